@@ -1,0 +1,45 @@
+#include <inttypes.h>
+
+#include "commands.h"
+#include "jobs.h"
+
+static void print_result(const json_t *reply) {
+    int64_t stopping = integer_of(reply, "stopping"), ended = integer_of(reply, "ended");
+    int64_t cancelled = integer_of(reply, "cancelled") + stopping;
+
+    printf("cancelled %" PRId64 " job%s", cancelled, plural(cancelled));
+    if (stopping > 0)
+        printf("; %" PRId64 " that %s running %s being stopped", stopping, stopping == 1 ? "was" : "were",
+               stopping == 1 ? "is" : "are");
+    if (ended > 0)
+        printf("; %" PRId64 " had already ended", ended);
+    if (cancelled + ended == 0)
+        fputs("; no unfinished job of yours matches", stdout);
+    putchar('\n');
+}
+
+static int run(const Options *options) {
+    AUTO_CLIENT Client client = {options, .unknown_if_lost =
+                                              "whether the jobs were cancelled; try again when it is back"};
+    json_auto_t *reply = client_call(&client, "Cancel", selection_parameters(options, false));
+
+    if (options->json)
+        print_json(reply);
+    else
+        print_result(reply);
+    return EXIT_SUCCESS;
+}
+
+const Command command_cancel = {
+    .name = "cancel",
+    .arguments = "JOBS",
+    .summary = "keep jobs from starting, or stop them",
+    .description =
+        "Jobs that have not started never will. Running ones get SIGTERM, and SIGKILL after the pool's\n"
+        "kill_timeout. It does not wait for that; wait does.",
+    .examples = "  wpctl cancel 17\n"
+                "  wpctl cancel --label map-120\n"
+                "  wpctl cancel --state queued\n",
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION,
+    .run = run,
+};

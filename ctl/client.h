@@ -1,0 +1,53 @@
+/* A connection to the daemon. It blocks, and belongs to one thread. */
+#pragma once
+
+#include "base/fd.h"
+#include "base/units.h"
+#include "options.h"
+#include "proto/varlink.h"
+
+#define AUTO_CLIENT CLEANUP(client_close)
+
+typedef struct Failure {
+    int exit_code; /* 0 if there was none */
+    char *message;
+} Failure;
+
+typedef struct Client {
+    const Options *options;
+    int fd;
+    bool connected; /* it connects at the first call */
+    Inbox in;
+    FdList fds;     /* that came with the last reply */
+    bool continues; /* more replies follow the last */
+
+    /* For a call that changes something: what is unknown if the daemon goes before it answers. */
+    const char *unknown_if_lost;
+    bool ends_with_stdout; /* die of SIGPIPE, even while waiting, once no one reads standard output */
+    bool unsent, lost;
+} Client;
+
+void client_close(Client *client);
+
+/* These take the reference to `parameters`. `fds` may be NULL. Any failure ends the program. */
+void client_send(Client *client, const char *method, json_t *parameters, bool more, const FdList *fds);
+json_t *client_receive(Client *client);
+json_t *client_call(Client *client, const char *method, json_t *parameters);
+
+/* Returns NULL after filling in `failure`. */
+json_t *client_try_receive(Client *client, Failure *failure);
+
+/* Waits for a reply, for `other` to be readable (-1 for none) or for the timeout, which is as poll()'s.
+ * Returns whether it was the reply. */
+bool client_await(Client *client, int other, int timeout);
+
+/* Whether standard output is a pipe or a socket, whose reader can go away. */
+bool stdout_has_reader(void);
+
+/* Fields of a reply. An absent one is NULL, 0 or false. */
+const char *text_of(const json_t *object, const char *key);
+int64_t integer_of(const json_t *object, const char *key);
+bool flag_of(const json_t *object, const char *key);
+Usec time_of(const json_t *object, const char *key);
+Usec seconds_of(const json_t *object, const char *key);
+char *quoted_bytes_of(const json_t *object, const char *key);

@@ -1,0 +1,10 @@
+/* The commands of wpctl. Each is defined in the file that carries it out. */
+#pragma once
+
+#include "options.h"
+
+extern const Command command_status, command_add, command_remove, command_submit, command_run, command_map,
+    command_wait, command_list, command_show, command_log, command_cancel;
+
+/* An unknown name ends the program. */
+const Command *command_named(const char *name);

@@ -1,0 +1,7 @@
+/* Finding the daemon that is meant. */
+#pragma once
+
+#include "options.h"
+
+/* Returns the connected socket, or ends the program with the cause and the next step. */
+int connect_to_daemon(const Options *options);

@@ -1,0 +1,133 @@
+#include "jobs.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/idset.h"
+#include "proto/bytes.h"
+
+enum {
+    EXIT_TIMED_OUT = 124,
+    EXIT_OTHER_ENDING = 125,
+    EXIT_SIGNAL_BASE = 128,
+    ITEM_SHOWN_MAX = 100,
+};
+
+static json_t *strings_to_json(char *const *strings) {
+    json_t *array = json_array();
+
+    for (; *strings; strings++)
+        json_array_append_new(array, string_to_json(*strings));
+    return array;
+}
+
+json_t *job_parameters(const Options *options) {
+    if (options->word_count == 0)
+        usage_error("say what command to run");
+    AUTO_FREE char *directory = getcwd(NULL, 0);
+    if (!directory)
+        die(EX_DATAERR, "cannot tell the working directory, which the job would run in: %s",
+            strerrordesc_np(errno));
+    mode_t mask = umask(0);
+    umask(mask);
+
+    return json_pack("{so sb ss* ss* so so si}", "argv", strings_to_json(options->words), "shell",
+                     options->shell, "pool", options->pool, "label", options->label, "directory",
+                     string_to_json(directory), "environment", strings_to_json(environ), "umask", (int)mask);
+}
+
+int64_t parse_job_id(const char *word) {
+    int64_t id = 0;
+    int r = parse_integer(word, 1, ID_MAX, &id);
+
+    if (r == -ERANGE)
+        die(EX_NOINPUT, "there is no job %s", word);
+    if (r < 0 && !*word)
+        usage_error("a job id is empty");
+    if (r < 0)
+        usage_error("%s is not a job id; if it is a label, write --label %s", word, word);
+    return id;
+}
+
+json_t *selection_parameters(const Options *options, bool optional) {
+    json_t *parameters = json_pack("{ss* ss*}", "label", options->label, "pool", options->pool);
+
+    if (options->states) {
+        AUTO_FREE char *copy = xstrdup(options->states);
+        json_t *states = json_array();
+        for (char *rest = copy, *name; (name = strsep(&rest, ","));)
+            json_array_append_new(states, json_string(name));
+        json_object_set_new(parameters, "states", states);
+    }
+    if (options->word_count > 0) {
+        json_t *ids = json_array();
+        for (int i = 0; i < options->word_count; i++)
+            json_array_append_new(ids, json_integer(parse_job_id(options->words[i])));
+        json_object_set_new(parameters, "ids", ids);
+    }
+    if (json_object_size(parameters) == 0 && !optional)
+        usage_error("say which jobs: ids, or --label, --state or -p");
+    return parameters;
+}
+
+void note_warning(const json_t *receipt) {
+    if (text_of(receipt, "warning"))
+        note("%s", text_of(receipt, "warning"));
+}
+
+bool job_is(const json_t *job, const char *state) {
+    return text_of(job, "state") && streq(text_of(job, "state"), state);
+}
+
+bool job_has_ended(const json_t *job) {
+    return !job_is(job, "waiting") && !job_is(job, "queued") && !job_is(job, "running");
+}
+
+Style job_style(const json_t *job) {
+    if (!job_has_ended(job))
+        return job_is(job, "running") ? STYLE_ACTIVE : STYLE_PLAIN;
+    if (job_is(job, "succeeded"))
+        return STYLE_GOOD;
+    return job_is(job, "failed") || job_is(job, "timed_out") ? STYLE_BAD : STYLE_WARNING;
+}
+
+int job_exit_code(const json_t *job) {
+    if (job_is(job, "succeeded"))
+        return EXIT_SUCCESS;
+    if (job_is(job, "failed") && integer_of(job, "signal"))
+        return EXIT_SIGNAL_BASE + (int)integer_of(job, "signal");
+    if (job_is(job, "failed") && integer_of(job, "exit_code"))
+        return (int)integer_of(job, "exit_code");
+    return job_is(job, "timed_out") ? EXIT_TIMED_OUT : EXIT_OTHER_ENDING;
+}
+
+void note_job_ending(const json_t *job) {
+    AUTO_FREE char *item = quoted_bytes_of(job, "item");
+    AUTO_BUFFER Buffer name = {0};
+    const char *reason = text_of(job, "reason");
+
+    buffer_printf(&name, "job %" PRId64, integer_of(job, "id"));
+    if (item) {
+        buffer_add_text(&name, " (");
+        add_fitted(&name, item, ITEM_SHOWN_MAX);
+        buffer_add_text(&name, ")");
+    }
+    note("%s %s%s%s", name.data, text_of(job, "state"), reason ? ": " : "", reason ? reason : "");
+}
+
+void note_unusual_ending(const json_t *job) {
+    const char *reason = text_of(job, "reason");
+
+    if (reason && !starts_with(reason, "exited with ") && !starts_with(reason, "killed by "))
+        note_job_ending(job);
+}
+
+Usec job_duration(const json_t *job) {
+    Usec started = time_of(job, "started"), ended = time_of(job, "ended");
+
+    return started ? MAX((ended ? ended : wall_now()) - started, 0) : -1;
+}

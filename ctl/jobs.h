@@ -1,0 +1,28 @@
+/* Saying which jobs, or what job, and making sense of those that come back. */
+#pragma once
+
+#include "client.h"
+#include "terminal.h"
+
+/* The parameters of a new job: the words, and the caller's directory, environment and umask. */
+json_t *job_parameters(const Options *options);
+
+/* The parameters for JOBS. Unless they are `optional`, having none is an error. */
+json_t *selection_parameters(const Options *options, bool optional);
+int64_t parse_job_id(const char *word);
+
+void note_warning(const json_t *receipt);
+
+bool job_is(const json_t *job, const char *state);
+bool job_has_ended(const json_t *job);
+Style job_style(const json_t *job);
+int job_exit_code(const json_t *job);
+
+/* "job 17 failed: exited with 2", with the item if it has one. */
+void note_job_ending(const json_t *job);
+
+/* The same, unless an exit code or a signal speaks for itself. */
+void note_unusual_ending(const json_t *job);
+
+/* How long it has run, or -1 if it never started. */
+Usec job_duration(const json_t *job);

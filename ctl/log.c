@@ -1,0 +1,74 @@
+#include <inttypes.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "jobs.h"
+#include "output.h"
+
+typedef struct Log {
+    const Options *options;
+    Printer printer;
+    bool headings; /* on stderr, where they leave stdout exact */
+    int64_t count;
+    int exit_code;
+} Log;
+
+static void show(Log *log, const json_t *listed) {
+    const Options *options = log->options;
+    bool following = options->follow && !job_has_ended(listed);
+
+    log->count++;
+    if (log->headings && (job_has_output(listed) || job_is(listed, "running") || following))
+        note("job %" PRId64 ": %s", integer_of(listed, "id"), text_of(listed, "command"));
+    json_auto_t *followed = following ? follow_output(&log->printer, integer_of(listed, "id")) : NULL;
+    const json_t *job = followed ? followed : listed;
+    if (!following)
+        print_output(&log->printer, job);
+    if (log->printer.write_error)
+        die(EX_IOERR, "cannot write the output: %s", strerrordesc_np(log->printer.write_error));
+
+    if (options->word_count == 1 && !job_has_ended(job) && !job_is(job, "running"))
+        note("job %" PRId64 " has not started; -f waits for it", integer_of(job, "id"));
+    if (options->follow && !job_is(job, "succeeded")) {
+        note_unusual_ending(job);
+        log->exit_code = options->word_count == 1 ? job_exit_code(job) : EXIT_FAILURE;
+    }
+}
+
+static int run(const Options *options) {
+    AUTO_CLIENT Client client = {options};
+    Log log = {options,
+               {.client = {options, .ends_with_stdout = stdout_has_reader()}, .as_json = options->json},
+               .headings = options->word_count != 1 && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO)};
+    json_t *parameters = selection_parameters(options, false);
+
+    json_object_set_new(parameters, "output", json_true());
+    client_send(&client, "List", parameters, true, NULL);
+    do {
+        json_auto_t *page = client_receive(&client);
+        const json_t *job = NULL;
+        size_t index = 0;
+        json_array_foreach(json_object_get(page, "jobs"), index, job)
+            show(&log, job);
+    } while (client.continues);
+
+    client_close(&log.printer.client);
+    if (log.count == 0)
+        die(EX_NOINPUT, "none of your jobs matches that selection; see `wpctl list --all`");
+    return log.printer.incomplete ? EX_IOERR : log.exit_code;
+}
+
+const Command command_log = {
+    .name = "log",
+    .arguments = "[-f] JOBS",
+    .summary = "print jobs' output",
+    .description =
+        "Prints each job's stdout on stdout and its stderr on stderr, byte for byte, in the order of\n"
+        "their ids.",
+    .examples = "  wpctl log 17\n"
+                "  wpctl log -f 17\n"
+                "  wpctl log --label map-120 --state failed\n",
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_FOLLOW,
+    .run = run,
+};

@@ -1,0 +1,32 @@
+/* map is three threads, each with a connection of its own, so that none can hold up another. The feeder
+ * reads items and submits them. The collector prints outcomes, and may be stalled by its terminal. The
+ * main thread only watches for a reason to stop. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "client.h"
+
+typedef struct Map {
+    const Options *options;
+    int64_t batch;
+    int finished; /* an eventfd that wakes the main thread */
+
+    /* The feeder's. Others may read the atomic fields, and the rest once `fed` is set. */
+    Client feed;
+    _Atomic(char *) label;
+    _Atomic int64_t submitted;
+    atomic_bool submitting, fed;
+    Failure feed_failure;
+    int64_t items_refused;
+
+    /* The collector's, until it has finished. */
+    bool input_complete, output_incomplete;
+    int write_error;
+    Failure collect_failure;
+    int64_t ended, unsuccessful;
+    json_t *first_failures;
+} Map;
+
+void map_feed(Map *map);
+void map_collect(Map *map);

@@ -1,0 +1,170 @@
+#include "options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <sysexits.h>
+
+#include "base/text.h"
+#include "commands.h"
+#include "terminal.h"
+
+typedef struct Option {
+    const char *name;
+    char letter;
+    const char *argument; /* NULL for a flag */
+    size_t offset;        /* in Options, of a bool or a string */
+    OptionGroup group;
+    const char *help;
+} Option;
+
+#define AT(field) offsetof(Options, field)
+
+static const Option all_options[] = {
+    {"pool", 'p', "POOL", AT(pool), TAKES_POOL, "the pool, as named in wpd.conf"},
+    {"label", 0, "L", AT(label), TAKES_JOB, "a name to select the jobs by"},
+    {"shell", 0, NULL, AT(shell), TAKES_JOB, "join the words into a script for sh -c"},
+    {"null", '0', NULL, AT(null), TAKES_ITEMS, "items end in NUL, as from find -print0"},
+    {"keep-order", 'k', NULL, AT(keep_order), TAKES_ITEMS, "print output in the order of the input"},
+    {"detach", 0, NULL, AT(detach), TAKES_ITEMS, "print the label once all jobs are stored, and exit"},
+    {"label", 0, "L", AT(label), TAKES_SELECTION, "select your jobs with this label"},
+    {"state", 0, "S[,S]", AT(states), TAKES_SELECTION,
+     "select by state, such as queued, failed or unsuccessful"},
+    {"all", 'a', NULL, AT(all), TAKES_ALL, "list every job"},
+    {"idle", 0, NULL, AT(idle), TAKES_IDLE, "wait until you have no unfinished job, and judge none"},
+    {"follow", 'f', NULL, AT(follow), TAKES_FOLLOW, "go on until the job ends, and exit as it did"},
+    {"json", 0, NULL, AT(json), TAKES_JSON, "print JSON"},
+    {"socket", 0, "PATH", AT(socket), TAKES_DAEMON, "the daemon's socket (or set WPD_SOCKET)"},
+    {"user", 0, NULL, AT(user), TAKES_DAEMON, "talk to your own daemon"},
+    {"system", 0, NULL, AT(system), TAKES_DAEMON, "talk to the system's daemon"},
+    {"help", 'h', NULL, AT(help), TAKES_DAEMON, "show help"},
+    {"version", 0, NULL, AT(version), TAKES_DAEMON, "print the version"},
+};
+
+enum {
+    OPTION_COUNT = COUNT_OF(all_options),
+    FIRST_LONG_ONLY = 256, /* getopt's value for an option without a letter, plus its index */
+};
+
+static const Command *chosen;
+
+void usage_error(const char *format, ...) {
+    AUTO_BUFFER Buffer problem = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&problem, format, arguments);
+    va_end(arguments);
+    die(EX_USAGE, "%s; see `%s %s%s--help`", problem.data, program_invocation_short_name,
+        chosen ? chosen->name : "", chosen ? " " : "");
+}
+
+void require_no_words(const Options *options) {
+    if (options->word_count > 0)
+        usage_error("%s takes no argument, but got %s", chosen->name, options->words[0]);
+}
+
+void options_describe(FILE *out, OptionGroup groups) {
+    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++) {
+        if (!(option->group & groups))
+            continue;
+        AUTO_FREE char *form = xasprintf("--%s %s", option->name, option->argument ? option->argument : "");
+        fprintf(out, "  %c%c%c %-18s%s\n", option->letter ? '-' : ' ', option->letter ? option->letter : ' ',
+                option->letter ? ',' : ' ', form, option->help);
+    }
+}
+
+static bool command_takes(const Command *command, const char *name) {
+    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++)
+        if (streq(option->name, name) && option->group & (command->takes | TAKES_DAEMON))
+            return true;
+    return false;
+}
+
+static void store(Options *options, const Option *option) {
+    char *field = (char *)options + option->offset;
+
+    if (!option->argument) {
+        *(bool *)field = true;
+    } else if (!optarg[0] || (option->offset != AT(socket) && !is_text(optarg, strlen(optarg)))) {
+        usage_error("the value of --%s is %s", option->name, optarg[0] ? "not UTF-8 text" : "empty");
+    } else if (option->offset == AT(states)) {
+        AUTO_FREE char *earlier = options->states;
+        options->states = xasprintf("%s%s%s", earlier ? earlier : "", earlier ? "," : "", optarg);
+    } else {
+        *(const char **)field = optarg;
+    }
+}
+
+_Noreturn static void refuse(const char *word) {
+    AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(word, "="), word);
+    Suggestion suggestion = {.typed = name + strspn(name, "-")};
+
+    if (chosen && chosen->takes & TAKES_JOB && (optopt == 'j' || optopt == 'P' || streq(name, "--jobs")))
+        usage_error(
+            "the pool decides how many jobs run at once; change that with `add`, `remove` or wpd.conf");
+    if (!starts_with(name, "--"))
+        usage_error("there is no option -%c", optopt);
+    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++)
+        if (!chosen || command_takes(chosen, option->name))
+            suggestion_offer(&suggestion, option->name);
+    if (suggestion.best && suggestion.distance == 0 && strchr(word, '='))
+        usage_error("%s takes no value", name);
+    if (suggestion.best)
+        usage_error("there is no option %s; did you mean --%s?", name, suggestion.best);
+    usage_error("there is no option %s", name);
+}
+
+/* Leaves the words that are not options from argv[optind] on. */
+static void parse(Options *options, int argc, char **argv, bool stop_at_word, bool seen[OPTION_COUNT]) {
+    struct option longs[OPTION_COUNT + 1] = {{0}};
+    char letters[2 * OPTION_COUNT + 3] = "+:";
+    char *end = letters + strlen(letters);
+
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        const Option *option = &all_options[i];
+        longs[i] = (struct option){option->name, option->argument != NULL, NULL,
+                                   option->letter ? option->letter : FIRST_LONG_ONLY + i};
+        if (option->letter)
+            *end++ = option->letter;
+        if (option->letter && option->argument)
+            *end++ = ':';
+    }
+    optind = 0;
+    for (int value; (value = getopt_long(argc, argv, letters + !stop_at_word, longs, NULL)) >= 0;) {
+        int index = 0;
+        while (index < OPTION_COUNT && longs[index].val != value)
+            index++;
+        if (value == ':')
+            usage_error("%s needs a value", argv[optind - 1]);
+        if (index == OPTION_COUNT)
+            refuse(optopt > 0 && optopt < FIRST_LONG_ONLY && !strchr(letters, optopt) ? "-"
+                                                                                      : argv[optind - 1]);
+        seen[index] = true;
+        store(options, &all_options[index]);
+    }
+}
+
+const Command *options_parse(Options *options, int argc, char **argv) {
+    bool seen[OPTION_COUNT] = {0};
+
+    parse(options, argc, argv, true, seen);
+    if (optind < argc && streq(argv[optind], "help")) {
+        options->help = true;
+        optind++;
+    }
+    if (optind == argc)
+        return NULL;
+    argc -= optind;
+    argv += optind;
+    chosen = command_named(argv[0]);
+    parse(options, argc, argv, chosen->takes & TAKES_JOB, seen);
+    options->words = argv + optind;
+    options->word_count = argc - optind;
+
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (seen[i] && !command_takes(chosen, all_options[i].name))
+            usage_error("%s does not take --%s", chosen->name, all_options[i].name);
+    if (!!options->socket + options->user + options->system > 1)
+        usage_error("give only one of --socket, --user and --system");
+    return chosen;
+}

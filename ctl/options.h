@@ -1,0 +1,48 @@
+/* The command line. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/util.h"
+
+/* The options that a command takes, beside those that choose the daemon. */
+typedef enum OptionGroup {
+    TAKES_DAEMON = 1 << 0,
+    TAKES_JSON = 1 << 1,
+    TAKES_POOL = 1 << 2,
+    TAKES_JOB = 1 << 3, /* and its options end at the job's first word */
+    TAKES_SELECTION = 1 << 4,
+    TAKES_ITEMS = 1 << 5,
+    TAKES_ALL = 1 << 6,
+    TAKES_IDLE = 1 << 7,
+    TAKES_FOLLOW = 1 << 8,
+} OptionGroup;
+
+typedef struct Options {
+    const char *socket;
+    bool user, system;
+    bool help, version, json;
+    const char *pool, *label;
+    char *states; /* of every --state, joined by commas */
+    bool shell;
+    bool null, keep_order, detach;
+    bool all, idle, follow;
+
+    char **words; /* what is left, ended by NULL */
+    int word_count;
+} Options;
+
+typedef struct Command {
+    const char *name, *arguments, *summary;
+    const char *description, *examples;
+    OptionGroup takes;
+    int (*run)(const Options *options);
+} Command;
+
+/* Returns NULL if no command was given. Bad usage ends the program. */
+const Command *options_parse(Options *options, int argc, char **argv);
+void options_describe(FILE *out, OptionGroup groups);
+
+/* Ends the program with the problem and a pointer to the command's help. */
+_Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
+void require_no_words(const Options *options);

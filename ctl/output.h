@@ -1,0 +1,22 @@
+/* Printing a job's output: its stdout on stdout and its stderr on stderr, byte for byte. */
+#pragma once
+
+#include "client.h"
+
+typedef struct Printer {
+    Client client;   /* for output that did not come with the job's record */
+    bool as_json;    /* print {"id": ..., "stdout": ...} lines in place of the bytes */
+    bool mid_line;   /* the last byte printed was not a newline */
+    bool incomplete; /* some job's output had been cut */
+    int write_error; /* once set, nothing more is printed */
+} Printer;
+
+bool job_has_output(const json_t *job);
+
+void print_json_line(Printer *printer, const json_t *value);
+
+/* Prints what there is so far. */
+void print_output(Printer *printer, const json_t *job);
+
+/* Prints it as it comes, and returns the job as it ended; or NULL after a write error. */
+json_t *follow_output(Printer *printer, int64_t id);

@@ -1,0 +1,59 @@
+/* add and remove. */
+#include <inttypes.h>
+
+#include "commands.h"
+#include "jobs.h"
+
+static int resize(const Options *options, int direction, const char *for_jobs) {
+    AUTO_CLIENT Client client = {options, .unknown_if_lost = "whether the pool changed; see `wpctl status`"};
+    int64_t count = 1;
+
+    if (options->word_count > 1 ||
+        (options->word_count == 1 && parse_integer(options->words[0], 1, INT32_MAX, &count) < 0))
+        usage_error("this takes a number of workers, from 1 up; %s", for_jobs);
+    json_auto_t *reply =
+        client_call(&client, "Resize",
+                    json_pack("{ss* sI}", "pool", options->pool, "change", (json_int_t)count * direction));
+    const json_t *old = json_object_get(reply, "old"), *new = json_object_get(reply, "new");
+
+    if (options->json)
+        print_json(reply);
+    else
+        printf("%s: min_workers %" PRId64 " -> %" PRId64 ", max_workers %" PRId64 " -> %" PRId64 "\n",
+               text_of(reply, "pool"), integer_of(old, "min_workers"), integer_of(new, "min_workers"),
+               integer_of(old, "max_workers"), integer_of(new, "max_workers"));
+    return EXIT_SUCCESS;
+}
+
+static int add(const Options *options) {
+    return resize(options, 1, "to queue a job, use `wpctl submit CMD...`");
+}
+
+static int remove_workers(const Options *options) {
+    return resize(options, -1, "to take away a job, use `wpctl cancel ID`");
+}
+
+const Command command_add = {
+    .name = "add",
+    .arguments = "[N]",
+    .summary = "give a pool N more workers",
+    .description = "Raises a pool's min_workers and max_workers by N (default 1), and starts the workers at\n"
+                   "once. The change lasts until the bounds in wpd.conf change. To queue a job, use submit.",
+    .examples = "  wpctl add 2\n"
+                "  wpctl add -p render\n",
+    .takes = TAKES_JSON | TAKES_POOL,
+    .run = add,
+};
+
+const Command command_remove = {
+    .name = "remove",
+    .arguments = "[N]",
+    .summary = "take N workers from a pool",
+    .description =
+        "Lowers a pool's min_workers and max_workers by N (default 1). Idle workers go first; a busy\n"
+        "one finishes its job. To take away a job, use cancel.",
+    .examples = "  wpctl remove 2\n"
+                "  wpctl remove -p render\n",
+    .takes = TAKES_JSON | TAKES_POOL,
+    .run = remove_workers,
+};

@@ -1,0 +1,104 @@
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "commands.h"
+#include "jobs.h"
+
+enum {
+    NAME_WIDTH = 11
+};
+
+static void print_field(const char *name, const char *value) {
+    AUTO_BUFFER Buffer printable = {0};
+
+    if (!value)
+        return;
+    add_escaped(&printable, value);
+    printf("%*s: %s\n", NAME_WIDTH, name, buffer_text(&printable));
+}
+
+static void print_owned_field(const char *name, char *value) {
+    print_field(name, value);
+    free(value);
+}
+
+static void print_time(const char *name, Usec time, const char *span_name, Usec span) {
+    time_t seconds = time / SECOND;
+    struct tm local;
+    char date[64];
+
+    if (!time)
+        return;
+    strftime(date, sizeof date, "%a %Y-%m-%d %H:%M:%S %Z", localtime_r(&seconds, &local));
+    print_owned_field(name, span < 0 ? xstrdup(date)
+                                     : xasprintf("%s, %s %s", date, span_name, format_duration(span).text));
+}
+
+static void print_usage(const json_t *job) {
+    if (integer_of(job, "peak_memory") > 0) {
+        print_field("CPU", format_duration(seconds_of(job, "cpu_seconds")).text);
+        print_field("Peak memory", format_size(integer_of(job, "peak_memory")).text);
+    }
+    if (integer_of(job, "stdout_size") + integer_of(job, "stderr_size") > 0)
+        print_owned_field("Output",
+                          xasprintf("%s on stdout, %s on stderr; see `wpctl log %" PRId64 "`",
+                                    format_size(integer_of(job, "stdout_size")).text,
+                                    format_size(integer_of(job, "stderr_size")).text, integer_of(job, "id")));
+    if (integer_of(job, "output_lost") > 0)
+        print_field("Output lost", format_size(integer_of(job, "output_lost")).text);
+}
+
+static void print_job(const json_t *job) {
+    Usec submitted = time_of(job, "submitted"), started = time_of(job, "started");
+
+    printf("%*s: %" PRId64 "\n", NAME_WIDTH, "Job", integer_of(job, "id"));
+    printf("%*s: %s%s%s\n", NAME_WIDTH, "State", style_on(job_style(job)), text_of(job, "state"),
+           style_off(job_style(job)));
+    print_field("Reason", text_of(job, "reason"));
+    print_field("Command", text_of(job, "command"));
+    print_owned_field("Directory", quoted_bytes_of(job, "directory"));
+    print_field("Pool", text_of(job, "pool"));
+    print_field("Label", text_of(job, "label"));
+    print_field("User", text_of(job, "user"));
+    if (text_of(job, "worker"))
+        print_owned_field("Worker",
+                          xasprintf("%s, pid %" PRId64 ", for %s", text_of(job, "worker"),
+                                    integer_of(job, "pid"), format_duration(job_duration(job)).text));
+    print_time("Submitted", submitted, NULL, -1);
+    print_time("Started", started, "after waiting", started - submitted);
+    print_time("Ended", time_of(job, "ended"), "after running", job_duration(job));
+    print_usage(job);
+}
+
+static int run(const Options *options) {
+    AUTO_CLIENT Client client = {options};
+    bool first = true;
+
+    if (options->word_count == 0)
+        usage_error("say which job");
+    client_send(&client, "List", selection_parameters(options, false), true, NULL);
+    do {
+        json_auto_t *page = client_receive(&client);
+        const json_t *job = NULL;
+        size_t index = 0;
+        json_array_foreach(json_object_get(page, "jobs"), index, job) {
+            if (!TAKE(first) && !options->json)
+                putchar('\n');
+            (options->json ? print_json : print_job)(job);
+        }
+    } while (client.continues);
+    return EXIT_SUCCESS;
+}
+
+const Command command_show = {
+    .name = "show",
+    .arguments = "ID...",
+    .summary = "show all about a job",
+    .description =
+        "Shows a job's command, times, CPU time and peak memory, and why it waits or did not succeed.",
+    .examples = "  wpctl show 17\n"
+                "  wpctl show --json 17 | jq -r .state\n",
+    .takes = TAKES_JSON,
+    .run = run,
+};

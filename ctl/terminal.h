@@ -1,0 +1,41 @@
+/* Talking to the person: messages, colour, and what fits a line. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+
+/* Both write one line to standard error, with anything unprintable escaped. */
+void note(const char *format, ...) PRINTF_LIKE(1);
+_Noreturn void die(int exit_code, const char *format, ...) PRINTF_LIKE(2);
+
+/* Ends the program as the signal would have, had it not been caught. */
+_Noreturn void die_of(int signal);
+
+/* Ends the program if standard output could not be written. */
+void flush_output(void);
+void print_json(const json_t *value);
+
+typedef enum Style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_FAINT,
+    STYLE_GOOD,
+    STYLE_ACTIVE,
+    STYLE_WARNING,
+    STYLE_BAD,
+} Style;
+
+/* For standard output. They are empty unless that is a terminal which wants colour. */
+const char *style_on(Style style);
+const char *style_off(Style style);
+
+/* In columns; SIZE_MAX if `fd` is no terminal. */
+size_t terminal_width(int fd);
+
+/* `text` must be printable; see base/text.h. */
+size_t text_width(const char *text);
+void add_fitted(Buffer *out, const char *text, size_t width);
+
+/* Prints words in lines that fit the terminal. The first has begun, and is `indent` columns long. */
+void print_wrapped(const char *text, size_t indent);

@@ -1,0 +1,74 @@
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+void buffer_free(Buffer *buffer) {
+    free(buffer->data);
+    *buffer = (Buffer){0};
+}
+
+char *buffer_reserve(Buffer *buffer, size_t size) {
+    size_t needed = buffer->size + size + 1;
+
+    if (needed > buffer->capacity) {
+        buffer->capacity = MAX(needed, 2 * buffer->capacity);
+        buffer->data = xreallocarray(buffer->data, buffer->capacity, 1);
+        buffer->data[buffer->size] = '\0';
+    }
+    return buffer->data + buffer->size;
+}
+
+void buffer_resize(Buffer *buffer, size_t size) {
+    buffer->size = size;
+    if (buffer->data)
+        buffer->data[size] = '\0';
+}
+
+void buffer_add(Buffer *buffer, const void *data, size_t size) {
+    if (size == 0)
+        return;
+    memcpy(buffer_reserve(buffer, size), data, size);
+    buffer_resize(buffer, buffer->size + size);
+}
+
+void buffer_add_char(Buffer *buffer, char c) {
+    buffer_add(buffer, &c, 1);
+}
+
+void buffer_add_text(Buffer *buffer, const char *text) {
+    buffer_add(buffer, text, strlen(text));
+}
+
+void buffer_add_word(Buffer *words, const char *word) {
+    buffer_add(words, word, strlen(word) + 1);
+}
+
+void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
+    va_list again;
+
+    va_copy(again, arguments);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    vsnprintf(buffer_reserve(buffer, length), length + 1, format, arguments);
+    buffer->size += length;
+}
+
+void buffer_printf(Buffer *buffer, const char *format, ...) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
+void buffer_drop_front(Buffer *buffer, size_t size) {
+    if (size == 0)
+        return;
+    memmove(buffer->data, buffer->data + size, buffer->size - size);
+    buffer_resize(buffer, buffer->size - size);
+}
+
+char *buffer_release(Buffer *buffer) {
+    buffer_reserve(buffer, 0);
+    return TAKE(*buffer).data;
+}

@@ -1,0 +1,37 @@
+/* A set of positive ids, held as ordered ranges, so that a million consecutive ones take one. */
+#pragma once
+
+#include "base/util.h"
+
+typedef struct IdRange {
+    int64_t first, last;
+} IdRange;
+
+typedef struct IdSet {
+    IdRange *ranges;
+    size_t range_count, capacity;
+    int64_t size;
+} IdSet;
+
+/* The largest id that every JSON reader holds exactly. */
+#define ID_MAX ((INT64_C(1) << 53) - 1)
+
+#define AUTO_IDSET CLEANUP(idset_free)
+
+void idset_free(IdSet *set);
+
+/* Takes constant time when ids come in rising order. */
+void idset_add(IdSet *set, int64_t id);
+
+/* Adds ids that come in any order, and sorts them in place to do so. */
+void idset_add_all(IdSet *set, int64_t *ids, size_t count);
+
+bool idset_contains(const IdSet *set, int64_t id);
+
+/* The range that holds `id`, or else the next one; NULL if there is none. */
+const IdRange *idset_range_from(const IdSet *set, int64_t id);
+
+/* The least member that is at least `id`, or 0. */
+int64_t idset_from(const IdSet *set, int64_t id);
+
+#define FOR_EACH_ID(id, set) for (int64_t id = idset_from(set, 1); id; id = idset_from(set, id + 1))

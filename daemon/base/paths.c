@@ -1,0 +1,54 @@
+#include "base/paths.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+
+void paths_for_system(Paths *paths) {
+    *paths = (Paths){xstrdup(SYSTEM_CONFIG), xstrdup("/var/lib/wpd"), xstrdup(SYSTEM_SOCKET)};
+}
+
+void paths_for_directory(Paths *paths, const char *directory) {
+    *paths =
+        (Paths){xasprintf("%s/wpd.conf", directory), xstrdup(directory), xasprintf("%s/wpd.sock", directory)};
+}
+
+static char *xdg_directory(const char *variable, const char *below_home) {
+    const char *value = getenv(variable), *home = getenv("HOME");
+
+    if (value && value[0] == '/')
+        return xstrdup(value);
+    return home && home[0] == '/' ? xasprintf("%s/%s", home, below_home) : NULL;
+}
+
+const char *paths_for_user(Paths *paths) {
+    AUTO_FREE char *config = xdg_directory("XDG_CONFIG_HOME", ".config");
+    AUTO_FREE char *state = xdg_directory("XDG_STATE_HOME", ".local/state");
+    AUTO_BUFFER Buffer machine = {0};
+
+    if (!config || !state)
+        return "HOME is not set";
+
+    /* Machines that share a home must not share a store. Containers often have no id. */
+    read_file_at(AT_FDCWD, "/etc/machine-id", 64, &machine);
+    bool has_id = strspn(buffer_text(&machine), "0123456789abcdef") == 32;
+    AUTO_FREE char *store = xasprintf("%s/wpd/%.32s", state, has_id ? machine.data : "no-machine-id");
+
+    *paths = (Paths){xasprintf("%s/wpd/wpd.conf", config), xstrdup(store), xasprintf("%s/wpd.sock", store)};
+    return NULL;
+}
+
+void paths_free(Paths *paths) {
+    free(paths->config);
+    free(paths->store);
+    free(paths->socket);
+    *paths = (Paths){0};
+}
+
+char *absolute_path(const char *path) {
+    if (path[0] == '/')
+        return xstrdup(path);
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    return here ? xasprintf("%s/%s", streq(here, "/") ? "" : here, path) : NULL;
+}

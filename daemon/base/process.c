@@ -1,0 +1,87 @@
+#include "base/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+
+typedef struct Descent {
+    pid_t parent, child;
+} Descent;
+
+int process_open(pid_t pid) {
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    int process = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return process < 0 ? -errno : process;
+}
+
+int process_signal(int process, int signal) {
+    return syscall(SYS_pidfd_send_signal, process, signal, NULL, 0) < 0 ? -errno : 0;
+}
+
+pid_t process_parent(int process) {
+    AUTO_BUFFER Buffer status = {0};
+
+    /* Unlike `stat`, this file does not wait for a process that is stuck in exec. */
+    read_file_at(process, "status", MIB, &status);
+    const char *field = strstr(buffer_text(&status), "\nPPid:");
+    return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
+}
+
+/* Each thread lists the children that it started. */
+static void add_children(Buffer *descents, int process, pid_t pid) {
+    DIR *threads = fdopendir(openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+
+    if (!threads)
+        return;
+    for (const struct dirent *thread; (thread = readdir(threads));) {
+        AUTO_BUFFER Buffer children = {0};
+        AUTO_FREE char *path = xasprintf("%s/children", thread->d_name);
+        if (thread->d_name[0] == '.' || read_file_at(dirfd(threads), path, 64 * MIB, &children) < 0)
+            continue;
+        char *next = children.data;
+        for (pid_t child; (child = (pid_t)strtol(next, &next, 10)) > 0;)
+            buffer_add(descents, &(Descent){pid, child}, sizeof(Descent));
+    }
+    closedir(threads);
+}
+
+void process_visit_descendants(pid_t root, ProcessVisitor *visitor) {
+    AUTO_BUFFER Buffer descents = {0};
+    AUTO_CLOSE int top = process_open(root);
+
+    add_children(&descents, top, root);
+    for (size_t at = 0; at < descents.size; at += sizeof(Descent)) {
+        Descent descent;
+        memcpy(&descent, descents.data + at, sizeof descent);
+        AUTO_CLOSE int process = process_open(descent.child);
+
+        /* The number may have passed to a stranger since it was listed. Orphans pass to the root. */
+        pid_t parent = process_parent(process);
+        if (parent != descent.parent && parent != root)
+            continue;
+        add_children(&descents, process, descent.child);
+        visitor->visit(visitor, process, descent.child);
+    }
+}
+
+typedef struct Signaller {
+    ProcessVisitor visitor;
+    int signal;
+} Signaller;
+
+static void signal_one(ProcessVisitor *visitor, int process, pid_t pid) {
+    (void)pid;
+    process_signal(process, OWNER(visitor, Signaller, visitor)->signal);
+}
+
+void process_signal_descendants(pid_t root, int signal) {
+    process_visit_descendants(root, &(Signaller){{signal_one}, signal}.visitor);
+}

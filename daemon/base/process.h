@@ -1,0 +1,21 @@
+/* Other processes, as /proc shows them. A process is held by its open /proc directory, which goes on
+ * naming it even if its number is reused. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+int process_open(pid_t pid);
+int process_signal(int process, int signal);
+
+/* Returns 0 if the process is gone. */
+pid_t process_parent(int process);
+
+/* Calls `visit` for each process below `root`, parents before their children. */
+typedef struct ProcessVisitor {
+    void (*visit)(struct ProcessVisitor *visitor, int process, pid_t pid);
+} ProcessVisitor;
+
+void process_visit_descendants(pid_t root, ProcessVisitor *visitor);
+void process_signal_descendants(pid_t root, int signal);

@@ -1,0 +1,120 @@
+#include "base/text.h"
+
+#include <ctype.h>
+
+size_t utf8_decode(const char *data, size_t size, uint32_t *code_point) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)data;
+
+    *code_point = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > size)
+        return 0;
+    uint32_t value = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    *code_point = value;
+    return value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff) ? 0 : length;
+}
+
+bool is_text(const char *data, size_t size) {
+    for (size_t at = 0, length = 0; at < size; at += length) {
+        uint32_t code_point = 0;
+        length = utf8_decode(data + at, size - at, &code_point);
+        if (length == 0 || code_point == 0)
+            return false;
+    }
+    return true;
+}
+
+/* Returns 0 for controls, and for the invisible characters that break or reorder a line. */
+static size_t printable_length(const char *text) {
+    uint32_t c = 0;
+    size_t length = utf8_decode(text, strnlen(text, 4), &c);
+    bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
+    bool layout = c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) ||
+                  (c >= 0x2066 && c <= 0x2069) || c == 0xfeff;
+
+    return control || layout ? 0 : length;
+}
+
+static void add_escaping(Buffer *out, const char *text, const char *also) {
+    while (*text) {
+        size_t length = printable_length(text);
+        if (length == 1 && strchr(also, *text))
+            buffer_add_char(out, '\\');
+        if (length > 0)
+            buffer_add(out, text, length);
+        else if (*text == '\n' || *text == '\t' || *text == '\r')
+            buffer_add_text(out, *text == '\n' ? "\\n" : *text == '\t' ? "\\t" : "\\r");
+        else
+            buffer_printf(out, "\\x%02x", (unsigned char)*text);
+        text += MAX(length, 1);
+    }
+}
+
+void add_escaped(Buffer *out, const char *text) {
+    add_escaping(out, text, "");
+}
+
+void add_quoted(Buffer *out, const char *word) {
+    bool bare = *word != '\0', printable = true;
+
+    for (const char *at = word; *at && printable;) {
+        size_t length = printable_length(at);
+        printable = length > 0;
+        bare = bare && (length > 1 || isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at));
+        at += length;
+    }
+    if (printable && bare) {
+        buffer_add_text(out, word);
+    } else if (printable && !strchr(word, '\'')) {
+        buffer_printf(out, "'%s'", word);
+    } else {
+        buffer_add_text(out, "$'");
+        add_escaping(out, word, "\\'");
+        buffer_add_char(out, '\'');
+    }
+}
+
+char *quoted(const char *word) {
+    Buffer out = {0};
+
+    add_quoted(&out, word);
+    return buffer_release(&out);
+}
+
+enum {
+    SUGGESTION_LENGTH_MAX = 64
+};
+
+static size_t edit_distance(const char *a, const char *b) {
+    size_t row[SUGGESTION_LENGTH_MAX + 1] = {0}, width = strnlen(b, SUGGESTION_LENGTH_MAX);
+
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < SUGGESTION_LENGTH_MAX; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            size_t replace = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[width];
+}
+
+void suggestion_offer(Suggestion *suggestion, const char *known) {
+    size_t distance = edit_distance(suggestion->typed, known);
+
+    if (distance <= MAX(strlen(known) / 3, 2) && distance < strlen(known) &&
+        (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = known;
+        suggestion->distance = distance;
+    }
+}

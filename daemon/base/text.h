@@ -1,0 +1,26 @@
+/* Showing arbitrary bytes as text that cannot disturb a terminal or a log. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Returns the length of the character at `data`, or 0 if it is not well-formed UTF-8. */
+size_t utf8_decode(const char *data, size_t size, uint32_t *code_point);
+
+/* Whether this is UTF-8 without a NUL. */
+bool is_text(const char *data, size_t size);
+
+/* Appends `text` as one line, with a backslash escape for all that is not printable. */
+void add_escaped(Buffer *out, const char *text);
+
+/* Appends `word` as one line that a shell would read back as that word. */
+void add_quoted(Buffer *out, const char *word);
+char *quoted(const char *word);
+
+/* Finds what a mistyped name most likely meant: offer every known name, then read `best`. */
+typedef struct Suggestion {
+    const char *typed;
+    const char *best; /* NULL if nothing came close */
+    size_t distance;
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *known);

@@ -1,0 +1,147 @@
+#include "base/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+#include <time.h>
+
+typedef struct Unit {
+    int64_t factor;
+    const char *names[6];
+} Unit;
+
+static const Unit duration_units[] = {
+    {DAY, {"d", "day", "days"}},
+    {HOUR, {"h", "hr", "hrs", "hour", "hours"}},
+    {MINUTE, {"m", "min", "mins", "minute", "minutes"}},
+    {SECOND, {"s", "sec", "secs", "second", "seconds"}},
+    {MSEC, {"ms", "msec", "millisecond", "milliseconds"}},
+    {7 * DAY, {"w", "week", "weeks"}},
+    {0},
+};
+
+int parse_integer(const char *text, int64_t min, int64_t max, int64_t *result) {
+    const char *digits = text + (*text == '-' || *text == '+');
+    char *end = NULL;
+
+    errno = 0;
+    int64_t value = strtoll(text, &end, 10);
+    if (!isdigit((unsigned char)*digits) || *end)
+        return -EINVAL;
+    if (errno == ERANGE || value < min || value > max)
+        return -ERANGE;
+    *result = value;
+    return 0;
+}
+
+static const char *skip_blanks(const char *text) {
+    return text + strspn(text, " \t");
+}
+
+static int64_t unit_factor(const Unit *units, const char *name, size_t length) {
+    for (const Unit *unit = units; unit->factor; unit++)
+        for (const char *const *known = unit->names; *known; known++)
+            if (strlen(*known) == length && strncasecmp(*known, name, length) == 0)
+                return unit->factor;
+    return 0;
+}
+
+/* Reads one number with its unit and moves past them. `bare_factor` stands in for a missing unit. */
+static int parse_quantity(const char **text, const Unit *units, int64_t bare_factor, double *result) {
+    size_t digits = strspn(*text, "0123456789.");
+    char *end = NULL;
+    double number = strtod(*text, &end);
+
+    if (digits == 0 || end != *text + digits)
+        return -EINVAL;
+    const char *name = skip_blanks(end);
+    size_t length = 0;
+    while (isalpha((unsigned char)name[length]))
+        length++;
+    int64_t factor = length > 0 ? unit_factor(units, name, length) : *name ? 0 : bare_factor;
+    if (factor == 0)
+        return -EINVAL;
+    *result = number * (double)factor;
+    *text = skip_blanks(name + length);
+    return 0;
+}
+
+int parse_duration(const char *text, Usec *result) {
+    double total = 0;
+    int64_t bare_factor = SECOND;
+
+    text = skip_blanks(text);
+    if (strncasecmp(text, "never", 5) == 0 && !*skip_blanks(text + 5)) {
+        *result = NEVER;
+        return 0;
+    }
+    do {
+        double part = 0;
+        if (parse_quantity(&text, duration_units, bare_factor, &part) < 0)
+            return -EINVAL;
+        total += part;
+        bare_factor = 0; /* the 30 of "1h 30" could be minutes or seconds */
+    } while (*text);
+    if (total > 100.0 * 365 * DAY)
+        return -ERANGE;
+    *result = (Usec)(total + 0.5);
+    return 0;
+}
+
+ShortText format_duration(Usec duration) {
+    ShortText out = {"never"};
+
+    if (duration == NEVER)
+        return out;
+    if (duration < SECOND) {
+        snprintf(out.text, sizeof out.text, "%dms", (int)(MAX(duration, 0) / MSEC));
+    } else if (duration < MINUTE) {
+        Usec step = duration < 10 * SECOND ? SECOND / 10 : SECOND;
+        snprintf(out.text, sizeof out.text, "%gs", (double)(duration - duration % step) / SECOND);
+    } else {
+        const Unit *major = duration_units;
+        while (duration < major->factor)
+            major++;
+        const Unit *minor = major + 1;
+        int rest = (int)(duration % major->factor / minor->factor);
+        int length =
+            snprintf(out.text, sizeof out.text, "%" PRId64 "%s", duration / major->factor, major->names[0]);
+        if (rest > 0)
+            snprintf(out.text + length, sizeof out.text - (size_t)length, " %d%s", rest, minor->names[0]);
+    }
+    return out;
+}
+
+ShortText format_size(int64_t bytes) {
+    static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    ShortText out;
+    double value = (double)bytes;
+    size_t unit = 0;
+
+    for (; value >= 1024; unit++)
+        value /= 1024;
+    snprintf(out.text, sizeof out.text, "%.*f %s", unit > 0, value, names[unit]);
+    return out;
+}
+
+ShortText format_timestamp(Usec time) {
+    ShortText out;
+    struct tm parts;
+    time_t seconds = time / SECOND;
+
+    size_t length = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    snprintf(out.text + length, sizeof out.text - length, ".%03dZ", (int)(time % SECOND / MSEC));
+    return out;
+}
+
+int parse_timestamp(const char *text, Usec *result) {
+    struct tm parts = {0};
+    const char *fraction = strptime(text, "%Y-%m-%dT%H:%M:%S.", &parts);
+
+    if (!fraction)
+        return -EINVAL;
+    *result = timegm(&parts) * SECOND + strtol(fraction, NULL, 10) * MSEC;
+    return 0;
+}

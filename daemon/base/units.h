@@ -1,0 +1,31 @@
+/* Durations, times and sizes, as numbers and as people write them. */
+#pragma once
+
+#include "base/util.h"
+
+typedef int64_t Usec;
+
+#define MSEC INT64_C(1000)
+#define SECOND (1000 * MSEC)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+#define NEVER INT64_MAX
+
+static inline Usec usec_after(Usec time, Usec duration) {
+    return duration > NEVER - time ? NEVER : time + duration;
+}
+
+/* Returned by value, so that a call can stand among the arguments of printf(). */
+typedef struct ShortText {
+    char text[40];
+} ShortText;
+
+/* These return 0, -EINVAL or -ERANGE. */
+int parse_integer(const char *text, int64_t min, int64_t max, int64_t *result);
+int parse_duration(const char *text, Usec *result); /* "250ms", "1h 30m", "30 sec", "2.5", "never" */
+int parse_timestamp(const char *text, Usec *result);
+
+ShortText format_duration(Usec duration); /* its two largest units: "1h 30m" */
+ShortText format_size(int64_t bytes);
+ShortText format_timestamp(Usec time); /* "2027-01-02T10:00:00.120Z" */

@@ -1,0 +1,44 @@
+#include "base/util.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+static void *allocated(void *memory) {
+    if (!memory) {
+        fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+        _exit(EX_OSERR);
+    }
+    return memory;
+}
+
+void *xcalloc(size_t count, size_t size) {
+    return allocated(calloc(count, size));
+}
+
+void *xreallocarray(void *memory, size_t count, size_t size) {
+    return allocated(reallocarray(memory, MAX(count, 1), size));
+}
+
+char *xasprintf(const char *format, ...) {
+    char *text = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return allocated(length < 0 ? NULL : text);
+}
+
+char *xstrdup(const char *text) {
+    return text ? allocated(strdup(text)) : NULL;
+}
+
+void free_and_clear(void *pointer_to_pointer) {
+    void **pointer = pointer_to_pointer;
+
+    free(*pointer);
+    *pointer = NULL;
+}

@@ -1,0 +1,57 @@
+/* Allocation and scope-bound cleanup. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+
+/* The structure that embeds `pointer` as its `member`. */
+#define OWNER(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))
+#define OWNER_OR_NULL(pointer, Type, member) ((Type *)owner_or_null(pointer, offsetof(Type, member)))
+
+static inline void *owner_or_null(const void *member, size_t offset) {
+    return member ? (char *)member - offset : NULL;
+}
+
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define AUTO_FREE CLEANUP(free_and_clear)
+
+/* Moves a pointer or a structure out of a variable and leaves zeros behind. */
+#define TAKE(variable)                                                                                       \
+    ({                                                                                                       \
+        __auto_type taken = (variable);                                                                      \
+        memset(&(variable), 0, sizeof(__typeof__(taken)));                                                   \
+        taken;                                                                                               \
+    })
+
+/* These end the process when memory runs out. All that was promised is on disk by then, so a restart is
+ * the one recovery path and no caller needs another. */
+#define NEW(Type) ((Type *)xcalloc(1, sizeof(Type)))
+__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *xreallocarray(void *memory, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
+char *xstrdup(const char *text); /* NULL for NULL */
+
+void free_and_clear(void *pointer_to_pointer);
+
+static inline bool streq(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}

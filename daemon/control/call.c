@@ -1,0 +1,159 @@
+#include "control/call.h"
+
+#include "base/text.h"
+#include "control/connection.h"
+
+/* A parsed value takes up to a hundred times the space of its text. */
+enum {
+    VALUES_MAX = 500000,
+    CONTAINER_WEIGHT = 4,
+};
+
+static Connection *connection_of(const Call *call) {
+    return OWNER(call, Connection, call);
+}
+
+json_t *error_message(const char *error, json_t *parameters) {
+    return json_pack("{ss so}", "error", error, "parameters", parameters);
+}
+
+static json_t *explanation(const char *text) {
+    AUTO_BUFFER Buffer printable = {0};
+
+    add_escaped(&printable, text);
+    return json_pack("{ss}", "message", buffer_text(&printable));
+}
+
+/* After such a mistake the rest of the input cannot be trusted to begin at a call. */
+void connection_refuse(Connection *connection, Error error, const char *message) {
+    add_message(&connection->out, error_message(error_name(error), explanation(message)));
+    inbox_clear(&connection->in);
+    connection->input_ended = true;
+    connection_touch(connection);
+}
+
+static bool has_too_many_values(const char *text, size_t size) {
+    size_t values = 0;
+    bool in_string = false;
+
+    if (size < VALUES_MAX / CONTAINER_WEIGHT)
+        return false;
+    for (size_t at = 0; at < size; at++) {
+        if (text[at] == '\\')
+            at++;
+        else if (text[at] == '"')
+            in_string = !in_string;
+        else if (!in_string)
+            values +=
+                text[at] == '{' || text[at] == '[' ? CONTAINER_WEIGHT : text[at] == ',' || text[at] == ':';
+    }
+    return values > VALUES_MAX;
+}
+
+void call_begin(Connection *connection, const char *text, size_t size) {
+    Call *call = &connection->call;
+    json_error_t error;
+    json_t *parameters = NULL;
+    int more = 0, oneway = 0;
+
+    if (has_too_many_values(text, size)) {
+        connection_refuse(connection, ERROR_BAD_INPUT, "the call holds too many values");
+        return;
+    }
+    json_auto_t *message = json_loadb(text, size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+    if (!message || json_unpack_ex(message, &error, 0, "{ss s?o s?b s?b}", "method", &call->method,
+                                   "parameters", &parameters, "more", &more, "oneway", &oneway) < 0) {
+        AUTO_FREE char *problem = xasprintf("this is not a Varlink call: %s", error.text);
+        connection_refuse(connection, ERROR_BAD_INPUT, problem);
+        return;
+    }
+    if (parameters && !json_is_object(parameters) && !json_is_null(parameters)) {
+        connection_refuse(connection, ERROR_BAD_INPUT,
+                          "this is not a Varlink call: its parameters are no object");
+        return;
+    }
+    connection->message = TAKE(message);
+    call->parameters = parameters;
+    call->unread = json_is_object(parameters) ? json_copy(parameters) : NULL;
+    call->more = more;
+    call->oneway = oneway;
+    call->fds = TAKE(connection->fds_in);
+
+    if (connection->source || oneway)
+        connection->server->dispatch(call);
+    else
+        call_reply(call, json_object());
+}
+
+static void send_reply(Call *call, json_t *message) {
+    Connection *connection = connection_of(call);
+
+    if (call->oneway || !connection->source)
+        json_decref(message);
+    else
+        add_message(&connection->out, message);
+    connection_touch(connection);
+}
+
+static void end(Call *call, json_t *message) {
+    Connection *connection = connection_of(call);
+
+    send_reply(call, message);
+    json_decref(TAKE(connection->message));
+    json_decref(TAKE(call->unread));
+    free_and_clear(&call->bad_parameter);
+    free_and_clear(&call->complaint);
+    fdlist_close(&call->fds);
+    connection->hook = NULL;
+}
+
+void call_reply(Call *call, json_t *parameters) {
+    end(call, json_pack("{so}", "parameters", parameters));
+}
+
+void call_reply_with_fds(Call *call, json_t *parameters, FdList *fds) {
+    connection_of(call)->fds_out = TAKE(*fds);
+    call_reply(call, parameters);
+}
+
+void call_reply_and_continue(Call *call, json_t *parameters) {
+    send_reply(call, json_pack("{so sb}", "parameters", parameters, "continues", true));
+}
+
+void call_fail_with(Call *call, const char *error, json_t *parameters) {
+    end(call, error_message(error, parameters));
+}
+
+void call_fail(Call *call, Error error, const char *format, ...) {
+    AUTO_BUFFER Buffer text = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    call_fail_with(call, error_name(error), explanation(buffer_text(&text)));
+}
+
+bool call_is_abandoned(const Call *call) {
+    return !connection_of(call)->source;
+}
+
+static void set_hook(Call *call, Hook *hook, bool awaits_drain) {
+    Connection *connection = connection_of(call);
+
+    connection->hook = hook;
+    connection->hook_awaits_drain = awaits_drain;
+    connection_touch(connection);
+}
+
+void call_park(Call *call, Hook *hook) {
+    set_hook(call, hook, false);
+}
+
+void call_unpark(Call *call) {
+    connection_of(call)->hook = NULL;
+}
+
+void call_when_drained(Call *call, Hook *hook) {
+    set_hook(call, hook, true);
+}

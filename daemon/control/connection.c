@@ -1,0 +1,143 @@
+#include "control/connection.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+
+enum {
+    READ_SIZE = 64 * KIB
+};
+
+void connection_touch(Connection *connection) {
+    if (!connection->pending)
+        list_append(&connection->server->pending, &connection->in_pending);
+    connection->pending = true;
+}
+
+void connection_hang_up(Connection *connection) {
+    connection->source = sd_event_source_disable_unref(connection->source);
+    close_fd(&connection->fd);
+    connection->input_ended = true;
+    connection_touch(connection);
+}
+
+/* Returns whether there may be more to read. */
+static bool receive(Connection *connection) {
+    char chunk[READ_SIZE];
+    ssize_t size = receive_some(connection->fd, chunk, sizeof chunk, &connection->fds_in);
+
+    if (size > 0) {
+        inbox_reserve(&connection->in, (size_t)size);
+        buffer_add(&connection->in.bytes, chunk, (size_t)size);
+    } else if (size != -EAGAIN) {
+        connection->input_ended = true;
+    }
+    return size > 0;
+}
+
+static int on_event(sd_event_source *source, int fd, uint32_t events, void *data) {
+    Connection *connection = data;
+
+    (void)source, (void)fd;
+    if (events & (EPOLLHUP | EPOLLERR)) {
+        /* One-way calls count even though their sender has gone. */
+        while (!connection->input_ended && receive(connection))
+            continue;
+        connection_hang_up(connection);
+    } else if (events & EPOLLIN) {
+        receive(connection);
+    }
+    connection_touch(connection);
+    return 0;
+}
+
+void connection_open(Server *server, int fd, Peer peer) {
+    Connection *connection = NEW(Connection);
+
+    *connection =
+        (Connection){.server = server, .fd = fd, .call = {.manager = server->manager, .peer = peer}};
+    list_append(&server->connections, &connection->in_server);
+    if (sd_event_add_io(server->event, &connection->source, fd, EPOLLIN, on_event, connection) < 0)
+        connection_hang_up(connection);
+    else
+        receive(connection); /* the call is usually there already */
+    connection_touch(connection);
+}
+
+static void send_output(Connection *connection) {
+    Buffer *out = &connection->out;
+
+    while (connection->source && connection->sent < out->size) {
+        ssize_t size = send_some(connection->fd, out->data + connection->sent, out->size - connection->sent,
+                                 &connection->fds_out);
+        if (size == -EAGAIN)
+            return;
+        if (size < 0)
+            connection_hang_up(connection);
+        connection->sent += (size_t)MAX(size, 0);
+        fdlist_close(&connection->fds_out);
+    }
+    fdlist_close(&connection->fds_out);
+    buffer_free(out);
+    connection->sent = 0;
+}
+
+static bool begin_next_call(Connection *connection) {
+    size_t size = 0;
+    const char *text = connection->server->closing ? NULL : inbox_next(&connection->in, &size);
+
+    if (MAX(size, connection->in.searched) > CALL_SIZE_MAX) {
+        connection_refuse(connection, ERROR_BAD_INPUT, "the call is longer than 8 MiB");
+        return true;
+    }
+    if (text)
+        call_begin(connection, text, size);
+    if (inbox_unread(&connection->in) == 0)
+        inbox_clear(&connection->in);
+    return text;
+}
+
+static void account(Connection *connection, size_t held) {
+    connection->server->held += held - connection->held;
+    connection->held = held;
+}
+
+static void connection_free(Connection *connection) {
+    Server *server = connection->server;
+
+    connection_hang_up(connection);
+    list_remove(&server->pending, &connection->in_pending);
+    list_remove(&server->connections, &connection->in_server);
+    account(connection, 0);
+    if (connection->call.session)
+        connection->call.session->fire(connection->call.session);
+    fdlist_close(&connection->fds_in);
+    inbox_clear(&connection->in);
+    buffer_free(&connection->call.peer.identity.groups);
+    free(connection);
+}
+
+/* A client that does not read its replies, or calls ahead of them, is not read from either. */
+static void choose_events(Connection *connection) {
+    bool blocked = connection->out.size > 0;
+    bool ahead =
+        (blocked || connection->message || connection->server->closing) && inbox_unread(&connection->in) > 0;
+
+    sd_event_source_set_io_events(connection->source, (blocked ? EPOLLOUT : 0) |
+                                                          (ahead || connection->input_ended ? 0 : EPOLLIN));
+}
+
+void connection_advance(Connection *connection) {
+    send_output(connection);
+    bool drained = connection->out.size == 0;
+
+    if (connection->hook && (!connection->source || (connection->hook_awaits_drain && drained))) {
+        Hook *hook = TAKE(connection->hook);
+        hook->fire(hook);
+    } else if (!connection->message && drained && !begin_next_call(connection) && connection->input_ended) {
+        connection_free(connection);
+        return;
+    }
+    account(connection, connection->in.bytes.size + connection->out.size);
+    if (connection->source && !connection->pending)
+        choose_events(connection);
+}

@@ -1,0 +1,36 @@
+/* One client's connection. Only the server and the connection's own call know it. */
+#pragma once
+
+#include "control/server.h"
+#include "proto/varlink.h"
+
+typedef struct Connection {
+    ListNode in_server, in_pending;
+    bool pending; /* server_settle() has to look at it */
+    Server *server;
+    sd_event_source *source; /* NULL once the client has gone */
+    int fd;
+    bool input_ended;
+    Inbox in;
+    Buffer out;
+    size_t sent;
+    FdList fds_in, fds_out;
+    size_t held; /* its part of the server's `held` */
+
+    Call call;
+    json_t *message; /* NULL between calls */
+    Hook *hook;
+    bool hook_awaits_drain;
+} Connection;
+
+void connection_open(Server *server, int fd, Peer peer);
+void connection_touch(Connection *connection);
+void connection_hang_up(Connection *connection);
+
+/* Does all that can be done now. It may free the connection. */
+void connection_advance(Connection *connection);
+
+/* In call.c. */
+void call_begin(Connection *connection, const char *text, size_t size);
+void connection_refuse(Connection *connection, Error error, const char *message);
+json_t *error_message(const char *error, json_t *parameters);

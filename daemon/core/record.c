@@ -1,0 +1,60 @@
+#include "core/record.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+Batch *batch_new(void) {
+    return batch_ref(NEW(Batch));
+}
+
+Batch *batch_ref(Batch *batch) {
+    atomic_fetch_add(&batch->references, 1);
+    return batch;
+}
+
+void batch_unref(Batch **batch) {
+    Batch *unused = TAKE(*batch);
+
+    if (!unused || atomic_fetch_sub(&unused->references, 1) > 1)
+        return;
+    free(unused->pool);
+    free(unused->label);
+    free(unused->directory);
+    buffer_free(&unused->owner.groups);
+    buffer_free(&unused->words);
+    buffer_free(&unused->environment);
+    free(unused);
+}
+
+const char *stream_name(Stream stream) {
+    return stream == STREAM_OUT ? "stdout" : "stderr";
+}
+
+void outcome_free(Outcome *outcome) {
+    free_and_clear(&outcome->reason);
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        buffer_free(&outcome->output[stream].bytes);
+}
+
+void outcome_impose(Outcome *outcome, Verdict verdict) {
+    free(outcome->reason);
+    outcome->state = verdict_state(verdict);
+    outcome->reason = xstrdup(verdict_reason(verdict));
+}
+
+void job_records_free(List *records) {
+    for (JobRecord *record; (record = LIST_POP(records, JobRecord, node));) {
+        batch_unref(&record->batch);
+        outcome_free(&record->outcome);
+        free(record->user);
+        free(record->item);
+        free(record);
+    }
+}
+
+ShortText output_file_name(JobId job, int attempt, Stream stream) {
+    ShortText name;
+
+    snprintf(name.text, sizeof name.text, "%" PRId64 ".%d.%s", job, attempt, stream_name(stream));
+    return name;
+}

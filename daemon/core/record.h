@@ -1,0 +1,118 @@
+/* What is known of a job beyond its place in a queue. Records pass between the store, the workers and
+ * the socket; the scheduler never holds one. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/idset.h"
+#include "base/list.h"
+#include "base/units.h"
+#include "core/state.h"
+
+typedef int64_t BatchId;
+
+typedef struct Identity {
+    uid_t uid;
+    gid_t gid;
+    Buffer groups; /* an array of gid_t */
+} Identity;
+
+/* The store holds the numbers of both enums. */
+typedef enum BatchKind {
+    BATCH_SINGLE,   /* one job */
+    BATCH_ATTACHED, /* one job, on its caller's standard streams */
+    BATCH_MAPPED,   /* a job for each item */
+} BatchKind;
+
+typedef enum InputState {
+    INPUT_COMPLETE,
+    INPUT_OPEN,      /* more items may come */
+    INPUT_CUT_SHORT, /* the submitter went away before its last item */
+} InputState;
+
+/* All that the jobs of one submission share. It does not change once it is shared between threads. */
+typedef struct Batch {
+    atomic_uint references;
+    BatchId id;
+    BatchKind kind;
+    char *pool, *label;
+    Identity owner;
+    Buffer words; /* the command; in a mapped batch, its template */
+    bool shell;
+    char *directory;
+    mode_t umask;
+    Buffer environment; /* words */
+} Batch;
+
+Batch *batch_new(void);
+Batch *batch_ref(Batch *batch);
+void batch_unref(Batch **batch);
+
+typedef enum Stream {
+    STREAM_OUT,
+    STREAM_ERR,
+    STREAM_COUNT,
+} Stream;
+
+const char *stream_name(Stream stream);
+
+/* A stream up to this size is kept in the outcome. A larger one is a file. */
+#define INLINE_OUTPUT_MAX (16 * KIB)
+
+typedef struct Output {
+    int64_t size;
+    Buffer bytes; /* all of it, or nothing */
+} Output;
+
+static inline bool output_is_inline(const Output *output) {
+    return output->size == (int64_t)output->bytes.size;
+}
+
+enum {
+    NO_EXIT_CODE = -1,
+    EXIT_CANNOT_START = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+/* How an attempt ended, or how a job ended that never started. */
+typedef struct Outcome {
+    JobState state;
+    int exit_code, signal;
+    char *reason;
+    Usec ended, cpu_time;
+    int64_t peak_memory;
+    Output output[STREAM_COUNT];
+    int64_t output_lost;
+} Outcome;
+
+void outcome_free(Outcome *outcome);
+void outcome_impose(Outcome *outcome, Verdict verdict);
+
+typedef struct JobRecord {
+    ListNode node;
+    JobId id;
+    Batch *batch; /* without its environment */
+    char *user;
+    char *item;       /* NULL unless the batch is mapped */
+    int64_t position; /* in its batch, from 0 */
+    int priority, attempts;
+    Usec submitted, started; /* `started` is 0 until then */
+    Outcome outcome;         /* of an unfinished job, only the state is set */
+} JobRecord;
+
+void job_records_free(List *records);
+
+/* Which jobs are meant: those in `ids`, or if it is empty those that match all the rest. */
+typedef struct Selection {
+    IdSet ids;
+    bool any_owner;
+    uid_t owner;
+    StateSet states;
+    const char *pool, *label; /* NULL for any */
+    BatchId batch;            /* 0 for any */
+} Selection;
+
+/* The name of a stream's file in the output directory. */
+ShortText output_file_name(JobId job, int attempt, Stream stream);

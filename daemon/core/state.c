@@ -1,0 +1,39 @@
+#include "core/state.h"
+
+static const char *const state_names[JOB_STATE_COUNT] = {
+    [JOB_WAITING] = "waiting",         [JOB_QUEUED] = "queued",   [JOB_RUNNING] = "running",
+    [JOB_SUCCEEDED] = "succeeded",     [JOB_FAILED] = "failed",   [JOB_TIMED_OUT] = "timed_out",
+    [JOB_CANCELLED] = "cancelled",     [JOB_DROPPED] = "dropped", [JOB_SKIPPED] = "skipped",
+    [JOB_INTERRUPTED] = "interrupted",
+};
+
+static const struct {
+    JobState state;
+    const char *reason;
+} verdicts[] = {
+    [VERDICT_CANCELLED] = {JOB_CANCELLED, "cancelled on request"},
+    [VERDICT_CALLER_GONE] = {JOB_CANCELLED, "its caller went away"},
+    [VERDICT_CALLER_CUT_OFF] = {JOB_CANCELLED, "the daemon stopped, and its caller with it"},
+    [VERDICT_SHUTDOWN] = {JOB_INTERRUPTED, "the daemon was stopped before the job had finished"},
+    [VERDICT_CRASH] = {JOB_INTERRUPTED, "the daemon or the machine went down while the job ran"},
+    [VERDICT_NOT_STORED] = {JOB_CANCELLED, "it could not be stored"},
+};
+
+const char *job_state_name(JobState state) {
+    return state_names[state];
+}
+
+StateSet state_set_named(const char *name) {
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        if (streq(name, state_names[state]))
+            return STATE_BIT(state);
+    return streq(name, "unsuccessful") ? STATES_UNSUCCESSFUL : 0;
+}
+
+JobState verdict_state(Verdict verdict) {
+    return verdicts[verdict].state;
+}
+
+const char *verdict_reason(Verdict verdict) {
+    return verdicts[verdict].reason;
+}

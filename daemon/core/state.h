@@ -1,0 +1,51 @@
+/* The states of a job. */
+#pragma once
+
+#include "base/util.h"
+
+typedef int64_t JobId;
+
+/* The store holds these numbers: add to the end, and never renumber. */
+typedef enum JobState {
+    JOB_WAITING,
+    JOB_QUEUED,
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_TIMED_OUT,
+    JOB_CANCELLED,
+    JOB_DROPPED,
+    JOB_SKIPPED,
+    JOB_INTERRUPTED,
+    JOB_STATE_COUNT,
+} JobState;
+
+typedef uint32_t StateSet;
+
+#define STATE_BIT(state) ((StateSet)1 << (state))
+#define STATES_ALL (STATE_BIT(JOB_STATE_COUNT) - 1)
+#define STATES_UNFINISHED (STATE_BIT(JOB_WAITING) | STATE_BIT(JOB_QUEUED) | STATE_BIT(JOB_RUNNING))
+#define STATES_UNSUCCESSFUL (STATES_ALL & ~STATES_UNFINISHED & ~STATE_BIT(JOB_SUCCEEDED))
+
+static inline bool state_in(JobState state, StateSet set) {
+    return (STATE_BIT(state) & set) != 0;
+}
+
+const char *job_state_name(JobState state);
+
+/* Knows each state's name, and "unsuccessful". Returns 0 for any other. */
+StateSet state_set_named(const char *name);
+
+/* Why wpd ended a job that had not ended by itself. */
+typedef enum Verdict {
+    VERDICT_NONE,
+    VERDICT_CANCELLED,
+    VERDICT_CALLER_GONE,
+    VERDICT_CALLER_CUT_OFF,
+    VERDICT_SHUTDOWN,
+    VERDICT_CRASH,
+    VERDICT_NOT_STORED,
+} Verdict;
+
+JobState verdict_state(Verdict verdict);
+const char *verdict_reason(Verdict verdict);

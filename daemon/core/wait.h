@@ -1,0 +1,25 @@
+/* Someone who waits for a set of jobs to end. A wait hangs on one unfinished job at a time, so that its
+ * cost does not depend on how many it covers. */
+#pragma once
+
+#include "base/idset.h"
+#include "core/pool.h"
+
+typedef struct Wait {
+    const IdSet *jobs;
+    void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT */
+
+    TreeNode by_job;
+    JobId hangs_on; /* 0 unless it is waiting */
+} Wait;
+
+/* Events. ACTION_END_WAIT follows when none of the jobs is unfinished, which may be at once. */
+void scheduler_begin_wait(Scheduler *scheduler, Wait *wait);
+void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait);
+
+/* The unfinished member of `jobs` with the least id from `from` on, or NULL. */
+Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId from);
+
+/* For the rest of the core. */
+int wait_compare(const TreeNode *a, const TreeNode *b);
+void waits_pass(Scheduler *scheduler, JobId ended);

@@ -1,0 +1,164 @@
+#include "exec/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+static const Usec SPILL_DELAY = 50 * MSEC;
+static const int64_t SPACE_CHECK_INTERVAL = MIB, WRITE_OUT_INTERVAL = 32 * MIB, DISK_RESERVE_MAX = 256 * MIB;
+
+enum {
+    CHUNK_SIZE = 64 * KIB
+};
+
+static ShortText file_name(const Assignment *assignment, Stream stream) {
+    return output_file_name(assignment->id, assignment->attempt, stream);
+}
+
+void capture_init(Capture *capture, Assignment *assignment, int directory) {
+    *capture = (Capture){.assignment = assignment, .directory = directory, .spill_at = NEVER};
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        capture->streams[stream] = (CapturedStream){.pipe = -1, .file = -1};
+}
+
+int capture_open(Capture *capture, FdList *streams) {
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) < 0)
+            return -errno;
+        capture->streams[stream].pipe = ends[0];
+        streams->fds[streams->count++] = ends[1];
+    }
+    return 0;
+}
+
+/* Output must not take the last of the disk, or the store could not even record what was lost. */
+static bool leaves_reserve(CapturedStream *captured) {
+    struct statvfs disk;
+
+    if (captured->filed > 0 && captured->filed - captured->checked < SPACE_CHECK_INTERVAL)
+        return true;
+    captured->checked = captured->filed;
+    if (fstatvfs(captured->file, &disk) < 0 || disk.f_blocks == 0)
+        return true;
+    int64_t reserve = MIN(DISK_RESERVE_MAX, (int64_t)(disk.f_blocks * disk.f_frsize / 8));
+    return (int64_t)(disk.f_bavail * disk.f_frsize) >= reserve + SPACE_CHECK_INTERVAL;
+}
+
+/* Keeps the backlog of unwritten pages small, so that the flush at the job's end is short. */
+static void write_out(CapturedStream *captured) {
+    if (captured->filed - captured->written_out < WRITE_OUT_INTERVAL)
+        return;
+    sync_file_range(captured->file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+    captured->written_out = captured->filed;
+}
+
+static bool append_to_file(Capture *capture, Stream stream, const char *data, size_t size) {
+    CapturedStream *captured = &capture->streams[stream];
+
+    if (captured->file < 0)
+        captured->file = openat(capture->directory, file_name(capture->assignment, stream).text,
+                                O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (captured->file < 0 || !leaves_reserve(captured) ||
+        lseek(captured->file, captured->filed, SEEK_SET) < 0 || write_all(captured->file, data, size) < 0)
+        return false;
+    captured->filed += (int64_t)size;
+    write_out(captured);
+    return true;
+}
+
+/* Brings the file level with what is held in memory. */
+static bool spill(Capture *capture, Stream stream) {
+    const Buffer *held = &capture->assignment->outcome.output[stream].bytes;
+    size_t filed = (size_t)capture->streams[stream].filed;
+
+    return filed >= held->size || append_to_file(capture, stream, held->data + filed, held->size - filed);
+}
+
+static bool keep(Capture *capture, Stream stream, const char *data, size_t size) {
+    Outcome *outcome = &capture->assignment->outcome;
+    Output *output = &outcome->output[stream];
+    CapturedStream *captured = &capture->streams[stream];
+
+    if (!captured->cut && output->size + (int64_t)size <= INLINE_OUTPUT_MAX) {
+        buffer_add(&output->bytes, data, size);
+        output->size += (int64_t)size;
+        if (capture->spill_at == NEVER)
+            capture->spill_at = monotonic_now() + SPILL_DELAY;
+        return false;
+    }
+    captured->cut = captured->cut || !spill(capture, stream) || !append_to_file(capture, stream, data, size);
+    if (captured->cut) {
+        outcome->output_lost += (int64_t)size;
+        return false;
+    }
+    buffer_free(&output->bytes);
+    output->size += (int64_t)size;
+    return true;
+}
+
+bool capture_read(Capture *capture, Stream stream) {
+    char chunk[CHUNK_SIZE];
+    ssize_t size = read(capture->streams[stream].pipe, chunk, sizeof chunk);
+
+    if (size > 0)
+        return keep(capture, stream, chunk, (size_t)size);
+    close_fd(&capture->streams[stream].pipe);
+    return false;
+}
+
+bool capture_spill_if_due(Capture *capture) {
+    if (capture->spill_at == NEVER || monotonic_now() < capture->spill_at)
+        return false;
+    capture->spill_at = NEVER;
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        spill(capture, stream); /* a failure loses nothing yet */
+    return true;
+}
+
+/* A stranger that was passed the pipe may hold it open for ever, so this does not wait for its end. */
+static void drain(Capture *capture, Stream stream) {
+    int *pipe = &capture->streams[stream].pipe, left = 0;
+
+    if (*pipe >= 0 && ioctl(*pipe, FIONREAD, &left) == 0)
+        for (; left > 0 && *pipe >= 0; left -= CHUNK_SIZE)
+            capture_read(capture, stream);
+    close_fd(pipe);
+}
+
+static void seal(Assignment *assignment, Stream stream, int file, int directory) {
+    Output *output = &assignment->outcome.output[stream];
+
+    if (output_is_inline(output)) {
+        assignment->left_scratch_files = true;
+    } else if (fdatasync(file) < 0 || fsync(directory) < 0) {
+        assignment->outcome.output_lost += TAKE(output->size);
+        assignment->left_scratch_files = true;
+    }
+}
+
+void capture_finish(Capture *capture) {
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        drain(capture, stream);
+        AUTO_CLOSE int file = take_fd(&capture->streams[stream].file);
+        if (file >= 0)
+            seal(capture->assignment, stream, file, capture->directory);
+    }
+    capture->spill_at = NEVER;
+}
+
+void capture_salvage(Assignment *assignment, int directory) {
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        AUTO_CLOSE int file = openat(directory, file_name(assignment, stream).text, O_RDONLY | O_CLOEXEC);
+        struct stat status;
+        if (file < 0 || fstat(file, &status) < 0)
+            continue;
+        assignment->outcome.output[stream].size = status.st_size;
+        seal(assignment, stream, file, directory);
+    }
+}

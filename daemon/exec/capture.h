@@ -1,0 +1,38 @@
+/* Keeping what a job prints.
+ *
+ * Output gathers in memory, and most jobs end with it there, to be stored in the same transaction as
+ * their outcome. It moves to a file when it outgrows that, or has waited so long that someone may want
+ * to follow it. */
+#pragma once
+
+#include "exec/assignment.h"
+
+typedef struct CapturedStream {
+    int pipe, file;
+    bool cut;            /* bytes were lost, so what follows is dropped too and leaves no hole */
+    int64_t filed;       /* bytes in the file */
+    int64_t checked;     /* `filed` when the free space was last looked at */
+    int64_t written_out; /* `filed` when the disk was last asked to catch up */
+} CapturedStream;
+
+typedef struct Capture {
+    Assignment *assignment;
+    int directory;
+    CapturedStream streams[STREAM_COUNT];
+    Usec spill_at;
+} Capture;
+
+void capture_init(Capture *capture, Assignment *assignment, int directory);
+
+/* Appends the writing ends of two new pipes to `streams`. */
+int capture_open(Capture *capture, FdList *streams);
+
+/* These return whether a file has grown. */
+bool capture_read(Capture *capture, Stream stream);
+bool capture_spill_if_due(Capture *capture);
+
+/* Takes what is left in the pipes, and returns when all that belongs in files is on disk. */
+void capture_finish(Capture *capture);
+
+/* Adopts the files of an attempt whose worker is no more. */
+void capture_salvage(Assignment *assignment, int directory);

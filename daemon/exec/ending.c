@@ -1,0 +1,51 @@
+#include "exec/ending.h"
+
+#include <sys/wait.h>
+
+#include "base/text.h"
+
+static char *start_failure_reason(StartFailure failure, const char *program, const char *directory) {
+    AUTO_FREE char *name = quoted(failure.step == STEP_DIRECTORY ? directory : program);
+    const char *cause = strerrordesc_np(failure.error);
+
+    switch (failure.step) {
+    case STEP_DIRECTORY:
+        return xasprintf("cannot enter the directory %s: %s", name, cause);
+    case STEP_FIND:
+        return xasprintf("command not found: %s%s", name,
+                         strchr(program, ' ') ? " (for a line of shell, use --shell)" : "");
+    case STEP_INTERPRETER:
+        return xasprintf("cannot run %s: its interpreter was not found (see its #! line and line endings)",
+                         name);
+    case STEP_EXECUTE:
+        return xasprintf("cannot run %s: %s", name, cause);
+    default:
+        return xasprintf("cannot make a process for %s: %s", name, cause);
+    }
+}
+
+static char *signal_reason(int signal, bool dumped_core) {
+    const char *name = sigabbrev_np(signal), *core = dumped_core ? " (core dumped)" : "";
+
+    return name ? xasprintf("killed by SIG%s%s", name, core) : xasprintf("killed by signal %d", signal);
+}
+
+void describe_ending(Outcome *outcome, const News *news, const char *program, const char *directory) {
+    outcome->state = JOB_FAILED;
+    outcome->cpu_time = news->cpu_usec;
+    outcome->peak_memory = news->peak_bytes;
+
+    if (news->failure.step != STEP_NONE) {
+        outcome->exit_code = news->failure.step == STEP_FIND ? EXIT_NOT_FOUND : EXIT_CANNOT_START;
+        outcome->reason = start_failure_reason(news->failure, program, directory);
+    } else if (WIFSIGNALED(news->wait_status)) {
+        outcome->signal = WTERMSIG(news->wait_status);
+        outcome->reason = signal_reason(outcome->signal, WCOREDUMP(news->wait_status));
+    } else {
+        outcome->exit_code = WEXITSTATUS(news->wait_status);
+        if (outcome->exit_code == 0)
+            outcome->state = JOB_SUCCEEDED;
+        else
+            outcome->reason = xasprintf("exited with %d", outcome->exit_code);
+    }
+}

@@ -1,0 +1,8 @@
+/* Putting a runner's news into words. */
+#pragma once
+
+#include "core/record.h"
+#include "runner/protocol.h"
+
+/* Fills in the state, the exit status, the reason and what was used. */
+void describe_ending(Outcome *outcome, const News *news, const char *program, const char *directory);

@@ -1,0 +1,73 @@
+#include "exec/runner.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int spawn_runner(const Site *site, int socket, pid_t *pid) {
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", site->runner_program);
+    AUTO_FREE char *file_limit = xasprintf("%ju", (uintmax_t)site->job_file_limit);
+    char name[] = RUNNER_PROGRAM;
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t every_signal;
+
+    /* sigfillset() leaves out the C library's own signals, and jobs would find those ignored. */
+    memset(&every_signal, 0xff, sizeof every_signal);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &every_signal);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, site->null_device, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, site->null_device, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, socket, RUNNER_SOCKET_FD);
+    posix_spawn_file_actions_adddup2(&files, site->runner_lock, RUNNER_LOCK_FD);
+
+    int error = posix_spawn(pid, path, &files, &attributes, (char *[]){name, file_limit, NULL}, environ);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    return -error;
+}
+
+int runner_start(Runner *runner, const Site *site) {
+    int ends[2];
+    pid_t pid = 0;
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -errno;
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    int r = spawn_runner(site, theirs, &pid);
+    if (r == 0)
+        *runner = (Runner){.pid = pid, .socket = take_fd(&ours)};
+    return r;
+}
+
+void runner_stop(Runner *runner) {
+    if (!runner->pid)
+        return;
+    close_fd(&runner->socket);
+    TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
+    runner->pid = 0;
+}
+
+int runner_order(const Runner *runner, Order order) {
+    return send_all(runner->socket, &order, sizeof order, NULL);
+}
+
+int runner_launch(const Runner *runner, Order order, const Buffer *words, const FdList *streams) {
+    AUTO_BUFFER Buffer message = {0};
+
+    order.size = (uint32_t)words->size;
+    buffer_add(&message, &order, sizeof order);
+    buffer_add(&message, words->data, words->size);
+    return send_all(runner->socket, message.data, message.size, streams);
+}
+
+int runner_read_news(const Runner *runner, News *news) {
+    return receive_all(runner->socket, news, sizeof *news, NULL);
+}

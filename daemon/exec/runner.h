@@ -1,0 +1,21 @@
+/* A worker's end of its runner; see runner/main.c. */
+#pragma once
+
+#include "base/fd.h"
+#include "exec/site.h"
+#include "runner/protocol.h"
+
+typedef struct Runner {
+    pid_t pid; /* 0 if there is none */
+    int socket;
+} Runner;
+
+int runner_start(Runner *runner, const Site *site);
+
+/* Closes its socket, and waits until it has killed what is left and exited. */
+void runner_stop(Runner *runner);
+
+/* `words` are as protocol.h describes. */
+int runner_launch(const Runner *runner, Order order, const Buffer *words, const FdList *streams);
+int runner_order(const Runner *runner, Order order);
+int runner_read_news(const Runner *runner, News *news);

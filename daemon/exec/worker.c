@@ -1,0 +1,139 @@
+#include "exec/worker.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+static const size_t STACK_SIZE = 512 * KIB;
+
+typedef enum LetterKind {
+    LETTER_ASSIGN,
+    LETTER_SIGNAL,
+    LETTER_DISMISS,
+} LetterKind;
+
+typedef struct Letter {
+    ListNode node;
+    LetterKind kind;
+    Assignment *assignment;
+    JobId job;
+    int signal;
+    SignalReach reach;
+} Letter;
+
+static void post_report(Report report) {
+    Report *posted = NEW(Report);
+
+    *posted = report;
+    mailbox_post(report.from->site->reports, &posted->node);
+}
+
+void worker_report(WorkerThread *worker, ReportKind kind, Assignment *assignment) {
+    post_report((Report){.kind = kind, .from = worker, .assignment = assignment});
+}
+
+/* Returns whether the worker goes on. */
+static bool read_letters(WorkerThread *worker, Task *task) {
+    List letters = mailbox_take(&worker->inbox);
+    bool dismissed = false;
+
+    for (Letter *letter; (letter = LIST_POP(&letters, Letter, node)); free(letter)) {
+        switch (letter->kind) {
+        case LETTER_ASSIGN:
+            worker->kind->start(task, letter->assignment);
+            break;
+        case LETTER_SIGNAL:
+            worker->kind->signal(task, letter->job, letter->signal, letter->reach);
+            break;
+        case LETTER_DISMISS:
+            dismissed = true;
+            break;
+        }
+    }
+    return !dismissed;
+}
+
+static void work(WorkerThread *worker, Task *task) {
+    struct pollfd fds[TASK_FDS_MAX + 1];
+    struct pollfd *inbox = &fds[TASK_FDS_MAX];
+
+    do {
+        for (size_t i = 0; i < COUNT_OF(fds); i++)
+            fds[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+        inbox->fd = worker->inbox.fd;
+        poll(fds, COUNT_OF(fds), poll_timeout_until(worker->kind->prepare(task, fds)));
+        worker->kind->proceed(task, fds);
+    } while (!inbox->revents || read_letters(worker, task));
+}
+
+static void *worker_main(void *argument) {
+    WorkerThread *worker = argument;
+    LogSubject subject = {.pool = worker->pool, .worker = worker->name};
+    Task *task = NULL;
+
+    pthread_setname_np(pthread_self(), worker->name);
+    int r = worker->kind->open(worker, &task);
+    if (r == 0) {
+        log_about(LOG_INFO, subject, "started in pool %s", worker->pool);
+        worker_report(worker, REPORT_READY, NULL);
+        work(worker, task);
+        worker->kind->close(task);
+        log_about(LOG_INFO, subject, "ended");
+    }
+    post_report((Report){.kind = REPORT_EXITED, .from = worker, .error = r});
+    return NULL;
+}
+
+static void release(WorkerThread *worker) {
+    List unread = mailbox_take(&worker->inbox);
+
+    for (Letter *letter; (letter = LIST_POP(&unread, Letter, node));)
+        free(letter);
+    mailbox_destroy(&worker->inbox);
+    free(worker->name);
+    free(worker->pool);
+    free(worker);
+}
+
+int worker_start(const Site *site, const TaskKind *kind, const char *name, const char *pool,
+                 WorkerThread **result) {
+    WorkerThread *worker = NEW(WorkerThread);
+    pthread_attr_t attributes;
+
+    *worker = (WorkerThread){.site = site, .kind = kind, .name = xstrdup(name), .pool = xstrdup(pool)};
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    int r = mailbox_init(&worker->inbox);
+    if (r == 0)
+        r = -pthread_create(&worker->thread, &attributes, worker_main, worker);
+    pthread_attr_destroy(&attributes);
+    if (r < 0)
+        release(worker);
+    else
+        *result = worker;
+    return r;
+}
+
+/* After its last report the thread has only to return, so the join cannot hang. */
+void worker_free(WorkerThread *worker) {
+    pthread_join(worker->thread, NULL);
+    release(worker);
+}
+
+static void send_letter(WorkerThread *worker, Letter letter) {
+    Letter *posted = NEW(Letter);
+
+    *posted = letter;
+    mailbox_post(&worker->inbox, &posted->node);
+}
+
+void worker_assign(WorkerThread *worker, Assignment *assignment) {
+    send_letter(worker, (Letter){.kind = LETTER_ASSIGN, .assignment = assignment});
+}
+
+void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reach) {
+    send_letter(worker, (Letter){.kind = LETTER_SIGNAL, .job = job, .signal = signal, .reach = reach});
+}
+
+void worker_dismiss(WorkerThread *worker) {
+    send_letter(worker, (Letter){.kind = LETTER_DISMISS});
+}

@@ -1,0 +1,152 @@
+/* wpd: options, configuration and the process's own set-up. The rest begins in manager/manager.c. */
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "config/config.h"
+#include "methods/methods.h"
+
+typedef struct Options {
+    const char *config, *directory;
+    bool check, verbose;
+} Options;
+
+static const char usage[] =
+    "Usage: wpd [--config FILE] [--dir DIR] [--check] [--verbose]\n"
+    "\n"
+    "Runs the job queues and workers that wpctl talks to. It stays in the foreground.\n"
+    "\n"
+    "  --config FILE  read this configuration file, which must exist\n"
+    "  --dir DIR      keep wpd.conf, the store and the socket in this directory\n"
+    "  --check        only check the configuration, and exit 0 or 78\n"
+    "  --verbose      log the start and end of every job\n"
+    "  --version      print the version\n"
+    "\n"
+    "Examples:\n"
+    "  systemctl start wpd\n"
+    "  wpd --dir /tmp/trial & export WPD_SOCKET=/tmp/trial/wpd.sock\n";
+
+static Options parse_options(int argc, char **argv) {
+    static const struct option known[] = {
+        {"config", required_argument, NULL, 'c'},
+        {"dir", required_argument, NULL, 'd'},
+        {"check", no_argument, NULL, 't'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    Options options = {0};
+
+    for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) >= 0;) {
+        switch (letter) {
+        case 'c':
+            options.config = optarg;
+            break;
+        case 'd':
+            options.directory = optarg;
+            break;
+        case 't':
+            options.check = true;
+            break;
+        case 'v':
+            options.verbose = true;
+            break;
+        case 'V':
+        case 'h':
+            fputs(letter == 'h' ? usage : "wpd " WPD_VERSION "\n", stdout);
+            exit(EXIT_SUCCESS);
+        default:
+            fputs("See `wpd --help`.\n", stderr);
+            exit(EX_USAGE);
+        }
+    }
+    if (optind < argc || (options.directory && !options.directory[0])) {
+        fputs(optind < argc ? "wpd: this is the daemon, and takes only options; commands go to wpctl\n"
+                            : "wpd: --dir is empty\n",
+              stderr);
+        exit(EX_USAGE);
+    }
+    return options;
+}
+
+/* Returns NULL, or what prevents it. */
+static const char *choose_paths(const Options *options, Paths *paths) {
+    AUTO_FREE char *directory = options->directory ? absolute_path(options->directory) : NULL;
+    AUTO_FREE char *config = options->config ? absolute_path(options->config) : NULL;
+    const char *problem = NULL;
+
+    if ((options->directory && !directory) || (options->config && !config))
+        return "the working directory is gone";
+    if (directory)
+        paths_for_directory(paths, directory);
+    else if (geteuid() == 0)
+        paths_for_system(paths);
+    else
+        problem = paths_for_user(paths);
+    if (config) {
+        free(paths->config);
+        paths->config = TAKE(config);
+    }
+    return problem;
+}
+
+/* Before any thread starts, so that all inherit it and signals reach only the event loop. */
+static void prepare_process(void) {
+    sigset_t handled;
+
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
+    sigprocmask(SIG_SETMASK, &handled, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    umask(077);
+    if (chdir("/") < 0)
+        log_warning("cannot leave the working directory: %s", strerrordesc_np(errno));
+}
+
+static int run(Instance *instance, const Settings *settings) {
+    prepare_process();
+    int r = instance_claim(instance);
+    int exit_code = r == -EBUSY ? EX_UNAVAILABLE
+                    : r < 0     ? EX_CANTCREAT
+                                : manager_run(instance, settings, methods_dispatch);
+
+    instance_release(instance);
+    return exit_code;
+}
+
+int main(int argc, char **argv) {
+    fill_standard_streams();
+    Options options = parse_options(argc, argv);
+    Instance instance = {.config_named = options.config};
+    CLEANUP(settings_free) Settings settings = {0};
+    int exit_code = EX_CONFIG;
+
+    log_open(options.verbose);
+    const char *problem = choose_paths(&options, &instance.paths);
+    AUTO_FREE char *mistake = problem ? xasprintf("cannot tell where to keep files: %s; use --dir", problem)
+                                      : config_load(instance.paths.config, instance.config_named, &settings);
+    if (mistake) {
+        fprintf(stderr, "wpd: %s\n", mistake);
+    } else if (options.check) {
+        AUTO_FREE char *name = quoted(instance.paths.config);
+        printf(access(instance.paths.config, F_OK) == 0 ? "%s is valid\n"
+                                                        : "%s does not exist, so the defaults apply\n",
+               name);
+        exit_code = EXIT_SUCCESS;
+    } else {
+        exit_code = run(&instance, &settings);
+    }
+    paths_free(&instance.paths);
+    return exit_code;
+}

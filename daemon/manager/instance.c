@@ -1,0 +1,139 @@
+#include "manager/instance.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "runner/protocol.h"
+
+/* A daemon that was just killed keeps its lock until its last write has returned. */
+static const Usec DAEMON_LOCK_PATIENCE = SECOND;
+static const Usec RUNNER_LOCK_PATIENCE = 10 * SECOND;
+static const int LOCK_RETRY_MSEC = 2;
+
+/* Above the descriptors that a runner is given, so that giving them cannot overwrite this one. */
+static int open_high(const char *path, int flags) {
+    AUTO_CLOSE int low = open(path, flags | O_CLOEXEC, 0600);
+    int high = low < 0 ? -1 : fcntl(low, F_DUPFD_CLOEXEC, RUNNER_LOCK_FD + 1);
+
+    return high < 0 ? log_failure(-errno, "cannot open %s: %s", path, strerrordesc_np(errno)) : high;
+}
+
+static int open_in(const char *directory, const char *name, int flags) {
+    AUTO_FREE char *path = xasprintf("%s/%s", directory, name);
+
+    return open_high(path, flags);
+}
+
+static int lock_within(int fd, Usec patience) {
+    Usec deadline = monotonic_now() + patience;
+
+    while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || monotonic_now() >= deadline)
+            return errno == EWOULDBLOCK ? -EBUSY : -errno;
+        poll(NULL, 0, LOCK_RETRY_MSEC);
+    }
+    return 0;
+}
+
+static int make_directory(const char *path, mode_t mode) {
+    mode_t mask = umask(0);
+    int r = make_directories(path, mode);
+
+    umask(mask);
+    return r < 0 ? log_failure(r, "cannot make the directory %s: %s", path, strerrordesc_np(-r)) : 0;
+}
+
+static int lock_directory(Instance *instance) {
+    const char *store = instance->paths.store;
+
+    instance->lock = open_in(store, "wpd.lock", O_RDWR | O_CREAT);
+    if (instance->lock < 0)
+        return instance->lock;
+    int r = lock_within(instance->lock, DAEMON_LOCK_PATIENCE);
+    if (r == -EBUSY)
+        return log_failure(
+            r, "another wpd is already running in %s; use that one, or give this one a --dir of its own",
+            store);
+    return r < 0 ? log_failure(r, "cannot lock %s/wpd.lock: %s", store, strerrordesc_np(-r)) : 0;
+}
+
+/* The last daemon's runners hold this lock until they have killed their jobs. */
+static int await_old_runners(Instance *instance) {
+    const char *store = instance->paths.store;
+    int *lock = &instance->site.runner_lock;
+
+    *lock = open_in(store, "runners.lock", O_RDWR | O_CREAT);
+    if (*lock < 0 || lock_within(*lock, RUNNER_LOCK_PATIENCE) == 0)
+        return MIN(*lock, 0);
+
+    log_warning(
+        "some processes of the last daemon's jobs do not die, even of SIGKILL; going on without them");
+    AUTO_FREE char *path = xasprintf("%s/runners.lock", store);
+    close_fd(lock);
+    unlink(path);
+    *lock = open_high(path, O_RDWR | O_CREAT);
+    return *lock < 0 ? *lock : lock_within(*lock, 0);
+}
+
+static int open_runner_program(void) {
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+
+    if (!self)
+        return log_failure(-errno, "cannot read /proc/self/exe: %s; is /proc mounted?",
+                           strerrordesc_np(errno));
+    if (access("/proc/thread-self/children", R_OK) < 0)
+        return log_failure(-ENOSYS,
+                           "this kernel cannot list a process's children; it needs CONFIG_PROC_CHILDREN");
+    return open_in(dirname(self), RUNNER_PROGRAM, O_PATH);
+}
+
+static void raise_file_limit(Instance *instance) {
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    instance->site.job_file_limit = limit.rlim_cur;
+    instance->file_limit = limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int instance_claim(Instance *instance) {
+    Site *site = &instance->site;
+    AUTO_FREE char *output = xasprintf("%s/output", instance->paths.store);
+    AUTO_FREE char *socket = xstrdup(instance->paths.socket);
+
+    instance->lock = site->output_directory = site->null_device = site->runner_program = site->runner_lock =
+        -1;
+    site->socket_path = instance->paths.socket;
+    raise_file_limit(instance);
+
+    int r = make_directory(output, 0700);
+    if (r >= 0)
+        r = make_directory(dirname(socket), 0755);
+    if (r >= 0)
+        r = lock_directory(instance);
+    if (r >= 0)
+        r = await_old_runners(instance);
+    if (r >= 0)
+        r = site->output_directory = open_high(output, O_RDONLY | O_DIRECTORY);
+    if (r >= 0)
+        r = site->null_device = open_high("/dev/null", O_RDWR);
+    if (r >= 0)
+        r = site->runner_program = open_runner_program();
+    return MIN(r, 0);
+}
+
+void instance_release(Instance *instance) {
+    close_fd(&instance->site.output_directory);
+    close_fd(&instance->site.null_device);
+    close_fd(&instance->site.runner_program);
+    close_fd(&instance->site.runner_lock);
+    close_fd(&instance->lock);
+}

@@ -1,0 +1,225 @@
+#include "manager/manager.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sysexits.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/clock.h"
+#include "base/version.h"
+#include "manager/endings.h"
+#include "manager/execution.h"
+#include "manager/restore.h"
+#include "manager/workers.h"
+
+void manager_notify(Manager *manager, BatchId batch, JobId job) {
+    LIST_FOR_EACH(Observer, observer, &manager->observers, node)
+        if ((!batch && !job) || (batch && observer->batch == batch) || (job && observer->job == job))
+            observer->notify(observer);
+}
+
+static void carry_out(Manager *manager, const Action *action) {
+    switch (action->kind) {
+    case ACTION_START_WORKER:
+        workers_start(manager, action->worker);
+        break;
+    case ACTION_STOP_WORKER:
+        workers_stop(action->worker);
+        break;
+    case ACTION_START_JOB:
+        execution_start(manager, action->attempt);
+        break;
+    case ACTION_SIGNAL_JOB:
+        execution_signal(action->attempt, action->signal, REACH_ALL);
+        break;
+    case ACTION_END_JOB:
+        endings_add_unstarted(manager, action->job, action->verdict);
+        break;
+    case ACTION_END_WAIT:
+        action->wait->over(action->wait);
+        break;
+    case ACTION_ADMIT:
+        action->admission->admit(action->admission);
+        break;
+    }
+}
+
+bool manager_act(Manager *manager) {
+    bool acted = false;
+
+    for (Action action; scheduler_next_action(&manager->scheduler, &action); acted = true)
+        carry_out(manager, &action);
+    return acted;
+}
+
+static int on_reports(sd_event_source *source, int fd, uint32_t events, void *data) {
+    Manager *manager = data;
+    List reports = mailbox_take(&manager->reports);
+
+    (void)source, (void)fd, (void)events;
+    for (Report *report; (report = LIST_POP(&reports, Report, node)); free(report)) {
+        workers_hear(manager, report);
+        manager_act(manager);
+    }
+    return 0;
+}
+
+static int on_completions(sd_event_source *source, int fd, uint32_t events, void *data) {
+    Manager *manager = data;
+    List requests = mailbox_take(&manager->completions);
+
+    (void)source, (void)fd, (void)events;
+    for (StoreRequest *request; (request = LIST_POP(&requests, StoreRequest, node));) {
+        store_complete(manager->store, request);
+        manager_act(manager);
+    }
+    return 0;
+}
+
+static int on_timer(sd_event_source *source, uint64_t now, void *data) {
+    Manager *manager = data;
+
+    (void)source, (void)now;
+    manager->timer_due = NEVER;
+    return 0;
+}
+
+static int on_stop_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
+    Scheduler *scheduler = &((Manager *)data)->scheduler;
+
+    (void)source, (void)signal;
+    if (scheduler->stopping)
+        log_info("stopping the running jobs now");
+    else
+        log_info("stopping: no more jobs start, and running ones have %s to finish",
+                 scheduler->stop_timeout == NEVER ? "all the time they need"
+                                                  : format_duration(scheduler->stop_timeout).text);
+    sd_notify(false, "STOPPING=1");
+    scheduler_stop(scheduler);
+    return 0;
+}
+
+static int add_sources(Manager *manager) {
+    int r = mailbox_init(&manager->reports);
+
+    if (r >= 0)
+        r = mailbox_init(&manager->completions);
+    if (r >= 0)
+        r = sd_event_new(&manager->event);
+    if (r >= 0)
+        r = sd_event_add_io(manager->event, NULL, manager->reports.fd, EPOLLIN, on_reports, manager);
+    if (r >= 0)
+        r = sd_event_add_io(manager->event, NULL, manager->completions.fd, EPOLLIN, on_completions, manager);
+    if (r >= 0)
+        r = sd_event_add_time(manager->event, &manager->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
+                              manager);
+    if (r >= 0)
+        r = sd_event_add_signal(manager->event, NULL, SIGTERM, on_stop_signal, manager);
+    if (r >= 0)
+        r = sd_event_add_signal(manager->event, NULL, SIGINT, on_stop_signal, manager);
+    return r < 0 ? log_failure(r, "cannot set up the event loop: %s", strerrordesc_np(-r)) : 0;
+}
+
+static void set_timer(Manager *manager, Usec due) {
+    if (due == manager->timer_due)
+        return;
+    manager->timer_due = due;
+    sd_event_source_set_time(manager->timer, (uint64_t)due);
+    sd_event_source_set_enabled(manager->timer, due == NEVER ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
+}
+
+/* Returns whether a step towards the exit was taken. */
+static bool wind_down(Manager *manager) {
+    bool stored = store_is_idle(manager->store) || store_trouble(manager->store);
+
+    if (manager->phase == PHASE_SERVING && manager->scheduler.stopping &&
+        manager->scheduler.worker_count == 0) {
+        server_stop_listening(&manager->server);
+        attachments_cancel_all(manager, VERDICT_CALLER_CUT_OFF);
+    } else if (manager->phase == PHASE_ANSWERING && stored) {
+        server_hang_up(&manager->server);
+    } else if (manager->phase != PHASE_HANGING_UP || !stored) {
+        return false;
+    }
+    manager->phase++;
+    return true;
+}
+
+/* Follows an event through to its last consequence. */
+static void settle(Manager *manager) {
+    Usec due = NEVER;
+
+    for (bool busy = true; busy;) {
+        due = scheduler_tick(&manager->scheduler);
+        busy = manager_act(manager);
+        if (!busy)
+            store_flush(manager->store);
+        busy = busy || server_settle(&manager->server) || wind_down(manager);
+        manager_act(manager);
+    }
+    set_timer(manager, due);
+}
+
+static int serve(Manager *manager) {
+    for (settle(manager); manager->phase != PHASE_DONE; settle(manager)) {
+        int r = sd_event_prepare(manager->event);
+        if (r == 0)
+            r = sd_event_wait(manager->event, UINT64_MAX);
+        manager->scheduler.now = monotonic_now();
+        if (r > 0)
+            r = sd_event_dispatch(manager->event);
+        if (r < 0)
+            return log_failure(r, "the event loop failed: %s", strerrordesc_np(-r));
+    }
+    return 0;
+}
+
+static int start(Manager *manager) {
+    Instance *instance = manager->instance;
+    AUTO_FREE char *database = xasprintf("%s/wpd.db", instance->paths.store);
+
+    int r = add_sources(manager);
+    manager->server.event = manager->event;
+    if (r >= 0)
+        r = store_open(database, instance->site.output_directory, &manager->completions, &manager->store);
+    if (r >= 0)
+        r = server_listen(&manager->server, instance->paths.socket);
+    if (r >= 0)
+        r = manager_restore(manager);
+    if (r >= 0)
+        r = store_start(manager->store);
+    if (r < 0)
+        return r;
+    log_info("wpd " WPD_VERSION " is listening on %s, with %zu job%s queued", instance->paths.socket,
+             manager->scheduler.jobs.size, plural((int64_t)manager->scheduler.jobs.size));
+    sd_notify(false, "READY=1");
+    return 0;
+}
+
+int manager_run(Instance *instance, const Settings *settings, void (*dispatch)(Call *call)) {
+    Manager manager = {.instance = instance, .started = wall_now(), .timer_due = NEVER};
+
+    manager.server = (Server){
+        .manager = &manager, .dispatch = dispatch, .connections_max = MIN(instance->file_limit / 2, 16384)};
+    instance->site.reports = &manager.reports;
+    scheduler_init(&manager.scheduler);
+    manager.scheduler.now = monotonic_now();
+    scheduler_configure(&manager.scheduler, settings);
+
+    int r = start(&manager);
+    if (r >= 0)
+        r = serve(&manager);
+    server_stop_listening(&manager.server);
+    if (manager.store && !store_close(manager.store))
+        r = log_failure(-1, "some outcomes could not be stored; those jobs will count as interrupted");
+    if (r >= 0)
+        log_info("stopped, with %zu job%s queued", manager.scheduler.jobs.size,
+                 plural((int64_t)manager.scheduler.jobs.size));
+
+    scheduler_free(&manager.scheduler);
+    idset_free(&manager.interrupted);
+    sd_event_source_unref(manager.timer);
+    sd_event_unref(manager.event);
+    return r < 0 ? EX_IOERR : EXIT_SUCCESS;
+}

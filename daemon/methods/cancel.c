@@ -1,0 +1,64 @@
+/* Cancel. */
+#include "methods/feed.h"
+#include "methods/search.h"
+
+typedef struct Cancellation {
+    Search search;
+    int64_t cancelled, stopping;
+} Cancellation;
+
+static void cancellation_free(Cancellation *self) {
+    search_free(&self->search);
+    free(self);
+}
+
+static void on_recorded(StoreRequest *barrier) {
+    Cancellation *self = OWNER(barrier, Cancellation, search.barrier);
+    int64_t ended = self->search.select.matches.ids.size - self->cancelled - self->stopping;
+
+    if (require_recorded(self->search.call, barrier))
+        call_reply(self->search.call,
+                   json_pack("{sI sI sI}", "cancelled", (json_int_t)self->cancelled, "stopping",
+                             (json_int_t)self->stopping, "ended", (json_int_t)ended));
+    cancellation_free(self);
+}
+
+static void on_found(Search *search, bool ok) {
+    Cancellation *self = OWNER(search, Cancellation, search);
+
+    if (!ok) {
+        cancellation_free(self);
+        return;
+    }
+    Manager *manager = search->call->manager;
+    Scheduler *scheduler = &manager->scheduler;
+    JobId from = 1;
+    for (Job *job; (job = scheduler_job_among(scheduler, &search->select.matches.ids, from));) {
+        from = job->id + 1;
+        if (!state_in(job->state, search->selection.states))
+            continue;
+        if (scheduler_cancel(scheduler, job, VERDICT_CANCELLED))
+            self->cancelled++;
+        else
+            self->stopping++;
+        manager_act(manager);
+    }
+    store_barrier(manager->store, &search->barrier, false, on_recorded);
+}
+
+void method_cancel(Call *call) {
+    Cancellation *self = NEW(Cancellation);
+    Selection *selection = &self->search.selection;
+
+    search_read(&self->search, call, on_found);
+    if (!self->search.selective)
+        params_complain(call, "ids", "say which jobs to cancel: ids or a selection");
+    if (!params_accept(call)) {
+        cancellation_free(self);
+        return;
+    }
+    if (selection->ids.size == 0)
+        selection->states &= STATES_UNFINISHED;
+    feeds_close(call->manager, selection);
+    search_start(&self->search, false);
+}

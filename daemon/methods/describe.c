@@ -1,0 +1,143 @@
+#include "methods/describe.h"
+
+#include <inttypes.h>
+
+#include "core/command.h"
+#include "manager/execution.h"
+#include "proto/bytes.h"
+
+json_t *time_to_json(Usec time) {
+    return time ? json_string_nocheck(format_timestamp(time).text) : json_null();
+}
+
+json_t *seconds_to_json(Usec duration) {
+    return json_real((double)duration / SECOND);
+}
+
+json_t *describe_counts(const int64_t *counts, StateSet states) {
+    json_t *object = json_object();
+
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        if (state_in(state, states))
+            put(object, job_state_name(state), json_integer(counts[state]));
+    return object;
+}
+
+static json_t *why_it_waits(const Scheduler *scheduler, const Job *job) {
+    const Pool *pool = job_pool(job);
+    const char *name = pool->settings.name;
+
+    if (!pool->configured)
+        return json_sprintf("pool %s is no longer in the configuration", name);
+    if (scheduler->stopping)
+        return json_string("the daemon is stopping");
+    if (pool_bounds(pool).max == 0)
+        return json_sprintf("pool %s has no workers; `wpctl add` gives it one", name);
+    if (pool->running >= pool_bounds(pool).max)
+        return json_sprintf("every worker of pool %s is busy", name);
+    return json_sprintf("pool %s cannot start another worker now", name);
+}
+
+static void put_live_state(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
+    const Job *job = scheduler_find_job(scheduler, record->id);
+    const Assignment *assignment = job_assignment(job);
+
+    if (job && job->state == JOB_QUEUED)
+        put(object, "reason", why_it_waits(scheduler, job));
+    if (assignment && record->outcome.state == JOB_RUNNING) {
+        pid_t pid = assignment->pid;
+        put(object, "worker", json_string(job->attempt->worker->name));
+        put(object, "pid", pid ? json_integer(pid) : json_null());
+    }
+}
+
+static const char *size_key(Stream stream) {
+    return stream == STREAM_OUT ? "stdout_size" : "stderr_size";
+}
+
+static void put_inline_output(json_t *object, const Outcome *outcome) {
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        const Buffer *bytes = &outcome->output[stream].bytes;
+        if (bytes->size > 0)
+            put(object, stream_name(stream), bytes_to_json(bytes->data, bytes->size));
+    }
+}
+
+static void put_usage(json_t *object, const Outcome *outcome) {
+    if (outcome->peak_memory > 0) {
+        put(object, "cpu_seconds", seconds_to_json(outcome->cpu_time));
+        put(object, "peak_memory", json_integer(outcome->peak_memory));
+    }
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        put(object, size_key(stream), json_integer(outcome->output[stream].size));
+    put(object, "output_lost", json_integer(outcome->output_lost));
+}
+
+static void put_command(json_t *object, const JobRecord *record) {
+    AUTO_BUFFER Buffer arguments = {0};
+    AUTO_FREE char *line = command_describe(record->batch, record->item);
+
+    command_add_arguments(&arguments, record->batch, record->item);
+    put(object, "argv", words_to_json(&arguments));
+    put(object, "command", json_string_nocheck(line));
+    if (record->item)
+        put(object, "item", string_to_json(record->item));
+    put(object, "directory", string_to_json(record->batch->directory));
+}
+
+json_t *describe_job(const Manager *manager, const JobRecord *record, bool with_output) {
+    const Outcome *outcome = &record->outcome;
+    json_t *object = json_object();
+
+    put(object, "id", json_integer(record->id));
+    put(object, "pool", string_to_json(record->batch->pool));
+    put(object, "state", json_string_nocheck(job_state_name(outcome->state)));
+    put(object, "exit_code",
+        outcome->exit_code == NO_EXIT_CODE ? json_null() : json_integer(outcome->exit_code));
+    if (outcome->signal)
+        put(object, "signal", json_integer(outcome->signal));
+    put(object, "reason", string_to_json(outcome->reason));
+    put(object, "attempts", json_integer(record->attempts));
+    put(object, "priority", json_integer(record->priority));
+    put(object, "user", string_to_json(record->user));
+    put(object, "label", string_to_json(record->batch->label));
+    put_command(object, record);
+    put(object, "submitted", time_to_json(record->submitted));
+    put(object, "started", time_to_json(record->started));
+    put(object, "ended", time_to_json(outcome->ended));
+    if (state_in(outcome->state, STATES_UNFINISHED))
+        put_live_state(object, &manager->scheduler, record);
+    else
+        put_usage(object, outcome);
+    if (with_output)
+        put_inline_output(object, outcome);
+    return object;
+}
+
+json_t *describe_jobs(const Manager *manager, const List *records, bool with_output) {
+    json_t *array = json_array();
+
+    LIST_FOR_EACH(JobRecord, record, records, node)
+        json_array_append_new(array, describe_job(manager, record, with_output));
+    return array;
+}
+
+json_t *describe_outcome(const JobRecord *record) {
+    const Outcome *outcome = &record->outcome;
+    json_t *object = json_object();
+
+    put(object, "id", json_integer(record->id));
+    put(object, "position", json_integer(record->position));
+    put(object, "state", json_string_nocheck(job_state_name(outcome->state)));
+    if (outcome->state != JOB_SUCCEEDED) {
+        put(object, "reason", string_to_json(outcome->reason));
+        put(object, "item", string_to_json(record->item));
+    }
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (outcome->output[stream].size > 0)
+            put(object, size_key(stream), json_integer(outcome->output[stream].size));
+    if (outcome->output_lost > 0)
+        put(object, "output_lost", json_integer(outcome->output_lost));
+    put_inline_output(object, outcome);
+    return object;
+}

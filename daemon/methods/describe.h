@@ -1,0 +1,22 @@
+/* Records as JSON. */
+#pragma once
+
+#include <jansson.h>
+
+#include "manager/manager.h"
+
+json_t *describe_job(const Manager *manager, const JobRecord *record, bool with_output);
+json_t *describe_jobs(const Manager *manager, const List *records, bool with_output);
+
+/* The least that `map` needs. */
+json_t *describe_outcome(const JobRecord *record);
+
+/* `counts` has a number for each state, of which those in `states` are taken. */
+json_t *describe_counts(const int64_t *counts, StateSet states);
+
+json_t *time_to_json(Usec time); /* null for 0 */
+json_t *seconds_to_json(Usec duration);
+
+static inline void put(json_t *object, const char *key, json_t *value) {
+    json_object_set_new_nocheck(object, key, value);
+}

@@ -1,0 +1,7 @@
+/* A feed is a batch that its connection is still adding items to. */
+#pragma once
+
+#include "methods/methods.h"
+
+/* Cuts short the feeds whose next jobs the selection would match. */
+void feeds_close(Manager *manager, const Selection *selection);

@@ -1,0 +1,118 @@
+/* List. */
+#include "methods/describe.h"
+#include "methods/search.h"
+#include "store/reads.h"
+
+typedef struct Listing {
+    Search search;
+    SelectLatest latest;
+    IdSet ids;
+    bool partial;
+    Hook drained;
+    LoadJobs load;
+} Listing;
+
+static void listing_free(Listing *self) {
+    search_free(&self->search);
+    idset_free(&self->ids);
+    job_records_free(&self->load.records);
+    free(self);
+}
+
+/* A job may have moved on between being selected and being read. */
+static json_t *describe_page(const Listing *self) {
+    json_t *jobs = json_array();
+
+    LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
+        if (state_in(record->outcome.state, self->search.selection.states))
+            json_array_append_new(jobs,
+                                  describe_job(self->search.call->manager, record, self->load.with_output));
+    return json_pack("{so sb}", "jobs", jobs, "partial", self->partial);
+}
+
+static void on_page(StoreRequest *request) {
+    Listing *self = OWNER(request, Listing, load.request);
+    Call *call = self->search.call;
+    bool last = !idset_from(&self->ids, self->load.after + 1) || call_is_abandoned(call);
+
+    if (!require_read(call, request)) {
+        /* It has been answered. */
+    } else if (last) {
+        call_reply(call, describe_page(self));
+    } else if (!call->more) {
+        fail_for_want_of_more(call);
+    } else {
+        call_reply_and_continue(call, describe_page(self));
+        job_records_free(&self->load.records);
+        call_when_drained(call, &self->drained);
+        return;
+    }
+    listing_free(self);
+}
+
+static void load_page(Hook *drained) {
+    Listing *self = OWNER(drained, Listing, drained);
+
+    store_load_jobs(self->search.call->manager->store, &self->load, on_page);
+}
+
+static void on_found(Search *search, bool ok) {
+    Listing *self = OWNER(search, Listing, search);
+
+    self->ids = TAKE(search->select.matches.ids);
+    if (ok)
+        load_page(&self->drained);
+    else
+        listing_free(self);
+}
+
+static void add_running_and_next(Listing *self, const Pool *pool) {
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+        LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+            idset_add(&self->ids, attempt->job->id);
+
+    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
+            const Job *job = lane_first(lane);
+            for (int taken = 0; job && taken < SAMPLE_SIZE; taken++, job = lane_after(job))
+                idset_add(&self->ids, job->id);
+            self->partial |= job != NULL;
+        }
+}
+
+static void on_latest(StoreRequest *request) {
+    Listing *self = OWNER(request, Listing, latest.request);
+
+    self->partial |= self->latest.left_some_out;
+    if (require_read(self->search.call, request))
+        load_page(&self->drained);
+    else
+        listing_free(self);
+}
+
+static void on_caught_up(StoreRequest *barrier) {
+    Listing *self = OWNER(barrier, Listing, search.barrier);
+
+    self->latest.add_to = &self->ids;
+    store_select_latest(self->search.call->manager->store, &self->latest, on_latest);
+}
+
+void method_list(Call *call) {
+    Listing *self = NEW(Listing);
+    bool all = params_bool(call, "all");
+
+    self->drained.fire = load_page;
+    self->load = (LoadJobs){.ids = &self->ids, .with_output = params_bool(call, "output")};
+    search_read(&self->search, call, on_found);
+    self->search.selection.any_owner |= all;
+
+    if (!params_accept(call)) {
+        listing_free(self);
+    } else if (all || self->search.selective) {
+        search_start(&self->search, false);
+    } else {
+        LIST_FOR_EACH(Pool, pool, &call->manager->scheduler.pools, in_scheduler)
+            add_running_and_next(self, pool);
+        store_barrier(call->manager->store, &self->search.barrier, false, on_caught_up);
+    }
+}

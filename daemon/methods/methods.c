@@ -1,0 +1,128 @@
+#include "methods/methods.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "proto/interfaces.h"
+#include "proto/varlink.h"
+
+#define SERVICE "org.varlink.service"
+
+static void method_get_info(Call *call) {
+    if (params_accept(call))
+        call_reply(call, json_pack("{ss ss ss ss s[ss]}", "vendor", "wpd", "product", "wpd", "version",
+                                   WPD_VERSION, "url", "man:wpd(8)", "interfaces", SERVICE, INTERFACE));
+}
+
+static void fail_interface(Call *call, const char *name, size_t length) {
+    call_fail_with(call, SERVICE ".InterfaceNotFound", json_pack("{ss%}", "interface", name, length));
+}
+
+static void method_get_description(Call *call) {
+    params_require(call, "interface");
+    const char *name = params_text(call, "interface");
+
+    if (!params_accept(call))
+        return;
+    if (streq(name, INTERFACE) || streq(name, SERVICE))
+        call_reply(call, json_pack("{ss}", "description",
+                                   streq(name, SERVICE) ? service_interface : manager_interface));
+    else
+        fail_interface(call, name, strlen(name));
+}
+
+static const struct Method {
+    const char *name;
+    void (*handle)(Call *call);
+    bool streams;
+} methods[] = {
+    {INTERFACE ".Submit", method_submit, false},
+    {INTERFACE ".Run", method_run, true},
+    {INTERFACE ".Signal", method_signal, false},
+    {INTERFACE ".OpenBatch", method_open_batch, false},
+    {INTERFACE ".AddItems", method_add_items, false},
+    {INTERFACE ".Follow", method_follow, true},
+    {INTERFACE ".Status", method_status, false},
+    {INTERFACE ".Resize", method_resize, false},
+    {INTERFACE ".List", method_list, false},
+    {INTERFACE ".Wait", method_wait, false},
+    {INTERFACE ".Cancel", method_cancel, false},
+    {INTERFACE ".ReadOutput", method_read_output, false},
+    {SERVICE ".GetInfo", method_get_info, false},
+    {SERVICE ".GetInterfaceDescription", method_get_description, false},
+};
+
+void fail_for_want_of_more(Call *call) {
+    call_fail_with(call, SERVICE ".ExpectedMore", json_object());
+}
+
+void fail_no_such_job(Call *call, JobId id) {
+    call_fail(call, ERROR_NO_SUCH_JOB,
+              "there is no job %" PRId64 "; `wpctl list --all` shows those there are", id);
+}
+
+static void fail_unknown(Call *call) {
+    const char *dot = strrchr(call->method, '.');
+
+    if (!dot || starts_with(call->method, INTERFACE ".") || starts_with(call->method, SERVICE "."))
+        call_fail_with(call, SERVICE ".MethodNotFound", json_pack("{ss}", "method", call->method));
+    else
+        fail_interface(call, call->method, (size_t)(dot - call->method));
+}
+
+void methods_dispatch(Call *call) {
+    Manager *manager = call->manager;
+    const struct Method *method = methods;
+
+    while (method < methods + COUNT_OF(methods) && !streq(method->name, call->method))
+        method++;
+    if (method == methods + COUNT_OF(methods))
+        fail_unknown(call);
+    else if (method->streams && !call->more)
+        fail_for_want_of_more(call);
+    else
+        method->handle(call);
+    manager_act(manager);
+}
+
+Pool *require_pool(Call *call, const char *name) {
+    const Scheduler *scheduler = &call->manager->scheduler;
+    Pool *pool = scheduler_find_pool(scheduler, name);
+    Suggestion suggestion = {.typed = name};
+
+    if (pool)
+        return pool;
+    LIST_FOR_EACH(Pool, known, &scheduler->pools, in_scheduler)
+        suggestion_offer(&suggestion, known->settings.name);
+    if (suggestion.best)
+        call_fail(call, ERROR_NO_SUCH_POOL, "there is no pool %s; did you mean %s?", name, suggestion.best);
+    else
+        call_fail(call, ERROR_NO_SUCH_POOL, "there is no pool %s; `wpctl status` lists those of %s", name,
+                  call->manager->instance->paths.config);
+    return NULL;
+}
+
+Pool *require_configured_pool(Call *call, const char *name) {
+    Pool *pool = require_pool(call, name ? name : DEFAULT_POOL);
+
+    if (!pool || pool->configured)
+        return pool;
+    call_fail(call, ERROR_NO_SUCH_POOL, "pool %s is no longer in %s; put it back to use it",
+              pool->settings.name, call->manager->instance->paths.config);
+    return NULL;
+}
+
+bool require_read(Call *call, const StoreRequest *request) {
+    if (request->result != STORE_DONE)
+        call_fail(call, ERROR_STORE_FAILED, "cannot read the store: %s", request->problem);
+    return request->result == STORE_DONE;
+}
+
+bool require_recorded(Call *call, const StoreRequest *barrier) {
+    if (barrier->result != STORE_DONE)
+        call_fail(call, ERROR_OUTCOME_UNKNOWN,
+                  "that is in force, but a restart would undo it until the store can be written: %s",
+                  barrier->problem);
+    return barrier->result == STORE_DONE;
+}

@@ -1,0 +1,31 @@
+/* The methods of the socket; proto/io.wpd.Manager.varlink describes them. */
+#pragma once
+
+#include "control/params.h"
+#include "manager/manager.h"
+
+void methods_dispatch(Call *call);
+
+void method_status(Call *call);
+void method_resize(Call *call);
+void method_submit(Call *call);
+void method_run(Call *call);
+void method_signal(Call *call);
+void method_open_batch(Call *call);
+void method_add_items(Call *call);
+void method_follow(Call *call);
+void method_list(Call *call);
+void method_wait(Call *call);
+void method_cancel(Call *call);
+void method_read_output(Call *call);
+
+/* Those that follow fail the call when they return NULL or false. */
+Pool *require_pool(Call *call, const char *name);
+Pool *require_configured_pool(Call *call, const char *name); /* NULL names the default pool */
+bool require_read(Call *call, const StoreRequest *request);
+
+/* For a change that is in force, and has followed itself with a barrier that does not insist. */
+bool require_recorded(Call *call, const StoreRequest *barrier);
+
+void fail_no_such_job(Call *call, JobId id);
+void fail_for_want_of_more(Call *call);

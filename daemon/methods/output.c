@@ -1,0 +1,93 @@
+/* ReadOutput. */
+#include <inttypes.h>
+
+#include "manager/execution.h"
+#include "methods/describe.h"
+#include "methods/watch.h"
+#include "proto/bytes.h"
+#include "store/reads.h"
+
+typedef struct ReadOutput {
+    Watch watch;
+    bool waits;
+    LoadOutput load;
+} ReadOutput;
+
+static json_t *describe_piece(OutputPiece *piece, FdList *files) {
+    json_t *object = json_object();
+
+    put(object, "size", json_integer(piece->size));
+    if (piece->data.size > 0)
+        put(object, "data", bytes_to_json(piece->data.data, piece->data.size));
+    if (piece->file >= 0) {
+        put(object, "descriptor", json_integer((json_int_t)files->count));
+        files->fds[files->count++] = take_fd(&piece->file);
+    }
+    return object;
+}
+
+static void reply(Call *call, LoadOutput *load, const JobRecord *record) {
+    json_t *parameters = json_object();
+    FdList files = {0};
+
+    put(parameters, "job", describe_job(call->manager, record, false));
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        put(parameters, stream_name(stream), describe_piece(&load->pieces[stream], &files));
+    call_reply_with_fds(call, parameters, &files);
+}
+
+static bool has_news(const LoadOutput *load, const JobRecord *record) {
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (load->pieces[stream].size > load->pieces[stream].offset)
+            return true;
+    return !state_in(record->outcome.state, STATES_UNFINISHED);
+}
+
+static void on_loaded(StoreRequest *request) {
+    ReadOutput *self = OWNER(request, ReadOutput, load.request);
+    Call *call = self->watch.call;
+    const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
+
+    if (!require_read(call, request)) {
+        /* It has been answered. */
+    } else if (!record) {
+        fail_no_such_job(call, self->load.id);
+    } else if (self->waits && !has_news(&self->load, record) && !call_is_abandoned(call)) {
+        load_output_clear(&self->load);
+        watch_sleep(&self->watch);
+        return;
+    } else {
+        reply(call, &self->load, record);
+    }
+    watch_end(&self->watch);
+    load_output_clear(&self->load);
+    free(self);
+}
+
+static void look(Watch *watch) {
+    ReadOutput *self = OWNER(watch, ReadOutput, watch);
+    Assignment *assignment = job_assignment(scheduler_find_job(&watch->manager->scheduler, self->load.id));
+
+    /* Before reading, so that what is written after the read is reported. */
+    if (assignment && self->waits)
+        assignment->output_reported = false;
+    store_load_output(watch->manager->store, &self->load, on_loaded);
+}
+
+void method_read_output(Call *call) {
+    LoadOutput load = {.id = params_integer(call, "id", 1, ID_MAX, 0),
+                       .as_files = params_bool(call, "descriptors")};
+    bool waits = params_bool(call, "wait");
+
+    params_require(call, "id");
+    load.pieces[STREAM_OUT] =
+        (OutputPiece){params_integer(call, "stdout_offset", 0, INT64_MAX, 0), .file = -1};
+    load.pieces[STREAM_ERR] =
+        (OutputPiece){params_integer(call, "stderr_offset", 0, INT64_MAX, 0), .file = -1};
+    if (!params_accept(call))
+        return;
+    ReadOutput *self = NEW(ReadOutput);
+    *self = (ReadOutput){.waits = waits, .load = load};
+    watch_begin(&self->watch, call, 0, load.id, look);
+    look(&self->watch);
+}

@@ -1,0 +1,62 @@
+/* The methods that change a pool. */
+#include "manager/pools.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "methods/methods.h"
+
+typedef struct PoolChange {
+    StoreRequest barrier;
+    Call *call;
+    json_t *reply;
+} PoolChange;
+
+static void on_recorded(StoreRequest *barrier) {
+    PoolChange *change = OWNER(barrier, PoolChange, barrier);
+
+    if (require_recorded(change->call, barrier))
+        call_reply(change->call, json_incref(change->reply));
+    json_decref(change->reply);
+    free(change);
+}
+
+static void reply_when_recorded(Call *call, json_t *reply) {
+    PoolChange *change = NEW(PoolChange);
+
+    *change = (PoolChange){.call = call, .reply = reply};
+    store_barrier(call->manager->store, &change->barrier, false, on_recorded);
+}
+
+static json_t *describe_bounds(Bounds bounds) {
+    return json_pack("{sI sI}", "min_workers", (json_int_t)bounds.min, "max_workers", (json_int_t)bounds.max);
+}
+
+void method_resize(Call *call) {
+    Scheduler *scheduler = &call->manager->scheduler;
+    const char *name = params_text(call, "pool");
+    int64_t change = params_integer(call, "change", -INT32_MAX, INT32_MAX, 0);
+
+    params_require(call, "change");
+    Pool *pool = params_accept(call) ? require_configured_pool(call, name) : NULL;
+    if (!pool)
+        return;
+    name = pool->settings.name;
+    Bounds old = pool_bounds(pool);
+    int r = scheduler_resize(scheduler, pool, change);
+    if (r == -ERANGE) {
+        call_fail(call, ERROR_BAD_SIZE,
+                  "cannot remove %" PRId64 " worker%s: pool %s has at most %" PRId64
+                  "; to take away a job, use `wpctl cancel ID`",
+                  -change, plural(-change), name, old.max);
+    } else if (r < 0) {
+        call_fail(
+            call, ERROR_BAD_SIZE,
+            "cannot add %" PRId64 " worker%s: that passes max_total_workers (%" PRId64 "); raise it in %s",
+            change, plural(change), scheduler->max_total_workers, call->manager->instance->paths.config);
+    } else {
+        pools_save(call->manager, pool);
+        reply_when_recorded(call, json_pack("{ss so so}", "pool", name, "old", describe_bounds(old), "new",
+                                            describe_bounds(pool_bounds(pool))));
+    }
+}

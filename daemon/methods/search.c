@@ -1,0 +1,113 @@
+#include "methods/search.h"
+
+static void read_ids(Call *call, IdSet *set) {
+    const json_t *array = params_array(call, "ids");
+    size_t count = json_array_size(array);
+    AUTO_FREE JobId *ids = xreallocarray(NULL, count, sizeof *ids);
+
+    if (array && count == 0)
+        params_complain(call, "ids", "ids is empty");
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = json_integer_value(json_array_get(array, i));
+        if (ids[i] < 1 || ids[i] > ID_MAX) {
+            params_complain(call, "ids", "ids must be job ids");
+            return;
+        }
+    }
+    idset_add_all(set, ids, count);
+}
+
+static void complain_of_state(Call *call, const char *name) {
+    AUTO_BUFFER Buffer known = {0};
+
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        buffer_printf(&known, "%s, ", job_state_name(state));
+    params_complain(call, "states", "there is no state \"%s\"; there are %sand unsuccessful", name,
+                    known.data);
+}
+
+static StateSet read_states(Call *call) {
+    const json_t *array = params_array(call, "states");
+    StateSet states = array ? 0 : STATES_ALL;
+
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *name = json_string_value(json_array_get(array, i));
+        StateSet named = name ? state_set_named(name) : 0;
+        if (!named)
+            complain_of_state(call, name ? name : "");
+        states |= named;
+    }
+    return states;
+}
+
+void search_read(Search *search, Call *call, void (*done)(Search *search, bool ok)) {
+    Selection *selection = &search->selection;
+
+    *search = (Search){.call = call, .done = done};
+    read_ids(call, &selection->ids);
+    selection->owner = call->peer.identity.uid;
+    selection->any_owner = selection->ids.size > 0;
+    selection->label = params_text(call, "label");
+    selection->pool = params_text(call, "pool");
+    selection->batch = params_integer(call, "batch", 1, ID_MAX, 0);
+    selection->states = read_states(call);
+
+    bool filters = selection->label || selection->pool || selection->batch || params_has(call, "states");
+    if (filters && selection->ids.size > 0)
+        params_complain(call, "ids", "give either ids or a selection (label, state, pool), not both");
+    search->selective = filters || selection->ids.size > 0;
+}
+
+static bool require_all_found(Search *search) {
+    const IdSet *wanted = &search->selection.ids, *found = &search->select.matches.ids;
+    const char *pool = search->selection.pool;
+
+    /* A pool that has left the file is still a fair way to name its jobs. */
+    if (pool && found->size == 0)
+        return require_pool(search->call, pool);
+    if (wanted->size <= found->size)
+        return true;
+    JobId id = wanted->ranges[0].first;
+    while (idset_contains(found, id))
+        id = idset_from(wanted, id + 1);
+    fail_no_such_job(search->call, id);
+    return false;
+}
+
+static void on_selected(StoreRequest *request) {
+    Search *search = OWNER(request, Search, select.request);
+
+    search->done(search, require_read(search->call, request) && require_all_found(search));
+}
+
+static void on_caught_up(StoreRequest *barrier) {
+    Search *search = OWNER(barrier, Search, barrier);
+
+    search->select.selection = &search->selection;
+    store_select_jobs(search->call->manager->store, &search->select, on_selected);
+}
+
+void search_start(Search *search, bool insists) {
+    store_barrier(search->call->manager->store, &search->barrier, insists, on_caught_up);
+}
+
+void search_pin(Search *search) {
+    idset_free(&search->selection.ids);
+    search->selection =
+        (Selection){.ids = TAKE(search->select.matches.ids), .any_owner = true, .states = STATES_ALL};
+}
+
+void search_fail_empty(const Search *search) {
+    const Selection *selection = &search->selection;
+
+    if (selection->label && !selection->pool && selection->states == STATES_ALL)
+        call_fail(search->call, ERROR_NO_SUCH_JOB,
+                  "you have no job labelled %s; `wpctl list --all` shows the labels", selection->label);
+    else
+        call_fail(search->call, ERROR_NO_SUCH_JOB, "none of your jobs matches that selection");
+}
+
+void search_free(Search *search) {
+    idset_free(&search->selection.ids);
+    matches_free(&search->select.matches);
+}

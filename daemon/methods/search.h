@@ -1,0 +1,30 @@
+/* What List, Wait and Cancel share: from a call's parameters to the ids of the jobs that it means. */
+#pragma once
+
+#include "methods/methods.h"
+#include "store/select.h"
+
+typedef struct Search {
+    Call *call;
+    Selection selection;
+    bool selective; /* the call gave ids, or some part of a selection */
+
+    /* If not `ok`, the call has been failed. */
+    void (*done)(struct Search *search, bool ok);
+
+    StoreRequest barrier;
+    SelectJobs select; /* the result is its `matches` */
+} Search;
+
+/* params_accept() is left to the method. */
+void search_read(Search *search, Call *call, void (*done)(Search *search, bool ok));
+
+/* Sees all that happened before. If the store cannot be written it waits, if it `insists`, or else makes
+ * do with what is there. */
+void search_start(Search *search, bool insists);
+
+/* Makes later searches mean just the jobs that the last one found. */
+void search_pin(Search *search);
+
+void search_fail_empty(const Search *search);
+void search_free(Search *search);

@@ -1,0 +1,139 @@
+/* Wait. It looks at the store, waits in the scheduler for what is unfinished, and looks again, so that
+ * it reports only what is on disk. */
+#include "methods/describe.h"
+#include "methods/search.h"
+#include "methods/watch.h"
+#include "store/reads.h"
+
+typedef struct Waiter {
+    Search search;
+    bool idle, pinned, input_cut_short;
+    Wait wait;
+    Hook hangup;
+    Watch watch; /* for a batch that may get more jobs */
+    LoadJobs load;
+    json_t *sample;
+} Waiter;
+
+static void waiter_free(Waiter *self) {
+    watch_end(&self->watch);
+    search_free(&self->search);
+    job_records_free(&self->load.records);
+    json_decref(self->sample);
+    free(self);
+}
+
+static void finish(Waiter *self) {
+    const Matches *matches = &self->search.select.matches;
+
+    call_reply(self->search.call,
+               json_pack("{sI so sb sO}", "total", (json_int_t)matches_count(matches, STATES_ALL), "counts",
+                         describe_counts(matches->counts, STATES_ALL & ~STATES_UNFINISHED), "input_cut_short",
+                         self->input_cut_short, "jobs", self->sample));
+    waiter_free(self);
+}
+
+static void on_sample(StoreRequest *request) {
+    Waiter *self = OWNER(request, Waiter, load.request);
+    Call *call = self->search.call;
+
+    if (!require_read(call, request)) {
+        waiter_free(self);
+        return;
+    }
+    LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
+        json_array_append_new(self->sample, describe_job(call->manager, record, false));
+    if (idset_from(self->load.ids, self->load.after + 1))
+        store_load_jobs(call->manager->store, &self->load, on_sample);
+    else
+        finish(self);
+}
+
+static void report(Waiter *self) {
+    const Matches *matches = &self->search.select.matches;
+
+    self->load.ids = matches->ids.size <= SAMPLE_SIZE ? &matches->ids : &matches->unsuccessful;
+    store_load_jobs(self->search.call->manager->store, &self->load, on_sample);
+}
+
+static void on_hangup(Hook *hook) {
+    Waiter *self = OWNER(hook, Waiter, hangup);
+
+    scheduler_withdraw_wait(&self->search.call->manager->scheduler, &self->wait);
+    finish(self);
+}
+
+static void on_over(Wait *wait) {
+    Waiter *self = OWNER(wait, Waiter, wait);
+
+    call_unpark(self->search.call);
+    search_start(&self->search, true);
+}
+
+static void on_news(Watch *watch) {
+    Waiter *self = OWNER(watch, Waiter, watch);
+
+    if (call_is_abandoned(watch->call))
+        finish(self);
+    else
+        search_start(&self->search, true);
+}
+
+static void await_unfinished(Waiter *self, bool may_grow) {
+    Search *search = &self->search;
+
+    /* Jobs that come later count only if a `map` is still adding them, or if idleness is the point. */
+    if (!may_grow && !self->idle) {
+        search_pin(search);
+        self->pinned = true;
+    }
+    self->wait =
+        (Wait){.jobs = self->pinned ? &search->selection.ids : &search->select.matches.ids, .over = on_over};
+    call_park(search->call, &self->hangup);
+    scheduler_begin_wait(&search->call->manager->scheduler, &self->wait);
+}
+
+static void on_found(Search *search, bool ok) {
+    Waiter *self = OWNER(search, Waiter, search);
+    const Matches *matches = &search->select.matches;
+    bool whole_batches = search->selection.ids.size == 0 && search->selection.states == STATES_ALL;
+    bool may_grow = whole_batches && matches->input_open;
+
+    /* Among all that a pool ever ran, some old batch is bound to have been cut short. */
+    if (whole_batches && (search->selection.label || search->selection.batch))
+        self->input_cut_short = matches->input_cut_short;
+
+    if (!ok) {
+        waiter_free(self);
+    } else if (matches->ids.size == 0 && !self->idle) {
+        search_fail_empty(search);
+        waiter_free(self);
+    } else if (matches_count(matches, STATES_UNFINISHED) > 0) {
+        await_unfinished(self, may_grow);
+    } else if (may_grow) {
+        watch_sleep(&self->watch);
+    } else {
+        report(self);
+    }
+}
+
+void method_wait(Call *call) {
+    Waiter *self = NEW(Waiter);
+    Selection *selection = &self->search.selection;
+
+    *self = (Waiter){.idle = params_bool(call, "idle"), .hangup.fire = on_hangup, .sample = json_array()};
+    search_read(&self->search, call, on_found);
+    if (self->idle && selection->ids.size > 0)
+        params_complain(call, "idle", "give either ids or idle, not both");
+    if (!self->idle && !self->search.selective)
+        params_complain(call, "ids", "say which jobs to wait for: ids, a selection or idle");
+    if (!params_accept(call)) {
+        waiter_free(self);
+        return;
+    }
+    if (self->idle)
+        selection->states &= STATES_UNFINISHED;
+    else if (selection->ids.size == 0)
+        watch_begin(&self->watch, call, 0, 0, on_news);
+    search_start(&self->search, true);
+}

@@ -1,0 +1,20 @@
+/* The errors of io.wpd.Manager, each with the exit code that wpctl gives it. */
+#pragma once
+
+typedef enum Error {
+    ERROR_BAD_COMMAND,
+    ERROR_BAD_INPUT,
+    ERROR_NO_SUCH_JOB,
+    ERROR_NO_SUCH_POOL,
+    ERROR_BAD_SIZE,
+    ERROR_QUEUE_FULL,
+    ERROR_OVERLOADED,
+    ERROR_STORE_FAILED,
+    ERROR_OUTCOME_UNKNOWN,
+    ERROR_BATCH_CLOSED,
+    ERROR_NOT_ALLOWED,
+    ERROR_COUNT,
+} Error;
+
+const char *error_name(Error error);
+int error_exit_code(const char *name);

@@ -1,0 +1,39 @@
+#include "proto/varlink.h"
+
+const char *inbox_next(Inbox *inbox, size_t *size) {
+    const char *start = buffer_text(&inbox->bytes) + inbox->taken;
+    size_t length = inbox->searched + strlen(start + inbox->searched);
+
+    inbox->searched = length;
+    if (length == inbox_unread(inbox))
+        return NULL;
+    inbox->taken += length + 1;
+    inbox->searched = 0;
+    *size = length;
+    return start;
+}
+
+char *inbox_reserve(Inbox *inbox, size_t size) {
+    buffer_drop_front(&inbox->bytes, TAKE(inbox->taken));
+    return buffer_reserve(&inbox->bytes, size);
+}
+
+void inbox_clear(Inbox *inbox) {
+    buffer_free(&inbox->bytes);
+    *inbox = (Inbox){0};
+}
+
+static int add_piece(const char *piece, size_t size, void *out) {
+    buffer_add(out, piece, size);
+    return 0;
+}
+
+void add_json(Buffer *out, const json_t *value) {
+    json_dump_callback(value, add_piece, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
+void add_message(Buffer *out, json_t *message) {
+    add_json(out, message);
+    buffer_add_char(out, '\0');
+    json_decref(message);
+}

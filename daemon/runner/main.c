@@ -1,0 +1,166 @@
+/* wpd-runner stands between one worker and the processes of its jobs.
+ *
+ * It is a subreaper: whatever a job does to its session or environment, its processes stay below the
+ * runner, and ECHILD proves that none is left. When its socket closes, as it does when the daemon is
+ * killed, it kills them all. It keeps no deadlines; the daemon says when to send which signal. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "base/units.h"
+#include "runner/spawn.h"
+
+/* A process can fork between being listed and being killed, so killing is repeated. */
+enum {
+    KILL_AGAIN_MSEC = 20,
+    KILL_AGAIN_MAX_MSEC = 5000,
+};
+
+typedef struct Runner {
+    int child_events;
+    bool orphaned;  /* the daemon has gone */
+    bool busy;      /* with a job, of which some process is left */
+    pid_t command;  /* 0 once it has been reaped */
+    int kill_again; /* a timeout for poll() */
+    Spawn spawn;
+    News news;
+} Runner;
+
+static void tell(Runner *runner, NewsKind kind) {
+    runner->news.kind = kind;
+    send_all(RUNNER_SOCKET_FD, &runner->news, sizeof runner->news, NULL); /* a loss shows on reading */
+}
+
+static void signal_all(Runner *runner, int signal) {
+    if (signal == SIGKILL && runner->command)
+        kill(-runner->command, SIGKILL); /* in one step, which no fork can outrun */
+    process_signal_descendants(getpid(), signal);
+    if (signal == SIGKILL)
+        runner->kill_again = MIN(MAX(2 * runner->kill_again, KILL_AGAIN_MSEC), KILL_AGAIN_MAX_MSEC);
+    else
+        process_signal_descendants(getpid(), SIGCONT); /* a stopped process handles nothing */
+}
+
+static void finish(Runner *runner) {
+    runner->news.failure = runner->spawn.failure;
+    tell(runner, NEWS_FINISHED);
+    spawn_free(&runner->spawn);
+    runner->busy = false;
+    runner->kill_again = -1;
+}
+
+static void start(Runner *runner) {
+    runner->busy = true;
+    runner->command = spawn_start(&runner->spawn);
+    runner->news = (News){.pid = runner->command};
+    if (runner->command)
+        tell(runner, NEWS_STARTED);
+    else
+        finish(runner);
+}
+
+static Usec timeval_usec(struct timeval time) {
+    return time.tv_sec * SECOND + time.tv_usec;
+}
+
+static void reap(Runner *runner) {
+    struct signalfd_siginfo event;
+    struct rusage usage;
+    bool command_ran = runner->command != 0;
+    int status = 0;
+    pid_t pid = 0;
+
+    if (read(runner->child_events, &event, sizeof event) < 0 || !runner->busy)
+        return;
+    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+        runner->news.cpu_usec += timeval_usec(usage.ru_utime) + timeval_usec(usage.ru_stime);
+        runner->news.peak_bytes = MAX(runner->news.peak_bytes, usage.ru_maxrss * KIB);
+        if (pid == runner->command) {
+            runner->command = 0;
+            runner->news.wait_status = status;
+        }
+    }
+    if (pid < 0)
+        finish(runner);
+    else if (command_ran && !runner->command)
+        tell(runner, NEWS_LINGERING);
+}
+
+static int obey(Runner *runner) {
+    CLEANUP(fdlist_close) FdList streams = {0};
+    Order order;
+
+    int r = receive_all(RUNNER_SOCKET_FD, &order, sizeof order, &streams);
+    if (r < 0)
+        return r;
+    if (order.kind == ORDER_START) {
+        r = runner->busy ? -EBUSY : spawn_receive(&runner->spawn, &order, &streams);
+        if (r == 0)
+            start(runner);
+    } else if (order.kind == ORDER_SIGNAL_ALL && runner->busy) {
+        signal_all(runner, order.signal);
+    } else if (runner->command && kill(-runner->command, order.signal) < 0) {
+        kill(runner->command, order.signal); /* it has not made its group yet */
+    }
+    return r;
+}
+
+static void serve(Runner *runner) {
+    while (runner->busy || !runner->orphaned) {
+        struct pollfd events[] = {{runner->child_events, POLLIN, 0},
+                                  {runner->orphaned ? -1 : RUNNER_SOCKET_FD, POLLIN, 0}};
+        int ready = poll(events, COUNT_OF(events), runner->kill_again);
+
+        if (events[0].revents)
+            reap(runner);
+        if (events[1].revents && obey(runner) < 0)
+            runner->orphaned = true;
+        if (runner->busy && (ready == 0 || (runner->orphaned && runner->kill_again < 0)))
+            signal_all(runner, SIGKILL);
+    }
+}
+
+/* The daemon raises its own limit on open files. Jobs get the one that it was started with. */
+static int restore_file_limit(const char *text) {
+    struct rlimit limit;
+    int64_t soft = 0;
+
+    if (parse_integer(text, 0, INT64_MAX, &soft) < 0 || getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return -1;
+    limit.rlim_cur = MIN((rlim_t)soft, limit.rlim_max);
+    return setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int main(int argc, char **argv) {
+    sigset_t signals;
+
+    if (argc != 2 || fcntl(RUNNER_SOCKET_FD, F_SETFD, FD_CLOEXEC) < 0 ||
+        fcntl(RUNNER_LOCK_FD, F_SETFD, FD_CLOEXEC) < 0 || restore_file_limit(argv[1]) < 0) {
+        fputs(RUNNER_PROGRAM " is started by wpd, and is of no use alone.\n", stderr);
+        return EX_USAGE;
+    }
+    /* A name without "wpd", so that `pkill -9 wpd` leaves someone to clean up. */
+    prctl(PR_SET_NAME, "job-runner");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    closefrom(RUNNER_LOCK_FD + 1);
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+
+    Runner runner = {.child_events = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), .kill_again = -1};
+    if (runner.child_events < 0)
+        return EX_OSERR;
+    serve(&runner);
+    spawn_free(&runner.spawn);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,56 @@
+/* What a worker and its runner say to each other over their stream socket. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#define RUNNER_PROGRAM "wpd-runner"
+
+enum {
+    RUNNER_SOCKET_FD = 3,
+    RUNNER_LOCK_FD = 4, /* held until the runner exits, so that the next daemon can wait for that */
+};
+
+typedef enum OrderKind {
+    ORDER_START,        /* comes with the three standard streams */
+    ORDER_SIGNAL_GROUP, /* the command's process group, as a terminal would */
+    ORDER_SIGNAL_ALL,
+} OrderKind;
+
+/* ORDER_START is followed by `size` bytes of words: the directory, the arguments, the environment. */
+typedef struct Order {
+    OrderKind kind;
+    int signal;
+    mode_t umask;
+    uint32_t argument_count;
+    uint32_t size;
+} Order;
+
+typedef enum NewsKind {
+    NEWS_STARTED,
+    NEWS_LINGERING, /* the command has ended, and some of its descendants have not */
+    NEWS_FINISHED,  /* no process is left */
+} NewsKind;
+
+typedef enum StartStep {
+    STEP_NONE,
+    STEP_CLONE,
+    STEP_PREPARE,
+    STEP_DIRECTORY,
+    STEP_FIND,
+    STEP_INTERPRETER,
+    STEP_EXECUTE,
+} StartStep;
+
+typedef struct StartFailure {
+    StartStep step;
+    int error;
+} StartFailure;
+
+typedef struct News {
+    NewsKind kind;
+    pid_t pid;
+    int wait_status;
+    StartFailure failure;
+    int64_t cpu_usec, peak_bytes; /* over all of the job's processes */
+} News;

@@ -1,0 +1,135 @@
+#include "runner/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The child runs on a stack of its own that the sanitizer does not know. */
+#define IN_CHILD __attribute__((no_sanitize_address))
+
+static char shell[] = "/bin/sh";
+
+int spawn_receive(Spawn *spawn, const Order *order, FdList *streams) {
+    *spawn = (Spawn){.streams = TAKE(*streams),
+                     .umask = order->umask,
+                     .parent = getpid(),
+                     .search_path = "/usr/local/bin:/usr/bin:/bin"};
+    int r = receive_all(RUNNER_SOCKET_FD, buffer_reserve(&spawn->words, order->size), order->size, NULL);
+    if (r < 0)
+        return r;
+    buffer_resize(&spawn->words, order->size);
+
+    size_t count = 0;
+    FOR_EACH_WORD(word, &spawn->words)
+        count++;
+    spawn->vector = xcalloc(count + 2, sizeof(char *));
+    spawn->arguments = spawn->vector + 1;
+    spawn->environment = spawn->arguments + order->argument_count + 1;
+    spawn->directory = spawn->words.data;
+
+    char **slot = spawn->vector;
+    FOR_EACH_WORD(word, &spawn->words) {
+        if (slot + 1 == spawn->environment)
+            slot++; /* past the NULL that ends the arguments */
+        if (slot >= spawn->environment && starts_with(word, "PATH="))
+            spawn->search_path = word + strlen("PATH=");
+        *slot++ = (char *)word;
+    }
+    return 0;
+}
+
+IN_CHILD static StartFailure execute(Spawn *spawn, char *path) {
+    execve(path, spawn->arguments, spawn->environment);
+    if (errno == ENOEXEC) {
+        /* A script without a #! line, which a shell would run too. */
+        spawn->vector[0] = shell;
+        spawn->vector[1] = path;
+        execve(shell, spawn->vector, spawn->environment);
+    }
+    return (StartFailure){errno == ENOENT || errno == ENOTDIR ? STEP_FIND : STEP_EXECUTE, errno};
+}
+
+/* The kernel reports a missing interpreter as if the program were missing. */
+IN_CHILD static StartFailure execute_existing(Spawn *spawn, char *path) {
+    if (access(path, F_OK) < 0)
+        return (StartFailure){errno == EACCES && path == spawn->arguments[0] ? STEP_EXECUTE : STEP_FIND,
+                              errno};
+    StartFailure failure = execute(spawn, path);
+    return failure.step == STEP_FIND ? (StartFailure){STEP_INTERPRETER, failure.error} : failure;
+}
+
+/* execvpe() would search the runner's PATH, not the job's. */
+IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
+    static char path[PATH_MAX];
+    char *name = spawn->arguments[0];
+    size_t name_size = strlen(name) + 1;
+    StartFailure failure = {STEP_FIND, ENOENT};
+
+    if (strchr(name, '/'))
+        return execute_existing(spawn, name);
+    for (const char *entry = spawn->search_path; *name; entry++) {
+        size_t length = strcspn(entry, ":");
+        if (length + 2 + name_size <= sizeof path) {
+            char *end = length > 0 ? mempcpy(path, entry, length) : mempcpy(path, ".", 1);
+            *end = '/';
+            memcpy(end + 1, name, name_size);
+            StartFailure here = execute_existing(spawn, path);
+            if (here.step != STEP_FIND)
+                failure = here;
+            if (here.step != STEP_FIND && here.error != EACCES)
+                break;
+        }
+        entry += length;
+        if (!*entry)
+            break;
+    }
+    return failure;
+}
+
+IN_CHILD static StartFailure become_job(Spawn *spawn) {
+    static const sigset_t no_signals;
+
+    if (spawn->streams.count != 3)
+        return (StartFailure){STEP_PREPARE, EMFILE};
+    for (int fd = 0; fd < 3; fd++)
+        if (dup2(spawn->streams.fds[fd], fd) < 0)
+            return (StartFailure){STEP_PREPARE, errno};
+    if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != spawn->parent)
+        return (StartFailure){STEP_PREPARE, errno};
+    umask(spawn->umask);
+    sigprocmask(SIG_SETMASK, &no_signals, NULL);
+    if (chdir(spawn->directory) < 0)
+        return (StartFailure){STEP_DIRECTORY, errno};
+    return search_and_execute(spawn);
+}
+
+IN_CHILD static int child_main(void *argument) {
+    Spawn *spawn = argument;
+
+    spawn->failure = become_job(spawn);
+    return EXIT_FAILURE;
+}
+
+/* Sharing memory saves copying page tables, as with vfork(). But the runner is not suspended, so it can
+ * still kill a child that hangs on a dead mount before its exec. */
+pid_t spawn_start(Spawn *spawn) {
+    static _Alignas(16) char stack[64 * KIB];
+    pid_t pid = clone(child_main, stack + sizeof stack, CLONE_VM | SIGCHLD, spawn);
+
+    if (pid < 0)
+        spawn->failure = (StartFailure){STEP_CLONE, errno};
+    FdList streams = spawn->streams; /* a copy, as the child still reads the numbers */
+    fdlist_close(&streams);
+    return MAX(pid, 0);
+}
+
+void spawn_free(Spawn *spawn) {
+    buffer_free(&spawn->words);
+    free(spawn->vector);
+    *spawn = (Spawn){0};
+}

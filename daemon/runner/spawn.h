@@ -1,0 +1,25 @@
+/* Turning an order into a process. */
+#pragma once
+
+#include "base/fd.h"
+#include "runner/protocol.h"
+
+/* The child shares this memory until it executes its program, so it must last until the child has ended. */
+typedef struct Spawn {
+    Buffer words;
+    char **vector;
+    const char *directory, *search_path;
+    char **arguments, **environment;
+    FdList streams;
+    mode_t umask;
+    pid_t parent;
+    StartFailure failure; /* written by the child */
+} Spawn;
+
+/* Reads the rest of an ORDER_START. */
+int spawn_receive(Spawn *spawn, const Order *order, FdList *streams);
+
+/* Returns the pid, or 0 with `failure` set. It does not wait for the program to be found. */
+pid_t spawn_start(Spawn *spawn);
+
+void spawn_free(Spawn *spawn);

@@ -1,0 +1,81 @@
+#include "store/batches.h"
+
+#include <inttypes.h>
+
+/* FNV-1a. Stored rows depend on it. */
+static int64_t hash_of(const Buffer *bytes) {
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    for (size_t i = 0; i < bytes->size; i++)
+        hash = (hash ^ (unsigned char)bytes->data[i]) * UINT64_C(0x100000001b3);
+    return (int64_t)(hash >> 1);
+}
+
+static int64_t environment_id(Database *db, const Buffer *variables) {
+    Value hash = sql_integer(hash_of(variables));
+    int64_t id = db_integer(db, "SELECT id FROM environments WHERE hash = ? AND variables = ?", hash,
+                            sql_buffer(variables));
+
+    if (id)
+        return id;
+    db_run(db, "INSERT INTO environments (hash, variables) VALUES (?, ?)", hash, sql_buffer(variables));
+    return sqlite3_last_insert_rowid(db->connection);
+}
+
+static Batch **cache_slot(Database *db, BatchId id) {
+    return &db->batches[(size_t)id % COUNT_OF(db->batches)];
+}
+
+static void remember(Database *db, Batch *batch) {
+    Batch **slot = cache_slot(db, batch->id);
+
+    batch_unref(slot);
+    *slot = batch_ref(batch);
+}
+
+void batch_insert(Database *db, Batch *batch) {
+    int64_t environment = environment_id(db, &batch->environment);
+
+    db_run(
+        db,
+        "INSERT INTO batches (id, pool, label, kind, uid, gid, groups, environment, shell, umask, directory,"
+        "  words, input, size, outcomes_after)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ifnull((SELECT max(sequence) FROM outcomes), 0))",
+        sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label), sql_integer(batch->kind),
+        sql_integer(batch->owner.uid), sql_integer(batch->owner.gid), sql_buffer(&batch->owner.groups),
+        sql_integer(environment), sql_integer(batch->shell), sql_integer(batch->umask),
+        sql_bytes(batch->directory), sql_buffer(&batch->words));
+    remember(db, batch);
+}
+
+Batch *batch_load(Database *db, BatchId id, bool with_environment) {
+    Batch *batch = *cache_slot(db, id);
+
+    if (batch && batch->id == id)
+        return batch_ref(batch);
+    AUTO_QUERY Query row =
+        db_query(db,
+                 "SELECT pool, label, kind, uid, gid, groups, shell, umask, directory, words,"
+                 "  CASE WHEN ?2 THEN (SELECT variables FROM environments WHERE id = environment) END"
+                 " FROM batches WHERE id = ?1",
+                 sql_integer(id), sql_integer(with_environment));
+    if (!query_next(&row)) {
+        db_fail(db, SQLITE_CORRUPT, "batch %" PRId64 " is missing from the store", id);
+        return NULL;
+    }
+    batch = batch_new();
+    batch->id = id;
+    batch->pool = xstrdup(row_text(&row));
+    batch->label = xstrdup(row_text(&row));
+    batch->kind = (BatchKind)row_integer(&row);
+    batch->owner.uid = (uid_t)row_integer(&row);
+    batch->owner.gid = (gid_t)row_integer(&row);
+    row_buffer(&row, &batch->owner.groups);
+    batch->shell = row_integer(&row);
+    batch->umask = (mode_t)row_integer(&row);
+    batch->directory = xstrdup(row_text(&row));
+    row_buffer(&row, &batch->words);
+    row_buffer(&row, &batch->environment);
+    remember(db, batch);
+    return batch;
+}

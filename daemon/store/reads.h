@@ -1,0 +1,51 @@
+/* Reading job records and their output, a page at a time. */
+#pragma once
+
+#include "core/record.h"
+#include "store/store.h"
+
+typedef struct LoadJobs {
+    StoreRequest request;
+    const IdSet *ids;
+    bool with_output;
+    JobId after; /* moves on with each page; the last page leaves no member of `ids` past it */
+    List records;
+} LoadJobs;
+
+void store_load_jobs(Store *store, LoadJobs *load, StoreDone done);
+
+/* A batch's jobs in the order in which they ended, with their inline output. */
+typedef struct LoadOutcomes {
+    StoreRequest request;
+    BatchId batch;
+    int64_t after;     /* a sequence number, which moves on with each page */
+    int64_t delivered; /* how many of the batch's jobs ended up to there; -1 to have them counted */
+
+    bool exists, caught_up;
+    uid_t owner;
+    int64_t size;
+    InputState input;
+    List records;
+} LoadOutcomes;
+
+void store_load_outcomes(Store *store, LoadOutcomes *load, StoreDone done);
+
+typedef struct OutputPiece {
+    int64_t offset;
+
+    int64_t size; /* of the whole stream so far */
+    Buffer data;  /* from `offset` on, though not always to the end */
+    int file;     /* in place of `data`, or -1 */
+} OutputPiece;
+
+/* A job's output so far, whether or not it has ended. */
+typedef struct LoadOutput {
+    StoreRequest request;
+    JobId id;
+    bool as_files; /* leave a stream that is a file unread, and open it */
+    OutputPiece pieces[STREAM_COUNT];
+    List records; /* the job, or none */
+} LoadOutput;
+
+void store_load_output(Store *store, LoadOutput *load, StoreDone done);
+void load_output_clear(LoadOutput *load);

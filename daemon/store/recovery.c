@@ -1,0 +1,59 @@
+#include "store/recovery.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "store/database.h"
+
+static void find_jobs(Database *db, Recovery *recovery) {
+    AUTO_QUERY Query row =
+        db_query(db, "SELECT j.id, j.state, j.priority, j.attempts, b.pool, b.uid, b.kind"
+                     " FROM jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch"
+                     " WHERE j.outcome IS NULL");
+
+    while (query_next(&row)) {
+        UnfinishedJob job = {.id = row_integer(&row)};
+        job.state = (JobState)row_integer(&row);
+        job.priority = (int32_t)row_integer(&row);
+        job.attempts = (int)row_integer(&row);
+        job.pool = row_text(&row);
+        job.user = (uid_t)row_integer(&row);
+        job.kind = (BatchKind)row_integer(&row);
+        recovery->found_job(recovery, &job);
+    }
+}
+
+static void find_pools(Database *db, Recovery *recovery) {
+    AUTO_QUERY Query row = db_query(db, "SELECT name, min_workers, max_workers, offset FROM pools");
+
+    while (query_next(&row)) {
+        PoolChanges changes = {.name = row_text(&row)};
+        changes.min_workers = row_integer(&row);
+        changes.max_workers = row_integer(&row);
+        changes.offset = row_integer(&row);
+        recovery->found_pool(recovery, &changes);
+    }
+}
+
+static void collect_ids(Query row, IdSet *ids) {
+    while (query_next(&row))
+        idset_add(ids, row_integer(&row));
+    query_end(&row);
+}
+
+int store_recover(Store *store, Recovery *recovery) {
+    Database *db = store_database(store);
+
+    /* Nothing deletes a job, so the highest id ever given is still there. */
+    recovery->last_job = db_integer(db, "SELECT max(id) FROM jobs");
+    recovery->last_batch = db_integer(db, "SELECT max(id) FROM batches");
+    collect_ids(db_query(db,
+                         "SELECT j.id FROM jobs j CROSS JOIN outcomes o ON o.sequence = j.outcome"
+                         " WHERE j.state = 9 AND o.ended > ?",
+                         sql_integer(recovery->interrupted_since)),
+                &recovery->interrupted);
+    collect_ids(db_query(db, "SELECT id FROM batches WHERE input = 1"), &recovery->open_batches);
+    find_pools(db, recovery);
+    find_jobs(db, recovery);
+    return db->error ? log_failure(-EIO, "cannot read the store: %s", db->message) : 0;
+}

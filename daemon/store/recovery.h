@@ -1,0 +1,28 @@
+/* What the daemon reads from the store as it starts, before the store's threads do. */
+#pragma once
+
+#include "store/writes.h"
+
+typedef struct UnfinishedJob {
+    JobId id;
+    JobState state;
+    int32_t priority;
+    int attempts;
+    const char *pool;
+    uid_t user;
+    BatchKind kind;
+} UnfinishedJob;
+
+typedef struct Recovery {
+    void (*found_job)(struct Recovery *recovery, const UnfinishedJob *job);
+    void (*found_pool)(struct Recovery *recovery, const PoolChanges *changes);
+    Usec interrupted_since;
+
+    JobId last_job;
+    BatchId last_batch;
+    IdSet interrupted;
+    IdSet open_batches;
+} Recovery;
+
+/* Logs what goes wrong. */
+int store_recover(Store *store, Recovery *recovery);

@@ -1,0 +1,83 @@
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+#define APPLICATION_ID 0x77706421 /* "wpd!" */
+
+/* A store's version is the number of these that it has been through. Add to the end; never edit one that
+ * has been released. Times are microseconds since 1970, and states are the numbers of core/state.h.
+ *
+ * Every index costs one more page in each commit that touches it, so there are few. A batch knows the
+ * range that its jobs' ids lie in, and selections scan that range. */
+static const char *const migrations[] = {
+    "CREATE TABLE environments ("
+    "  id INTEGER PRIMARY KEY,"
+    "  hash INTEGER NOT NULL,"
+    "  variables BLOB NOT NULL);"
+    "CREATE INDEX environments_by_hash ON environments (hash);"
+
+    "CREATE TABLE batches ("
+    "  id INTEGER PRIMARY KEY,"
+    "  pool TEXT NOT NULL, label TEXT, kind INTEGER NOT NULL,"
+    "  uid INTEGER NOT NULL, gid INTEGER NOT NULL,"
+    "  input INTEGER NOT NULL, size INTEGER NOT NULL, first_job INTEGER, last_job INTEGER,"
+    "  outcomes_after INTEGER NOT NULL," /* no outcome up to this one is of its jobs */
+    "  environment INTEGER NOT NULL REFERENCES environments,"
+    "  shell INTEGER NOT NULL, umask INTEGER NOT NULL,"
+    "  groups BLOB NOT NULL, directory BLOB NOT NULL, words BLOB NOT NULL);"
+    "CREATE INDEX batches_by_label ON batches (label) WHERE label IS NOT NULL;"
+    "CREATE INDEX open_batches ON batches (id) WHERE input = 1;"
+
+    "CREATE TABLE jobs ("
+    "  id INTEGER PRIMARY KEY,"
+    "  batch INTEGER NOT NULL REFERENCES batches, position INTEGER NOT NULL,"
+    "  state INTEGER NOT NULL, priority INTEGER NOT NULL, attempts INTEGER NOT NULL,"
+    "  submitted INTEGER NOT NULL, started INTEGER,"
+    "  outcome INTEGER REFERENCES outcomes," /* NULL until it has ended */
+    "  item BLOB);"
+    "CREATE INDEX unfinished_jobs ON jobs (id) WHERE outcome IS NULL;"
+    "CREATE INDEX interrupted_jobs ON jobs (id) WHERE state = 9;"
+
+    /* A row for each attempt that has ended, and for each job that ended without one (attempt 0). Followers
+     * read them in order, and can resume from a sequence number. */
+    "CREATE TABLE outcomes ("
+    "  sequence INTEGER PRIMARY KEY,"
+    "  job INTEGER NOT NULL REFERENCES jobs, attempt INTEGER NOT NULL,"
+    "  state INTEGER NOT NULL, started INTEGER, ended INTEGER NOT NULL,"
+    "  exit_code INTEGER, signal INTEGER, reason TEXT,"
+    "  cpu_time INTEGER NOT NULL, peak_memory INTEGER NOT NULL, output_lost INTEGER NOT NULL,"
+    "  stdout_size INTEGER NOT NULL, stderr_size INTEGER NOT NULL,"
+    "  stdout BLOB NOT NULL, stderr BLOB NOT NULL);" /* empty if the stream is a file */
+
+    /* What wpctl has changed. The offset holds while the file has these bounds. */
+    "CREATE TABLE pools ("
+    "  name TEXT PRIMARY KEY,"
+    "  min_workers INTEGER NOT NULL, max_workers INTEGER NOT NULL, offset INTEGER NOT NULL) WITHOUT ROWID;",
+};
+
+_Static_assert(INPUT_OPEN == 1 && JOB_INTERRUPTED == 9, "partial indexes name these by number");
+
+void schema_prepare(Database *db) {
+    const int64_t current = COUNT_OF(migrations);
+    int64_t application = db_integer(db, "PRAGMA application_id");
+    int64_t version = db_integer(db, "PRAGMA user_version");
+
+    if (application != APPLICATION_ID && db_integer(db, "SELECT count(*) FROM sqlite_schema") > 0)
+        db_fail(db, SQLITE_NOTADB, "it is another program's database");
+    if (version > current)
+        db_fail(db, SQLITE_ERROR,
+                "it has format %" PRId64 ", and this wpd knows formats up to %" PRId64
+                "; install a newer wpd",
+                version, current);
+
+    db_execute_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                          "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST");
+    if (version == current)
+        return;
+    db_execute_script(db, "BEGIN IMMEDIATE");
+    for (int64_t step = MAX(version, 0); step < current; step++)
+        db_execute_script(db, migrations[step]);
+    AUTO_FREE char *stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64 "; COMMIT",
+                                      APPLICATION_ID, current);
+    db_execute_script(db, stamp);
+}

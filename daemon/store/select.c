@@ -1,0 +1,115 @@
+#include "store/select.h"
+
+#include "store/database.h"
+
+enum {
+    ROWS_A_TURN = 5000
+};
+
+/* Whether a row matches is a column, not a condition, so that a turn ends even if nothing does. */
+#define SCAN(table_and_condition)                                                                            \
+    "SELECT j.id, j.state, b.input, (?3 IS NULL OR b.uid = ?3) AND (?4 IS NULL OR b.pool = ?4)"              \
+    "  AND (?5 IS NULL OR b.label = ?5) AND (?6 IS NULL OR b.id = ?6)"                                       \
+    " FROM " table_and_condition " j.id BETWEEN ?1 AND ?2 ORDER BY j.id"
+
+static const char scan_all[] = SCAN("jobs j CROSS JOIN batches b ON b.id = j.batch WHERE");
+static const char scan_unfinished[] = SCAN(
+    "jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch WHERE j.outcome IS NULL AND");
+
+void matches_free(Matches *matches) {
+    idset_free(&matches->ids);
+    idset_free(&matches->unsuccessful);
+    *matches = (Matches){0};
+}
+
+int64_t matches_count(const Matches *matches, StateSet states) {
+    int64_t count = 0;
+
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        count += state_in(state, states) ? matches->counts[state] : 0;
+    return count;
+}
+
+static void add_match(Matches *matches, JobId id, JobState state, InputState input) {
+    idset_add(&matches->ids, id);
+    matches->counts[state]++;
+    if (state_in(state, STATES_UNSUCCESSFUL) && matches->unsuccessful.size < SAMPLE_SIZE)
+        idset_add(&matches->unsuccessful, id);
+    matches->input_open |= input == INPUT_OPEN;
+    matches->input_cut_short |= input == INPUT_CUT_SHORT;
+}
+
+static IdRange range_to_scan(Database *db, const Selection *selection) {
+    AUTO_QUERY Query row =
+        selection->batch   ? db_query(db, "SELECT first_job, last_job FROM batches WHERE id = ?",
+                                      sql_integer(selection->batch))
+        : selection->label ? db_query(db, "SELECT min(first_job), max(last_job) FROM batches WHERE label = ?",
+                                      sql_text(selection->label))
+                           : db_query(db, "SELECT 1, max(id) FROM jobs");
+    IdRange range = {1, 0};
+
+    if (query_next(&row)) {
+        range.first = row_optional(&row, 1);
+        range.last = row_integer(&row);
+    }
+    return range;
+}
+
+/* Returns the id to go on from. */
+static JobId scan(Database *db, SelectJobs *select, IdRange range, int *budget) {
+    const Selection *selection = select->selection;
+    AUTO_QUERY Query row = db_query(
+        db, selection->states & ~STATES_UNFINISHED ? scan_all : scan_unfinished, sql_integer(range.first),
+        sql_integer(range.last), selection->any_owner ? (Value){VALUE_NULL} : sql_integer(selection->owner),
+        sql_text(selection->pool), sql_text(selection->label), sql_optional(selection->batch, 0));
+
+    while (query_next(&row)) {
+        JobId id = row_integer(&row);
+        JobState state = (JobState)row_integer(&row);
+        InputState input = (InputState)row_integer(&row);
+        if (row_integer(&row) && state < JOB_STATE_COUNT && state_in(state, selection->states))
+            add_match(&select->matches, id, state, input);
+        if (--*budget <= 0)
+            return id + 1;
+    }
+    --*budget;
+    return range.last + 1;
+}
+
+static void select_jobs(Database *db, StoreRequest *request) {
+    SelectJobs *select = OWNER(request, SelectJobs, request);
+    const IdSet *wanted = &select->selection->ids;
+    IdRange *left = &select->left;
+
+    if (left->first == 0)
+        *left = range_to_scan(db, select->selection);
+    for (int budget = ROWS_A_TURN; budget > 0;) {
+        const IdRange *next = wanted->size > 0 ? idset_range_from(wanted, left->first) : left;
+        if (!next || left->first > left->last)
+            return;
+        left->first = scan(db, select, (IdRange){MAX(next->first, left->first), next->last}, &budget);
+    }
+    request->unfinished = true;
+}
+
+void store_select_jobs(Store *store, SelectJobs *select, StoreDone done) {
+    matches_free(&select->matches);
+    select->left = (IdRange){0};
+    store_read(store, &select->request, (StoreRequest){.apply = select_jobs, .done = done});
+}
+
+static void select_latest(Database *db, StoreRequest *request) {
+    SelectLatest *select = OWNER(request, SelectLatest, request);
+    AUTO_QUERY Query row = db_query(db, "SELECT job FROM outcomes ORDER BY sequence DESC");
+
+    for (int taken = 0; taken < SAMPLE_SIZE; taken++) {
+        if (!query_next(&row))
+            return;
+        idset_add(select->add_to, row_integer(&row));
+    }
+    select->left_some_out = query_next(&row);
+}
+
+void store_select_latest(Store *store, SelectLatest *select, StoreDone done) {
+    store_read(store, &select->request, (StoreRequest){.apply = select_latest, .done = done});
+}

@@ -1,0 +1,37 @@
+/* Finding out which jobs are meant. */
+#pragma once
+
+#include "core/record.h"
+#include "store/store.h"
+
+typedef struct Matches {
+    IdSet ids;
+    int64_t counts[JOB_STATE_COUNT];
+    IdSet unsuccessful; /* the first SAMPLE_SIZE */
+    bool input_open, input_cut_short;
+} Matches;
+
+enum {
+    SAMPLE_SIZE = 20
+};
+
+void matches_free(Matches *matches);
+int64_t matches_count(const Matches *matches, StateSet states);
+
+typedef struct SelectJobs {
+    StoreRequest request;
+    const Selection *selection;
+    Matches matches;
+    IdRange left; /* to be looked at */
+} SelectJobs;
+
+void store_select_jobs(Store *store, SelectJobs *select, StoreDone done);
+
+/* The SAMPLE_SIZE jobs that ended last. */
+typedef struct SelectLatest {
+    StoreRequest request;
+    IdSet *add_to;
+    bool left_some_out;
+} SelectLatest;
+
+void store_select_latest(Store *store, SelectLatest *select, StoreDone done);

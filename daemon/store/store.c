@@ -1,0 +1,255 @@
+#include "store/store.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "store/schema.h"
+
+static const int RETRY_MSEC = 1000;
+
+typedef struct StoreThread {
+    Store *store;
+    Database db;
+    Mailbox inbox;
+    List outgoing; /* the main thread's, until store_flush() */
+    pthread_t thread;
+    bool running;
+} StoreThread;
+
+struct Store {
+    StoreThread writer, reader;
+    Mailbox *completions;
+    size_t outstanding; /* the main thread's */
+    atomic_int trouble; /* what the last commit failed with, or 0 */
+    atomic_bool closing;
+    bool lost_facts; /* the writer's, until it is joined */
+};
+
+static bool commit(Database *db, const List *requests) {
+    bool begun = false;
+
+    LIST_FOR_EACH(StoreRequest, request, requests, node) {
+        if (request->apply && !begun)
+            db_run(db, "BEGIN IMMEDIATE");
+        if (request->apply)
+            request->apply(db, request);
+        begun = begun || request->apply;
+    }
+    if (begun)
+        db_run(db, "COMMIT");
+    return begun;
+}
+
+/* A transaction that was written whole but not flushed would come back after a crash. Any later commit
+ * overwrites it. */
+static StoreResult bury_failure(Database *db) {
+    bool may_be_whole =
+        db->error != SQLITE_FULL && db->error != SQLITE_IOERR_WRITE && db->error != SQLITE_BUSY;
+
+    db_rollback(db);
+    if (!may_be_whole)
+        return STORE_FAILED;
+    AUTO_FREE char *rewrite =
+        xasprintf("PRAGMA user_version = %d", (int)db_integer(db, "PRAGMA user_version"));
+    db_execute_script(db, rewrite);
+    StoreResult result = db->error ? STORE_UNCERTAIN : STORE_FAILED;
+    db_rollback(db);
+    return result;
+}
+
+static void note_trouble(Store *store, const Database *db) {
+    int before = atomic_exchange(&store->trouble, db->error);
+
+    if (db->error && !before)
+        log_error("cannot write to the store: %s; new jobs are refused and none starts until that mends",
+                  db->message);
+    if (!db->error && before)
+        log_info("the store can be written again");
+}
+
+/* Moves what has been answered from `pending` to `answered`. */
+static void write_once(StoreThread *writer, List *pending, List *answered) {
+    Database *db = &writer->db;
+
+    if (commit(db, pending))
+        note_trouble(writer->store, db);
+    if (!db->error) {
+        LIST_FOR_EACH(StoreRequest, request, pending, node)
+            if (request->committed)
+                request->committed(db, request);
+        list_splice(answered, pending);
+        return;
+    }
+    AUTO_FREE char *problem = xstrdup(db->message);
+    StoreResult result = bury_failure(db);
+    LIST_FOR_EACH(StoreRequest, request, pending, node) {
+        if (request->insists)
+            continue;
+        request->result = result;
+        snprintf(request->problem, sizeof request->problem, "%s", problem);
+        list_remove(pending, &request->node);
+        list_append(answered, &request->node);
+    }
+}
+
+static void *writer_main(void *argument) {
+    StoreThread *writer = argument;
+    List pending = {0};
+
+    pthread_setname_np(pthread_self(), "store-writer");
+    for (bool closing = false; !closing;) {
+        List arrived = mailbox_wait(&writer->inbox, pending.size > 0 ? RETRY_MSEC : -1), answered = {0};
+        closing = writer->store->closing;
+        list_splice(&pending, &arrived);
+        write_once(writer, &pending, &answered);
+        if (pending.size > 0 && answered.size > 0)
+            write_once(writer, &pending, &answered); /* without the refused, the rest may fit */
+        mailbox_post_all(writer->store->completions, &answered);
+    }
+    LIST_FOR_EACH(StoreRequest, request, &pending, node)
+        writer->store->lost_facts |= request->apply != NULL;
+    return NULL;
+}
+
+static void read_once(Database *db, StoreRequest *request) {
+    request->unfinished = false;
+    db_run(db, "BEGIN");
+    request->apply(db, request);
+    db_run(db, "COMMIT");
+    if (db->error) {
+        request->result = STORE_FAILED;
+        request->unfinished = false;
+        snprintf(request->problem, sizeof request->problem, "%s", db->message);
+        db_rollback(db);
+    }
+}
+
+static void *reader_main(void *argument) {
+    StoreThread *reader = argument;
+    List pending = {0};
+
+    pthread_setname_np(pthread_self(), "store-reader");
+    while (!reader->store->closing) {
+        List turn = mailbox_wait(&reader->inbox, pending.size > 0 ? 0 : -1);
+        list_splice(&turn, &pending);
+        for (StoreRequest *request; (request = LIST_POP(&turn, StoreRequest, node));) {
+            read_once(&reader->db, request);
+            if (request->unfinished)
+                list_append(&pending, &request->node);
+            else
+                mailbox_post(reader->store->completions, &request->node);
+        }
+    }
+    return NULL;
+}
+
+static int open_connection(Store *store, StoreThread *thread, const char *path, int output_directory) {
+    Database *db = &thread->db;
+
+    thread->store = store;
+    db->output_directory = output_directory;
+    db_open(db, path,
+            thread == &store->writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+    if (thread == &store->writer)
+        schema_prepare(db);
+    if (!db->error)
+        return 0;
+    bool damaged = db->error == SQLITE_NOTADB || (db->error & 0xff) == SQLITE_CORRUPT;
+    return log_failure(-EIO, "cannot open the store %s: %s%s", path, db->message,
+                       damaged ? "; restore it from a backup, or move it away to start with no jobs" : "");
+}
+
+int store_open(const char *path, int output_directory, Mailbox *completions, Store **result) {
+    Store *store = NEW(Store);
+
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* counting takes a lock at every allocation */
+    store->completions = completions;
+    int r = open_connection(store, &store->writer, path, output_directory);
+    if (r == 0)
+        r = open_connection(store, &store->reader, path, output_directory);
+    if (r < 0)
+        store_close(store);
+    else
+        *result = store;
+    return r;
+}
+
+static int start_thread(StoreThread *thread, void *(*thread_main)(void *)) {
+    int r = mailbox_init(&thread->inbox);
+
+    if (r == 0)
+        r = -pthread_create(&thread->thread, NULL, thread_main, thread);
+    thread->running = r == 0;
+    return r < 0 ? log_failure(r, "cannot start the store's threads: %s", strerrordesc_np(-r)) : 0;
+}
+
+int store_start(Store *store) {
+    int r = start_thread(&store->writer, writer_main);
+
+    return r < 0 ? r : start_thread(&store->reader, reader_main);
+}
+
+static void stop_thread(StoreThread *thread) {
+    if (thread->running) {
+        mailbox_wake(&thread->inbox);
+        pthread_join(thread->thread, NULL);
+        mailbox_destroy(&thread->inbox);
+    }
+    db_close(&thread->db);
+}
+
+bool store_close(Store *store) {
+    store->closing = true;
+    stop_thread(&store->reader);
+    stop_thread(&store->writer);
+    bool whole = !store->lost_facts;
+    free(store);
+    return whole;
+}
+
+static void enqueue(StoreThread *thread, StoreRequest *request, StoreRequest with) {
+    *request = with;
+    list_append(&thread->outgoing, &request->node);
+    thread->store->outstanding++;
+}
+
+void store_write(Store *store, StoreRequest *request, StoreRequest with) {
+    enqueue(&store->writer, request, with);
+}
+
+void store_read(Store *store, StoreRequest *request, StoreRequest with) {
+    enqueue(&store->reader, request, with);
+}
+
+void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone done) {
+    store_write(store, request, (StoreRequest){.done = done, .insists = insists});
+}
+
+void store_flush(Store *store) {
+    mailbox_post_all(&store->writer.inbox, &store->writer.outgoing);
+    mailbox_post_all(&store->reader.inbox, &store->reader.outgoing);
+}
+
+void store_complete(Store *store, StoreRequest *request) {
+    store->outstanding--;
+    request->done(request);
+}
+
+bool store_is_idle(const Store *store) {
+    return store->outstanding == 0;
+}
+
+bool store_can_amend(const Store *store, const StoreRequest *request) {
+    return store->writer.outgoing.last == &request->node;
+}
+
+const char *store_trouble(const Store *store) {
+    int trouble = store->trouble;
+
+    return trouble ? sqlite3_errstr(trouble) : NULL;
+}
+
+Database *store_database(Store *store) {
+    return &store->writer.db;
+}

@@ -1,0 +1,58 @@
+/* The durable store, as the main thread uses it. Nothing here waits for the disk but opening and closing.
+ *
+ * A writing thread commits all that gathered during its last commit as one transaction, in order. So a
+ * lone job pays for one flush and a flood for almost none. A reading thread has a connection of its own,
+ * so that a listing never holds up a commit. */
+#pragma once
+
+#include "base/mailbox.h"
+
+typedef struct Database Database;
+typedef struct Store Store;
+typedef struct StoreRequest StoreRequest;
+
+typedef enum StoreResult {
+    STORE_DONE,
+    STORE_FAILED,    /* it has not happened, and will not */
+    STORE_UNCERTAIN, /* a flush failed: after a crash it may turn out to have happened */
+} StoreResult;
+
+typedef void (*StoreDone)(StoreRequest *request);
+
+/* Embedded in each kind of request, which the caller keeps alive and leaves alone until `done`. */
+struct StoreRequest {
+    ListNode node;
+    void (*apply)(Database *db, StoreRequest *request); /* a write may be applied again after a rollback */
+    void (*committed)(Database *db, StoreRequest *request);
+    StoreDone done;  /* on the main thread */
+    bool insists;    /* a write that records a fact: it cannot be refused, and is tried until it succeeds */
+    bool unfinished; /* a read that has more to do, after others have had a turn */
+    StoreResult result;
+    char problem[120];
+};
+
+/* Finished requests arrive in `completions`; see store_complete(). Logs what goes wrong. */
+int store_open(const char *path, int output_directory, Mailbox *completions, Store **result);
+int store_start(Store *store);
+
+/* Returns false if some facts could not be written. */
+bool store_close(Store *store);
+
+/* Sends off the requests made since the last call. */
+void store_flush(Store *store);
+void store_complete(Store *store, StoreRequest *request);
+bool store_is_idle(const Store *store);
+
+/* Whether this is the latest write and has not been sent off, so that it can still take on more. */
+bool store_can_amend(const Store *store, const StoreRequest *request);
+
+/* Why writes are failing, or NULL. */
+const char *store_trouble(const Store *store);
+
+/* `done` is called when all earlier writes are on disk. Unless it `insists`, also when they fail. */
+void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone done);
+
+/* For the rest of the store. */
+void store_write(Store *store, StoreRequest *request, StoreRequest with);
+void store_read(Store *store, StoreRequest *request, StoreRequest with);
+Database *store_database(Store *store); /* only before store_start() */

@@ -1,0 +1,63 @@
+/* The changes that can be asked of the store. */
+#pragma once
+
+#include "core/record.h"
+#include "store/store.h"
+
+/* Adds jobs with consecutive ids to a batch, and says whether more may follow. */
+typedef struct AddJobs {
+    StoreRequest request;
+    Batch *batch;
+    bool new_batch;
+    const char *label; /* for a batch that has none yet */
+    JobId first_id;
+    int64_t count, first_position;
+    const char *items; /* `count` words, if the batch is mapped */
+    int32_t priority;
+    Usec submitted;
+    InputState input;
+} AddJobs;
+
+void store_add_jobs(Store *store, AddJobs *add, StoreDone done);
+
+typedef struct CutBatchShort {
+    StoreRequest request;
+    BatchId batch;
+} CutBatchShort;
+
+void store_cut_batch_short(Store *store, CutBatchShort *cut, StoreDone done);
+
+/* Records that a job starts, and fetches what it needs to. */
+typedef struct StartJob {
+    StoreRequest request;
+    JobId id;
+    Usec started;
+
+    Batch *batch; /* NULL if the job was never stored */
+    char *item;
+    int attempt;
+} StartJob;
+
+void store_start_job(Store *store, StartJob *start, StoreDone done);
+
+/* Gives jobs an outcome. */
+typedef struct EndJobs {
+    StoreRequest request;
+    IdSet ids;
+    Outcome outcome;
+    int scratch_attempt; /* if not 0, remove its files that the outcome makes needless */
+} EndJobs;
+
+void store_end_jobs(Store *store, EndJobs *end, StoreDone done);
+
+typedef struct PoolChanges {
+    const char *name;
+    int64_t min_workers, max_workers, offset;
+} PoolChanges;
+
+typedef struct SavePool {
+    StoreRequest request;
+    PoolChanges changes;
+} SavePool;
+
+void store_save_pool(Store *store, SavePool *save, StoreDone done);
