@@ -1,0 +1,41 @@
+"""Runs the end-to-end tests, or those whose names hold one of the arguments."""
+
+import concurrent.futures
+import os
+import sys
+import time
+import unittest
+
+
+def flatten(suite):
+    for test in suite:
+        yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
+def discover():
+    return list(flatten(unittest.defaultTestLoader.discover(sys.path[0])))
+
+
+def run_one(index):
+    result, began = unittest.TestResult(), time.monotonic()
+    discover()[index].run(result)
+    problems = [f"{test}\n{trace}" for test, trace in result.errors + result.failures]
+    verdict = "failed" if problems else "skipped" if result.skipped else "passed"
+    return verdict, time.monotonic() - began, problems or [reason for _, reason in result.skipped]
+
+
+def main():
+    tests = discover()
+    chosen = [i for i, test in enumerate(tests) if any(word in test.id() for word in sys.argv[1:] or [""])]
+    counts = {"passed": 0, "failed": 0, "skipped": 0}
+    # Tests spend much of their time waiting, so there are more at once than CPUs.
+    with concurrent.futures.ProcessPoolExecutor(len(os.sched_getaffinity(0)) + 1) as pool:
+        for index, (verdict, seconds, details) in zip(chosen, pool.map(run_one, chosen)):
+            counts[verdict] += 1
+            print(f"{verdict:7} {seconds:5.1f} s  {tests[index].id()}", *details, sep="\n", flush=True)
+    print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
+    return 1 if counts["failed"] or not counts["passed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,42 @@
+"""make install, into a directory of the test's own."""
+
+import os
+import subprocess
+
+from harness import BUILD, ROOT, DaemonTest, until
+
+
+class Install(DaemonTest):
+    def make(self, target):
+        # -o: whatever the flags were, the programs under test are not built again.
+        built = [word for name in ("wpd", "wpctl", "wpd-runner") for word in ("-o", f"{BUILD}/{name}")]
+        command = ["make", "-C", ROOT, *built, f"BUILD={BUILD}", f"DESTDIR={self.dir}/root", target]
+        subprocess.run(command, check=True, capture_output=True, env={"PATH": os.environ["PATH"]})
+
+    def test_what_is_installed_works_and_an_edited_configuration_survives(self):
+        root = self.dir / "root"
+        self.make("install")
+        config = root / "etc/wpd/wpd.conf"
+        daemon = self.spawn("--dir", self.home, "--config", config, program=root / "usr/local/bin/wpd")
+        until(self.socket.exists)
+        for name in "wpctl", "workpoolctl":
+            self.assertEqual(self.wpctl("run", "echo", "hi", program=root / "usr/local/bin" / name).stdout, b"hi\n")
+        daemon.terminate()
+        self.finish(daemon)
+        config.write_text("# edited\n")
+        self.make("install")
+        self.make("uninstall")
+        self.assertEqual([path for path in root.rglob("*") if not path.is_dir()], [config])
+        self.assertEqual(config.read_text(), "# edited\n")
+
+    def test_another_wpctl_is_never_overwritten_shadowed_or_removed(self):
+        root = self.dir / "root"
+        for place in "usr/bin", "usr/local/bin":
+            theirs = root / place / "wpctl"
+            theirs.parent.mkdir(parents=True, exist_ok=True)
+            theirs.write_text("WirePlumber")
+            for target in "install", "uninstall":
+                self.make(target)
+                self.assertEqual([(path, path.read_text()) for path in root.rglob("wpctl") if not path.is_dir()
+                                  and path.parent.name == "bin"], [(theirs, "WirePlumber")])
+            theirs.unlink()

@@ -1,0 +1,162 @@
+"""wpctl map."""
+
+import json
+import signal
+import subprocess
+import termios
+
+from harness import DaemonTest, pools, until
+
+
+def lines(count):
+    return b"".join(b"%d\n" % number for number in range(count))
+
+
+class Items(DaemonTest):
+    def test_placeholders(self):
+        self.start()
+        self.assertEqual(self.wpctl("map", "echo", "<{}|{}>", "{}.gz", input=b"a{}\n").stdout, b"<a{}|a{}> a{}.gz\n")
+        self.assertEqual(self.wpctl("map", "--shell", "echo x;", "echo", input=b"a  b\n").stdout, b"x\na  b\n")
+        self.assertEqual(self.wpctl("map", "--shell", 'echo "$(basename {})"', input=b"/a/b c\n").stdout, b"b c\n")
+
+    def test_a_placeholder_inside_quotes_is_refused_with_the_right_form(self):
+        self.start()
+        refusal = self.wpctl("map", "--shell", 'cat "{}" >"out/{}.txt"', input=b"a\n", code=64)
+        self.assertIn('cat {} >"out/"{}".txt"', refusal.stderr)
+        self.assertEqual(self.jobs(), [])
+
+    def test_lines_as_people_save_them(self):
+        self.start()
+        for saved in b"a b\nc", b"a b\r\nc\r\n", b"\xef\xbb\xbfa b\nc\n", b"\na b\n\r\n  \nc\n\n":
+            self.assertEqual(self.wpctl("map", "-k", "printf", "[%s]", input=saved).stdout, b"[a b][c]")
+        self.assertEqual(self.wpctl("map", "false", input=b"").stdout, b"")
+
+    def test_input_that_is_not_lines_is_refused(self):
+        self.start()
+        for saved, advice in (b"a\0b\0", "-0"), ("a\nb\n".encode("utf-16"), "UTF-16"), (b"a\rb\r", "CR"):
+            self.assertIn(advice, self.wpctl("map", "echo", input=saved, code=65).stderr)
+        self.assertEqual(self.jobs(), [])
+
+    def test_an_overlong_item_is_reported_and_the_rest_run(self):
+        self.start()
+        result = self.wpctl("map", "-k", "echo", input=b"a\n" + b"x" * 1000000 + b"\nb\n", code=65)
+        self.assertEqual((result.stdout, result.stderr.count("line 2")), (b"a\nb\n", 1))
+
+
+class Results(DaemonTest):
+    def test_output_comes_as_jobs_end_or_in_order(self):
+        self.start(pools(default="max_workers = 2;"))
+        for flags, expected in ([], b"quick\nslow\n"), (["-k"], b"slow\nquick\n"):
+            gate, before = self.gate(), self.pool()["counters"]["succeeded"]
+            map = self.spawn("map", *flags, "--shell", f"[ {{}} = quick ] || {gate.script}; echo {{}}", stdin=subprocess.PIPE)
+            map.stdin.write(b"slow\nquick\n")
+            map.stdin.flush()
+            until(lambda: self.pool()["counters"]["succeeded"] > before, "a job to end with the input still open")
+            gate.open()
+            self.assertEqual(self.finish(map).stdout, expected)
+
+    def test_much_output_held_behind_a_slow_job_stays_whole(self):
+        self.start(pools(default="max_workers = 4;"))
+        gate, count = self.gate(), 1200
+        (self.dir / "items").write_bytes(lines(count))
+        with open(self.dir / "items") as items:
+            map = self.spawn("map", "-k", "--shell", f"[ {{}} != 0 ] || {gate.script}; printf %16000s {{}}", stdin=items)
+        until(lambda: self.pool()["counters"]["succeeded"] == count - 1)
+        gate.open()
+        self.assertTrue(self.finish(map).stdout == b"".join(b"%16000d" % number for number in range(count)))
+
+    def test_failures_are_summed_up(self):
+        self.start()
+        result = self.wpctl("map", "test", "{}", "!=", "3", input=lines(5), code=1)
+        self.assertIn("job 4 (3) failed: exited with 1", result.stderr)
+        self.assertIn("1 of 5 jobs did not succeed; see `wpctl list --label map-1", result.stderr)
+
+    def test_json(self):
+        self.start()
+        outcomes = map(json.loads, self.wpctl("map", "-k", "--json", "echo", input=lines(2)).stdout.splitlines())
+        self.assertEqual([(o["id"], o["state"], o["stdout"]) for o in outcomes], [(1, "succeeded", "0\n"), (2, "succeeded", "1\n")])
+
+    def test_it_waits_for_room(self):
+        self.start(pools(default="max_workers = 2; queue_size = 3;"))
+        self.assertEqual(self.wpctl("map", "-k", "echo", input=lines(200)).stdout, lines(200))
+        self.assertEqual(self.pool()["counters"]["rejected"], 0)
+
+    def test_detach(self):
+        self.start(pools(default="max_workers = 0;"))
+        self.submit("true")
+        self.assertEqual(self.wpctl("map", "--detach", "echo", input=lines(300)).stdout, b"map-2\n")
+        self.crash()
+        self.start(pools(default="max_workers = 2;"))
+        self.wpctl("wait", "--label", "map-2")
+        self.assertEqual(self.wpctl("log", "--label", "map-2").stdout, lines(300))
+
+    def test_a_terminal_shows_progress_and_a_stalled_one_holds_nothing_up(self):
+        self.start()
+        terminal, gate = self.terminal(), self.gate()
+        map = self.spawn("map", "--shell", f"{gate.script}; echo", stdin=subprocess.PIPE, stdout=terminal.device, stderr=terminal.device)
+        map.stdin.write(lines(2))
+        map.stdin.flush()
+        until(lambda: "map-1 [---" in terminal.read() and " 0/2+" in terminal.read())
+        termios.tcflow(terminal.device, termios.TCOOFF)
+        gate.open()
+        for count in 52, 102:
+            map.stdin.write(lines(50))
+            map.stdin.flush()
+            until(lambda: self.pool()["counters"]["succeeded"] == count)
+        termios.tcflow(terminal.device, termios.TCOON)
+        self.finish(map)
+
+
+class Interruptions(DaemonTest):
+    def begin(self, command, config="max_workers = 1;", **popen):
+        self.start(pools(default=config))
+        map = self.spawn("map", "--label", "m", "--shell", f"{command}; :", stdin=subprocess.PIPE, **popen)
+        map.stdin.write(lines(10))
+        map.stdin.flush()
+        until(lambda: self.states()[:1] == ["running"])
+        return map
+
+    def check_cancelled(self, map, signal_number, count=10):
+        self.assertEqual(map.wait(), -signal_number)
+        self.wpctl("wait", "--idle")
+        self.assertEqual(self.states(), ["cancelled"] * count)
+
+    def test_ctrl_c_cancels(self):
+        map = self.begin("sleep 1000")
+        map.send_signal(signal.SIGINT)
+        self.check_cancelled(map, signal.SIGINT)
+
+    def test_sigterm_cancels_while_it_waits_for_room(self):
+        map = self.begin("sleep 1000", "max_workers = 1; queue_size = 2;")
+        map.terminate()
+        self.check_cancelled(map, signal.SIGTERM, 3)
+
+    def test_a_closed_stdout_cancels_without_a_word(self):
+        map = self.begin("sleep 1000")
+        map.stdout.close()
+        self.check_cancelled(map, signal.SIGPIPE)
+        self.assertEqual(map.stderr.read(), b"")
+
+    def test_after_a_hang_up_the_stored_jobs_go_on(self):
+        gate = self.gate()
+        map = self.begin(gate.script, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+        map.send_signal(signal.SIGHUP)
+        self.assertEqual(map.wait(), -signal.SIGHUP)
+        gate.open()
+        self.assertIn("cut short", self.wpctl("wait", "--label", "m", code=1).stderr)
+        self.assertEqual(self.states(), ["succeeded"] * 10)
+
+    def test_cancel_from_elsewhere_ends_the_feed_too(self):
+        map = self.begin("sleep 1000")
+        self.wpctl("cancel", "--label", "m")
+        self.assertEqual(map.wait(), 1)
+        self.assertIn(b"no more items", map.stderr.read())
+
+    def test_wait_covers_items_that_are_still_to_come(self):
+        gate = self.gate()
+        map = self.begin(gate.script)
+        wait = self.spawn("wait", "--json", "--label", "m")
+        gate.open()
+        until(lambda: self.states() == ["succeeded"] * 10)
+        self.finish(map, input=lines(5))
+        self.assertEqual(json.loads(self.finish(wait).stdout)["total"], 15)

@@ -1,0 +1,137 @@
+"""The socket, as other programs see it."""
+
+import base64
+import contextlib
+import os
+import re
+import socket
+import unittest
+
+from harness import MIB, ROOT, DaemonTest, pools, until
+
+SERVICE = "org.varlink.service"
+
+
+class Protocol(DaemonTest):
+    def error_of(self, method, **parameters):
+        client = self.connect()
+        client.send(method, **parameters)
+        return client.receive().get("error")
+
+    def test_the_description_names_exactly_what_is_served(self):
+        self.start()
+        self.assertEqual(self.call(f"{SERVICE}.GetInfo")["interfaces"], [SERVICE, "io.wpd.Manager"])
+        text = self.call(f"{SERVICE}.GetInterfaceDescription", interface="io.wpd.Manager")["description"]
+        served = re.findall(r'INTERFACE "\.(\w+)", method_', (ROOT / "daemon/methods/methods.c").read_text())
+        errors = re.findall(r'INTERFACE "\.(\w+)"', (ROOT / "daemon/proto/errors.c").read_text())
+        self.assertEqual(sorted(re.findall(r"^method (\w+)", text, re.M)), sorted(served))
+        self.assertEqual(sorted(re.findall(r"^error (\w+)", text, re.M)), sorted(errors))
+        self.wpctl("map", "echo", input=b"x\n")
+        fields = re.findall(r"^  (\w+):", text.split("type Job (")[1].split("\n)")[0], re.M)
+        self.assertLessEqual(set(self.call("List", ids=[1], output=True)["jobs"][0]), set(fields))
+
+    def test_mistakes_get_the_standard_errors(self):
+        self.start()
+        self.assertEqual(self.error_of("Nothing"), f"{SERVICE}.MethodNotFound")
+        self.assertEqual(self.error_of("org.example.Thing"), f"{SERVICE}.InterfaceNotFound")
+        self.assertEqual(self.error_of("Follow", batch=1), f"{SERVICE}.ExpectedMore")
+        for parameters in {}, {"argv": "true"}, {"argv": ["a\0b"]}, {"argv": [{"base64": "!"}]}, \
+                {"argv": ["true"], "uid": 0}, {"argv": ["true"], "directory": "here"}, {"argv": ["x" * (1 << 17)]}:
+            self.assertEqual(self.error_of("Submit", **parameters), f"{SERVICE}.InvalidParameter")
+        self.assertEqual(self.error_of("Submit", argv=[]), "io.wpd.Manager.BadCommand")
+        self.assertEqual(self.jobs(), [])
+
+    def test_calls_sent_together_are_answered_in_order_after_a_half_close(self):
+        self.start()
+        client = self.connect()
+        client.send("Submit", argv=["head", "-c", "300000", "/dev/zero"])
+        client.send("Wait", ids=[1])
+        client.send("ReadOutput", id=1, stdout_offset=299990)
+        client.socket.shutdown(socket.SHUT_WR)
+        submitted, ended, output = (client.receive()["parameters"] for _ in range(3))
+        self.assertEqual((submitted["id"], ended["jobs"][0]["state"]), (1, "succeeded"))
+        self.assertEqual(base64.b64decode(output["stdout"]["data"]["base64"]), bytes(10))
+
+    def test_following_resumes_from_a_sequence_number(self):
+        self.start(pools(default="max_workers = 1;"))
+        feed, follower = self.connect(), self.connect()
+        batch = feed.call("OpenBatch", argv=["echo"])["batch"]
+        feed.call("AddItems", items=["a", "b"])
+        self.wpctl("wait", 1, 2)
+        sequence = follower.call("Follow", more=True, batch=batch)["sequence"]
+        feed.call("AddItems", items=["c"], last=True)
+        self.wpctl("wait", 3)
+        page = self.call("Follow", more=True, batch=batch, after=sequence)
+        self.assertEqual(([outcome["stdout"] for outcome in page["outcomes"]], page["input"]), (["c\n"], "complete"))
+
+    def test_the_manuals_example_works(self):
+        self.start()
+        example = re.search(r"```python\n(.*?)```", (ROOT / "docs/socket.md").read_text(), re.S)[1]
+        self.assertEqual(self.wpctl("-c", example, program="python3").stdout, b"succeeded hello\n\n")
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can become another user")
+    def test_another_user_is_refused(self):
+        self.start()
+        for path in self.dir, self.home, self.socket:
+            path.chmod(0o777)
+        os.seteuid(65534)
+        try:
+            client = self.connect()
+        finally:
+            os.seteuid(0)
+        self.assertEqual(client.receive()["error"], "io.wpd.Manager.NotAllowed")
+
+
+class BadClients(DaemonTest):
+    def test_garbage_gets_an_error_and_a_closed_connection(self):
+        self.start()
+        for garbage in b"GET / HTTP/1.1\r\n\0", b"\0", b"[]\0", b'{"method":7}\0', b"[" * 100000 + b"\0", \
+                b'{"method":"a.B","parameters":[]}\0', b"[" + b"{}," * 2000000 + b"{}]\0", b"x" * (9 * MIB):
+            client = self.connect()
+            with contextlib.suppress(BrokenPipeError):
+                client.socket.sendall(garbage)
+            self.assertEqual(client.receive()["error"], "io.wpd.Manager.BadInput")
+            self.assertRaises(ConnectionResetError, client.receive)
+        self.wpctl("run", "true")
+
+    def test_half_messages_hold_nobody_up_and_memory_is_bounded(self):
+        self.start()
+        self.connect().socket.sendall(b'{"method": "io.wpd.Manager.Sub')
+        for _ in range(100):
+            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+                self.connect().socket.sendall(b'{"method": "' + b"x" * (5 * MIB))
+        self.wpctl("run", "true")
+        self.assertLess(self.memory(), 350 * MIB if "thread" in self.env["PATH"] else 100 * MIB)
+
+    def test_a_client_that_never_reads_costs_a_page(self):
+        self.start(pools(default="max_workers = 0;"))
+        self.wpctl("map", "--detach", "true", input=(b"x" * 4000 + b"\n") * 5000)
+        self.wpctl("cancel", "--state", "queued")
+        self.jobs()
+        before = self.memory()
+        for _ in range(5):
+            self.connect().send("List", more=True, all=True)
+            self.connect().send("Follow", more=True, batch=1)
+        flooder = self.connect().socket
+        flooder.setblocking(False)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                flooder.send(b'{"method":"io.wpd.Manager.Status"}\0' * 1000)
+        self.assertEqual(len(self.jobs()), 5000)
+        self.assertLess(self.memory() - before, 60 * MIB)
+
+    def test_clients_that_leave_take_their_descriptors_along(self):
+        self.start(pools(default="max_workers = 0;"))
+        job = self.submit("true")
+
+        def descriptors():
+            return {os.path.realpath(entry) for entry in os.scandir(f"/proc/{self.daemon.pid}/fd")}
+
+        before = descriptors()
+        for method, parameters in ("Wait", {"ids": [job]}), ("ReadOutput", {"id": job, "wait": True}), ("OpenBatch", {"argv": ["x"]}):
+            client = self.connect()
+            client.send(method, **parameters)
+            socket.send_fds(client.socket, [b" "], [0, 1, 2] * 3)
+            self.call("List")
+            client.close()
+        until(lambda: descriptors() <= before)

@@ -1,0 +1,89 @@
+#include "config/config.h"
+#include "testing.h"
+
+#define AUTO_SETTINGS CLEANUP(settings_free)
+#define IN_POOL(body) "pools = {\n default = {\n" body "\n};\n};\n"
+
+static char *parse(const char *source, Settings *settings) {
+    AUTO_BUFFER Buffer text = {0};
+
+    buffer_add_text(&text, source);
+    return config_parse("wpd.conf", &text, settings);
+}
+
+TEST(the_shipped_file_gives_the_defaults) {
+    AUTO_SETTINGS Settings settings = {0};
+
+    assert_null(config_load("etc/wpd.conf", true, &settings));
+    assert_int_equal(settings.max_total_workers, 1024);
+    assert_int_equal(settings.stop_timeout, MINUTE);
+    assert_int_equal(settings.pool_count, 1);
+    assert_int_equal(settings.pools[0].queue_size, 1000000);
+    assert_int_equal(settings.pools[0].kill_timeout, 10 * SECOND);
+    assert_true(settings.pools[0].max_workers >= 1);
+}
+
+TEST(a_file_as_people_save_it_reads_cleanly) {
+    static const char *const files[] = {
+        "stop_timeout = \"30s\";\r\n",
+        "\ufeffstop_timeout = \"30 sec\";",
+        "stop_timeout: 30\n# the end",
+        "# a comment\rstop_timeout = 30.0;\r",
+        "stop_timeout\u00a0=\t\"0.5 Minutes\" // it's \"odd\n",
+        "/* \" */ stop_timeout = 30, pools = { a = {}, };",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        AUTO_SETTINGS Settings settings = {0};
+        assert_null(parse(files[i], &settings));
+        assert_int_equal(settings.stop_timeout, 30 * SECOND);
+        assert_non_null(settings_find_pool(&settings, "default"));
+    }
+}
+
+TEST(a_mistake_is_named_with_its_line_and_its_fix) {
+    static const char *const cases[][2] = {
+        {IN_POOL("max_workers = 4294967298;"), ":3: 4294967298 is too large"},
+        {IN_POOL("max_workers = 010;"), ":3: write 010 without the leading zero"},
+        {IN_POOL("max_workers = 0x10;"), ":3: 0x10 is not a plain number"},
+        {IN_POOL("max_workers = 4.0;"), ":3: max_workers takes a whole number"},
+        {IN_POOL("max_workers = \"4\";"), "without quotes"},
+        {IN_POOL("max_workers = -1;"), "must be from 0"},
+        {IN_POOL("max_workers = 2000;"), "more than max_total_workers"},
+        {IN_POOL("Max_Workers = 1;"), "did you mean max_workers?"},
+        {IN_POOL("max_workers = 1;\nmax_workers = 2;"), ":4: this name is already set"},
+        {IN_POOL("min_workers = 3; max_workers = 2;"), ":3: min_workers (3) is more than max_workers (2)"},
+        {IN_POOL("queue_size = 1,000;"), "without a comma"},
+        {IN_POOL("kill_timeout = 10s;"), "needs quotes: \"10s\""},
+        {IN_POOL("kill_timeout = never;"), "needs double quotes"},
+        {IN_POOL("kill_timeout = '10s';"), "plain double quotes"},
+        {IN_POOL("kill_timeout = \"1\" \"0s\";"), "side by side"},
+        {IN_POOL("kill_timeout = \"soon\";"), "takes a duration"},
+        {IN_POOL("stop_timeout = 1;"), "belongs at the top"},
+        {"max_workers = 2;", "belongs inside a pool"},
+        {"\n/* stop_timeout = 1;\n", ":2: this comment is never closed"},
+        {"stop_timeout = 1;\n\" pools = {};\n", ":2: this string is not closed"},
+        {"pools = {\n a = {\n};\n", ":1: this { is never closed"},
+        {"pools { };", "needs an ="},
+        {"[pools]\n", "no [sections]"},
+        {"@include \"/\"\n", "@include is not supported"},
+        {"\nstop_timeout = = 1;", ":2: cannot make sense of `stop_timeout = = 1;`"},
+        {"stop_timeout =", "ends in the middle"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_SETTINGS Settings settings = {0};
+        AUTO_FREE char *mistake = parse(cases[i][0], &settings);
+        assert_contains(mistake, cases[i][1]);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_shipped_file_gives_the_defaults),
+        cmocka_unit_test(a_file_as_people_save_it_reads_cleanly),
+        cmocka_unit_test(a_mistake_is_named_with_its_line_and_its_fix),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
