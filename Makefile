@@ -10,11 +10,13 @@ comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 PYTHON ?= python3
 
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+CFLAGS ?= -O2 -g -fPIE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers
 DIALECT = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Idaemon -Ictl
+# Loading shared libraries is a third of a short wpctl's life. `make STATIC=` links them all the same.
+STATIC ?= $(if $(SANITIZE),,-static-pie)
 SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -U_FORTIFY_SOURCE -O1)
 LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread -Wl,--as-needed -o $@
 
@@ -47,6 +49,8 @@ $(BUILD)/daemon/proto/interfaces.o: $(wildcard daemon/proto/*.varlink)
 
 # An archive, so that each program takes only the objects, and so the libraries, that it needs.
 $(BUILD)/libwpd.a: $(call objects,$(addprefix daemon/,$(LAYERS)))
+$(BUILD)/libbase.a: $(call objects,daemon/base)
+$(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -54,7 +58,7 @@ $(BUILD)/wpd: $(BUILD)/daemon/main.o $(BUILD)/libwpd.a | $(BUILD)/wpd-runner
 	@$(LINK) $^ $(DAEMON_LIBRARIES)
 
 $(BUILD)/wpctl: $(call objects,ctl ctl/map) $(BUILD)/libwpd.a
-	@$(LINK) $^ -ljansson
+	@$(LINK) $(STATIC) $^ -ljansson
 
 ifeq ($(SANITIZE),thread)
 # The runner has one thread, and the sanitizer would take its clone() for a fork().
@@ -62,8 +66,8 @@ $(BUILD)/wpd-runner: $(wildcard daemon/runner/* daemon/base/*)
 	@$(MAKE) --no-print-directory SANITIZE= BUILD=$(BUILD)/plain $(BUILD)/plain/wpd-runner
 	@cp $(BUILD)/plain/wpd-runner $@
 else
-$(BUILD)/wpd-runner: $(call objects,daemon/runner) $(filter-out %/log.o,$(call objects,daemon/base))
-	@$(LINK) $^
+$(BUILD)/wpd-runner: $(call objects,daemon/runner) $(BUILD)/libbase.a
+	@$(LINK) $(STATIC) $^
 endif
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/tests/unit/world.o $(BUILD)/libwpd.a

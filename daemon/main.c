@@ -1,6 +1,7 @@
 /* wpd: options, configuration and the process's own set-up. The rest begins in manager/manager.c. */
 #include <errno.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -110,6 +111,8 @@ static void prepare_process(void) {
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     umask(077);
+    mallopt(M_ARENA_MAX, 2); /* each further arena would keep memory of its own */
+    mallopt(M_TRIM_THRESHOLD, 512 * KIB);
     if (chdir("/") < 0)
         log_warning("cannot leave the working directory: %s", strerrordesc_np(errno));
 }

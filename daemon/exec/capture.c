@@ -23,7 +23,7 @@ static ShortText file_name(const Assignment *assignment, Stream stream) {
 void capture_init(Capture *capture, Assignment *assignment, int directory) {
     *capture = (Capture){.assignment = assignment, .directory = directory, .spill_at = NEVER};
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        capture->streams[stream] = (CapturedStream){.pipe = -1, .file = -1};
+        capture->streams[stream] = (CapturedStream){.pipe = -1, .file = -1, .pipe_inlet = -1};
 }
 
 int capture_open(Capture *capture, FdList *streams) {
@@ -32,7 +32,7 @@ int capture_open(Capture *capture, FdList *streams) {
         if (pipe2(ends, O_CLOEXEC) < 0)
             return -errno;
         capture->streams[stream].pipe = ends[0];
-        streams->fds[streams->count++] = ends[1];
+        capture->streams[stream].pipe_inlet = streams->fds[streams->count++] = ends[1];
     }
     return 0;
 }
@@ -106,10 +106,7 @@ bool capture_read(Capture *capture, Stream stream) {
     char chunk[CHUNK_SIZE];
     ssize_t size = read(capture->streams[stream].pipe, chunk, sizeof chunk);
 
-    if (size > 0)
-        return keep(capture, stream, chunk, (size_t)size);
-    close_fd(&capture->streams[stream].pipe);
-    return false;
+    return size > 0 && keep(capture, stream, chunk, (size_t)size);
 }
 
 bool capture_spill_if_due(Capture *capture) {
@@ -126,9 +123,10 @@ static void drain(Capture *capture, Stream stream) {
     int *pipe = &capture->streams[stream].pipe, left = 0;
 
     if (*pipe >= 0 && ioctl(*pipe, FIONREAD, &left) == 0)
-        for (; left > 0 && *pipe >= 0; left -= CHUNK_SIZE)
+        for (; left > 0; left -= CHUNK_SIZE)
             capture_read(capture, stream);
     close_fd(pipe);
+    close_fd(&capture->streams[stream].pipe_inlet);
 }
 
 static void seal(Assignment *assignment, Stream stream, int file, int directory) {

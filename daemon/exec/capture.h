@@ -9,6 +9,7 @@
 
 typedef struct CapturedStream {
     int pipe, file;
+    int pipe_inlet;      /* kept open, or the job's exit would wake the worker just before its runner does */
     bool cut;            /* bytes were lost, so what follows is dropped too and leaves no hole */
     int64_t filed;       /* bytes in the file */
     int64_t checked;     /* `filed` when the free space was last looked at */
@@ -24,7 +25,7 @@ typedef struct Capture {
 
 void capture_init(Capture *capture, Assignment *assignment, int directory);
 
-/* Appends the writing ends of two new pipes to `streams`. */
+/* Appends the writing ends of two new pipes to `streams`. They stay the capture's to close. */
 int capture_open(Capture *capture, FdList *streams);
 
 /* These return whether a file has grown. */

@@ -1,6 +1,4 @@
 /* The task that runs a job's arguments as a process, one job at a time. */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "core/command.h"
@@ -42,7 +40,6 @@ static void close_task(Task *task) {
 
 static void hand_back(CommandTask *self) {
     capture_finish(&self->capture);
-    fdlist_close(&self->assignment->streams);
     buffer_free(&self->words);
     worker_report(self->task.worker, REPORT_FINISHED, TAKE(self->assignment));
 }
@@ -79,18 +76,15 @@ static Order compose_order(CommandTask *self) {
 
 static int open_streams(CommandTask *self, FdList *streams) {
     if (self->assignment->batch->kind == BATCH_ATTACHED) {
-        *streams = TAKE(self->assignment->streams);
+        *streams = self->assignment->streams;
         return 0;
     }
-    int input = fcntl(self->task.worker->site->null_device, F_DUPFD_CLOEXEC, 0);
-    if (input < 0)
-        return -errno;
-    streams->fds[streams->count++] = input;
+    streams->fds[streams->count++] = self->task.worker->site->null_device;
     return capture_open(&self->capture, streams);
 }
 
 static int launch(CommandTask *self) {
-    CLEANUP(fdlist_close) FdList streams = {0};
+    FdList streams = {0};
     Order order = compose_order(self);
 
     int r = open_streams(self, &streams);
@@ -111,6 +105,7 @@ static void start(Task *task, Assignment *assignment) {
     self->assignment = assignment;
     capture_init(&self->capture, assignment, task->worker->site->output_directory);
     int r = launch(self);
+    fdlist_close(&assignment->streams);
     if (r < 0)
         finish(self, &(News){.failure = {STEP_CLONE, -r}});
 }

@@ -25,6 +25,7 @@ static FdList take_streams(Manager *manager, JobId job) {
 
 static void on_start_stored(StoreRequest *request) {
     Execution *execution = OWNER(request, Execution, start.request);
+    Manager *manager = execution->manager;
     Attempt *attempt = execution->attempt;
     Assignment *assignment = &execution->assignment;
 
@@ -44,8 +45,9 @@ static void on_start_stored(StoreRequest *request) {
         log_about(LOG_DEBUG, subject_of(attempt), "job %" PRId64 " started: %s", assignment->id, command);
     }
     if (assignment->batch->kind == BATCH_ATTACHED)
-        assignment->streams = take_streams(execution->manager, assignment->id);
+        assignment->streams = take_streams(manager, assignment->id);
     execution->assigned = true;
+    gather_lap_began(&manager->gather, &execution->lap, manager->scheduler.now);
     worker_assign(attempt->worker->thread, assignment);
 }
 
@@ -56,6 +58,7 @@ void execution_start(Manager *manager, Attempt *attempt) {
     execution->attempt = attempt;
     execution->start = (StartJob){.id = attempt->job->id, .started = wall_now()};
     attempt->execution = execution;
+    gather_start_requested(&manager->gather);
     store_start_job(manager->store, &execution->start, on_start_stored);
 }
 
@@ -80,6 +83,8 @@ void execution_finish(Execution *execution) {
     Attempt *attempt = execution->attempt;
     Assignment *assignment = &execution->assignment;
 
+    if (execution->assigned)
+        gather_lap_ended(&manager->gather, &execution->lap, manager->scheduler.now);
     if (attempt->verdict != VERDICT_NONE)
         outcome_impose(&assignment->outcome, attempt->verdict);
     JobState state = assignment->outcome.state;

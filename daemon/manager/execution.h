@@ -11,6 +11,7 @@ struct Execution {
     StartJob start;
     bool assigned; /* `assignment` is filled in, and with the worker */
     Assignment assignment;
+    Lap lap;
 };
 
 static inline Execution *execution_of(Assignment *assignment) {

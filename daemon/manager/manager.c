@@ -1,6 +1,6 @@
 #include "manager/manager.h"
 
-#include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sysexits.h>
@@ -12,6 +12,9 @@
 #include "manager/execution.h"
 #include "manager/restore.h"
 #include "manager/workers.h"
+
+static const unsigned TRIM_AFTER_EVENTS = 100;
+static const Usec TRIM_DELAY = 2 * SECOND;
 
 void manager_notify(Manager *manager, BatchId batch, JobId job) {
     LIST_FOR_EACH(Observer, observer, &manager->observers, node)
@@ -146,6 +149,18 @@ static bool wind_down(Manager *manager) {
     return true;
 }
 
+/* Gives back the memory that a burst of work has left free. Returns when to call again. */
+static Usec trim_memory(Manager *manager) {
+    if (++manager->events_since_trim == TRIM_AFTER_EVENTS)
+        manager->trim_at = manager->scheduler.now + TRIM_DELAY;
+    if (manager->scheduler.now >= manager->trim_at) {
+        malloc_trim(0);
+        manager->events_since_trim = 0;
+        manager->trim_at = NEVER;
+    }
+    return manager->trim_at;
+}
+
 /* Follows an event through to its last consequence. */
 static void settle(Manager *manager) {
     Usec due = NEVER;
@@ -153,12 +168,16 @@ static void settle(Manager *manager) {
     for (bool busy = true; busy;) {
         due = scheduler_tick(&manager->scheduler);
         busy = manager_act(manager);
-        if (!busy)
-            store_flush(manager->store);
+        if (!busy) {
+            Usec held_until = gather_hold(&manager->gather, manager->scheduler.now);
+            store_flush(manager->store, held_until != NEVER);
+            due = MIN(due, held_until);
+        }
         busy = busy || server_settle(&manager->server) || wind_down(manager);
         manager_act(manager);
     }
-    set_timer(manager, due);
+    Usec trim_at = trim_memory(manager);
+    set_timer(manager, MIN(due, trim_at));
 }
 
 static int serve(Manager *manager) {
@@ -198,7 +217,7 @@ static int start(Manager *manager) {
 }
 
 int manager_run(Instance *instance, const Settings *settings, void (*dispatch)(Call *call)) {
-    Manager manager = {.instance = instance, .started = wall_now(), .timer_due = NEVER};
+    Manager manager = {.instance = instance, .started = wall_now(), .timer_due = NEVER, .trim_at = NEVER};
 
     manager.server = (Server){
         .manager = &manager, .dispatch = dispatch, .connections_max = MIN(instance->file_limit / 2, 16384)};

@@ -3,6 +3,7 @@
 
 #include "control/server.h"
 #include "core/scheduler.h"
+#include "manager/gather.h"
 #include "manager/instance.h"
 #include "store/store.h"
 
@@ -27,6 +28,9 @@ struct Manager {
     Scheduler scheduler;
     Store *store;
     Server server;
+    Gather gather;
+    unsigned events_since_trim;
+    Usec trim_at;
 
     BatchId last_batch;
     List observers, attachments, feeds;

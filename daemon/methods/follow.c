@@ -6,14 +6,21 @@
 #include "methods/watch.h"
 #include "store/reads.h"
 
+/* While many jobs are still to end, outcomes gather for a moment. Sending each alone would cost a
+ * twentieth of a short command's time. */
+static const Usec GATHER_TIME = 20 * MSEC;
+static const int64_t GATHER_ABOVE_JOBS = 100;
+
 typedef struct Follow {
     Watch watch;
     Hook drained;
+    sd_event_source *gathering;
     LoadOutcomes load;
 } Follow;
 
 static void follow_free(Follow *self) {
     watch_end(&self->watch);
+    sd_event_source_disable_unref(self->gathering);
     job_records_free(&self->load.records);
     free(self);
 }
@@ -58,11 +65,31 @@ static void on_loaded(StoreRequest *request) {
 }
 
 static void look(Watch *watch) {
-    store_load_outcomes(watch->manager->store, &OWNER(watch, Follow, watch)->load, on_loaded);
+    Follow *self = OWNER(watch, Follow, watch);
+
+    self->gathering = sd_event_source_disable_unref(self->gathering);
+    store_load_outcomes(watch->manager->store, &self->load, on_loaded);
+}
+
+static int on_gathered(sd_event_source *source, uint64_t now, void *data) {
+    Follow *self = data;
+
+    (void)source, (void)now;
+    watch_sleep(&self->watch);
+    return 0;
 }
 
 static void on_drained(Hook *hook) {
-    watch_sleep(&OWNER(hook, Follow, drained)->watch);
+    Follow *self = OWNER(hook, Follow, drained);
+    const LoadOutcomes *load = &self->load;
+    Manager *manager = self->watch.manager;
+
+    if (load->caught_up && load->size - load->delivered > GATHER_ABOVE_JOBS && !manager->scheduler.stopping &&
+        sd_event_add_time_relative(manager->event, &self->gathering, CLOCK_MONOTONIC, GATHER_TIME, 1,
+                                   on_gathered, self) >= 0)
+        call_park(self->watch.call, &self->watch.hangup);
+    else
+        watch_sleep(&self->watch);
 }
 
 void method_follow(Call *call) {

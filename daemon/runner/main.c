@@ -19,6 +19,11 @@
 #include "base/units.h"
 #include "runner/spawn.h"
 
+/* Most short jobs end before anyone could ask for their pid, and each message costs a wake-up. */
+enum {
+    ANNOUNCE_MSEC = 10
+};
+
 /* A process can fork between being listed and being killed, so killing is repeated. */
 enum {
     KILL_AGAIN_MSEC = 20,
@@ -27,9 +32,10 @@ enum {
 
 typedef struct Runner {
     int child_events;
-    bool orphaned;  /* the daemon has gone */
-    bool busy;      /* with a job, of which some process is left */
-    pid_t command;  /* 0 once it has been reaped */
+    bool orphaned; /* the daemon has gone */
+    bool busy;     /* with a job, of which some process is left */
+    pid_t command; /* 0 once it has been reaped */
+    bool unannounced;
     int kill_again; /* a timeout for poll() */
     Spawn spawn;
     News news;
@@ -37,6 +43,7 @@ typedef struct Runner {
 
 static void tell(Runner *runner, NewsKind kind) {
     runner->news.kind = kind;
+    runner->unannounced = false;
     send_all(RUNNER_SOCKET_FD, &runner->news, sizeof runner->news, NULL); /* a loss shows on reading */
 }
 
@@ -62,9 +69,8 @@ static void start(Runner *runner) {
     runner->busy = true;
     runner->command = spawn_start(&runner->spawn);
     runner->news = (News){.pid = runner->command};
-    if (runner->command)
-        tell(runner, NEWS_STARTED);
-    else
+    runner->unannounced = true;
+    if (!runner->command)
         finish(runner);
 }
 
@@ -118,8 +124,12 @@ static void serve(Runner *runner) {
     while (runner->busy || !runner->orphaned) {
         struct pollfd events[] = {{runner->child_events, POLLIN, 0},
                                   {runner->orphaned ? -1 : RUNNER_SOCKET_FD, POLLIN, 0}};
-        int ready = poll(events, COUNT_OF(events), runner->kill_again);
+        int ready = poll(events, COUNT_OF(events), runner->unannounced ? ANNOUNCE_MSEC : runner->kill_again);
 
+        if (ready == 0 && runner->unannounced) {
+            tell(runner, NEWS_STARTED);
+            continue;
+        }
         if (events[0].revents)
             reap(runner);
         if (events[1].revents && obey(runner) < 0)

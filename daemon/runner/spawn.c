@@ -56,11 +56,11 @@ IN_CHILD static StartFailure execute(Spawn *spawn, char *path) {
 
 /* The kernel reports a missing interpreter as if the program were missing. */
 IN_CHILD static StartFailure execute_existing(Spawn *spawn, char *path) {
-    if (access(path, F_OK) < 0)
-        return (StartFailure){errno == EACCES && path == spawn->arguments[0] ? STEP_EXECUTE : STEP_FIND,
-                              errno};
     StartFailure failure = execute(spawn, path);
-    return failure.step == STEP_FIND ? (StartFailure){STEP_INTERPRETER, failure.error} : failure;
+
+    if (failure.step == STEP_FIND && access(path, F_OK) == 0)
+        failure.step = STEP_INTERPRETER;
+    return failure;
 }
 
 /* execvpe() would search the runner's PATH, not the job's. */
@@ -78,7 +78,9 @@ IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
             char *end = length > 0 ? mempcpy(path, entry, length) : mempcpy(path, ".", 1);
             *end = '/';
             memcpy(end + 1, name, name_size);
-            StartFailure here = execute_existing(spawn, path);
+            /* Looking costs a tenth of an exec that fails. */
+            StartFailure here =
+                access(path, F_OK) == 0 ? execute_existing(spawn, path) : (StartFailure){STEP_FIND, ENOENT};
             if (here.step != STEP_FIND)
                 failure = here;
             if (here.step != STEP_FIND && here.error != EACCES)

@@ -29,8 +29,9 @@ static bool check(Database *db, int result) {
 }
 
 void db_open(Database *db, const char *path, int flags) {
+    /* "unix-excl" locks the file once for the whole process, not six times a commit. */
     if (check(db, sqlite3_open_v2(path, &db->connection, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE,
-                                  NULL)))
+                                  "unix-excl")))
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MSEC);
 }
 

@@ -21,6 +21,7 @@ struct Store {
     StoreThread writer, reader;
     Mailbox *completions;
     size_t outstanding; /* the main thread's */
+    bool urgent;        /* the main thread's: an unsent write is not patient */
     atomic_int trouble; /* what the last commit failed with, or 0 */
     atomic_bool closing;
     bool lost_facts; /* the writer's, until it is joined */
@@ -153,6 +154,8 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
             thread == &store->writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
     if (thread == &store->writer)
         schema_prepare(db);
+    /* Work touches the ends of the tables, and the kernel caches the rest. */
+    db_execute_script(db, "PRAGMA cache_size = -256");
     if (!db->error)
         return 0;
     bool damaged = db->error == SQLITE_NOTADB || (db->error & 0xff) == SQLITE_CORRUPT;
@@ -215,6 +218,7 @@ static void enqueue(StoreThread *thread, StoreRequest *request, StoreRequest wit
 }
 
 void store_write(Store *store, StoreRequest *request, StoreRequest with) {
+    store->urgent |= !with.patient;
     enqueue(&store->writer, request, with);
 }
 
@@ -226,8 +230,9 @@ void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone 
     store_write(store, request, (StoreRequest){.done = done, .insists = insists});
 }
 
-void store_flush(Store *store) {
-    mailbox_post_all(&store->writer.inbox, &store->writer.outgoing);
+void store_flush(Store *store, bool hold) {
+    if (TAKE(store->urgent) || !hold)
+        mailbox_post_all(&store->writer.inbox, &store->writer.outgoing);
     mailbox_post_all(&store->reader.inbox, &store->reader.outgoing);
 }
 

@@ -26,6 +26,7 @@ struct StoreRequest {
     void (*committed)(Database *db, StoreRequest *request);
     StoreDone done;  /* on the main thread */
     bool insists;    /* a write that records a fact: it cannot be refused, and is tried until it succeeds */
+    bool patient;    /* a write that no client is waiting for */
     bool unfinished; /* a read that has more to do, after others have had a turn */
     StoreResult result;
     char problem[120];
@@ -38,8 +39,8 @@ int store_start(Store *store);
 /* Returns false if some facts could not be written. */
 bool store_close(Store *store);
 
-/* Sends off the requests made since the last call. */
-void store_flush(Store *store);
+/* Sends off the requests made so far. With `hold`, writes stay if all of them are patient. */
+void store_flush(Store *store, bool hold);
 void store_complete(Store *store, StoreRequest *request);
 bool store_is_idle(const Store *store);
 

@@ -65,7 +65,8 @@ static void start_job(Database *db, StoreRequest *request) {
 }
 
 void store_start_job(Store *store, StartJob *start, StoreDone done) {
-    store_write(store, &start->request, (StoreRequest){.apply = start_job, .done = done, .insists = true});
+    store_write(store, &start->request,
+                (StoreRequest){.apply = start_job, .done = done, .insists = true, .patient = true});
 }
 
 static void end_job(Database *db, JobId id, const Outcome *outcome) {
@@ -107,7 +108,8 @@ void store_end_jobs(Store *store, EndJobs *end, StoreDone done) {
                 (StoreRequest){.apply = end_jobs,
                                .committed = end->scratch_attempt ? remove_scratch_files : NULL,
                                .done = done,
-                               .insists = true});
+                               .insists = true,
+                               .patient = true});
 }
 
 static void save_pool(Database *db, StoreRequest *request) {

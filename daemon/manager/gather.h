@@ -1,0 +1,28 @@
+/* Decides when to hold a commit back for a moment, so that more starts can share its flush.
+ *
+ * Left alone, workers with short jobs fall out of step, and each start waits for another's flush and then
+ * pays for its own. So while more jobs are about to end than have ended, their successors wait for one
+ * another: at most a commit's time for each, and never for a job that has already outlasted its kind. */
+#pragma once
+
+#include "base/list.h"
+#include "base/units.h"
+
+typedef struct Lap {
+    ListNode node;
+    Usec began;
+} Lap;
+
+typedef struct Gather {
+    List laps; /* of the jobs that are with their workers, oldest first */
+    Usec last_lap, commit_time;
+    size_t starts; /* that have not been sent to the store */
+    Usec held_until, sent;
+} Gather;
+
+void gather_start_requested(Gather *gather);
+void gather_lap_began(Gather *gather, Lap *lap, Usec now);
+void gather_lap_ended(Gather *gather, Lap *lap, Usec now);
+
+/* Returns until when to hold the starts back, or NEVER if they are to be sent now. */
+Usec gather_hold(Gather *gather, Usec now);

@@ -1,0 +1,150 @@
+wpctl(1)
+
+# NAME
+
+wpctl, workpoolctl - queue jobs with wpd, and look after its workers
+
+# SYNOPSIS
+
+*wpctl* [_OPTIONS_] _COMMAND_ [_ARGUMENTS_]
+
+# DESCRIPTION
+
+A job is _queued_, then _running_, and ends as _succeeded_, _failed_,
+_cancelled_ or _interrupted_ (the daemon or the machine stopped under it). Ids
+rise and are never reused.
+
+_JOBS_ below is ids, or a selection among your jobs: any of *--label* _L_,
+*--state* _S_[,_S_] and *-p* _POOL_ together. The state _unsuccessful_ stands for
+every ending but _succeeded_.
+
+# RUNNING JOBS
+
+*submit* _CMD_...
+	Queue a job in your directory, environment and umask, with no input, and
+	print its id once it is on disk. The environment also gets *WPD_JOB_ID*,
+	*WPD_ATTEMPT*, *WPD_POOL* and *WPD_SOCKET*.
+
+*run* _CMD_...
+	Wait for a worker, run the command on your own stdin, stdout and stderr,
+	forward signals to it, and exit as it did. Its output is not kept. It is
+	cancelled if *wpctl* or the daemon goes away. It has no controlling
+	terminal, so a program that opens _/dev/tty_ for a password cannot.
+
+*map* [*-0*] [*-k*] [*--detach*] _CMD_...
+	Queue a job for each line of stdin; see *MAP*.
+
+Options end at the command's first word, or at *--*. These three take:
+
+*-p*, *--pool* _POOL_
+	The pool, by default _default_.
+
+*--label* _L_
+	A name to select the jobs by, of at most 255 bytes.
+
+*--shell*
+	Join the words into a script for *sh -c*.
+
+# FOLLOWING JOBS
+
+*wait* _JOBS_
+	Wait until the jobs have ended; those that already have count too. A
+	selection means the jobs that match it now, and those that a running *map*
+	is still to add. One that matches nothing is an error.
+
+*wait --idle*
+	Wait until you have no unfinished job, and judge none.
+
+*list* [*--all*] [_JOBS_]
+	A row for each job: by default the running ones, the next 20 and the latest
+	20 to end; otherwise every match.
+
+*show* _ID_...
+	A job's times, CPU time and peak memory (of its largest process), and why it
+	waits or did not succeed.
+
+*log* [*-f*] _JOBS_
+	Each job's stdout on stdout and stderr on stderr, byte for byte, in the
+	order of their ids. *-f* goes on until they end.
+
+*cancel* _JOBS_
+	Unstarted jobs never start. Running ones get SIGTERM, and SIGKILL after
+	*kill_timeout*. A *map* whose jobs are selected takes no more items.
+
+# POOLS
+
+*status* [*-p* _POOL_]
+	Each pool's bounds, queue, counters since the daemon started and workers;
+	and what needs attention, such as jobs interrupted in the last week.
+
+*add* [_N_], *remove* [_N_]
+	Shift both of a pool's bounds by _N_ workers, 1 by default. New workers
+	start at once. Idle workers go first, and a busy one finishes its job. The
+	offset lasts across restarts, until that pool's bounds change in the file.
+
+# MAP
+
+The item takes the place of *{}*, anywhere in a word, or is appended. With
+*--shell* it is passed as a quoted parameter and is never script text, so *{}*
+must stand outside quotes, arithmetic and here-documents:
+
+```
+wpctl map --shell 'convert {} "small/$(basename {})"' <images.txt
+```
+
+A byte order mark, the CR of a CRLF and blank lines are passed over. With *-0*
+items end in NUL, and every byte counts. An item of 128 KiB or more is reported
+and left out, and the exit is 65.
+
+Each job's output is printed whole as the job ends, or with *-k* in the order of
+the input. Failures are summed up on stderr. On a terminal there is a progress
+bar with the jobs' label, which is _map-FIRST_ID_ unless you give one.
+
+Jobs start while input is still coming, and go on while the terminal is stalled.
+Ctrl-C, SIGTERM or a closed stdout cancels them. After a hang-up the stored ones
+go on; *wait --label* then says if the input was cut short, and exits 1.
+*--detach* prints the label once all jobs are stored, and exits.
+
+# OPTIONS
+
+*--socket* _PATH_, *--user*, *--system*
+	Which daemon. Without these it is the one at *WPD_SOCKET*; else the system's,
+	for root and wherever _/etc/wpd/wpd.conf_ exists; else your own. Unless the
+	socket was named, *wpctl* talks only to a daemon run by root or by you.
+
+*--json*
+	Print JSON: for *list* and *show* a job a line, for *map* an outcome a line,
+	for *log* a piece of a stream a line, and otherwise one object. The fields
+	are those of the socket's interface, and more may follow. Bytes that are not
+	UTF-8, or hold a NUL, are written *{"base64": "..."}*.
+
+Tables are cut to fit a terminal, and whole elsewhere. Colour is used only on a
+terminal, and not if *NO_COLOR* is set.
+
+# EXIT STATUS
+
+*run*, and *wait* or *log -f* with one id, exit as the job did: its own code,
+128 plus its signal, 126 or 127 if it could not start, and 125 for any other
+ending. *map*, and *wait* or *log -f* for several, exit 1 unless all succeeded.
+*wpctl*'s own failures are:
+
+[[ 64
+:[ bad usage
+|  65
+:  bad input
+|  66
+:  no such job or pool
+|  69
+:  no daemon
+|  70
+:  the outcome is unknown
+|  74
+:  it could not be stored, or output was lost
+|  75
+:  no room
+|  77
+:  not allowed
+
+# SEE ALSO
+
+*wpd*(8), *wpd.conf*(5)

@@ -1,0 +1,89 @@
+wpd(8)
+
+# NAME
+
+wpd - job queue and worker pool daemon
+
+# SYNOPSIS
+
+*wpd* [*--config* _FILE_] [*--dir* _DIR_] [*--check*] [*--verbose*]
+
+# DESCRIPTION
+
+*wpd* keeps pools, each with one queue and some workers. A worker is a thread
+named _worker-N_, which takes a job, runs it and waits for the next. Jobs are
+submitted with *wpctl*(1), and the pools are set up in *wpd.conf*(5).
+
+It stays in the foreground. It logs to the journal under systemd, and to
+standard error elsewhere: each worker's start and end, and jobs that fail, at
+most 50 in 30 seconds.
+
+# OPTIONS
+
+*--config* _FILE_
+	Read this configuration, which must exist. The default one need not.
+
+*--dir* _DIR_
+	Keep the configuration, the store and the socket in _DIR_.
+
+*--check*
+	Check the configuration, and exit 0 or 78.
+
+*--verbose*
+	Log the start and end of every job.
+
+# PROMISES
+
+. An id that *wpctl submit* printed is on disk: the job survives *kill -9* and a
+  power cut. A refused job never runs. Where *wpctl* cannot know which it was,
+  it says so and exits 70.
+. A command is started at most once. One that was running at a crash becomes
+  _interrupted_, and its processes are killed before anything new starts. At
+  most one job a worker can be interrupted without having begun.
+. An outcome that was reported is on disk with its output, and does not change.
+. When a command ends, so does every process that it started. Those that are
+  left get 100 ms to finish, then SIGTERM, and SIGKILL after *kill_timeout*.
+. Arguments, environment and output pass unaltered, whatever their bytes. No
+  shell sees them unless *--shell* was given.
+. A setting is enforced, or the configuration is refused.
+
+Output is kept whole unless the disk comes down to its last reserve (256 MiB,
+or an eighth of a small one). Then the job goes on, its record says how much was
+lost, and *wpctl log* and *wpctl map* say so and exit 74.
+
+While the store cannot be written, new jobs are refused and none starts.
+Outcomes are kept in memory, and work resumes unaided.
+
+# SIGNALS
+
+*SIGTERM*, *SIGINT*
+	Start no more jobs, but still accept them. Give the running ones
+	*stop_timeout* to finish, stop the rest, and exit with the queue kept. A
+	second signal skips the wait.
+
+# FILES
+
+As root
+	_/etc/wpd/wpd.conf_, the store in _/var/lib/wpd/_, and _/run/wpd/wpd.sock_.
+
+As another user
+	_$XDG_CONFIG_HOME/wpd/wpd.conf_, and the store and _wpd.sock_ in
+	_$XDG_STATE_HOME/wpd/MACHINE-ID/_, where cron finds them and logging out
+	leaves them.
+
+With *--dir*
+	_DIR/wpd.conf_, the store in _DIR/_, and _DIR/wpd.sock_.
+
+The store is the SQLite database _wpd.db_ and the directory _output/_. It must
+be on a local file system, and only the daemon's user can read it. To copy it,
+stop the daemon.
+
+# EXIT STATUS
+
+0 after a stop, 64 for bad usage, 69 if another daemon has the directory, 73 if
+its files cannot be made, 74 if the store or the socket fails, and 78 for a bad
+configuration.
+
+# SEE ALSO
+
+*wpctl*(1), *wpd.conf*(5)

@@ -1,0 +1,26 @@
+"""Measures wpd beside its peers, in one run. Arguments choose the groups whose names hold them."""
+
+import os
+import platform
+import sys
+
+import commands
+from rig import Report
+
+GROUPS = commands.GROUPS
+
+
+def main():
+    with open("/proc/cpuinfo") as info:
+        model = next((line.split(":")[1].strip() for line in info if line.startswith("model name")), platform.machine())
+    print(f"{len(os.sched_getaffinity(0))} CPUs ({model}), Linux {platform.release().split('-')[0]}\n")
+    report = Report()
+    for group in GROUPS:
+        if any(word in group.__name__ for word in sys.argv[1:] or [""]):
+            group(report)
+    print(f"\n{report.met} targets met, {report.missed} missed")
+    return 1 if report.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
