@@ -86,7 +86,9 @@ void table_print(Table *table, bool more) {
     for (size_t i = 0; i < table->column_count && table->columns[0].title && !table->begun; i++)
         print_cell(table, i, STYLE_BOLD, table->columns[i].title, &owed);
     table->begun = true;
-    FOR_EACH_WORD(cell, &table->cells)
-        print_cell(table, index++ % table->column_count, (Style)(cell[0] - '0'), cell + 1, &owed);
+    FOR_EACH_WORD(cell, &table->cells) {
+        print_cell(table, index, (Style)(cell[0] - '0'), cell + 1, &owed);
+        index = index + 1 < table->column_count ? index + 1 : 0;
+    }
     buffer_free(&table->cells);
 }

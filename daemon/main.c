@@ -137,8 +137,11 @@ int main(int argc, char **argv) {
 
     log_open(options.verbose);
     const char *problem = choose_paths(&options, &instance.paths);
-    AUTO_FREE char *mistake = problem ? xasprintf("cannot tell where to keep files: %s; use --dir", problem)
-                                      : config_load(instance.paths.config, instance.config_named, &settings);
+    if (problem) {
+        fprintf(stderr, "wpd: cannot tell where to keep files: %s; use --dir\n", problem);
+        return EX_CONFIG;
+    }
+    AUTO_FREE char *mistake = config_load(instance.paths.config, instance.config_named, &settings);
     if (mistake) {
         fprintf(stderr, "wpd: %s\n", mistake);
     } else if (options.check) {

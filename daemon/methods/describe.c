@@ -42,7 +42,9 @@ static void put_live_state(json_t *object, const Scheduler *scheduler, const Job
     const Job *job = scheduler_find_job(scheduler, record->id);
     const Assignment *assignment = job_assignment(job);
 
-    if (job && job->state == JOB_QUEUED)
+    if (!job)
+        return;
+    if (job->state == JOB_QUEUED)
         put(object, "reason", why_it_waits(scheduler, job));
     if (assignment && record->outcome.state == JOB_RUNNING) {
         pid_t pid = assignment->pid;
