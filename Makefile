@@ -70,7 +70,11 @@ $(BUILD)/wpd-runner: $(call objects,daemon/runner) $(BUILD)/libbase.a
 	@$(LINK) $(STATIC) $^
 endif
 
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/tests/unit/world.o $(BUILD)/libwpd.a
+$(BUILD)/wpd-faulty: $(BUILD)/daemon/main.o $(BUILD)/tests/e2e/faults.o $(BUILD)/libwpd.a
+	@$(LINK) -Wl,--wrap=runner_read_news,--wrap=clock_gettime $^ $(DAEMON_LIBRARIES)
+
+UNIT_HELPERS = $(BUILD)/tests/unit/world.o $(BUILD)/tests/unit/invariants.o
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_HELPERS) $(BUILD)/libwpd.a
 	@$(LINK) $^ $(DAEMON_LIBRARIES) -lcmocka
 
 deps: ## install what building and testing need (Debian and Ubuntu)
@@ -87,7 +91,7 @@ test: test-unit test-e2e ## run the unit and end-to-end tests
 test-unit: $(UNIT_TESTS)
 	@set -e; for program in $^; do $$program; done
 
-test-e2e: all
+test-e2e: all $(BUILD)/wpd-faulty
 	@WPD_BUILD=$(BUILD) $(PYTHON) -B tests/e2e/run.py $(ONLY)
 
 demo: all ## watch a private daemon at work, for 15 seconds

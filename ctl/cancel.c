@@ -5,7 +5,7 @@
 
 static void print_result(const json_t *reply) {
     int64_t stopping = integer_of(reply, "stopping"), ended = integer_of(reply, "ended");
-    int64_t cancelled = integer_of(reply, "cancelled") + stopping;
+    int64_t cancelled = integer_of(reply, "cancelled") + stopping, maps = integer_of(reply, "batches_closed");
 
     printf("cancelled %" PRId64 " job%s", cancelled, plural(cancelled));
     if (stopping > 0)
@@ -13,7 +13,9 @@ static void print_result(const json_t *reply) {
                stopping == 1 ? "is" : "are");
     if (ended > 0)
         printf("; %" PRId64 " had already ended", ended);
-    if (cancelled + ended == 0)
+    if (maps > 0)
+        printf("; %" PRId64 " map%s no more items", maps, maps == 1 ? " takes" : "s take");
+    if (cancelled + ended + maps == 0)
         fputs("; no unfinished job of yours matches", stdout);
     putchar('\n');
 }

@@ -106,7 +106,8 @@ json_t *client_try_receive(Client *client, Failure *failure) {
     *failure =
         (Failure){error_exit_code(error),
                   explanation ? xstrdup(explanation)
-                              : xasprintf("the daemon answered %s; is it older than this wpctl?", error)};
+                              : xasprintf("the daemon answered %s; is it older than this wpctl?", error),
+                  json_incref(parameters)};
     return NULL;
 }
 

@@ -11,6 +11,7 @@
 typedef struct Failure {
     int exit_code; /* 0 if there was none */
     char *message;
+    json_t *details; /* the error's parameters, if it came from the daemon */
 } Failure;
 
 typedef struct Client {

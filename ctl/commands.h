@@ -4,7 +4,8 @@
 #include "options.h"
 
 extern const Command command_status, command_add, command_remove, command_submit, command_run, command_map,
-    command_wait, command_list, command_show, command_log, command_cancel;
+    command_wait, command_list, command_show, command_log, command_cancel, command_pause, command_resume,
+    command_reload;
 
 /* An unknown name ends the program. */
 const Command *command_named(const char *name);

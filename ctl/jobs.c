@@ -25,7 +25,21 @@ static json_t *strings_to_json(char *const *strings) {
     return array;
 }
 
+/* NULL for NULL. */
+static json_t *split_at_commas(const char *list) {
+    AUTO_FREE char *copy = xstrdup(list);
+    json_t *array = list ? json_array() : NULL;
+
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));)
+        json_array_append_new(array, json_string(name));
+    return array;
+}
+
 json_t *job_parameters(const Options *options) {
+    int64_t priority = 0;
+
+    if (options->priority && parse_integer(options->priority, -INT32_MAX, INT32_MAX, &priority) < 0)
+        usage_error("the priority must be a whole number of up to nine digits, not %s", options->priority);
     if (options->word_count == 0)
         usage_error("say what command to run");
     AUTO_FREE char *directory = getcwd(NULL, 0);
@@ -35,9 +49,11 @@ json_t *job_parameters(const Options *options) {
     mode_t mask = umask(0);
     umask(mask);
 
-    return json_pack("{so sb ss* ss* so so si}", "argv", strings_to_json(options->words), "shell",
-                     options->shell, "pool", options->pool, "label", options->label, "directory",
-                     string_to_json(directory), "environment", strings_to_json(environ), "umask", (int)mask);
+    return json_pack("{so sb ss* ss* si ss* so* so so si}", "argv", strings_to_json(options->words), "shell",
+                     options->shell, "pool", options->pool, "label", options->label, "priority",
+                     (int)priority, "timeout", options->timeout, "need", split_at_commas(options->needs),
+                     "directory", string_to_json(directory), "environment", strings_to_json(environ), "umask",
+                     (int)mask);
 }
 
 int64_t parse_job_id(const char *word) {
@@ -54,15 +70,9 @@ int64_t parse_job_id(const char *word) {
 }
 
 json_t *selection_parameters(const Options *options, bool optional) {
-    json_t *parameters = json_pack("{ss* ss*}", "label", options->label, "pool", options->pool);
+    json_t *parameters = json_pack("{ss* ss* so*}", "label", options->label, "pool", options->pool, "states",
+                                   split_at_commas(options->states));
 
-    if (options->states) {
-        AUTO_FREE char *copy = xstrdup(options->states);
-        json_t *states = json_array();
-        for (char *rest = copy, *name; (name = strsep(&rest, ","));)
-            json_array_append_new(states, json_string(name));
-        json_object_set_new(parameters, "states", states);
-    }
     if (options->word_count > 0) {
         json_t *ids = json_array();
         for (int i = 0; i < options->word_count; i++)
@@ -77,6 +87,10 @@ json_t *selection_parameters(const Options *options, bool optional) {
 void note_warning(const json_t *receipt) {
     if (text_of(receipt, "warning"))
         note("%s", text_of(receipt, "warning"));
+}
+
+void note_input_cut_short(void) {
+    note("the input was cut short: map ended before its last item, so some items have no job");
 }
 
 bool job_is(const json_t *job, const char *state) {
@@ -130,4 +144,20 @@ Usec job_duration(const json_t *job) {
     Usec started = time_of(job, "started"), ended = time_of(job, "ended");
 
     return started ? MAX((ended ? ended : wall_now()) - started, 0) : -1;
+}
+
+char *describe_holdings(const json_t *holder) {
+    Buffer text = {0};
+    const json_t *grant = NULL, *slot = NULL;
+    size_t index = 0, slot_index = 0;
+
+    json_array_foreach(json_object_get(holder, "holds"), index, grant) {
+        const json_t *slots = json_object_get(grant, "slots");
+        buffer_printf(&text, "%s%s", index > 0 ? "; " : "", text_of(grant, "resource"));
+        json_array_foreach(slots, slot_index, slot)
+            buffer_printf(&text, "%c%s", slot_index > 0 ? ',' : ' ', json_string_value(slot));
+        if (json_array_size(slots) == 0 && integer_of(grant, "count") > 1)
+            buffer_printf(&text, " x%" PRId64, integer_of(grant, "count"));
+    }
+    return text.data;
 }

@@ -12,6 +12,10 @@ json_t *selection_parameters(const Options *options, bool optional);
 int64_t parse_job_id(const char *word);
 
 void note_warning(const json_t *receipt);
+void note_input_cut_short(void);
+
+/* What a worker or a running job holds, as "gpu 0,1; database x2"; or NULL. */
+char *describe_holdings(const json_t *holder);
 
 bool job_is(const json_t *job, const char *state);
 bool job_has_ended(const json_t *job);

@@ -40,6 +40,7 @@ static ShortText format_exit(const json_t *job) {
 
 static void add_row(Table *table, const json_t *job) {
     AUTO_FREE char *id = xasprintf("%" PRId64, integer_of(job, "id"));
+    AUTO_FREE char *priority = xasprintf("%" PRId64, integer_of(job, "priority"));
     const char *pool = text_of(job, "pool");
     Usec duration = job_duration(job);
 
@@ -47,6 +48,7 @@ static void add_row(Table *table, const json_t *job) {
     table_add(table, job_style(job), text_of(job, "state"));
     table_add(table, STYLE_PLAIN, format_exit(job).text);
     table_add(table, streq(pool, "default") ? STYLE_FAINT : STYLE_PLAIN, pool);
+    table_add(table, integer_of(job, "priority") ? STYLE_PLAIN : STYLE_FAINT, priority);
     table_add(table, STYLE_PLAIN, text_of(job, "label"));
     table_add(table, STYLE_PLAIN, format_day_and_time(time_of(job, "submitted")).text);
     table_add(table, STYLE_PLAIN, duration < 0 ? "" : format_duration(duration).text);
@@ -55,10 +57,15 @@ static void add_row(Table *table, const json_t *job) {
 
 static int run(const Options *options) {
     Column columns[] = {
-        {"ID", .right_aligned = true},   {"STATE"},
-        {"EXIT", .expendable = 1},       {"POOL", .expendable = 3},
-        {"LABEL", .expendable = 4},      {"SUBMITTED", .expendable = 5},
-        {"TIME", true, .expendable = 2}, {"COMMAND"},
+        {"ID", .right_aligned = true},
+        {"STATE"},
+        {"EXIT", .expendable = 1},
+        {"POOL", .expendable = 3},
+        {"PRIO", true, .expendable = 6},
+        {"LABEL", .expendable = 4},
+        {"SUBMITTED", .expendable = 5},
+        {"TIME", true, .expendable = 2},
+        {"COMMAND"},
     };
     Table table = {columns, COUNT_OF(columns)};
     AUTO_CLIENT Client client = {options};

@@ -6,11 +6,17 @@
 #include "jobs.h"
 #include "output.h"
 
+/* How often to look for the next jobs of a map that is still reading its input. */
+enum {
+    MORE_ITEMS_MSEC = 200
+};
+
 typedef struct Log {
     const Options *options;
     Printer printer;
     bool headings; /* on stderr, where they leave stdout exact */
-    int64_t count;
+    int64_t last_id;
+    bool input_open, input_cut_short;
     int exit_code;
 } Log;
 
@@ -18,7 +24,9 @@ static void show(Log *log, const json_t *listed) {
     const Options *options = log->options;
     bool following = options->follow && !job_has_ended(listed);
 
-    log->count++;
+    if (integer_of(listed, "id") <= log->last_id)
+        return;
+    log->last_id = integer_of(listed, "id");
     if (log->headings && (job_has_output(listed) || job_is(listed, "running") || following))
         note("job %" PRId64 ": %s", integer_of(listed, "id"), text_of(listed, "command"));
     json_auto_t *followed = following ? follow_output(&log->printer, integer_of(listed, "id")) : NULL;
@@ -28,12 +36,32 @@ static void show(Log *log, const json_t *listed) {
     if (log->printer.write_error)
         die(EX_IOERR, "cannot write the output: %s", strerrordesc_np(log->printer.write_error));
 
-    if (options->word_count == 1 && !job_has_ended(job) && !job_is(job, "running"))
-        note("job %" PRId64 " has not started; -f waits for it", integer_of(job, "id"));
-    if (options->follow && !job_is(job, "succeeded")) {
+    if (options->word_count == 1 && flag_of(job, "attached"))
+        note("job %" PRId64 " was started with `run`, so its output went to its caller", log->last_id);
+    else if (options->word_count == 1 && !job_has_ended(job) && !job_is(job, "running"))
+        note("job %" PRId64 " has not started; -f waits for it", log->last_id);
+    if (job_has_ended(job) && !job_is(job, "succeeded") && (options->follow || !job_has_output(job)))
         note_unusual_ending(job);
+    if (options->follow && !job_is(job, "succeeded"))
         log->exit_code = options->word_count == 1 ? job_exit_code(job) : EXIT_FAILURE;
-    }
+}
+
+static void show_all(Log *log, Client *client) {
+    json_t *parameters = selection_parameters(log->options, false);
+
+    json_object_set_new(parameters, "output", json_true());
+    if (log->last_id)
+        json_object_set_new(parameters, "from", json_integer(log->last_id));
+    client_send(client, "List", parameters, true, NULL);
+    do {
+        json_auto_t *page = client_receive(client);
+        const json_t *job = NULL;
+        size_t index = 0;
+        json_array_foreach(json_object_get(page, "jobs"), index, job)
+            show(log, job);
+        log->input_open = flag_of(page, "input_open");
+        log->input_cut_short |= flag_of(page, "input_cut_short");
+    } while (client->continues);
 }
 
 static int run(const Options *options) {
@@ -41,21 +69,19 @@ static int run(const Options *options) {
     Log log = {options,
                {.client = {options, .ends_with_stdout = stdout_has_reader()}, .as_json = options->json},
                .headings = options->word_count != 1 && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO)};
-    json_t *parameters = selection_parameters(options, false);
+    bool whole_maps = options->follow && options->label && !options->states;
 
-    json_object_set_new(parameters, "output", json_true());
-    client_send(&client, "List", parameters, true, NULL);
-    do {
-        json_auto_t *page = client_receive(&client);
-        const json_t *job = NULL;
-        size_t index = 0;
-        json_array_foreach(json_object_get(page, "jobs"), index, job)
-            show(&log, job);
-    } while (client.continues);
+    client.ends_with_stdout = log.printer.client.ends_with_stdout;
+    for (show_all(&log, &client); whole_maps && log.input_open; show_all(&log, &client))
+        client_await(&client, -1, MORE_ITEMS_MSEC);
 
     client_close(&log.printer.client);
-    if (log.count == 0)
+    if (!log.last_id)
         die(EX_NOINPUT, "none of your jobs matches that selection; see `wpctl list --all`");
+    if (whole_maps && log.input_cut_short) {
+        note_input_cut_short();
+        log.exit_code = EXIT_FAILURE;
+    }
     return log.printer.incomplete ? EX_IOERR : log.exit_code;
 }
 

@@ -10,8 +10,9 @@
 #include "terminal.h"
 
 static const Command *const commands[] = {
-    &command_submit, &command_run,    &command_map,    &command_wait, &command_list,   &command_show,
-    &command_log,    &command_cancel, &command_status, &command_add,  &command_remove,
+    &command_submit, &command_run,   &command_map,    &command_wait,   &command_list,
+    &command_show,   &command_log,   &command_cancel, &command_status, &command_add,
+    &command_remove, &command_pause, &command_resume, &command_reload,
 };
 
 /* What the commands are called in other tools. */

@@ -23,6 +23,9 @@ static const Option all_options[] = {
     {"pool", 'p', "POOL", AT(pool), TAKES_POOL, "the pool, as named in wpd.conf"},
     {"label", 0, "L", AT(label), TAKES_JOB, "a name to select the jobs by"},
     {"shell", 0, NULL, AT(shell), TAKES_JOB, "join the words into a script for sh -c"},
+    {"priority", 0, "N", AT(priority), TAKES_JOB, "higher runs first; the default is 0"},
+    {"timeout", 0, "DUR", AT(timeout), TAKES_JOB, "stop it after this long, such as 30s or 2h"},
+    {"need", 0, "NAME[=N]", AT(needs), TAKES_JOB, "take N slots of a resource; may be repeated"},
     {"null", '0', NULL, AT(null), TAKES_ITEMS, "items end in NUL, as from find -print0"},
     {"keep-order", 'k', NULL, AT(keep_order), TAKES_ITEMS, "print output in the order of the input"},
     {"detach", 0, NULL, AT(detach), TAKES_ITEMS, "print the label once all jobs are stored, and exit"},
@@ -32,6 +35,7 @@ static const Option all_options[] = {
     {"all", 'a', NULL, AT(all), TAKES_ALL, "list every job"},
     {"idle", 0, NULL, AT(idle), TAKES_IDLE, "wait until you have no unfinished job, and judge none"},
     {"follow", 'f', NULL, AT(follow), TAKES_FOLLOW, "go on until the job ends, and exit as it did"},
+    {"wait", 0, NULL, AT(wait), TAKES_WAIT, "return when nothing runs"},
     {"json", 0, NULL, AT(json), TAKES_JSON, "print JSON"},
     {"socket", 0, "PATH", AT(socket), TAKES_DAEMON, "the daemon's socket (or set WPD_SOCKET)"},
     {"user", 0, NULL, AT(user), TAKES_DAEMON, "talk to your own daemon"},
@@ -87,9 +91,11 @@ static void store(Options *options, const Option *option) {
         *(bool *)field = true;
     } else if (!optarg[0] || (option->offset != AT(socket) && !is_text(optarg, strlen(optarg)))) {
         usage_error("the value of --%s is %s", option->name, optarg[0] ? "not UTF-8 text" : "empty");
-    } else if (option->offset == AT(states)) {
-        AUTO_FREE char *earlier = options->states;
-        options->states = xasprintf("%s%s%s", earlier ? earlier : "", earlier ? "," : "", optarg);
+    } else if (option->offset == AT(states) || option->offset == AT(needs)) {
+        AUTO_FREE char *earlier = *(char **)field;
+        *(char **)field = xasprintf("%s%s%s", earlier ? earlier : "", earlier ? "," : "", optarg);
+    } else if (*(const char **)field && !streq(*(const char **)field, optarg)) {
+        usage_error("--%s can be given only once", option->name);
     } else {
         *(const char **)field = optarg;
     }

@@ -16,6 +16,7 @@ typedef enum OptionGroup {
     TAKES_ALL = 1 << 6,
     TAKES_IDLE = 1 << 7,
     TAKES_FOLLOW = 1 << 8,
+    TAKES_WAIT = 1 << 9,
 } OptionGroup;
 
 typedef struct Options {
@@ -23,10 +24,11 @@ typedef struct Options {
     bool user, system;
     bool help, version, json;
     const char *pool, *label;
-    char *states; /* of every --state, joined by commas */
+    const char *priority, *timeout;
+    char *states, *needs; /* of every such option, joined by commas */
     bool shell;
     bool null, keep_order, detach;
-    bool all, idle, follow;
+    bool all, idle, follow, wait;
 
     char **words; /* what is left, ended by NULL */
     int word_count;

@@ -1,24 +1,14 @@
+#include <fcntl.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "jobs.h"
+#include "receipt.h"
+#include "signals.h"
 
-static int catch_signals(void) {
-    static const int forwarded[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
-                                    SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT};
-    struct sigaction hangup;
-    sigset_t signals;
-
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(forwarded); i++)
-        sigaddset(&signals, forwarded[i]);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
-        sigdelset(&signals, SIGHUP); /* under nohup */
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-}
+static const int forwarded[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
+                                SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT, 0};
 
 /* A second connection, because the first is waiting for its answer. */
 static void forward(const Options *options, int64_t id, int signal) {
@@ -34,19 +24,26 @@ static void forward(const Options *options, int64_t id, int signal) {
     }
 }
 
+/* The job is outside the shell's job control, so nothing would keep it from taking what is typed there. */
+static int input_for_job(void) {
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+
+    return foreground > 0 && foreground != getpgrp() ? open("/dev/null", O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+}
+
 static int run(const Options *options) {
     AUTO_CLIENT Client client = {options, .unknown_if_lost = "how the job ended; it does not run any more"};
-    const FdList streams = {{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, 3};
+    const FdList streams = {{input_for_job(), STDOUT_FILENO, STDERR_FILENO}, 3};
 
     client_send(&client, "Run", job_parameters(options), true, &streams);
-    json_auto_t *receipt = client_receive(&client);
-    AUTO_CLOSE int signals = catch_signals();
+    json_auto_t *receipt = receive_receipt(&client, true);
+    AUTO_CLOSE int signals = signals_catch(forwarded);
     note_warning(receipt);
 
     while (!client_await(&client, signals, -1)) {
-        struct signalfd_siginfo caught;
-        if (read(signals, &caught, sizeof caught) > 0)
-            forward(options, integer_of(receipt, "id"), (int)caught.ssi_signo);
+        int caught = signals_next(signals);
+        if (caught)
+            forward(options, integer_of(receipt, "id"), caught);
     }
     json_auto_t *reply = client_receive(&client);
     note_unusual_ending(json_object_get(reply, "job"));

@@ -49,6 +49,20 @@ static void print_usage(const json_t *job) {
         print_field("Output lost", format_size(integer_of(job, "output_lost")).text);
 }
 
+static void print_options(const json_t *job) {
+    Buffer needs = {0};
+    const json_t *need = NULL;
+    size_t index = 0;
+
+    if (integer_of(job, "priority") != 0)
+        print_owned_field("Priority", xasprintf("%" PRId64, integer_of(job, "priority")));
+    if (seconds_of(job, "timeout_seconds") > 0)
+        print_field("Timeout", format_duration(seconds_of(job, "timeout_seconds")).text);
+    json_array_foreach(json_object_get(job, "need"), index, need)
+        buffer_printf(&needs, "%s%s", index > 0 ? ", " : "", json_string_value(need));
+    print_owned_field("Needs", needs.data);
+}
+
 static void print_job(const json_t *job) {
     Usec submitted = time_of(job, "submitted"), started = time_of(job, "started");
 
@@ -60,11 +74,13 @@ static void print_job(const json_t *job) {
     print_owned_field("Directory", quoted_bytes_of(job, "directory"));
     print_field("Pool", text_of(job, "pool"));
     print_field("Label", text_of(job, "label"));
+    print_options(job);
     print_field("User", text_of(job, "user"));
     if (text_of(job, "worker"))
         print_owned_field("Worker",
                           xasprintf("%s, pid %" PRId64 ", for %s", text_of(job, "worker"),
                                     integer_of(job, "pid"), format_duration(job_duration(job)).text));
+    print_owned_field("Holds", describe_holdings(job));
     print_time("Submitted", submitted, NULL, -1);
     print_time("Started", started, "after waiting", started - submitted);
     print_time("Ended", time_of(job, "ended"), "after running", job_duration(job));

@@ -1,8 +1,13 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/paths.h"
 #include "commands.h"
 #include "jobs.h"
+#include "proto/bytes.h"
 #include "table.h"
 
 static void print_daemon(const json_t *status) {
@@ -24,7 +29,9 @@ static void print_load(const json_t *pool) {
         integer_of(pool, "running"), integer_of(pool, "queued"), workers, plural(workers),
         integer_of(pool, "min_workers"), integer_of(pool, "max_workers"));
     if (integer_of(pool, "offset") != 0)
-        buffer_printf(&line, ", offset %+" PRId64, integer_of(pool, "offset"));
+        if (flag_of(pool, "paused"))
+            buffer_add_text(&line, "paused, ");
+    buffer_printf(&line, ", offset %+" PRId64, integer_of(pool, "offset"));
     buffer_add_char(&line, ')');
     printf("\n%s%s%s: ", style_on(STYLE_BOLD), name, style_off(STYLE_BOLD));
     print_wrapped(line.data, strlen(name) + 2);
@@ -52,7 +59,7 @@ static Style worker_style(const char *state) {
 }
 
 static void print_workers(const json_t *workers) {
-    Column columns[] = {{0}, {0}, {0}, {.right_aligned = true, .expendable = 1}, {0}};
+    Column columns[] = {{0}, {0}, {0}, {.right_aligned = true, .expendable = 1}, {.expendable = 2}, {0}};
     Table table = {columns, COUNT_OF(columns), .indent = 2};
     const json_t *worker = NULL;
     size_t index = 0;
@@ -60,17 +67,21 @@ static void print_workers(const json_t *workers) {
     json_array_foreach(workers, index, worker) {
         AUTO_FREE char *job =
             integer_of(worker, "job") ? xasprintf("job %" PRId64, integer_of(worker, "job")) : NULL;
+        AUTO_FREE char *holdings = describe_holdings(worker);
+        const char *waiting = !flag_of(worker, "lends") ? "" : holdings ? ", waiting" : "waiting";
+        AUTO_FREE char *remark = xasprintf("%s%s", holdings ? holdings : "", waiting);
         table_add(&table, STYLE_PLAIN, text_of(worker, "name"));
         table_add(&table, worker_style(text_of(worker, "state")), text_of(worker, "state"));
         table_add(&table, STYLE_PLAIN, job);
         table_add(&table, STYLE_PLAIN, format_duration(seconds_of(worker, "seconds")).text);
+        table_add(&table, STYLE_PLAIN, remark);
         table_add(&table, STYLE_PLAIN, text_of(worker, "command"));
     }
     table_print(&table, false);
 }
 
 static void print_status(const json_t *status) {
-    const json_t *pool = NULL, *notice = NULL;
+    const json_t *pool = NULL, *resource = NULL, *notice = NULL;
     size_t index = 0;
 
     print_daemon(status);
@@ -79,10 +90,39 @@ static void print_status(const json_t *status) {
         print_counters(json_object_get(pool, "counters"));
         print_workers(json_object_get(pool, "workers"));
     }
+    json_array_foreach(json_object_get(status, "resources"), index, resource)
+        printf("%s%s%s%s: %" PRId64 " of %" PRId64 " slots taken\n", index == 0 ? "\n" : "",
+               style_on(STYLE_BOLD), text_of(resource, "name"), style_off(STYLE_BOLD),
+               integer_of(resource, "taken"), integer_of(resource, "slots"));
     json_array_foreach(json_object_get(status, "attention"), index, notice) {
         printf("%s%s!%s ", index == 0 ? "\n" : "", style_on(STYLE_WARNING), style_off(STYLE_WARNING));
         print_wrapped(json_string_value(notice), 2);
     }
+}
+
+/* Here and not in the daemon, which never waits for a disk to answer. */
+static void compare_config(json_t *status) {
+    AUTO_BUFFER Buffer path = {0};
+    AUTO_BUFFER Buffer text = {0};
+    struct stat file;
+
+    bytes_from_json(json_object_get(status, "config"), &path);
+    int r = stat(buffer_text(&path), &file) < 0 ? -errno
+            : S_ISREG(file.st_mode)             ? read_file_at(AT_FDCWD, path.data, CONFIG_SIZE_MAX, &text)
+                                                : -EINVAL;
+    AUTO_FREE char *hash = xasprintf("%016" PRIx64, buffer_hash(&text));
+    AUTO_FREE char *name = quoted_bytes_of(status, "config");
+    const char *in_force = text_of(status, "config_hash");
+    bool changed = (r == 0 || r == -ENOENT || r == -EFBIG) && in_force && !streq(hash, in_force);
+
+    json_object_set_new(status, "config_changed", json_boolean(changed));
+    if (changed)
+        json_array_append_new(
+            json_object_get(status, "attention"),
+            json_sprintf(r == -ENOENT
+                             ? "%s is gone, though it is in force; put it back before a restart"
+                             : "%s differs from the configuration in force; `wpctl reload` applies it",
+                         name));
 }
 
 static int run(const Options *options) {
@@ -90,6 +130,7 @@ static int run(const Options *options) {
 
     require_no_words(options);
     json_auto_t *status = client_call(&client, "Status", json_pack("{ss*}", "pool", options->pool));
+    compare_config(status);
     if (options->json)
         print_json(status);
     else

@@ -2,12 +2,14 @@
 
 #include "commands.h"
 #include "jobs.h"
+#include "receipt.h"
 
 static int run(const Options *options) {
     AUTO_CLIENT Client client = {options, .unknown_if_lost =
                                               "whether the job was stored; see `wpctl list` when it is back"};
-    json_auto_t *receipt = client_call(&client, "Submit", job_parameters(options));
 
+    client_send(&client, "Submit", job_parameters(options), false, NULL);
+    json_auto_t *receipt = receive_receipt(&client, false);
     if (options->json)
         print_json(receipt);
     else

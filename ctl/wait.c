@@ -29,7 +29,7 @@ static int run(const Options *options) {
     else
         note_failures(reply, unsuccessful);
     if (cut_short)
-        note("the input was cut short: map ended before its last item, so some items have no job");
+        note_input_cut_short();
     if (options->word_count == 1)
         return job_exit_code(json_array_get(json_object_get(reply, "jobs"), 0));
     return unsuccessful > 0 || cut_short ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -110,6 +111,7 @@ static void prepare_process(void) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     umask(077);
     mallopt(M_ARENA_MAX, 2); /* each further arena would keep memory of its own */
     mallopt(M_TRIM_THRESHOLD, 512 * KIB);
@@ -117,12 +119,12 @@ static void prepare_process(void) {
         log_warning("cannot leave the working directory: %s", strerrordesc_np(errno));
 }
 
-static int run(Instance *instance, const Settings *settings) {
+static int run(Instance *instance, Config *config) {
     prepare_process();
     int r = instance_claim(instance);
     int exit_code = r == -EBUSY ? EX_UNAVAILABLE
                     : r < 0     ? EX_CANTCREAT
-                                : manager_run(instance, settings, methods_dispatch);
+                                : manager_run(instance, config, methods_dispatch);
 
     instance_release(instance);
     return exit_code;
@@ -132,7 +134,7 @@ int main(int argc, char **argv) {
     fill_standard_streams();
     Options options = parse_options(argc, argv);
     Instance instance = {.config_named = options.config};
-    CLEANUP(settings_free) Settings settings = {0};
+    Config config = {0};
     int exit_code = EX_CONFIG;
 
     log_open(options.verbose);
@@ -141,7 +143,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "wpd: cannot tell where to keep files: %s; use --dir\n", problem);
         return EX_CONFIG;
     }
-    AUTO_FREE char *mistake = config_load(instance.paths.config, instance.config_named, &settings);
+    AUTO_FREE char *mistake = config_load(instance.paths.config, instance.config_named, &config);
     if (mistake) {
         fprintf(stderr, "wpd: %s\n", mistake);
     } else if (options.check) {
@@ -151,8 +153,9 @@ int main(int argc, char **argv) {
                name);
         exit_code = EXIT_SUCCESS;
     } else {
-        exit_code = run(&instance, &settings);
+        exit_code = run(&instance, &config);
     }
+    settings_free(&config.settings);
     paths_free(&instance.paths);
     return exit_code;
 }

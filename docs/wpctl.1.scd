@@ -11,8 +11,8 @@ wpctl, workpoolctl - queue jobs with wpd, and look after its workers
 # DESCRIPTION
 
 A job is _queued_, then _running_, and ends as _succeeded_, _failed_,
-_cancelled_ or _interrupted_ (the daemon or the machine stopped under it). Ids
-rise and are never reused.
+_timed_out_, _cancelled_, _dropped_ (by a full queue) or _interrupted_ (the
+daemon or the machine stopped under it). Ids rise and are never reused.
 
 _JOBS_ below is ids, or a selection among your jobs: any of *--label* _L_,
 *--state* _S_[,_S_] and *-p* _POOL_ together. The state _unsuccessful_ stands for
@@ -30,6 +30,7 @@ every ending but _succeeded_.
 	forward signals to it, and exit as it did. Its output is not kept. It is
 	cancelled if *wpctl* or the daemon goes away. It has no controlling
 	terminal, so a program that opens _/dev/tty_ for a password cannot.
+	Started in the background of a terminal, it gets no input from it.
 
 *map* [*-0*] [*-k*] [*--detach*] _CMD_...
 	Queue a job for each line of stdin; see *MAP*.
@@ -44,6 +45,29 @@ Options end at the command's first word, or at *--*. These three take:
 
 *--shell*
 	Join the words into a script for *sh -c*.
+
+*--priority* _N_
+	Higher runs first, and equals in order of arrival. The default is 0.
+
+*--timeout* _DURATION_
+	Stop the job when it has run this long. It can only shorten the pool's.
+
+*--need* _NAME_[=_N_]
+	Take _N_ slots of a resource, 1 by default. It may be repeated. Asking for
+	more than exist is refused with 65. Your unfinished jobs in one pool can have
+	1,000 different sets of needs.
+
+# NESTED JOBS
+
+A job that waits through *run*, *map*, *wait*, *log -f* or a blocked *submit*
+lends its place: the jobs that it waits for run there, one at a time and ahead
+of the queue. So nested work finishes even in a pool of one. Another pool takes
+such a job only while fewer than its *max_workers* are working, and a paused
+pool takes none.
+
+A wait that can never end is refused with 76, and the cycle is spelled out: on
+the job itself, through other jobs, for a resource that a waiting job holds, or
+past *max_total_workers*.
 
 # FOLLOWING JOBS
 
@@ -65,11 +89,13 @@ Options end at the command's first word, or at *--*. These three take:
 
 *log* [*-f*] _JOBS_
 	Each job's stdout on stdout and stderr on stderr, byte for byte, in the
-	order of their ids. *-f* goes on until they end.
+	order of their ids. *-f* goes on until they end, and with *--label* until
+	a running *map* has added its last.
 
 *cancel* _JOBS_
 	Unstarted jobs never start. Running ones get SIGTERM, and SIGKILL after
-	*kill_timeout*. A *map* whose jobs are selected takes no more items.
+	*kill_timeout*. A *map* whose next jobs the selection would match takes no
+	more items.
 
 # POOLS
 
@@ -81,6 +107,13 @@ Options end at the command's first word, or at *--*. These three take:
 	Shift both of a pool's bounds by _N_ workers, 1 by default. New workers
 	start at once. Idle workers go first, and a busy one finishes its job. The
 	offset lasts across restarts, until that pool's bounds change in the file.
+
+*pause* [*--wait*], *resume*
+	A paused pool accepts jobs and starts none, across restarts too. Without *-p*
+	these mean every pool. *--wait* returns when nothing runs.
+
+*reload*
+	Apply the edited *wpd.conf*(5), and print what changed or what is wrong.
 
 # MAP
 
@@ -97,8 +130,9 @@ items end in NUL, and every byte counts. An item of 128 KiB or more is reported
 and left out, and the exit is 65.
 
 Each job's output is printed whole as the job ends, or with *-k* in the order of
-the input. Failures are summed up on stderr. On a terminal there is a progress
-bar with the jobs' label, which is _map-FIRST_ID_ unless you give one.
+the input. Failures are summed up on stderr. On a terminal, unless stdout is a
+pipe, there is a progress bar with the jobs' label, which is _map-FIRST_ID_
+unless you give one.
 
 Jobs start while input is still coming, and go on while the terminal is stalled.
 Ctrl-C, SIGTERM or a closed stdout cancels them. After a hang-up the stored ones
@@ -124,9 +158,9 @@ terminal, and not if *NO_COLOR* is set.
 # EXIT STATUS
 
 *run*, and *wait* or *log -f* with one id, exit as the job did: its own code,
-128 plus its signal, 126 or 127 if it could not start, and 125 for any other
-ending. *map*, and *wait* or *log -f* for several, exit 1 unless all succeeded.
-*wpctl*'s own failures are:
+128 plus its signal, 124 if it timed out, 126 or 127 if it could not start, and
+125 for any other ending. *map*, and *wait* or *log -f* for several, exit 1
+unless all succeeded. *wpctl*'s own failures are:
 
 [[ 64
 :[ bad usage
@@ -142,8 +176,12 @@ ending. *map*, and *wait* or *log -f* for several, exit 1 unless all succeeded.
 :  it could not be stored, or output was lost
 |  75
 :  no room
+|  76
+:  it would deadlock
 |  77
 :  not allowed
+|  78
+:  bad configuration
 
 # SEE ALSO
 

@@ -16,7 +16,8 @@ submitted with *wpctl*(1), and the pools are set up in *wpd.conf*(5).
 
 It stays in the foreground. It logs to the journal under systemd, and to
 standard error elsewhere: each worker's start and end, and jobs that fail, at
-most 50 in 30 seconds.
+most 50 in 30 seconds. Lines that a stalled standard error will not take are
+dropped.
 
 # OPTIONS
 
@@ -47,14 +48,29 @@ most 50 in 30 seconds.
   shell sees them unless *--shell* was given.
 . A setting is enforced, or the configuration is refused.
 
-Output is kept whole unless the disk comes down to its last reserve (256 MiB,
-or an eighth of a small one). Then the job goes on, its record says how much was
-lost, and *wpctl log* and *wpctl map* say so and exit 74.
+Output is kept whole unless it passes *log_max*, or the disk comes down to its
+last reserve (256 MiB, or an eighth of a small one). Then the job goes on, its
+record says how much was lost, and *wpctl log* and *wpctl map* say so and exit
+74.
 
 While the store cannot be written, new jobs are refused and none starts.
 Outcomes are kept in memory, and work resumes unaided.
 
+# LEAKED WORKERS
+
+A worker has leaked if its thread exits unexpectedly, or if it does not come
+back from a job that was killed, as happens on a dead mount or device. It is
+replaced at once and its job gets its outcome. Until the job's processes have
+really gone, it keeps their resources and counts against *max_total_workers*.
+*wpctl status* and the log name it.
+
+Even with no timeout set, *wpctl status* names a job that has been silent and
+still for two minutes.
+
 # SIGNALS
+
+*SIGHUP*
+	Reload the configuration; see *wpd.conf*(5).
 
 *SIGTERM*, *SIGINT*
 	Start no more jobs, but still accept them. Give the running ones

@@ -11,47 +11,113 @@ setting is optional. An unknown name, a wrong type or a contradiction is an
 error that gives the line and the likely fix; *wpd --check* shows it.
 
 ```
-stop_timeout = "5m";
+resources = {
+  gpu = { slots = ["0", "1"]; env = "CUDA_VISIBLE_DEVICES"; };
+};
 
 pools = {
-  default = { max_workers = 8; };
-  gpu = { max_workers = 1; kill_timeout = "1m"; };
+  default = { max_workers = 8; stall_timeout = "15m"; };
+  train = { max_workers = 2; need = ["gpu"]; };
 };
 ```
 
 A duration is *"250ms"*, *"30s"*, *"1h 30m"*, *"7d"*, *"never"* or a number of
-seconds. Units may be written out, as in *"30 sec"*.
+seconds. A size is *"512M"*, *"2GiB"*, *"unlimited"* or a number of bytes; every
+unit, *GB* too, is a power of 1024. Units may be written out, as in *"30 sec"*.
+A name begins with a letter, and has at most 64 letters, digits, dashes and
+underscores.
+
+# RELOADING
+
+*wpctl reload*, *systemctl reload wpd* and SIGHUP apply the file whole or not at
+all. A running job keeps the timeouts, the *log_max* and the slots that it
+started with. *wpctl status* says when the file differs from the one in force.
+
+A reload is refused if the file has gone missing or is empty, or if unfinished
+jobs need more of a resource than would be left.
 
 # SETTINGS
 
 *max_total_workers* = 1024
-	The most workers in all pools together. At this cap an idle worker gives
-	way to a pool that has work.
+	The most workers in all pools together, lent and leaked ones included. At
+	this cap an idle worker gives way to a pool that has older work.
 
 *stop_timeout* = "60s"
 	How long running jobs may go on when the daemon is stopped.
 
 *pools*
-	A group for each pool, up to 1,000, named with at most 64 letters, digits,
-	dashes and underscores. The pool _default_ always exists. One that leaves
-	the file takes no more jobs, and keeps its queue until it returns or the
-	jobs are cancelled.
+	A group for each pool, up to 1,000. The pool _default_ always exists. One
+	that leaves the file takes no more jobs, finishes those that run, and keeps
+	its queue until it returns or the jobs are cancelled.
+
+*resources*
+	A group for each resource, up to 100.
 
 # SETTINGS OF A POOL
 
 *min_workers* = 0
-	Workers that are started before any job comes.
+	Workers that are started before any job comes, and are never reaped.
 
 *max_workers* = the CPUs available, or *min_workers* if that is more
 	How many jobs run at once. A job that finds no idle worker starts one. With
 	0 the pool only queues. *wpctl add* and *remove* shift both bounds.
 
+*idle_timeout* = "60s"
+	A worker that has been idle for this long ends. The one that became idle
+	last is reused first.
+
+*queue* = "bounded"
+	Or *"unbounded"*; or *"handoff"*, which is full unless the job can start now.
+
 *queue_size* = 1000000
-	How many unstarted jobs a user may have. One more is refused with 75, but
-	*wpctl map* waits for room.
+	How many unstarted jobs each user may have in a bounded queue.
+
+*on_full* = "reject"
+	What *wpctl submit* and *run* do when the queue is full. *wpctl map* always
+	waits for room.
+
+	*"reject"* exits 75. *"block"* waits, first come first served.
+	*"drop_oldest"* ends as _dropped_ the oldest of the submitter's own
+	lowest-priority queued jobs.
+
+	With *"caller_runs"*, *wpctl* runs the command itself and exits as it did;
+	*submit* prints no id and sends the output to stderr. That escapes the
+	daemon, so the pool can have no timeout, limit or need, and a job that has
+	one of its own, or meets a paused pool, is rejected.
 
 *kill_timeout* = "10s"
-	The time between SIGTERM and SIGKILL for a job that has to stop.
+	The time between SIGTERM and SIGKILL for a job that has to stop. A worker
+	that has not come back as long after SIGKILL (1 s at least) has leaked; see
+	*wpd*(8).
+
+*job_timeout* = "never"
+	A job that runs for longer is stopped, and is _timed_out_.
+
+*stall_timeout* = "never"
+	So is one that uses no CPU time, does no I/O and prints nothing for this
+	long. That is noticed up to three eighths later. Waiting for other jobs
+	through *wpctl* is no stall.
+
+*log_max* = "unlimited"
+	How much of a job's output is kept, both streams together. The job goes on.
+
+*need* = []
+	Resources that every job takes, each *"NAME"* or *"NAME=N"*. A job's own
+	*--need* can ask for more.
+
+# SETTINGS OF A RESOURCE
+
+A job gets all the slots that it needs at once, or waits without holding a
+worker. Pools share the slots. Later jobs may pass a waiting one only with slots
+that it does not need, so a large request is not starved.
+
+*slots*
+	A number, or a list of names.
+
+*env*
+	A variable in which each job is told its slots, joined by commas; counted
+	slots are named from 0. It replaces the submitter's, and is empty for a job
+	that holds none. With this, or with names, there can be 1,024 slots.
 
 # SEE ALSO
 

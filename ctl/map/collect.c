@@ -126,7 +126,7 @@ void map_collect(Map *map) {
     Collector self = {
         .map = map,
         .printer.client.options = map->options,
-        .progress = {.enabled = isatty(STDERR_FILENO) && !isatty(STDIN_FILENO) &&
+        .progress = {.enabled = isatty(STDERR_FILENO) && !isatty(STDIN_FILENO) && !stdout_has_reader() &&
                                 !(terminal && streq(terminal, "dumb")),
                      .began = monotonic_now()},
         .held.compare = compare_positions,

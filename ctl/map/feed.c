@@ -17,6 +17,16 @@ static bool submit(Map *map, json_t *items, bool last) {
     return true;
 }
 
+/* Tells the daemon, and so the collector, that no more will come. */
+static void end_input(Map *map) {
+    Failure already_closed = {0};
+
+    client_send(&map->feed, "AddItems", json_pack("{s[] sb}", "items", "cut_short", true), false, NULL);
+    json_decref(client_try_receive(&map->feed, &already_closed));
+    json_decref(already_closed.details);
+    free(already_closed.message);
+}
+
 void map_feed(Map *map) {
     ItemReader reader = {.null_separated = map->options->null};
 
@@ -32,8 +42,9 @@ void map_feed(Map *map) {
     map->items_refused = reader.refused;
     map->fed = true;
 
-    /* Unless the last item was sent, this tells the daemon, and so the collector, that no more will come. */
-    client_close(&map->feed);
+    /* Otherwise the connection stays, since it is what lends a job's place to a map inside that job. */
+    if (map->feed_failure.exit_code && !map->feed.lost)
+        end_input(map);
     buffer_free(&reader.unread);
     free(reader.fatal);
 }

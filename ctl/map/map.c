@@ -6,18 +6,21 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <sysexits.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "commands.h"
 #include "jobs.h"
+#include "signals.h"
 
 static void *feeder_main(void *argument) {
     Map *map = argument;
 
     map_feed(map);
+    /* The jobs that it has are stuck too, so there is nothing to collect. */
+    if (map->feed_failure.exit_code == EX_PROTOCOL)
+        die(EX_PROTOCOL, "%s", map->feed_failure.message);
     if (map->options->detach)
         eventfd_write(map->finished, 1);
     return NULL;
@@ -40,18 +43,6 @@ static pthread_t start_thread(void *(*thread_main)(void *), Map *map) {
     return thread;
 }
 
-/* SIGHUP is left alone: after a hang-up the stored jobs go on. */
-static int catch_signals(void) {
-    sigset_t signals;
-
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    return signalfd(-1, &signals, SFD_CLOEXEC);
-}
-
 _Noreturn static void cancel_and_die_of(const Map *map, int signal) {
     Client client = {map->options, .unknown_if_lost = "whether the jobs were cancelled"};
     json_t *reply = client_call(&client, "Cancel", json_pack("{sI}", "batch", (json_int_t)map->batch));
@@ -70,11 +61,10 @@ static void supervise(const Map *map, int signals) {
     bool watches_stdout = !map->options->detach && stdout_has_reader();
     struct pollfd events[] = {
         {map->finished, POLLIN, 0}, {signals, POLLIN, 0}, {watches_stdout ? STDOUT_FILENO : -1, 0, 0}};
-    struct signalfd_siginfo caught;
 
     TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1));
-    if (events[1].revents && read(signals, &caught, sizeof caught) > 0)
-        cancel_and_die_of(map, (int)caught.ssi_signo);
+    if (events[1].revents)
+        cancel_and_die_of(map, signals_next(signals));
     if (!events[0].revents)
         cancel_and_die_of(map, SIGPIPE);
 }
@@ -144,7 +134,9 @@ static int run(const Options *options) {
 
     map.options = options;
     map.feed.options = options;
-    json_auto_t *receipt = client_call(&map.feed, "OpenBatch", job_parameters(options));
+    json_t *parameters = job_parameters(options);
+    json_object_set_new(parameters, "waits", json_boolean(!options->detach));
+    json_auto_t *receipt = client_call(&map.feed, "OpenBatch", parameters);
     note_warning(receipt);
     if (isatty(STDIN_FILENO))
         note("reading items from the terminal, one a line; end them with Ctrl-D");
@@ -153,7 +145,9 @@ static int run(const Options *options) {
     map.first_failures = json_array();
     map.finished = eventfd(0, EFD_CLOEXEC);
 
-    AUTO_CLOSE int signals = catch_signals();
+    /* SIGHUP is left alone: after a hang-up the stored jobs go on. */
+    AUTO_CLOSE int signals = signals_catch((int[]){SIGINT, SIGTERM, 0});
+    signal(SIGPIPE, SIG_IGN);
     pthread_t feeder = start_thread(feeder_main, &map);
     if (options->detach) {
         supervise(&map, signals);

@@ -43,6 +43,21 @@ void buffer_add_word(Buffer *words, const char *word) {
     buffer_add(words, word, strlen(word) + 1);
 }
 
+void buffer_add_joined(Buffer *out, const Buffer *words, const char *separator) {
+    FOR_EACH_WORD(word, words) {
+        buffer_add_text(out, word == words->data ? "" : separator);
+        buffer_add_text(out, word);
+    }
+}
+
+uint64_t buffer_hash(const Buffer *buffer) {
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    for (size_t i = 0; i < buffer->size; i++)
+        hash = (hash ^ (unsigned char)buffer->data[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
     va_list again;
 

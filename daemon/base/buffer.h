@@ -29,11 +29,15 @@ static inline const char *buffer_text(const Buffer *buffer) {
     return buffer->data ? buffer->data : "";
 }
 
+/* FNV-1a. The store holds such hashes. */
+uint64_t buffer_hash(const Buffer *buffer);
+
 /* Empties the buffer into a string for the caller to free. */
 char *buffer_release(Buffer *buffer);
 
 /* A list of words, such as arguments or an environment, is a buffer in which each ends in NUL. */
 void buffer_add_word(Buffer *words, const char *word);
+void buffer_add_joined(Buffer *out, const Buffer *words, const char *separator);
 
 /* The longest word that the kernel passes to a program. */
 #define WORD_SIZE_MAX (128 * KIB - 1)

@@ -17,7 +17,7 @@ static inline int take_fd(int *fd) {
     return taken;
 }
 
-/* Keeps later files from becoming a standard stream that the caller had closed. */
+/* Keeps later files from becoming a standard stream that the caller had closed. Writing to it still fails. */
 void fill_standard_streams(void);
 
 int write_all(int fd, const void *data, size_t size);

@@ -3,6 +3,8 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 
 #include <inttypes.h>
+#include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <systemd/sd-journal.h>
@@ -13,7 +15,9 @@
 #include "base/text.h"
 
 enum {
-    LIMIT_BURST = 50
+    LIMIT_BURST = 50,
+    STALL_PATIENCE_MSEC = 200,
+    LINE_SIZE_MAX = 3000, /* so that it fits a pipe that is writable */
 };
 static const Usec LIMIT_WINDOW = 30 * SECOND;
 
@@ -53,9 +57,18 @@ static void write_journal(int priority, LogSubject subject, const char *message)
     sd_journal_sendv(vector, count);
 }
 
+/* A reader that has stalled costs one short wait, and then lines, until it reads again. */
 static void write_stream(const char *message) {
-    AUTO_FREE char *line = xasprintf("%s %s\n", format_timestamp(wall_now()).text, message);
+    static atomic_bool stalled;
+    bool was_stalled = stalled;
 
+    stalled = poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1,
+                   was_stalled ? 0 : STALL_PATIENCE_MSEC) == 0;
+    if (stalled)
+        return;
+    AUTO_FREE char *line =
+        xasprintf("%s%s %.*s\n", was_stalled ? "(lines were lost while the log was not read)\n" : "",
+                  format_timestamp(wall_now()).text, LINE_SIZE_MAX, message);
     write_all(STDERR_FILENO, line, strlen(line));
 }
 

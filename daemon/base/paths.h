@@ -4,6 +4,8 @@
 #define SYSTEM_CONFIG "/etc/wpd/wpd.conf"
 #define SYSTEM_SOCKET "/run/wpd/wpd.sock"
 
+#define CONFIG_SIZE_MAX (1 << 20)
+
 typedef struct Paths {
     char *config, *store, *socket;
 } Paths;

@@ -22,6 +22,12 @@ static const Unit duration_units[] = {
     {0},
 };
 
+static const Unit size_units[] = {
+    {1, {"B", "byte", "bytes"}},           {KIB, {"K", "KB", "KiB", "Ki"}},
+    {MIB, {"M", "MB", "MiB", "Mi"}},       {KIB * MIB, {"G", "GB", "GiB", "Gi"}},
+    {MIB * MIB, {"T", "TB", "TiB", "Ti"}}, {0},
+};
+
 int parse_integer(const char *text, int64_t min, int64_t max, int64_t *result) {
     const char *digits = text + (*text == '-' || *text == '+');
     char *end = NULL;
@@ -87,6 +93,18 @@ int parse_duration(const char *text, Usec *result) {
     if (total > 100.0 * 365 * DAY)
         return -ERANGE;
     *result = (Usec)(total + 0.5);
+    return 0;
+}
+
+int parse_size(const char *text, int64_t *result) {
+    double bytes = 0;
+
+    text = skip_blanks(text);
+    if (parse_quantity(&text, size_units, 1, &bytes) < 0 || *text)
+        return -EINVAL;
+    if (bytes > (double)(MIB * MIB * MIB))
+        return -ERANGE;
+    *result = (int64_t)bytes;
     return 0;
 }
 

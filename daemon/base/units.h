@@ -24,6 +24,7 @@ typedef struct ShortText {
 /* These return 0, -EINVAL or -ERANGE. */
 int parse_integer(const char *text, int64_t min, int64_t max, int64_t *result);
 int parse_duration(const char *text, Usec *result); /* "250ms", "1h 30m", "30 sec", "2.5", "never" */
+int parse_size(const char *text, int64_t *result);  /* "512M", "2 GB", "2GiB": all powers of 1024 */
 int parse_timestamp(const char *text, Usec *result);
 
 ShortText format_duration(Usec duration); /* its two largest units: "1h 30m" */

@@ -1,13 +1,19 @@
-/* Reading wpd.conf. */
+/* Reading wpd.conf, and comparing two readings. */
 #pragma once
 
-#include "config/source.h"
 #include "core/settings.h"
 
-#define CONFIG_SIZE_MAX MIB
+typedef struct Config {
+    Settings settings;
+    bool blank;    /* the file is missing, or holds only white space */
+    uint64_t hash; /* of its bytes */
+} Config;
 
 /* Both return NULL, or the mistake as "FILE:LINE: cause" for the caller to free. */
 char *config_parse(const char *path, const Buffer *text, Settings *settings);
 
 /* A file that is missing and not `required` gives the defaults. */
-char *config_load(const char *path, bool required, Settings *settings);
+char *config_load(const char *path, bool required, Config *config);
+
+/* Appends a word for each difference, such as "pool default: max_workers 2 -> 4". */
+void config_compare(const Settings *old, const Settings *new, Buffer *changes);

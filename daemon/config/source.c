@@ -18,6 +18,7 @@ typedef struct Scan {
     char *at;
     int line;
     char *previous; /* the start of the last token */
+    int previous_line;
     Bracket open[NESTING_MAX];
     int depth;
     ConfigError *error;
@@ -85,6 +86,8 @@ static bool scan_number(Scan *scan) {
     const char *after_unit = unit + unit_length + strspn(unit + unit_length, " \t");
     int length = (int)(scan->at - start);
 
+    if (!follows(scan, "=:,[(") && (*after_unit == '=' || *after_unit == ':'))
+        return config_fail(scan->error, scan->line, "a name must begin with a letter");
     if (unit_length > 0 && *after_unit != '=' && *after_unit != ':') {
         length = (int)(unit + unit_length - start);
         return config_fail(scan->error, scan->line,
@@ -109,14 +112,16 @@ static bool scan_name(Scan *scan) {
     while (isalnum((unsigned char)*scan->at) || (*scan->at && strchr("_-*", *scan->at)))
         scan->at++;
     int length = (int)(scan->at - start);
-    char next = scan->at[strspn(scan->at, " \t\r\n")];
+    char next = scan->at[strspn(scan->at, " \t\r\n\u00a0")];
     bool boolean =
         (length == 4 && !strncasecmp(start, "true", 4)) || (length == 5 && !strncasecmp(start, "false", 5));
 
     if (follows(scan, "=:[") && !boolean && next != '=')
         return config_fail(scan->error, scan->line, "text needs double quotes: \"%.*s\"", length, start);
-    if (!boolean && (next == '{' || next == '"' || isdigit((unsigned char)next)))
-        return config_fail(scan->error, scan->line, "%.*s needs an = before its value", length, start);
+    if (follows(scan, "=:") && !boolean)
+        return config_fail(scan->error, scan->previous_line, "a value is missing after the =");
+    if (!boolean && !strchr("=:#/", next))
+        return config_fail(scan->error, scan->line, "%.*s needs an = and then a value", length, start);
     return true;
 }
 
@@ -190,6 +195,7 @@ static bool scan_next(Scan *scan) {
         if (!scan_token(scan))
             return false;
         scan->previous = token;
+        scan->previous_line = scan->line;
     }
     return true;
 }

@@ -2,25 +2,71 @@
 
 #define TOP(field) .name = #field, .offset = offsetof(Settings, field)
 #define POOL(field) .name = #field, .offset = offsetof(PoolSettings, field)
+#define LIMIT(field) .name = #field, .offset = offsetof(PoolSettings, limits.field)
+#define RESOURCE(field) .name = #field, .offset = offsetof(ResourceSettings, field)
 
 enum {
     WORKERS_MAX = 100000
 };
 
+static const char *const queue_kinds[] = {
+    [QUEUE_BOUNDED] = "bounded", [QUEUE_UNBOUNDED] = "unbounded", [QUEUE_HANDOFF] = "handoff", NULL};
+static const char *const full_policies[] = {[FULL_REJECT] = "reject",
+                                            [FULL_BLOCK] = "block",
+                                            [FULL_CALLER_RUNS] = "caller_runs",
+                                            [FULL_DROP_OLDEST] = "drop_oldest",
+                                            NULL};
+
 const Setting top_settings[] = {
     {TOP(max_total_workers), .type = SETTING_COUNT, .min = 1, .max = WORKERS_MAX, .initial = 1024},
-    {TOP(stop_timeout), .type = SETTING_DURATION, .max = NEVER, .initial = 60 * SECOND},
-    {TOP(pools), .type = SETTING_POOLS},
+    {TOP(stop_timeout), .type = SETTING_DURATION, .initial = 60 * SECOND},
+    {TOP(resources), .type = SETTING_SECTION, .section = &resource_section},
+    {TOP(pools), .type = SETTING_SECTION, .section = &pool_section},
     {0},
 };
 
-const Setting pool_settings[] = {
-    {POOL(min_workers), .type = SETTING_COUNT, .max = WORKERS_MAX},
-    {POOL(max_workers), .type = SETTING_COUNT, .max = WORKERS_MAX, .initial = DERIVED},
-    {POOL(kill_timeout), .type = SETTING_DURATION, .max = NEVER, .initial = 10 * SECOND},
-    {POOL(queue_size), .type = SETTING_COUNT, .min = 1, .max = INT32_MAX, .initial = 1000000},
+static const Setting pool_settings[] = {
+    {LIMIT(min_workers), .type = SETTING_COUNT, .max = WORKERS_MAX},
+    {LIMIT(max_workers), .type = SETTING_COUNT, .max = WORKERS_MAX, .initial = DERIVED},
+    {LIMIT(queue), .type = SETTING_CHOICE, .choices = queue_kinds},
+    {LIMIT(queue_size), .type = SETTING_COUNT, .max = INT32_MAX, .initial = 1000000},
+    {LIMIT(on_full), .type = SETTING_CHOICE, .choices = full_policies},
+    {LIMIT(idle_timeout), .type = SETTING_DURATION, .initial = 60 * SECOND},
+    {LIMIT(kill_timeout), .type = SETTING_DURATION, .initial = 10 * SECOND},
+    {LIMIT(job_timeout), .type = SETTING_DURATION, .min = MSEC, .initial = NEVER},
+    {LIMIT(stall_timeout), .type = SETTING_DURATION, .min = MSEC, .initial = NEVER},
+    {LIMIT(log_max), .type = SETTING_SIZE, .initial = UNLIMITED},
+    {POOL(need), .type = SETTING_WORDS},
     {0},
 };
+
+static const Setting resource_settings[] = {
+    {RESOURCE(slots), .type = SETTING_SLOTS, .min = 1, .max = INT32_MAX},
+    {RESOURCE(env), .type = SETTING_TEXT},
+    {0},
+};
+
+static Entry *add_pool(Settings *settings) {
+    settings->pools = xreallocarray(settings->pools, settings->pool_count + 1, sizeof(PoolSettings));
+    return memset(&settings->pools[settings->pool_count++], 0, sizeof(PoolSettings));
+}
+
+static const Entry *pool_at(const Settings *settings, size_t index) {
+    return index < settings->pool_count ? (const Entry *)&settings->pools[index] : NULL;
+}
+
+static Entry *add_resource(Settings *settings) {
+    settings->resources =
+        xreallocarray(settings->resources, settings->resource_count + 1, sizeof(ResourceSettings));
+    return memset(&settings->resources[settings->resource_count++], 0, sizeof(ResourceSettings));
+}
+
+static const Entry *resource_at(const Settings *settings, size_t index) {
+    return index < settings->resource_count ? (const Entry *)&settings->resources[index] : NULL;
+}
+
+const Section pool_section = {"pool", "default", pool_settings, 1000, add_pool, pool_at};
+const Section resource_section = {"resource", "gpu", resource_settings, 100, add_resource, resource_at};
 
 const Setting *setting_find(const Setting *table, const char *name) {
     for (const Setting *setting = table; setting->name; setting++)

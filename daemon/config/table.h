@@ -1,4 +1,5 @@
-/* Every setting of wpd.conf: its name, type, range and default, and where its value goes. */
+/* Every setting of wpd.conf: its name, type, range and default, and where its value goes. These tables
+ * drive reading, the defaults, the suggestions and the report of a reload. */
 #pragma once
 
 #include "core/settings.h"
@@ -6,7 +7,12 @@
 typedef enum SettingType {
     SETTING_COUNT,    /* int64_t */
     SETTING_DURATION, /* Usec */
-    SETTING_POOLS,
+    SETTING_SIZE,     /* int64_t */
+    SETTING_CHOICE,   /* an enum, whose first value is the default */
+    SETTING_TEXT,     /* char * */
+    SETTING_WORDS,    /* Buffer */
+    SETTING_SLOTS,    /* Slots */
+    SETTING_SECTION,  /* a group of named groups, such as `pools` */
 } SettingType;
 
 typedef struct Setting {
@@ -14,11 +20,27 @@ typedef struct Setting {
     SettingType type;
     size_t offset;
     int64_t min, max, initial;
+    const char *const *choices;
+    const struct Section *section;
 } Setting;
+
+/* An entry is a PoolSettings or a ResourceSettings, and begins with its name. */
+typedef struct Entry {
+    char *name;
+} Entry;
+
+typedef struct Section {
+    const char *noun, *example;
+    const Setting *table;
+    size_t entries_max;
+    Entry *(*add)(Settings *settings);
+    const Entry *(*at)(const Settings *settings, size_t index); /* NULL past the last */
+} Section;
 
 /* A default that depends on the machine or on other settings. */
 #define DERIVED (-1)
 
-extern const Setting top_settings[], pool_settings[];
+extern const Setting top_settings[];
+extern const Section pool_section, resource_section;
 
 const Setting *setting_find(const Setting *table, const char *name);

@@ -7,6 +7,7 @@
 enum {
     VALUES_MAX = 500000,
     CONTAINER_WEIGHT = 4,
+    VALUE_SIZE = 40,
 };
 
 static Connection *connection_of(const Call *call) {
@@ -32,12 +33,13 @@ void connection_refuse(Connection *connection, Error error, const char *message)
     connection_touch(connection);
 }
 
-static bool has_too_many_values(const char *text, size_t size) {
+/* 0 for a call that is too short to matter. */
+static size_t count_values(const char *text, size_t size) {
     size_t values = 0;
     bool in_string = false;
 
     if (size < VALUES_MAX / CONTAINER_WEIGHT)
-        return false;
+        return 0;
     for (size_t at = 0; at < size; at++) {
         if (text[at] == '\\')
             at++;
@@ -47,7 +49,7 @@ static bool has_too_many_values(const char *text, size_t size) {
             values +=
                 text[at] == '{' || text[at] == '[' ? CONTAINER_WEIGHT : text[at] == ',' || text[at] == ':';
     }
-    return values > VALUES_MAX;
+    return values;
 }
 
 void call_begin(Connection *connection, const char *text, size_t size) {
@@ -55,8 +57,9 @@ void call_begin(Connection *connection, const char *text, size_t size) {
     json_error_t error;
     json_t *parameters = NULL;
     int more = 0, oneway = 0;
+    size_t values = count_values(text, size);
 
-    if (has_too_many_values(text, size)) {
+    if (values > VALUES_MAX) {
         connection_refuse(connection, ERROR_BAD_INPUT, "the call holds too many values");
         return;
     }
@@ -73,6 +76,7 @@ void call_begin(Connection *connection, const char *text, size_t size) {
         return;
     }
     connection->message = TAKE(message);
+    connection->message_size = values > 0 ? size + values * VALUE_SIZE : 0;
     call->parameters = parameters;
     call->unread = json_is_object(parameters) ? json_copy(parameters) : NULL;
     call->more = more;
@@ -105,6 +109,7 @@ static void end(Call *call, json_t *message) {
     free_and_clear(&call->complaint);
     fdlist_close(&call->fds);
     connection->hook = NULL;
+    connection->message_size = 0;
 }
 
 void call_reply(Call *call, json_t *parameters) {

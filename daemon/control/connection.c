@@ -83,7 +83,7 @@ static void send_output(Connection *connection) {
 
 static bool begin_next_call(Connection *connection) {
     size_t size = 0;
-    const char *text = connection->server->closing ? NULL : inbox_next(&connection->in, &size);
+    const char *text = inbox_next(&connection->in, &size);
 
     if (MAX(size, connection->in.searched) > CALL_SIZE_MAX) {
         connection_refuse(connection, ERROR_BAD_INPUT, "the call is longer than 8 MiB");
@@ -119,8 +119,7 @@ static void connection_free(Connection *connection) {
 /* A client that does not read its replies, or calls ahead of them, is not read from either. */
 static void choose_events(Connection *connection) {
     bool blocked = connection->out.size > 0;
-    bool ahead =
-        (blocked || connection->message || connection->server->closing) && inbox_unread(&connection->in) > 0;
+    bool ahead = (blocked || connection->message) && inbox_unread(&connection->in) > 0;
 
     sd_event_source_set_io_events(connection->source, (blocked ? EPOLLOUT : 0) |
                                                           (ahead || connection->input_ended ? 0 : EPOLLIN));
@@ -137,7 +136,7 @@ void connection_advance(Connection *connection) {
         connection_free(connection);
         return;
     }
-    account(connection, connection->in.bytes.size + connection->out.size);
+    account(connection, connection->in.bytes.size + connection->out.size + connection->message_size);
     if (connection->source && !connection->pending)
         choose_events(connection);
 }

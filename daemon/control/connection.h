@@ -18,7 +18,8 @@ typedef struct Connection {
     size_t held; /* its part of the server's `held` */
 
     Call call;
-    json_t *message; /* NULL between calls */
+    json_t *message;     /* NULL between calls */
+    size_t message_size; /* in memory, if it is large */
     Hook *hook;
     bool hook_awaits_drain;
 } Connection;

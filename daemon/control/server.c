@@ -9,7 +9,7 @@
 
 #include "control/connection.h"
 
-static const size_t HELD_MAX = 32 * MIB;
+static const size_t HELD_MAX = 48 * MIB;
 static const Usec ACCEPT_PAUSE = 100 * MSEC;
 
 static int read_peer(int fd, Peer *peer) {
@@ -133,7 +133,6 @@ void server_stop_listening(Server *server) {
         unlink(server->path);
     server->listener = sd_event_source_disable_unref(server->listener);
     server->listen_again = sd_event_source_disable_unref(server->listen_again);
-    server->closing = true;
 }
 
 void server_hang_up(Server *server) {

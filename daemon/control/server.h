@@ -16,8 +16,7 @@ typedef struct Server {
     const char *path;
     sd_event_source *listener, *listen_again;
     List connections, pending;
-    size_t held;  /* bytes in all connections' buffers */
-    bool closing; /* calls in progress go on, and no other begins */
+    size_t held; /* bytes in all connections' buffers */
     LogLimit log_limit;
 } Server;
 

@@ -17,8 +17,7 @@ static char *replace_placeholders(const char *text, const char *replacement) {
 static char *join_script(const Batch *batch) {
     Buffer script = {0};
 
-    FOR_EACH_WORD(word, &batch->words)
-        buffer_printf(&script, "%s%s", word == batch->words.data ? "" : " ", word);
+    buffer_add_joined(&script, &batch->words, " ");
     if (batch->kind == BATCH_MAPPED && !strstr(buffer_text(&script), PLACEHOLDER)) {
         /* After a final newline the item would be a command of its own. */
         while (script.size > 0 && strchr(" \t\r\n", script.data[script.size - 1]))
@@ -28,11 +27,38 @@ static char *join_script(const Batch *batch) {
     return buffer_release(&script);
 }
 
+size_t command_size(const Batch *batch, const char *item) {
+    size_t copies = 1;
+
+    FOR_EACH_WORD(word, &batch->words)
+        for (const char *at = word; item && (at = strstr(at, PLACEHOLDER)); at++)
+            copies++;
+    return batch->words.size + (item ? copies * strlen(item) : 0);
+}
+
+/* Left as they are, these would give every job the same file name. */
+static char *check_foreign_syntax(const Batch *batch) {
+    static const char *const placeholders[] = {"{.}", "{/}", "{//}", "{/.}", "{#}"};
+
+    FOR_EACH_WORD(word, &batch->words) {
+        if (streq(word, ":::") || streq(word, "::::"))
+            return xstrdup("items come from standard input, as in: printf '%s\\n' a b | wpctl map CMD");
+        for (size_t i = 0; i < COUNT_OF(placeholders); i++)
+            for (const char *at = word; (at = strstr(at, placeholders[i])); at++)
+                if (at == word || at[-1] != '$')
+                    return xasprintf(
+                        "%s is not supported; with --shell, take the item apart: f={}; echo \"${f%%.*}\"",
+                        placeholders[i]);
+    }
+    return NULL;
+}
+
 char *command_check(const Batch *batch) {
     if (batch->words.size == 0)
         return xstrdup("the command is empty");
-    if (!batch->shell || batch->kind != BATCH_MAPPED)
-        return NULL;
+    char *problem = batch->kind == BATCH_MAPPED ? check_foreign_syntax(batch) : NULL;
+    if (problem || !batch->shell || batch->kind != BATCH_MAPPED)
+        return problem;
     AUTO_FREE char *script = join_script(batch);
     return script_check(script,
                         !memmem(batch->words.data, batch->words.size, PLACEHOLDER, strlen(PLACEHOLDER)));

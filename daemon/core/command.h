@@ -6,6 +6,12 @@
 /* Returns NULL, or why the words cannot be used, for the caller to free. */
 char *command_check(const Batch *batch);
 
+/* More than the kernel passes to a program. */
+#define COMMAND_SIZE_MAX (8 * MIB)
+
+/* At least the bytes that the words take with the item in place. */
+size_t command_size(const Batch *batch, const char *item);
+
 /* `item` is NULL unless the batch is mapped. */
 void command_add_arguments(Buffer *words, const Batch *batch, const char *item);
 

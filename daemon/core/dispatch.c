@@ -1,77 +1,84 @@
-/* Letting jobs into a queue, and from there onto workers. */
-#include "core/scheduler.h"
+#include "core/dispatch.h"
+
+#include "core/lend.h"
+
+typedef struct Turn {
+    Job *job;
+} Turn;
+
+static bool is_open(const Scheduler *scheduler, const Pool *pool) {
+    return !pool->paused && pool_bounds_now(scheduler, pool).max > 0;
+}
 
 static bool has_free_place(const Scheduler *scheduler, const Pool *pool) {
-    return pool->running < pool_bounds_now(scheduler, pool).max && pool_can_supply_worker(scheduler, pool);
+    return !pool->paused && pool_places_taken(pool) < pool_bounds_now(scheduler, pool).max;
 }
 
-static void dispatch(Scheduler *scheduler, Pool *pool) {
-    for (Job *job; has_free_place(scheduler, pool) && (job = queue_next(&pool->queue));)
-        attempt_create(scheduler, job, pool_take_worker(scheduler, pool));
+bool dispatch_would_start(const Scheduler *scheduler, const Lane *lane) {
+    const Pool *pool = lane->share->pool;
+
+    /* At the cap, a spare worker is left idle for an earlier turn's sake, and then makes room. */
+    bool gives_way =
+        scheduler->guest_starved || (scheduler->job_starved && pool->size > pool_bounds(pool).min);
+
+    return has_free_place(scheduler, pool) && !gives_way && !lane_lacks(scheduler, lane, SUPPLY_UNCLAIMED) &&
+           pool_can_supply_worker(scheduler, pool);
 }
 
-/* A job that would start at once needs no room in the queue. */
-static bool has_room(Scheduler *scheduler, const Share *share) {
-    Pool *pool = share->pool;
-
-    if (share->queued >= pool->settings.queue_size)
-        dispatch(scheduler, pool);
-    return share->queued < pool->settings.queue_size || has_free_place(scheduler, pool);
+static int compare_turns(const void *a, const void *b) {
+    return job_compare_turns(((const Turn *)a)->job, ((const Turn *)b)->job);
 }
 
-JobId scheduler_submit(Scheduler *scheduler, const Ticket *ticket, const Admission *admission) {
-    const Share *share = pool_lane(ticket->pool, ticket->user)->share;
-    const Admission *first = LIST_FIRST(&share->admissions, Admission, in_share);
-
-    if ((first && first != admission) || !has_room(scheduler, share))
-        return 0;
-    scheduler_restore_job(scheduler, ticket, ++scheduler->last_id);
-    ticket->pool->counters.submitted++;
-    if (share->queued > ticket->pool->settings.queue_size)
-        dispatch(scheduler, ticket->pool);
-    return scheduler->last_id;
-}
-
-void scheduler_join_line(Admission *admission) {
-    admission->share = pool_lane(admission->ticket.pool, admission->ticket.user)->share;
-    list_append(&admission->share->admissions, &admission->in_share);
-}
-
-void scheduler_leave_line(Admission *admission) {
-    if (admission->share)
-        list_remove(&TAKE(admission->share)->admissions, &admission->in_share);
-}
-
-static void admit(Scheduler *scheduler, Pool *pool) {
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
-        Admission *first = LIST_FIRST(&share->admissions, Admission, in_share);
-        if (first && has_room(scheduler, share)) {
-            scheduler_emit(scheduler, (Action){ACTION_ADMIT, .admission = first});
-            return; /* the next tick sees what room is left */
+/* A head keeps its claim while its pool is full of jobs that passed it. Otherwise the resource and the
+ * worker might never be free at the same time. */
+static void add_turns(const Scheduler *scheduler, const Pool *pool, Buffer *turns) {
+    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
+            Turn turn = {lane_first(lane)};
+            if (turn.job && (has_free_place(scheduler, pool) || lane->claimant == turn.job->id))
+                buffer_add(turns, &turn, sizeof turn);
         }
-    }
 }
 
-static Usec enforce_stop_deadline(Scheduler *scheduler) {
-    if (scheduler->stop_deadline > scheduler->now)
-        return scheduler->stop_deadline;
+/* Returns whether the job started. */
+static bool take_turn(Scheduler *scheduler, Job *job) {
+    Lane *lane = job->lane;
+
+    if (dispatch_would_start(scheduler, lane)) {
+        attempt_create(scheduler, job, NULL);
+        return true;
+    }
+    if (lane_lacks(scheduler, lane, SUPPLY_UNCLAIMED))
+        lane->claimant = job->id;
+    else if (has_free_place(scheduler, job_pool(job)) && scheduler_is_at_cap(scheduler))
+        scheduler->job_starved = true;
+    if (lane->claimant == job->id)
+        resources_claim(scheduler, lane);
+    return false;
+}
+
+/* Returns whether a job started, which changes the order. */
+static bool dispatch_one(Scheduler *scheduler) {
+    AUTO_BUFFER Buffer turns = {0};
+
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        resource->claimed = 0;
+    scheduler->guest_starved = lend_dispatch(scheduler);
+    scheduler->job_starved = !scheduler->guest_starved && pools_fill_minimums(scheduler);
+
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
-            LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
-                attempt_stop(scheduler, attempt, VERDICT_SHUTDOWN);
-    return NEVER;
+        if (pool->queue.size > 0 && is_open(scheduler, pool))
+            add_turns(scheduler, pool, &turns);
+    size_t count = turns.size / sizeof(Turn);
+    if (count > 1)
+        qsort(turns.data, count, sizeof(Turn), compare_turns);
+    for (size_t i = 0; i < count; i++)
+        if (take_turn(scheduler, ((Turn *)turns.data)[i].job))
+            return true;
+    return false;
 }
 
-Usec scheduler_tick(Scheduler *scheduler) {
-    Usec next = enforce_stop_deadline(scheduler);
-    Usec due = attempts_expire(scheduler);
-
-    next = MIN(next, due);
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
-        dispatch(scheduler, pool);
-        admit(scheduler, pool);
-        due = pool_adjust_size(scheduler, pool);
-        next = MIN(next, due);
-    }
-    return next;
+void dispatch(Scheduler *scheduler) {
+    while (dispatch_one(scheduler))
+        continue;
 }

@@ -2,10 +2,12 @@
 
 #include "core/pool.h"
 
-static int compare_turns(const TreeNode *a, const TreeNode *b) {
-    const Job *x = OWNER(a, Job, in_lane), *y = OWNER(b, Job, in_lane);
+int job_compare_turns(const Job *a, const Job *b) {
+    return a->priority != b->priority ? COMPARE(b->priority, a->priority) : COMPARE(a->id, b->id);
+}
 
-    return x->priority != y->priority ? COMPARE(y->priority, x->priority) : COMPARE(x->id, y->id);
+static int compare_in_lane(const TreeNode *a, const TreeNode *b) {
+    return job_compare_turns(OWNER(a, Job, in_lane), OWNER(b, Job, in_lane));
 }
 
 static Share *pool_share(Pool *pool, uid_t user) {
@@ -19,23 +21,34 @@ static Share *pool_share(Pool *pool, uid_t user) {
     return share;
 }
 
-Lane *pool_lane(Pool *pool, uid_t user) {
+Lane *pool_lane(Pool *pool, uid_t user, Needs needs) {
     Share *share = pool_share(pool, user);
 
-    if (share->lanes.size == 0) {
-        Lane *lane = NEW(Lane);
-        *lane = (Lane){.share = share, .jobs.compare = compare_turns};
-        list_append(&share->lanes, &lane->in_share);
-    }
-    return LIST_FIRST(&share->lanes, Lane, in_share);
+    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
+        if (needs_equal(&lane->needs, &needs)) {
+            needs_free(&needs);
+            lane->references++;
+            return lane;
+        }
+    Lane *lane = NEW(Lane);
+    *lane = (Lane){.share = share, .needs = needs, .jobs.compare = compare_in_lane, .references = 1};
+    list_append(&share->lanes, &lane->in_share);
+    return lane;
+}
+
+void lane_unref(Lane **lane) {
+    Lane *unused = TAKE(*lane);
+
+    if (!unused || --unused->references > 0)
+        return;
+    list_remove(&unused->share->lanes, &unused->in_share);
+    needs_free(&unused->needs);
+    free(unused);
 }
 
 void queue_free(Queue *queue) {
-    for (Share *share; (share = LIST_POP(&queue->shares, Share, in_queue));) {
-        for (Lane *lane; (lane = LIST_POP(&share->lanes, Lane, in_share));)
-            free(lane);
+    for (Share *share; (share = LIST_POP(&queue->shares, Share, in_queue));)
         free(share);
-    }
 }
 
 void queue_add(Job *job) {
@@ -59,14 +72,17 @@ Job *lane_after(const Job *job) {
     return OWNER_OR_NULL(tree_after(&job->lane->jobs, &job->in_lane), Job, in_lane);
 }
 
-Job *queue_next(const Queue *queue) {
-    Job *best = NULL;
+Job *share_least_wanted(const Share *share) {
+    Job *least = NULL;
 
-    LIST_FOR_EACH(Share, share, &queue->shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
-            Job *head = lane_first(lane);
-            if (head && (!best || compare_turns(&head->in_lane, &best->in_lane) < 0))
-                best = head;
-        }
-    return best;
+    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
+        const Job *last = OWNER_OR_NULL(tree_last(&lane->jobs), Job, in_lane);
+        if (!last)
+            continue;
+        Job *job = OWNER(tree_from(&lane->jobs, &(Job){.priority = last->priority}.in_lane), Job, in_lane);
+        if (!least || job->priority < least->priority ||
+            (job->priority == least->priority && job->id < least->id))
+            least = job;
+    }
+    return least;
 }

@@ -1,15 +1,19 @@
-/* A pool's queue. Each user has a share of it, and each share has lanes that hold jobs in the order in
- * which they will start. Dispatch compares the heads of lanes and never looks further. */
+/* A pool's queue. Each user has a share of it, with a lane for each set of needs. A lane holds jobs in the
+ * order in which they will start, so dispatch compares the heads of lanes and never looks further. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "base/list.h"
 #include "base/tree.h"
+#include "core/resource.h"
 #include "core/state.h"
 
 typedef struct Attempt Attempt;
 typedef struct Pool Pool;
+
+enum {
+    LANES_MAX = 1000 /* in a share */
+};
 
 typedef struct Share {
     ListNode in_queue;
@@ -20,11 +24,14 @@ typedef struct Share {
     int64_t queued, running;
 } Share;
 
-typedef struct Lane {
+struct Lane {
     ListNode in_share;
     Share *share;
+    Needs needs;
     Tree jobs;
-} Lane;
+    int64_t references; /* one for each unfinished job, and for each submitter */
+    JobId claimant;     /* its head, once that has had to wait for a resource */
+};
 
 /* An unfinished job. There may be millions, so all that dispatch does not need stays in the store. */
 typedef struct Job {
@@ -48,15 +55,19 @@ static inline Pool *job_pool(const Job *job) {
     return job->lane->share->pool;
 }
 
-/* Finds the lane, or makes it. */
-Lane *pool_lane(Pool *pool, uid_t user);
+/* Finds the lane or makes it, and returns a reference. Takes `needs`. */
+Lane *pool_lane(Pool *pool, uid_t user, Needs needs);
+void lane_unref(Lane **lane);
 void queue_free(Queue *queue);
 
 void queue_add(Job *job);
 void queue_remove(Job *job);
 
-/* The job that starts next, or NULL. */
-Job *queue_next(const Queue *queue);
+/* Higher priority first, and then in order of arrival. */
+int job_compare_turns(const Job *a, const Job *b);
 
 Job *lane_first(const Lane *lane);
 Job *lane_after(const Job *job);
+
+/* The oldest of the share's lowest-priority jobs, or NULL. */
+Job *share_least_wanted(const Share *share);

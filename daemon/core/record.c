@@ -23,6 +23,7 @@ void batch_unref(Batch **batch) {
     buffer_free(&unused->owner.groups);
     buffer_free(&unused->words);
     buffer_free(&unused->environment);
+    buffer_free(&unused->needs);
     free(unused);
 }
 

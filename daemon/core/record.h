@@ -44,6 +44,8 @@ typedef struct Batch {
     char *directory;
     mode_t umask;
     Buffer environment; /* words */
+    Buffer needs;       /* words, as need_parse() takes them */
+    Usec timeout;
 } Batch;
 
 Batch *batch_new(void);
@@ -112,6 +114,7 @@ typedef struct Selection {
     StateSet states;
     const char *pool, *label; /* NULL for any */
     BatchId batch;            /* 0 for any */
+    JobId from;
 } Selection;
 
 /* The name of a stream's file in the output directory. */

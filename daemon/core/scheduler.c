@@ -1,6 +1,11 @@
 /* The scheduler's own state: its pools, its jobs and the actions that it has asked for. */
 #include "core/scheduler.h"
 
+#include <inttypes.h>
+
+#include "core/deadlock.h"
+#include "core/dispatch.h"
+
 static int compare_ids(const TreeNode *a, const TreeNode *b) {
     return COMPARE(OWNER(a, Job, by_id)->id, OWNER(b, Job, by_id)->id);
 }
@@ -17,19 +22,22 @@ void scheduler_init(Scheduler *scheduler) {
 void scheduler_free(Scheduler *scheduler) {
     for (TreeNode *node; (node = tree_first(&scheduler->jobs));) {
         tree_remove(&scheduler->jobs, node);
+        lane_unref(&OWNER(node, Job, by_id)->lane);
         free(OWNER(node, Job, by_id));
     }
     for (Pool *pool; (pool = LIST_POP(&scheduler->pools, Pool, in_scheduler));) {
         queue_free(&pool->queue);
-        free(pool->settings.name);
+        needs_free(&pool->needs);
+        free(pool->name);
         free(pool);
     }
+    resources_free(scheduler);
     buffer_free(&scheduler->actions);
 }
 
 Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (streq(pool->settings.name, name))
+        if (streq(pool->name, name))
             return pool;
     return NULL;
 }
@@ -39,7 +47,7 @@ Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
 
     if (!pool) {
         pool = NEW(Pool);
-        pool->settings.name = xstrdup(name);
+        pool->name = xstrdup(name);
         list_append(&scheduler->pools, &pool->in_scheduler);
     }
     return pool;
@@ -48,13 +56,38 @@ Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
 void scheduler_configure(Scheduler *scheduler, const Settings *settings) {
     scheduler->max_total_workers = settings->max_total_workers;
     scheduler->stop_timeout = settings->stop_timeout;
+    resources_configure(scheduler, settings);
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        pool->configured = false;
+        needs_free(&pool->needs);
+    }
     for (size_t i = 0; i < settings->pool_count; i++) {
         Pool *pool = scheduler_restore_pool(scheduler, settings->pools[i].name);
-        char *name = pool->settings.name;
-        pool->settings = settings->pools[i];
-        pool->settings.name = name;
         pool->configured = true;
+        pool->limits = settings->pools[i].limits;
+        pool->needs = needs_from_words(scheduler, &settings->pools[i].need);
     }
+}
+
+static char *lane_objection(const Scheduler *scheduler, const Lane *lane) {
+    const Resource *lacking = lane_lacks(scheduler, lane, SUPPLY_EXISTING);
+
+    if (!lacking)
+        return NULL;
+    int64_t need = lane_need(lane, lacking);
+    return xasprintf("unfinished jobs of pool %s need %" PRId64 " slot%s of %s, which would have %" PRId64,
+                     lane->share->pool->name, need, plural(need), lacking->name, lacking->size);
+}
+
+char *scheduler_objection(Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+            LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
+                char *objection = lane_objection(scheduler, lane);
+                if (objection)
+                    return objection;
+            }
+    return deadlock_explain(scheduler, NULL);
 }
 
 Job *scheduler_job_from(const Scheduler *scheduler, JobId id) {
@@ -67,14 +100,6 @@ Job *scheduler_find_job(const Scheduler *scheduler, JobId id) {
     return job && job->id == id ? job : NULL;
 }
 
-void scheduler_restore_job(Scheduler *scheduler, const Ticket *ticket, JobId id) {
-    Job *job = NEW(Job);
-
-    *job = (Job){.id = id, .lane = pool_lane(ticket->pool, ticket->user), .priority = ticket->priority};
-    tree_insert(&scheduler->jobs, &job->by_id);
-    queue_add(job);
-}
-
 void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool stored) {
     Counters *counters = &job_pool(job)->counters;
 
@@ -84,6 +109,7 @@ void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool s
         counters->submitted--;
     tree_remove(&scheduler->jobs, &job->by_id);
     waits_pass(scheduler, job->id);
+    lane_unref(&job->lane);
     free(job);
 }
 
@@ -104,10 +130,36 @@ void scheduler_stop(Scheduler *scheduler) {
     scheduler->stop_deadline = usec_after(scheduler->now, scheduler->stopping ? 0 : scheduler->stop_timeout);
     scheduler->stopping = true;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        pool_take_back_reserved(scheduler, pool);
+}
+
+static Usec enforce_stop_deadline(Scheduler *scheduler) {
+    if (scheduler->stop_deadline > scheduler->now)
+        return scheduler->stop_deadline;
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
             LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
-                if (attempt->stage == ATTEMPT_RESERVED)
-                    attempt_take_back(scheduler, attempt);
+                attempt_stop(scheduler, attempt, VERDICT_SHUTDOWN);
+    return NEVER;
+}
+
+Usec scheduler_tick(Scheduler *scheduler) {
+    Usec next = enforce_stop_deadline(scheduler), due = attempts_expire(scheduler);
+
+    next = MIN(next, due);
+    /* An abandoned job, or one that is let in, changes what follows. */
+    if (scheduler->actions.size > 0)
+        return next;
+    dispatch(scheduler);
+    if (admissions_serve(scheduler))
+        return next;
+    if (scheduler->job_starved || scheduler->guest_starved)
+        pools_make_room(scheduler, scheduler->guest_starved);
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        due = pool_shrink(scheduler, pool);
+        next = MIN(next, due);
+    }
+    return next;
 }
 
 void scheduler_emit(Scheduler *scheduler, Action action) {

@@ -2,37 +2,22 @@
  *
  * It does no I/O and reads no clock. Its caller sets `now`, reports an event, and carries out the actions
  * that follow before reporting another. Before it sleeps it calls scheduler_tick(), which does what is
- * due and says when to call again. */
+ * due and says when to call again, until a tick brings no action. */
 #pragma once
 
-#include "base/buffer.h"
+#include "core/admission.h"
 #include "core/attempt.h"
-#include "core/wait.h"
-
-/* What a submitter asks for. */
-typedef struct Ticket {
-    Pool *pool;
-    uid_t user;
-    int32_t priority;
-} Ticket;
-
-/* A submitter's place in the line for room in a full queue. */
-typedef struct Admission {
-    Ticket ticket;
-    void (*admit)(struct Admission *admission); /* for the caller, at ACTION_ADMIT */
-
-    ListNode in_share;
-    Share *share; /* NULL unless it is in line */
-} Admission;
 
 typedef enum ActionKind {
     ACTION_START_WORKER, /* answered by scheduler_worker_ready() or scheduler_worker_gone() */
     ACTION_STOP_WORKER,  /* answered by scheduler_worker_gone() */
-    ACTION_START_JOB,    /* answered by scheduler_attempt_ended() */
+    ACTION_START_JOB,    /* answered by scheduler_attempt_launched() and scheduler_attempt_ended() */
+    ACTION_CHECK_JOB,    /* answered at once by scheduler_attempt_was_active() */
     ACTION_SIGNAL_JOB,
-    ACTION_END_JOB, /* it never started */
+    ACTION_ABANDON_JOB, /* its worker has leaked; answered at once by scheduler_attempt_ended() */
+    ACTION_END_JOB,     /* it never started */
     ACTION_END_WAIT,
-    ACTION_ADMIT, /* there is room: submit, and leave the line */
+    ACTION_ADMIT,
 } ActionKind;
 
 typedef struct Action {
@@ -50,33 +35,41 @@ typedef struct Action {
 
 struct Scheduler {
     Usec now;
-    List pools;
+    List pools, resources;
+    List lenders; /* attempts, in the order in which they began to wait */
     Tree jobs, deadlines, waits;
     JobId last_id;
     int64_t max_total_workers;
-    int64_t worker_count, workers_leaving, workers_started;
+    int64_t worker_count, workers_leaving, workers_leaked, workers_started;
+    bool job_starved, guest_starved; /* at the last dispatch, max_total_workers held one up */
     Usec stop_timeout, stop_deadline;
     bool stopping;
+    bool closed; /* the daemon is about to exit, and turns away those who wait for room */
     Buffer actions;
     size_t actions_taken;
 };
 
+/* Whether max_total_workers is reached, with no worker about to leave. */
+static inline bool scheduler_is_at_cap(const Scheduler *scheduler) {
+    return scheduler->worker_count - scheduler->workers_leaving >= scheduler->max_total_workers;
+}
+
 void scheduler_init(Scheduler *scheduler);
 void scheduler_free(Scheduler *scheduler);
+
+/* It leaves the offsets alone, and only sets values; so configuring as before undoes it. */
 void scheduler_configure(Scheduler *scheduler, const Settings *settings);
+
+/* Returns NULL, or why the unfinished jobs cannot all end as things are configured, for the caller to free.
+ */
+char *scheduler_objection(Scheduler *scheduler);
 
 Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name);
 Job *scheduler_find_job(const Scheduler *scheduler, JobId id);
 Job *scheduler_job_from(const Scheduler *scheduler, JobId id);
 
-/* At start-up: a pool that holds stored jobs, whether or not the file still has it, and such a job. */
+/* At start-up: a pool that the store knows, whether or not the file still has it. */
 Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name);
-void scheduler_restore_job(Scheduler *scheduler, const Ticket *ticket, JobId id);
-
-/* Returns the new job's id, or 0 if there is no room. `admission` is the submitter's, if it has one. */
-JobId scheduler_submit(Scheduler *scheduler, const Ticket *ticket, const Admission *admission);
-void scheduler_join_line(Admission *admission);
-void scheduler_leave_line(Admission *admission);
 
 /* Returns whether the job has ended by this, and is freed. If not, it is being stopped. */
 bool scheduler_cancel(Scheduler *scheduler, Job *job, Verdict verdict);

@@ -147,7 +147,9 @@ char *script_check(const char *script, bool appended) {
                             scan.forbidden);
     } else if (scan.quoted) {
         Buffer message = {0};
-        buffer_add_text(&message, "{} is quoted for you and must stand outside quotes; write: ");
+        buffer_add_text(
+            &message,
+            "{} is quoted for you and must stand outside quotes (for plain braces put a space between them); write: ");
         add_escaped(&message, buffer_text(&scan.mended));
         problem = buffer_release(&message);
     }

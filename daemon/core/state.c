@@ -17,6 +17,10 @@ static const struct {
     [VERDICT_SHUTDOWN] = {JOB_INTERRUPTED, "the daemon was stopped before the job had finished"},
     [VERDICT_CRASH] = {JOB_INTERRUPTED, "the daemon or the machine went down while the job ran"},
     [VERDICT_NOT_STORED] = {JOB_CANCELLED, "it could not be stored"},
+    [VERDICT_DROPPED] = {JOB_DROPPED, "the queue was full, and a newer job took its place"},
+    [VERDICT_TIMEOUT] = {JOB_TIMED_OUT, "it ran for longer than its timeout"},
+    [VERDICT_STALLED] = {JOB_TIMED_OUT, "it used no CPU time and printed nothing for stall_timeout"},
+    [VERDICT_WORKER_LOST] = {JOB_FAILED, "its worker's thread exited unexpectedly"},
 };
 
 const char *job_state_name(JobState state) {

@@ -45,6 +45,10 @@ typedef enum Verdict {
     VERDICT_SHUTDOWN,
     VERDICT_CRASH,
     VERDICT_NOT_STORED,
+    VERDICT_DROPPED,
+    VERDICT_TIMEOUT,
+    VERDICT_STALLED,
+    VERDICT_WORKER_LOST,
 } Verdict;
 
 JobState verdict_state(Verdict verdict);

@@ -1,6 +1,6 @@
 #include "core/wait.h"
 
-#include "core/scheduler.h"
+#include "core/lend.h"
 
 int wait_compare(const TreeNode *a, const TreeNode *b) {
     const Wait *x = OWNER(a, Wait, by_job), *y = OWNER(b, Wait, by_job);
@@ -20,35 +20,50 @@ Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId fr
     return NULL;
 }
 
-static void hang(Scheduler *scheduler, Wait *wait, JobId from) {
-    const Job *job = scheduler_job_among(scheduler, wait->jobs, from);
+Job *wait_next_queued(const Scheduler *scheduler, const Wait *wait, JobId after) {
+    Job *job = wait->jobs ? scheduler_job_among(scheduler, wait->jobs, MAX(wait->hangs_on, after + 1)) : NULL;
 
-    if (job) {
-        wait->hangs_on = job->id;
-        tree_insert(&scheduler->waits, &wait->by_job);
-    } else {
-        scheduler_emit(scheduler, (Action){ACTION_END_WAIT, .wait = wait});
-    }
+    while (job && job->state != JOB_QUEUED)
+        job = scheduler_job_among(scheduler, wait->jobs, job->id + 1);
+    return job;
 }
 
-void scheduler_begin_wait(Scheduler *scheduler, Wait *wait) {
-    hang(scheduler, wait, 1);
+/* Returns whether there is a job to hang on. */
+static bool hang(Scheduler *scheduler, Wait *wait, JobId from) {
+    const Job *job = scheduler_job_among(scheduler, wait->jobs, from);
+
+    if (wait->hangs_on)
+        tree_remove(&scheduler->waits, &wait->by_job);
+    wait->hangs_on = job ? job->id : 0;
+    if (job) {
+        tree_insert(&scheduler->waits, &wait->by_job);
+        return true;
+    }
+    lend_end(scheduler, wait);
+    if (wait->over)
+        scheduler_emit(scheduler, (Action){ACTION_END_WAIT, .wait = wait});
+    return false;
+}
+
+char *scheduler_begin_wait(Scheduler *scheduler, Wait *wait) {
+    char *deadlock = hang(scheduler, wait, 1) ? lend_begin(scheduler, wait) : NULL;
+
+    if (deadlock)
+        scheduler_withdraw_wait(scheduler, wait);
+    return deadlock;
 }
 
 void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait) {
     if (wait->hangs_on)
         tree_remove(&scheduler->waits, &wait->by_job);
     wait->hangs_on = 0;
+    lend_end(scheduler, wait);
 }
 
 void waits_pass(Scheduler *scheduler, JobId ended) {
     const Wait probe = {.hangs_on = ended};
 
-    for (;;) {
-        Wait *wait = OWNER_OR_NULL(tree_from(&scheduler->waits, &probe.by_job), Wait, by_job);
-        if (!wait || wait->hangs_on != ended)
-            return;
-        scheduler_withdraw_wait(scheduler, wait);
+    for (Wait *wait; (wait = OWNER_OR_NULL(tree_from(&scheduler->waits, &probe.by_job), Wait, by_job)) &&
+                     wait->hangs_on == ended;)
         hang(scheduler, wait, ended + 1);
-    }
 }

@@ -7,14 +7,23 @@
 
 typedef struct Wait {
     const IdSet *jobs;
-    void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT */
+    bool one_lane;                   /* all of `jobs` are in the same, so the first speaks for the rest */
+    JobId waiter;                    /* the running job on whose behalf it waits, or 0 */
+    void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT; may be NULL */
 
     TreeNode by_job;
     JobId hangs_on; /* 0 unless it is waiting */
+
+    /* See core/lend.h. */
+    ListNode in_lender;
+    Attempt *lender;
+    const Lane *room_in; /* in place of `jobs`: it waits for room for a job in this lane */
 } Wait;
 
-/* Events. ACTION_END_WAIT follows when none of the jobs is unfinished, which may be at once. */
-void scheduler_begin_wait(Scheduler *scheduler, Wait *wait);
+/* Events. ACTION_END_WAIT follows when none of the jobs is unfinished, which may be at once. A wait that
+ * could never end does not begin, and the reason is returned for the caller to free. To take in jobs that
+ * were added to its set, begin it again. */
+char *scheduler_begin_wait(Scheduler *scheduler, Wait *wait);
 void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait);
 
 /* The unfinished member of `jobs` with the least id from `from` on, or NULL. */
@@ -23,3 +32,4 @@ Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId fr
 /* For the rest of the core. */
 int wait_compare(const TreeNode *a, const TreeNode *b);
 void waits_pass(Scheduler *scheduler, JobId ended);
+Job *wait_next_queued(const Scheduler *scheduler, const Wait *wait, JobId after);

@@ -1,20 +1,31 @@
-/* One attempt at a job, as a worker gets it. The main thread owns the memory. From worker_assign() until
- * REPORT_FINISHED it touches only the atomic fields, and reads `id`, `attempt`, `batch` and `item`. */
+/* One attempt at a job, as a worker gets it. The main thread owns the memory. */
 #pragma once
 
 #include "base/fd.h"
 #include "core/record.h"
 
 typedef struct Assignment {
+    /* Constant. */
     JobId id;
     int attempt;
     Batch *batch;
     char *item;
-    FdList streams; /* the caller's, for an attached job */
+    Buffer variables; /* words that replace the submitter's */
+    int64_t log_max;
+    Usec activity_interval;
 
+    /* Shared. */
     _Atomic pid_t pid;
-    atomic_bool output_reported; /* the main thread clears it to ask for another REPORT_OUTPUT */
+    _Atomic Usec active_at;              /* when it was last seen to do something */
+    _Atomic int64_t filed[STREAM_COUNT]; /* bytes in its output files */
+    atomic_bool output_reported;         /* the main thread clears it to ask for another REPORT_OUTPUT */
 
+    /* The main thread's from REPORT_LINGERING on: how the command itself ended. */
+    Outcome interim;
+
+    /* The worker's until REPORT_FINISHED or REPORT_EXITED. */
+    FdList streams; /* the caller's, for an attached job */
     Outcome outcome;
+    bool ended_unprompted;   /* the command had ended before it could be told to */
     bool left_scratch_files; /* its output is in `outcome` and also in files that can go after the commit */
 } Assignment;

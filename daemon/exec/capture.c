@@ -38,12 +38,12 @@ int capture_open(Capture *capture, FdList *streams) {
 }
 
 /* Output must not take the last of the disk, or the store could not even record what was lost. */
-static bool leaves_reserve(CapturedStream *captured) {
+static bool leaves_reserve(CapturedStream *captured, int64_t filed) {
     struct statvfs disk;
 
-    if (captured->filed > 0 && captured->filed - captured->checked < SPACE_CHECK_INTERVAL)
+    if (filed > 0 && filed - captured->checked < SPACE_CHECK_INTERVAL)
         return true;
-    captured->checked = captured->filed;
+    captured->checked = filed;
     if (fstatvfs(captured->file, &disk) < 0 || disk.f_blocks == 0)
         return true;
     int64_t reserve = MIN(DISK_RESERVE_MAX, (int64_t)(disk.f_blocks * disk.f_frsize / 8));
@@ -51,31 +51,32 @@ static bool leaves_reserve(CapturedStream *captured) {
 }
 
 /* Keeps the backlog of unwritten pages small, so that the flush at the job's end is short. */
-static void write_out(CapturedStream *captured) {
-    if (captured->filed - captured->written_out < WRITE_OUT_INTERVAL)
+static void write_out(CapturedStream *captured, int64_t filed) {
+    if (filed - captured->written_out < WRITE_OUT_INTERVAL)
         return;
     sync_file_range(captured->file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
-    captured->written_out = captured->filed;
+    captured->written_out = filed;
 }
 
 static bool append_to_file(Capture *capture, Stream stream, const char *data, size_t size) {
     CapturedStream *captured = &capture->streams[stream];
+    int64_t filed = capture->assignment->filed[stream];
 
     if (captured->file < 0)
         captured->file = openat(capture->directory, file_name(capture->assignment, stream).text,
                                 O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (captured->file < 0 || !leaves_reserve(captured) ||
-        lseek(captured->file, captured->filed, SEEK_SET) < 0 || write_all(captured->file, data, size) < 0)
+    if (captured->file < 0 || !leaves_reserve(captured, filed) ||
+        lseek(captured->file, filed, SEEK_SET) < 0 || write_all(captured->file, data, size) < 0)
         return false;
-    captured->filed += (int64_t)size;
-    write_out(captured);
+    capture->assignment->filed[stream] = filed + (int64_t)size;
+    write_out(captured, filed + (int64_t)size);
     return true;
 }
 
 /* Brings the file level with what is held in memory. */
 static bool spill(Capture *capture, Stream stream) {
     const Buffer *held = &capture->assignment->outcome.output[stream].bytes;
-    size_t filed = (size_t)capture->streams[stream].filed;
+    size_t filed = (size_t)capture->assignment->filed[stream];
 
     return filed >= held->size || append_to_file(capture, stream, held->data + filed, held->size - filed);
 }
@@ -103,10 +104,14 @@ static bool keep(Capture *capture, Stream stream, const char *data, size_t size)
 }
 
 bool capture_read(Capture *capture, Stream stream) {
+    Outcome *outcome = &capture->assignment->outcome;
     char chunk[CHUNK_SIZE];
-    ssize_t size = read(capture->streams[stream].pipe, chunk, sizeof chunk);
+    int64_t size = read(capture->streams[stream].pipe, chunk, sizeof chunk);
+    int64_t room =
+        capture->assignment->log_max - outcome->output[STREAM_OUT].size - outcome->output[STREAM_ERR].size;
 
-    return size > 0 && keep(capture, stream, chunk, (size_t)size);
+    outcome->output_lost += MAX(size - room, 0);
+    return MIN(size, room) > 0 && keep(capture, stream, chunk, (size_t)MIN(size, room));
 }
 
 bool capture_spill_if_due(Capture *capture) {
@@ -120,13 +125,11 @@ bool capture_spill_if_due(Capture *capture) {
 
 /* A stranger that was passed the pipe may hold it open for ever, so this does not wait for its end. */
 static void drain(Capture *capture, Stream stream) {
-    int *pipe = &capture->streams[stream].pipe, left = 0;
+    int pipe = capture->streams[stream].pipe, left = 0;
 
-    if (*pipe >= 0 && ioctl(*pipe, FIONREAD, &left) == 0)
+    if (pipe >= 0 && ioctl(pipe, FIONREAD, &left) == 0)
         for (; left > 0; left -= CHUNK_SIZE)
             capture_read(capture, stream);
-    close_fd(pipe);
-    close_fd(&capture->streams[stream].pipe_inlet);
 }
 
 static void seal(Assignment *assignment, Stream stream, int file, int directory) {
@@ -143,20 +146,25 @@ static void seal(Assignment *assignment, Stream stream, int file, int directory)
 void capture_finish(Capture *capture) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         drain(capture, stream);
-        AUTO_CLOSE int file = take_fd(&capture->streams[stream].file);
-        if (file >= 0)
-            seal(capture->assignment, stream, file, capture->directory);
+        if (capture->streams[stream].file >= 0)
+            seal(capture->assignment, stream, capture->streams[stream].file, capture->directory);
     }
-    capture->spill_at = NEVER;
+    capture_drop(capture);
 }
 
-void capture_salvage(Assignment *assignment, int directory) {
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        AUTO_CLOSE int file = openat(directory, file_name(assignment, stream).text, O_RDONLY | O_CLOEXEC);
-        struct stat status;
-        if (file < 0 || fstat(file, &status) < 0)
-            continue;
-        assignment->outcome.output[stream].size = status.st_size;
-        seal(assignment, stream, file, directory);
+void capture_drop(Capture *capture) {
+    for (CapturedStream *captured = capture->streams; captured < capture->streams + STREAM_COUNT;
+         captured++) {
+        close_fd(&captured->pipe);
+        close_fd(&captured->pipe_inlet);
+        close_fd(&captured->file);
     }
+}
+
+void capture_salvage(int directory, JobId job, int attempt, Outcome *outcome) {
+    struct stat status;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (fstatat(directory, output_file_name(job, attempt, stream).text, &status, 0) == 0)
+            outcome->output[stream].size = status.st_size;
 }

@@ -11,9 +11,8 @@ typedef struct CapturedStream {
     int pipe, file;
     int pipe_inlet;      /* kept open, or the job's exit would wake the worker just before its runner does */
     bool cut;            /* bytes were lost, so what follows is dropped too and leaves no hole */
-    int64_t filed;       /* bytes in the file */
-    int64_t checked;     /* `filed` when the free space was last looked at */
-    int64_t written_out; /* `filed` when the disk was last asked to catch up */
+    int64_t checked;     /* the file's size when the free space was last looked at */
+    int64_t written_out; /* and when the disk was last asked to catch up */
 } CapturedStream;
 
 typedef struct Capture {
@@ -35,5 +34,8 @@ bool capture_spill_if_due(Capture *capture);
 /* Takes what is left in the pipes, and returns when all that belongs in files is on disk. */
 void capture_finish(Capture *capture);
 
-/* Adopts the files of an attempt whose worker is no more. */
-void capture_salvage(Assignment *assignment, int directory);
+/* Closes all, and keeps nothing more. */
+void capture_drop(Capture *capture);
+
+/* Fills in the sizes of the files of an attempt whose daemon is no more. */
+void capture_salvage(int directory, JobId job, int attempt, Outcome *outcome);

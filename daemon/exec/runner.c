@@ -51,6 +51,7 @@ void runner_stop(Runner *runner) {
     if (!runner->pid)
         return;
     close_fd(&runner->socket);
+    kill(runner->pid, SIGCONT);
     TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
     runner->pid = 0;
 }

@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -59,4 +61,34 @@ int kill_strays(const char *socket_path, const IdSet *jobs) {
     for (int left = first, sweeps = 1; left > 0 && sweeps < SWEEPS_MAX; sweeps++)
         left = sweep(socket_path, jobs);
     return first;
+}
+
+typedef struct Purge {
+    ProcessVisitor visitor;
+    struct stat ours[2]; /* the runner's program, and the daemon's for a runner before its exec */
+    int found;
+} Purge;
+
+static void kill_if_adopted(ProcessVisitor *visitor, int process, pid_t pid) {
+    Purge *purge = OWNER(visitor, Purge, visitor);
+    struct stat program = {0};
+
+    if (process_parent(process) != getpid())
+        return;
+    fstatat(process, "exe", &program, 0);
+    for (size_t i = 0; i < COUNT_OF(purge->ours); i++)
+        if (program.st_dev == purge->ours[i].st_dev && program.st_ino == purge->ours[i].st_ino)
+            return;
+    if (process_signal(process, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid)
+        purge->found++;
+}
+
+void kill_adopted(int runner_program) {
+    Purge purge = {{kill_if_adopted}};
+
+    if (fstat(runner_program, &purge.ours[0]) < 0 || stat("/proc/self/exe", &purge.ours[1]) < 0)
+        return;
+    do
+        process_visit_descendants(getpid(), &purge.visitor);
+    while (TAKE(purge.found) > 0);
 }

@@ -1,7 +1,10 @@
 #include "exec/worker.h"
 
+#include <signal.h>
+
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/process.h"
 
 static const size_t STACK_SIZE = 512 * KIB;
 
@@ -32,17 +35,19 @@ void worker_report(WorkerThread *worker, ReportKind kind, Assignment *assignment
 }
 
 /* Returns whether the worker goes on. */
-static bool read_letters(WorkerThread *worker, Task *task) {
+static bool read_letters(WorkerThread *worker) {
     List letters = mailbox_take(&worker->inbox);
     bool dismissed = false;
 
-    for (Letter *letter; (letter = LIST_POP(&letters, Letter, node)); free(letter)) {
-        switch (letter->kind) {
+    for (Letter *posted; (posted = LIST_POP(&letters, Letter, node));) {
+        Letter letter = *posted;
+        free(posted);
+        switch (letter.kind) {
         case LETTER_ASSIGN:
-            worker->kind->start(task, letter->assignment);
+            worker->kind->start(worker->task, letter.assignment);
             break;
         case LETTER_SIGNAL:
-            worker->kind->signal(task, letter->job, letter->signal, letter->reach);
+            worker->kind->signal(worker->task, letter.job, letter.signal, letter.reach);
             break;
         case LETTER_DISMISS:
             dismissed = true;
@@ -52,7 +57,7 @@ static bool read_letters(WorkerThread *worker, Task *task) {
     return !dismissed;
 }
 
-static void work(WorkerThread *worker, Task *task) {
+static void work(WorkerThread *worker) {
     struct pollfd fds[TASK_FDS_MAX + 1];
     struct pollfd *inbox = &fds[TASK_FDS_MAX];
 
@@ -60,26 +65,38 @@ static void work(WorkerThread *worker, Task *task) {
         for (size_t i = 0; i < COUNT_OF(fds); i++)
             fds[i] = (struct pollfd){.fd = -1, .events = POLLIN};
         inbox->fd = worker->inbox.fd;
-        poll(fds, COUNT_OF(fds), poll_timeout_until(worker->kind->prepare(task, fds)));
-        worker->kind->proceed(task, fds);
-    } while (!inbox->revents || read_letters(worker, task));
+        poll(fds, COUNT_OF(fds), poll_timeout_until(worker->kind->prepare(worker->task, fds)));
+        worker->kind->proceed(worker->task, fds);
+    } while (!inbox->revents || read_letters(worker));
+}
+
+static void wind_up(WorkerThread *worker) {
+    worker->kind->close(worker->task);
+    log_about(LOG_INFO, (LogSubject){worker->pool, worker->name}, "ended");
+    worker_report(worker, REPORT_EXITED, NULL);
+}
+
+/* Reported first, because ending the job's processes may take for ever. */
+static void on_unexpected_exit(void *argument) {
+    worker_report(argument, REPORT_DYING, NULL);
+    wind_up(argument);
 }
 
 static void *worker_main(void *argument) {
     WorkerThread *worker = argument;
-    LogSubject subject = {.pool = worker->pool, .worker = worker->name};
-    Task *task = NULL;
 
     pthread_setname_np(pthread_self(), worker->name);
-    int r = worker->kind->open(worker, &task);
-    if (r == 0) {
-        log_about(LOG_INFO, subject, "started in pool %s", worker->pool);
-        worker_report(worker, REPORT_READY, NULL);
-        work(worker, task);
-        worker->kind->close(task);
-        log_about(LOG_INFO, subject, "ended");
+    int r = worker->kind->open(worker, &worker->task);
+    if (r < 0) {
+        post_report((Report){.kind = REPORT_EXITED, .from = worker, .error = r});
+        return NULL;
     }
-    post_report((Report){.kind = REPORT_EXITED, .from = worker, .error = r});
+    log_about(LOG_INFO, (LogSubject){worker->pool, worker->name}, "started in pool %s", worker->pool);
+    worker_report(worker, REPORT_READY, NULL);
+    pthread_cleanup_push(on_unexpected_exit, argument);
+    work(argument);
+    pthread_cleanup_pop(false);
+    wind_up(argument);
     return NULL;
 }
 
@@ -136,4 +153,9 @@ void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reac
 
 void worker_dismiss(WorkerThread *worker) {
     send_letter(worker, (Letter){.kind = LETTER_DISMISS});
+}
+
+void worker_kill_job(const WorkerThread *worker) {
+    if (worker->runner)
+        process_signal_descendants(worker->runner, SIGKILL);
 }

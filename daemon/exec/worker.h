@@ -12,6 +12,7 @@ typedef enum ReportKind {
     REPORT_OUTPUT,    /* a job's output files have grown */
     REPORT_LINGERING, /* a command has ended and left processes behind */
     REPORT_FINISHED,  /* hands the assignment back */
+    REPORT_DYING,     /* the thread is exiting though it was not dismissed */
     REPORT_EXITED,    /* the thread's last; follow with worker_free() */
 } ReportKind;
 
@@ -24,7 +25,9 @@ typedef struct Report {
 } Report;
 
 struct WorkerThread {
-    Worker *worker; /* only for the main thread */
+    /* Only for the main thread. */
+    Worker *worker;
+    bool dying;
 
     /* Constant. */
     const Site *site;
@@ -33,6 +36,8 @@ struct WorkerThread {
     pthread_t thread;
 
     Mailbox inbox;
+    _Atomic pid_t runner;
+    Task *task; /* only for the thread */
 };
 
 /* For the main thread. */
@@ -40,6 +45,7 @@ int worker_start(const Site *site, const TaskKind *kind, const char *name, const
                  WorkerThread **result);
 void worker_assign(WorkerThread *worker, Assignment *assignment);
 void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reach);
+void worker_kill_job(const WorkerThread *worker); /* without the help of its thread */
 void worker_dismiss(WorkerThread *worker);
 void worker_free(WorkerThread *worker);
 

@@ -1,7 +1,6 @@
 #include "manager/endings.h"
 
 #include "base/clock.h"
-#include "store/writes.h"
 
 struct Ending {
     EndJobs end;
@@ -27,39 +26,31 @@ static void on_stored(StoreRequest *request) {
     free(ending);
 }
 
-static void store_ending(Manager *manager, Ending *ending, JobId job) {
-    ending->manager = manager;
+void endings_add(Manager *manager, EndJobs end, JobId job, BatchId batch) {
+    Ending *ending = NEW(Ending);
+
+    *ending = (Ending){.end = end, .manager = manager, .batch = batch};
     ending->end.outcome.ended = wall_now();
     idset_add(&ending->end.ids, job);
+    if (end.outcome.state == JOB_INTERRUPTED)
+        idset_add(&manager->interrupted, job);
     store_end_jobs(manager->store, &ending->end, on_stored);
     manager->latest_ending = ending;
 }
 
-void endings_add(Manager *manager, Assignment *assignment) {
-    Ending *ending = NEW(Ending);
-
-    if (assignment->outcome.state == JOB_INTERRUPTED)
-        idset_add(&manager->interrupted, assignment->id);
-    ending->batch = assignment->batch ? assignment->batch->id : 0;
-    ending->end.outcome = TAKE(assignment->outcome);
-    ending->end.scratch_attempt = assignment->left_scratch_files ? assignment->attempt : 0;
-    store_ending(manager, ending, assignment->id);
-}
-
 void endings_add_unstarted(Manager *manager, JobId job, Verdict verdict) {
-    Ending *ending = manager->latest_ending;
+    Ending *latest = manager->latest_ending;
+    EndJobs end = {.outcome.exit_code = NO_EXIT_CODE};
 
     if (verdict == VERDICT_NOT_STORED)
         return;
-    if (ending && ending->verdict == verdict && store_can_amend(manager->store, &ending->end.request)) {
-        idset_add(&ending->end.ids, job);
+    if (latest && latest->verdict == verdict && store_can_amend(manager->store, &latest->end.request)) {
+        idset_add(&latest->end.ids, job);
         return;
     }
-    ending = NEW(Ending);
-    ending->verdict = verdict;
-    ending->end.outcome.exit_code = NO_EXIT_CODE;
-    outcome_impose(&ending->end.outcome, verdict);
-    store_ending(manager, ending, job);
+    outcome_impose(&end.outcome, verdict);
+    endings_add(manager, end, job, 0);
+    manager->latest_ending->verdict = verdict;
 }
 
 static void on_batch_stored(StoreRequest *request) {

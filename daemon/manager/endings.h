@@ -1,10 +1,10 @@
 /* Storing the ends of jobs and of batches, and telling their observers afterwards. */
 #pragma once
 
-#include "exec/assignment.h"
 #include "manager/manager.h"
+#include "store/writes.h"
 
-/* Takes the assignment's outcome. */
-void endings_add(Manager *manager, Assignment *assignment);
+/* Takes the outcome in `end`. `batch` is 0 if it is not known. */
+void endings_add(Manager *manager, EndJobs end, JobId job, BatchId batch);
 void endings_add_unstarted(Manager *manager, JobId job, Verdict verdict);
 void endings_cut_batch_short(Manager *manager, BatchId batch);

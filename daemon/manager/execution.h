@@ -7,11 +7,16 @@
 
 struct Execution {
     Manager *manager;
-    Attempt *attempt;
+    Attempt *attempt; /* NULL once it has been abandoned */
     StartJob start;
     bool assigned; /* `assignment` is filled in, and with the worker */
+    bool lingers;
     Assignment assignment;
     Lap lap;
+
+    /* In the manager's `abandoned`, for as long as a leaked worker may still touch the assignment. */
+    ListNode in_abandoned;
+    const WorkerThread *thread;
 };
 
 static inline Execution *execution_of(Assignment *assignment) {
@@ -23,7 +28,12 @@ Assignment *job_assignment(const Job *job);
 
 void execution_start(Manager *manager, Attempt *attempt);
 void execution_signal(const Attempt *attempt, int signal, SignalReach reach);
+void execution_lingers(Execution *execution);
 void execution_finish(Execution *execution);
+
+/* Gives the job its outcome without its worker's help. */
+void execution_abandon(Execution *execution);
+void executions_release(Manager *manager, const WorkerThread *exited);
 
 /* A caller's standard streams, kept for a job until it starts. In the manager's `attachments`. */
 typedef struct Attachment {

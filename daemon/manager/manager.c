@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sysexits.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/version.h"
@@ -32,6 +33,13 @@ static void carry_out(Manager *manager, const Action *action) {
         break;
     case ACTION_START_JOB:
         execution_start(manager, action->attempt);
+        break;
+    case ACTION_CHECK_JOB:
+        scheduler_attempt_was_active(&manager->scheduler, action->attempt,
+                                     action->attempt->execution->assignment.active_at);
+        break;
+    case ACTION_ABANDON_JOB:
+        workers_abandon_job(manager, action->attempt);
         break;
     case ACTION_SIGNAL_JOB:
         execution_signal(action->attempt, action->signal, REACH_ALL);
@@ -89,31 +97,40 @@ static int on_timer(sd_event_source *source, uint64_t now, void *data) {
 }
 
 static int on_stop_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
-    Scheduler *scheduler = &((Manager *)data)->scheduler;
-
     (void)source, (void)signal;
-    if (scheduler->stopping)
-        log_info("stopping the running jobs now");
-    else
-        log_info("stopping: no more jobs start, and running ones have %s to finish",
-                 scheduler->stop_timeout == NEVER ? "all the time they need"
-                                                  : format_duration(scheduler->stop_timeout).text);
-    sd_notify(false, "STOPPING=1");
-    scheduler_stop(scheduler);
+    shutdown_begin(data);
     return 0;
 }
 
+static int on_reload_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
+    (void)source, (void)signal;
+    reload_begin(data, NULL);
+    return 0;
+}
+
+static int on_config_read(sd_event_source *source, int fd, uint32_t events, void *data) {
+    (void)source, (void)fd, (void)events;
+    reload_finish(data);
+    return 0;
+}
+
+static int watch_mailbox(Manager *manager, Mailbox *mailbox, sd_event_io_handler_t handler) {
+    int r = mailbox_init(mailbox);
+
+    return r < 0 ? r : sd_event_add_io(manager->event, NULL, mailbox->fd, EPOLLIN, handler, manager);
+}
+
 static int add_sources(Manager *manager) {
-    int r = mailbox_init(&manager->reports);
+    int r = sd_event_new(&manager->event);
 
     if (r >= 0)
-        r = mailbox_init(&manager->completions);
+        r = watch_mailbox(manager, &manager->reports, on_reports);
     if (r >= 0)
-        r = sd_event_new(&manager->event);
+        r = watch_mailbox(manager, &manager->completions, on_completions);
     if (r >= 0)
-        r = sd_event_add_io(manager->event, NULL, manager->reports.fd, EPOLLIN, on_reports, manager);
+        r = watch_mailbox(manager, &manager->reloader.finished, on_config_read);
     if (r >= 0)
-        r = sd_event_add_io(manager->event, NULL, manager->completions.fd, EPOLLIN, on_completions, manager);
+        r = sd_event_add_signal(manager->event, NULL, SIGHUP, on_reload_signal, manager);
     if (r >= 0)
         r = sd_event_add_time(manager->event, &manager->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
                               manager);
@@ -130,23 +147,6 @@ static void set_timer(Manager *manager, Usec due) {
     manager->timer_due = due;
     sd_event_source_set_time(manager->timer, (uint64_t)due);
     sd_event_source_set_enabled(manager->timer, due == NEVER ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
-}
-
-/* Returns whether a step towards the exit was taken. */
-static bool wind_down(Manager *manager) {
-    bool stored = store_is_idle(manager->store) || store_trouble(manager->store);
-
-    if (manager->phase == PHASE_SERVING && manager->scheduler.stopping &&
-        manager->scheduler.worker_count == 0) {
-        server_stop_listening(&manager->server);
-        attachments_cancel_all(manager, VERDICT_CALLER_CUT_OFF);
-    } else if (manager->phase == PHASE_ANSWERING && stored) {
-        server_hang_up(&manager->server);
-    } else if (manager->phase != PHASE_HANGING_UP || !stored) {
-        return false;
-    }
-    manager->phase++;
-    return true;
 }
 
 /* Gives back the memory that a burst of work has left free. Returns when to call again. */
@@ -173,7 +173,7 @@ static void settle(Manager *manager) {
             store_flush(manager->store, held_until != NEVER);
             due = MIN(due, held_until);
         }
-        busy = busy || server_settle(&manager->server) || wind_down(manager);
+        busy = busy || server_settle(&manager->server) || shutdown_advance(manager, &due);
         manager_act(manager);
     }
     Usec trim_at = trim_memory(manager);
@@ -181,7 +181,7 @@ static void settle(Manager *manager) {
 }
 
 static int serve(Manager *manager) {
-    for (settle(manager); manager->phase != PHASE_DONE; settle(manager)) {
+    for (settle(manager); manager->shutdown.phase != PHASE_DONE; settle(manager)) {
         int r = sd_event_prepare(manager->event);
         if (r == 0)
             r = sd_event_wait(manager->event, UINT64_MAX);
@@ -216,15 +216,16 @@ static int start(Manager *manager) {
     return 0;
 }
 
-int manager_run(Instance *instance, const Settings *settings, void (*dispatch)(Call *call)) {
-    Manager manager = {.instance = instance, .started = wall_now(), .timer_due = NEVER, .trim_at = NEVER};
+int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)) {
+    Manager manager = {
+        .instance = instance, .config = config, .started = wall_now(), .timer_due = NEVER, .trim_at = NEVER};
 
     manager.server = (Server){
         .manager = &manager, .dispatch = dispatch, .connections_max = MIN(instance->file_limit / 2, 16384)};
     instance->site.reports = &manager.reports;
     scheduler_init(&manager.scheduler);
     manager.scheduler.now = monotonic_now();
-    scheduler_configure(&manager.scheduler, settings);
+    scheduler_configure(&manager.scheduler, &config->settings);
 
     int r = start(&manager);
     if (r >= 0)
@@ -236,9 +237,13 @@ int manager_run(Instance *instance, const Settings *settings, void (*dispatch)(C
         log_info("stopped, with %zu job%s queued", manager.scheduler.jobs.size,
                  plural((int64_t)manager.scheduler.jobs.size));
 
+    /* A thread that is stuck may yet wake, and would find its memory gone. */
+    if (r < 0 || manager.scheduler.worker_count > 0 || manager.reloader.reading)
+        _exit(r < 0 ? EX_IOERR : EXIT_SUCCESS);
     scheduler_free(&manager.scheduler);
+    free(manager.reloader.last_mistake);
     idset_free(&manager.interrupted);
     sd_event_source_unref(manager.timer);
     sd_event_unref(manager.event);
-    return r < 0 ? EX_IOERR : EXIT_SUCCESS;
+    return EXIT_SUCCESS;
 }

@@ -5,20 +5,23 @@
 #include "core/scheduler.h"
 #include "manager/gather.h"
 #include "manager/instance.h"
+#include "manager/reload.h"
+#include "manager/shutdown.h"
 #include "store/store.h"
 
 typedef struct Ending Ending;
 
-typedef enum ManagerPhase {
-    PHASE_SERVING,    /* which lasts while running jobs drain at a stop */
-    PHASE_ANSWERING,  /* no worker is left; calls in progress get their answers */
-    PHASE_HANGING_UP, /* what closed connections leave behind is stored */
-    PHASE_DONE,
-} ManagerPhase;
+/* A worker whose thread exited unexpectedly. */
+typedef struct Death {
+    Usec time;
+    char worker[sizeof((Worker){0}.name)];
+} Death;
 
 struct Manager {
     Instance *instance;
-    ManagerPhase phase;
+    Config *config; /* in force */
+    Reloader reloader;
+    Shutdown shutdown;
     Usec started;
     sd_event *event;
     sd_event_source *timer;
@@ -33,15 +36,16 @@ struct Manager {
     Usec trim_at;
 
     BatchId last_batch;
-    List observers, attachments, feeds;
+    List observers, attachments, feeds, abandoned;
     Ending *latest_ending;
     IdSet interrupted; /* lately, for `status` */
     int start_error;   /* why the last worker failed to start */
+    Death last_death;
     LogLimit failure_log, worker_log;
 };
 
 /* Runs the daemon until it is told to stop, and returns its exit code. */
-int manager_run(Instance *instance, const Settings *settings, void (*dispatch)(Call *call));
+int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call));
 
 /* Carries out the scheduler's actions. It follows every event. Returns whether there were any. */
 bool manager_act(Manager *manager);

@@ -1,28 +1,38 @@
 #include "manager/pools.h"
 
+#include <inttypes.h>
+
 static void on_saved(StoreRequest *request) {
     free(OWNER(request, SavePool, request));
 }
 
-void pools_save(Manager *manager, const Pool *pool) {
+void pools_save(Manager *manager, Pool *pool) {
     SavePool *save = NEW(SavePool);
 
-    save->changes = (PoolChanges){pool->settings.name, pool->settings.min_workers, pool->settings.max_workers,
-                                  pool->offset};
+    if (pool->configured)
+        pool->offset_from = (Bounds){pool->limits.min_workers, pool->limits.max_workers};
+    save->changes =
+        (PoolChanges){pool->name, pool->offset_from.min, pool->offset_from.max, pool->offset, pool->paused};
     store_save_pool(manager->store, save, on_saved);
 }
 
 void pools_restore(Manager *manager, const PoolChanges *changes) {
-    Pool *pool = scheduler_find_pool(&manager->scheduler, changes->name);
+    Pool *pool = scheduler_restore_pool(&manager->scheduler, changes->name);
 
-    if (!pool || changes->offset == 0)
-        return;
-    if (changes->min_workers == pool->settings.min_workers &&
-        changes->max_workers == pool->settings.max_workers) {
-        pool->offset = changes->offset;
-        return;
+    pool->offset_from = (Bounds){changes->min_workers, changes->max_workers};
+    pool->offset = changes->offset;
+    pool->paused = changes->paused;
+}
+
+void pools_follow_file(Manager *manager, Buffer *changes) {
+    LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler) {
+        if (pool->offset == 0 || !pool->configured ||
+            (pool->offset_from.min == pool->limits.min_workers &&
+             pool->offset_from.max == pool->limits.max_workers))
+            continue;
+        buffer_printf(changes, "pool %s: offset %+" PRId64 " -> 0, as its bounds have changed%c", pool->name,
+                      pool->offset, 0);
+        pool->offset = 0;
+        pools_save(manager, pool);
     }
-    log_info("the bounds of pool %s have changed in the file, so `add` and `remove` no longer count",
-             changes->name);
-    pools_save(manager, pool);
 }

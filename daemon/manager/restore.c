@@ -9,13 +9,11 @@
 #include "manager/pools.h"
 #include "store/recovery.h"
 
-/* How long `status` goes on mentioning an interrupted job. */
-static const Usec INTERRUPTION_NOTICE = 7 * DAY;
-
 typedef struct Restoration {
     Recovery recovery;
     Manager *manager;
-    Pool *pool;     /* of the last job, and most likely of the next */
+    BatchId batch; /* of the last job, and most likely of the next */
+    Lane *lane;
     Buffer running; /* an array of UnfinishedJob */
 } Restoration;
 
@@ -28,9 +26,13 @@ static void found_job(Recovery *recovery, const UnfinishedJob *job) {
     } else if (job->kind == BATCH_ATTACHED) {
         endings_add_unstarted(self->manager, job->id, VERDICT_CALLER_CUT_OFF);
     } else {
-        if (!self->pool || !streq(self->pool->settings.name, job->pool))
-            self->pool = scheduler_restore_pool(scheduler, job->pool);
-        scheduler_restore_job(scheduler, &(Ticket){self->pool, job->user, job->priority}, job->id);
+        if (self->batch != job->batch) {
+            lane_unref(&self->lane);
+            self->lane = pool_lane(scheduler_restore_pool(scheduler, job->pool), job->user,
+                                   needs_from_words(scheduler, &job->needs));
+            self->batch = job->batch;
+        }
+        scheduler_restore_job(scheduler, self->lane, job->priority, job->id);
     }
 }
 
@@ -50,15 +52,26 @@ static void end_running_jobs(Manager *manager, const UnfinishedJob *jobs, size_t
                     strays == 1 ? "" : "es");
 
     for (const UnfinishedJob *job = jobs; job < jobs + count; job++) {
-        Assignment assignment = {.id = job->id, .attempt = job->attempts, .outcome.exit_code = NO_EXIT_CODE};
-        capture_salvage(&assignment, site->output_directory);
-        outcome_impose(&assignment.outcome,
-                       job->kind == BATCH_ATTACHED ? VERDICT_CALLER_CUT_OFF : VERDICT_CRASH);
+        EndJobs end = {.outcome.exit_code = NO_EXIT_CODE, .attempt = job->attempts, .files = FILES_UNFLUSHED};
+        capture_salvage(site->output_directory, job->id, job->attempts, &end.outcome);
+        outcome_impose(&end.outcome, job->kind == BATCH_ATTACHED ? VERDICT_CALLER_CUT_OFF : VERDICT_CRASH);
         if (log_limit_allows(&manager->failure_log))
             log_about(LOG_WARNING, (LogSubject){.job = job->id}, "job %" PRId64 " %s: %s", job->id,
-                      job_state_name(assignment.outcome.state), assignment.outcome.reason);
-        endings_add(manager, &assignment);
+                      job_state_name(end.outcome.state), end.outcome.reason);
+        endings_add(manager, end, job->id, job->batch);
     }
+}
+
+static void follow_file(Manager *manager) {
+    AUTO_BUFFER Buffer changes = {0};
+    AUTO_FREE char *objection = scheduler_objection(&manager->scheduler);
+
+    pools_follow_file(manager, &changes);
+    FOR_EACH_WORD(change, &changes)
+        log_info("%s", change);
+    /* Refusing to start would leave no way to cancel them. */
+    if (objection)
+        log_warning("%s; they wait until the configuration has that again", objection);
 }
 
 int manager_restore(Manager *manager) {
@@ -76,6 +89,8 @@ int manager_restore(Manager *manager) {
                          self.running.size / sizeof(UnfinishedJob));
     FOR_EACH_ID(batch, &self.recovery.open_batches)
         endings_cut_batch_short(manager, batch);
+    lane_unref(&self.lane);
+    follow_file(manager);
     idset_free(&self.recovery.open_batches);
     buffer_free(&self.running);
     return r;

@@ -4,7 +4,7 @@
 
 typedef struct Cancellation {
     Search search;
-    int64_t cancelled, stopping;
+    int64_t cancelled, stopping, batches_closed;
 } Cancellation;
 
 static void cancellation_free(Cancellation *self) {
@@ -18,8 +18,9 @@ static void on_recorded(StoreRequest *barrier) {
 
     if (require_recorded(self->search.call, barrier))
         call_reply(self->search.call,
-                   json_pack("{sI sI sI}", "cancelled", (json_int_t)self->cancelled, "stopping",
-                             (json_int_t)self->stopping, "ended", (json_int_t)ended));
+                   json_pack("{sI sI sI sI}", "cancelled", (json_int_t)self->cancelled, "stopping",
+                             (json_int_t)self->stopping, "ended", (json_int_t)ended, "batches_closed",
+                             (json_int_t)self->batches_closed));
     cancellation_free(self);
 }
 
@@ -59,6 +60,6 @@ void method_cancel(Call *call) {
     }
     if (selection->ids.size == 0)
         selection->states &= STATES_UNFINISHED;
-    feeds_close(call->manager, selection);
+    self->batches_closed = feeds_close(call->manager, selection);
     search_start(&self->search, false);
 }

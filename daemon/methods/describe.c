@@ -6,6 +6,8 @@
 #include "manager/execution.h"
 #include "proto/bytes.h"
 
+static const size_t COMMAND_SHOWN_MAX = 16 * KIB;
+
 json_t *time_to_json(Usec time) {
     return time ? json_string_nocheck(format_timestamp(time).text) : json_null();
 }
@@ -23,19 +25,58 @@ json_t *describe_counts(const int64_t *counts, StateSet states) {
     return object;
 }
 
-static json_t *why_it_waits(const Scheduler *scheduler, const Job *job) {
-    const Pool *pool = job_pool(job);
-    const char *name = pool->settings.name;
+json_t *describe_command(const Batch *batch, const char *item, size_t length_max) {
+    AUTO_FREE char *line = command_describe(batch, item);
+    size_t length = strnlen(line, length_max);
+
+    while ((line[length] & 0xc0) == 0x80)
+        length--;
+    return line[length] ? json_sprintf("%.*s...", (int)length, line) : json_string_nocheck(line);
+}
+
+json_t *describe_grants(const List *grants) {
+    json_t *array = json_array();
+
+    LIST_FOR_EACH(Grant, grant, grants, node)
+        json_array_append_new(
+            array, json_pack("{so sI so}", "resource", string_to_json(grant->resource->name), "count",
+                             (json_int_t)grant->count, "slots", words_to_json(&grant->names)));
+    return array;
+}
+
+json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
+    const char *name = pool->name;
 
     if (!pool->configured)
-        return json_sprintf("pool %s is no longer in the configuration", name);
+        return json_sprintf(
+            "pool %s has left the configuration; put it back, or end its jobs with `wpctl cancel -p %s`",
+            name, name);
     if (scheduler->stopping)
-        return json_string("the daemon is stopping");
+        return json_string("the daemon is stopping; nothing starts until it is back");
+    if (pool->paused)
+        return json_sprintf("pool %s is paused; nothing starts until `wpctl resume -p %s`", name, name);
     if (pool_bounds(pool).max == 0)
-        return json_sprintf("pool %s has no workers; `wpctl add` gives it one", name);
-    if (pool->running >= pool_bounds(pool).max)
-        return json_sprintf("every worker of pool %s is busy", name);
-    return json_sprintf("pool %s cannot start another worker now", name);
+        return json_sprintf("pool %s has no workers; nothing starts until `wpctl add -p %s`", name, name);
+    return NULL;
+}
+
+static json_t *why_it_waits(const Scheduler *scheduler, const Job *job) {
+    const Pool *pool = job_pool(job);
+    const Resource *taken = lane_lacks(scheduler, job->lane, SUPPLY_FREE);
+    const Resource *claimed = lane_lacks(scheduler, job->lane, SUPPLY_UNCLAIMED);
+    json_t *standstill = describe_standstill(scheduler, pool);
+
+    if (standstill)
+        return standstill;
+    if (taken)
+        return json_sprintf("it needs %" PRId64 " of %s, and %" PRId64 " of its %" PRId64 " slots are free",
+                            lane_need(job->lane, taken), taken->name, MAX(taken->size - taken->taken, 0),
+                            taken->size);
+    if (pool_places_taken(pool) >= pool_bounds(pool).max)
+        return json_sprintf("every worker of pool %s is busy", pool->name);
+    if (claimed)
+        return json_sprintf("a job ahead of it is waiting for %s", claimed->name);
+    return json_sprintf("pool %s cannot start another worker now", pool->name);
 }
 
 static void put_live_state(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
@@ -50,6 +91,8 @@ static void put_live_state(json_t *object, const Scheduler *scheduler, const Job
         pid_t pid = assignment->pid;
         put(object, "worker", json_string(job->attempt->worker->name));
         put(object, "pid", pid ? json_integer(pid) : json_null());
+        if (job->attempt->worker->grants.size > 0)
+            put(object, "holds", describe_grants(&job->attempt->worker->grants));
     }
 }
 
@@ -77,14 +120,20 @@ static void put_usage(json_t *object, const Outcome *outcome) {
 
 static void put_command(json_t *object, const JobRecord *record) {
     AUTO_BUFFER Buffer arguments = {0};
-    AUTO_FREE char *line = command_describe(record->batch, record->item);
+    const Batch *batch = record->batch;
 
-    command_add_arguments(&arguments, record->batch, record->item);
+    command_add_arguments(&arguments, batch, record->item);
     put(object, "argv", words_to_json(&arguments));
-    put(object, "command", json_string_nocheck(line));
+    put(object, "command", describe_command(batch, record->item, COMMAND_SHOWN_MAX));
     if (record->item)
         put(object, "item", string_to_json(record->item));
-    put(object, "directory", string_to_json(record->batch->directory));
+    put(object, "directory", string_to_json(batch->directory));
+    if (batch->kind == BATCH_ATTACHED)
+        put(object, "attached", json_true());
+    if (batch->needs.size > 0)
+        put(object, "need", words_to_json(&batch->needs));
+    if (batch->timeout != NEVER)
+        put(object, "timeout_seconds", seconds_to_json(batch->timeout));
 }
 
 json_t *describe_job(const Manager *manager, const JobRecord *record, bool with_output) {
@@ -114,14 +163,6 @@ json_t *describe_job(const Manager *manager, const JobRecord *record, bool with_
     if (with_output)
         put_inline_output(object, outcome);
     return object;
-}
-
-json_t *describe_jobs(const Manager *manager, const List *records, bool with_output) {
-    json_t *array = json_array();
-
-    LIST_FOR_EACH(JobRecord, record, records, node)
-        json_array_append_new(array, describe_job(manager, record, with_output));
-    return array;
 }
 
 json_t *describe_outcome(const JobRecord *record) {

@@ -6,7 +6,12 @@
 #include "manager/manager.h"
 
 json_t *describe_job(const Manager *manager, const JobRecord *record, bool with_output);
-json_t *describe_jobs(const Manager *manager, const List *records, bool with_output);
+
+json_t *describe_command(const Batch *batch, const char *item, size_t length_max);
+json_t *describe_grants(const List *grants);
+
+/* Why the pool starts no job at all, and what to do about it; or NULL. */
+json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool);
 
 /* The least that `map` needs. */
 json_t *describe_outcome(const JobRecord *record);

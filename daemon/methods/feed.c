@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "core/command.h"
 #include "manager/endings.h"
 #include "methods/submission.h"
 
@@ -14,11 +15,13 @@ typedef struct Feed {
     Submission submission;
     Hook session;
     char *label;
-    bool closed;
+    InputState input;
 
-    /* The call in progress. */
-    Call *call;
-    Hook hangup;
+    /* A job that feeds a batch and waits for it lends its place for as long as the connection lasts. */
+    IdSet jobs;
+    Wait wait;
+
+    /* Of the call in progress. */
     Buffer items;
     const char *next_item;
     int64_t items_left;
@@ -26,13 +29,16 @@ typedef struct Feed {
 } Feed;
 
 static void cut_short(Feed *feed) {
-    if (!feed->closed)
-        endings_cut_batch_short(feed->submission.manager, feed->submission.batch->id);
-    feed->closed = true;
+    if (feed->input != INPUT_OPEN)
+        return;
+    endings_cut_batch_short(feed->submission.manager, feed->submission.batch->id);
+    feed->input = INPUT_CUT_SHORT;
 }
 
 static void feed_free(Feed *feed) {
+    scheduler_withdraw_wait(&feed->submission.manager->scheduler, &feed->wait);
     submission_free(&feed->submission);
+    idset_free(&feed->jobs);
     buffer_free(&feed->items);
     free(feed->label);
     free(feed);
@@ -47,47 +53,68 @@ static void on_disconnect(Hook *session) {
 }
 
 static void refuse_items(Feed *feed) {
-    scheduler_leave_line(&feed->submission.admission);
-    call_fail(TAKE(feed->call), ERROR_BATCH_CLOSED, "the jobs were cancelled, so no more items are taken");
+    scheduler_leave_line(&feed->submission.manager->scheduler, &feed->submission.admission);
+    call_fail(TAKE(feed->submission.call), ERROR_BATCH_CLOSED, "no more items are taken, as %s",
+              feed->input == INPUT_COMPLETE ? "the last was sent"
+                                            : "the jobs were cancelled or some were refused");
 }
 
-static void on_hangup(Hook *hook) {
-    refuse_items(OWNER(hook, Feed, hangup));
+static json_t *describe_progress(const Feed *feed) {
+    return json_pack("{ss? sI}", "label", feed->label, "size",
+                     (json_int_t)feed->submission.add.first_position);
 }
 
-static void add_piece(Feed *feed);
+static void on_queued(Submission *submission, bool ok);
+
+static void add_piece(Feed *feed) {
+    if (feed->input != INPUT_OPEN || call_is_abandoned(feed->submission.call)) {
+        refuse_items(feed);
+    } else if (feed->items_left > 0) {
+        submission_queue(&feed->submission, MIN(feed->items_left, PIECE_SIZE_MAX));
+    } else {
+        feed->submission.add.count = 0;
+        on_queued(&feed->submission, true);
+    }
+}
 
 static void on_piece_stored(StoreRequest *request) {
     Feed *feed = OWNER(request, Feed, submission.add.request);
     const AddJobs *add = &feed->submission.add;
 
-    if (!submission_confirm(&feed->submission, feed->call)) {
-        feed->call = NULL;
+    if (!submission_confirm(&feed->submission)) {
         cut_short(feed);
         return;
     }
-    if (add->input == INPUT_COMPLETE) {
-        feed->closed = true;
-        manager_notify(feed->submission.manager, 0, 0);
-    }
+    if (add->input == INPUT_COMPLETE)
+        feed->input = INPUT_COMPLETE;
+    manager_notify(feed->submission.manager, 0, 0);
     if (feed->items_left > 0)
         add_piece(feed);
     else
-        call_reply(TAKE(feed->call),
-                   json_pack("{ss? sI}", "label", feed->label, "size", (json_int_t)add->first_position));
+        call_reply(TAKE(feed->submission.call), describe_progress(feed));
 }
 
-static void add_piece(Feed *feed) {
+static bool await_piece(Feed *feed) {
     Submission *submission = &feed->submission;
+
+    if (!feed->wait.waiter)
+        return true;
+    for (int64_t i = 0; i < submission->add.count; i++)
+        idset_add(&feed->jobs, submission->add.first_id + i);
+    if (require_no_deadlock(submission->call,
+                            scheduler_begin_wait(&submission->manager->scheduler, &feed->wait)))
+        return true;
+    submission->call = NULL;
+    submission_withdraw(submission);
+    return false;
+}
+
+static void on_queued(Submission *submission, bool ok) {
+    Feed *feed = OWNER(submission, Feed, submission);
     AddJobs *add = &submission->add;
 
-    if (feed->closed || call_is_abandoned(feed->call)) {
-        refuse_items(feed);
-        return;
-    }
-    if (submission_queue(submission, MIN(feed->items_left, PIECE_SIZE_MAX)) == 0 && feed->items_left > 0) {
-        scheduler_join_line(&submission->admission);
-        call_park(feed->call, &feed->hangup);
+    if (!ok || !await_piece(feed)) {
+        cut_short(feed);
         return;
     }
     add->label = NULL;
@@ -101,11 +128,16 @@ static void add_piece(Feed *feed) {
     store_add_jobs(submission->manager->store, add, on_piece_stored);
 }
 
-static void on_room(Admission *admission) {
-    Feed *feed = OWNER(admission, Feed, submission.admission);
+static void check_item_sizes(Call *call, const Feed *feed) {
+    const char *longest = "";
+    size_t length = 0;
 
-    call_unpark(feed->call);
-    add_piece(feed);
+    FOR_EACH_WORD(item, &feed->items)
+        if (strlen(item) > length)
+            length = strlen(longest = item);
+    if (command_size(feed->submission.batch, longest) > COMMAND_SIZE_MAX)
+        params_complain(call, "items", "an item would make the command longer than %s",
+                        format_size(COMMAND_SIZE_MAX).text);
 }
 
 void method_add_items(Call *call) {
@@ -120,20 +152,27 @@ void method_add_items(Call *call) {
     feed->items_left = params_words(call, "items", &feed->items);
     feed->next_item = buffer_text(&feed->items);
     feed->last = params_bool(call, "last");
+    check_item_sizes(call, feed);
+    bool gives_up = params_bool(call, "cut_short");
     if (!params_accept(call))
         return;
-    feed->call = call;
+    if (gives_up) {
+        cut_short(feed);
+        call_reply(call, describe_progress(feed));
+        return;
+    }
+    feed->submission.call = call;
     add_piece(feed);
 }
 
 static void on_batch_stored(StoreRequest *request) {
     Feed *feed = OWNER(request, Feed, submission.add.request);
-    Call *call = TAKE(feed->call);
 
-    if (!submission_confirm(&feed->submission, call)) {
+    if (!submission_confirm(&feed->submission)) {
         feed_free(feed);
         return;
     }
+    Call *call = TAKE(feed->submission.call);
     if (call->session)
         on_disconnect(call->session);
     call->session = &feed->session;
@@ -143,16 +182,21 @@ static void on_batch_stored(StoreRequest *request) {
 
 void method_open_batch(Call *call) {
     Feed *feed = NEW(Feed);
+    Submission *submission = &feed->submission;
+    bool waits = params_bool(call, "waits");
 
-    *feed = (Feed){.call = call, .session.fire = on_disconnect, .hangup.fire = on_hangup};
-    if (!submission_read(&feed->submission, call, BATCH_MAPPED)) {
+    *feed = (Feed){.session.fire = on_disconnect, .input = INPUT_OPEN};
+    if (!submission_read(submission, call, BATCH_MAPPED)) {
         feed_free(feed);
         return;
     }
-    feed->label = xstrdup(feed->submission.batch->label);
-    feed->submission.admission.admit = on_room;
-    feed->submission.add.input = INPUT_OPEN;
-    store_add_jobs(call->manager->store, &feed->submission.add, on_batch_stored);
+    submission->queued = on_queued;
+    submission->admission.waiter = calling_job(call);
+    submission->add.input = INPUT_OPEN;
+    feed->label = xstrdup(submission->batch->label);
+    feed->wait =
+        (Wait){.jobs = &feed->jobs, .one_lane = true, .waiter = waits ? submission->admission.waiter : 0};
+    store_add_jobs(call->manager->store, &submission->add, on_batch_stored);
 }
 
 static bool feed_matches(const Feed *feed, const Selection *selection) {
@@ -165,12 +209,16 @@ static bool feed_matches(const Feed *feed, const Selection *selection) {
            (!selection->label || (feed->label && streq(selection->label, feed->label)));
 }
 
-void feeds_close(Manager *manager, const Selection *selection) {
+int64_t feeds_close(Manager *manager, const Selection *selection) {
+    int64_t closed = 0;
+
     LIST_FOR_EACH(Feed, feed, &manager->feeds, in_manager) {
-        if (!feed_matches(feed, selection))
+        if (feed->input != INPUT_OPEN || !feed_matches(feed, selection))
             continue;
         cut_short(feed);
-        if (feed->submission.admission.share)
+        closed++;
+        if (feed->submission.admission.in_line)
             refuse_items(feed);
     }
+    return closed;
 }

@@ -3,5 +3,5 @@
 
 #include "methods/methods.h"
 
-/* Cuts short the feeds whose next jobs the selection would match. */
-void feeds_close(Manager *manager, const Selection *selection);
+/* Cuts short the feeds whose next jobs the selection would match, and returns their number. */
+int64_t feeds_close(Manager *manager, const Selection *selection);

@@ -21,13 +21,15 @@ static void listing_free(Listing *self) {
 
 /* A job may have moved on between being selected and being read. */
 static json_t *describe_page(const Listing *self) {
+    const Matches *matches = &self->search.select.matches;
     json_t *jobs = json_array();
 
     LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
         if (state_in(record->outcome.state, self->search.selection.states))
             json_array_append_new(jobs,
                                   describe_job(self->search.call->manager, record, self->load.with_output));
-    return json_pack("{so sb}", "jobs", jobs, "partial", self->partial);
+    return json_pack("{so sb sb sb}", "jobs", jobs, "partial", self->partial, "input_open",
+                     matches->input_open, "input_cut_short", matches->input_cut_short);
 }
 
 static void on_page(StoreRequest *request) {
@@ -105,6 +107,7 @@ void method_list(Call *call) {
     self->load = (LoadJobs){.ids = &self->ids, .with_output = params_bool(call, "output")};
     search_read(&self->search, call, on_found);
     self->search.selection.any_owner |= all;
+    self->search.selection.from = params_integer(call, "from", 1, ID_MAX, 0);
 
     if (!params_accept(call)) {
         listing_free(self);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "manager/workers.h"
 #include "proto/interfaces.h"
 #include "proto/varlink.h"
 
@@ -45,6 +46,8 @@ static const struct Method {
     {INTERFACE ".Follow", method_follow, true},
     {INTERFACE ".Status", method_status, false},
     {INTERFACE ".Resize", method_resize, false},
+    {INTERFACE ".SetPaused", method_set_paused, false},
+    {INTERFACE ".Reload", method_reload, false},
     {INTERFACE ".List", method_list, false},
     {INTERFACE ".Wait", method_wait, false},
     {INTERFACE ".Cancel", method_cancel, false},
@@ -94,7 +97,8 @@ Pool *require_pool(Call *call, const char *name) {
     if (pool)
         return pool;
     LIST_FOR_EACH(Pool, known, &scheduler->pools, in_scheduler)
-        suggestion_offer(&suggestion, known->settings.name);
+        if (known->configured)
+            suggestion_offer(&suggestion, known->name);
     if (suggestion.best)
         call_fail(call, ERROR_NO_SUCH_POOL, "there is no pool %s; did you mean %s?", name, suggestion.best);
     else
@@ -108,9 +112,21 @@ Pool *require_configured_pool(Call *call, const char *name) {
 
     if (!pool || pool->configured)
         return pool;
-    call_fail(call, ERROR_NO_SUCH_POOL, "pool %s is no longer in %s; put it back to use it",
-              pool->settings.name, call->manager->instance->paths.config);
+    call_fail(call, ERROR_NO_SUCH_POOL, "pool %s is no longer in %s; put it back to use it", pool->name,
+              call->manager->instance->paths.config);
     return NULL;
+}
+
+JobId calling_job(const Call *call) {
+    return workers_job_of_process(call->manager, call->peer.pid);
+}
+
+bool require_no_deadlock(Call *call, char *deadlock) {
+    if (!deadlock)
+        return true;
+    call_fail(call, ERROR_WOULD_DEADLOCK, "this wait could never end: %s", deadlock);
+    free(deadlock);
+    return false;
 }
 
 bool require_read(Call *call, const StoreRequest *request) {

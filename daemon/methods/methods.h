@@ -8,6 +8,8 @@ void methods_dispatch(Call *call);
 
 void method_status(Call *call);
 void method_resize(Call *call);
+void method_set_paused(Call *call);
+void method_reload(Call *call);
 void method_submit(Call *call);
 void method_run(Call *call);
 void method_signal(Call *call);
@@ -19,9 +21,13 @@ void method_wait(Call *call);
 void method_cancel(Call *call);
 void method_read_output(Call *call);
 
+/* The running job that the caller is a process of, or 0. */
+JobId calling_job(const Call *call);
+
 /* Those that follow fail the call when they return NULL or false. */
 Pool *require_pool(Call *call, const char *name);
 Pool *require_configured_pool(Call *call, const char *name); /* NULL names the default pool */
+bool require_no_deadlock(Call *call, char *deadlock);        /* takes what the scheduler returned */
 bool require_read(Call *call, const StoreRequest *request);
 
 /* For a change that is in force, and has followed itself with a barrier that does not insist. */

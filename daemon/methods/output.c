@@ -11,6 +11,8 @@ typedef struct ReadOutput {
     Watch watch;
     bool waits;
     LoadOutput load;
+    IdSet job;
+    Wait wait; /* only so that a job which follows another lends its place */
 } ReadOutput;
 
 static json_t *describe_piece(OutputPiece *piece, FdList *files) {
@@ -43,6 +45,14 @@ static bool has_news(const LoadOutput *load, const JobRecord *record) {
     return !state_in(record->outcome.state, STATES_UNFINISHED);
 }
 
+static void read_output_free(ReadOutput *self) {
+    scheduler_withdraw_wait(&self->watch.manager->scheduler, &self->wait);
+    watch_end(&self->watch);
+    load_output_clear(&self->load);
+    idset_free(&self->job);
+    free(self);
+}
+
 static void on_loaded(StoreRequest *request) {
     ReadOutput *self = OWNER(request, ReadOutput, load.request);
     Call *call = self->watch.call;
@@ -59,9 +69,7 @@ static void on_loaded(StoreRequest *request) {
     } else {
         reply(call, &self->load, record);
     }
-    watch_end(&self->watch);
-    load_output_clear(&self->load);
-    free(self);
+    read_output_free(self);
 }
 
 static void look(Watch *watch) {
@@ -89,5 +97,10 @@ void method_read_output(Call *call) {
     ReadOutput *self = NEW(ReadOutput);
     *self = (ReadOutput){.waits = waits, .load = load};
     watch_begin(&self->watch, call, 0, load.id, look);
-    look(&self->watch);
+    idset_add(&self->job, load.id);
+    self->wait = (Wait){.jobs = &self->job, .waiter = waits ? calling_job(call) : 0};
+    if (require_no_deadlock(call, scheduler_begin_wait(&call->manager->scheduler, &self->wait)))
+        look(&self->watch);
+    else
+        read_output_free(self);
 }

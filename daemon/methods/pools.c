@@ -41,7 +41,7 @@ void method_resize(Call *call) {
     Pool *pool = params_accept(call) ? require_configured_pool(call, name) : NULL;
     if (!pool)
         return;
-    name = pool->settings.name;
+    name = pool->name;
     Bounds old = pool_bounds(pool);
     int r = scheduler_resize(scheduler, pool, change);
     if (r == -ERANGE) {
@@ -59,4 +59,26 @@ void method_resize(Call *call) {
         reply_when_recorded(call, json_pack("{ss so so}", "pool", name, "old", describe_bounds(old), "new",
                                             describe_bounds(pool_bounds(pool))));
     }
+}
+
+void method_set_paused(Call *call) {
+    Scheduler *scheduler = &call->manager->scheduler;
+    const char *only = params_text(call, "pool");
+    bool paused = params_bool(call, "paused");
+
+    params_require(call, "paused");
+    if (!params_accept(call) || (only && !require_pool(call, only)))
+        return;
+    json_t *names = json_array(), *running = json_array();
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        if (only ? !streq(only, pool->name) : !pool_is_in_use(pool))
+            continue;
+        scheduler_set_paused(scheduler, pool, paused);
+        pools_save(call->manager, pool);
+        json_array_append_new(names, json_string(pool->name));
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+                json_array_append_new(running, json_integer(attempt->job->id));
+    }
+    reply_when_recorded(call, json_pack("{so so}", "pools", names, "running", running));
 }

@@ -8,7 +8,7 @@
 
 typedef struct Run {
     Submission submission;
-    Call *call;
+    bool stored, over;
     Attachment attachment;
     IdSet job;
     Wait wait;
@@ -31,9 +31,10 @@ static void on_loaded(StoreRequest *request) {
     Run *self = OWNER(request, Run, load.request);
     const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
 
-    if (require_read(self->call, request))
-        call_reply(self->call, json_pack("{so?}", "job",
-                                         record ? describe_job(self->call->manager, record, false) : NULL));
+    if (require_read(self->submission.call, request))
+        call_reply(
+            self->submission.call,
+            json_pack("{so?}", "job", record ? describe_job(self->submission.manager, record, false) : NULL));
     run_free(self);
 }
 
@@ -41,57 +42,86 @@ static void on_outcome_stored(StoreRequest *barrier) {
     Run *self = OWNER(barrier, Run, barrier);
 
     self->load.ids = &self->job;
-    store_load_jobs(self->call->manager->store, &self->load, on_loaded);
+    store_load_jobs(self->submission.manager->store, &self->load, on_loaded);
+}
+
+static void report_outcome(Run *self) {
+    call_unpark(self->submission.call);
+    store_barrier(self->submission.manager->store, &self->barrier, true, on_outcome_stored);
 }
 
 static void on_over(Wait *wait) {
     Run *self = OWNER(wait, Run, wait);
 
-    call_unpark(self->call);
-    store_barrier(self->call->manager->store, &self->barrier, true, on_outcome_stored);
+    self->over = true;
+    if (self->stored)
+        report_outcome(self);
 }
 
 static void on_hangup(Hook *hook) {
     Run *self = OWNER(hook, Run, hangup);
-    Scheduler *scheduler = &self->call->manager->scheduler;
+    Scheduler *scheduler = &self->submission.manager->scheduler;
     Job *job = scheduler_find_job(scheduler, self->attachment.job);
 
     scheduler_withdraw_wait(scheduler, &self->wait);
     if (job)
         scheduler_cancel(scheduler, job, VERDICT_CALLER_GONE);
-    manager_act(self->call->manager);
-    call_reply(self->call, json_object());
+    manager_act(self->submission.manager);
+    call_reply(self->submission.call, json_object());
     run_free(self);
 }
 
 static void on_stored(StoreRequest *request) {
     Run *self = OWNER(request, Run, submission.add.request);
+    Call *call = self->submission.call;
 
-    if (!submission_confirm(&self->submission, self->call)) {
+    if (request->result != STORE_DONE)
+        scheduler_withdraw_wait(&self->submission.manager->scheduler, &self->wait);
+    if (!submission_confirm(&self->submission)) {
         run_free(self);
         return;
     }
-    call_reply_and_continue(self->call, submission_receipt(&self->submission, "id", self->attachment.job));
-    idset_add(&self->job, self->attachment.job);
-    self->wait = (Wait){.jobs = &self->job, .over = on_over};
-    self->hangup.fire = on_hangup;
-    call_park(self->call, &self->hangup);
-    scheduler_begin_wait(&self->call->manager->scheduler, &self->wait);
+    self->stored = true;
+    call_reply_and_continue(call, submission_receipt(&self->submission, "id", self->attachment.job));
+    if (self->over)
+        report_outcome(self);
+    else
+        call_park(call, &self->hangup);
+}
+
+/* The wait begins before the job is stored, so that a job which could never start is not. */
+static void on_queued(Submission *submission, bool ok) {
+    Run *self = OWNER(submission, Run, submission);
+    Manager *manager = submission->manager;
+
+    if (ok) {
+        idset_add(&self->job, submission->add.first_id);
+        self->wait = (Wait){.jobs = &self->job, .waiter = submission->admission.waiter, .over = on_over};
+        ok = require_no_deadlock(submission->call, scheduler_begin_wait(&manager->scheduler, &self->wait));
+    }
+    if (!ok) {
+        submission_withdraw(submission);
+        run_free(self);
+        return;
+    }
+    self->attachment = (Attachment){.job = submission->add.first_id, .streams = TAKE(submission->call->fds)};
+    list_append(&manager->attachments, &self->attachment.node);
+    store_add_jobs(manager->store, &submission->add, on_stored);
 }
 
 void method_run(Call *call) {
     Run *self = NEW(Run);
 
-    self->call = call;
     if (call->fds.count != COUNT_OF(call->fds.fds))
         params_complain(call, "descriptors", "Run needs three descriptors: standard input, output and error");
-    if (!submission_read(&self->submission, call, BATCH_ATTACHED) ||
-        !submission_queue_one(&self->submission, call, on_stored)) {
+    if (!submission_read(&self->submission, call, BATCH_ATTACHED)) {
         run_free(self);
         return;
     }
-    self->attachment = (Attachment){.job = self->submission.add.first_id, .streams = TAKE(call->fds)};
-    list_append(&call->manager->attachments, &self->attachment.node);
+    self->hangup.fire = on_hangup;
+    self->submission.queued = on_queued;
+    self->submission.admission.waiter = calling_job(call);
+    submission_queue(&self->submission, 1);
 }
 
 void method_signal(Call *call) {

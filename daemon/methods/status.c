@@ -3,48 +3,43 @@
 #include <unistd.h>
 
 #include "base/version.h"
-#include "core/command.h"
 #include "manager/execution.h"
+#include "methods/attention.h"
 #include "methods/describe.h"
 #include "methods/methods.h"
 #include "proto/bytes.h"
 
 enum {
-    COMMAND_SHOWN_MAX = 400,
-    IDS_SHOWN_MAX = 5,
+    COMMAND_SHOWN_MAX = 400
 };
 
-static json_t *shortened_command(const Assignment *assignment) {
-    AUTO_FREE char *line = command_describe(assignment->batch, assignment->item);
-    size_t length = strnlen(line, COMMAND_SHOWN_MAX);
-
-    while ((line[length] & 0xc0) == 0x80)
-        length--;
-    return json_sprintf("%.*s%s", (int)length, line, line[length] ? "..." : "");
-}
-
 /* Whichever busy worker finishes first is the one that goes, so the oldest stand for those. */
-static const char *worker_state(const Worker *worker, int64_t *surplus) {
-    if (worker->phase == WORKER_STARTING)
-        return "starting";
-    if (worker->attempts.size == 0)
+static const char *worker_state(const Worker *worker, const Attempt *attempt, int64_t *surplus) {
+    if (worker->phase != WORKER_READY)
+        return worker->phase == WORKER_STARTING ? "starting" : "leaked";
+    if (!attempt)
         return "idle";
-    return (*surplus)-- > 0 ? "retiring" : "busy";
+    return !attempt->host && (*surplus)-- > 0 ? "retiring" : "busy";
 }
 
 static json_t *describe_worker(const Scheduler *scheduler, const Worker *worker, int64_t *surplus) {
     const Attempt *attempt = LIST_FIRST(&worker->attempts, Attempt, in_worker);
     const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
+    JobId job = attempt ? attempt->job->id : worker->leaked_on;
     pid_t pid = assignment ? assignment->pid : 0;
     json_t *object = json_object();
 
-    put(object, "name", json_string(worker->name));
-    put(object, "state", json_string(worker_state(worker, surplus)));
-    put(object, "job", attempt ? json_integer(attempt->job->id) : json_null());
+    put(object, "name", json_string_nocheck(worker->name));
+    put(object, "state", json_string_nocheck(worker_state(worker, attempt, surplus)));
+    put(object, "job", job ? json_integer(job) : json_null());
     put(object, "pid", pid ? json_integer(pid) : json_null());
     put(object, "seconds", seconds_to_json((scheduler->now - worker->since) / MSEC * MSEC));
     if (assignment)
-        put(object, "command", shortened_command(assignment));
+        put(object, "command", describe_command(assignment->batch, assignment->item, COMMAND_SHOWN_MAX));
+    if (attempt && attempt->waits.size > 0)
+        put(object, "lends", json_true());
+    if (worker->grants.size > 0)
+        put(object, "holds", describe_grants(&worker->grants));
     return object;
 }
 
@@ -53,6 +48,7 @@ static json_t *describe_counters(const Counters *counters) {
 
     json_object_update_new(object, describe_counts(counters->ended, STATES_ALL & ~STATES_UNFINISHED));
     put(object, "rejected", json_integer(counters->rejected));
+    put(object, "caller_ran", json_integer(counters->caller_ran));
     put(object, "reaped", json_integer(counters->reaped));
     put(object, "replaced", json_integer(counters->replaced));
     return object;
@@ -60,17 +56,19 @@ static json_t *describe_counters(const Counters *counters) {
 
 static json_t *describe_pool(const Scheduler *scheduler, const Pool *pool) {
     json_t *object = json_object(), *workers = json_array();
-    int64_t surplus = pool->running - pool_bounds_now(scheduler, pool).max;
+    int64_t surplus = pool_places_taken(pool) - pool_bounds_now(scheduler, pool).max,
+            capacity = pool_capacity(pool);
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
         if (worker->phase != WORKER_DISMISSED)
             json_array_append_new(workers, describe_worker(scheduler, worker, &surplus));
-    put(object, "name", json_string(pool->settings.name));
+    put(object, "name", json_string(pool->name));
     put(object, "configured", json_boolean(pool->configured));
+    put(object, "paused", json_boolean(pool->paused));
     put(object, "min_workers", json_integer(pool_bounds(pool).min));
     put(object, "max_workers", json_integer(pool_bounds(pool).max));
     put(object, "offset", json_integer(pool->offset));
-    put(object, "queue_size", json_integer(pool->settings.queue_size));
+    put(object, "queue_size", capacity == UNLIMITED ? json_null() : json_integer(capacity));
     put(object, "queued", json_integer(pool->queue.size));
     put(object, "running", json_integer(pool->running));
     put(object, "workers", workers);
@@ -78,49 +76,15 @@ static json_t *describe_pool(const Scheduler *scheduler, const Pool *pool) {
     return object;
 }
 
-static void note_pool(json_t *notes, const Manager *manager, const Pool *pool) {
-    const char *name = pool->settings.name;
-    int64_t queued = pool->queue.size;
+static json_t *describe_resources(const Scheduler *scheduler) {
+    json_t *array = json_array();
 
-    if (!pool->configured)
-        json_array_append_new(notes,
-                              json_sprintf("pool %s has left the configuration; put it back, or end its jobs "
-                                           "with `wpctl cancel -p %s`",
-                                           name, name));
-    else if (queued > 0 && pool_bounds(pool).max == 0)
-        json_array_append_new(notes, json_sprintf("pool %s has %" PRId64 " job%s queued and no workers; "
-                                                  "`wpctl add -p %s` gives it one",
-                                                  name, queued, plural(queued), name));
-    else if (pool->grow_after > manager->scheduler.now && manager->start_error)
-        json_array_append_new(notes, json_sprintf("pool %s cannot start a worker: %s", name,
-                                                  strerrordesc_np(-manager->start_error)));
-}
-
-static void note_interrupted(json_t *notes, const IdSet *jobs) {
-    AUTO_BUFFER Buffer ids = {0};
-    int shown = 0;
-
-    if (jobs->size == 0)
-        return;
-    for (JobId id = idset_from(jobs, 1); id && shown < IDS_SHOWN_MAX; id = idset_from(jobs, id + 1))
-        buffer_printf(&ids, "%s%" PRId64, shown++ ? ", " : "", id);
-    json_array_append_new(
-        notes,
-        json_sprintf("%" PRId64 " job%s interrupted (%s%s); see `wpctl list --state interrupted`", jobs->size,
-                     jobs->size == 1 ? " was" : "s were", ids.data, jobs->size > shown ? ", ..." : ""));
-}
-
-static void note_daemon(json_t *notes, const Manager *manager) {
-    const char *trouble = store_trouble(manager->store);
-
-    if (trouble)
-        json_array_append_new(
-            notes,
-            json_sprintf("the store cannot be written (%s), so no job is accepted or started", trouble));
-    if (manager->scheduler.stopping)
-        json_array_append_new(notes,
-                              json_string("the daemon is stopping; queued jobs start when it is back"));
-    note_interrupted(notes, &manager->interrupted);
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        if (resource->size + resource->taken > 0)
+            json_array_append_new(array, json_pack("{so sI sI}", "name", string_to_json(resource->name),
+                                                   "slots", (json_int_t)resource->size, "taken",
+                                                   (json_int_t)resource->taken));
+    return array;
 }
 
 void method_status(Call *call) {
@@ -131,22 +95,23 @@ void method_status(Call *call) {
     if (!params_accept(call) || (only && !require_pool(call, only)))
         return;
     json_t *status = json_object(), *pools = json_array(), *notes = json_array();
-    note_daemon(notes, manager);
+    attention_for_daemon(notes, manager);
     LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler) {
-        if (only ? !streq(only, pool->settings.name)
-                 : !pool->configured && pool->queue.size + pool->running == 0)
+        if (only ? !streq(only, pool->name) : !pool_is_in_use(pool))
             continue;
         json_array_append_new(pools, describe_pool(&manager->scheduler, pool));
-        note_pool(notes, manager, pool);
+        attention_for_pool(notes, manager, pool);
     }
     put(status, "version", json_string(WPD_VERSION));
     put(status, "pid", json_integer(getpid()));
     put(status, "started", time_to_json(manager->started));
     put(status, "socket", string_to_json(paths->socket));
     put(status, "config", string_to_json(paths->config));
+    put(status, "config_hash", json_sprintf("%016" PRIx64, manager->config->hash));
     put(status, "store", string_to_json(paths->store));
     put(status, "stopping", json_boolean(manager->scheduler.stopping));
     put(status, "pools", pools);
+    put(status, "resources", describe_resources(&manager->scheduler));
     put(status, "attention", notes);
     call_reply(call, status);
 }

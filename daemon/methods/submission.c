@@ -5,90 +5,157 @@
 #include "base/clock.h"
 #include "core/command.h"
 #include "methods/describe.h"
+#include "methods/request.h"
+#include "proto/bytes.h"
 
-enum {
-    LABEL_SIZE_MAX = 255
-};
+static void on_room(Admission *admission) {
+    Submission *submission = OWNER(admission, Submission, admission);
 
-static void read_batch(Batch *batch, Call *call) {
-    const Identity *caller = &call->peer.identity;
+    call_unpark(submission->call);
+    submission_queue(submission, submission->wanted);
+}
 
-    batch->owner = (Identity){.uid = caller->uid, .gid = caller->gid};
-    buffer_add(&batch->owner.groups, caller->groups.data, caller->groups.size);
+static void give_up(Submission *submission) {
+    scheduler_leave_line(&submission->manager->scheduler, &submission->admission);
+    submission->call = NULL;
+    submission->queued(submission, false);
+}
 
-    params_require(call, "argv");
-    params_words(call, "argv", &batch->words);
-    params_words(call, "environment", &batch->environment);
-    batch->shell = params_bool(call, "shell");
-    batch->label = xstrdup(params_text(call, "label"));
-    batch->directory = params_bytes(call, "directory", "/");
-    batch->umask = (mode_t)params_integer(call, "umask", 0, 0777, 022);
+static void on_hangup(Hook *hook) {
+    Submission *submission = OWNER(hook, Submission, hangup);
 
-    if (batch->directory[0] != '/')
-        params_complain(call, "directory", "directory must be an absolute path");
-    if (batch->label && (!batch->label[0] || strlen(batch->label) > LABEL_SIZE_MAX))
-        params_complain(call, "label", "a label has from 1 to %d bytes", LABEL_SIZE_MAX);
+    call_reply(submission->call, json_object());
+    give_up(submission);
 }
 
 bool submission_read(Submission *submission, Call *call, BatchKind kind) {
     Batch *batch = batch_new();
-    const char *pool_name = params_text(call, "pool");
 
-    *submission = (Submission){.manager = call->manager, .batch = batch};
     batch->kind = kind;
-    read_batch(batch, call);
-    Pool *pool = params_accept(call) ? require_configured_pool(call, pool_name) : NULL;
-    if (!pool)
-        return false;
-    AUTO_FREE char *problem = command_check(batch);
-    if (problem) {
-        call_fail(call, ERROR_BAD_COMMAND, "%s", problem);
-        return false;
-    }
-    batch->id = ++call->manager->last_batch;
-    batch->pool = xstrdup(pool->settings.name);
-    submission->admission.ticket = (Ticket){.pool = pool, .user = batch->owner.uid};
-    submission->add = (AddJobs){.batch = batch, .new_batch = true};
-    return true;
+    *submission = (Submission){.manager = call->manager,
+                               .batch = batch,
+                               .admission.admit = on_room,
+                               .add = {.batch = batch, .new_batch = true},
+                               .call = call,
+                               .hangup.fire = on_hangup};
+    return request_read(call, batch, &submission->admission);
 }
 
 void submission_free(Submission *submission) {
-    scheduler_leave_line(&submission->admission);
+    lane_unref(&submission->admission.lane);
     batch_unref(&submission->batch);
 }
 
-int64_t submission_queue(Submission *submission, int64_t count) {
-    Scheduler *scheduler = &submission->manager->scheduler;
-    Admission *admission = &submission->admission;
-    AddJobs *add = &submission->add;
+static bool caller_may_run(const Submission *submission) {
+    const Batch *batch = submission->batch;
 
-    add->first_id = scheduler->last_id + 1;
-    add->priority = admission->ticket.priority;
-    add->submitted = wall_now();
-    for (add->count = 0; add->count < count && scheduler_submit(scheduler, &admission->ticket, admission);)
-        add->count++;
-    scheduler_leave_line(admission);
-    return add->count;
+    return !admission_pool(&submission->admission)->paused && !submission->manager->scheduler.stopping &&
+           batch->needs.size == 0 && batch->timeout == NEVER;
 }
 
-bool submission_queue_one(Submission *submission, Call *call, StoreDone stored) {
-    Pool *pool = submission->admission.ticket.pool;
+static void tell_caller_to_run(const Submission *submission) {
+    AUTO_BUFFER Buffer arguments = {0};
+    AUTO_BUFFER Buffer variables = {0};
 
-    if (submission_queue(submission, 1) == 1) {
-        store_add_jobs(submission->manager->store, &submission->add, stored);
-        return true;
+    command_add_arguments(&arguments, submission->batch, NULL);
+    resources_add_variables(&submission->manager->scheduler, NULL, &variables);
+    call_fail_with(submission->call, error_name(ERROR_CALLER_RUNS),
+                   json_pack("{ss so so}", "message", "the queue is full, so run the command yourself",
+                             "argv", words_to_json(&arguments), "environment", words_to_json(&variables)));
+}
+
+static void reject(const Submission *submission, Pool *pool) {
+    const char *remedy = "try again later, or use `wpctl map`, which waits for room";
+
+    if (pool->limits.on_full == FULL_CALLER_RUNS && caller_may_run(submission)) {
+        pool->counters.caller_ran++;
+        tell_caller_to_run(submission);
+        return;
     }
     pool->counters.rejected++;
-    call_fail(call, ERROR_QUEUE_FULL,
-              "the queue of pool %s is full (queue_size is %" PRId64
-              "); try again later, or use `wpctl map`, which "
-              "waits for room",
-              pool->settings.name, pool->settings.queue_size);
-    return false;
+    if (pool->limits.queue == QUEUE_HANDOFF)
+        call_fail(submission->call, ERROR_QUEUE_FULL, "pool %s %s and keeps no queue; %s", pool->name,
+                  pool->paused ? "is paused" : "cannot start the job now", remedy);
+    else
+        call_fail(submission->call, ERROR_QUEUE_FULL,
+                  "the queue of pool %s is full (queue_size is %" PRId64 "); %s", pool->name,
+                  pool->limits.queue_size, remedy);
 }
 
-bool submission_confirm(Submission *submission, Call *call) {
+static void take_room(Submission *submission) {
     Scheduler *scheduler = &submission->manager->scheduler;
+    AddJobs *add = &submission->add;
+
+    while (add->count < submission->wanted && scheduler_submit(scheduler, &submission->admission))
+        add->count++;
+}
+
+/* Returns whether the call is waiting for room. If not, and no job was queued, it has been failed. */
+static bool meet_full_queue(Submission *submission) {
+    Scheduler *scheduler = &submission->manager->scheduler;
+    Admission *admission = &submission->admission;
+    Pool *pool = admission_pool(admission);
+    BatchKind kind = submission->batch->kind;
+    bool blocks = kind == BATCH_MAPPED || pool->limits.on_full == FULL_BLOCK || admission->in_line;
+
+    /* Only now is it worth finding out whether a plain submitter has a place to lend. */
+    if (blocks && kind == BATCH_SINGLE && !admission->in_line) {
+        admission->waiter = calling_job(submission->call);
+        take_room(submission);
+    } else if (!blocks && pool->limits.on_full == FULL_DROP_OLDEST) {
+        submission->add.count = scheduler_submit_in_place_of_oldest(scheduler, admission) != 0;
+    }
+    if (submission->add.count > 0)
+        return false;
+    if (!blocks) {
+        reject(submission, pool);
+        return false;
+    }
+    if (!require_no_deadlock(submission->call, scheduler_join_line(scheduler, admission)))
+        return false;
+    call_park(submission->call, &submission->hangup);
+    return true;
+}
+
+void submission_queue(Submission *submission, int64_t count) {
+    Scheduler *scheduler = &submission->manager->scheduler;
+    const Pool *pool = admission_pool(&submission->admission);
+    AddJobs *add = &submission->add;
+
+    submission->wanted = count;
+    add->first_id = scheduler->last_id + 1;
+    add->count = 0;
+    add->priority = submission->admission.priority;
+    add->submitted = wall_now();
+
+    if (scheduler->closed) {
+        call_fail(submission->call, ERROR_QUEUE_FULL,
+                  "the daemon is exiting; submit the job when it is back");
+    } else if (require_configured_pool(submission->call, pool->name)) {
+        take_room(submission);
+        if (add->count == 0 && meet_full_queue(submission))
+            return;
+    }
+    if (add->count == 0) {
+        give_up(submission);
+        return;
+    }
+    scheduler_leave_line(scheduler, &submission->admission);
+    submission->queued(submission, true);
+}
+
+void submission_withdraw(Submission *submission) {
+    Scheduler *scheduler = &submission->manager->scheduler;
+    const AddJobs *add = &submission->add;
+
+    for (JobId id = add->first_id; id < add->first_id + add->count; id++) {
+        Job *job = scheduler_find_job(scheduler, id);
+        if (job)
+            scheduler_cancel(scheduler, job, VERDICT_NOT_STORED);
+    }
+}
+
+bool submission_confirm(Submission *submission) {
     AddJobs *add = &submission->add;
 
     if (add->request.result == STORE_DONE) {
@@ -96,31 +163,27 @@ bool submission_confirm(Submission *submission, Call *call) {
         add->first_position += add->count;
         return true;
     }
-    for (JobId id = add->first_id; id < add->first_id + add->count; id++) {
-        Job *job = scheduler_find_job(scheduler, id);
-        if (job)
-            scheduler_cancel(scheduler, job, VERDICT_NOT_STORED);
-    }
+    submission_withdraw(submission);
     if (add->request.result == STORE_UNCERTAIN)
-        call_fail(call, ERROR_OUTCOME_UNKNOWN,
+        call_fail(TAKE(submission->call), ERROR_OUTCOME_UNKNOWN,
                   "the disk failed (%s); the job will not run now, but may be found after a restart",
                   add->request.problem);
     else
-        call_fail(call, ERROR_STORE_FAILED, "the job could not be stored, and will not run: %s",
-                  add->request.problem);
+        call_fail(TAKE(submission->call), ERROR_STORE_FAILED,
+                  "the job could not be stored, and will not run: %s", add->request.problem);
     return false;
 }
 
 json_t *submission_receipt(const Submission *submission, const char *key, int64_t id) {
-    const Pool *pool = submission->admission.ticket.pool;
-    const char *name = pool->settings.name;
-    json_t *receipt = json_object();
+    const Pool *pool = admission_pool(&submission->admission);
+    json_t *receipt = json_object(), *warning = describe_standstill(&submission->manager->scheduler, pool);
+    Usec timeout = submission->batch->timeout;
 
+    if (!warning && timeout != NEVER && timeout > pool->limits.job_timeout)
+        warning = json_sprintf("a timeout can only shorten the pool's, so the job has %s",
+                               format_duration(pool->limits.job_timeout).text);
     put(receipt, key, json_integer(id));
-    if (submission->manager->scheduler.stopping)
-        put(receipt, "warning", json_string("the daemon is stopping; nothing starts until it is back"));
-    else if (pool_bounds(pool).max == 0)
-        put(receipt, "warning",
-            json_sprintf("pool %s has no workers; nothing starts until `wpctl add -p %s`", name, name));
+    if (warning)
+        put(receipt, "warning", warning);
     return receipt;
 }

@@ -12,20 +12,28 @@ typedef struct Submission {
     Batch *batch;
     Admission admission;
     AddJobs add;
+
+    Call *call; /* in progress */
+    Hook hangup;
+
+    /* The jobs in `add` have been queued; or, if not `ok`, the call has been failed. */
+    void (*queued)(struct Submission *submission, bool ok);
+    int64_t wanted;
 } Submission;
 
 /* Reads the call's parameters, or fails it and returns false. submission_free() follows either way. */
 bool submission_read(Submission *submission, Call *call, BatchKind kind);
 void submission_free(Submission *submission);
 
-/* Queues as many of `count` jobs as there is room for, fills in `add` for them and returns their number. */
-int64_t submission_queue(Submission *submission, int64_t count);
+/* Queues from one to `count` jobs, and then calls `queued`. If the queue is full, a mapped batch waits for
+ * room and any other does as on_full says. */
+void submission_queue(Submission *submission, int64_t count);
 
-/* For a single job. Fails the call and returns false if the queue is full. */
-bool submission_queue_one(Submission *submission, Call *call, StoreDone stored);
+/* Takes the jobs in `add` out again, before they are stored. */
+void submission_withdraw(Submission *submission);
 
 /* Follows store_add_jobs(). Fails the call and returns false if the jobs were not stored. */
-bool submission_confirm(Submission *submission, Call *call);
+bool submission_confirm(Submission *submission);
 
-/* Gives `key` the value `id`, and adds a warning if the jobs will not start as things stand. */
+/* Gives `key` the value `id`, and adds a warning if the jobs will not run as their submitter may expect. */
 json_t *submission_receipt(const Submission *submission, const char *key, int64_t id);

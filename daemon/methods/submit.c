@@ -1,29 +1,33 @@
 /* Submit. */
 #include "methods/submission.h"
 
-typedef struct Submit {
-    Submission submission;
-    Call *call;
-} Submit;
-
-static void submit_free(Submit *self) {
-    submission_free(&self->submission);
-    free(self);
+static void submit_free(Submission *submission) {
+    submission_free(submission);
+    free(submission);
 }
 
 static void on_stored(StoreRequest *request) {
-    Submit *self = OWNER(request, Submit, submission.add.request);
+    Submission *submission = OWNER(request, Submission, add.request);
 
-    if (submission_confirm(&self->submission, self->call))
-        call_reply(self->call, submission_receipt(&self->submission, "id", self->submission.add.first_id));
-    submit_free(self);
+    if (submission_confirm(submission))
+        call_reply(submission->call, submission_receipt(submission, "id", submission->add.first_id));
+    submit_free(submission);
+}
+
+static void on_queued(Submission *submission, bool ok) {
+    if (ok)
+        store_add_jobs(submission->manager->store, &submission->add, on_stored);
+    else
+        submit_free(submission);
 }
 
 void method_submit(Call *call) {
-    Submit *self = NEW(Submit);
+    Submission *submission = NEW(Submission);
 
-    self->call = call;
-    if (!submission_read(&self->submission, call, BATCH_SINGLE) ||
-        !submission_queue_one(&self->submission, call, on_stored))
-        submit_free(self);
+    if (!submission_read(submission, call, BATCH_SINGLE)) {
+        submit_free(submission);
+        return;
+    }
+    submission->queued = on_queued;
+    submission_queue(submission, 1);
 }

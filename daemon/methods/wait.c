@@ -43,10 +43,7 @@ static void on_sample(StoreRequest *request) {
     }
     LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
         json_array_append_new(self->sample, describe_job(call->manager, record, false));
-    if (idset_from(self->load.ids, self->load.after + 1))
-        store_load_jobs(call->manager->store, &self->load, on_sample);
-    else
-        finish(self);
+    finish(self);
 }
 
 static void report(Waiter *self) {
@@ -87,10 +84,14 @@ static void await_unfinished(Waiter *self, bool may_grow) {
         search_pin(search);
         self->pinned = true;
     }
-    self->wait =
-        (Wait){.jobs = self->pinned ? &search->selection.ids : &search->select.matches.ids, .over = on_over};
-    call_park(search->call, &self->hangup);
-    scheduler_begin_wait(&search->call->manager->scheduler, &self->wait);
+    self->wait = (Wait){.jobs = self->pinned ? &search->selection.ids : &search->select.matches.ids,
+                        .waiter = calling_job(search->call),
+                        .over = on_over};
+    if (require_no_deadlock(search->call,
+                            scheduler_begin_wait(&search->call->manager->scheduler, &self->wait)))
+        call_park(search->call, &self->hangup);
+    else
+        waiter_free(self);
 }
 
 static void on_found(Search *search, bool ok) {

@@ -19,6 +19,9 @@ static const struct {
     [ERROR_OUTCOME_UNKNOWN] = {INTERFACE ".OutcomeUnknown", EX_SOFTWARE},
     [ERROR_BATCH_CLOSED] = {INTERFACE ".BatchClosed", EXIT_FAILURE},
     [ERROR_NOT_ALLOWED] = {INTERFACE ".NotAllowed", EX_NOPERM},
+    [ERROR_CALLER_RUNS] = {INTERFACE ".CallerRuns", EX_TEMPFAIL},
+    [ERROR_WOULD_DEADLOCK] = {INTERFACE ".WouldDeadlock", EX_PROTOCOL},
+    [ERROR_BAD_CONFIGURATION] = {INTERFACE ".BadConfiguration", EX_CONFIG},
 };
 
 const char *error_name(Error error) {

@@ -48,6 +48,7 @@ static void tell(Runner *runner, NewsKind kind) {
 }
 
 static void signal_all(Runner *runner, int signal) {
+    runner->news.signalled |= runner->command != 0;
     if (signal == SIGKILL && runner->command)
         kill(-runner->command, SIGKILL); /* in one step, which no fork can outrun */
     process_signal_descendants(getpid(), signal);

@@ -1,6 +1,7 @@
 /* What a worker and its runner say to each other over their stream socket. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -51,6 +52,7 @@ typedef struct News {
     NewsKind kind;
     pid_t pid;
     int wait_status;
+    bool signalled; /* ORDER_SIGNAL_ALL came while the command still ran */
     StartFailure failure;
     int64_t cpu_usec, peak_bytes; /* over all of the job's processes */
 } News;

@@ -118,7 +118,8 @@ IN_CHILD static int child_main(void *argument) {
 }
 
 /* Sharing memory saves copying page tables, as with vfork(). But the runner is not suspended, so it can
- * still kill a child that hangs on a dead mount before its exec. */
+ * still kill a child that hangs on a dead mount before its exec. They share errno too, which the
+ * runner leaves alone unless it is signalling the child. */
 pid_t spawn_start(Spawn *spawn) {
     static _Alignas(16) char stack[64 * KIB];
     pid_t pid = clone(child_main, stack + sizeof stack, CLONE_VM | SIGCHLD, spawn);

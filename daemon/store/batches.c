@@ -2,17 +2,8 @@
 
 #include <inttypes.h>
 
-/* FNV-1a. Stored rows depend on it. */
-static int64_t hash_of(const Buffer *bytes) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-    for (size_t i = 0; i < bytes->size; i++)
-        hash = (hash ^ (unsigned char)bytes->data[i]) * UINT64_C(0x100000001b3);
-    return (int64_t)(hash >> 1);
-}
-
 static int64_t environment_id(Database *db, const Buffer *variables) {
-    Value hash = sql_integer(hash_of(variables));
+    Value hash = sql_integer((int64_t)(buffer_hash(variables) >> 1));
     int64_t id = db_integer(db, "SELECT id FROM environments WHERE hash = ? AND variables = ?", hash,
                             sql_buffer(variables));
 
@@ -36,15 +27,16 @@ static void remember(Database *db, Batch *batch) {
 void batch_insert(Database *db, Batch *batch) {
     int64_t environment = environment_id(db, &batch->environment);
 
-    db_run(
-        db,
-        "INSERT INTO batches (id, pool, label, kind, uid, gid, groups, environment, shell, umask, directory,"
-        "  words, input, size, outcomes_after)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ifnull((SELECT max(sequence) FROM outcomes), 0))",
-        sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label), sql_integer(batch->kind),
-        sql_integer(batch->owner.uid), sql_integer(batch->owner.gid), sql_buffer(&batch->owner.groups),
-        sql_integer(environment), sql_integer(batch->shell), sql_integer(batch->umask),
-        sql_bytes(batch->directory), sql_buffer(&batch->words));
+    db_run(db,
+           "INSERT INTO batches (outcomes_after, input, size, id, pool, label, kind, uid, gid, groups,"
+           "  environment, shell, umask, directory, words, timeout, needs)"
+           " VALUES (ifnull((SELECT max(sequence) FROM outcomes), 0), 0, 0,"
+           "  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label), sql_integer(batch->kind),
+           sql_integer(batch->owner.uid), sql_integer(batch->owner.gid), sql_buffer(&batch->owner.groups),
+           sql_integer(environment), sql_integer(batch->shell), sql_integer(batch->umask),
+           sql_bytes(batch->directory), sql_buffer(&batch->words), sql_optional(batch->timeout, NEVER),
+           sql_buffer(&batch->needs));
     remember(db, batch);
 }
 
@@ -55,7 +47,7 @@ Batch *batch_load(Database *db, BatchId id, bool with_environment) {
         return batch_ref(batch);
     AUTO_QUERY Query row =
         db_query(db,
-                 "SELECT pool, label, kind, uid, gid, groups, shell, umask, directory, words,"
+                 "SELECT pool, label, kind, uid, gid, groups, shell, umask, directory, words, timeout, needs,"
                  "  CASE WHEN ?2 THEN (SELECT variables FROM environments WHERE id = environment) END"
                  " FROM batches WHERE id = ?1",
                  sql_integer(id), sql_integer(with_environment));
@@ -75,6 +67,8 @@ Batch *batch_load(Database *db, BatchId id, bool with_environment) {
     batch->umask = (mode_t)row_integer(&row);
     batch->directory = xstrdup(row_text(&row));
     row_buffer(&row, &batch->words);
+    batch->timeout = row_optional(&row, NEVER);
+    row_buffer(&row, &batch->needs);
     row_buffer(&row, &batch->environment);
     remember(db, batch);
     return batch;

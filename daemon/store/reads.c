@@ -7,6 +7,7 @@
 
 #include "base/account.h"
 #include "base/fd.h"
+#include "core/command.h"
 #include "store/batches.h"
 
 /* A page is small enough for the main thread to put into JSON without anyone noticing. */
@@ -68,7 +69,7 @@ static JobId read_record(Query *row, Page *page) {
     read_outcome(row, &record->outcome);
     if (record->batch) {
         record->user = name_of_user(row->db, record->batch->owner.uid);
-        page->bytes += record->batch->words.size + (record->item ? strlen(record->item) : 0) +
+        page->bytes += command_size(record->batch, record->item) +
                        record->outcome.output[STREAM_OUT].bytes.size +
                        record->outcome.output[STREAM_ERR].bytes.size;
     }

@@ -7,7 +7,7 @@
 
 static void find_jobs(Database *db, Recovery *recovery) {
     AUTO_QUERY Query row =
-        db_query(db, "SELECT j.id, j.state, j.priority, j.attempts, b.pool, b.uid, b.kind"
+        db_query(db, "SELECT j.id, j.state, j.priority, j.attempts, b.id, b.pool, b.uid, b.kind, b.needs"
                      " FROM jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch"
                      " WHERE j.outcome IS NULL");
 
@@ -16,21 +16,25 @@ static void find_jobs(Database *db, Recovery *recovery) {
         job.state = (JobState)row_integer(&row);
         job.priority = (int32_t)row_integer(&row);
         job.attempts = (int)row_integer(&row);
+        job.batch = row_integer(&row);
         job.pool = row_text(&row);
         job.user = (uid_t)row_integer(&row);
         job.kind = (BatchKind)row_integer(&row);
+        row_buffer(&row, &job.needs);
         recovery->found_job(recovery, &job);
+        buffer_free(&job.needs);
     }
 }
 
 static void find_pools(Database *db, Recovery *recovery) {
-    AUTO_QUERY Query row = db_query(db, "SELECT name, min_workers, max_workers, offset FROM pools");
+    AUTO_QUERY Query row = db_query(db, "SELECT name, min_workers, max_workers, offset, paused FROM pools");
 
     while (query_next(&row)) {
         PoolChanges changes = {.name = row_text(&row)};
         changes.min_workers = row_integer(&row);
         changes.max_workers = row_integer(&row);
         changes.offset = row_integer(&row);
+        changes.paused = row_integer(&row);
         recovery->found_pool(recovery, &changes);
     }
 }

@@ -8,9 +8,13 @@ typedef struct UnfinishedJob {
     JobState state;
     int32_t priority;
     int attempts;
-    const char *pool;
+    BatchId batch;
     uid_t user;
     BatchKind kind;
+
+    /* These last only as long as the call. */
+    const char *pool;
+    Buffer needs;
 } UnfinishedJob;
 
 typedef struct Recovery {

@@ -53,6 +53,10 @@ static const char *const migrations[] = {
     "CREATE TABLE pools ("
     "  name TEXT PRIMARY KEY,"
     "  min_workers INTEGER NOT NULL, max_workers INTEGER NOT NULL, offset INTEGER NOT NULL) WITHOUT ROWID;",
+
+    "ALTER TABLE pools ADD paused INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE batches ADD timeout INTEGER;"
+    "ALTER TABLE batches ADD needs BLOB NOT NULL DEFAULT x'';",
 };
 
 _Static_assert(INPUT_OPEN == 1 && JOB_INTERRUPTED == 9, "partial indexes name these by number");

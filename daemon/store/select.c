@@ -50,6 +50,7 @@ static IdRange range_to_scan(Database *db, const Selection *selection) {
 
     if (query_next(&row)) {
         range.first = row_optional(&row, 1);
+        range.first = MAX(range.first, selection->from);
         range.last = row_integer(&row);
     }
     return range;

@@ -42,6 +42,13 @@ static bool commit(Database *db, const List *requests) {
     return begun;
 }
 
+/* The smallest commit there is. */
+static void rewrite_header(Database *db) {
+    AUTO_FREE char *sql = xasprintf("PRAGMA user_version = %d", (int)db_integer(db, "PRAGMA user_version"));
+
+    db_execute_script(db, sql);
+}
+
 /* A transaction that was written whole but not flushed would come back after a crash. Any later commit
  * overwrites it. */
 static StoreResult bury_failure(Database *db) {
@@ -49,11 +56,8 @@ static StoreResult bury_failure(Database *db) {
         db->error != SQLITE_FULL && db->error != SQLITE_IOERR_WRITE && db->error != SQLITE_BUSY;
 
     db_rollback(db);
-    if (!may_be_whole)
-        return STORE_FAILED;
-    AUTO_FREE char *rewrite =
-        xasprintf("PRAGMA user_version = %d", (int)db_integer(db, "PRAGMA user_version"));
-    db_execute_script(db, rewrite);
+    if (may_be_whole)
+        rewrite_header(db);
     StoreResult result = db->error ? STORE_UNCERTAIN : STORE_FAILED;
     db_rollback(db);
     return result;
@@ -67,13 +71,18 @@ static void note_trouble(Store *store, const Database *db) {
                   db->message);
     if (!db->error && before)
         log_info("the store can be written again");
+    if (db->error != before)
+        mailbox_wake(store->completions);
 }
 
 /* Moves what has been answered from `pending` to `answered`. */
 static void write_once(StoreThread *writer, List *pending, List *answered) {
     Database *db = &writer->db;
+    bool probing = pending->size == 0 && writer->store->trouble;
 
-    if (commit(db, pending))
+    if (probing)
+        rewrite_header(db);
+    if (probing || commit(db, pending))
         note_trouble(writer->store, db);
     if (!db->error) {
         LIST_FOR_EACH(StoreRequest, request, pending, node)
@@ -100,7 +109,7 @@ static void *writer_main(void *argument) {
 
     pthread_setname_np(pthread_self(), "store-writer");
     for (bool closing = false; !closing;) {
-        List arrived = mailbox_wait(&writer->inbox, pending.size > 0 ? RETRY_MSEC : -1), answered = {0};
+        List arrived = mailbox_wait(&writer->inbox, writer->store->trouble ? RETRY_MSEC : -1), answered = {0};
         closing = writer->store->closing;
         list_splice(&pending, &arrived);
         write_once(writer, &pending, &answered);

@@ -1,7 +1,9 @@
 #include "store/writes.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "store/batches.h"
 
 static void add_jobs(Database *db, StoreRequest *request) {
@@ -87,9 +89,26 @@ static void end_job(Database *db, JobId id, const Outcome *outcome) {
                sql_integer(outcome->state), sql_integer(id));
 }
 
-static void end_jobs(Database *db, StoreRequest *request) {
-    const EndJobs *end = OWNER(request, EndJobs, request);
+static ShortText file_name(const EndJobs *end, Stream stream) {
+    return output_file_name(idset_from(&end->ids, 1), end->attempt, stream);
+}
 
+static void flush_files(Database *db, EndJobs *end) {
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        Output *output = &end->outcome.output[stream];
+        if (output_is_inline(output))
+            continue;
+        AUTO_CLOSE int file = openat(db->output_directory, file_name(end, stream).text, O_RDONLY | O_CLOEXEC);
+        if (file < 0 || fdatasync(file) < 0 || fsync(db->output_directory) < 0)
+            end->outcome.output_lost += TAKE(output->size);
+    }
+}
+
+static void end_jobs(Database *db, StoreRequest *request) {
+    EndJobs *end = OWNER(request, EndJobs, request);
+
+    if (end->files == FILES_UNFLUSHED)
+        flush_files(db, end);
     FOR_EACH_ID(id, &end->ids)
         end_job(db, id, &end->outcome);
 }
@@ -99,14 +118,13 @@ static void remove_scratch_files(Database *db, StoreRequest *request) {
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         if (output_is_inline(&end->outcome.output[stream]))
-            unlinkat(db->output_directory,
-                     output_file_name(idset_from(&end->ids, 1), end->scratch_attempt, stream).text, 0);
+            unlinkat(db->output_directory, file_name(end, stream).text, 0);
 }
 
 void store_end_jobs(Store *store, EndJobs *end, StoreDone done) {
     store_write(store, &end->request,
                 (StoreRequest){.apply = end_jobs,
-                               .committed = end->scratch_attempt ? remove_scratch_files : NULL,
+                               .committed = end->files == FILES_HAVE_SCRATCH ? remove_scratch_files : NULL,
                                .done = done,
                                .insists = true,
                                .patient = true});
@@ -115,9 +133,9 @@ void store_end_jobs(Store *store, EndJobs *end, StoreDone done) {
 static void save_pool(Database *db, StoreRequest *request) {
     const PoolChanges *changes = &OWNER(request, SavePool, request)->changes;
 
-    db_run(db, "REPLACE INTO pools (name, min_workers, max_workers, offset) VALUES (?, ?, ?, ?)",
+    db_run(db, "REPLACE INTO pools (name, min_workers, max_workers, offset, paused) VALUES (?, ?, ?, ?, ?)",
            sql_text(changes->name), sql_integer(changes->min_workers), sql_integer(changes->max_workers),
-           sql_integer(changes->offset));
+           sql_integer(changes->offset), sql_integer(changes->paused));
 }
 
 void store_save_pool(Store *store, SavePool *save, StoreDone done) {

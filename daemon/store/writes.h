@@ -40,12 +40,20 @@ typedef struct StartJob {
 
 void store_start_job(Store *store, StartJob *start, StoreDone done);
 
+/* What is left to do about an attempt's output files. */
+typedef enum OutputFiles {
+    FILES_SEALED,
+    FILES_HAVE_SCRATCH, /* remove those that the outcome makes needless, after the commit */
+    FILES_UNFLUSHED,    /* no worker has flushed them, so do that before the commit */
+} OutputFiles;
+
 /* Gives jobs an outcome. */
 typedef struct EndJobs {
     StoreRequest request;
     IdSet ids;
     Outcome outcome;
-    int scratch_attempt; /* if not 0, remove its files that the outcome makes needless */
+    int attempt;
+    OutputFiles files; /* of that attempt at the first job */
 } EndJobs;
 
 void store_end_jobs(Store *store, EndJobs *end, StoreDone done);
@@ -53,6 +61,7 @@ void store_end_jobs(Store *store, EndJobs *end, StoreDone done);
 typedef struct PoolChanges {
     const char *name;
     int64_t min_workers, max_workers, offset;
+    bool paused;
 } PoolChanges;
 
 typedef struct SavePool {

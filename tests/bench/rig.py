@@ -38,11 +38,12 @@ class Rig:
         if not shutil.which(program, path=self.env["PATH"]):
             sys.exit(f"{program} is missing; run `make deps-bench`")
 
-    def start(self, pool="", top=""):
+    def start(self, pool="", top="", open_files=None):
         """Returns the seconds until the daemon answers."""
         (self.dir / "wpd.conf").write_text(f"{top} pools = {{ default = {{ {pool} }}; }};\n")
+        limit = ["prlimit", f"--nofile={open_files}:"] if open_files else []
         began = time.perf_counter()
-        self.daemon = subprocess.Popen([BUILD / "wpd", "--dir", self.dir], stderr=subprocess.DEVNULL, env=self.env)
+        self.daemon = subprocess.Popen([*limit, BUILD / "wpd", "--dir", self.dir], stderr=subprocess.DEVNULL, env=self.env)
         while subprocess.run(["wpctl", "status"], env=self.env, capture_output=True).returncode:
             if self.daemon.poll() is not None:
                 sys.exit("wpd did not start")

@@ -5,9 +5,10 @@ import platform
 import sys
 
 import commands
+import scale
 from rig import Report
 
-GROUPS = commands.GROUPS
+GROUPS = commands.GROUPS + scale.GROUPS
 
 
 def main():

@@ -20,7 +20,7 @@ import unittest
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("WPD_BUILD", "build")
 WPD, WPCTL = str(BUILD / "wpd"), str(BUILD / "wpctl")
-PATIENCE = 120  # seconds; reached only by a test that fails
+PATIENCE = int(os.environ.get("PATIENCE", 120))  # seconds; reached only by a test that fails
 MIB = 1 << 20
 
 
@@ -145,12 +145,12 @@ class DaemonTest(unittest.TestCase):
     def check_sanitizers(self):
         self.assertEqual("".join(path.read_text() for path in self.dir.glob("sanitizer*")), "")
 
-    def start(self, config=None, env=None, command=(), **popen):
+    def start(self, config=None, env=None, program=WPD, **popen):
         if config is not None:
             self.config.write_text(config)
         with open(self.log, "a") as log:
             self.daemon = subprocess.Popen(
-                [*command, WPD, "--dir", self.home], stdin=subprocess.DEVNULL, stderr=log,
+                [program, "--dir", self.home], stdin=subprocess.DEVNULL, stderr=log,
                 env={**self.env, **(env or {})}, **popen)
         until(self.is_ready, "the daemon to start")
 
@@ -233,6 +233,14 @@ class DaemonTest(unittest.TestCase):
 
     def worker_states(self, name="default"):
         return sorted(worker["state"] for worker in self.pool(name)["workers"])
+
+    def worker_threads(self):
+        tasks = pathlib.Path(f"/proc/{self.daemon.pid}/task").iterdir()
+        return sum(proc_status(f"{self.daemon.pid}/task/{task.name}").get("Name", "").startswith("worker-") for task in tasks)
+
+    def reload(self, config, code=0):
+        self.config.write_text(config)
+        return self.wpctl("reload", code=code)
 
     def attention(self):
         return "\n".join(self.call("Status")["attention"])

@@ -11,7 +11,7 @@ import sqlite3
 import threading
 import time
 
-from harness import WPD, DaemonTest, Varlink, alive, pools, until
+from harness import ROOT, WPD, DaemonTest, Varlink, alive, pools, until
 
 
 class Crashes(DaemonTest):
@@ -142,6 +142,36 @@ class Stores(DaemonTest):
         self.start()
         self.assertEqual(self.states(), ["succeeded"] * 2)
         self.assertFalse((self.dir / "ran").exists())
+
+    def test_the_daemon_stops_while_the_store_cannot_be_written(self):
+        self.start(pools(default="max_workers = 1;"))
+        gate = self.gate()
+        self.running(self.submit(*gate.command))
+        waiting = self.submit("true")
+        self.limit_files_to(4096)
+        gate.open()
+        until(lambda: "cannot be written" in self.attention())
+        self.daemon.terminate()
+        self.assertEqual(self.daemon.wait(), 74)
+        self.start()
+        self.wpctl("wait", waiting)
+
+    def test_a_store_of_each_earlier_format_opens_whole(self):
+        dumps = sorted((ROOT / "tests/e2e/stores").glob("*.sql"))
+        self.assertTrue(dumps)
+        for dump in dumps:
+            (self.home / "wpd.db").unlink(missing_ok=True)
+            with contextlib.closing(sqlite3.connect(self.home / "wpd.db")) as database:
+                database.executescript(dump.read_text())
+                with database:
+                    database.execute("UPDATE batches SET uid = ?, gid = ?", (os.getuid(), os.getgid()))
+            self.start(pools(default="max_workers = 1;"))
+            self.assertEqual((self.states(), self.pool()["offset"]), (["succeeded", "succeeded", "failed", "queued"], -1))
+            self.assertEqual(self.wpctl("log", "--label", "map-1").stdout, b"a\nb\n")
+            self.assertEqual(self.wpctl("log", "-f", 3, code=3).stderr, "oops\n")
+            self.wpctl("add")
+            self.assertEqual((self.output(4), self.submit("true")), (b"yes\n", 5))
+            self.stop()
 
     def test_a_newer_or_foreign_store_is_refused_and_left_alone(self):
         self.start()

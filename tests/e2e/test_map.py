@@ -143,7 +143,8 @@ class Interruptions(DaemonTest):
         map.send_signal(signal.SIGHUP)
         self.assertEqual(map.wait(), -signal.SIGHUP)
         gate.open()
-        self.assertIn("cut short", self.wpctl("wait", "--label", "m", code=1).stderr)
+        for command in ["wait"], ["log", "-f"]:
+            self.assertIn("cut short", self.wpctl(*command, "--label", "m", code=1).stderr)
         self.assertEqual(self.states(), ["succeeded"] * 10)
 
     def test_cancel_from_elsewhere_ends_the_feed_too(self):
@@ -154,9 +155,10 @@ class Interruptions(DaemonTest):
 
     def test_wait_covers_items_that_are_still_to_come(self):
         gate = self.gate()
-        map = self.begin(gate.script)
-        wait = self.spawn("wait", "--json", "--label", "m")
+        map = self.begin(f"{gate.script}; echo .")
+        wait, log = self.spawn("wait", "--json", "--label", "m"), self.spawn("log", "-f", "--label", "m")
         gate.open()
         until(lambda: self.states() == ["succeeded"] * 10)
         self.finish(map, input=lines(5))
         self.assertEqual(json.loads(self.finish(wait).stdout)["total"], 15)
+        self.assertEqual(self.finish(log).stdout, b".\n" * 15)

@@ -4,8 +4,9 @@ import json
 import os
 import signal
 import socket
+import subprocess
 
-from harness import DaemonTest, alive, pools, proc_status, until
+from harness import WPD, DaemonTest, alive, pools, proc_status, until
 
 
 class Sizing(DaemonTest):
@@ -160,9 +161,28 @@ class Stopping(DaemonTest):
 
     def test_a_killed_runner_fails_only_its_own_job(self):
         self.start(pools(default="max_workers = 1;"))
-        job = self.submit("--shell", "setsid sleep 1000 & echo $PPID $! >pids; wait")
+        job = self.submit("--shell", "env -i setsid sleep 1000 & echo $PPID $! >pids; wait")
         runner, grandchild = self.pids_in("pids", 1)
         os.kill(runner, signal.SIGKILL)
         self.assertIn("wpd-runner", self.wpctl("wait", job, code=125).stderr)
-        until(lambda: not alive(grandchild))
+        self.assertFalse(alive(grandchild))
         self.wpctl("run", "true")
+
+    def test_output_of_the_last_jobs_can_still_be_fetched(self):
+        self.start()
+        gate = self.gate()
+        map = self.spawn("map", "--shell", f"{gate.script}; head -c {{}} /dev/zero", stdin=subprocess.PIPE)
+        map.stdin.write(b"100000\n")
+        map.stdin.close()
+        until(lambda: self.states() == ["running"])
+        self.daemon.terminate()
+        gate.open()
+        self.assertEqual((len(map.stdout.read()), map.wait()), (100000, 0))
+        self.await_exit()
+
+    def test_a_log_that_nobody_reads_holds_nothing_up(self):
+        daemon = self.spawn("--dir", self.home, "--verbose", program=WPD)
+        until(self.socket.exists)
+        self.wpctl("map", "true", input=(b"x" * 2000 + b"\n") * 100)
+        daemon.terminate()
+        self.assertEqual(daemon.wait(), 0)

@@ -61,3 +61,10 @@ class Run(DaemonTest):
             self.finish(run, code)
         self.start(pools(default="max_workers = 1;"))
         self.assertEqual(self.states(), ["cancelled"] * 2)
+
+    def test_in_the_background_it_takes_nothing_from_the_terminal(self):
+        self.start()
+        terminal = self.terminal()
+        script = "set -m; wpctl run readlink /proc/self/fd/0 >fore; wpctl run readlink /proc/self/fd/0 >back & wait"
+        self.wpctl("-wc", "bash", "-c", script, program="setsid", stdin=terminal.device, stderr=terminal.device)
+        self.assertEqual([(self.dir / name).read_text()[:8] for name in ("fore", "back")], ["/dev/pts", "/dev/nul"])

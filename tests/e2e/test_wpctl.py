@@ -24,7 +24,7 @@ class Selections(DaemonTest):
         self.assertIn("no job 99", self.wpctl("wait", self.submit("sleep", 1000), 99, code=66).stderr)
         self.assertIn("nihgtly", self.wpctl("wait", "--label", "nihgtly", code=66).stderr)
         self.wpctl("wait", "--state", "dropped", code=66)
-        for usage in [], [""], ["nightly"], ["--label", ""], ["--state", "done"], [good, "--label", "x"]:
+        for usage in [], [""], ["nightly"], ["--label", ""], ["--state", "done"], [good, "--label", "x"], ["--label", "a", "--label", "b"]:
             self.wpctl("wait", *usage, code=64)
         for command in "log", "show", "cancel", "list":
             self.wpctl(command, 99, code=66)

@@ -12,15 +12,29 @@ static char *parse(const char *source, Settings *settings) {
 }
 
 TEST(the_shipped_file_gives_the_defaults) {
-    AUTO_SETTINGS Settings settings = {0};
+    Config config;
 
-    assert_null(config_load("etc/wpd.conf", true, &settings));
+    assert_null(config_load("etc/wpd.conf", true, &config));
+    AUTO_SETTINGS Settings settings = config.settings;
     assert_int_equal(settings.max_total_workers, 1024);
     assert_int_equal(settings.stop_timeout, MINUTE);
     assert_int_equal(settings.pool_count, 1);
-    assert_int_equal(settings.pools[0].queue_size, 1000000);
-    assert_int_equal(settings.pools[0].kill_timeout, 10 * SECOND);
-    assert_true(settings.pools[0].max_workers >= 1);
+    assert_int_equal(settings.pools[0].limits.queue_size, 1000000);
+    assert_int_equal(settings.pools[0].limits.kill_timeout, 10 * SECOND);
+    assert_true(settings.pools[0].limits.max_workers >= 1);
+}
+
+TEST(values_as_people_write_them_read_cleanly) {
+    AUTO_SETTINGS Settings settings = {0};
+
+    assert_null(
+        parse("resources = { gpu = { slots = [0, 1,]; }; };" IN_POOL(
+                  "queue = \"Bounded\"; on_full = \"drop-oldest\"; log_max = \"2 GB\"; need = [\"gpu\",];"),
+              &settings));
+    assert_int_equal(settings.pools[0].limits.on_full, FULL_DROP_OLDEST);
+    assert_int_equal(settings.pools[0].limits.log_max, 2048 * MIB);
+    assert_int_equal(settings.resources[0].slots.count, 2);
+    assert_string_equal(settings.pools[0].need.data, "gpu");
 }
 
 TEST(a_file_as_people_save_it_reads_cleanly) {
@@ -60,6 +74,20 @@ TEST(a_mistake_is_named_with_its_line_and_its_fix) {
         {IN_POOL("kill_timeout = \"1\" \"0s\";"), "side by side"},
         {IN_POOL("kill_timeout = \"soon\";"), "takes a duration"},
         {IN_POOL("stop_timeout = 1;"), "belongs at the top"},
+        {IN_POOL("queue = \"fifo\";"), "takes \"bounded\", \"unbounded\" or \"handoff\""},
+        {IN_POOL("queue = \"unbounded\"; queue_size = 5;"), "only a bounded queue"},
+        {IN_POOL("queue = \"handoff\"; on_full = \"drop_oldest\";"), "no job for drop_oldest"},
+        {IN_POOL("on_full = \"caller_runs\"; job_timeout = 5;"), "would escape job_timeout"},
+        {IN_POOL("job_timeout = 0;"), "write \"never\""},
+        {IN_POOL("log_max = 5000000000;"), "too large"},
+        {IN_POOL("need = [\"gpu\"];"), ":3: there is no resource gpu"},
+        {IN_POOL("need = \"r=2\";") "resources = { r = { slots = 1; }; };", "more of r than its 1 slot"},
+        {"resources = { r = { slots = [\"0\" \"1\"]; }; };", "side by side"},
+        {"resources = { r = { slots = [\"0,1\"]; }; };", "without a comma"},
+        {"resources = { r = { slots = [\"0\", \"0\"]; }; };", "listed twice"},
+        {"resources = { r = { env = \"R\"; }; };", "needs slots"},
+        {"pools = { 2gpu = {}; };", "must begin with a letter"},
+        {"stop_timeout =\n\npools = {};", ":1: a value is missing"},
         {"max_workers = 2;", "belongs inside a pool"},
         {"\n/* stop_timeout = 1;\n", ":2: this comment is never closed"},
         {"stop_timeout = 1;\n\" pools = {};\n", ":2: this string is not closed"},
@@ -81,6 +109,7 @@ TEST(a_mistake_is_named_with_its_line_and_its_fix) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shipped_file_gives_the_defaults),
+        cmocka_unit_test(values_as_people_write_them_read_cleanly),
         cmocka_unit_test(a_file_as_people_save_it_reads_cleanly),
         cmocka_unit_test(a_mistake_is_named_with_its_line_and_its_fix),
     };

@@ -4,8 +4,6 @@
 #include "testing.h"
 #include "world.h"
 
-#define AUTO_WORLD CLEANUP(world_free)
-
 static const char *worker_of(const World *world, JobId id) {
     return world_job(world, id)->attempt->worker->name;
 }
@@ -54,16 +52,16 @@ TEST(after_remove_the_first_worker_to_finish_goes) {
 TEST(a_line_for_room_cannot_be_jumped) {
     AUTO_WORLD World world;
     world_init(&world, "pools = { default = { max_workers = 1; queue_size = 1; }; };");
-    Admission first = {.ticket.pool = world_pool(&world, "default")}, second = first;
+    Admission first = {world_lane(&world, world_pool(&world, "default"), 0, NULL)}, second = first;
 
     assert_true(world_submit(&world, "default") && world_submit(&world, "default"));
-    scheduler_join_line(&first);
-    scheduler_join_line(&second);
+    assert_null(scheduler_join_line(&world.scheduler, &first));
+    assert_null(scheduler_join_line(&world.scheduler, &second));
     scheduler_attempt_ended(&world.scheduler, world_job(&world, 1)->attempt, JOB_SUCCEEDED);
     assert_int_equal(world_submit(&world, "default"), 0);
-    assert_null(first.share);
-    assert_non_null(second.share);
-    scheduler_leave_line(&second);
+    assert_true(!first.in_line && second.in_line);
+    scheduler_leave_line(&world.scheduler, &second);
+    lane_unref(&first.lane);
 }
 
 TEST(a_job_goes_back_if_its_worker_fails_to_start) {
@@ -131,16 +129,20 @@ TEST(a_stop_drains_for_stop_timeout) {
     assert_int_equal(world_job(&world, 1)->attempt->verdict, VERDICT_SHUTDOWN);
 }
 
+static void ignore(Wait *wait) {
+    (void)wait;
+}
+
 TEST(a_wait_ends_with_the_last_of_its_jobs) {
     AUTO_WORLD World world;
     AUTO_IDSET IdSet jobs = {0};
-    Wait wait = {.jobs = &jobs};
+    Wait wait = {.jobs = &jobs, .over = ignore};
     world_init(&world, "pools = { default = { max_workers = 5; }; };");
 
     for (int i = 0; i < 5; i++)
         world_submit(&world, "default");
     idset_add_all(&jobs, (JobId[]){5, 1, 3}, 3);
-    scheduler_begin_wait(&world.scheduler, &wait);
+    assert_null(scheduler_begin_wait(&world.scheduler, &wait));
     world_finish(&world, 5);
     world_finish(&world, 1);
     assert_int_equal(world.waits_ended, 0);

@@ -3,15 +3,19 @@
 #include "config/config.h"
 #include "testing.h"
 
-void world_init(World *world, const char *config) {
+void world_configure(World *world, const char *config) {
     AUTO_BUFFER Buffer text = {0};
     CLEANUP(settings_free) Settings settings = {0};
 
-    *world = (World){0};
     buffer_add_text(&text, config);
     assert_null(config_parse("wpd.conf", &text, &settings));
-    scheduler_init(&world->scheduler);
     scheduler_configure(&world->scheduler, &settings);
+}
+
+void world_init(World *world, const char *config) {
+    *world = (World){0};
+    scheduler_init(&world->scheduler);
+    world_configure(world, config);
     world_settle(world);
 }
 
@@ -19,12 +23,13 @@ void world_free(World *world) {
     Scheduler *scheduler = &world->scheduler;
 
     scheduler_stop(scheduler);
-    for (Job *job = scheduler_job_from(scheduler, 1); job;) {
-        JobId id = job->id;
-        if (job->state == JOB_RUNNING)
-            world_finish(world, id);
-        job = scheduler_job_from(scheduler, id + 1);
-    }
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
+            LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+                world_end_attempt(world, attempt);
+            if (worker->phase == WORKER_LEAKED)
+                scheduler_worker_gone(scheduler, worker);
+        }
     world_settle(world);
     assert_int_equal(scheduler->worker_count, 0);
     scheduler_free(scheduler);
@@ -32,17 +37,36 @@ void world_free(World *world) {
     idset_free(&world->ended_unstarted);
 }
 
+void world_end_attempt(World *world, Attempt *attempt) {
+    world->finished++;
+    scheduler_attempt_ended(&world->scheduler, attempt,
+                            attempt->verdict ? verdict_state(attempt->verdict) : JOB_SUCCEEDED);
+}
+
+static void start_job(World *world, Attempt *attempt) {
+    world->last_started = attempt->job->id;
+    assert_false(idset_contains(&world->started, world->last_started));
+    assert_false(idset_contains(&world->ended_unstarted, world->last_started));
+    idset_add(&world->started, world->last_started);
+    scheduler_attempt_launched(&world->scheduler, attempt, NEVER);
+}
+
 static void carry_out(World *world, const Action *action) {
     switch (action->kind) {
     case ACTION_START_WORKER:
+        assert_true(world->scheduler.worker_count <= world->scheduler.max_total_workers);
         break;
     case ACTION_STOP_WORKER:
         scheduler_worker_gone(&world->scheduler, action->worker);
         break;
     case ACTION_START_JOB:
-        world->last_started = action->attempt->job->id;
-        assert_false(idset_contains(&world->started, world->last_started));
-        idset_add(&world->started, world->last_started);
+        start_job(world, action->attempt);
+        break;
+    case ACTION_CHECK_JOB:
+        scheduler_attempt_was_active(&world->scheduler, action->attempt, world->last_activity);
+        break;
+    case ACTION_ABANDON_JOB:
+        world_end_attempt(world, action->attempt);
         break;
     case ACTION_SIGNAL_JOB:
         world->last_signal = action->signal;
@@ -54,8 +78,9 @@ static void carry_out(World *world, const Action *action) {
         world->waits_ended++;
         break;
     case ACTION_ADMIT:
-        assert_true(scheduler_submit(&world->scheduler, &action->admission->ticket, action->admission));
-        scheduler_leave_line(action->admission);
+        assert_true(!admission_pool(action->admission)->configured ||
+                    scheduler_submit(&world->scheduler, action->admission));
+        scheduler_leave_line(&world->scheduler, action->admission);
         break;
     }
 }
@@ -102,17 +127,31 @@ Job *world_job(const World *world, JobId id) {
     return scheduler_find_job(&world->scheduler, id);
 }
 
-JobId world_submit(World *world, const char *pool) {
-    JobId id = scheduler_submit(&world->scheduler, &(Ticket){.pool = world_pool(world, pool)}, NULL);
+Lane *world_lane(World *world, Pool *pool, uid_t user, const char *need) {
+    AUTO_BUFFER Buffer words = {0};
 
+    if (need)
+        buffer_add_word(&words, need);
+    return pool_lane(pool, user, needs_from_words(&world->scheduler, &words));
+}
+
+JobId world_submit_needing(World *world, const char *pool, const char *need) {
+    Admission admission = {world_lane(world, world_pool(world, pool), 0, need)};
+    JobId id = scheduler_submit(&world->scheduler, &admission);
+
+    lane_unref(&admission.lane);
     world_settle(world);
     return id;
+}
+
+JobId world_submit(World *world, const char *pool) {
+    return world_submit_needing(world, pool, NULL);
 }
 
 void world_finish(World *world, JobId id) {
     const Job *job = world_job(world, id);
 
     assert_int_equal(job->state, JOB_RUNNING);
-    scheduler_attempt_ended(&world->scheduler, job->attempt, JOB_SUCCEEDED);
+    world_end_attempt(world, job->attempt);
     world_settle(world);
 }

@@ -11,10 +11,15 @@ typedef struct World {
     JobId last_started;
     int last_signal;
     int waits_ended;
+    int64_t finished;
+    Usec last_activity; /* of any job */
 } World;
+
+#define AUTO_WORLD CLEANUP(world_free)
 
 /* `config` is the text of a wpd.conf. */
 void world_init(World *world, const char *config);
+void world_configure(World *world, const char *config);
 void world_free(World *world);
 
 /* Ticks and carries out actions until there are no more. */
@@ -23,5 +28,8 @@ void world_pass(World *world, Usec time);
 
 Pool *world_pool(const World *world, const char *name);
 Job *world_job(const World *world, JobId id);
+Lane *world_lane(World *world, Pool *pool, uid_t user, const char *need); /* `need` may be NULL */
+JobId world_submit_needing(World *world, const char *pool, const char *need);
 JobId world_submit(World *world, const char *pool);
+void world_end_attempt(World *world, Attempt *attempt);
 void world_finish(World *world, JobId id);

@@ -1,0 +1,45 @@
+#include "config/config.h"
+#include "config/value.h"
+
+static void compare_values(const Setting *table, const void *old, const void *new, const char *prefix,
+                           Buffer *changes) {
+    for (const Setting *setting = table; setting->name; setting++) {
+        if (setting->type == SETTING_SECTION)
+            continue;
+        AUTO_FREE char *before = value_format(setting, old);
+        AUTO_FREE char *after = value_format(setting, new);
+        if (!streq(before, after))
+            buffer_printf(changes, "%s%s %s -> %s%c", prefix, setting->name, before, after, 0);
+    }
+}
+
+static const Entry *find_entry(const Section *section, const Settings *settings, const char *name) {
+    const Entry *entry = NULL;
+
+    for (size_t i = 0; (entry = section->at(settings, i)) && !streq(entry->name, name);)
+        i++;
+    return entry;
+}
+
+static void compare_section(const Section *section, const Settings *old, const Settings *new,
+                            Buffer *changes) {
+    const Entry *entry = NULL;
+
+    for (size_t i = 0; (entry = section->at(new, i)); i++) {
+        const Entry *former = find_entry(section, old, entry->name);
+        AUTO_FREE char *prefix = xasprintf("%s %s: ", section->noun, entry->name);
+        if (former)
+            compare_values(section->table, former, entry, prefix, changes);
+        else
+            buffer_printf(changes, "%sadded%c", prefix, 0);
+    }
+    for (size_t i = 0; (entry = section->at(old, i)); i++)
+        if (!find_entry(section, new, entry->name))
+            buffer_printf(changes, "%s %s: removed%c", section->noun, entry->name, 0);
+}
+
+void config_compare(const Settings *old, const Settings *new, Buffer *changes) {
+    compare_values(top_settings, old, new, "", changes);
+    compare_section(&resource_section, old, new, changes);
+    compare_section(&pool_section, old, new, changes);
+}

@@ -1,0 +1,200 @@
+#include "config/value.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+
+#define FIELD(Type, holder, setting) ((Type *)((char *)(holder) + (setting)->offset))
+
+int line_of(const config_setting_t *node) {
+    return node ? (int)config_setting_source_line(node) : 0;
+}
+
+void value_set_default(const Setting *setting, void *holder) {
+    if (setting->type == SETTING_COUNT || setting->type == SETTING_DURATION || setting->type == SETTING_SIZE)
+        *FIELD(int64_t, holder, setting) = setting->initial;
+}
+
+static bool read_count(const Setting *setting, const config_setting_t *node, int64_t *value,
+                       ConfigError *error) {
+    if (config_setting_type(node) != CONFIG_TYPE_INT)
+        return config_fail(error, line_of(node), "%s takes a whole number%s", setting->name,
+                           config_setting_type(node) == CONFIG_TYPE_STRING ? ", without quotes" : "");
+    *value = config_setting_get_int(node);
+    if (*value < setting->min || *value > setting->max)
+        return config_fail(error, line_of(node),
+                           "%s is %" PRId64 ", but must be from %" PRId64 " to %" PRId64, setting->name,
+                           *value, setting->min, setting->max);
+    return true;
+}
+
+static char *scalar_as_text(const config_setting_t *node) {
+    switch (config_setting_type(node)) {
+    case CONFIG_TYPE_STRING:
+        return xstrdup(config_setting_get_string(node));
+    case CONFIG_TYPE_INT:
+        return xasprintf("%d", config_setting_get_int(node));
+    case CONFIG_TYPE_FLOAT:
+        return xasprintf("%f", config_setting_get_float(node));
+    default:
+        return xstrdup("");
+    }
+}
+
+static bool refuse(const Setting *setting, const config_setting_t *node, const char *expected,
+                   ConfigError *error) {
+    AUTO_FREE char *text = scalar_as_text(node);
+
+    return config_fail(error, line_of(node), "%s takes %s%s%.40s%s", setting->name, expected,
+                       *text ? ", not \"" : "", text, *text ? "\"" : "");
+}
+
+static bool read_duration(const Setting *setting, const config_setting_t *node, Usec *value,
+                          ConfigError *error) {
+    AUTO_FREE char *text = scalar_as_text(node);
+
+    if (parse_duration(text, value) < 0)
+        return refuse(setting, node, "a duration such as \"250ms\", \"30s\", \"1h 30m\", \"7d\" or \"never\"",
+                      error);
+    if (*value < setting->min)
+        return config_fail(error, line_of(node), "%s must be at least %s; for no limit write \"never\"",
+                           setting->name, format_duration(setting->min).text);
+    return true;
+}
+
+static bool read_size(const Setting *setting, const config_setting_t *node, int64_t *value,
+                      ConfigError *error) {
+    AUTO_FREE char *text = scalar_as_text(node);
+
+    if (strcasecmp(text, "unlimited") == 0)
+        *value = UNLIMITED;
+    else if (config_setting_type(node) == CONFIG_TYPE_FLOAT || parse_size(text, value) < 0)
+        return refuse(setting, node, "a size such as \"512M\", \"2GiB\" or \"unlimited\"", error);
+    return true;
+}
+
+/* "Drop-Oldest" and "drop oldest" are drop_oldest. */
+static bool names_choice(const char *text, const char *choice) {
+    for (;; text++, choice++) {
+        text += strspn(text, " -_");
+        choice += *choice == '_';
+        if (tolower((unsigned char)*text) != *choice)
+            return false;
+        if (!*choice)
+            return true;
+    }
+}
+
+static bool read_choice(const Setting *setting, const config_setting_t *node, unsigned *value,
+                        ConfigError *error) {
+    AUTO_FREE char *text = scalar_as_text(node);
+    AUTO_BUFFER Buffer expected = {0};
+
+    for (*value = 0; setting->choices[*value]; ++*value) {
+        if (names_choice(text, setting->choices[*value]))
+            return true;
+        buffer_printf(&expected, "%s\"%s\"",
+                      *value == 0                    ? ""
+                      : setting->choices[*value + 1] ? ", "
+                                                     : " or ",
+                      setting->choices[*value]);
+    }
+    return refuse(setting, node, expected.data, error);
+}
+
+static bool is_list(const config_setting_t *node) {
+    return config_setting_is_array(node) || config_setting_is_list(node);
+}
+
+/* A single word needs no brackets, and a number no quotes. */
+static bool read_words(const Setting *setting, const config_setting_t *node, Buffer *words,
+                       ConfigError *error) {
+    for (int i = 0; i < (is_list(node) ? config_setting_length(node) : 1); i++) {
+        const config_setting_t *element = is_list(node) ? config_setting_get_elem(node, (unsigned)i) : node;
+        AUTO_FREE char *word = scalar_as_text(element);
+        if (config_setting_type(element) != CONFIG_TYPE_STRING &&
+            config_setting_type(element) != CONFIG_TYPE_INT)
+            return refuse(setting, element, "a list of strings, such as [\"a\", \"b\"]", error);
+        buffer_add_word(words, word);
+    }
+    return true;
+}
+
+static bool read_slots(const Setting *setting, const config_setting_t *node, Slots *slots,
+                       ConfigError *error) {
+    if (config_setting_type(node) == CONFIG_TYPE_INT)
+        return read_count(setting, node, &slots->count, error);
+    if (!is_list(node))
+        return refuse(setting, node, "a number without quotes, or a list of names such as [\"0\", \"1\"]",
+                      error);
+    slots->count = config_setting_length(node);
+    return read_words(setting, node, &slots->names, error);
+}
+
+bool value_read(const Setting *setting, const config_setting_t *node, void *holder, ConfigError *error) {
+    switch (setting->type) {
+    case SETTING_COUNT:
+        return read_count(setting, node, FIELD(int64_t, holder, setting), error);
+    case SETTING_DURATION:
+        return read_duration(setting, node, FIELD(Usec, holder, setting), error);
+    case SETTING_SIZE:
+        return read_size(setting, node, FIELD(int64_t, holder, setting), error);
+    case SETTING_CHOICE:
+        return read_choice(setting, node, FIELD(unsigned, holder, setting), error);
+    case SETTING_WORDS:
+        return read_words(setting, node, FIELD(Buffer, holder, setting), error);
+    case SETTING_SLOTS:
+        return read_slots(setting, node, FIELD(Slots, holder, setting), error);
+    default:
+        *FIELD(char *, holder, setting) = xstrdup(config_setting_get_string(node));
+        return *FIELD(char *, holder, setting) || refuse(setting, node, "a string", error);
+    }
+}
+
+static char *format_words(const Buffer *words) {
+    Buffer text = {0};
+
+    buffer_add_char(&text, '[');
+    FOR_EACH_WORD(word, words) {
+        buffer_add_text(&text, word == words->data ? "\"" : ", \"");
+        add_escaped(&text, word);
+        buffer_add_char(&text, '"');
+    }
+    buffer_add_char(&text, ']');
+    return buffer_release(&text);
+}
+
+/* The short form, unless that would hide a difference. */
+static char *format_exactly(int64_t value, ShortText brief, int (*parse)(const char *, int64_t *),
+                            double unit) {
+    int64_t read_back = 0;
+
+    if (parse(brief.text, &read_back) == 0 && read_back == value)
+        return xstrdup(brief.text);
+    return xasprintf("%.15g%s", (double)value / unit, unit > 1 ? "s" : " B");
+}
+
+char *value_format(const Setting *setting, const void *holder) {
+    const int64_t *number = FIELD(const int64_t, holder, setting);
+    const Slots *slots = FIELD(const Slots, holder, setting);
+    char *const *text = FIELD(char *const, holder, setting);
+
+    switch (setting->type) {
+    case SETTING_COUNT:
+        return xasprintf("%" PRId64, *number);
+    case SETTING_DURATION:
+        return format_exactly(*number, format_duration(*number), parse_duration, SECOND);
+    case SETTING_SIZE:
+        return *number == UNLIMITED ? xstrdup("unlimited")
+                                    : format_exactly(*number, format_size(*number), parse_size, 1);
+    case SETTING_CHOICE:
+        return xstrdup(setting->choices[*FIELD(const unsigned, holder, setting)]);
+    case SETTING_WORDS:
+        return format_words(FIELD(const Buffer, holder, setting));
+    case SETTING_SLOTS:
+        return slots->names.size > 0 ? format_words(&slots->names) : xasprintf("%" PRId64, slots->count);
+    default:
+        return *text ? quoted(*text) : xstrdup("(unset)");
+    }
+}

@@ -1,0 +1,118 @@
+#include "core/admission.h"
+
+#include "core/dispatch.h"
+#include "core/lend.h"
+
+typedef enum Room {
+    ROOM_NONE,
+    ROOM_IN_QUEUE,
+    ROOM_ON_WORKER,
+    ROOM_IN_LENT_PLACE,
+} Room;
+
+int64_t pool_capacity(const Pool *pool) {
+    const PoolLimits *limits = &pool->limits;
+
+    return limits->queue == QUEUE_BOUNDED   ? limits->queue_size
+           : limits->queue == QUEUE_HANDOFF ? 0
+                                            : UNLIMITED;
+}
+
+static bool pool_takes_jobs(const Scheduler *scheduler, const Pool *pool) {
+    return pool->configured && !scheduler->closed;
+}
+
+/* It must follow a dispatch, unless the queue has room. */
+static Room find_room(const Scheduler *scheduler, const Admission *admission) {
+    const Share *share = admission->lane->share;
+    const Admission *first = LIST_FIRST(&share->admissions, Admission, in_share);
+    const Attempt *host = lend_candidate(scheduler, admission->waiter);
+    bool its_turn = !first || first == admission;
+
+    if (its_turn && share->queued < pool_capacity(share->pool))
+        return ROOM_IN_QUEUE;
+    if (its_turn && dispatch_would_start(scheduler, admission->lane))
+        return ROOM_ON_WORKER;
+    return host && lend_is_possible(scheduler, host, admission->lane) ? ROOM_IN_LENT_PLACE : ROOM_NONE;
+}
+
+Job *scheduler_restore_job(Scheduler *scheduler, Lane *lane, int32_t priority, JobId id) {
+    Job *job = NEW(Job);
+
+    *job = (Job){.id = id, .lane = lane, .priority = priority};
+    lane->references++;
+    tree_insert(&scheduler->jobs, &job->by_id);
+    queue_add(job);
+    return job;
+}
+
+static Job *add_job(Scheduler *scheduler, const Admission *admission) {
+    admission_pool(admission)->counters.submitted++;
+    return scheduler_restore_job(scheduler, admission->lane, admission->priority, ++scheduler->last_id);
+}
+
+JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
+    const Share *share = admission->lane->share;
+
+    if (share->queued >= pool_capacity(share->pool))
+        dispatch(scheduler);
+    Room room = find_room(scheduler, admission);
+    if (room == ROOM_NONE)
+        return 0;
+    Job *job = add_job(scheduler, admission);
+    if (room != ROOM_IN_QUEUE)
+        attempt_create(scheduler, job,
+                       room == ROOM_IN_LENT_PLACE ? lend_candidate(scheduler, admission->waiter) : NULL);
+    return job->id;
+}
+
+JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission) {
+    Job *oldest = share_least_wanted(admission->lane->share);
+
+    if (!oldest)
+        return 0;
+    scheduler_cancel(scheduler, oldest, VERDICT_DROPPED);
+    return add_job(scheduler, admission)->id;
+}
+
+char *scheduler_join_line(Scheduler *scheduler, Admission *admission) {
+    if (admission->in_line)
+        return NULL;
+    admission->in_line = true;
+    admission->wait = (Wait){.waiter = admission->waiter, .room_in = admission->lane};
+    list_append(&admission->lane->share->admissions, &admission->in_share);
+
+    char *deadlock = lend_begin(scheduler, &admission->wait);
+    if (deadlock)
+        scheduler_leave_line(scheduler, admission);
+    return deadlock;
+}
+
+void scheduler_leave_line(Scheduler *scheduler, Admission *admission) {
+    if (!TAKE(admission->in_line))
+        return;
+    list_remove(&admission->lane->share->admissions, &admission->in_share);
+    lend_end(scheduler, &admission->wait);
+}
+
+static Admission *next_in_line(const Scheduler *scheduler, const Share *share) {
+    LIST_FOR_EACH(Admission, admission, &share->admissions, in_share) {
+        if (!pool_takes_jobs(scheduler, share->pool) || find_room(scheduler, admission) != ROOM_NONE)
+            return admission;
+        if (scheduler->lenders.size == 0)
+            break; /* only a lender can pass the first */
+    }
+    return NULL;
+}
+
+bool admissions_serve(Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
+            Admission *admission = next_in_line(scheduler, share);
+            if (admission) {
+                scheduler_emit(scheduler, (Action){ACTION_ADMIT, .admission = admission});
+                return true; /* the next tick sees what room is left */
+            }
+        }
+    return false;
+}

@@ -1,0 +1,40 @@
+/* Letting jobs into a queue, and the line of those who wait for room. */
+#pragma once
+
+#include "core/wait.h"
+
+/* A submitter. */
+typedef struct Admission {
+    Lane *lane; /* the caller's reference */
+    int32_t priority;
+    JobId waiter;                               /* the running job that submits and will wait, or 0 */
+    void (*admit)(struct Admission *admission); /* for the caller, at ACTION_ADMIT */
+
+    ListNode in_share;
+    bool in_line;
+    Wait wait;
+} Admission;
+
+static inline Pool *admission_pool(const Admission *admission) {
+    return admission->lane->share->pool;
+}
+
+/* Returns the new job's id, or 0 if there is no room. */
+JobId scheduler_submit(Scheduler *scheduler, const Admission *admission);
+
+/* The same, by dropping the submitter's least wanted job. Returns 0 if it has none. */
+JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission);
+
+/* At start-up: a stored job, whether or not there is room. */
+Job *scheduler_restore_job(Scheduler *scheduler, Lane *lane, int32_t priority, JobId id);
+
+/* ACTION_ADMIT follows when there is room, or when the pool takes no more jobs. Returns as
+ * scheduler_begin_wait() does. */
+char *scheduler_join_line(Scheduler *scheduler, Admission *admission);
+void scheduler_leave_line(Scheduler *scheduler, Admission *admission);
+
+/* How many jobs each user may have queued. */
+int64_t pool_capacity(const Pool *pool);
+
+/* For the rest of the core. Returns whether it asked for an admission. */
+bool admissions_serve(Scheduler *scheduler);

@@ -1,0 +1,166 @@
+#include "core/deadlock.h"
+
+#include <inttypes.h>
+
+enum {
+    LINKS_SHOWN_MAX = 12
+};
+
+/* A waiting job that has not yet been shown able to end, and the first thing that is in its way. */
+typedef struct Suspect {
+    TreeNode by_id;
+    JobId id;
+    const Attempt *attempt;
+    bool cleared, told;
+
+    JobId awaited;            /* 0 for a job that has not been submitted yet */
+    struct Suspect *blocker;  /* NULL if it is the want of a worker */
+    const Resource *resource; /* that `blocker` holds; NULL if `blocker` is the awaited job */
+} Suspect;
+
+typedef struct Inquiry {
+    Scheduler *scheduler;
+    Tree suspects;
+    int64_t slots_pinned;
+} Inquiry;
+
+static int compare_suspects(const TreeNode *a, const TreeNode *b) {
+    return COMPARE(OWNER(a, Suspect, by_id)->id, OWNER(b, Suspect, by_id)->id);
+}
+
+static Suspect *suspect_from(const Inquiry *inquiry, JobId id) {
+    return OWNER_OR_NULL(tree_from(&inquiry->suspects, &(Suspect){.id = id}.by_id), Suspect, by_id);
+}
+
+static void pin(Inquiry *inquiry, const Suspect *suspect, int sign) {
+    LIST_FOR_EACH(Grant, grant, &suspect->attempt->worker->grants, node) {
+        grant->resource->pinned += sign * grant->count;
+        inquiry->slots_pinned += sign * grant->count;
+    }
+}
+
+static bool awaits_suspect(const Inquiry *inquiry, Suspect *suspect, const IdSet *jobs) {
+    for (JobId id = idset_from(jobs, 1); id;) {
+        Suspect *other = suspect_from(inquiry, id);
+        if (!other)
+            return false;
+        if (idset_contains(jobs, other->id)) {
+            suspect->awaited = other->id;
+            suspect->blocker = other;
+            return true;
+        }
+        id = idset_from(jobs, other->id);
+    }
+    return false;
+}
+
+static Suspect *holder_of(const Inquiry *inquiry, Suspect *first_choice, const Resource *resource) {
+    Suspect *holder = first_choice;
+
+    for (JobId from = 1; holder && grants_count(&holder->attempt->worker->grants, resource) == 0;) {
+        holder = suspect_from(inquiry, from);
+        from = holder ? holder->id + 1 : 0;
+    }
+    return holder;
+}
+
+static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Lane *lane, JobId id) {
+    const Scheduler *scheduler = inquiry->scheduler;
+
+    suspect->awaited = id;
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        int64_t need = lane_need(lane, resource);
+        if (need > 0 && resource->pinned > 0 && need > resource->size - resource->pinned) {
+            suspect->resource = resource;
+            suspect->blocker = holder_of(inquiry, suspect, resource);
+            return true;
+        }
+    }
+    return (int64_t)inquiry->suspects.size + scheduler->workers_leaked >= scheduler->max_total_workers;
+}
+
+static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, const Wait *wait) {
+    suspect->blocker = NULL;
+    suspect->resource = NULL;
+    if (wait->room_in)
+        return cannot_start(inquiry, suspect, wait->room_in, 0);
+    if (awaits_suspect(inquiry, suspect, wait->jobs))
+        return true;
+
+    /* Unless suspects hold resources, all queued jobs are alike. */
+    for (const Job *job = wait_next_queued(inquiry->scheduler, wait, 0); job;
+         job = wait_next_queued(inquiry->scheduler, wait, job->id)) {
+        if (cannot_start(inquiry, suspect, job->lane, job->id))
+            return true;
+        if (wait->one_lane || inquiry->slots_pinned == 0)
+            break;
+    }
+    return false;
+}
+
+static bool try_to_clear(Inquiry *inquiry, Suspect *suspect) {
+    /* One that is being stopped ends whatever it waits for. */
+    if (suspect->attempt->stage == ATTEMPT_RUNNING)
+        LIST_FOR_EACH(Wait, wait, &suspect->attempt->waits, in_lender)
+            if (is_held_up(inquiry, suspect, wait))
+                return false;
+    suspect->cleared = true;
+    tree_remove(&inquiry->suspects, &suspect->by_id);
+    pin(inquiry, suspect, -1);
+    return true;
+}
+
+static void tell_link(Buffer *story, const Scheduler *scheduler, const Suspect *suspect) {
+    if (suspect->awaited == suspect->id)
+        buffer_add_text(story, "waits for itself");
+    else if (suspect->awaited)
+        buffer_printf(story, "waits for job %" PRId64, suspect->awaited);
+    else
+        buffer_add_text(story, "waits for a new job");
+
+    if (!suspect->blocker)
+        buffer_printf(
+            story, ", which needs a worker, but all %" PRId64 " that max_total_workers allows are waiting%s",
+            scheduler->max_total_workers, scheduler->workers_leaked > 0 ? " or leaked" : "");
+    else if (suspect->resource)
+        buffer_printf(story, ", which needs %s, which is held by job %" PRId64, suspect->resource->name,
+                      suspect->blocker->id);
+}
+
+static char *tell(const Scheduler *scheduler, Suspect *suspect) {
+    Buffer story = {0};
+
+    buffer_printf(&story, "job %" PRId64, suspect->id);
+    for (int links = 0; suspect && !suspect->told; links++, suspect = suspect->blocker) {
+        suspect->told = true;
+        if (links < LINKS_SHOWN_MAX || !suspect->blocker || suspect->blocker->told) {
+            buffer_add_text(&story, links == 0                ? " "
+                                    : links > LINKS_SHOWN_MAX ? ", and so on to one that "
+                                                              : ", which ");
+            tell_link(&story, scheduler, suspect);
+        }
+    }
+    return buffer_release(&story);
+}
+
+char *deadlock_explain(Scheduler *scheduler, const Attempt *lender) {
+    AUTO_FREE Suspect *all = xreallocarray(NULL, scheduler->lenders.size, sizeof(Suspect));
+    Inquiry inquiry = {scheduler, .suspects.compare = compare_suspects};
+    size_t count = 0;
+
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        resource->pinned = 0;
+    LIST_FOR_EACH(Attempt, attempt, &scheduler->lenders, in_lenders) {
+        all[count] = (Suspect){.id = attempt->job->id, .attempt = attempt};
+        tree_insert(&inquiry.suspects, &all[count].by_id);
+        pin(&inquiry, &all[count++], 1);
+    }
+    /* The newest first, so that a chain of nested jobs unwinds in one pass. */
+    for (bool progress = true; progress;) {
+        progress = false;
+        for (size_t i = count; i-- > 0;)
+            progress |= !all[i].cleared && try_to_clear(&inquiry, &all[i]);
+    }
+    Suspect *stuck = suspect_from(&inquiry, lender ? lender->job->id : 1);
+    return stuck && (!lender || stuck->attempt == lender) ? tell(scheduler, stuck) : NULL;
+}

@@ -1,0 +1,10 @@
+/* Finds waits that can never end.
+ *
+ * Suppose that every job which does not wait ends, and frees its worker and its resources. Then so can each
+ * waiting job whose awaited jobs can, and so on. Those that are left over are stuck for good. */
+#pragma once
+
+#include "core/scheduler.h"
+
+/* Returns NULL, or how `lender` is stuck, for the caller to free. A NULL `lender` stands for any. */
+char *deadlock_explain(Scheduler *scheduler, const Attempt *lender);

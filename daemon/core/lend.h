@@ -1,0 +1,22 @@
+/* Nested work. A job that waits for other jobs is a lender: one of those at a time may run in its place,
+ * as its guest, ahead of the queue and on a worker of its own. The place is never lent to just any queued
+ * job, since that would only start more waiters. */
+#pragma once
+
+#include "core/scheduler.h"
+
+/* Makes the wait's waiter, if it has one, a lender. Returns why the wait could never end, or NULL. */
+char *lend_begin(Scheduler *scheduler, Wait *wait);
+void lend_end(Scheduler *scheduler, Wait *wait);
+
+/* The attempt of a job that may lend, or NULL. */
+Attempt *lend_candidate(const Scheduler *scheduler, JobId waiter);
+
+/* Whether a job in this lane could start now in the host's place. */
+bool lend_is_possible(const Scheduler *scheduler, const Attempt *host, const Lane *lane);
+
+void lend_place(Attempt *host, Attempt *guest);
+void lend_forget(Scheduler *scheduler, Attempt *attempt);
+
+/* Starts guests. Returns whether one waits for nothing but room under max_total_workers. */
+bool lend_dispatch(Scheduler *scheduler);

@@ -1,0 +1,186 @@
+#include "core/resource.h"
+
+#include <inttypes.h>
+
+#include "core/scheduler.h"
+
+Resource *scheduler_find_resource(const Scheduler *scheduler, const char *name) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        if (streq(resource->name, name))
+            return resource;
+    return NULL;
+}
+
+static Resource *resource_named(Scheduler *scheduler, const char *name) {
+    Resource *resource = scheduler_find_resource(scheduler, name);
+
+    if (!resource) {
+        resource = NEW(Resource);
+        resource->name = xstrdup(name);
+        list_append(&scheduler->resources, &resource->in_scheduler);
+    }
+    return resource;
+}
+
+Needs needs_from_words(Scheduler *scheduler, const Buffer *words) {
+    Needs needs = {0};
+
+    FOR_EACH_WORD(word, words) {
+        Need need = {0};
+        AUTO_FREE char *name = need_parse(word, &need.count);
+        need.resource = resource_named(scheduler, name ? name : word);
+        size_t at = 0;
+        while (at < needs.count && needs.items[at].resource != need.resource)
+            at++;
+        if (at == needs.count)
+            needs.items = xreallocarray(needs.items, ++needs.count, sizeof need);
+        else
+            need.count += needs.items[at].count;
+        needs.items[at] = need;
+    }
+    return needs;
+}
+
+int64_t needs_of(const Needs *needs, const Resource *resource) {
+    for (size_t i = 0; i < needs->count; i++)
+        if (needs->items[i].resource == resource)
+            return needs->items[i].count;
+    return 0;
+}
+
+bool needs_equal(const Needs *a, const Needs *b) {
+    for (size_t i = 0; i < a->count; i++)
+        if (needs_of(b, a->items[i].resource) != a->items[i].count)
+            return false;
+    return a->count == b->count;
+}
+
+void needs_free(Needs *needs) {
+    free(TAKE(*needs).items);
+}
+
+int64_t lane_need(const Lane *lane, const Resource *resource) {
+    int64_t own = needs_of(&lane->needs, resource), pools = needs_of(&lane->share->pool->needs, resource);
+
+    return MAX(own, pools);
+}
+
+Resource *lane_lacks(const Scheduler *scheduler, const Lane *lane, Supply supply) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        int64_t available = resource->size - (supply >= SUPPLY_FREE ? resource->taken : 0) -
+                            (supply >= SUPPLY_UNCLAIMED ? resource->claimed : 0);
+        if (lane_need(lane, resource) > MAX(available, 0))
+            return resource;
+    }
+    return NULL;
+}
+
+void resources_claim(Scheduler *scheduler, const Lane *lane) {
+    if (lane_lacks(scheduler, lane, SUPPLY_EXISTING))
+        return;
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        resource->claimed += lane_need(lane, resource);
+}
+
+void grants_take(Scheduler *scheduler, const Lane *lane, List *grants) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        int64_t count = lane_need(lane, resource);
+        if (count == 0)
+            continue;
+        Grant *grant = NEW(Grant);
+        *grant = (Grant){.resource = resource, .count = count};
+        list_append(grants, &grant->node);
+        resource->taken += count;
+        for (Slot *slot = resource->slots; slot && count > 0; slot++)
+            if (!slot->taken) {
+                slot->taken = true;
+                buffer_add_word(&grant->names, slot->name);
+                count--;
+            }
+    }
+}
+
+/* By name, because a reload may have added, removed or moved slots since they were given. */
+static void mark_slots(const Grant *grant, bool taken) {
+    const Resource *resource = grant->resource;
+
+    FOR_EACH_WORD(name, &grant->names)
+        for (Slot *slot = resource->slots; slot && slot < resource->slots + resource->size; slot++)
+            if (streq(slot->name, name))
+                slot->taken = taken;
+}
+
+void grants_return(List *grants) {
+    for (Grant *grant; (grant = LIST_POP(grants, Grant, node)); free(grant)) {
+        grant->resource->taken -= grant->count;
+        mark_slots(grant, false);
+        buffer_free(&grant->names);
+    }
+}
+
+static const Grant *grant_of(const List *grants, const Resource *resource) {
+    LIST_FOR_EACH(Grant, grant, grants, node)
+        if (grant->resource == resource)
+            return grant;
+    return NULL;
+}
+
+int64_t grants_count(const List *grants, const Resource *resource) {
+    const Grant *grant = grant_of(grants, resource);
+
+    return grant ? grant->count : 0;
+}
+
+void resources_add_variables(const Scheduler *scheduler, const List *grants, Buffer *words) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        if (!resource->variable)
+            continue;
+        const Grant *grant = grants ? grant_of(grants, resource) : NULL;
+        buffer_printf(words, "%s=", resource->variable);
+        if (grant)
+            buffer_add_joined(words, &grant->names, ",");
+        buffer_add_char(words, '\0');
+    }
+}
+
+static void resource_clear(Resource *resource) {
+    for (int64_t i = 0; resource->slots && i < resource->size; i++)
+        free(resource->slots[i].name);
+    free_and_clear(&resource->slots);
+    free_and_clear(&resource->variable);
+    resource->size = 0;
+}
+
+static void resource_configure(Resource *resource, const ResourceSettings *settings) {
+    const char *name = buffer_text(&settings->slots.names);
+    bool named = settings->slots.names.size > 0;
+
+    resource->size = settings->slots.count;
+    resource->variable = xstrdup(settings->env);
+    if (!named && !settings->env)
+        return;
+    resource->slots = xcalloc((size_t)resource->size, sizeof(Slot));
+    for (int64_t i = 0; i < resource->size; i++) {
+        resource->slots[i].name = named ? xstrdup(name) : xasprintf("%" PRId64, i);
+        name += named ? strlen(name) + 1 : 0;
+    }
+}
+
+void resources_configure(Scheduler *scheduler, const Settings *settings) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        resource_clear(resource);
+    for (size_t i = 0; i < settings->resource_count; i++)
+        resource_configure(resource_named(scheduler, settings->resources[i].name), &settings->resources[i]);
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            LIST_FOR_EACH(Grant, grant, &worker->grants, node)
+                mark_slots(grant, true);
+}
+
+void resources_free(Scheduler *scheduler) {
+    for (Resource *resource; (resource = LIST_POP(&scheduler->resources, Resource, in_scheduler));
+         free(resource)) {
+        resource_clear(resource);
+        free(resource->name);
+    }
+}

@@ -1,0 +1,72 @@
+/* Things that jobs take slots of, such as GPUs. A job gets all that it needs at once, or nothing. */
+#pragma once
+
+#include "base/list.h"
+#include "core/settings.h"
+
+typedef struct Lane Lane;
+typedef struct Scheduler Scheduler;
+
+typedef struct Slot {
+    char *name;
+    bool taken;
+} Slot;
+
+typedef struct Resource {
+    ListNode in_scheduler;
+    char *name, *variable;
+    int64_t size; /* 0 if the file does not have it */
+    Slot *slots;  /* `size` of them, or NULL if no job is told which it has */
+    int64_t taken;
+    int64_t claimed; /* by jobs that wait ahead, as of the last dispatch */
+    int64_t pinned;  /* for core/deadlock.c */
+} Resource;
+
+typedef struct Need {
+    Resource *resource;
+    int64_t count;
+} Need;
+
+typedef struct Needs {
+    Need *items;
+    size_t count;
+} Needs;
+
+/* What a job holds of one resource. */
+typedef struct Grant {
+    ListNode node;
+    Resource *resource;
+    int64_t count;
+    Buffer names; /* words */
+} Grant;
+
+Resource *scheduler_find_resource(const Scheduler *scheduler, const char *name);
+
+/* Adds up words that need_parse() accepts. A resource that is not known is made, with no slots. */
+Needs needs_from_words(Scheduler *scheduler, const Buffer *words);
+int64_t needs_of(const Needs *needs, const Resource *resource);
+bool needs_equal(const Needs *a, const Needs *b);
+void needs_free(Needs *needs);
+
+/* What a job in this lane takes: its own need or its pool's, whichever is more. */
+int64_t lane_need(const Lane *lane, const Resource *resource);
+
+typedef enum Supply {
+    SUPPLY_EXISTING,
+    SUPPLY_FREE,
+    SUPPLY_UNCLAIMED,
+} Supply;
+
+/* The first resource of which that supply is too small for a job in this lane, or NULL. */
+Resource *lane_lacks(const Scheduler *scheduler, const Lane *lane, Supply supply);
+
+/* Appends NAME=VALUE for each resource that has a variable. `grants` may be NULL. */
+void resources_add_variables(const Scheduler *scheduler, const List *grants, Buffer *words);
+
+/* For the rest of the core. */
+void resources_configure(Scheduler *scheduler, const Settings *settings);
+void resources_free(Scheduler *scheduler);
+void resources_claim(Scheduler *scheduler, const Lane *lane);
+void grants_take(Scheduler *scheduler, const Lane *lane, List *grants);
+void grants_return(List *grants);
+int64_t grants_count(const List *grants, const Resource *resource);

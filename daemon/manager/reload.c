@@ -1,0 +1,87 @@
+#include "manager/reload.h"
+
+#include <systemd/sd-daemon.h>
+
+#include "manager/pools.h"
+
+static void *read_main(void *argument) {
+    Reloader *reloader = argument;
+
+    pthread_setname_np(pthread_self(), "reload");
+    reloader->mistake = config_load(reloader->path, reloader->required, &reloader->read);
+    mailbox_wake(&reloader->finished);
+    return NULL;
+}
+
+static void announce(Manager *manager, char *mistake, const Buffer *changes) {
+    Reloader *reloader = &manager->reloader;
+
+    if (mistake)
+        log_error("the configuration was not reloaded, and the old one stays in force: %s", mistake);
+    else if (changes->size == 0)
+        log_info("reloaded the configuration; nothing changed");
+    FOR_EACH_WORD(change, changes)
+        log_info("reloaded the configuration: %s", change);
+    if (!manager->scheduler.stopping)
+        sd_notify(false, "READY=1");
+
+    for (ReloadRequest *request; (request = LIST_POP(&reloader->served, ReloadRequest, node));)
+        request->done(request, mistake, changes);
+    free(reloader->last_mistake);
+    reloader->last_mistake = mistake;
+}
+
+void reload_begin(Manager *manager, ReloadRequest *request) {
+    Reloader *reloader = &manager->reloader;
+
+    if (request)
+        list_append(&reloader->next, &request->node);
+    reloader->again = reloader->reading;
+    if (reloader->reading)
+        return;
+    if (!manager->scheduler.stopping)
+        sd_notify(false, "RELOADING=1");
+    list_splice(&reloader->served, &reloader->next);
+    reloader->path = manager->instance->paths.config;
+    reloader->required = manager->instance->config_named || !manager->config->blank;
+    int error = pthread_create(&reloader->thread, NULL, read_main, reloader);
+    reloader->reading = error == 0;
+    if (error)
+        announce(manager, xasprintf("cannot start a thread to read it: %s", strerrordesc_np(error)),
+                 &(Buffer){0});
+}
+
+/* Returns NULL, or why it was not applied. */
+static char *apply(Manager *manager, Config *new, Buffer *changes) {
+    const char *path = manager->instance->paths.config;
+    Config *old = manager->config;
+
+    /* That is how a file looks halfway through being saved. */
+    if (new->blank && !old->blank)
+        return xasprintf("%s: the file is empty; for the defaults, leave a comment in it", path);
+    scheduler_configure(&manager->scheduler, &new->settings);
+    AUTO_FREE char *objection = scheduler_objection(&manager->scheduler);
+    if (objection) {
+        scheduler_configure(&manager->scheduler, &old->settings);
+        return xasprintf("%s: %s; let those jobs end, or cancel them", path, objection);
+    }
+    config_compare(&old->settings, &new->settings, changes);
+    pools_follow_file(manager, changes);
+    settings_free(&old->settings);
+    *old = TAKE(*new);
+    return NULL;
+}
+
+void reload_finish(Manager *manager) {
+    Reloader *reloader = &manager->reloader;
+    AUTO_BUFFER Buffer changes = {0};
+
+    mailbox_take(&reloader->finished);
+    pthread_join(reloader->thread, NULL);
+    reloader->reading = false;
+    char *mistake = reloader->mistake ? TAKE(reloader->mistake) : apply(manager, &reloader->read, &changes);
+    settings_free(&reloader->read.settings);
+    announce(manager, mistake, &changes);
+    if (reloader->again)
+        reload_begin(manager, NULL);
+}

@@ -1,0 +1,106 @@
+#include "methods/attention.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "manager/execution.h"
+#include "manager/restore.h"
+#include "methods/describe.h"
+
+static const Usec STILLNESS_NOTED = 2 * MINUTE, DEATH_NOTED = DAY;
+
+enum {
+    NAMED_MAX = 5 /* jobs or workers of one kind */
+};
+
+#define note(notes, ...) json_array_append_new(notes, json_sprintf(__VA_ARGS__))
+
+Usec attempt_stillness(const Scheduler *scheduler, const Attempt *attempt) {
+    const Assignment *assignment = job_assignment(attempt->job);
+
+    if (!assignment || attempt->waits.size > 0)
+        return 0;
+    Usec active_at = assignment->active_at;
+    Usec still = scheduler->now - MAX(active_at, attempt->waited_at);
+    return still >= STILLNESS_NOTED ? still : 0;
+}
+
+static void note_workers(json_t *notes, const Scheduler *scheduler, const Pool *pool) {
+    int still_jobs = 0, leaked = 0;
+
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
+        const Attempt *attempt = LIST_FIRST(&worker->attempts, Attempt, in_worker);
+        Usec still = attempt ? attempt_stillness(scheduler, attempt) : 0;
+        if (still && still_jobs++ < NAMED_MAX)
+            note(notes,
+                 "job %" PRId64 " has been silent and still for %s; if it hangs, `wpctl cancel %" PRId64
+                 "` ends it, and stall_timeout would end such jobs",
+                 attempt->job->id, format_duration(still).text, attempt->job->id);
+        if (worker->phase == WORKER_LEAKED && worker->leaked_on && leaked++ < NAMED_MAX)
+            note(notes,
+                 "%s has leaked: it has not come back from job %" PRId64 " even after SIGKILL; look for a "
+                 "dead mount or device%s",
+                 worker->name, worker->leaked_on,
+                 worker->grants.size > 0 ? "; the job's resources stay taken" : "");
+    }
+    if (still_jobs > NAMED_MAX)
+        note(notes, "%d more jobs of pool %s are silent and still", still_jobs - NAMED_MAX, pool->name);
+}
+
+static void note_impossible_needs(json_t *notes, const Scheduler *scheduler, const Pool *pool) {
+    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
+            const Resource *lacking = lane_lacks(scheduler, lane, SUPPLY_EXISTING);
+            if (lacking && lane_first(lane)) {
+                note(notes,
+                     "job %" PRId64
+                     " needs more of %s than the configuration has; restore that, or cancel the job",
+                     lane_first(lane)->id, lacking->name);
+                return;
+            }
+        }
+}
+
+void attention_for_pool(json_t *notes, const Manager *manager, const Pool *pool) {
+    const Scheduler *scheduler = &manager->scheduler;
+    bool matters = pool->queue.size > 0 || pool->paused || !pool->configured;
+    json_t *standstill = matters && !scheduler->stopping ? describe_standstill(scheduler, pool) : NULL;
+
+    if (standstill)
+        json_array_append_new(notes, standstill);
+    else if (pool->grow_after > scheduler->now && manager->start_error)
+        note(notes, "pool %s cannot start a worker: %s", pool->name, strerrordesc_np(-manager->start_error));
+    note_impossible_needs(notes, scheduler, pool);
+    note_workers(notes, scheduler, pool);
+}
+
+static void note_interrupted(json_t *notes, const IdSet *jobs) {
+    AUTO_BUFFER Buffer ids = {0};
+    int shown = 0;
+
+    for (JobId id = idset_from(jobs, 1); id && shown < NAMED_MAX; id = idset_from(jobs, id + 1))
+        buffer_printf(&ids, "%s%" PRId64, shown++ ? ", " : "", id);
+    note(notes, "%" PRId64 " job%s interrupted (%s%s); see `wpctl list --state interrupted`", jobs->size,
+         jobs->size == 1 ? " was" : "s were", buffer_text(&ids), jobs->size > shown ? ", ..." : "");
+}
+
+void attention_for_daemon(json_t *notes, const Manager *manager) {
+    const Scheduler *scheduler = &manager->scheduler;
+    const char *trouble = store_trouble(manager->store);
+    const Death *death = &manager->last_death;
+
+    if (trouble)
+        note(notes, "the store cannot be written (%s), so no job is accepted or started", trouble);
+    if (scheduler->stopping)
+        note(notes, "the daemon is stopping; queued jobs start when it is back");
+    if (manager->reloader.last_mistake)
+        note(notes, "the last reload failed: %s", manager->reloader.last_mistake);
+    if (scheduler->job_starved && scheduler_is_at_cap(scheduler))
+        note(notes, "jobs wait because max_total_workers (%" PRId64 ") is reached, with %" PRId64 " leaked",
+             scheduler->max_total_workers, scheduler->workers_leaked);
+    if (death->time && scheduler->now - death->time < DEATH_NOTED)
+        note(notes, "the thread of %s exited unexpectedly %s ago, and was replaced", death->worker,
+             format_duration(scheduler->now - death->time).text);
+    if (manager->interrupted.size > 0 && wall_now() - manager->started < INTERRUPTION_NOTICE)
+        note_interrupted(notes, &manager->interrupted);
+}

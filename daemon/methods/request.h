@@ -1,0 +1,7 @@
+/* Reading what a submitter asks for. */
+#pragma once
+
+#include "methods/methods.h"
+
+/* Fills in the batch, whose kind is set, and the admission. Or it fails the call, and returns false. */
+bool request_read(Call *call, Batch *batch, Admission *admission);

@@ -1,0 +1,100 @@
+#include "invariants.h"
+
+#include "testing.h"
+
+static void check_no_job_is_lost(const World *world) {
+    const Scheduler *scheduler = &world->scheduler;
+    int64_t queued = 0, running = 0;
+
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            running += (int64_t)worker->attempts.size;
+        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+            LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
+                queued += (int64_t)lane->jobs.size;
+    }
+    assert_int_equal(queued + running + world->finished + world->ended_unstarted.size, scheduler->last_id);
+}
+
+/* A pool may be over its bound only by guests, and by jobs that began before the bound was lowered. */
+static void check_bounds(const Pool *pool, const IdSet *ran_before, IdSet *running) {
+    int64_t places = 0;
+    bool took_a_place = false;
+
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+        LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker) {
+            bool is_new = !idset_contains(ran_before, attempt->job->id);
+            idset_add(running, attempt->job->id);
+            places += !attempt->host;
+            took_a_place |= is_new && !attempt->host;
+            assert_false(is_new && pool->paused);
+            assert_true(!attempt->host || attempt->host->guest == attempt);
+        }
+    assert_true(!took_a_place || places <= pool_bounds(pool).max);
+}
+
+static int64_t check_resource(const Scheduler *scheduler, const Resource *resource, const IdSet *ran_before) {
+    uint64_t names = 0; /* slots are named with one letter */
+    int64_t held = 0;
+    bool newly_given = false;
+
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            LIST_FOR_EACH(Grant, grant, &worker->grants, node) {
+                const Attempt *attempt = LIST_FIRST(&worker->attempts, Attempt, in_worker);
+                if (grant->resource != resource)
+                    continue;
+                assert_true(attempt || worker->phase == WORKER_LEAKED);
+                held += grant->count;
+                newly_given |= attempt && !idset_contains(ran_before, attempt->job->id);
+                FOR_EACH_WORD(name, &grant->names) {
+                    assert_false(names >> (name[0] & 63) & 1);
+                    names |= UINT64_C(1) << (name[0] & 63);
+                }
+            }
+    assert_true(!newly_given || held <= resource->size);
+    return held;
+}
+
+static bool is_contested(const Scheduler *scheduler, const Lane *lane, const Resource *resource) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+            LIST_FOR_EACH(Lane, other, &share->lanes, in_share)
+                if (lane_need(other, resource) > 0 && (other != lane || scheduler->lenders.size > 0))
+                    return true;
+    return false;
+}
+
+static bool waits_for_a_resource(const Scheduler *scheduler, const Lane *lane) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        int64_t need = lane_need(lane, resource);
+        if (need > 0 && (need > resource->size - resource->taken || is_contested(scheduler, lane, resource)))
+            return true;
+    }
+    return false;
+}
+
+static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *pool) {
+    bool may_grow =
+        scheduler->worker_count < scheduler->max_total_workers && pool->grow_after <= scheduler->now;
+
+    if (pool->paused || pool_places_taken(pool) >= pool_bounds(pool).max ||
+        (pool->idle.size == 0 && !may_grow))
+        return;
+    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
+            assert_true(lane->jobs.size == 0 || waits_for_a_resource(scheduler, lane));
+}
+
+void check_invariants(const World *world, IdSet *running) {
+    const Scheduler *scheduler = &world->scheduler;
+    AUTO_IDSET IdSet ran_before = TAKE(*running);
+
+    check_no_job_is_lost(world);
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        assert_int_equal(check_resource(scheduler, resource, &ran_before), resource->taken);
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        check_bounds(pool, &ran_before, running);
+        check_no_job_waits_in_vain(scheduler, pool);
+    }
+}

@@ -1,0 +1,130 @@
+/* Timeouts, leaks, resources and lending, on simulated time. */
+#include <signal.h>
+
+#include "testing.h"
+#include "world.h"
+
+#define GPUS "resources = { gpu = { slots = 2; }; };"
+
+static JobState state_of(const World *world, JobId id) {
+    return world_job(world, id)->state;
+}
+
+TEST(the_oldest_idle_worker_is_reaped_down_to_the_minimum) {
+    AUTO_WORLD World world;
+    world_init(&world, "pools = { default = { min_workers = 1; max_workers = 3; }; };");
+    const Pool *pool = world_pool(&world, "default");
+
+    for (int i = 0; i < 3; i++)
+        world_submit(&world, "default");
+    for (JobId id = 1; id <= 3; id++) {
+        world_finish(&world, id);
+        world_pass(&world, 10 * SECOND);
+    }
+    world_pass(&world, 30 * SECOND - 1);
+    assert_int_equal(pool->size, 3);
+    world_pass(&world, 1);
+    assert_int_equal(pool->size, 2);
+    world_pass(&world, DAY);
+    assert_string_equal(LIST_FIRST(&pool->workers, Worker, in_pool)->name, "worker-2");
+    assert_int_equal(world.due, NEVER);
+}
+
+TEST(a_worker_leaks_one_kill_timeout_after_sigkill) {
+    AUTO_WORLD World world;
+    world_init(&world, "pools = { default = { max_workers = 1; job_timeout = 60; }; };");
+    const Worker *worker = world_job(&world, world_submit(&world, "default"))->attempt->worker;
+
+    world_submit(&world, "default");
+    world_pass(&world, 80 * SECOND - 1);
+    assert_int_equal(world.last_signal, SIGKILL);
+    assert_int_equal(worker->phase, WORKER_READY);
+    world_pass(&world, 1);
+    assert_int_equal(worker->phase, WORKER_LEAKED);
+    assert_int_equal(worker->pool->counters.ended[JOB_TIMED_OUT], 1);
+    assert_int_equal(state_of(&world, 2), JOB_RUNNING);
+}
+
+TEST(activity_puts_off_a_stall) {
+    AUTO_WORLD World world;
+    world_init(&world, "pools = { default = { stall_timeout = 80; }; };");
+    const Attempt *attempt = world_job(&world, world_submit(&world, "default"))->attempt;
+
+    world.last_activity = 90 * SECOND;
+    world_pass(&world, 170 * SECOND);
+    assert_int_equal(attempt->verdict, VERDICT_NONE);
+    world_pass(&world, 20 * SECOND);
+    assert_int_equal(attempt->verdict, VERDICT_STALLED);
+}
+
+TEST(a_claim_outlasts_a_full_pool) {
+    AUTO_WORLD World world;
+    world_init(&world, GPUS "pools = { default = { max_workers = 1; }; small = { max_workers = 2; }; };");
+
+    JobId holder = world_submit_needing(&world, "small", "gpu");
+    JobId large = world_submit_needing(&world, "default", "gpu=2");
+    JobId passer = world_submit(&world, "default");
+    JobId small = world_submit_needing(&world, "small", "gpu");
+    assert_int_equal(state_of(&world, passer), JOB_RUNNING);
+    world_finish(&world, holder);
+    assert_int_equal(state_of(&world, small), JOB_QUEUED);
+    world_finish(&world, passer);
+    assert_int_equal(state_of(&world, large), JOB_RUNNING);
+}
+
+TEST(a_guest_passes_a_claim_that_waits_for_its_host) {
+    AUTO_WORLD World world;
+    AUTO_IDSET IdSet jobs = {0};
+    world_init(&world, GPUS "pools = { default = { max_workers = 4; }; };");
+
+    Wait wait = {.jobs = &jobs, .waiter = world_submit_needing(&world, "default", "gpu")};
+    world_submit_needing(&world, "default", "gpu=2");
+    idset_add(&jobs, world_submit_needing(&world, "default", "gpu"));
+    assert_int_equal(state_of(&world, 3), JOB_QUEUED);
+    assert_null(scheduler_begin_wait(&world.scheduler, &wait));
+    world_settle(&world);
+    world_finish(&world, 3);
+}
+
+TEST(a_guest_keeps_to_the_limit_of_another_pool) {
+    AUTO_WORLD World world;
+    AUTO_IDSET IdSet jobs = {0};
+    world_init(&world, "pools = { scarce = { max_workers = 1; }; };");
+
+    Wait wait = {.jobs = &jobs, .waiter = world_submit(&world, "default")};
+    world_submit(&world, "scarce");
+    idset_add(&jobs, world_submit(&world, "scarce"));
+    assert_null(scheduler_begin_wait(&world.scheduler, &wait));
+    world_settle(&world);
+    assert_int_equal(state_of(&world, 3), JOB_QUEUED);
+    world_finish(&world, 2);
+    world_finish(&world, 3);
+}
+
+TEST(at_the_total_cap_a_pool_regains_its_minimum_before_a_backlog_ends) {
+    AUTO_WORLD World world;
+    world_init(
+        &world,
+        "max_total_workers = 2; pools = { default = { max_workers = 2; }; b = { max_workers = 1; }; };");
+
+    for (int i = 0; i < 10; i++)
+        world_submit(&world, "default");
+    assert_int_equal(scheduler_resize(&world.scheduler, world_pool(&world, "b"), 1), 0);
+    JobId late = world_submit(&world, "b");
+    world_finish(&world, 1);
+    assert_int_equal(state_of(&world, late), JOB_RUNNING);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_oldest_idle_worker_is_reaped_down_to_the_minimum),
+        cmocka_unit_test(a_worker_leaks_one_kill_timeout_after_sigkill),
+        cmocka_unit_test(activity_puts_off_a_stall),
+        cmocka_unit_test(a_claim_outlasts_a_full_pool),
+        cmocka_unit_test(a_guest_passes_a_claim_that_waits_for_its_host),
+        cmocka_unit_test(a_guest_keeps_to_the_limit_of_another_pool),
+        cmocka_unit_test(at_the_total_cap_a_pool_regains_its_minimum_before_a_backlog_ends),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

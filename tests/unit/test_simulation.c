@@ -1,0 +1,261 @@
+/* A million random events. The invariants are checked after each, and after each episode all jobs have to
+ * run to their end, which they cannot if a deadlock was let in. SEED chooses other episodes. */
+#include <stdio.h>
+
+#include "invariants.h"
+#include "testing.h"
+
+enum {
+    EPISODES = 500,
+    EVENTS = 2000,
+    UNFINISHED_MAX = 40,
+    CLIENTS = 8,
+};
+
+static const char *const configs[] = {
+    "resources = { gpu = { slots = [\"a\", \"b\", \"c\"]; }; db = { slots = 2; }; };"
+    "pools = { default = { max_workers = 3; }; b = { min_workers = 1; max_workers = 1; queue_size = 2; };"
+    "  c = { max_workers = 2; need = \"gpu\"; job_timeout = 90; }; };",
+
+    "max_total_workers = 5; resources = { gpu = { slots = [\"c\", \"d\"]; }; db = { slots = 1; }; };"
+    "pools = { default = { max_workers = 4; idle_timeout = 0; }; b = { max_workers = 2; queue = \"handoff\"; };"
+    "  c = { min_workers = 2; max_workers = 3; queue = \"unbounded\"; stall_timeout = 60; }; };",
+
+    "max_total_workers = 3; resources = { gpu = { slots = 2; }; db = { slots = 3; }; };"
+    "pools = { default = { max_workers = 1; queue_size = 4; }; b = { max_workers = 2; need = \"db=2\"; }; };",
+};
+static const char *const pool_names[] = {"default", "b", "c"};
+static const char *const needs[] = {NULL, NULL, NULL, "gpu", "gpu=2", "db"};
+
+typedef struct Client {
+    IdSet jobs;
+    Wait wait;
+    Admission admission;
+} Client;
+
+typedef struct Simulation {
+    World world;
+    unsigned seed;
+    size_t config;
+    Client clients[CLIENTS];
+    IdSet running;
+} Simulation;
+
+/* So that a run which never meets the hard cases fails. */
+static struct { int64_t guests, deadlocks, leaks, reloads_refused; } seen;
+
+static unsigned roll(Simulation *simulation, size_t sides) {
+    return (unsigned)rand_r(&simulation->seed) % (unsigned)sides;
+}
+
+static Pool *any_pool(Simulation *simulation) {
+    return world_pool(&simulation->world, pool_names[roll(simulation, COUNT_OF(pool_names))]);
+}
+
+static Job *any_job(Simulation *simulation) {
+    const Scheduler *scheduler = &simulation->world.scheduler;
+    Job *job = scheduler_job_from(scheduler, 1);
+
+    for (unsigned skip = job ? roll(simulation, scheduler->jobs.size) : 0; skip > 0; skip--)
+        job = scheduler_job_from(scheduler, job->id + 1);
+    return job;
+}
+
+static Worker *any_worker(Simulation *simulation) {
+    const List *workers = &any_pool(simulation)->workers;
+    unsigned skip = workers->size > 0 ? roll(simulation, workers->size) : 0;
+
+    LIST_FOR_EACH(Worker, worker, workers, in_pool)
+        if (skip-- == 0)
+            return worker;
+    return NULL;
+}
+
+static Attempt *any_attempt(Simulation *simulation) {
+    const Worker *worker = any_worker(simulation);
+
+    return worker && worker->phase == WORKER_READY ? LIST_FIRST(&worker->attempts, Attempt, in_worker) : NULL;
+}
+
+static void note_refusal(char *deadlock) {
+    seen.deadlocks += deadlock != NULL;
+    free(deadlock);
+}
+
+static void hang_up(Simulation *simulation, Client *client) {
+    scheduler_withdraw_wait(&simulation->world.scheduler, &client->wait);
+    scheduler_leave_line(&simulation->world.scheduler, &client->admission);
+    lane_unref(&client->admission.lane);
+    idset_free(&client->jobs);
+}
+
+static void submit(Simulation *simulation) {
+    Scheduler *scheduler = &simulation->world.scheduler;
+    Client *client = &simulation->clients[roll(simulation, CLIENTS)];
+    Admission *admission = &client->admission;
+    const Attempt *parent = roll(simulation, 2) ? any_attempt(simulation) : NULL;
+    Pool *pool = any_pool(simulation);
+
+    if (!pool->configured || scheduler->jobs.size >= UNFINISHED_MAX)
+        return;
+    hang_up(simulation, client);
+    *admission = (Admission){
+        world_lane(&simulation->world, pool, roll(simulation, 2), needs[roll(simulation, COUNT_OF(needs))]),
+        (int32_t)roll(simulation, 3), parent ? parent->job->id : 0};
+    JobId id = scheduler_submit(scheduler, admission);
+    if (!id && roll(simulation, 2)) {
+        note_refusal(scheduler_join_line(scheduler, admission));
+    } else if (!id) {
+        scheduler_submit_in_place_of_oldest(scheduler, admission);
+    } else if (parent) {
+        idset_add(&client->jobs, id);
+        client->wait = (Wait){.jobs = &client->jobs, .waiter = admission->waiter};
+        note_refusal(scheduler_begin_wait(scheduler, &client->wait));
+    }
+}
+
+static void wait_for_others(Simulation *simulation) {
+    Client *client = &simulation->clients[roll(simulation, CLIENTS)];
+    const Attempt *waiter = any_attempt(simulation);
+
+    hang_up(simulation, client);
+    if (!waiter)
+        return;
+    for (unsigned count = 1 + roll(simulation, 3); count > 0; count--)
+        idset_add(&client->jobs, any_job(simulation)->id);
+    client->wait = (Wait){.jobs = &client->jobs, .waiter = waiter->job->id};
+    note_refusal(scheduler_begin_wait(&simulation->world.scheduler, &client->wait));
+}
+
+/* A job that waits ends only if it is made to. */
+static bool finish(World *world, Attempt *attempt) {
+    if (!attempt || attempt->stage == ATTEMPT_RESERVED ||
+        (attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING))
+        return false;
+    seen.guests += attempt->host != NULL;
+    world_end_attempt(world, attempt);
+    return true;
+}
+
+static void move_a_worker_on(Simulation *simulation) {
+    Scheduler *scheduler = &simulation->world.scheduler;
+    Worker *worker = any_worker(simulation);
+    bool misfortune = roll(simulation, 20) == 0;
+
+    if (!worker)
+        return;
+    seen.leaks += worker->phase == WORKER_LEAKED;
+    if (worker->phase == WORKER_LEAKED || (worker->phase == WORKER_STARTING && misfortune))
+        scheduler_worker_gone(scheduler, worker);
+    else if (misfortune)
+        scheduler_worker_dying(scheduler, worker);
+    else
+        scheduler_worker_ready(scheduler, worker);
+}
+
+static void administer(Simulation *simulation) {
+    World *world = &simulation->world;
+    Pool *pool = any_pool(simulation);
+    size_t config = roll(simulation, COUNT_OF(configs));
+
+    if (roll(simulation, 2) && pool->configured) {
+        scheduler_resize(&world->scheduler, pool, pool->offset > 0 ? -2 : 1);
+    } else if (roll(simulation, 4) > 0) {
+        scheduler_set_paused(&world->scheduler, pool, roll(simulation, 5) == 0);
+    } else {
+        world_configure(world, configs[config]);
+        AUTO_FREE char *objection = scheduler_objection(&world->scheduler);
+        seen.reloads_refused += objection != NULL;
+        if (objection)
+            world_configure(world, configs[simulation->config]);
+        else
+            simulation->config = config;
+    }
+}
+
+static void happen(Simulation *simulation) {
+    World *world = &simulation->world;
+    unsigned chance = roll(simulation, 100);
+    Job *job = NULL;
+
+    if (chance < 25)
+        submit(simulation);
+    else if (chance < 55)
+        finish(world, any_attempt(simulation));
+    else if (chance < 80)
+        move_a_worker_on(simulation);
+    else if (chance < 85)
+        wait_for_others(simulation);
+    else if (chance < 87 && (job = any_job(simulation)))
+        scheduler_cancel(&world->scheduler, job, VERDICT_CANCELLED);
+    else if (chance < 90)
+        administer(simulation);
+    else
+        world->scheduler.now = MIN(world->due, world->scheduler.now + 20 * SECOND);
+}
+
+static bool finish_one(World *world) {
+    LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
+            if (worker->phase == WORKER_LEAKED) {
+                scheduler_worker_gone(&world->scheduler, worker);
+                return true;
+            }
+            if (finish(world, LIST_FIRST(&worker->attempts, Attempt, in_worker)))
+                return true;
+        }
+    return false;
+}
+
+/* Time stands still, so that no timeout can hide a deadlock. */
+static void drain(World *world) {
+    world->workers_hang_back = false;
+    LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler) {
+        pool->configured = true;
+        pool->paused = false;
+        pool->offset = pool->grow_after = 0;
+    }
+    do
+        world_settle(world);
+    while (finish_one(world));
+    assert_int_equal(world->scheduler.jobs.size, 0);
+}
+
+static void run_episode(unsigned seed) {
+    Simulation simulation = {.seed = seed};
+    World *world = &simulation.world;
+
+    world_init(world, configs[0]);
+    world->workers_hang_back = true;
+    for (int event = 0; event < EVENTS; event++) {
+        happen(&simulation);
+        world_settle(world);
+        check_invariants(world, &simulation.running);
+    }
+    drain(world);
+    for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++) {
+        assert_false(client->admission.in_line);
+        hang_up(&simulation, client);
+    }
+    idset_free(&simulation.running);
+    world_free(world);
+}
+
+static unsigned current_seed;
+
+TEST(a_million_random_events) {
+    unsigned first = getenv("SEED") ? (unsigned)strtoul(getenv("SEED"), NULL, 10) : 1;
+
+    for (current_seed = first; current_seed < first + EPISODES; current_seed++)
+        run_episode(current_seed);
+    assert_true(MIN(MIN(seen.guests, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_million_random_events)};
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+
+    if (failed)
+        printf("SEED=%u begins with the episode that failed.\n", current_seed);
+    return failed;
+}
