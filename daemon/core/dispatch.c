@@ -63,7 +63,10 @@ static bool dispatch_one(Scheduler *scheduler) {
 
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         resource->claimed = 0;
-    scheduler->guest_starved = lend_dispatch(scheduler);
+    Lending lending = lend_dispatch(scheduler);
+    if (lending == LENDING_STARTED)
+        return true;
+    scheduler->guest_starved = lending == LENDING_STARVED;
     scheduler->job_starved = !scheduler->guest_starved && pools_fill_minimums(scheduler);
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)

@@ -77,28 +77,42 @@ bool lend_is_possible(const Scheduler *scheduler, const Attempt *host, const Lan
            pool_can_supply_worker(scheduler, pool);
 }
 
-/* Returns whether all that is missing is a worker. */
-static bool serve(Scheduler *scheduler, Attempt *host, const Wait *wait) {
+/* A guest that its host no longer waits for, and that waits itself, might keep the place for ever. */
+static bool has_outstayed(const Attempt *guest) {
+    LIST_FOR_EACH(Wait, wait, &guest->host->waits, in_lender)
+        if (wait->jobs && idset_contains(wait->jobs, guest->job->id))
+            return false;
+    return guest->waits.size > 0;
+}
+
+static Lending serve(Scheduler *scheduler, Attempt *host, const Wait *wait) {
+    if (host->guest && has_outstayed(host->guest))
+        part(scheduler, host->guest);
     Job *job = host->guest ? NULL : wait_next_queued(scheduler, wait, 0);
     const Lane *lane = job ? job->lane : wait->room_in;
 
     if (!lane || !has_place(scheduler, host, lane->share->pool))
-        return false;
+        return LENDING_SETTLED;
     if (job && lend_is_possible(scheduler, host, lane)) {
         attempt_create(scheduler, job, host);
-        return false;
+        return LENDING_STARTED;
     }
     resources_claim(scheduler, lane);
-    return !lane_lacks(scheduler, lane, SUPPLY_FREE) &&
-           !pool_can_supply_worker(scheduler, lane->share->pool) &&
-           scheduler->worker_count >= scheduler->max_total_workers;
+
+    /* A job that is about to be admitted has no worker yet either, and must not lose it meanwhile. */
+    bool lacks_only_worker = !lane_lacks(scheduler, lane, SUPPLY_FREE) &&
+                             (pool_can_supply_worker(scheduler, lane->share->pool) ||
+                              scheduler->worker_count >= scheduler->max_total_workers);
+    return lacks_only_worker ? LENDING_STARVED : LENDING_SETTLED;
 }
 
-bool lend_dispatch(Scheduler *scheduler) {
-    bool starved = false;
+Lending lend_dispatch(Scheduler *scheduler) {
+    Lending result = LENDING_SETTLED;
 
     LIST_FOR_EACH(Attempt, host, &scheduler->lenders, in_lenders)
-        LIST_FOR_EACH(Wait, wait, &host->waits, in_lender)
-            starved |= serve(scheduler, host, wait);
-    return starved;
+        LIST_FOR_EACH(Wait, wait, &host->waits, in_lender) {
+            Lending here = serve(scheduler, host, wait);
+            result = MAX(result, here);
+        }
+    return result;
 }

@@ -18,5 +18,11 @@ bool lend_is_possible(const Scheduler *scheduler, const Attempt *host, const Lan
 void lend_place(Attempt *host, Attempt *guest);
 void lend_forget(Scheduler *scheduler, Attempt *attempt);
 
-/* Starts guests. Returns whether one waits for nothing but room under max_total_workers. */
-bool lend_dispatch(Scheduler *scheduler);
+/* In rising order of weight. */
+typedef enum Lending {
+    LENDING_SETTLED,
+    LENDING_STARVED, /* a guest lacks nothing but a worker, which no other job may take */
+    LENDING_STARTED, /* a guest has started, which may change the rest */
+} Lending;
+
+Lending lend_dispatch(Scheduler *scheduler);

@@ -17,7 +17,7 @@ typedef enum ActionKind {
     ACTION_ABANDON_JOB, /* its worker has leaked; answered at once by scheduler_attempt_ended() */
     ACTION_END_JOB,     /* it never started */
     ACTION_END_WAIT,
-    ACTION_ADMIT,
+    ACTION_ADMIT, /* submit again, and leave the line if that succeeds */
 } ActionKind;
 
 typedef struct Action {
@@ -41,7 +41,7 @@ struct Scheduler {
     JobId last_id;
     int64_t max_total_workers;
     int64_t worker_count, workers_leaving, workers_leaked, workers_started;
-    bool job_starved, guest_starved; /* at the last dispatch, max_total_workers held one up */
+    bool job_starved, guest_starved; /* at the last dispatch, one lacked only a worker */
     Usec stop_timeout, stop_deadline;
     bool stopping;
     bool closed; /* the daemon is about to exit, and turns away those who wait for room */

@@ -12,7 +12,7 @@ def a_million_queued(report):
         for rig in full, empty:
             rig.start(settings)
             rig.sh("wpctl pause")
-        report.figure("queueing 1,000,000 jobs with map", SECONDS, full.sh("seq 1000000 | wpctl map --detach /bin/true"))
+        report.figure("queueing 1,000,000 jobs with map", SECONDS, full.sh("seq 1000000 | wpctl map --detach /bin/true 2>&1"))
         report.figure("memory with them queued", MEGABYTES, full.megabytes(), at_most=100)
         full.stop()
         report.figure("restart with them queued", SECONDS, full.start(settings), at_most=3)

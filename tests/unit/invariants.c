@@ -17,15 +17,17 @@ static void check_no_job_is_lost(const World *world) {
 }
 
 /* A pool may be over its bound only by guests, and by jobs that began before the bound was lowered. */
-static void check_bounds(const Pool *pool, const IdSet *ran_before, IdSet *running) {
+static void check_bounds(const Pool *pool, const Census *before, Census *census) {
     int64_t places = 0;
     bool took_a_place = false;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
         LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker) {
-            bool is_new = !idset_contains(ran_before, attempt->job->id);
-            idset_add(running, attempt->job->id);
-            places += !attempt->host;
+            bool is_new = !idset_contains(&before->running, attempt->job->id);
+            idset_add(&census->running, attempt->job->id);
+            if (attempt->host)
+                idset_add(&census->guests, attempt->job->id);
+            places += !attempt->host && !idset_contains(&before->guests, attempt->job->id);
             took_a_place |= is_new && !attempt->host;
             assert_false(is_new && pool->paused);
             assert_true(!attempt->host || attempt->host->guest == attempt);
@@ -86,15 +88,20 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
             assert_true(lane->jobs.size == 0 || waits_for_a_resource(scheduler, lane));
 }
 
-void check_invariants(const World *world, IdSet *running) {
+void census_free(Census *census) {
+    idset_free(&census->running);
+    idset_free(&census->guests);
+}
+
+void check_invariants(const World *world, Census *census) {
     const Scheduler *scheduler = &world->scheduler;
-    AUTO_IDSET IdSet ran_before = TAKE(*running);
+    CLEANUP(census_free) Census before = TAKE(*census);
 
     check_no_job_is_lost(world);
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
-        assert_int_equal(check_resource(scheduler, resource, &ran_before), resource->taken);
+        assert_int_equal(check_resource(scheduler, resource, &before.running), resource->taken);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
-        check_bounds(pool, &ran_before, running);
+        check_bounds(pool, &before, census);
         check_no_job_waits_in_vain(scheduler, pool);
     }
 }

@@ -4,5 +4,12 @@
 
 #include "world.h"
 
-/* `running` has the jobs that ran at the last check, and is brought up to date. */
-void check_invariants(const World *world, IdSet *running);
+/* The jobs that ran at the last check. */
+typedef struct Census {
+    IdSet running, guests;
+} Census;
+
+void census_free(Census *census);
+
+/* Brings the census up to date. */
+void check_invariants(const World *world, Census *census);

@@ -38,7 +38,7 @@ typedef struct Simulation {
     unsigned seed;
     size_t config;
     Client clients[CLIENTS];
-    IdSet running;
+    Census census;
 } Simulation;
 
 /* So that a run which never meets the hard cases fails. */
@@ -230,14 +230,14 @@ static void run_episode(unsigned seed) {
     for (int event = 0; event < EVENTS; event++) {
         happen(&simulation);
         world_settle(world);
-        check_invariants(world, &simulation.running);
+        check_invariants(world, &simulation.census);
     }
     drain(world);
     for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++) {
         assert_false(client->admission.in_line);
         hang_up(&simulation, client);
     }
-    idset_free(&simulation.running);
+    census_free(&simulation.census);
     world_free(world);
 }
 

@@ -78,9 +78,9 @@ static void carry_out(World *world, const Action *action) {
         world->waits_ended++;
         break;
     case ACTION_ADMIT:
-        assert_true(!admission_pool(action->admission)->configured ||
-                    scheduler_submit(&world->scheduler, action->admission));
-        scheduler_leave_line(&world->scheduler, action->admission);
+        if (!admission_pool(action->admission)->configured ||
+            scheduler_submit(&world->scheduler, action->admission))
+            scheduler_leave_line(&world->scheduler, action->admission);
         break;
     }
 }
