@@ -1,9 +1,8 @@
 # `make help` lists the targets.
 
 PREFIX ?= /usr/local
-SYSCONFDIR = /etc
-LIBEXECDIR = $(PREFIX)/libexec/wpd
-UNITDIR = $(PREFIX)/lib/systemd/system
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+VERSION := $(shell sed -n 's/.*WPD_VERSION "\(.*\)"/\1/p' daemon/base/version.h)
 
 # `make SANITIZE=address,undefined test` builds in a directory of its own.
 comma := ,
@@ -20,8 +19,12 @@ STATIC ?= $(if $(SANITIZE),,-static-pie)
 SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -U_FORTIFY_SOURCE -O1)
 LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread -Wl,--as-needed -o $@
 
-PACKAGES = gcc make libc6-dev libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev libcmocka-dev python3
+PACKAGES = gcc make libc6-dev libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev libcmocka-dev \
+	scdoc python3
 LINT_PACKAGES = clang-format clang-tidy shellcheck
+DEB_PACKAGES = build-essential debhelper
+SYSTEM_TEST_PACKAGES = debootstrap systemd-container git procps
+VM_TEST_PACKAGES = qemu-system-x86 e2fsprogs
 BENCH_PACKAGES = task-spooler parallel
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
@@ -29,9 +32,13 @@ LAYERS = base core exec store config proto control manager methods
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SOURCES = $(wildcard daemon/*.c daemon/*/*.c ctl/*.c ctl/*/*.c tests/*/*.c)
 HEADERS = $(wildcard daemon/*/*.h ctl/*.h ctl/*/*.h tests/*/*.h)
+PAGES = $(patsubst docs/%.scd,$(BUILD)/man/%,$(wildcard docs/*.scd))
+SCRIPTS = .ci/run .ci/install-packages docs/demo.sh etc/wpctl-links etc/completions/*.bash \
+	etc/debian/p*[tm] $(wildcard tests/*/*.sh)
 DAEMON_LIBRARIES = -lsystemd -lsqlite3 -lconfig -ljansson
 
-.PHONY: all help deps deps-lint deps-bench test test-unit test-e2e demo bench lint format install uninstall clean
+.PHONY: all help deps deps-lint deps-bench deps-deb deps-system deps-vm test test-unit test-e2e test-system \
+	demo bench lint format install uninstall deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -86,13 +93,25 @@ deps-lint:
 deps-bench: ## install the peers that `bench` runs beside
 	@.ci/install-packages $(BENCH_PACKAGES)
 
+deps-deb:
+	@.ci/install-packages $(PACKAGES) $(DEB_PACKAGES)
+
+deps-system:
+	@.ci/install-packages $(SYSTEM_TEST_PACKAGES)
+
+deps-vm:
+	@.ci/install-packages $(VM_TEST_PACKAGES)
+
 test: test-unit test-e2e ## run the unit and end-to-end tests
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for program in $^; do $$program; done
 
-test-e2e: all $(BUILD)/wpd-faulty
+test-e2e: all $(PAGES) $(BUILD)/wpd-faulty
 	@WPD_BUILD=$(BUILD) $(PYTHON) -B tests/e2e/run.py $(ONLY)
+
+test-system: ## as root: try the package under a real systemd, after deps-system and deps-vm
+	@PYTHONPATH=tests/e2e $(PYTHON) -B tests/system $(ONLY)
 
 demo: all ## watch a private daemon at work, for 15 seconds
 	@PATH="$(abspath $(BUILD)):$$PATH" docs/demo.sh
@@ -102,7 +121,7 @@ bench: all ## measure wpd beside its peers
 
 lint: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES)) ## check format and style
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
-	shellcheck .ci/run .ci/install-packages docs/demo.sh
+	shellcheck $(SCRIPTS)
 
 $(BUILD)/%.tidy: %.c $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)
@@ -113,27 +132,51 @@ $(BUILD)/%.tidy: %.c $(HEADERS) .clang-tidy
 format:
 	@clang-format -i $(SOURCES) $(HEADERS)
 
-# WirePlumber has a wpctl too. The name is taken only where no other program has it.
-OUR_WPCTL = [ "$$(readlink "$(1)")" = workpoolctl ]
-OTHER_WPCTL = for path in "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)/usr/local/bin" "$(DESTDIR)/usr/bin" "$(DESTDIR)/bin"; do \
-	[ ! -e "$$path/wpctl" ] && [ ! -L "$$path/wpctl" ] || $(call OUR_WPCTL,$$path/wpctl) || echo "$$path/wpctl"; done
-REMOVE_OUR_WPCTL = if $(call OUR_WPCTL,$(DESTDIR)$(PREFIX)/bin/wpctl); then rm "$(DESTDIR)$(PREFIX)/bin/wpctl"; fi
+$(BUILD)/man/%: docs/%.scd | $(filter deps%,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	@scdoc <$< >$@
 
-install: all ## install the programs and the service (PREFIX, DESTDIR)
-	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(UNITDIR)" "$(DESTDIR)$(SYSCONFDIR)/wpd"
-	install -D -t "$(DESTDIR)$(LIBEXECDIR)" $(BUILD)/wpd $(BUILD)/wpd-runner
-	ln -sfr "$(DESTDIR)$(LIBEXECDIR)/wpd" "$(DESTDIR)$(PREFIX)/bin/wpd"
-	install $(BUILD)/wpctl "$(DESTDIR)$(PREFIX)/bin/workpoolctl"
-	sed 's|/usr/local/|$(PREFIX)/|' systemd/wpd.service | install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/wpd.service"
-	[ -e "$(DESTDIR)$(SYSCONFDIR)/wpd/wpd.conf" ] || install -m 644 etc/wpd.conf "$(DESTDIR)$(SYSCONFDIR)/wpd/"
-	@$(REMOVE_OUR_WPCTL); other=$$($(OTHER_WPCTL) | head -n 1); \
-	if [ -z "$$other" ]; then ln -s workpoolctl "$(DESTDIR)$(PREFIX)/bin/wpctl"; \
-	else echo "$$other is another program (WirePlumber has one), so the client is installed only as workpoolctl."; fi
+# Each is SOURCE:DESTINATION. The programs lie side by side, which is how they find one another.
+PROGRAMS = $(BUILD)/wpd:wpd $(BUILD)/wpd-runner:wpd-runner $(BUILD)/wpctl:workpoolctl etc/wpctl-links:wpctl-links
+UNITS = $(foreach unit,wpd.service wpd.socket, \
+	systemd/$(unit):$(UNITDIR)/$(unit) systemd/user/$(unit):$(PREFIX)/lib/systemd/user/$(unit))
+DATA = $(UNITS) systemd/sysusers.conf:$(PREFIX)/lib/sysusers.d/wpd.conf \
+	$(BUILD)/man/wpctl.1:$(PREFIX)/share/man/man1/workpoolctl.1 \
+	$(BUILD)/man/wpd.conf.5:$(PREFIX)/share/man/man5/wpd.conf.5 \
+	$(BUILD)/man/wpd.8:$(PREFIX)/share/man/man8/wpd.8 \
+	etc/completions/workpoolctl.bash:$(PREFIX)/share/bash-completion/completions/workpoolctl \
+	etc/completions/workpoolctl.fish:$(PREFIX)/share/fish/vendor_completions.d/workpoolctl.fish \
+	etc/completions/workpoolctl.zsh:$(PREFIX)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_workpoolctl
+LINKS ?= etc/wpctl-links
+IF_LIVE = [ -n "$(DESTDIR)" ] || [ ! -d /run/systemd/system ] || [ "$$(id -u)" -ne 0 ] ||
 
-uninstall: ## remove them, and keep the configuration and the jobs
-	@$(REMOVE_OUR_WPCTL)
-	rm -f "$(DESTDIR)$(PREFIX)/bin/wpd" "$(DESTDIR)$(PREFIX)/bin/workpoolctl" "$(DESTDIR)$(UNITDIR)/wpd.service"
-	rm -rf "$(DESTDIR)$(LIBEXECDIR)"
+install: all $(PAGES) ## install the programs, the units and the manual (PREFIX, DESTDIR)
+	@set -e; for pair in $(PROGRAMS); do install -D "$${pair%:*}" "$(DESTDIR)$(PREFIX)/libexec/wpd/$${pair#*:}"; done
+	@set -e; for pair in $(DATA); do \
+		sed 's|=/usr/local/|=$(PREFIX)/|' "$${pair%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$${pair#*:}"; done
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	ln -sf ../libexec/wpd/wpd ../libexec/wpd/workpoolctl "$(DESTDIR)$(PREFIX)/bin/"
+	$(LINKS) add "$(DESTDIR)" "$(PREFIX)"
+	[ -e "$(DESTDIR)/etc/wpd/wpd.conf" ] || { [ -z "$(DESTDIR)" ] && [ ! -w /etc ]; } || \
+		install -D -m 644 etc/wpd.conf "$(DESTDIR)/etc/wpd/wpd.conf"
+	$(IF_LIVE) { systemd-sysusers "$(PREFIX)/lib/sysusers.d/wpd.conf" && systemctl daemon-reload; }
+
+uninstall: ## stop and remove them, and keep the configuration and the jobs
+	$(IF_LIVE) [ ! -e "$(UNITDIR)/wpd.service" ] || systemctl disable --now wpd.socket wpd.service
+	$(LINKS) remove "$(DESTDIR)" "$(PREFIX)"
+	@for pair in $(DATA); do rm -f "$(DESTDIR)$${pair#*:}"; done
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/wpd" "$(DESTDIR)$(PREFIX)/bin/workpoolctl" "$(DESTDIR)$(PREFIX)/libexec/wpd"
+	$(IF_LIVE) systemctl daemon-reload
+
+MAINTAINER ?= $(shell git log -1 --format='%an <%ae>')
+
+deb: | $(filter deps%,$(MAKECMDGOALS)) ## build build/wpd_*.deb, after deps-deb
+	rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/wpd
+	cp -r daemon ctl etc systemd docs Makefile README.md CHANGELOG.md $(BUILD)/deb/wpd
+	mv $(BUILD)/deb/wpd/etc/debian $(BUILD)/deb/wpd
+	cd $(BUILD)/deb/wpd && sed -i "s|@VERSION@|$(VERSION)|; s|@MAINTAINER@|$(MAINTAINER)|; s|@DATE@|$$(date -R)|" \
+		debian/control debian/changelog && env -u MAKEFLAGS dpkg-buildpackage -b -uc
+	mv $(BUILD)/deb/wpd_*.deb $(BUILD)
 
 clean:
 	rm -rf build

@@ -23,8 +23,10 @@ static void print_result(const json_t *reply) {
 static int run(const Options *options) {
     AUTO_CLIENT Client client = {options, .unknown_if_lost =
                                               "whether the jobs were cancelled; try again when it is back"};
-    json_auto_t *reply = client_call(&client, "Cancel", selection_parameters(options, false));
+    json_t *parameters = selection_parameters(options, options->all);
 
+    json_object_set_new(parameters, "all", json_boolean(options->all));
+    json_auto_t *reply = client_call(&client, "Cancel", parameters);
     if (options->json)
         print_json(reply);
     else
@@ -42,6 +44,6 @@ const Command command_cancel = {
     .examples = "  wpctl cancel 17\n"
                 "  wpctl cancel --label map-120\n"
                 "  wpctl cancel --state queued\n",
-    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION,
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_ALL,
     .run = run,
 };

@@ -35,7 +35,7 @@ void client_send(Client *client, const char *method, json_t *parameters, bool mo
     if (call.size > CALL_SIZE_MAX)
         die(EX_DATAERR, "the command and its environment take more than %s", format_size(CALL_SIZE_MAX).text);
     if (!client->connected)
-        client->fd = connect_to_daemon(client->options);
+        client->fd = connect_to_daemon(client->options, client->may_start_daemon);
     client->connected = true;
 
     /* If the daemon has hung up, reading tells why. */

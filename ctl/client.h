@@ -24,6 +24,7 @@ typedef struct Client {
 
     /* For a call that changes something: what is unknown if the daemon goes before it answers. */
     const char *unknown_if_lost;
+    bool may_start_daemon;
     bool ends_with_stdout; /* die of SIGPIPE, even while waiting, once no one reads standard output */
     bool unsent, lost;
 } Client;

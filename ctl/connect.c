@@ -5,67 +5,79 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "autostart.h"
 #include "base/fd.h"
-#include "base/paths.h"
 #include "terminal.h"
 
 typedef enum DaemonKind {
     DAEMON_NAMED,
     DAEMON_SYSTEM,
-    DAEMON_USER,
+    DAEMON_OWN,
 } DaemonKind;
 
-static DaemonKind choose(const Options *options, char **path) {
+static DaemonKind choose(const Options *options, Paths *paths) {
     const char *named =
         options->user || options->system || options->socket ? options->socket : getenv("WPD_SOCKET");
-    CLEANUP(paths_free) Paths paths = {0};
 
     if (named && *named) {
-        *path = xstrdup(named);
+        paths->socket = xstrdup(named);
         return DAEMON_NAMED;
     }
-    if (options->system || geteuid() == 0 || (!options->user && access(SYSTEM_CONFIG, F_OK) == 0)) {
-        *path = xstrdup(SYSTEM_SOCKET);
-        return DAEMON_SYSTEM;
+    bool system = options->system || ((!options->user || geteuid() == 0) && access(SYSTEM_CONFIG, F_OK) == 0);
+    if (system || geteuid() == 0) {
+        paths_for_system(paths);
+        return system ? DAEMON_SYSTEM : DAEMON_OWN;
     }
-    const char *problem = paths_for_user(&paths);
+    const char *problem = paths_for_user(paths);
     if (problem)
         die(EX_UNAVAILABLE, "cannot tell where your daemon is: %s; name its socket with --socket", problem);
-    *path = TAKE(paths.socket);
-    return DAEMON_USER;
+    return DAEMON_OWN;
+}
+
+static bool means_no_daemon(int error) {
+    return error == -ENOENT || error == -ECONNREFUSED;
 }
 
 _Noreturn static void explain(DaemonKind kind, const char *path, int error) {
     static const char *const remedies[] = {
         [DAEMON_NAMED] = "start one with `wpd --dir DIR`, or check --socket and WPD_SOCKET",
         [DAEMON_SYSTEM] = "start it with `systemctl start wpd`",
-        [DAEMON_USER] = "start yours with `wpd &`",
+        [DAEMON_OWN] = "the first job that you submit starts your own",
     };
 
-    if (error == ENOENT || error == ECONNREFUSED)
+    if (means_no_daemon(error))
         die(EX_UNAVAILABLE, "no daemon is listening on %s; %s", path, remedies[kind]);
-    if (error == EACCES)
+    if (error == -EACCES)
         die(EX_NOPERM,
-            "you may not use %s, which serves only the user that runs it; start your own with `wpd &` "
-            "and use --user",
+            "you may not use %s; the system's daemon is for the group " SYSTEM_GROUP
+            ", so run `sudo usermod -aG " SYSTEM_GROUP
+            " $USER` and log in again, or use your own daemon with --user",
             path);
-    die(EX_UNAVAILABLE, "cannot connect to %s: %s", path, strerrordesc_np(error));
+    die(EX_UNAVAILABLE, "cannot connect to %s: %s", path, strerrordesc_np(-error));
 }
 
-int connect_to_daemon(const Options *options) {
-    AUTO_FREE char *path = NULL;
-    DaemonKind kind = choose(options, &path);
+int connect_socket(const char *path) {
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int r = fd < 0 ? -errno : unix_connect(fd, path);
+
+    return r < 0 ? r : take_fd(&fd);
+}
+
+int connect_to_daemon(const Options *options, bool may_start_one) {
+    CLEANUP(paths_free) Paths paths = {0};
+    DaemonKind kind = choose(options, &paths);
     struct ucred server;
     socklen_t size = sizeof server;
 
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    int r = fd < 0 ? -errno : unix_connect(fd, path);
-    if (r < 0)
-        explain(kind, path, -r);
+    int fd = connect_socket(paths.socket);
+    if (means_no_daemon(fd) && kind == DAEMON_OWN && may_start_one)
+        fd = autostart_and_connect(&paths);
+    if (fd < 0)
+        explain(kind, paths.socket, fd);
 
     /* The call is about to carry the caller's environment. */
     if (kind != DAEMON_NAMED && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &server, &size) < 0 ||
                                  (server.uid != 0 && server.uid != geteuid())))
-        die(EX_NOPERM, "%s is served by another user; if you trust it, name it with --socket", path);
+        die(EX_NOPERM, "%s is served by another user; if you trust it, name it with --socket", paths.socket);
     return fd;
 }

@@ -4,4 +4,7 @@
 #include "options.h"
 
 /* Returns the connected socket, or ends the program with the cause and the next step. */
-int connect_to_daemon(const Options *options);
+int connect_to_daemon(const Options *options, bool may_start_one);
+
+/* Returns the connected socket, or a negative errno. */
+int connect_socket(const char *path);

@@ -33,7 +33,7 @@ static ShortText format_exit(const json_t *job) {
 
     if (job_is(job, "failed") && signal)
         snprintf(out.text, sizeof out.text, "SIG%s", signal);
-    else if (job_is(job, "failed"))
+    else if (job_is(job, "failed") && !flag_of(job, "private"))
         snprintf(out.text, sizeof out.text, "%d", job_exit_code(job));
     return out;
 }
@@ -47,6 +47,7 @@ static void add_row(Table *table, const json_t *job) {
     table_add(table, STYLE_PLAIN, id);
     table_add(table, job_style(job), text_of(job, "state"));
     table_add(table, STYLE_PLAIN, format_exit(job).text);
+    table_add(table, integer_of(job, "uid") == geteuid() ? STYLE_FAINT : STYLE_PLAIN, text_of(job, "user"));
     table_add(table, streq(pool, "default") ? STYLE_FAINT : STYLE_PLAIN, pool);
     table_add(table, integer_of(job, "priority") ? STYLE_PLAIN : STYLE_FAINT, priority);
     table_add(table, STYLE_PLAIN, text_of(job, "label"));
@@ -57,15 +58,11 @@ static void add_row(Table *table, const json_t *job) {
 
 static int run(const Options *options) {
     Column columns[] = {
-        {"ID", .right_aligned = true},
-        {"STATE"},
-        {"EXIT", .expendable = 1},
-        {"POOL", .expendable = 3},
-        {"PRIO", true, .expendable = 6},
-        {"LABEL", .expendable = 4},
-        {"SUBMITTED", .expendable = 5},
-        {"TIME", true, .expendable = 2},
-        {"COMMAND"},
+        {"ID", .right_aligned = true},   {"STATE"},
+        {"EXIT", .expendable = 1},       {"USER", .expendable = 2},
+        {"POOL", .expendable = 3},       {"PRIO", true, .expendable = 6},
+        {"LABEL", .expendable = 4},      {"SUBMITTED", .expendable = 5},
+        {"TIME", true, .expendable = 2}, {"COMMAND"},
     };
     Table table = {columns, COUNT_OF(columns)};
     AUTO_CLIENT Client client = {options};

@@ -27,6 +27,8 @@ static void show(Log *log, const json_t *listed) {
     if (integer_of(listed, "id") <= log->last_id)
         return;
     log->last_id = integer_of(listed, "id");
+    if (flag_of(listed, "private"))
+        die(EX_NOPERM, "job %" PRId64 " is another user's", log->last_id);
     if (log->headings && (job_has_output(listed) || job_is(listed, "running") || following))
         note("job %" PRId64 ": %s", integer_of(listed, "id"), text_of(listed, "command"));
     json_auto_t *followed = following ? follow_output(&log->printer, integer_of(listed, "id")) : NULL;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 #include "base/fd.h"
 #include "base/text.h"
@@ -63,10 +64,23 @@ static void print_help(const Command *command) {
     printf("\nExamples:\n%s", command->examples);
 }
 
+/* WirePlumber has a wpctl too, and may have been installed since ours was, later in PATH. */
+static void give_way_to_namesake(char **argv) {
+    static const char theirs[] = "/usr/bin/wpctl", ours[] = "/workpoolctl";
+
+    if (!streq(program_invocation_short_name, "wpctl") || access(theirs, X_OK) < 0)
+        return;
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *other = realpath(theirs, NULL);
+    if (self && other && streq(strrchr(self, '/'), ours) && !streq(strrchr(other, '/'), ours))
+        execv(theirs, argv);
+}
+
 int main(int argc, char **argv) {
     static Options options;
     int exit_code = EXIT_SUCCESS;
 
+    give_way_to_namesake(argv);
     fill_standard_streams();
     signal(SIGPIPE, SIG_DFL); /* so that `| head` ends it without a word, whatever was inherited */
     const Command *command = options_parse(&options, argc, argv);

@@ -32,7 +32,7 @@ static const Option all_options[] = {
     {"label", 0, "L", AT(label), TAKES_SELECTION, "select your jobs with this label"},
     {"state", 0, "S[,S]", AT(states), TAKES_SELECTION,
      "select by state, such as queued, failed or unsuccessful"},
-    {"all", 'a', NULL, AT(all), TAKES_ALL, "list every job"},
+    {"all", 'a', NULL, AT(all), TAKES_ALL, "take in every job, of every user"},
     {"idle", 0, NULL, AT(idle), TAKES_IDLE, "wait until you have no unfinished job, and judge none"},
     {"follow", 'f', NULL, AT(follow), TAKES_FOLLOW, "go on until the job ends, and exit as it did"},
     {"wait", 0, NULL, AT(wait), TAKES_WAIT, "return when nothing runs"},

@@ -32,7 +32,8 @@ static int input_for_job(void) {
 }
 
 static int run(const Options *options) {
-    AUTO_CLIENT Client client = {options, .unknown_if_lost = "how the job ended; it does not run any more"};
+    AUTO_CLIENT Client client = {options, .may_start_daemon = true,
+                                 .unknown_if_lost = "how the job ended; it does not run any more"};
     const FdList streams = {{input_for_job(), STDOUT_FILENO, STDERR_FILENO}, 3};
 
     client_send(&client, "Run", job_parameters(options), true, &streams);

@@ -33,6 +33,8 @@ static void print_load(const json_t *pool) {
             buffer_add_text(&line, "paused, ");
     buffer_printf(&line, ", offset %+" PRId64, integer_of(pool, "offset"));
     buffer_add_char(&line, ')');
+    if (integer_of(pool, "blocked") > 0)
+        buffer_printf(&line, "; full, with %" PRId64 " waiting for room", integer_of(pool, "blocked"));
     printf("\n%s%s%s: ", style_on(STYLE_BOLD), name, style_off(STYLE_BOLD));
     print_wrapped(line.data, strlen(name) + 2);
 }
@@ -59,7 +61,8 @@ static Style worker_style(const char *state) {
 }
 
 static void print_workers(const json_t *workers) {
-    Column columns[] = {{0}, {0}, {0}, {.right_aligned = true, .expendable = 1}, {.expendable = 2}, {0}};
+    Column columns[] = {
+        {0}, {0}, {0}, {.right_aligned = true, .expendable = 1}, {.expendable = 1}, {.expendable = 2}, {0}};
     Table table = {columns, COUNT_OF(columns), .indent = 2};
     const json_t *worker = NULL;
     size_t index = 0;
@@ -74,6 +77,7 @@ static void print_workers(const json_t *workers) {
         table_add(&table, worker_style(text_of(worker, "state")), text_of(worker, "state"));
         table_add(&table, STYLE_PLAIN, job);
         table_add(&table, STYLE_PLAIN, format_duration(seconds_of(worker, "seconds")).text);
+        table_add(&table, STYLE_PLAIN, text_of(worker, "user"));
         table_add(&table, STYLE_PLAIN, remark);
         table_add(&table, STYLE_PLAIN, text_of(worker, "command"));
     }
@@ -119,9 +123,8 @@ static void compare_config(json_t *status) {
     if (changed)
         json_array_append_new(
             json_object_get(status, "attention"),
-            json_sprintf(r == -ENOENT
-                             ? "%s is gone, though it is in force; put it back before a restart"
-                             : "%s differs from the configuration in force; `wpctl reload` applies it",
+            json_sprintf(r == -ENOENT ? "%s is gone, though it is in force; put it back before a restart"
+                                      : "%s differs from the configuration in force; see `wpctl reload`",
                          name));
 }
 

@@ -5,8 +5,9 @@
 #include "receipt.h"
 
 static int run(const Options *options) {
-    AUTO_CLIENT Client client = {options, .unknown_if_lost =
-                                              "whether the job was stored; see `wpctl list` when it is back"};
+    AUTO_CLIENT Client client = {options, .may_start_daemon = true,
+                                 .unknown_if_lost =
+                                     "whether the job was stored; see `wpctl list` when it is back"};
 
     client_send(&client, "Submit", job_parameters(options), false, NULL);
     json_auto_t *receipt = receive_receipt(&client, false);

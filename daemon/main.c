@@ -12,15 +12,16 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "config/config.h"
+#include "exec/cgroup_tree.h"
 #include "methods/methods.h"
 
 typedef struct Options {
     const char *config, *directory;
-    bool check, verbose;
+    bool check, verbose, delegated;
 } Options;
 
 static const char usage[] =
-    "Usage: wpd [--config FILE] [--dir DIR] [--check] [--verbose]\n"
+    "Usage: wpd [--config FILE] [--dir DIR] [--check] [--verbose] [--delegated]\n"
     "\n"
     "Runs the job queues and workers that wpctl talks to. It stays in the foreground.\n"
     "\n"
@@ -28,6 +29,7 @@ static const char usage[] =
     "  --dir DIR      keep wpd.conf, the store and the socket in this directory\n"
     "  --check        only check the configuration, and exit 0 or 78\n"
     "  --verbose      log the start and end of every job\n"
+    "  --delegated    its cgroup is its own to manage, as with Delegate=yes in a unit\n"
     "  --version      print the version\n"
     "\n"
     "Examples:\n"
@@ -36,13 +38,10 @@ static const char usage[] =
 
 static Options parse_options(int argc, char **argv) {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"dir", required_argument, NULL, 'd'},
-        {"check", no_argument, NULL, 't'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"config", required_argument, NULL, 'c'}, {"dir", required_argument, NULL, 'd'},
+        {"check", no_argument, NULL, 't'},        {"verbose", no_argument, NULL, 'v'},
+        {"delegated", no_argument, NULL, 'D'},    {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     Options options = {0};
 
@@ -59,6 +58,9 @@ static Options parse_options(int argc, char **argv) {
             break;
         case 'v':
             options.verbose = true;
+            break;
+        case 'D':
+            options.delegated = true;
             break;
         case 'V':
         case 'h':
@@ -97,6 +99,18 @@ static const char *choose_paths(const Options *options, Paths *paths) {
         paths->config = TAKE(config);
     }
     return problem;
+}
+
+static void survey_host(const Options *options, Instance *instance) {
+    struct rlimit raise_by = {0};
+
+    getrlimit(RLIMIT_NICE, &raise_by);
+    int own = getpriority(PRIO_PROCESS, 0), by_limit = 20 - (int)MIN(raise_by.rlim_cur, 40);
+    instance->host.nice_min = geteuid() == 0 ? -20 : MIN(own, by_limit);
+    if (options->check)
+        cgroup_tree_guess(&instance->host);
+    else
+        instance->cgroup_path = cgroup_tree_find(options->delegated, &instance->host);
 }
 
 /* Before any thread starts, so that all inherit it and signals reach only the event loop. */
@@ -143,7 +157,9 @@ int main(int argc, char **argv) {
         fprintf(stderr, "wpd: cannot tell where to keep files: %s; use --dir\n", problem);
         return EX_CONFIG;
     }
-    AUTO_FREE char *mistake = config_load(instance.paths.config, instance.config_named, &config);
+    survey_host(&options, &instance);
+    AUTO_FREE char *mistake =
+        config_load(instance.paths.config, instance.config_named, &instance.host, &config);
     if (mistake) {
         fprintf(stderr, "wpd: %s\n", mistake);
     } else if (options.check) {
@@ -156,6 +172,7 @@ int main(int argc, char **argv) {
         exit_code = run(&instance, &config);
     }
     settings_free(&config.settings);
+    free(instance.cgroup_path);
     paths_free(&instance.paths);
     return exit_code;
 }

@@ -61,9 +61,10 @@ Options end at the command's first word, or at *--*. These three take:
 
 A job that waits through *run*, *map*, *wait*, *log -f* or a blocked *submit*
 lends its place: the jobs that it waits for run there, one at a time and ahead
-of the queue. So nested work finishes even in a pool of one. Another pool takes
-such a job only while fewer than its *max_workers* are working, and a paused
-pool takes none.
+of the queue. So nested work finishes even in a pool of one, and while the
+daemon drains. A pool takes such a job only while fewer than its *max_workers*
+are working, so two that are joined by a pipe need two workers, as they do
+anywhere. A paused pool takes none, which holds up *pause --wait*.
 
 A wait that can never end is refused with 76, and the cycle is spelled out: on
 the job itself, through other jobs, for a resource that a waiting job holds, or

@@ -73,7 +73,8 @@ still for two minutes.
 	Reload the configuration; see *wpd.conf*(5).
 
 *SIGTERM*, *SIGINT*
-	Start no more jobs, but still accept them. Give the running ones
+	Start no more jobs, except those that running jobs wait for, but still
+	accept them. Give the running ones
 	*stop_timeout* to finish, stop the rest, and exit with the queue kept. A
 	second signal skips the wait.
 

@@ -133,7 +133,7 @@ static int run(const Options *options) {
     static Map map;
 
     map.options = options;
-    map.feed.options = options;
+    map.feed = (Client){options, .may_start_daemon = true};
     json_t *parameters = job_parameters(options);
     json_object_set_new(parameters, "waits", json_boolean(!options->detach));
     json_auto_t *receipt = client_call(&map.feed, "OpenBatch", parameters);

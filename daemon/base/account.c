@@ -1,15 +1,84 @@
 #include "base/account.h"
 
+#include <errno.h>
+#include <grp.h>
 #include <pwd.h>
 
 #include "base/text.h"
 
+enum {
+    USER_ENTRY_MAX = 16 * KIB,
+    GROUP_ENTRY_MAX = 4 * MIB, /* it lists the members */
+};
+
+static bool lists_group(const Buffer *groups, gid_t group) {
+    for (size_t i = 0; i < groups->size / sizeof group; i++)
+        if (((const gid_t *)groups->data)[i] == group)
+            return true;
+    return false;
+}
+
+bool identity_has_group(const Identity *identity, gid_t group) {
+    return identity->gid == group || lists_group(&identity->groups, group);
+}
+
+static int lookup_result(int error, const void *found) {
+    return found ? 0 : error == 0 || error == ESRCH ? -ENOENT : -error;
+}
+
+static void add_groups_of(const struct passwd *account, Buffer *groups) {
+    int count = 32;
+
+    while (getgrouplist(account->pw_name, account->pw_gid,
+                        (gid_t *)buffer_reserve(groups, (size_t)count * sizeof(gid_t)), &count) < 0)
+        continue;
+    buffer_resize(groups, (size_t)count * sizeof(gid_t));
+}
+
+int identity_cut_to_account(const Identity *identity, Identity *result) {
+    char strings[USER_ENTRY_MAX];
+    struct passwd entry, *account = NULL;
+    AUTO_BUFFER Buffer current = {0};
+    int error = getpwuid_r(identity->uid, &entry, strings, sizeof strings, &account);
+
+    *result = (Identity){identity->uid, identity->gid};
+    if (!account)
+        return lookup_result(error, NULL);
+    add_groups_of(account, &current);
+    if (!lists_group(&current, identity->gid))
+        result->gid = account->pw_gid;
+    for (size_t at = 0; at < identity->groups.size; at += sizeof(gid_t))
+        if (lists_group(&current, *(const gid_t *)(identity->groups.data + at)))
+            buffer_add(&result->groups, identity->groups.data + at, sizeof(gid_t));
+    return 0;
+}
+
 char *account_name(uid_t user) {
-    char strings[16 * KIB];
+    char strings[USER_ENTRY_MAX];
     struct passwd entry, *found = NULL;
 
     getpwuid_r(user, &entry, strings, sizeof strings, &found);
     if (found && is_text(found->pw_name, strlen(found->pw_name)))
         return xstrdup(found->pw_name);
     return xasprintf("%u", user);
+}
+
+int account_user_id(const char *name, uid_t *user) {
+    char strings[USER_ENTRY_MAX];
+    struct passwd entry, *found = NULL;
+    int error = getpwnam_r(name, &entry, strings, sizeof strings, &found);
+
+    if (found)
+        *user = found->pw_uid;
+    return lookup_result(error, found);
+}
+
+int account_group_id(const char *name, gid_t *group) {
+    AUTO_FREE char *strings = xreallocarray(NULL, GROUP_ENTRY_MAX, 1);
+    struct group entry, *found = NULL;
+    int error = getgrnam_r(name, &entry, strings, GROUP_ENTRY_MAX, &found);
+
+    if (found)
+        *group = found->gr_gid;
+    return lookup_result(error, found);
 }

@@ -1,7 +1,24 @@
-/* Users and groups by name. A look-up may wait on the network, so the main thread makes none. */
+/* Users and groups. A look-up may wait on the network, so the main thread makes none. Failures are
+ * negative errno values, and -ENOENT if there is no such account. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "base/buffer.h"
+
+typedef struct Identity {
+    uid_t uid;
+    gid_t gid;
+    Buffer groups; /* an array of gid_t */
+} Identity;
+
+bool identity_has_group(const Identity *identity, gid_t group);
+
+/* Copies the identity, less the groups that its account does not have now. */
+int identity_cut_to_account(const Identity *identity, Identity *result);
+
 /* The number, as text, if the account has no name. */
 char *account_name(uid_t user);
+
+int account_user_id(const char *name, uid_t *user);
+int account_group_id(const char *name, gid_t *group);

@@ -48,17 +48,19 @@ ssize_t read_some(int fd, Buffer *into, size_t size) {
     return got;
 }
 
-int read_file_at(int directory, const char *path, size_t limit, Buffer *into) {
-    AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-
-    if (fd < 0)
-        return -errno;
+int read_to_end(int fd, size_t limit, Buffer *into) {
     while (into->size <= limit) {
         ssize_t got = read_some(fd, into, 4 * KIB);
         if (got <= 0)
             return (int)got;
     }
     return -EFBIG;
+}
+
+int read_file_at(int directory, const char *path, size_t limit, Buffer *into) {
+    AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    return fd < 0 ? -errno : read_to_end(fd, limit, into);
 }
 
 int make_directories(const char *path, mode_t mode) {

@@ -22,7 +22,8 @@ void fill_standard_streams(void);
 
 int write_all(int fd, const void *data, size_t size);
 ssize_t read_some(int fd, Buffer *into, size_t size);
-int read_file_at(int directory, const char *path, size_t limit, Buffer *into); /* -EFBIG past the limit */
+int read_to_end(int fd, size_t limit, Buffer *into); /* -EFBIG past the limit */
+int read_file_at(int directory, const char *path, size_t limit, Buffer *into);
 int make_directories(const char *path, mode_t mode);
 
 /* Descriptors that travel with a message. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #define SYSTEM_CONFIG "/etc/wpd/wpd.conf"
+#define SYSTEM_GROUP "wpd"
 #define SYSTEM_SOCKET "/run/wpd/wpd.sock"
 
 #define CONFIG_SIZE_MAX (1 << 20)

@@ -5,16 +5,11 @@
 #include <sched.h>
 
 #include "base/text.h"
+#include "config/host.h"
 
 enum {
     NAMED_SLOTS_MAX = 1024
 };
-
-/* An entry of the file, for finding the lines of its settings. */
-typedef struct Place {
-    const config_setting_t *group; /* NULL for the default pool if the file does not mention it */
-    ConfigError *error;
-} Place;
 
 static Place place_of(const config_t *file, const char *section, const char *name, ConfigError *error) {
     const config_setting_t *all = config_setting_get_member(config_root_setting(file), section);
@@ -22,8 +17,7 @@ static Place place_of(const config_t *file, const char *section, const char *nam
     return (Place){all ? config_setting_get_member(all, name) : NULL, error};
 }
 
-/* 0 if it is not set. */
-static int line(Place place, const char *setting) {
+int place_line(Place place, const char *setting) {
     return place.group ? line_of(config_setting_get_member(place.group, setting)) : 0;
 }
 
@@ -35,7 +29,7 @@ static int64_t available_cpus(void) {
 
 static bool check_order(Place place, const char *lesser, int64_t low, const char *greater, int64_t high) {
     return low <= high ||
-           config_fail(place.error, line(place, lesser),
+           config_fail(place.error, place_line(place, lesser),
                        "%s (%" PRId64 ") is more than %s (%" PRId64 "); lower one or raise the other", lesser,
                        low, greater, high);
 }
@@ -43,7 +37,7 @@ static bool check_order(Place place, const char *lesser, int64_t low, const char
 static bool check_bounds(Place place, PoolLimits *limits, int64_t total, int64_t *reserved) {
     *reserved += limits->min_workers;
     if (*reserved > total)
-        return config_fail(place.error, line(place, "min_workers"),
+        return config_fail(place.error, place_line(place, "min_workers"),
                            "the pools' min_workers add up to more than max_total_workers (%" PRId64
                            "); lower them or raise that",
                            total);
@@ -54,12 +48,20 @@ static bool check_bounds(Place place, PoolLimits *limits, int64_t total, int64_t
 }
 
 static const char *limit_that_a_caller_escapes(const PoolSettings *pool) {
-    if (pool->limits.job_timeout != NEVER)
-        return "job_timeout";
-    if (pool->limits.stall_timeout != NEVER)
-        return "stall_timeout";
-    if (pool->limits.log_max != UNLIMITED)
-        return "log_max";
+    const PoolLimits *limits = &pool->limits;
+    const struct {
+        const char *name;
+        int64_t value;
+    } all[] = {
+        {"job_timeout", limits->job_timeout}, {"stall_timeout", limits->stall_timeout},
+        {"log_max", limits->log_max},         {"memory_max", limits->job.memory_max},
+        {"cpu_max", limits->job.cpu_max},     {"tasks_max", limits->job.tasks_max},
+        {"nice", limits->job.nice},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i].value != UNLIMITED)
+            return all[i].name;
     return pool->need.size > 0 ? "need" : NULL;
 }
 
@@ -67,20 +69,23 @@ static bool check_queue(Place place, const PoolSettings *pool) {
     const PoolLimits *limits = &pool->limits;
     const char *escaped = limit_that_a_caller_escapes(pool);
 
-    if (limits->queue != QUEUE_BOUNDED && line(place, "queue_size"))
-        return config_fail(place.error, line(place, "queue_size"),
+    if (limits->queue != QUEUE_BOUNDED && place_line(place, "queue_size"))
+        return config_fail(place.error, place_line(place, "queue_size"),
                            "only a bounded queue has a queue_size; remove it, or set queue = \"bounded\"");
     if (limits->queue_size == 0)
-        return config_fail(place.error, line(place, "queue_size"),
+        return config_fail(place.error, place_line(place, "queue_size"),
                            "queue_size cannot be 0; for no queue write queue = \"handoff\", and for no limit "
                            "queue = \"unbounded\"");
+    if (limits->queue == QUEUE_UNBOUNDED && limits->on_full != FULL_REJECT)
+        return config_fail(place.error, place_line(place, "on_full"),
+                           "an unbounded queue is never full; remove on_full, or set queue = \"bounded\"");
     if (limits->queue == QUEUE_HANDOFF && limits->on_full == FULL_DROP_OLDEST)
         return config_fail(
-            place.error, line(place, "on_full"),
+            place.error, place_line(place, "on_full"),
             "a handoff queue holds no job for drop_oldest to drop; use \"reject\" or \"block\"");
     if (limits->on_full == FULL_CALLER_RUNS && escaped)
         return config_fail(
-            place.error, line(place, "on_full"),
+            place.error, place_line(place, "on_full"),
             "a job that its caller runs would escape %s; remove that, or use on_full = \"block\"", escaped);
     return true;
 }
@@ -91,9 +96,9 @@ static bool refuse_resource(Place place, const Settings *settings, const char *n
     for (size_t i = 0; i < settings->resource_count; i++)
         suggestion_offer(&suggestion, settings->resources[i].name);
     if (suggestion.best)
-        return config_fail(place.error, line(place, "need"), "there is no resource %.64s; did you mean %s?",
-                           name, suggestion.best);
-    return config_fail(place.error, line(place, "need"),
+        return config_fail(place.error, place_line(place, "need"),
+                           "there is no resource %.64s; did you mean %s?", name, suggestion.best);
+    return config_fail(place.error, place_line(place, "need"),
                        "there is no resource %.64s; add resources = { %.64s = { slots = 1; }; };", name,
                        name);
 }
@@ -105,13 +110,13 @@ static bool check_needs(Place place, const Settings *settings, const PoolSetting
         int64_t count = 0;
         AUTO_FREE char *name = need_parse(word, &count);
         if (!name)
-            return config_fail(place.error, line(place, "need"),
+            return config_fail(place.error, place_line(place, "need"),
                                "a need is \"NAME\" or \"NAME=N\", not \"%.64s\"", word);
         const ResourceSettings *resource = settings_find_resource(settings, name);
         if (!resource)
             return refuse_resource(place, settings, name);
         if ((totals[resource - settings->resources] += count) > resource->slots.count)
-            return config_fail(place.error, line(place, "need"),
+            return config_fail(place.error, place_line(place, "need"),
                                "this needs more of %s than its %" PRId64 " slot%s", name,
                                resource->slots.count, plural(resource->slots.count));
     }
@@ -125,16 +130,16 @@ static bool check_slots(Place place, const ResourceSettings *resource) {
         return config_fail(place.error, line_of(place.group),
                            "resource %s needs slots: a number, or a list of names", resource->name);
     if (resource->slots.count > NAMED_SLOTS_MAX && (names->size > 0 || resource->env))
-        return config_fail(place.error, line(place, "slots"),
+        return config_fail(place.error, place_line(place, "slots"),
                            "with names or env there can be at most %d slots", NAMED_SLOTS_MAX);
     FOR_EACH_WORD(name, names) {
         if (!*name || strchr(name, ',') || !is_text(name, strlen(name)))
             return config_fail(
-                place.error, line(place, "slots"),
+                place.error, place_line(place, "slots"),
                 "each slot is a name of its own, without a comma, as in [\"0\", \"1\"]; not \"%.64s\"", name);
         FOR_EACH_WORD(other, names)
             if (other < name && streq(other, name))
-                return config_fail(place.error, line(place, "slots"),
+                return config_fail(place.error, place_line(place, "slots"),
                                    "slot \"%.64s\" is listed twice, so two jobs would get it at once", name);
     }
     return true;
@@ -150,16 +155,17 @@ static bool check_variable(Place place, const Settings *settings, const Resource
         valid = valid && (isalnum((unsigned char)*at) || *at == '_');
     if (!valid)
         return config_fail(
-            place.error, line(place, "env"),
+            place.error, place_line(place, "env"),
             "env takes a variable's name, of letters, digits and _, that does not begin with WPD_");
     for (const ResourceSettings *other = settings->resources; other < resource; other++)
         if (other->env && streq(other->env, variable))
-            return config_fail(place.error, line(place, "env"),
+            return config_fail(place.error, place_line(place, "env"),
                                "resource %s already sets %s; list all slots there", other->name, variable);
     return true;
 }
 
-bool settings_complete_and_check(const config_t *file, Settings *settings, ConfigError *error) {
+bool settings_complete_and_check(const config_t *file, const Host *host, Settings *settings,
+                                 ConfigError *error) {
     int64_t reserved = 0;
 
     for (size_t i = 0; i < settings->resource_count; i++) {
@@ -172,8 +178,9 @@ bool settings_complete_and_check(const config_t *file, Settings *settings, Confi
         PoolSettings *pool = &settings->pools[i];
         Place place = place_of(file, "pools", pool->name, error);
         if (!check_bounds(place, &pool->limits, settings->max_total_workers, &reserved) ||
-            !check_queue(place, pool) || !check_needs(place, settings, pool))
+            !check_queue(place, pool) || !check_needs(place, settings, pool) ||
+            !host_resolve_pool(place, host, pool))
             return false;
     }
-    return true;
+    return host_resolve_top(file, settings, error);
 }

@@ -3,4 +3,14 @@
 
 #include "config/value.h"
 
-bool settings_complete_and_check(const config_t *file, Settings *settings, ConfigError *error);
+/* A group of the file, for finding the lines of its settings. */
+typedef struct Place {
+    const config_setting_t *group; /* NULL for the default pool if the file does not mention it */
+    ConfigError *error;
+} Place;
+
+/* 0 if it is not set. */
+int place_line(Place place, const char *setting);
+
+bool settings_complete_and_check(const config_t *file, const Host *host, Settings *settings,
+                                 ConfigError *error);

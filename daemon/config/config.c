@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/fd.h"
 #include "base/paths.h"
@@ -96,7 +98,7 @@ static bool read_section(const config_setting_t *group, const Section *section, 
     return true;
 }
 
-static bool parse(const Buffer *original, Settings *settings, ConfigError *error) {
+static bool parse(const Buffer *original, const Host *host, Settings *settings, ConfigError *error) {
     AUTO_BUFFER Buffer text = {0};
     CLEANUP(config_destroy) config_t file;
 
@@ -116,15 +118,15 @@ static bool parse(const Buffer *original, Settings *settings, ConfigError *error
     return read_group(config_root_setting(&file), top_settings, settings, error) &&
            (settings_find_pool(settings, DEFAULT_POOL) ||
             add_entry(&pool_section, settings, DEFAULT_POOL, NULL, error)) &&
-           settings_complete_and_check(&file, settings, error);
+           settings_complete_and_check(&file, host, settings, error);
 }
 
-char *config_parse(const char *path, const Buffer *text, Settings *settings) {
+char *config_parse(const char *path, const Buffer *text, const Host *host, Settings *settings) {
     ConfigError error = {0};
     Buffer message = {0};
 
     *settings = (Settings){0};
-    if (parse(text, settings, &error))
+    if (parse(text, host, settings, &error))
         return NULL;
     settings_free(settings);
     add_escaped(&message, path);
@@ -136,10 +138,12 @@ char *config_parse(const char *path, const Buffer *text, Settings *settings) {
     return buffer_release(&message);
 }
 
-char *config_load(const char *path, bool required, Config *config) {
+char *config_load(const char *path, bool required, const Host *host, Config *config) {
     AUTO_BUFFER Buffer text = {0};
     AUTO_FREE char *name = quoted(path);
-    int r = read_file_at(AT_FDCWD, path, CONFIG_SIZE_MAX, &text);
+    struct stat status = {0};
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    int r = file < 0 || fstat(file, &status) < 0 ? -errno : read_to_end(file, CONFIG_SIZE_MAX, &text);
 
     *config = (Config){.blank = strspn(buffer_text(&text), " \t\r\n\ufeff") == text.size,
                        .hash = buffer_hash(&text)};
@@ -147,5 +151,9 @@ char *config_load(const char *path, bool required, Config *config) {
         return xasprintf("%s: a configuration file has at most %s", name, format_size(CONFIG_SIZE_MAX).text);
     if (r < 0 && (r != -ENOENT || required))
         return xasprintf("%s: %s", name, strerrordesc_np(-r));
-    return config_parse(path, &text, &config->settings);
+    if (geteuid() == 0 && !S_ISCHR(status.st_mode) &&
+        (status.st_uid != 0 || status.st_mode & (S_IWGRP | S_IWOTH)))
+        return xasprintf("%s: others than root can write to it; run `chown root` and `chmod go-w` on it",
+                         name);
+    return config_parse(path, &text, host, &config->settings);
 }

@@ -10,10 +10,10 @@ typedef struct Config {
 } Config;
 
 /* Both return NULL, or the mistake as "FILE:LINE: cause" for the caller to free. */
-char *config_parse(const char *path, const Buffer *text, Settings *settings);
+char *config_parse(const char *path, const Buffer *text, const Host *host, Settings *settings);
 
 /* A file that is missing and not `required` gives the defaults. */
-char *config_load(const char *path, bool required, Config *config);
+char *config_load(const char *path, bool required, const Host *host, Config *config);
 
 /* Appends a word for each difference, such as "pool default: max_workers 2 -> 4". */
 void config_compare(const Settings *old, const Settings *new, Buffer *changes);

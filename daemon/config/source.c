@@ -78,7 +78,7 @@ static bool scan_number(Scan *scan) {
     const char *start = scan->at, *digits = start + (*start == '-' || *start == '+');
     char *end = NULL;
 
-    scan->at += 1 + strspn(scan->at + 1, "0123456789.,");
+    scan->at += 1 + strspn(scan->at + 1, follows(scan, "=:") ? "0123456789.," : "0123456789.");
     while (scan->at[-1] == ',')
         scan->at--;
     const char *unit = scan->at + strspn(scan->at, " \t");
@@ -94,7 +94,7 @@ static bool scan_number(Scan *scan) {
                            "%.*s is not a plain number; with a unit it needs quotes: \"%.*s\"", length, start,
                            length, start);
     }
-    if (follows(scan, "=:") && memchr(start, ',', (size_t)length))
+    if (memchr(start, ',', (size_t)length))
         return config_fail(scan->error, scan->line, "write %.*s without a comma, or with a decimal point",
                            length, start);
     if (digits[0] == '0' && isdigit((unsigned char)digits[1]))

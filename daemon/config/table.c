@@ -3,6 +3,7 @@
 #define TOP(field) .name = #field, .offset = offsetof(Settings, field)
 #define POOL(field) .name = #field, .offset = offsetof(PoolSettings, field)
 #define LIMIT(field) .name = #field, .offset = offsetof(PoolSettings, limits.field)
+#define JOB(field) .name = #field, .offset = offsetof(PoolSettings, limits.job.field), .initial = UNLIMITED
 #define RESOURCE(field) .name = #field, .offset = offsetof(ResourceSettings, field)
 
 enum {
@@ -20,6 +21,8 @@ static const char *const full_policies[] = {[FULL_REJECT] = "reject",
 const Setting top_settings[] = {
     {TOP(max_total_workers), .type = SETTING_COUNT, .min = 1, .max = WORKERS_MAX, .initial = 1024},
     {TOP(stop_timeout), .type = SETTING_DURATION, .initial = 60 * SECOND},
+    {TOP(admin_group), .type = SETTING_TEXT},
+    {TOP(user_storage_max), .type = SETTING_SIZE, .initial = DERIVED},
     {TOP(resources), .type = SETTING_SECTION, .section = &resource_section},
     {TOP(pools), .type = SETTING_SECTION, .section = &pool_section},
     {0},
@@ -36,7 +39,12 @@ static const Setting pool_settings[] = {
     {LIMIT(job_timeout), .type = SETTING_DURATION, .min = MSEC, .initial = NEVER},
     {LIMIT(stall_timeout), .type = SETTING_DURATION, .min = MSEC, .initial = NEVER},
     {LIMIT(log_max), .type = SETTING_SIZE, .initial = UNLIMITED},
+    {JOB(memory_max), .type = SETTING_SIZE, .min = MIB},
+    {JOB(cpu_max), .type = SETTING_PERCENT, .min = 1, .max = 1000000},
+    {JOB(tasks_max), .type = SETTING_COUNT, .min = 1, .max = 4000000},
+    {JOB(nice), .type = SETTING_COUNT, .min = -20, .max = 19},
     {POOL(need), .type = SETTING_WORDS},
+    {POOL(allow), .type = SETTING_WORDS},
     {0},
 };
 

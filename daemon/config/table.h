@@ -4,10 +4,12 @@
 
 #include "core/settings.h"
 
+/* The numbers come first. */
 typedef enum SettingType {
     SETTING_COUNT,    /* int64_t */
     SETTING_DURATION, /* Usec */
     SETTING_SIZE,     /* int64_t */
+    SETTING_PERCENT,  /* int64_t */
     SETTING_CHOICE,   /* an enum, whose first value is the default */
     SETTING_TEXT,     /* char * */
     SETTING_WORDS,    /* Buffer */
@@ -36,9 +38,6 @@ typedef struct Section {
     Entry *(*add)(Settings *settings);
     const Entry *(*at)(const Settings *settings, size_t index); /* NULL past the last */
 } Section;
-
-/* A default that depends on the machine or on other settings. */
-#define DERIVED (-1)
 
 extern const Setting top_settings[];
 extern const Section pool_section, resource_section;

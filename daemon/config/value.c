@@ -12,7 +12,7 @@ int line_of(const config_setting_t *node) {
 }
 
 void value_set_default(const Setting *setting, void *holder) {
-    if (setting->type == SETTING_COUNT || setting->type == SETTING_DURATION || setting->type == SETTING_SIZE)
+    if (setting->type <= SETTING_PERCENT)
         *FIELD(int64_t, holder, setting) = setting->initial;
 }
 
@@ -71,7 +71,20 @@ static bool read_size(const Setting *setting, const config_setting_t *node, int6
         *value = UNLIMITED;
     else if (config_setting_type(node) == CONFIG_TYPE_FLOAT || parse_size(text, value) < 0)
         return refuse(setting, node, "a size such as \"512M\", \"2GiB\" or \"unlimited\"", error);
-    return true;
+    return *value >= setting->min ||
+           config_fail(error, line_of(node), "%s must be at least %s; a number without a unit is bytes",
+                       setting->name, format_size(setting->min).text);
+}
+
+static bool read_percent(const Setting *setting, const config_setting_t *node, int64_t *value,
+                         ConfigError *error) {
+    AUTO_FREE char *text = scalar_as_text(node);
+    char *end = text + strspn(text, "0123456789");
+    bool has_sign = streq(end + strspn(end, " "), "%");
+
+    *end = '\0';
+    return (has_sign && parse_integer(text, setting->min, setting->max, value) == 0) ||
+           refuse(setting, node, "a whole percentage of one CPU, such as \"150%\"", error);
 }
 
 /* "Drop-Oldest" and "drop oldest" are drop_oldest. */
@@ -140,6 +153,8 @@ bool value_read(const Setting *setting, const config_setting_t *node, void *hold
         return read_duration(setting, node, FIELD(Usec, holder, setting), error);
     case SETTING_SIZE:
         return read_size(setting, node, FIELD(int64_t, holder, setting), error);
+    case SETTING_PERCENT:
+        return read_percent(setting, node, FIELD(int64_t, holder, setting), error);
     case SETTING_CHOICE:
         return read_choice(setting, node, FIELD(unsigned, holder, setting), error);
     case SETTING_WORDS:
@@ -182,10 +197,15 @@ char *value_format(const Setting *setting, const void *holder) {
 
     switch (setting->type) {
     case SETTING_COUNT:
-        return xasprintf("%" PRId64, *number);
+    case SETTING_PERCENT:
+        return *number == UNLIMITED
+                   ? xstrdup("(unset)")
+                   : xasprintf("%" PRId64 "%s", *number, setting->type == SETTING_PERCENT ? "%" : "");
     case SETTING_DURATION:
         return format_exactly(*number, format_duration(*number), parse_duration, SECOND);
     case SETTING_SIZE:
+        if (*number == DERIVED)
+            return xstrdup("(unset)");
         return *number == UNLIMITED ? xstrdup("unlimited")
                                     : format_exactly(*number, format_size(*number), parse_size, 1);
     case SETTING_CHOICE:

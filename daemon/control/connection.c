@@ -50,11 +50,24 @@ static int on_event(sd_event_source *source, int fd, uint32_t events, void *data
     return 0;
 }
 
+static Tenant *join_tenant(Server *server, uid_t user) {
+    Tenant *tenant = server_tenant(server, user);
+
+    if (!tenant) {
+        tenant = NEW(Tenant);
+        tenant->user = user;
+        list_append(&server->tenants, &tenant->node);
+    }
+    tenant->connections++;
+    return tenant;
+}
+
 void connection_open(Server *server, int fd, Peer peer) {
     Connection *connection = NEW(Connection);
 
     *connection =
         (Connection){.server = server, .fd = fd, .call = {.manager = server->manager, .peer = peer}};
+    connection->tenant = join_tenant(server, peer.identity.uid);
     list_append(&server->connections, &connection->in_server);
     if (sd_event_add_io(server->event, &connection->source, fd, EPOLLIN, on_event, connection) < 0)
         connection_hang_up(connection);
@@ -98,6 +111,7 @@ static bool begin_next_call(Connection *connection) {
 
 static void account(Connection *connection, size_t held) {
     connection->server->held += held - connection->held;
+    connection->tenant->held += held - connection->held;
     connection->held = held;
 }
 
@@ -108,6 +122,10 @@ static void connection_free(Connection *connection) {
     list_remove(&server->pending, &connection->in_pending);
     list_remove(&server->connections, &connection->in_server);
     account(connection, 0);
+    if (--connection->tenant->connections == 0) {
+        list_remove(&server->tenants, &connection->tenant->node);
+        free(connection->tenant);
+    }
     if (connection->call.session)
         connection->call.session->fire(connection->call.session);
     fdlist_close(&connection->fds_in);

@@ -8,6 +8,7 @@ typedef struct Connection {
     ListNode in_server, in_pending;
     bool pending; /* server_settle() has to look at it */
     Server *server;
+    Tenant *tenant;
     sd_event_source *source; /* NULL once the client has gone */
     int fd;
     bool input_ended;
@@ -30,6 +31,9 @@ void connection_hang_up(Connection *connection);
 
 /* Does all that can be done now. It may free the connection. */
 void connection_advance(Connection *connection);
+
+/* In server.c. NULL if the user has no connection. */
+Tenant *server_tenant(const Server *server, uid_t user);
 
 /* In call.c. */
 void call_begin(Connection *connection, const char *text, size_t size);

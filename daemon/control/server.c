@@ -1,13 +1,12 @@
 #include "control/server.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "control/connection.h"
+#include "control/listener.h"
 
 static const size_t HELD_MAX = 48 * MIB;
 static const Usec ACCEPT_PAUSE = 100 * MSEC;
@@ -35,6 +34,20 @@ static void turn_away(int fd, Error error, const char *reason) {
 
     add_message(&reply, error_message(error_name(error), json_pack("{ss}", "message", reason)));
     send_some(fd, reply.data, reply.size, NULL);
+}
+
+Tenant *server_tenant(const Server *server, uid_t user) {
+    LIST_FOR_EACH(Tenant, tenant, &server->tenants, node)
+        if (tenant->user == user)
+            return tenant;
+    return NULL;
+}
+
+/* No user may have more connections than are left, so there are always some for the next. */
+static bool has_room_for(const Server *server, uid_t user) {
+    const Tenant *tenant = server_tenant(server, user);
+
+    return (tenant ? tenant->connections : 0) + server->connections.size < server->connections_max;
 }
 
 static int on_listen_again(sd_event_source *source, uint64_t now, void *data) {
@@ -65,52 +78,45 @@ static int on_connect(sd_event_source *source, int listener, uint32_t events, vo
     if (fd < 0)
         return 0;
 
-    if (read_peer(fd, &peer) < 0 || peer.identity.uid != geteuid())
+    /* Who may reach root's daemon is up to the socket's permissions. */
+    if (read_peer(fd, &peer) < 0 ||
+        (geteuid() != 0 && peer.identity.uid != 0 && peer.identity.uid != geteuid()))
         turn_away(fd, ERROR_NOT_ALLOWED, "this daemon serves only the user that runs it");
-    else if (server->connections.size >= server->connections_max)
-        turn_away(fd, ERROR_OVERLOADED, "the daemon has too many connections; try again later");
+    else if (!has_room_for(server, peer.identity.uid))
+        turn_away(fd, ERROR_OVERLOADED, "you have too many connections to the daemon; try again later");
     else
         connection_open(server, take_fd(&fd), TAKE(peer));
     buffer_free(&peer.identity.groups);
     return 0;
 }
 
-/* Bound under another name and then renamed, so that whoever sees the socket can connect to it. */
-static int bind_and_listen(int fd, const char *path) {
-    AUTO_FREE char *temporary = xasprintf("%s.new", path);
+int server_listen(Server *server, const char *path, int inherited) {
+    AUTO_CLOSE int fd = inherited >= 0 ? inherited : listener_create(path);
+    int r = fd < 0 ? fd : sd_event_add_io(server->event, &server->listener, fd, EPOLLIN, on_connect, server);
 
-    unlink(temporary);
-    int r = unix_bind(fd, temporary);
-    if (r == 0 && (chmod(temporary, 0600) < 0 || listen(fd, SOMAXCONN) < 0 || rename(temporary, path) < 0))
-        return -errno;
-    return r;
-}
-
-int server_listen(Server *server, const char *path) {
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    int r = fd < 0 ? -errno : bind_and_listen(fd, path);
-
-    if (r == 0)
-        r = sd_event_add_io(server->event, &server->listener, fd, EPOLLIN, on_connect, server);
     if (r < 0)
         return log_failure(r, "cannot listen on %s: %s", path, strerrordesc_np(-r));
     take_fd(&fd);
     sd_event_source_set_io_fd_own(server->listener, true);
-    server->path = path;
+    server->path = inherited >= 0 ? NULL : path;
     return 0;
 }
 
+/* The largest connection of the user who holds most. */
 static void shed_largest(Server *server) {
     Connection *largest = NULL;
 
     LIST_FOR_EACH(Connection, connection, &server->connections, in_server)
-        if (!largest || connection->held > largest->held)
+        if (!largest ||
+            (connection->tenant == largest->tenant ? connection->held > largest->held
+                                                   : connection->tenant->held > largest->tenant->held))
             largest = connection;
     if (!largest)
         return;
     if (log_limit_allows(&server->log_limit))
-        log_warning("clients leave too much unread or unfinished; closing the connection of process %d",
-                    largest->call.peer.pid);
+        log_warning(
+            "clients leave too much unread or unfinished; closing the connection of process %d of user %u",
+            largest->call.peer.pid, largest->tenant->user);
     inbox_clear(&largest->in);
     connection_hang_up(largest);
 }
@@ -129,7 +135,7 @@ bool server_settle(Server *server) {
 }
 
 void server_stop_listening(Server *server) {
-    if (server->listener)
+    if (server->listener && server->path)
         unlink(server->path);
     server->listener = sd_event_source_disable_unref(server->listener);
     server->listen_again = sd_event_source_disable_unref(server->listen_again);

@@ -6,6 +6,13 @@
 #include "base/log.h"
 #include "control/call.h"
 
+/* The connections of one user. */
+typedef struct Tenant {
+    ListNode node;
+    uid_t user;
+    size_t connections, held;
+} Tenant;
+
 typedef struct Server {
     /* Set by the owner. */
     sd_event *event;
@@ -13,15 +20,15 @@ typedef struct Server {
     void (*dispatch)(Call *call);
     size_t connections_max;
 
-    const char *path;
+    const char *path; /* NULL if the socket is systemd's */
     sd_event_source *listener, *listen_again;
-    List connections, pending;
+    List connections, pending, tenants;
     size_t held; /* bytes in all connections' buffers */
     LogLimit log_limit;
 } Server;
 
-/* Takes the place of a socket that a crashed daemon left. Logs what goes wrong. */
-int server_listen(Server *server, const char *path);
+/* Makes a socket at `path`, unless one was `inherited`. Logs what goes wrong. */
+int server_listen(Server *server, const char *path, int inherited);
 
 /* Begins calls, sends replies and fires hooks. Returns whether there was anything to do. */
 bool server_settle(Server *server);

@@ -2,6 +2,7 @@
 
 #include "core/dispatch.h"
 #include "core/lend.h"
+#include "core/turns.h"
 
 typedef enum Room {
     ROOM_NONE,
@@ -31,7 +32,7 @@ static Room find_room(const Scheduler *scheduler, const Admission *admission) {
 
     if (its_turn && share->queued < pool_capacity(share->pool))
         return ROOM_IN_QUEUE;
-    if (its_turn && dispatch_would_start(scheduler, admission->lane))
+    if (first ? its_turn && first->may_start : dispatch_would_start(scheduler, admission->lane))
         return ROOM_ON_WORKER;
     return host && lend_is_possible(scheduler, host, admission->lane) ? ROOM_IN_LENT_PLACE : ROOM_NONE;
 }
@@ -79,7 +80,11 @@ char *scheduler_join_line(Scheduler *scheduler, Admission *admission) {
     if (admission->in_line)
         return NULL;
     admission->in_line = true;
-    admission->wait = (Wait){.waiter = admission->waiter, .room_in = admission->lane};
+    admission->wait = (Wait){
+        .waiter = admission->waiter, .room_in = admission->lane, .only_for_room = admission->only_for_room};
+    admission->stand_in =
+        (Job){.id = scheduler->last_id, .lane = admission->lane, .priority = admission->priority};
+    admission->may_start = false;
     list_append(&admission->lane->share->admissions, &admission->in_share);
 
     char *deadlock = lend_begin(scheduler, &admission->wait);
@@ -105,14 +110,18 @@ static Admission *next_in_line(const Scheduler *scheduler, const Share *share) {
     return NULL;
 }
 
+/* One at a time: the next tick sees what room is left. */
 bool admissions_serve(Scheduler *scheduler) {
+    Admission *best = NULL;
+
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
-            Admission *admission = next_in_line(scheduler, share);
-            if (admission) {
-                scheduler_emit(scheduler, (Action){ACTION_ADMIT, .admission = admission});
-                return true; /* the next tick sees what room is left */
-            }
+            Admission *next = next_in_line(scheduler, share);
+            if (next && (!best || standing_compare(lane_standing(scheduler, next->lane),
+                                                   lane_standing(scheduler, best->lane)) < 0))
+                best = next;
         }
-    return false;
+    if (best)
+        scheduler_emit(scheduler, (Action){ACTION_ADMIT, .admission = best});
+    return best;
 }

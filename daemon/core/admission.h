@@ -8,11 +8,14 @@ typedef struct Admission {
     Lane *lane; /* the caller's reference */
     int32_t priority;
     JobId waiter;                               /* the running job that submits and will wait, or 0 */
+    bool only_for_room;                         /* it will not wait for the job itself */
     void (*admit)(struct Admission *admission); /* for the caller, at ACTION_ADMIT */
 
     ListNode in_share;
     bool in_line;
     Wait wait;
+    Job stand_in;   /* takes turns in its name, so that it can claim resources */
+    bool may_start; /* at its last turn */
 } Admission;
 
 static inline Pool *admission_pool(const Admission *admission) {

@@ -44,6 +44,7 @@ void attempt_create(Scheduler *scheduler, Job *job, Attempt *host) {
     job->state = JOB_RUNNING;
     job->attempt = attempt;
     job->lane->share->running++;
+    job->lane->share->last_start = ++scheduler->starts;
     worker->pool->running++;
     list_append(&worker->attempts, &attempt->in_worker);
     grants_take(scheduler, job->lane, &worker->grants);

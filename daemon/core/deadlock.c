@@ -79,11 +79,27 @@ static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Lane *l
     return (int64_t)inquiry->suspects.size + scheduler->workers_leaked >= scheduler->max_total_workers;
 }
 
+/* Whether a job that is queued ahead will start, and so make room, whatever the suspects do. */
+static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
+    const Scheduler *scheduler = inquiry->scheduler;
+    const Share *share = wait->room_in->share;
+    const Pool *pool = share->pool;
+
+    if (!wait->only_for_room || share->admissions.size > 1 || pool->needs.count > 0 ||
+        pool->lenders >= pool_bounds(pool).max ||
+        (int64_t)inquiry->suspects.size + scheduler->workers_leaked >= scheduler->max_total_workers)
+        return false;
+    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
+        if (lane->needs.count == 0 && share->queued - (int64_t)lane->jobs.size < pool_capacity(pool))
+            return true;
+    return false;
+}
+
 static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, const Wait *wait) {
     suspect->blocker = NULL;
     suspect->resource = NULL;
     if (wait->room_in)
-        return cannot_start(inquiry, suspect, wait->room_in, 0);
+        return cannot_start(inquiry, suspect, wait->room_in, 0) && !room_will_come(inquiry, wait);
     if (awaits_suspect(inquiry, suspect, wait->jobs))
         return true;
 

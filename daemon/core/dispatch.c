@@ -1,10 +1,7 @@
 #include "core/dispatch.h"
 
 #include "core/lend.h"
-
-typedef struct Turn {
-    Job *job;
-} Turn;
+#include "core/turns.h"
 
 static bool is_open(const Scheduler *scheduler, const Pool *pool) {
     return !pool->paused && pool_bounds_now(scheduler, pool).max > 0;
@@ -18,65 +15,90 @@ bool dispatch_would_start(const Scheduler *scheduler, const Lane *lane) {
     const Pool *pool = lane->share->pool;
 
     /* At the cap, a spare worker is left idle for an earlier turn's sake, and then makes room. */
-    bool gives_way =
-        scheduler->guest_starved || (scheduler->job_starved && pool->size > pool_bounds(pool).min);
+    bool gives_way = scheduler->guest_starved || scheduler_is_over_cap(scheduler) ||
+                     (scheduler->job_starved && pool->size > pool_bounds(pool).min);
 
     return has_free_place(scheduler, pool) && !gives_way && !lane_lacks(scheduler, lane, SUPPLY_UNCLAIMED) &&
            pool_can_supply_worker(scheduler, pool);
 }
 
-static int compare_turns(const void *a, const void *b) {
-    return job_compare_turns(((const Turn *)a)->job, ((const Turn *)b)->job);
-}
-
 /* A head keeps its claim while its pool is full of jobs that passed it. Otherwise the resource and the
  * worker might never be free at the same time. */
-static void add_turns(const Scheduler *scheduler, const Pool *pool, Buffer *turns) {
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
-            Turn turn = {lane_first(lane)};
-            if (turn.job && (has_free_place(scheduler, pool) || lane->claimant == turn.job->id))
-                buffer_add(turns, &turn, sizeof turn);
-        }
+static void add_turns(const Scheduler *scheduler, const Share *share, Buffer *turns) {
+    Admission *first = LIST_FIRST(&share->admissions, Admission, in_share);
+    bool open = is_open(scheduler, share->pool), has_place = has_free_place(scheduler, share->pool);
+
+    if (first)
+        first->may_start = false;
+    if (first && has_place)
+        buffer_add(turns, &(Turn){&first->stand_in, first}, sizeof(Turn));
+    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
+        Turn turn = {open ? lane_first(lane) : NULL};
+        if (turn.job && (has_place || lane->claimant == turn.job->id))
+            buffer_add(turns, &turn, sizeof turn);
+    }
 }
 
 /* Returns whether the job started. */
-static bool take_turn(Scheduler *scheduler, Job *job) {
+static bool take_turn(Scheduler *scheduler, const Turn *turn) {
+    Job *job = turn->job;
     Lane *lane = job->lane;
+    bool may_start = dispatch_would_start(scheduler, lane);
 
-    if (dispatch_would_start(scheduler, lane)) {
+    if (turn->admission) {
+        turn->admission->may_start = may_start;
+    } else if (may_start) {
         attempt_create(scheduler, job, NULL);
         return true;
     }
-    if (lane_lacks(scheduler, lane, SUPPLY_UNCLAIMED))
+    bool lacks = lane_lacks(scheduler, lane, SUPPLY_UNCLAIMED);
+    if (lacks && !turn->admission)
         lane->claimant = job->id;
-    else if (has_free_place(scheduler, job_pool(job)) && scheduler_is_at_cap(scheduler))
+    if (!lacks && !may_start && has_free_place(scheduler, job_pool(job)) && scheduler_is_at_cap(scheduler))
         scheduler->job_starved = true;
-    if (lane->claimant == job->id)
+    if (turn->admission || lane->claimant == job->id)
         resources_claim(scheduler, lane);
     return false;
 }
 
+/* The first claimant that needs nothing from any lender, so that guests can yield to it without a deadlock.
+ */
+static Job *find_senior(const Scheduler *scheduler, const Turn *turns, size_t count) {
+    for (const Turn *turn = turns; turn < turns + count && scheduler->lenders.size > 0; turn++) {
+        const Lane *lane = turn->job->lane;
+        if (!turn->admission && lane->claimant == turn->job->id &&
+            has_free_place(scheduler, lane->share->pool) &&
+            pool_can_supply_worker(scheduler, lane->share->pool) && lenders_leave_enough(scheduler, lane))
+            return turn->job;
+    }
+    return NULL;
+}
+
 /* Returns whether a job started, which changes the order. */
 static bool dispatch_one(Scheduler *scheduler) {
-    AUTO_BUFFER Buffer turns = {0};
+    AUTO_BUFFER Buffer gathered = {0};
 
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         resource->claimed = 0;
-    Lending lending = lend_dispatch(scheduler);
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+            add_turns(scheduler, share, &gathered);
+    Turn *turns = (Turn *)gathered.data;
+    size_t count = gathered.size / sizeof(Turn);
+    turns_sort(scheduler, turns, count);
+
+    Job *senior = find_senior(scheduler, turns, count);
+    if (senior && !lane_lacks(scheduler, senior->lane, SUPPLY_FREE)) {
+        attempt_create(scheduler, senior, NULL);
+        return true;
+    }
+    Lending lending = lend_dispatch(scheduler, senior);
     if (lending == LENDING_STARTED)
         return true;
     scheduler->guest_starved = lending == LENDING_STARVED;
     scheduler->job_starved = !scheduler->guest_starved && pools_fill_minimums(scheduler);
-
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (pool->queue.size > 0 && is_open(scheduler, pool))
-            add_turns(scheduler, pool, &turns);
-    size_t count = turns.size / sizeof(Turn);
-    if (count > 1)
-        qsort(turns.data, count, sizeof(Turn), compare_turns);
     for (size_t i = 0; i < count; i++)
-        if (take_turn(scheduler, ((Turn *)turns.data)[i].job))
+        if (take_turn(scheduler, &turns[i]))
             return true;
     return false;
 }

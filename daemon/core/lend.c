@@ -4,6 +4,7 @@
 
 /* Long enough that a stream of nested jobs goes on using the same threads. */
 static const Usec SURPLUS_KEPT = SECOND;
+static const int LOOKS_MAX = 16;
 
 Attempt *lend_candidate(const Scheduler *scheduler, JobId waiter) {
     const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : NULL;
@@ -62,12 +63,15 @@ void lend_forget(Scheduler *scheduler, Attempt *attempt) {
         part(scheduler, attempt->guest);
 }
 
-/* Another pool takes a guest only in place of one of its own jobs that waits, so its limit still holds for
- * those that work. */
+/* A guest never brings more than max_workers to work at once, but a job that still runs in a pool with none
+ * can lend its own place. While the daemon drains, a running job's nested work is part of it. */
 static bool has_place(const Scheduler *scheduler, const Attempt *host, const Pool *pool) {
-    if (host->guest || pool->paused || scheduler->stopping)
+    bool own_pool = pool == host->worker->pool;
+    int64_t others_at_work = pool->running - pool->lenders - (own_pool && host->waits.size == 0);
+
+    if (host->guest || pool->paused || scheduler->stop_deadline <= scheduler->now)
         return false;
-    return pool == host->worker->pool || pool->running - pool->lenders < pool_bounds(pool).max;
+    return others_at_work < MAX(pool_bounds(pool).max, own_pool);
 }
 
 bool lend_is_possible(const Scheduler *scheduler, const Attempt *host, const Lane *lane) {
@@ -85,13 +89,19 @@ static bool has_outstayed(const Attempt *guest) {
     return guest->waits.size > 0;
 }
 
-static Lending serve(Scheduler *scheduler, Attempt *host, const Wait *wait) {
-    if (host->guest && has_outstayed(host->guest))
-        part(scheduler, host->guest);
-    Job *job = host->guest ? NULL : wait_next_queued(scheduler, wait, 0);
-    const Lane *lane = job ? job->lane : wait->room_in;
+static bool yields_to(const Scheduler *scheduler, const Job *job, const Job *senior) {
+    if (senior && job_compare_turns(senior, job) < 0)
+        LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+            if (lane_need(job->lane, resource) > 0 && lane_need(senior->lane, resource) > 0)
+                return true;
+    return false;
+}
 
-    if (!lane || !has_place(scheduler, host, lane->share->pool))
+/* `job` is NULL if it has yet to be admitted. */
+static Lending offer(Scheduler *scheduler, Attempt *host, const Lane *lane, Job *job, const Job *senior) {
+    const Pool *pool = lane->share->pool;
+
+    if (!has_place(scheduler, host, pool) || (job && yields_to(scheduler, job, senior)))
         return LENDING_SETTLED;
     if (job && lend_is_possible(scheduler, host, lane)) {
         attempt_create(scheduler, job, host);
@@ -100,18 +110,47 @@ static Lending serve(Scheduler *scheduler, Attempt *host, const Wait *wait) {
     resources_claim(scheduler, lane);
 
     /* A job that is about to be admitted has no worker yet either, and must not lose it meanwhile. */
-    bool lacks_only_worker = !lane_lacks(scheduler, lane, SUPPLY_FREE) &&
-                             (pool_can_supply_worker(scheduler, lane->share->pool) ||
-                              scheduler->worker_count >= scheduler->max_total_workers);
+    bool lacks_only_worker =
+        !lane_lacks(scheduler, lane, SUPPLY_FREE) &&
+        (pool_can_supply_worker(scheduler, pool) || scheduler->worker_count >= scheduler->max_total_workers);
     return lacks_only_worker ? LENDING_STARVED : LENDING_SETTLED;
 }
 
-Lending lend_dispatch(Scheduler *scheduler) {
+static Lending serve(Scheduler *scheduler, Attempt *host, const Wait *wait, const Job *senior) {
+    if (host->guest && has_outstayed(host->guest))
+        part(scheduler, host->guest);
+    if (host->guest)
+        return LENDING_SETTLED;
+    if (wait->room_in)
+        return offer(scheduler, host, wait->room_in, NULL, senior);
+
+    /* Any one will do, as all have to end. Looking further only keeps the place from standing empty. */
+    Job *job = wait_next_queued(scheduler, wait, 0);
+    for (int looks = 1;
+         job && looks < LOOKS_MAX && !wait->one_lane && !has_place(scheduler, host, job_pool(job)); looks++)
+        job = wait_next_queued(scheduler, wait, job->id);
+    return job ? offer(scheduler, host, job->lane, job, senior) : LENDING_SETTLED;
+}
+
+bool lenders_leave_enough(const Scheduler *scheduler, const Lane *lane) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        int64_t need = lane_need(lane, resource), left = resource->size;
+        if (need == 0)
+            continue;
+        LIST_FOR_EACH(Attempt, lender, &scheduler->lenders, in_lenders)
+            left -= grants_count(&lender->worker->grants, resource);
+        if (need > left)
+            return false;
+    }
+    return true;
+}
+
+Lending lend_dispatch(Scheduler *scheduler, const Job *senior) {
     Lending result = LENDING_SETTLED;
 
     LIST_FOR_EACH(Attempt, host, &scheduler->lenders, in_lenders)
         LIST_FOR_EACH(Wait, wait, &host->waits, in_lender) {
-            Lending here = serve(scheduler, host, wait);
+            Lending here = serve(scheduler, host, wait, senior);
             result = MAX(result, here);
         }
     return result;

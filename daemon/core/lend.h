@@ -25,4 +25,9 @@ typedef enum Lending {
     LENDING_STARTED, /* a guest has started, which may change the rest */
 } Lending;
 
-Lending lend_dispatch(Scheduler *scheduler);
+/* Guests pass the claims of queued jobs, which may be waiting for the lenders. But they leave its resources
+ * to `senior`, if that is not NULL and came before them. */
+Lending lend_dispatch(Scheduler *scheduler, const Job *senior);
+
+/* Whether a job in this lane can get its resources while every lender keeps its own. */
+bool lenders_leave_enough(const Scheduler *scheduler, const Lane *lane);

@@ -115,7 +115,7 @@ void pools_make_room(Scheduler *scheduler, bool below_minimum) {
 
 /* Returns when to look again. */
 static Usec dismiss_surplus(Scheduler *scheduler, Pool *pool, int64_t max) {
-    while (pool->size - pool->guests > max && pool->starting.size + pool->idle.size > 0) {
+    while (pool->size - pool_places_shared(pool) > max && pool->starting.size + pool->idle.size > 0) {
         if (pool->keep_surplus_until > scheduler->now && !scheduler->stopping)
             return pool->keep_surplus_until;
         dismiss_vacant(scheduler, LIST_FIRST(pool->starting.size > 0 ? &pool->starting : &pool->idle, Worker,
@@ -181,7 +181,8 @@ void worker_write_off(Scheduler *scheduler, Worker *worker, Verdict verdict) {
         worker->leaked_on = attempt->job->id;
         attempt_abandon(scheduler, attempt, verdict);
     }
-    if (pool->size - pool->guests < pool_bounds_now(scheduler, pool).max && may_grow(scheduler, pool))
+    if (pool->size - pool_places_shared(pool) < pool_bounds_now(scheduler, pool).max &&
+        may_grow(scheduler, pool))
         start_worker(scheduler, pool);
 }
 

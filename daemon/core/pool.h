@@ -63,9 +63,14 @@ static inline bool pool_is_in_use(const Pool *pool) {
     return pool->configured || pool->queue.size > 0 || pool->workers.size > 0;
 }
 
+/* Each of these is a job that waits and a guest that works in one place. */
+static inline int64_t pool_places_shared(const Pool *pool) {
+    return MIN(pool->guests, pool->lenders);
+}
+
 /* The running jobs that count against max_workers. */
 static inline int64_t pool_places_taken(const Pool *pool) {
-    return pool->running - pool->guests;
+    return pool->running - pool_places_shared(pool);
 }
 
 /* Events. After scheduler_worker_gone() the worker is freed. */

@@ -10,7 +10,7 @@ static int compare_in_lane(const TreeNode *a, const TreeNode *b) {
     return job_compare_turns(OWNER(a, Job, in_lane), OWNER(b, Job, in_lane));
 }
 
-static Share *pool_share(Pool *pool, uid_t user) {
+static Share *pool_share(Pool *pool, User *user) {
     LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
         if (share->user == user)
             return share;
@@ -21,7 +21,7 @@ static Share *pool_share(Pool *pool, uid_t user) {
     return share;
 }
 
-Lane *pool_lane(Pool *pool, uid_t user, Needs needs) {
+Lane *pool_lane(Pool *pool, User *user, Needs needs) {
     Share *share = pool_share(pool, user);
 
     LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)

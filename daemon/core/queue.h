@@ -2,11 +2,9 @@
  * order in which they will start, so dispatch compares the heads of lanes and never looks further. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/tree.h"
-#include "core/resource.h"
 #include "core/state.h"
+#include "core/user.h"
 
 typedef struct Attempt Attempt;
 typedef struct Pool Pool;
@@ -18,10 +16,11 @@ enum {
 typedef struct Share {
     ListNode in_queue;
     Pool *pool;
-    uid_t user;
+    User *user;
     List lanes;
     List admissions; /* submitters that wait for room, first come first */
     int64_t queued, running;
+    int64_t last_start; /* by its number among all starts */
 } Share;
 
 struct Lane {
@@ -56,7 +55,7 @@ static inline Pool *job_pool(const Job *job) {
 }
 
 /* Finds the lane or makes it, and returns a reference. Takes `needs`. */
-Lane *pool_lane(Pool *pool, uid_t user, Needs needs);
+Lane *pool_lane(Pool *pool, User *user, Needs needs);
 void lane_unref(Lane **lane);
 void queue_free(Queue *queue);
 

@@ -5,19 +5,13 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "base/buffer.h"
+#include "base/account.h"
 #include "base/idset.h"
 #include "base/list.h"
 #include "base/units.h"
 #include "core/state.h"
 
 typedef int64_t BatchId;
-
-typedef struct Identity {
-    uid_t uid;
-    gid_t gid;
-    Buffer groups; /* an array of gid_t */
-} Identity;
 
 /* The store holds the numbers of both enums. */
 typedef enum BatchKind {

@@ -22,21 +22,25 @@ static Resource *resource_named(Scheduler *scheduler, const char *name) {
     return resource;
 }
 
+static void needs_add(Needs *needs, Resource *resource, int64_t count) {
+    size_t at = 0;
+
+    while (at < needs->count && needs->items[at].resource != resource)
+        at++;
+    if (at == needs->count) {
+        needs->items = xreallocarray(needs->items, ++needs->count, sizeof(Need));
+        needs->items[at] = (Need){resource};
+    }
+    needs->items[at].count += count;
+}
+
 Needs needs_from_words(Scheduler *scheduler, const Buffer *words) {
     Needs needs = {0};
 
     FOR_EACH_WORD(word, words) {
-        Need need = {0};
-        AUTO_FREE char *name = need_parse(word, &need.count);
-        need.resource = resource_named(scheduler, name ? name : word);
-        size_t at = 0;
-        while (at < needs.count && needs.items[at].resource != need.resource)
-            at++;
-        if (at == needs.count)
-            needs.items = xreallocarray(needs.items, ++needs.count, sizeof need);
-        else
-            need.count += needs.items[at].count;
-        needs.items[at] = need;
+        int64_t count = 0;
+        AUTO_FREE char *name = need_parse(word, &count);
+        needs_add(&needs, resource_named(scheduler, name ? name : word), count);
     }
     return needs;
 }
@@ -88,7 +92,9 @@ void grants_take(Scheduler *scheduler, const Lane *lane, List *grants) {
         if (count == 0)
             continue;
         Grant *grant = NEW(Grant);
-        *grant = (Grant){.resource = resource, .count = count};
+        *grant = (Grant){.user = lane->share->user, .resource = resource, .count = count};
+        needs_add(&grant->user->held, resource, count);
+        grant->user->last_grant = scheduler->starts;
         list_append(grants, &grant->node);
         resource->taken += count;
         for (Slot *slot = resource->slots; slot && count > 0; slot++)
@@ -113,6 +119,7 @@ static void mark_slots(const Grant *grant, bool taken) {
 void grants_return(List *grants) {
     for (Grant *grant; (grant = LIST_POP(grants, Grant, node)); free(grant)) {
         grant->resource->taken -= grant->count;
+        needs_add(&grant->user->held, grant->resource, -grant->count);
         mark_slots(grant, false);
         buffer_free(&grant->names);
     }

@@ -6,6 +6,7 @@
 
 typedef struct Lane Lane;
 typedef struct Scheduler Scheduler;
+typedef struct User User;
 
 typedef struct Slot {
     char *name;
@@ -35,6 +36,7 @@ typedef struct Needs {
 /* What a job holds of one resource. */
 typedef struct Grant {
     ListNode node;
+    User *user;
     Resource *resource;
     int64_t count;
     Buffer names; /* words */

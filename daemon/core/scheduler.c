@@ -32,6 +32,7 @@ void scheduler_free(Scheduler *scheduler) {
         free(pool);
     }
     resources_free(scheduler);
+    users_free(scheduler);
     buffer_free(&scheduler->actions);
 }
 
@@ -80,6 +81,9 @@ static char *lane_objection(const Scheduler *scheduler, const Lane *lane) {
 }
 
 char *scheduler_objection(Scheduler *scheduler) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        if (resource->size == 0 && resource->taken > 0)
+            return xasprintf("running jobs hold slots of %s, which would be gone", resource->name);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
             LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
@@ -153,8 +157,9 @@ Usec scheduler_tick(Scheduler *scheduler) {
     dispatch(scheduler);
     if (admissions_serve(scheduler))
         return next;
-    if (scheduler->job_starved || scheduler->guest_starved)
-        pools_make_room(scheduler, scheduler->guest_starved);
+    bool pressing = scheduler->guest_starved || scheduler_is_over_cap(scheduler);
+    if (pressing || scheduler->job_starved)
+        pools_make_room(scheduler, pressing);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         due = pool_shrink(scheduler, pool);
         next = MIN(next, due);

@@ -35,10 +35,11 @@ typedef struct Action {
 
 struct Scheduler {
     Usec now;
-    List pools, resources;
+    List pools, resources, users;
     List lenders; /* attempts, in the order in which they began to wait */
     Tree jobs, deadlines, waits;
     JobId last_id;
+    int64_t starts;
     int64_t max_total_workers;
     int64_t worker_count, workers_leaving, workers_leaked, workers_started;
     bool job_starved, guest_starved; /* at the last dispatch, one lacked only a worker */
@@ -52,6 +53,11 @@ struct Scheduler {
 /* Whether max_total_workers is reached, with no worker about to leave. */
 static inline bool scheduler_is_at_cap(const Scheduler *scheduler) {
     return scheduler->worker_count - scheduler->workers_leaving >= scheduler->max_total_workers;
+}
+
+/* As after a reload that lowered it. */
+static inline bool scheduler_is_over_cap(const Scheduler *scheduler) {
+    return scheduler->worker_count - scheduler->workers_leaving > scheduler->max_total_workers;
 }
 
 void scheduler_init(Scheduler *scheduler);

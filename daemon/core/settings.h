@@ -1,11 +1,14 @@
 /* What wpd.conf says, with the defaults filled in. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/account.h"
 #include "base/units.h"
 
 #define DEFAULT_POOL "default"
 #define UNLIMITED INT64_MAX
+
+/* A default that depends on the machine or on other settings. */
+#define DERIVED (-1)
 
 typedef enum QueueKind {
     QUEUE_BOUNDED,
@@ -20,6 +23,27 @@ typedef enum FullPolicy {
     FULL_DROP_OLDEST,
 } FullPolicy;
 
+/* What the kernel enforces on each job. UNLIMITED stands for unset. */
+typedef struct JobLimits {
+    int64_t memory_max, cpu_max /* in percent */, tasks_max, nice;
+} JobLimits;
+
+typedef enum Controller {
+    CONTROLLER_CPU,
+    CONTROLLER_MEMORY,
+    CONTROLLER_PIDS,
+    CONTROLLER_COUNT,
+} Controller;
+
+const char *controller_name(Controller controller);
+
+/* What this daemon is able to enforce. */
+typedef struct Host {
+    unsigned controllers;  /* a bit for each */
+    const char *no_cgroup; /* why it has no cgroup at all, or NULL */
+    int nice_min;
+} Host;
+
 /* The settings of a pool that are plain values, and so can be copied. */
 typedef struct PoolLimits {
     int64_t min_workers, max_workers;
@@ -28,12 +52,15 @@ typedef struct PoolLimits {
     int64_t queue_size;
     Usec idle_timeout, kill_timeout, job_timeout, stall_timeout;
     int64_t log_max;
+    JobLimits job;
 } PoolLimits;
 
 typedef struct PoolSettings {
     char *name;
     PoolLimits limits;
-    Buffer need; /* words, as need_parse() takes them */
+    Buffer need;                          /* words, as need_parse() takes them */
+    Buffer allow;                         /* words; empty for everyone */
+    Buffer allowed_users, allowed_groups; /* arrays of their ids */
 } PoolSettings;
 
 typedef struct Slots {
@@ -50,6 +77,9 @@ typedef struct ResourceSettings {
 typedef struct Settings {
     int64_t max_total_workers;
     Usec stop_timeout;
+    char *admin_group; /* or NULL */
+    gid_t admin_gid;
+    int64_t user_storage_max;
     PoolSettings *pools;
     ResourceSettings *resources;
     size_t pool_count, resource_count;
@@ -58,6 +88,8 @@ typedef struct Settings {
 const PoolSettings *settings_find_pool(const Settings *settings, const char *name);
 const ResourceSettings *settings_find_resource(const Settings *settings, const char *name);
 void settings_free(Settings *settings);
+
+bool pool_allows(const PoolSettings *pool, const Identity *submitter);
 
 /* Takes "NAME" or "NAME=N". Returns the name, for the caller to free, or NULL if it is neither. */
 char *need_parse(const char *word, int64_t *count);

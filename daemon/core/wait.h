@@ -18,6 +18,7 @@ typedef struct Wait {
     ListNode in_lender;
     Attempt *lender;
     const Lane *room_in; /* in place of `jobs`: it waits for room for a job in this lane */
+    bool only_for_room;  /* and then not for that job */
 } Wait;
 
 /* Events. ACTION_END_WAIT follows when none of the jobs is unfinished, which may be at once. A wait that

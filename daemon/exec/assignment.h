@@ -3,6 +3,7 @@
 
 #include "base/fd.h"
 #include "core/record.h"
+#include "core/user.h"
 
 typedef struct Assignment {
     /* Constant. */
@@ -12,10 +13,13 @@ typedef struct Assignment {
     char *item;
     Buffer variables; /* words that replace the submitter's */
     int64_t log_max;
+    JobLimits limits;
+    Storage *storage;
     Usec activity_interval;
 
     /* Shared. */
     _Atomic pid_t pid;
+    _Atomic(char *) user_name;           /* set once, by a root daemon */
     _Atomic Usec active_at;              /* when it was last seen to do something */
     _Atomic int64_t filed[STREAM_COUNT]; /* bytes in its output files */
     atomic_bool output_reported;         /* the main thread clears it to ask for another REPORT_OUTPUT */

@@ -27,12 +27,17 @@ void capture_init(Capture *capture, Assignment *assignment, int directory) {
 }
 
 int capture_open(Capture *capture, FdList *streams) {
+    const Identity *owner = &capture->assignment->batch->owner;
+
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) < 0)
             return -errno;
         capture->streams[stream].pipe = ends[0];
         capture->streams[stream].pipe_inlet = streams->fds[streams->count++] = ends[1];
+        /* Or the job could not open /dev/stderr. */
+        if (owner->uid != geteuid() && fchown(ends[1], owner->uid, owner->gid) < 0)
+            return -errno;
     }
     return 0;
 }
@@ -84,17 +89,15 @@ static bool spill(Capture *capture, Stream stream) {
 static bool keep(Capture *capture, Stream stream, const char *data, size_t size) {
     Outcome *outcome = &capture->assignment->outcome;
     Output *output = &outcome->output[stream];
-    CapturedStream *captured = &capture->streams[stream];
 
-    if (!captured->cut && output->size + (int64_t)size <= INLINE_OUTPUT_MAX) {
+    if (output->size + (int64_t)size <= INLINE_OUTPUT_MAX) {
         buffer_add(&output->bytes, data, size);
         output->size += (int64_t)size;
         if (capture->spill_at == NEVER)
             capture->spill_at = monotonic_now() + SPILL_DELAY;
         return false;
     }
-    captured->cut = captured->cut || !spill(capture, stream) || !append_to_file(capture, stream, data, size);
-    if (captured->cut) {
+    if (!spill(capture, stream) || !append_to_file(capture, stream, data, size)) {
         outcome->output_lost += (int64_t)size;
         return false;
     }
@@ -103,15 +106,24 @@ static bool keep(Capture *capture, Stream stream, const char *data, size_t size)
     return true;
 }
 
+/* How many of `size` more bytes the limits allow. After a loss it is none, so that there is no hole. */
+static int64_t allowance(Capture *capture, int64_t size) {
+    Assignment *assignment = capture->assignment;
+    const Outcome *outcome = &assignment->outcome;
+    int64_t room = assignment->log_max - outcome->output[STREAM_OUT].size - outcome->output[STREAM_ERR].size;
+
+    return outcome->output_lost > 0 ? 0 : storage_take_output(assignment->storage, MIN(size, room));
+}
+
 bool capture_read(Capture *capture, Stream stream) {
-    Outcome *outcome = &capture->assignment->outcome;
     char chunk[CHUNK_SIZE];
     int64_t size = read(capture->streams[stream].pipe, chunk, sizeof chunk);
-    int64_t room =
-        capture->assignment->log_max - outcome->output[STREAM_OUT].size - outcome->output[STREAM_ERR].size;
 
-    outcome->output_lost += MAX(size - room, 0);
-    return MIN(size, room) > 0 && keep(capture, stream, chunk, (size_t)MIN(size, room));
+    if (size <= 0)
+        return false;
+    int64_t allowed = allowance(capture, size);
+    capture->assignment->outcome.output_lost += size - allowed;
+    return allowed > 0 && keep(capture, stream, chunk, (size_t)allowed);
 }
 
 bool capture_spill_if_due(Capture *capture) {

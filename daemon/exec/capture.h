@@ -10,7 +10,6 @@
 typedef struct CapturedStream {
     int pipe, file;
     int pipe_inlet;      /* kept open, or the job's exit would wake the worker just before its runner does */
-    bool cut;            /* bytes were lost, so what follows is dropped too and leaves no hole */
     int64_t checked;     /* the file's size when the free space was last looked at */
     int64_t written_out; /* and when the disk was last asked to catch up */
 } CapturedStream;

@@ -6,38 +6,31 @@
 #include "core/command.h"
 #include "exec/activity.h"
 #include "exec/capture.h"
+#include "exec/cell.h"
 #include "exec/ending.h"
-#include "exec/runner.h"
-#include "exec/strays.h"
-#include "exec/worker.h"
 
+/* Among the polled descriptors, after the pipes. */
 enum {
-    RUNNER_SLOT = STREAM_COUNT /* among the polled descriptors, after the pipes */
+    RUNNER_SLOT = STREAM_COUNT,
+    ALARM_SLOT,
 };
 
 typedef struct CommandTask {
     Task task;
-    Runner runner;
+    Cell cell;
     Assignment *assignment; /* NULL while idle */
     Buffer words;           /* as sent to the runner */
     Capture capture;
     Activity activity;
+    News news;          /* the latest */
+    bool runner_doomed; /* it was killed along with the job */
 } CommandTask;
-
-static int replace_runner(CommandTask *self) {
-    WorkerThread *worker = self->task.worker;
-
-    runner_stop(&self->runner);
-    int r = runner_start(&self->runner, worker->site);
-    worker->runner = self->runner.pid;
-    return r;
-}
 
 static int open_task(WorkerThread *worker, Task **task) {
     AUTO_FREE CommandTask *self = NEW(CommandTask);
 
     self->task.worker = worker;
-    int r = replace_runner(self);
+    int r = cell_open(&self->cell, worker);
     if (r == 0)
         *task = &TAKE(self)->task;
     return r;
@@ -48,27 +41,27 @@ static void close_task(Task *task) {
 
     if (self->assignment)
         capture_drop(&self->capture);
-    runner_stop(&self->runner);
-    task->worker->runner = 0;
+    cell_close(&self->cell);
     buffer_free(&self->words);
     free(self);
 }
 
 static void hand_back(CommandTask *self) {
+    cgroup_account(&self->cell.cgroup, &self->assignment->outcome);
     capture_finish(&self->capture);
     buffer_free(&self->words);
     worker_report(self->task.worker, REPORT_FINISHED, TAKE(self->assignment));
 }
 
-static void describe(const CommandTask *self, const News *news, Outcome *outcome) {
+static void describe(const CommandTask *self, Outcome *outcome) {
     const char *directory = buffer_text(&self->words), *program = directory + strlen(directory) + 1;
 
-    describe_ending(outcome, news, program, directory);
+    describe_ending(outcome, &self->news, program, directory);
 }
 
-static void finish(CommandTask *self, const News *news) {
-    describe(self, news, &self->assignment->outcome);
-    self->assignment->ended_unprompted = news->pid && !news->signalled;
+static void finish(CommandTask *self) {
+    describe(self, &self->assignment->outcome);
+    self->assignment->ended_unprompted = self->news.pid && !self->news.signalled;
     hand_back(self);
 }
 
@@ -103,28 +96,22 @@ static Order compose_order(CommandTask *self) {
     return order;
 }
 
-static int open_streams(CommandTask *self, FdList *streams) {
-    if (self->assignment->batch->kind == BATCH_ATTACHED) {
-        *streams = self->assignment->streams;
-        return 0;
-    }
-    streams->fds[streams->count++] = self->task.worker->site->null_device;
-    return capture_open(&self->capture, streams);
-}
-
-static int launch(CommandTask *self) {
-    FdList streams = {0};
+static StartFailure launch(CommandTask *self) {
+    Assignment *assignment = self->assignment;
     Order order = compose_order(self);
+    FdList streams = assignment->streams;
 
-    int r = open_streams(self, &streams);
-    if (r < 0)
-        return r;
-    if (self->runner.pid && runner_launch(&self->runner, order, &self->words, &streams) == 0)
-        return 0;
-
-    /* The runner was killed while it was idle. It never had the whole order, so nothing starts twice. */
-    r = replace_runner(self);
-    return r < 0 ? r : runner_launch(&self->runner, order, &self->words, &streams);
+    StartFailure failure = cell_admit(&self->cell, assignment->batch);
+    if (failure.step != STEP_NONE)
+        return failure;
+    assignment->user_name = xstrdup(self->cell.user_name);
+    if (assignment->batch->kind != BATCH_ATTACHED) {
+        streams = (FdList){{self->task.worker->site->null_device}, 1};
+        int r = capture_open(&self->capture, &streams);
+        if (r < 0)
+            return (StartFailure){STEP_CLONE, -r};
+    }
+    return cell_launch(&self->cell, order, &self->words, &streams, assignment->limits);
 }
 
 static void start(Task *task, Assignment *assignment) {
@@ -132,59 +119,66 @@ static void start(Task *task, Assignment *assignment) {
 
     self->assignment = assignment;
     self->activity = (Activity){.look_at = assignment->active_at + assignment->activity_interval};
+    self->runner_doomed = false;
     capture_init(&self->capture, assignment, task->worker->site->output_directory);
-    int r = launch(self);
+    self->news = (News){.failure = launch(self)};
     fdlist_close(&assignment->streams);
-    if (r < 0)
-        finish(self, &(News){.failure = {STEP_CLONE, -r}});
+    if (self->news.failure.step != STEP_NONE)
+        finish(self);
 }
 
 static void send_signal(Task *task, JobId job, int signal, SignalReach reach) {
     CommandTask *self = OWNER(task, CommandTask, task);
 
-    if (!self->assignment || self->assignment->id != job)
-        return;
-    kill(self->runner.pid, SIGCONT); /* in case the job has stopped it */
-    runner_order(&self->runner, (Order){.kind = reach == REACH_ALL ? ORDER_SIGNAL_ALL : ORDER_SIGNAL_GROUP,
-                                        .signal = signal});
+    if (self->assignment && self->assignment->id == job)
+        self->runner_doomed |= cell_signal(&self->cell, signal, reach);
 }
 
 static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
     const CommandTask *self = OWNER(task, CommandTask, task);
 
-    if (self->runner.pid)
-        fds[RUNNER_SLOT].fd = self->runner.socket;
+    if (self->cell.runner.pid)
+        fds[RUNNER_SLOT].fd = self->cell.runner.socket;
     if (!self->assignment)
         return NEVER;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         fds[stream].fd = self->capture.streams[stream].pipe;
+    fds[ALARM_SLOT] = (struct pollfd){cgroup_alarm(&self->cell.cgroup), POLLPRI, 0};
     return MIN(self->capture.spill_at, self->activity.look_at);
 }
 
 static void lose_runner(CommandTask *self) {
-    runner_stop(&self->runner);
-    self->task.worker->runner = 0;
+    cell_clear(&self->cell);
     if (!self->assignment)
         return;
-    kill_adopted(self->task.worker->site->runner_program);
-    self->assignment->outcome.state = JOB_FAILED;
-    self->assignment->outcome.reason =
-        xstrdup("the process that watched over it (" RUNNER_PROGRAM ") was killed");
-    hand_back(self);
+    if (self->news.kind == NEWS_LINGERING) {
+        finish(self);
+    } else if (self->runner_doomed) {
+        self->news = (News){.wait_status = SIGKILL, .signalled = true};
+        finish(self);
+    } else {
+        self->assignment->outcome.state = JOB_FAILED;
+        self->assignment->outcome.reason =
+            xstrdup("the process that watched over it (" RUNNER_PROGRAM ") was killed");
+        hand_back(self);
+    }
 }
 
 static void hear_news(CommandTask *self) {
     News news;
 
-    if (runner_read_news(&self->runner, &news) < 0 || !self->assignment) {
+    if (runner_read_news(&self->cell.runner, &news) < 0 || !self->assignment) {
         lose_runner(self);
-    } else if (news.kind == NEWS_STARTED) {
+        return;
+    }
+    self->news = news;
+    if (news.kind == NEWS_STARTED) {
         self->assignment->pid = news.pid;
     } else if (news.kind == NEWS_LINGERING) {
-        describe(self, &news, &self->assignment->interim);
+        describe(self, &self->assignment->interim);
         worker_report(self->task.worker, REPORT_LINGERING, self->assignment);
     } else {
-        finish(self, &news);
+        finish(self);
     }
 }
 
@@ -202,7 +196,7 @@ static void copy_output(CommandTask *self, const struct pollfd fds[TASK_FDS_MAX]
 static void watch_activity(CommandTask *self, bool printed) {
     Usec now = monotonic_now();
 
-    if (printed || (now >= self->activity.look_at && activity_look(&self->activity, self->runner.pid)))
+    if (printed || (now >= self->activity.look_at && activity_look(&self->activity, self->cell.runner.pid)))
         self->assignment->active_at = now;
     if (now >= self->activity.look_at)
         self->activity.look_at = now + self->assignment->activity_interval;
@@ -215,6 +209,8 @@ static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
         copy_output(self, fds);
         watch_activity(self, fds[STREAM_OUT].revents || fds[STREAM_ERR].revents);
     }
+    if (fds[ALARM_SLOT].revents && cgroup_refused_a_task(&self->cell.cgroup))
+        self->runner_doomed |= cell_signal(&self->cell, SIGKILL, REACH_ALL);
     if (fds[RUNNER_SLOT].revents)
         hear_news(self);
 }

@@ -11,6 +11,10 @@ static char *start_failure_reason(StartFailure failure, const char *program, con
     switch (failure.step) {
     case STEP_DIRECTORY:
         return xasprintf("cannot enter the directory %s: %s", name, cause);
+    case STEP_IDENTITY:
+        return xasprintf("cannot take on its submitter's user and groups: %s", cause);
+    case STEP_CGROUP:
+        return xasprintf("cannot put it in a cgroup with its limits: %s", cause);
     case STEP_FIND:
         return xasprintf("command not found: %s%s", name,
                          strchr(program, ' ') ? " (for a line of shell, use --shell)" : "");

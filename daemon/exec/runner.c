@@ -60,15 +60,31 @@ int runner_order(const Runner *runner, Order order) {
     return send_all(runner->socket, &order, sizeof order, NULL);
 }
 
-int runner_launch(const Runner *runner, Order order, const Buffer *words, const FdList *streams) {
+int runner_launch(const Runner *runner, Order order, const Buffer *words, const Buffer *groups,
+                  const FdList *streams) {
     AUTO_BUFFER Buffer message = {0};
 
-    order.size = (uint32_t)words->size;
+    order.groups_size = (uint32_t)groups->size;
+    order.words_size = (uint32_t)words->size;
     buffer_add(&message, &order, sizeof order);
+    buffer_add(&message, groups->data, groups->size);
     buffer_add(&message, words->data, words->size);
     return send_all(runner->socket, message.data, message.size, streams);
 }
 
 int runner_read_news(const Runner *runner, News *news) {
     return receive_all(runner->socket, news, sizeof *news, NULL);
+}
+
+int runner_move(Runner *runner, int cgroup) {
+    News news = {0};
+    int r = send_all(runner->socket, &(Order){.kind = ORDER_MOVE}, sizeof(Order), &(FdList){{cgroup}, 1});
+
+    if (r == 0)
+        r = receive_all(runner->socket, &news, sizeof news, NULL);
+    if (r < 0 || !news.pid)
+        return r < 0 ? r : -news.failure.error;
+    TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
+    runner->pid = news.pid;
+    return 0;
 }

@@ -15,7 +15,11 @@ int runner_start(Runner *runner, const Site *site);
 /* Closes its socket, and waits until it has killed what is left and exited. */
 void runner_stop(Runner *runner);
 
+/* Puts an idle runner in a cgroup, which gives it a new pid. */
+int runner_move(Runner *runner, int cgroup);
+
 /* `words` are as protocol.h describes. */
-int runner_launch(const Runner *runner, Order order, const Buffer *words, const FdList *streams);
+int runner_launch(const Runner *runner, Order order, const Buffer *words, const Buffer *groups,
+                  const FdList *streams);
 int runner_order(const Runner *runner, Order order);
 int runner_read_news(const Runner *runner, News *news);

@@ -12,5 +12,6 @@ typedef struct Site {
     int null_device;
     int runner_program; /* opened once, so that an upgrade cannot pair a new runner with this daemon */
     int runner_lock;
+    int cgroup_tree; /* -1 if none is delegated */
     rlim_t job_file_limit;
 } Site;

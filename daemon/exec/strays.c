@@ -79,6 +79,7 @@ static void kill_if_adopted(ProcessVisitor *visitor, int process, pid_t pid) {
     for (size_t i = 0; i < COUNT_OF(purge->ours); i++)
         if (program.st_dev == purge->ours[i].st_dev && program.st_ino == purge->ours[i].st_ino)
             return;
+    /* Another worker's runner that has just exited is that worker's to reap, but no harm comes of it. */
     if (process_signal(process, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid)
         purge->found++;
 }

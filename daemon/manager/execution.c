@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "core/command.h"
 #include "manager/endings.h"
+#include "manager/storage.h"
 
 static LogSubject subject_of(const Attempt *attempt) {
     return (LogSubject){attempt->worker->pool->name, attempt->worker->name, attempt->job->id};
@@ -21,6 +22,7 @@ static void execution_free(Execution *execution) {
 
     batch_unref(&execution->start.batch);
     free(execution->start.item);
+    free(assignment->user_name);
     buffer_free(&assignment->variables);
     fdlist_close(&assignment->streams);
     outcome_free(&assignment->interim);
@@ -46,6 +48,8 @@ static void assign(Execution *execution) {
     assignment->batch = execution->start.batch;
     assignment->item = execution->start.item;
     assignment->log_max = worker->pool->limits.log_max;
+    assignment->limits = worker->pool->limits.job;
+    assignment->storage = storage_of(manager, attempt->job->lane->share->user);
     assignment->activity_interval = activity_interval(worker->pool->limits.stall_timeout);
     assignment->active_at = scheduler->now;
     resources_add_variables(scheduler, &worker->grants, &assignment->variables);
@@ -126,6 +130,7 @@ static void conclude(Execution *execution, Outcome outcome, OutputFiles files) {
     else if (execution->lingers && attempt->stage > ATTEMPT_LINGERING && !outcome.reason)
         outcome.reason = xstrdup("it left processes behind, which were stopped");
     log_outcome(manager, attempt, &outcome);
+    storage_save_if_grown(manager, attempt->job->lane->share->user);
     endings_add(manager, (EndJobs){.outcome = outcome, .attempt = assignment->attempt, .files = files},
                 assignment->id, assignment->batch ? assignment->batch->id : 0);
     scheduler_attempt_ended(&manager->scheduler, attempt, outcome.state);

@@ -6,11 +6,14 @@
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/log.h"
+#include "control/listener.h"
+#include "exec/cgroup_tree.h"
 #include "runner/protocol.h"
 
 /* A daemon that was just killed keeps its lock until its last write has returned. */
@@ -104,19 +107,63 @@ static void raise_file_limit(Instance *instance) {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static int inherit_listener(Instance *instance) {
+    char *path = NULL;
+    int fd = listener_inherit(&path);
+
+    if (fd < 0 && fd != -ENOENT)
+        return log_failure(fd, "the socket unit must pass one Unix stream socket, with a path");
+    instance->listener = MAX(fd, -1);
+    if (path) {
+        free(instance->paths.socket);
+        instance->paths.socket = path;
+    }
+    instance->site.socket_path = instance->paths.socket;
+    AUTO_FREE char *copy = xstrdup(instance->paths.socket);
+    return make_directory(dirname(copy), 0755);
+}
+
+/* Whoever can write the store chooses what runs, and as whom. */
+static int check_store(Instance *instance) {
+    static const char *const names[] = {"wpd.db", "wpd.db-wal", "wpd.db-journal", "output"};
+    struct statvfs disk;
+    struct stat status;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", instance->paths.store, names[i]);
+        if (lstat(path, &status) == 0 && status.st_uid != instance->user)
+            return log_failure(
+                -EPERM, "%s belongs to another user; run wpd as that user, or give it a directory of its own",
+                path);
+    }
+    if (statvfs(instance->paths.store, &disk) == 0)
+        instance->disk_size = (int64_t)(disk.f_blocks * disk.f_frsize);
+    return 0;
+}
+
+static int claim_cgroup(Instance *instance) {
+    if (!instance->cgroup_path)
+        return 0;
+    int r = instance->site.cgroup_tree = cgroup_tree_claim(instance->cgroup_path, &instance->host);
+    return r < 0
+               ? log_failure(r, "cannot set up the cgroup %s: %s", instance->cgroup_path, strerrordesc_np(-r))
+               : 0;
+}
+
 int instance_claim(Instance *instance) {
     Site *site = &instance->site;
     AUTO_FREE char *output = xasprintf("%s/output", instance->paths.store);
-    AUTO_FREE char *socket = xstrdup(instance->paths.socket);
 
-    instance->lock = site->output_directory = site->null_device = site->runner_program = site->runner_lock =
-        -1;
-    site->socket_path = instance->paths.socket;
+    instance->user = geteuid();
+    instance->lock = site->output_directory = site->null_device = -1;
+    site->runner_program = site->runner_lock = site->cgroup_tree = -1;
     raise_file_limit(instance);
 
     int r = make_directory(output, 0700);
     if (r >= 0)
-        r = make_directory(dirname(socket), 0755);
+        r = inherit_listener(instance);
+    if (r >= 0)
+        r = check_store(instance);
     if (r >= 0)
         r = lock_directory(instance);
     if (r >= 0)
@@ -127,7 +174,7 @@ int instance_claim(Instance *instance) {
         r = site->null_device = open_high("/dev/null", O_RDWR);
     if (r >= 0)
         r = site->runner_program = open_runner_program();
-    return MIN(r, 0);
+    return r < 0 ? r : claim_cgroup(instance);
 }
 
 void instance_release(Instance *instance) {
@@ -135,5 +182,6 @@ void instance_release(Instance *instance) {
     close_fd(&instance->site.null_device);
     close_fd(&instance->site.runner_program);
     close_fd(&instance->site.runner_lock);
+    close_fd(&instance->site.cgroup_tree);
     close_fd(&instance->lock);
 }

@@ -2,13 +2,20 @@
 #pragma once
 
 #include "base/paths.h"
+#include "core/settings.h"
 #include "exec/site.h"
 
 typedef struct Instance {
     Paths paths;
     bool config_named; /* so it has to exist */
+    Host host;
+    char *cgroup_path; /* of the delegated tree, or NULL */
+
+    uid_t user;
     int lock;
+    int listener; /* from systemd, or -1 */
     rlim_t file_limit;
+    int64_t disk_size;
     Site site;
 } Instance;
 

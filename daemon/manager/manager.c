@@ -176,8 +176,8 @@ static void settle(Manager *manager) {
         busy = busy || server_settle(&manager->server) || shutdown_advance(manager, &due);
         manager_act(manager);
     }
-    Usec trim_at = trim_memory(manager);
-    set_timer(manager, MIN(due, trim_at));
+    Usec trim_at = trim_memory(manager), notify_at = notify_load(manager);
+    set_timer(manager, MIN(due, MIN(trim_at, notify_at)));
 }
 
 static int serve(Manager *manager) {
@@ -203,7 +203,7 @@ static int start(Manager *manager) {
     if (r >= 0)
         r = store_open(database, instance->site.output_directory, &manager->completions, &manager->store);
     if (r >= 0)
-        r = server_listen(&manager->server, instance->paths.socket);
+        r = server_listen(&manager->server, instance->paths.socket, instance->listener);
     if (r >= 0)
         r = manager_restore(manager);
     if (r >= 0)
@@ -212,7 +212,8 @@ static int start(Manager *manager) {
         return r;
     log_info("wpd " WPD_VERSION " is listening on %s, with %zu job%s queued", instance->paths.socket,
              manager->scheduler.jobs.size, plural((int64_t)manager->scheduler.jobs.size));
-    sd_notify(false, "READY=1");
+    manager->notifier.enabled = sd_notify(false, "READY=1") > 0;
+    sd_event_set_watchdog(manager->event, true);
     return 0;
 }
 
@@ -242,6 +243,7 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
         _exit(r < 0 ? EX_IOERR : EXIT_SUCCESS);
     scheduler_free(&manager.scheduler);
     free(manager.reloader.last_mistake);
+    free(manager.notifier.told);
     idset_free(&manager.interrupted);
     sd_event_source_unref(manager.timer);
     sd_event_unref(manager.event);

@@ -5,6 +5,7 @@
 #include "core/scheduler.h"
 #include "manager/gather.h"
 #include "manager/instance.h"
+#include "manager/notify.h"
 #include "manager/reload.h"
 #include "manager/shutdown.h"
 #include "store/store.h"
@@ -21,6 +22,7 @@ struct Manager {
     Instance *instance;
     Config *config; /* in force */
     Reloader reloader;
+    Notifier notifier;
     Shutdown shutdown;
     Usec started;
     sd_event *event;

@@ -25,13 +25,20 @@ void pools_restore(Manager *manager, const PoolChanges *changes) {
 }
 
 void pools_follow_file(Manager *manager, Buffer *changes) {
-    LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler) {
-        if (pool->offset == 0 || !pool->configured ||
-            (pool->offset_from.min == pool->limits.min_workers &&
-             pool->offset_from.max == pool->limits.max_workers))
+    const Scheduler *scheduler = &manager->scheduler;
+    int64_t reserved = 0;
+
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        reserved += pool_bounds(pool).min;
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        bool moved = pool->offset_from.min != pool->limits.min_workers ||
+                     pool->offset_from.max != pool->limits.max_workers;
+        bool too_many =
+            pool->offset > 0 && MAX(pool_bounds(pool).max, reserved) > scheduler->max_total_workers;
+        if (pool->offset == 0 || !pool->configured || !(moved || too_many))
             continue;
-        buffer_printf(changes, "pool %s: offset %+" PRId64 " -> 0, as its bounds have changed%c", pool->name,
-                      pool->offset, 0);
+        buffer_printf(changes, "pool %s: offset %+" PRId64 " -> 0, as %s%c", pool->name, pool->offset,
+                      moved ? "its bounds have changed" : "it would pass max_total_workers", 0);
         pool->offset = 0;
         pools_save(manager, pool);
     }

@@ -8,7 +8,7 @@ static void *read_main(void *argument) {
     Reloader *reloader = argument;
 
     pthread_setname_np(pthread_self(), "reload");
-    reloader->mistake = config_load(reloader->path, reloader->required, &reloader->read);
+    reloader->mistake = config_load(reloader->path, reloader->required, reloader->host, &reloader->read);
     mailbox_wake(&reloader->finished);
     return NULL;
 }
@@ -43,6 +43,7 @@ void reload_begin(Manager *manager, ReloadRequest *request) {
         sd_notify(false, "RELOADING=1");
     list_splice(&reloader->served, &reloader->next);
     reloader->path = manager->instance->paths.config;
+    reloader->host = &manager->instance->host;
     reloader->required = manager->instance->config_named || !manager->config->blank;
     int error = pthread_create(&reloader->thread, NULL, read_main, reloader);
     reloader->reading = error == 0;
@@ -59,9 +60,11 @@ static char *apply(Manager *manager, Config *new, Buffer *changes) {
     /* That is how a file looks halfway through being saved. */
     if (new->blank && !old->blank)
         return xasprintf("%s: the file is empty; for the defaults, leave a comment in it", path);
+    AUTO_FREE char *standing =
+        scheduler_objection(&manager->scheduler); /* from the start, and no fault of this file */
     scheduler_configure(&manager->scheduler, &new->settings);
     AUTO_FREE char *objection = scheduler_objection(&manager->scheduler);
-    if (objection) {
+    if (objection && !(standing && streq(standing, objection))) {
         scheduler_configure(&manager->scheduler, &old->settings);
         return xasprintf("%s: %s; let those jobs end, or cancel them", path, objection);
     }

@@ -22,6 +22,7 @@ typedef struct Reloader {
     pthread_t thread;
     const char *path;
     bool required;
+    const Host *host;
     Config read;
     char *mistake;
 } Reloader;

@@ -7,6 +7,7 @@
 #include "exec/strays.h"
 #include "manager/endings.h"
 #include "manager/pools.h"
+#include "manager/storage.h"
 #include "store/recovery.h"
 
 typedef struct Restoration {
@@ -28,8 +29,9 @@ static void found_job(Recovery *recovery, const UnfinishedJob *job) {
     } else {
         if (self->batch != job->batch) {
             lane_unref(&self->lane);
-            self->lane = pool_lane(scheduler_restore_pool(scheduler, job->pool), job->user,
-                                   needs_from_words(scheduler, &job->needs));
+            self->lane =
+                pool_lane(scheduler_restore_pool(scheduler, job->pool), scheduler_user(scheduler, job->user),
+                          needs_from_words(scheduler, &job->needs));
             self->batch = job->batch;
         }
         scheduler_restore_job(scheduler, self->lane, job->priority, job->id);
@@ -38,6 +40,15 @@ static void found_job(Recovery *recovery, const UnfinishedJob *job) {
 
 static void found_pool(Recovery *recovery, const PoolChanges *changes) {
     pools_restore(OWNER(recovery, Restoration, recovery)->manager, changes);
+}
+
+static void found_usage(Recovery *recovery, Usage usage) {
+    Storage *storage =
+        &scheduler_user(&OWNER(recovery, Restoration, recovery)->manager->scheduler, usage.user)->storage;
+
+    storage->output = usage.output;
+    storage->commands = usage.commands;
+    storage->saved = usage.output + usage.commands;
 }
 
 static void end_running_jobs(Manager *manager, const UnfinishedJob *jobs, size_t count) {
@@ -54,6 +65,9 @@ static void end_running_jobs(Manager *manager, const UnfinishedJob *jobs, size_t
     for (const UnfinishedJob *job = jobs; job < jobs + count; job++) {
         EndJobs end = {.outcome.exit_code = NO_EXIT_CODE, .attempt = job->attempts, .files = FILES_UNFLUSHED};
         capture_salvage(site->output_directory, job->id, job->attempts, &end.outcome);
+        User *user = scheduler_user(&manager->scheduler, job->user);
+        user->storage.output += end.outcome.output[STREAM_OUT].size + end.outcome.output[STREAM_ERR].size;
+        storage_save_if_grown(manager, user);
         outcome_impose(&end.outcome, job->kind == BATCH_ATTACHED ? VERDICT_CALLER_CUT_OFF : VERDICT_CRASH);
         if (log_limit_allows(&manager->failure_log))
             log_about(LOG_WARNING, (LogSubject){.job = job->id}, "job %" PRId64 " %s: %s", job->id,
@@ -76,7 +90,8 @@ static void follow_file(Manager *manager) {
 
 int manager_restore(Manager *manager) {
     Restoration self = {
-        .recovery = {found_job, found_pool, .interrupted_since = wall_now() - INTERRUPTION_NOTICE},
+        .recovery = {found_job, found_pool, found_usage,
+                     .interrupted_since = wall_now() - INTERRUPTION_NOTICE},
         .manager = manager,
     };
     int r = store_recover(manager->store, &self.recovery);

@@ -3,6 +3,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "manager/execution.h"
+#include "manager/storage.h"
 
 static const Usec QUIET_ENOUGH = 250 * MSEC, ANSWERING_MAX = 5 * SECOND;
 
@@ -25,7 +26,7 @@ static bool has_drained(const Manager *manager) {
     const Scheduler *scheduler = &manager->scheduler;
 
     return scheduler->stopping && (scheduler->worker_count == scheduler->workers_leaked ||
-                                   (store_trouble(manager->store) && manager->gather.laps.size == 0));
+                                   (store_is_failing(manager->store) && manager->gather.laps.size == 0));
 }
 
 static bool has_answered(Manager *manager, Usec *due) {
@@ -52,8 +53,9 @@ bool shutdown_advance(Manager *manager, Usec *due) {
     } else if (shutdown->phase == PHASE_ANSWERING && has_answered(manager, due)) {
         server_stop_listening(&manager->server);
         server_hang_up(&manager->server);
+        storage_save_all(manager);
     } else if (shutdown->phase != PHASE_HANGING_UP ||
-               !(store_is_idle(manager->store) || store_trouble(manager->store))) {
+               !(store_is_idle(manager->store) || store_is_failing(manager->store))) {
         return false;
     }
     shutdown->phase++;

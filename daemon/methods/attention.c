@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "manager/execution.h"
 #include "manager/restore.h"
+#include "manager/storage.h"
+#include "methods/access.h"
 #include "methods/describe.h"
 
 static const Usec STILLNESS_NOTED = 2 * MINUTE, DEATH_NOTED = DAY;
@@ -15,7 +17,8 @@ enum {
 
 #define note(notes, ...) json_array_append_new(notes, json_sprintf(__VA_ARGS__))
 
-Usec attempt_stillness(const Scheduler *scheduler, const Attempt *attempt) {
+/* How long a running job has printed nothing and used no CPU time, if that is worth a mention; or 0. */
+static Usec attempt_stillness(const Scheduler *scheduler, const Attempt *attempt) {
     const Assignment *assignment = job_assignment(attempt->job);
 
     if (!assignment || attempt->waits.size > 0)
@@ -84,17 +87,30 @@ static void note_interrupted(json_t *notes, const IdSet *jobs) {
          jobs->size == 1 ? " was" : "s were", buffer_text(&ids), jobs->size > shown ? ", ..." : "");
 }
 
-void attention_for_daemon(json_t *notes, const Manager *manager) {
+static void note_storage(json_t *notes, const Call *call) {
+    LIST_FOR_EACH(User, user, &call->manager->scheduler.users, in_scheduler) {
+        const Storage *storage = storage_of(call->manager, user);
+        if (storage->output >= storage->output_max &&
+            (user->uid == call->peer.identity.uid || caller_is_admin(call)))
+            note(notes, "the output of user %u has reached user_storage_max (%s), so no more of it is kept",
+                 user->uid, format_size(storage->output_max).text);
+    }
+}
+
+void attention_for_daemon(json_t *notes, const Call *call) {
+    const Manager *manager = call->manager;
     const Scheduler *scheduler = &manager->scheduler;
-    const char *trouble = store_trouble(manager->store);
+    AUTO_FREE char *ailment = store_ailment(manager->store, scheduler->now);
     const Death *death = &manager->last_death;
 
-    if (trouble)
-        note(notes, "the store cannot be written (%s), so no job is accepted or started", trouble);
+    if (ailment)
+        note(notes, "%s", ailment);
+    note_storage(notes, call);
     if (scheduler->stopping)
         note(notes, "the daemon is stopping; queued jobs start when it is back");
     if (manager->reloader.last_mistake)
-        note(notes, "the last reload failed: %s", manager->reloader.last_mistake);
+        note(notes, "the last reload failed: %s",
+             caller_is_admin(call) ? manager->reloader.last_mistake : "the log says why");
     if (scheduler->job_starved && scheduler_is_at_cap(scheduler))
         note(notes, "jobs wait because max_total_workers (%" PRId64 ") is reached, with %" PRId64 " leaked",
              scheduler->max_total_workers, scheduler->workers_leaked);

@@ -1,4 +1,5 @@
 /* Cancel. */
+#include "methods/access.h"
 #include "methods/feed.h"
 #include "methods/search.h"
 
@@ -24,10 +25,20 @@ static void on_recorded(StoreRequest *barrier) {
     cancellation_free(self);
 }
 
+static bool require_own_jobs(Call *call, const IdSet *ids) {
+    const Scheduler *scheduler = &call->manager->scheduler;
+
+    for (const Job *job = scheduler_job_among(scheduler, ids, 1); job;
+         job = scheduler_job_among(scheduler, ids, job->id + 1))
+        if (job->lane->share->user->uid != call->peer.identity.uid)
+            return require_admin(call, "cancel another user's job");
+    return true;
+}
+
 static void on_found(Search *search, bool ok) {
     Cancellation *self = OWNER(search, Cancellation, search);
 
-    if (!ok) {
+    if (!ok || !require_own_jobs(search->call, &search->selection.ids)) {
         cancellation_free(self);
         return;
     }
@@ -50,11 +61,14 @@ static void on_found(Search *search, bool ok) {
 void method_cancel(Call *call) {
     Cancellation *self = NEW(Cancellation);
     Selection *selection = &self->search.selection;
+    bool all = params_bool(call, "all");
 
     search_read(&self->search, call, on_found);
+    if (all)
+        search_widen(&self->search);
     if (!self->search.selective)
         params_complain(call, "ids", "say which jobs to cancel: ids or a selection");
-    if (!params_accept(call)) {
+    if (!params_accept(call) || (all && !require_admin(call, "cancel every user's jobs"))) {
         cancellation_free(self);
         return;
     }

@@ -4,6 +4,7 @@
 
 #include "core/command.h"
 #include "manager/execution.h"
+#include "methods/access.h"
 #include "proto/bytes.h"
 
 static const size_t COMMAND_SHOWN_MAX = 16 * KIB;
@@ -49,7 +50,7 @@ json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
 
     if (!pool->configured)
         return json_sprintf(
-            "pool %s has left the configuration; put it back, or end its jobs with `wpctl cancel -p %s`",
+            "pool %s has left the configuration; put it back, or end its jobs with `wpctl cancel --all -p %s`",
             name, name);
     if (scheduler->stopping)
         return json_string("the daemon is stopping; nothing starts until it is back");
@@ -136,30 +137,46 @@ static void put_command(json_t *object, const JobRecord *record) {
         put(object, "timeout_seconds", seconds_to_json(batch->timeout));
 }
 
-json_t *describe_job(const Manager *manager, const JobRecord *record, bool with_output) {
+static void put_private(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
+    const Outcome *outcome = &record->outcome;
+
+    if (outcome->exit_code != NO_EXIT_CODE)
+        put(object, "exit_code", json_integer(outcome->exit_code));
+    if (outcome->signal)
+        put(object, "signal", json_integer(outcome->signal));
+    if (outcome->reason)
+        put(object, "reason", string_to_json(outcome->reason));
+    if (record->batch->label)
+        put(object, "label", string_to_json(record->batch->label));
+    put_command(object, record);
+    if (state_in(outcome->state, STATES_UNFINISHED))
+        put_live_state(object, scheduler, record);
+    else
+        put_usage(object, outcome);
+}
+
+json_t *describe_job(const Call *call, const JobRecord *record, bool with_output) {
     const Outcome *outcome = &record->outcome;
     json_t *object = json_object();
 
     put(object, "id", json_integer(record->id));
     put(object, "pool", string_to_json(record->batch->pool));
     put(object, "state", json_string_nocheck(job_state_name(outcome->state)));
-    put(object, "exit_code",
-        outcome->exit_code == NO_EXIT_CODE ? json_null() : json_integer(outcome->exit_code));
-    if (outcome->signal)
-        put(object, "signal", json_integer(outcome->signal));
-    put(object, "reason", string_to_json(outcome->reason));
+    put(object, "exit_code", json_null());
+    put(object, "reason", json_null());
     put(object, "attempts", json_integer(record->attempts));
     put(object, "priority", json_integer(record->priority));
     put(object, "user", string_to_json(record->user));
-    put(object, "label", string_to_json(record->batch->label));
-    put_command(object, record);
+    put(object, "uid", json_integer(record->batch->owner.uid));
+    put(object, "label", json_null());
     put(object, "submitted", time_to_json(record->submitted));
     put(object, "started", time_to_json(record->started));
     put(object, "ended", time_to_json(outcome->ended));
-    if (state_in(outcome->state, STATES_UNFINISHED))
-        put_live_state(object, &manager->scheduler, record);
-    else
-        put_usage(object, outcome);
+    if (!caller_may_see(call, record->batch->owner.uid)) {
+        put(object, "private", json_true());
+        return object;
+    }
+    put_private(object, &call->manager->scheduler, record);
     if (with_output)
         put_inline_output(object, outcome);
     return object;

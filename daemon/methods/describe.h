@@ -5,7 +5,8 @@
 
 #include "manager/manager.h"
 
-json_t *describe_job(const Manager *manager, const JobRecord *record, bool with_output);
+/* Of another user's job it tells only that it exists, with its state and its times. */
+json_t *describe_job(const Call *call, const JobRecord *record, bool with_output);
 
 json_t *describe_command(const Batch *batch, const char *item, size_t length_max);
 json_t *describe_grants(const List *grants);

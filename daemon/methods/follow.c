@@ -2,6 +2,7 @@
  * one page. */
 #include <inttypes.h>
 
+#include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/watch.h"
 #include "store/reads.h"
@@ -43,7 +44,7 @@ static json_t *describe_page(const LoadOutcomes *load) {
 static bool answer(Call *call, const LoadOutcomes *load) {
     if (!require_read(call, &load->request))
         return false;
-    if (!load->exists || load->owner != call->peer.identity.uid) {
+    if (!load->exists || !caller_may_see(call, load->owner)) {
         call_fail(call, ERROR_NO_SUCH_JOB, "you have no batch %" PRId64, load->batch);
         return false;
     }

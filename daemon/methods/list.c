@@ -26,8 +26,7 @@ static json_t *describe_page(const Listing *self) {
 
     LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
         if (state_in(record->outcome.state, self->search.selection.states))
-            json_array_append_new(jobs,
-                                  describe_job(self->search.call->manager, record, self->load.with_output));
+            json_array_append_new(jobs, describe_job(self->search.call, record, self->load.with_output));
     return json_pack("{so sb sb sb}", "jobs", jobs, "partial", self->partial, "input_open",
                      matches->input_open, "input_cut_short", matches->input_cut_short);
 }
@@ -106,12 +105,13 @@ void method_list(Call *call) {
     self->drained.fire = load_page;
     self->load = (LoadJobs){.ids = &self->ids, .with_output = params_bool(call, "output")};
     search_read(&self->search, call, on_found);
-    self->search.selection.any_owner |= all;
+    if (all)
+        search_widen(&self->search);
     self->search.selection.from = params_integer(call, "from", 1, ID_MAX, 0);
 
     if (!params_accept(call)) {
         listing_free(self);
-    } else if (all || self->search.selective) {
+    } else if (self->search.selective) {
         search_start(&self->search, false);
     } else {
         LIST_FOR_EACH(Pool, pool, &call->manager->scheduler.pools, in_scheduler)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "manager/execution.h"
+#include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/watch.h"
 #include "proto/bytes.h"
@@ -32,7 +33,7 @@ static void reply(Call *call, LoadOutput *load, const JobRecord *record) {
     json_t *parameters = json_object();
     FdList files = {0};
 
-    put(parameters, "job", describe_job(call->manager, record, false));
+    put(parameters, "job", describe_job(call, record, false));
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         put(parameters, stream_name(stream), describe_piece(&load->pieces[stream], &files));
     call_reply_with_fds(call, parameters, &files);
@@ -58,7 +59,8 @@ static void on_loaded(StoreRequest *request) {
     Call *call = self->watch.call;
     const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
 
-    if (!require_read(call, request)) {
+    if (!require_read(call, request) ||
+        (record && !require_own_job(call, record->id, record->batch->owner.uid))) {
         /* It has been answered. */
     } else if (!record) {
         fail_no_such_job(call, self->load.id);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "methods/access.h"
 #include "methods/methods.h"
 
 typedef struct PoolChange {
@@ -38,7 +39,9 @@ void method_resize(Call *call) {
     int64_t change = params_integer(call, "change", -INT32_MAX, INT32_MAX, 0);
 
     params_require(call, "change");
-    Pool *pool = params_accept(call) ? require_configured_pool(call, name) : NULL;
+    Pool *pool = params_accept(call) && require_admin(call, "add or remove workers")
+                     ? require_configured_pool(call, name)
+                     : NULL;
     if (!pool)
         return;
     name = pool->name;
@@ -67,7 +70,8 @@ void method_set_paused(Call *call) {
     bool paused = params_bool(call, "paused");
 
     params_require(call, "paused");
-    if (!params_accept(call) || (only && !require_pool(call, only)))
+    if (!params_accept(call) || !require_admin(call, "pause or resume a pool") ||
+        (only && !require_pool(call, only)))
         return;
     json_t *names = json_array(), *running = json_array();
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {

@@ -1,4 +1,5 @@
 /* Reload. */
+#include "methods/access.h"
 #include "methods/methods.h"
 #include "proto/bytes.h"
 
@@ -18,7 +19,7 @@ static void on_done(ReloadRequest *request, const char *mistake, const Buffer *c
 }
 
 void method_reload(Call *call) {
-    if (!params_accept(call))
+    if (!params_accept(call) || !require_admin(call, "reload the configuration"))
         return;
     ReloadCall *self = NEW(ReloadCall);
     *self = (ReloadCall){.request.done = on_done, .call = call};

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "core/command.h"
+#include "manager/storage.h"
+#include "methods/access.h"
 
 enum {
     LABEL_SIZE_MAX = 255,
@@ -71,8 +73,8 @@ static bool require_lane(Call *call, const Batch *batch, Pool *pool, Admission *
     FOR_EACH_WORD(word, &batch->needs)
         if (!require_resource(call, word))
             return false;
-    const Lane *lane = admission->lane =
-        pool_lane(pool, batch->owner.uid, needs_from_words(scheduler, &batch->needs));
+    const Lane *lane = admission->lane = pool_lane(pool, scheduler_user(scheduler, batch->owner.uid),
+                                                   needs_from_words(scheduler, &batch->needs));
     const Resource *lacking = lane_lacks(scheduler, lane, SUPPLY_EXISTING);
     bool too_many = lane->share->lanes.size > LANES_MAX;
     if (lacking)
@@ -84,13 +86,21 @@ static bool require_lane(Call *call, const Batch *batch, Pool *pool, Admission *
     return !lacking && !too_many;
 }
 
+bool require_storage(Call *call, const Admission *admission) {
+    if (storage_has_room_for_commands(call->manager, admission->lane->share->user))
+        return true;
+    call_fail(call, ERROR_QUEUE_FULL,
+              "your stored jobs have reached user_storage_max, which only root can raise");
+    return false;
+}
+
 bool request_read(Call *call, Batch *batch, Admission *admission) {
     const char *pool_name = params_text(call, "pool");
 
     admission->priority = (int32_t)params_integer(call, "priority", -INT32_MAX, INT32_MAX, 0);
     read_batch(call, batch);
     Pool *pool = params_accept(call) ? require_configured_pool(call, pool_name) : NULL;
-    if (!pool)
+    if (!pool || !require_right_to_submit(call, pool))
         return false;
     AUTO_FREE char *problem = command_check(batch);
     if (problem) {
@@ -99,5 +109,5 @@ bool request_read(Call *call, Batch *batch, Admission *admission) {
     }
     batch->id = ++call->manager->last_batch;
     batch->pool = xstrdup(pool->name);
-    return require_lane(call, batch, pool, admission);
+    return require_lane(call, batch, pool, admission) && require_storage(call, admission);
 }

@@ -5,3 +5,6 @@
 
 /* Fills in the batch, whose kind is set, and the admission. Or it fails the call, and returns false. */
 bool request_read(Call *call, Batch *batch, Admission *admission);
+
+/* Fails the call if the submitter's jobs take up too much of the store. */
+bool require_storage(Call *call, const Admission *admission);

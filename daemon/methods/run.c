@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "manager/execution.h"
+#include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/submission.h"
 #include "store/reads.h"
@@ -34,7 +35,7 @@ static void on_loaded(StoreRequest *request) {
     if (require_read(self->submission.call, request))
         call_reply(
             self->submission.call,
-            json_pack("{so?}", "job", record ? describe_job(self->submission.manager, record, false) : NULL));
+            json_pack("{so?}", "job", record ? describe_job(self->submission.call, record, false) : NULL));
     run_free(self);
 }
 
@@ -133,6 +134,8 @@ void method_signal(Call *call) {
     if (!params_accept(call))
         return;
     const Job *job = scheduler_find_job(&call->manager->scheduler, id);
+    if (job && !require_own_job(call, id, job->lane->share->user->uid))
+        return;
     bool running = job_assignment(job);
     if (running)
         execution_signal(job->attempt, signal, REACH_GROUP);

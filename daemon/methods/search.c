@@ -1,5 +1,7 @@
 #include "methods/search.h"
 
+#include "methods/access.h"
+
 static void read_ids(Call *call, IdSet *set) {
     const json_t *array = params_array(call, "ids");
     size_t count = json_array_size(array);
@@ -56,6 +58,14 @@ void search_read(Search *search, Call *call, void (*done)(Search *search, bool o
     if (filters && selection->ids.size > 0)
         params_complain(call, "ids", "give either ids or a selection (label, state, pool), not both");
     search->selective = filters || selection->ids.size > 0;
+}
+
+void search_widen(Search *search) {
+    Selection *selection = &search->selection;
+
+    /* Or it would tell what others have called their jobs. */
+    selection->any_owner |= caller_is_trusted(search->call) || (!selection->label && !selection->batch);
+    search->selective = true;
 }
 
 static bool require_all_found(Search *search) {

@@ -19,6 +19,9 @@ typedef struct Search {
 /* params_accept() is left to the method. */
 void search_read(Search *search, Call *call, void (*done)(Search *search, bool ok));
 
+/* Takes in every user's jobs. */
+void search_widen(Search *search);
+
 /* Sees all that happened before. If the store cannot be written it waits, if it `insists`, or else makes
  * do with what is there. */
 void search_start(Search *search, bool insists);

@@ -4,6 +4,7 @@
 
 #include "base/version.h"
 #include "manager/execution.h"
+#include "methods/access.h"
 #include "methods/attention.h"
 #include "methods/describe.h"
 #include "methods/methods.h"
@@ -22,7 +23,8 @@ static const char *worker_state(const Worker *worker, const Attempt *attempt, in
     return !attempt->host && (*surplus)-- > 0 ? "retiring" : "busy";
 }
 
-static json_t *describe_worker(const Scheduler *scheduler, const Worker *worker, int64_t *surplus) {
+static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *surplus) {
+    const Scheduler *scheduler = &call->manager->scheduler;
     const Attempt *attempt = LIST_FIRST(&worker->attempts, Attempt, in_worker);
     const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
     JobId job = attempt ? attempt->job->id : worker->leaked_on;
@@ -34,7 +36,9 @@ static json_t *describe_worker(const Scheduler *scheduler, const Worker *worker,
     put(object, "job", job ? json_integer(job) : json_null());
     put(object, "pid", pid ? json_integer(pid) : json_null());
     put(object, "seconds", seconds_to_json((scheduler->now - worker->since) / MSEC * MSEC));
-    if (assignment)
+    if (assignment && assignment->user_name && assignment->batch->owner.uid != call->peer.identity.uid)
+        put(object, "user", string_to_json(assignment->user_name));
+    if (assignment && caller_may_see(call, assignment->batch->owner.uid))
         put(object, "command", describe_command(assignment->batch, assignment->item, COMMAND_SHOWN_MAX));
     if (attempt && attempt->waits.size > 0)
         put(object, "lends", json_true());
@@ -54,14 +58,23 @@ static json_t *describe_counters(const Counters *counters) {
     return object;
 }
 
-static json_t *describe_pool(const Scheduler *scheduler, const Pool *pool) {
+static json_int_t count_blocked(const Pool *pool) {
+    size_t count = 0;
+
+    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
+        count += share->admissions.size;
+    return (json_int_t)count;
+}
+
+static json_t *describe_pool(const Call *call, const Pool *pool) {
+    const Scheduler *scheduler = &call->manager->scheduler;
     json_t *object = json_object(), *workers = json_array();
     int64_t surplus = pool_places_taken(pool) - pool_bounds_now(scheduler, pool).max,
             capacity = pool_capacity(pool);
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
         if (worker->phase != WORKER_DISMISSED)
-            json_array_append_new(workers, describe_worker(scheduler, worker, &surplus));
+            json_array_append_new(workers, describe_worker(call, worker, &surplus));
     put(object, "name", json_string(pool->name));
     put(object, "configured", json_boolean(pool->configured));
     put(object, "paused", json_boolean(pool->paused));
@@ -70,6 +83,7 @@ static json_t *describe_pool(const Scheduler *scheduler, const Pool *pool) {
     put(object, "offset", json_integer(pool->offset));
     put(object, "queue_size", capacity == UNLIMITED ? json_null() : json_integer(capacity));
     put(object, "queued", json_integer(pool->queue.size));
+    put(object, "blocked", json_integer(count_blocked(pool)));
     put(object, "running", json_integer(pool->running));
     put(object, "workers", workers);
     put(object, "counters", describe_counters(&pool->counters));
@@ -95,11 +109,11 @@ void method_status(Call *call) {
     if (!params_accept(call) || (only && !require_pool(call, only)))
         return;
     json_t *status = json_object(), *pools = json_array(), *notes = json_array();
-    attention_for_daemon(notes, manager);
+    attention_for_daemon(notes, call);
     LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler) {
         if (only ? !streq(only, pool->name) : !pool_is_in_use(pool))
             continue;
-        json_array_append_new(pools, describe_pool(&manager->scheduler, pool));
+        json_array_append_new(pools, describe_pool(call, pool));
         attention_for_pool(notes, manager, pool);
     }
     put(status, "version", json_string(WPD_VERSION));

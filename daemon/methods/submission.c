@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "core/command.h"
+#include "manager/storage.h"
+#include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/request.h"
 #include "proto/bytes.h"
@@ -101,8 +103,12 @@ static bool meet_full_queue(Submission *submission) {
     /* Only now is it worth finding out whether a plain submitter has a place to lend. */
     if (blocks && kind == BATCH_SINGLE && !admission->in_line) {
         admission->waiter = calling_job(submission->call);
+        admission->only_for_room = true;
         take_room(submission);
     } else if (!blocks && pool->limits.on_full == FULL_DROP_OLDEST) {
+        /* Nothing is dropped for a job that will be refused. */
+        if (!require_no_deadlock(submission->call, scheduler_join_line(scheduler, admission)))
+            return false;
         submission->add.count = scheduler_submit_in_place_of_oldest(scheduler, admission) != 0;
     }
     if (submission->add.count > 0)
@@ -131,7 +137,9 @@ void submission_queue(Submission *submission, int64_t count) {
     if (scheduler->closed) {
         call_fail(submission->call, ERROR_QUEUE_FULL,
                   "the daemon is exiting; submit the job when it is back");
-    } else if (require_configured_pool(submission->call, pool->name)) {
+    } else if (require_configured_pool(submission->call, pool->name) &&
+               require_right_to_submit(submission->call, pool) &&
+               require_storage(submission->call, &submission->admission)) {
         take_room(submission);
         if (add->count == 0 && meet_full_queue(submission))
             return;
@@ -159,6 +167,9 @@ bool submission_confirm(Submission *submission) {
     AddJobs *add = &submission->add;
 
     if (add->request.result == STORE_DONE) {
+        User *user = submission->admission.lane->share->user;
+        user->storage.commands += add->bytes_added;
+        storage_save_if_grown(submission->manager, user);
         add->new_batch = false;
         add->first_position += add->count;
         return true;

@@ -42,7 +42,7 @@ static void on_sample(StoreRequest *request) {
         return;
     }
     LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
-        json_array_append_new(self->sample, describe_job(call->manager, record, false));
+        json_array_append_new(self->sample, describe_job(call, record, false));
     finish(self);
 }
 

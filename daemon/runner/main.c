@@ -5,12 +5,14 @@
  * killed, it kills them all. It keeps no deadlines; the daemon says when to send which signal. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -102,6 +104,26 @@ static void reap(Runner *runner) {
         tell(runner, NEWS_LINGERING);
 }
 
+static void take_charge(void) {
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+/* By forking, as moving a live process makes the kernel wait some milliseconds. */
+static void move(Runner *runner, int cgroup) {
+    struct clone_args how = {.flags = CLONE_INTO_CGROUP | CLONE_PARENT, .cgroup = (uint64_t)cgroup};
+    long pid = syscall(SYS_clone3, &how, sizeof how);
+
+    if (pid == 0) {
+        take_charge();
+        return;
+    }
+    runner->news = (News){.kind = NEWS_STARTED, .pid = (pid_t)MAX(pid, 0), .failure = {STEP_CGROUP, errno}};
+    send_all(RUNNER_SOCKET_FD, &runner->news, sizeof runner->news, NULL);
+    if (pid > 0)
+        _exit(EXIT_SUCCESS);
+}
+
 static int obey(Runner *runner) {
     CLEANUP(fdlist_close) FdList streams = {0};
     Order order;
@@ -113,6 +135,8 @@ static int obey(Runner *runner) {
         r = runner->busy ? -EBUSY : spawn_receive(&runner->spawn, &order, &streams);
         if (r == 0)
             start(runner);
+    } else if (order.kind == ORDER_MOVE) {
+        move(runner, streams.count > 0 ? streams.fds[0] : -1);
     } else if (order.kind == ORDER_SIGNAL_ALL && runner->busy) {
         signal_all(runner, order.signal);
     } else if (runner->command && kill(-runner->command, order.signal) < 0) {
@@ -161,7 +185,7 @@ int main(int argc, char **argv) {
     }
     /* A name without "wpd", so that `pkill -9 wpd` leaves someone to clean up. */
     prctl(PR_SET_NAME, "job-runner");
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    take_charge();
     closefrom(RUNNER_LOCK_FD + 1);
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
@@ -172,6 +196,5 @@ int main(int argc, char **argv) {
     if (runner.child_events < 0)
         return EX_OSERR;
     serve(&runner);
-    spawn_free(&runner.spawn);
-    return EXIT_SUCCESS;
+    _exit(EXIT_SUCCESS); /* a leak checker's exit handler would not survive the daemon's SIGCONT */
 }

@@ -16,15 +16,20 @@ typedef enum OrderKind {
     ORDER_START,        /* comes with the three standard streams */
     ORDER_SIGNAL_GROUP, /* the command's process group, as a terminal would */
     ORDER_SIGNAL_ALL,
+    ORDER_MOVE, /* comes with a cgroup's directory; answered by NEWS_STARTED with the runner's new pid */
 } OrderKind;
 
-/* ORDER_START is followed by `size` bytes of words: the directory, the arguments, the environment. */
+/* ORDER_START is followed by its groups, and by words: the directory, the arguments, the environment. */
 typedef struct Order {
     OrderKind kind;
     int signal;
     mode_t umask;
+    bool changes_user, changes_nice;
+    uid_t uid;
+    gid_t gid;
+    int nice;
     uint32_t argument_count;
-    uint32_t size;
+    uint32_t groups_size, words_size;
 } Order;
 
 typedef enum NewsKind {
@@ -36,7 +41,9 @@ typedef enum NewsKind {
 typedef enum StartStep {
     STEP_NONE,
     STEP_CLONE,
+    STEP_CGROUP,
     STEP_PREPARE,
+    STEP_IDENTITY,
     STEP_DIRECTORY,
     STEP_FIND,
     STEP_INTERPRETER,

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,15 +16,23 @@
 
 static char shell[] = "/bin/sh";
 
+static int receive_buffer(Buffer *buffer, size_t size) {
+    int r = receive_all(RUNNER_SOCKET_FD, buffer_reserve(buffer, size), size, NULL);
+
+    buffer_resize(buffer, size);
+    return r;
+}
+
 int spawn_receive(Spawn *spawn, const Order *order, FdList *streams) {
     *spawn = (Spawn){.streams = TAKE(*streams),
-                     .umask = order->umask,
+                     .order = *order,
                      .parent = getpid(),
                      .search_path = "/usr/local/bin:/usr/bin:/bin"};
-    int r = receive_all(RUNNER_SOCKET_FD, buffer_reserve(&spawn->words, order->size), order->size, NULL);
+    int r = receive_buffer(&spawn->groups, order->groups_size);
+    if (r == 0)
+        r = receive_buffer(&spawn->words, order->words_size);
     if (r < 0)
         return r;
-    buffer_resize(&spawn->words, order->size);
 
     size_t count = 0;
     FOR_EACH_WORD(word, &spawn->words)
@@ -93,6 +103,17 @@ IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
     return failure;
 }
 
+/* Root in a user namespace may be unable to set groups, and then has none to lose. */
+IN_CHILD static bool become_user(const Spawn *spawn) {
+    const Order *order = &spawn->order;
+
+    if (setgroups(spawn->groups.size / sizeof(gid_t), (const gid_t *)spawn->groups.data) < 0 &&
+        (errno != EPERM || order->uid != 0))
+        return false;
+    return setresgid(order->gid, order->gid, order->gid) == 0 &&
+           setresuid(order->uid, order->uid, order->uid) == 0;
+}
+
 IN_CHILD static StartFailure become_job(Spawn *spawn) {
     static const sigset_t no_signals;
 
@@ -101,9 +122,15 @@ IN_CHILD static StartFailure become_job(Spawn *spawn) {
     for (int fd = 0; fd < 3; fd++)
         if (dup2(spawn->streams.fds[fd], fd) < 0)
             return (StartFailure){STEP_PREPARE, errno};
+    if (spawn->order.changes_nice && setpriority(PRIO_PROCESS, 0, spawn->order.nice) < 0)
+        return (StartFailure){STEP_PREPARE, errno};
+    if (spawn->order.changes_user && !become_user(spawn))
+        return (StartFailure){STEP_IDENTITY, errno};
+
+    /* From here on it is the user's. The change has cleared the signal on a parent's death. */
     if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != spawn->parent)
         return (StartFailure){STEP_PREPARE, errno};
-    umask(spawn->umask);
+    umask(spawn->order.umask);
     sigprocmask(SIG_SETMASK, &no_signals, NULL);
     if (chdir(spawn->directory) < 0)
         return (StartFailure){STEP_DIRECTORY, errno};
@@ -132,6 +159,7 @@ pid_t spawn_start(Spawn *spawn) {
 }
 
 void spawn_free(Spawn *spawn) {
+    buffer_free(&spawn->groups);
     buffer_free(&spawn->words);
     free(spawn->vector);
     *spawn = (Spawn){0};

@@ -6,12 +6,12 @@
 
 /* The child shares this memory until it executes its program, so it must last until the child has ended. */
 typedef struct Spawn {
-    Buffer words;
+    Buffer groups, words;
     char **vector;
     const char *directory, *search_path;
     char **arguments, **environment;
     FdList streams;
-    mode_t umask;
+    Order order;
     pid_t parent;
     StartFailure failure; /* written by the child */
 } Spawn;

@@ -2,13 +2,14 @@
 
 #include <inttypes.h>
 
-static int64_t environment_id(Database *db, const Buffer *variables) {
+static int64_t environment_id(Database *db, const Buffer *variables, size_t *bytes_added) {
     Value hash = sql_integer((int64_t)(buffer_hash(variables) >> 1));
     int64_t id = db_integer(db, "SELECT id FROM environments WHERE hash = ? AND variables = ?", hash,
                             sql_buffer(variables));
 
     if (id)
         return id;
+    *bytes_added += variables->size;
     db_run(db, "INSERT INTO environments (hash, variables) VALUES (?, ?)", hash, sql_buffer(variables));
     return sqlite3_last_insert_rowid(db->connection);
 }
@@ -24,8 +25,10 @@ static void remember(Database *db, Batch *batch) {
     *slot = batch_ref(batch);
 }
 
-void batch_insert(Database *db, Batch *batch) {
-    int64_t environment = environment_id(db, &batch->environment);
+int64_t batch_insert(Database *db, Batch *batch) {
+    size_t bytes = sizeof *batch + batch->words.size + strlen(batch->directory) + batch->needs.size +
+                   batch->owner.groups.size;
+    int64_t environment = environment_id(db, &batch->environment, &bytes);
 
     db_run(db,
            "INSERT INTO batches (outcomes_after, input, size, id, pool, label, kind, uid, gid, groups,"
@@ -38,6 +41,7 @@ void batch_insert(Database *db, Batch *batch) {
            sql_bytes(batch->directory), sql_buffer(&batch->words), sql_optional(batch->timeout, NEVER),
            sql_buffer(&batch->needs));
     remember(db, batch);
+    return (int64_t)bytes;
 }
 
 Batch *batch_load(Database *db, BatchId id, bool with_environment) {

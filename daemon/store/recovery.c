@@ -39,6 +39,17 @@ static void find_pools(Database *db, Recovery *recovery) {
     }
 }
 
+static void find_usage(Database *db, Recovery *recovery) {
+    AUTO_QUERY Query row = db_query(db, "SELECT uid, output, commands FROM users");
+
+    while (query_next(&row)) {
+        Usage usage = {.user = (uid_t)row_integer(&row)};
+        usage.output = row_integer(&row);
+        usage.commands = row_integer(&row);
+        recovery->found_usage(recovery, usage);
+    }
+}
+
 static void collect_ids(Query row, IdSet *ids) {
     while (query_next(&row))
         idset_add(ids, row_integer(&row));
@@ -57,6 +68,7 @@ int store_recover(Store *store, Recovery *recovery) {
                          sql_integer(recovery->interrupted_since)),
                 &recovery->interrupted);
     collect_ids(db_query(db, "SELECT id FROM batches WHERE input = 1"), &recovery->open_batches);
+    find_usage(db, recovery);
     find_pools(db, recovery);
     find_jobs(db, recovery);
     return db->error ? log_failure(-EIO, "cannot read the store: %s", db->message) : 0;

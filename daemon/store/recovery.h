@@ -20,6 +20,7 @@ typedef struct UnfinishedJob {
 typedef struct Recovery {
     void (*found_job)(struct Recovery *recovery, const UnfinishedJob *job);
     void (*found_pool)(struct Recovery *recovery, const PoolChanges *changes);
+    void (*found_usage)(struct Recovery *recovery, Usage usage);
     Usec interrupted_since;
 
     JobId last_job;

@@ -57,6 +57,11 @@ static const char *const migrations[] = {
     "ALTER TABLE pools ADD paused INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE batches ADD timeout INTEGER;"
     "ALTER TABLE batches ADD needs BLOB NOT NULL DEFAULT x'';",
+
+    /* Bytes, for user_storage_max. */
+    "CREATE TABLE users (uid INTEGER PRIMARY KEY, output INTEGER NOT NULL, commands INTEGER NOT NULL);"
+    "INSERT INTO users SELECT b.uid, sum(o.stdout_size + o.stderr_size), 0"
+    " FROM outcomes o JOIN jobs j ON j.id = o.job JOIN batches b ON b.id = j.batch GROUP BY b.uid;",
 };
 
 _Static_assert(INPUT_OPEN == 1 && JOB_INTERRUPTED == 9, "partial indexes name these by number");

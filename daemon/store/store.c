@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "store/schema.h"
 
 static const int RETRY_MSEC = 1000;
+static const Usec SLOW_COMMIT = 2 * SECOND;
 
 typedef struct StoreThread {
     Store *store;
@@ -20,9 +22,10 @@ typedef struct StoreThread {
 struct Store {
     StoreThread writer, reader;
     Mailbox *completions;
-    size_t outstanding; /* the main thread's */
-    bool urgent;        /* the main thread's: an unsent write is not patient */
-    atomic_int trouble; /* what the last commit failed with, or 0 */
+    size_t outstanding;        /* the main thread's */
+    bool urgent;               /* the main thread's: an unsent write is not patient */
+    atomic_int trouble;        /* what the last commit failed with, or 0 */
+    _Atomic Usec commit_began; /* 0 between commits */
     atomic_bool closing;
     bool lost_facts; /* the writer's, until it is joined */
 };
@@ -112,9 +115,11 @@ static void *writer_main(void *argument) {
         List arrived = mailbox_wait(&writer->inbox, writer->store->trouble ? RETRY_MSEC : -1), answered = {0};
         closing = writer->store->closing;
         list_splice(&pending, &arrived);
+        writer->store->commit_began = monotonic_now();
         write_once(writer, &pending, &answered);
         if (pending.size > 0 && answered.size > 0)
             write_once(writer, &pending, &answered); /* without the refused, the rest may fit */
+        writer->store->commit_began = 0;
         mailbox_post_all(writer->store->completions, &answered);
     }
     LIST_FOR_EACH(StoreRequest, request, &pending, node)
@@ -258,10 +263,22 @@ bool store_can_amend(const Store *store, const StoreRequest *request) {
     return store->writer.outgoing.last == &request->node;
 }
 
-const char *store_trouble(const Store *store) {
-    int trouble = store->trouble;
+bool store_is_failing(const Store *store) {
+    return store->trouble != 0;
+}
 
-    return trouble ? sqlite3_errstr(trouble) : NULL;
+char *store_ailment(const Store *store, Usec now) {
+    int trouble = store->trouble;
+    Usec began = store->commit_began;
+
+    if (trouble)
+        return xasprintf("the store cannot be written (%s), so no job is accepted or started",
+                         sqlite3_errstr(trouble));
+    if (began && now - began >= SLOW_COMMIT)
+        return xasprintf(
+            "the disk is slow: a commit has taken %s so far, and jobs wait for it to be accepted or started",
+            format_duration(now - began).text);
+    return NULL;
 }
 
 Database *store_database(Store *store) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/mailbox.h"
+#include "base/units.h"
 
 typedef struct Database Database;
 typedef struct Store Store;
@@ -47,8 +48,10 @@ bool store_is_idle(const Store *store);
 /* Whether this is the latest write and has not been sent off, so that it can still take on more. */
 bool store_can_amend(const Store *store, const StoreRequest *request);
 
-/* Why writes are failing, or NULL. */
-const char *store_trouble(const Store *store);
+bool store_is_failing(const Store *store);
+
+/* That writes are failing or slow, as a sentence for the caller to free; or NULL. */
+char *store_ailment(const Store *store, Usec now);
 
 /* `done` is called when all earlier writes are on disk. Unless it `insists`, also when they fail. */
 void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone done);

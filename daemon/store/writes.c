@@ -6,13 +6,15 @@
 #include "base/fd.h"
 #include "store/batches.h"
 
+/* About what a job and its outcome take, without its item and its output. */
+static const int64_t JOB_ROWS_SIZE = 100;
+
 static void add_jobs(Database *db, StoreRequest *request) {
-    const AddJobs *add = OWNER(request, AddJobs, request);
+    AddJobs *add = OWNER(request, AddJobs, request);
     const char *item = add->items;
     Value batch = sql_integer(add->batch->id);
 
-    if (add->new_batch)
-        batch_insert(db, add->batch);
+    add->bytes_added = add->count * JOB_ROWS_SIZE + (add->new_batch ? batch_insert(db, add->batch) : 0);
     for (int64_t i = 0; i < add->count; i++) {
         db_run(db,
                "INSERT INTO jobs (id, batch, position, state, priority, attempts, submitted, item)"
@@ -22,6 +24,7 @@ static void add_jobs(Database *db, StoreRequest *request) {
                sql_bytes(item));
         item = item ? item + strlen(item) + 1 : NULL;
     }
+    add->bytes_added += item - add->items;
     if (add->count > 0)
         db_run(
             db,
@@ -140,4 +143,16 @@ static void save_pool(Database *db, StoreRequest *request) {
 
 void store_save_pool(Store *store, SavePool *save, StoreDone done) {
     store_write(store, &save->request, (StoreRequest){.apply = save_pool, .done = done, .insists = true});
+}
+
+static void save_usage(Database *db, StoreRequest *request) {
+    const Usage *usage = &OWNER(request, SaveUsage, request)->usage;
+
+    db_run(db, "REPLACE INTO users (uid, output, commands) VALUES (?, ?, ?)", sql_integer(usage->user),
+           sql_integer(usage->output), sql_integer(usage->commands));
+}
+
+void store_save_usage(Store *store, SaveUsage *save, StoreDone done) {
+    store_write(store, &save->request,
+                (StoreRequest){.apply = save_usage, .done = done, .insists = true, .patient = true});
 }

@@ -16,6 +16,8 @@ typedef struct AddJobs {
     int32_t priority;
     Usec submitted;
     InputState input;
+
+    int64_t bytes_added; /* roughly */
 } AddJobs;
 
 void store_add_jobs(Store *store, AddJobs *add, StoreDone done);
@@ -70,3 +72,15 @@ typedef struct SavePool {
 } SavePool;
 
 void store_save_pool(Store *store, SavePool *save, StoreDone done);
+
+typedef struct Usage {
+    uid_t user;
+    int64_t output, commands;
+} Usage;
+
+typedef struct SaveUsage {
+    StoreRequest request;
+    Usage usage;
+} SaveUsage;
+
+void store_save_usage(Store *store, SaveUsage *save, StoreDone done);

@@ -125,6 +125,7 @@ class DaemonTest(unittest.TestCase):
     maxDiff = None
 
     def setUp(self):
+        os.umask(0o022)
         self.dir = pathlib.Path(tempfile.mkdtemp(prefix="wpd-test-")).resolve()
         self.addCleanup(shutil.rmtree, self.dir)
         self.addCleanup(self.check_sanitizers)
@@ -142,15 +143,23 @@ class DaemonTest(unittest.TestCase):
         self.daemon = None
         self.addCleanup(self.stop_if_running)
 
+    def share_programs(self):
+        """The build may lie where other users cannot reach it."""
+        self.dir.chmod(0o1777)
+        (self.dir / "bin").mkdir()
+        for name in "wpctl", "wpd", "wpd-runner":
+            shutil.copy(BUILD / name, self.dir / "bin")
+        self.env["PATH"] = f"{self.dir}/bin:/usr/bin:/bin"
+
     def check_sanitizers(self):
         self.assertEqual("".join(path.read_text() for path in self.dir.glob("sanitizer*")), "")
 
-    def start(self, config=None, env=None, program=WPD, **popen):
+    def start(self, config=None, env=None, program=WPD, before=(), after=(), **popen):
         if config is not None:
             self.config.write_text(config)
         with open(self.log, "a") as log:
             self.daemon = subprocess.Popen(
-                [program, "--dir", self.home], stdin=subprocess.DEVNULL, stderr=log,
+                [*before, program, "--dir", self.home, *after], stdin=subprocess.DEVNULL, stderr=log,
                 env={**self.env, **(env or {})}, **popen)
         until(self.is_ready, "the daemon to start")
 

@@ -13,7 +13,7 @@ def flatten(suite):
 
 
 def discover():
-    return list(flatten(unittest.defaultTestLoader.discover(sys.path[0])))
+    return list(flatten(unittest.TestLoader().discover(sys.path[0])))
 
 
 def run_one(index):
@@ -24,12 +24,11 @@ def run_one(index):
     return verdict, time.monotonic() - began, problems or [reason for _, reason in result.skipped]
 
 
-def main():
+def main(at_once):
     tests = discover()
     chosen = [i for i, test in enumerate(tests) if any(word in test.id() for word in sys.argv[1:] or [""])]
     counts = {"passed": 0, "failed": 0, "skipped": 0}
-    # Tests spend much of their time waiting, so there are more at once than CPUs.
-    with concurrent.futures.ProcessPoolExecutor(len(os.sched_getaffinity(0)) + 1) as pool:
+    with concurrent.futures.ProcessPoolExecutor(at_once) as pool:
         for index, (verdict, seconds, details) in zip(chosen, pool.map(run_one, chosen)):
             counts[verdict] += 1
             print(f"{verdict:7} {seconds:5.1f} s  {tests[index].id()}", *details, sep="\n", flush=True)
@@ -38,4 +37,5 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    # Tests spend much of their time waiting, so there are more at once than CPUs.
+    sys.exit(main(len(os.sched_getaffinity(0)) + 1))

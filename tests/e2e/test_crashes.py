@@ -188,4 +188,4 @@ class Stores(DaemonTest):
     def test_the_store_is_private(self):
         self.start(umask=0)
         self.wpctl("wait", self.submit("head", "-c", 100000, "/dev/zero"))
-        self.assertEqual([path.name for path in self.home.rglob("*") if path.stat().st_mode & 0o077], [])
+        self.assertEqual([path.name for path in self.home.rglob("*") if path.stat().st_mode & 0o077 and not path.is_socket()], [])

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from harness import BUILD, ROOT, DaemonTest, until
+from harness import BUILD, ROOT, DaemonTest, pools, until
 
 
 class Install(DaemonTest):
@@ -40,3 +40,12 @@ class Install(DaemonTest):
                 self.assertEqual([(path, path.read_text()) for path in root.rglob("wpctl") if not path.is_dir()
                                   and path.parent.name == "bin"], [(theirs, "WirePlumber")])
             theirs.unlink()
+
+    def test_bash_completes_commands_options_pools_and_jobs(self):
+        self.start(pools(gpu="max_workers = 0;"))
+        self.submit("-p", "gpu", "true")
+        script = (f"source {ROOT}/etc/completions/workpoolctl.bash; COMP_WORDS=(wpctl \"$@\"); COMP_CWORD=$#;"
+                  "_workpoolctl; echo ${COMPREPLY[*]}")
+        for words, expected in [(["re"], "remove resume reload"), (["map", "--k"], "--keep-order"), (["log", ""], "1"),
+                                (["submit", "-p", "g"], "gpu"), (["submit", "make", "--k"], "")]:
+            self.assertEqual(self.wpctl("-c", script, "-", *words, program="bash").stdout.decode().strip(), expected)

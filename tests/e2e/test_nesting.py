@@ -48,6 +48,25 @@ class Lending(DaemonTest):
         gate.open()
         self.wpctl("wait", *jobs)
 
+    def test_nested_work_finishes_while_the_daemon_drains(self):
+        self.start('stop_timeout = "never";' + pools(default=ONE))
+        gate = self.gate()
+        self.running(self.submit("--shell", f"{gate.script}; wpctl run touch ran"))
+        self.daemon.terminate()
+        until(lambda: self.call("Status")["stopping"])
+        gate.open()
+        self.await_exit()
+        self.assertTrue((self.dir / "ran").exists())
+
+    def test_a_holder_that_only_waits_for_room_is_no_deadlock(self):
+        self.start("resources = { gpu = { slots = 1; }; };" + pools(next=ONE + 'queue_size = 1; on_full = "block";'))
+        gate = self.gate()
+        self.submit("-p", "next", *gate.command), self.submit("-p", "next", "true")
+        holder = self.submit("--need", "gpu", "wpctl", "submit", "-p", "next", "--need", "gpu", "true")
+        until(lambda: self.pool("next")["blocked"])
+        gate.open()
+        self.wpctl("wait", int(self.output(holder)))
+
 
 class Deadlocks(DaemonTest):
     def refusal(self, *arguments):

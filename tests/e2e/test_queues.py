@@ -49,10 +49,11 @@ class FullQueues(DaemonTest):
         self.assertIn("paused", self.wpctl("submit", "true", code=75).stderr)
 
     def blocked(self, *arguments):
-        """Starts a wpctl, and returns when it has sent its call and sleeps."""
-        process = self.spawn(*arguments)
-        until(lambda: "unix_stream" in open(f"/proc/{process.pid}/wchan").read())
-        self.call("List")
+        def count():
+            return sum(pool["blocked"] for pool in self.call("Status")["pools"])
+
+        before, process = count(), self.spawn(*arguments)
+        until(lambda: count() > before)
         return process
 
     def test_block_is_first_come_first_served(self):

@@ -32,6 +32,12 @@ class Reload(DaemonTest):
             self.assertIn(cause, self.attention())
             self.assertEqual(self.pool()["max_workers"], 1)
 
+    def test_a_lower_max_total_workers_takes_effect(self):
+        self.start(pools(default="max_workers = 1;"))
+        self.wpctl("add", 6)
+        self.assertIn(b"would pass max_total_workers", self.reload("max_total_workers = 4;" + pools(default="max_workers = 1;")).stdout)
+        until(lambda: self.worker_threads() == 1)
+
     def test_sighup(self):
         self.start()
         self.config.write_text("nonsense")
@@ -65,6 +71,7 @@ class Reload(DaemonTest):
         jobs = [self.submit("--need", "gpu", *gate.command), self.submit("-p", "old", *gate.command)]
         self.running(jobs[0]), self.running(jobs[1])
         self.reload(slots('["a", "b"]') + pools(default='max_workers = 2; job_timeout = "1ms";', free=""))
+        self.assertIn("running jobs hold slots of gpu", self.reload(slots('["a"]').replace("gpu", "cuda"), code=78).stderr)
         self.wpctl("run", "sleep", 1000, code=124)
         self.assertEqual(self.wpctl("run", "-p", "free", "--need", "gpu", "printenv", "GPU").stdout, b"b\n")
         gate.open()

@@ -5,7 +5,6 @@ import contextlib
 import os
 import re
 import socket
-import unittest
 
 from harness import MIB, ROOT, DaemonTest, pools, until
 
@@ -68,18 +67,6 @@ class Protocol(DaemonTest):
         self.start()
         example = re.search(r"```python\n(.*?)```", (ROOT / "docs/socket.md").read_text(), re.S)[1]
         self.assertEqual(self.wpctl("-c", example, program="python3").stdout, b"succeeded hello\n\n")
-
-    @unittest.skipUnless(os.geteuid() == 0, "only root can become another user")
-    def test_another_user_is_refused(self):
-        self.start()
-        for path in self.dir, self.home, self.socket:
-            path.chmod(0o777)
-        os.seteuid(65534)
-        try:
-            client = self.connect()
-        finally:
-            os.seteuid(0)
-        self.assertEqual(client.receive()["error"], "io.wpd.Manager.NotAllowed")
 
 
 class BadClients(DaemonTest):

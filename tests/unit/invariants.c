@@ -18,8 +18,8 @@ static void check_no_job_is_lost(const World *world) {
 
 /* A pool may be over its bound only by guests, and by jobs that began before the bound was lowered. */
 static void check_bounds(const Pool *pool, const Census *before, Census *census) {
-    int64_t places = 0;
-    bool took_a_place = false;
+    int64_t places = 0, at_work = 0;
+    bool took_a_place = false, started = false;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
         LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker) {
@@ -28,11 +28,18 @@ static void check_bounds(const Pool *pool, const Census *before, Census *census)
             if (attempt->host)
                 idset_add(&census->guests, attempt->job->id);
             places += !attempt->host && !idset_contains(&before->guests, attempt->job->id);
+            at_work += attempt->waits.size == 0 && !idset_contains(&before->lenders, attempt->job->id);
+            if (attempt->waits.size > 0)
+                idset_add(&census->lenders, attempt->job->id);
+            started |= is_new;
             took_a_place |= is_new && !attempt->host;
             assert_false(is_new && pool->paused);
             assert_true(!attempt->host || attempt->host->guest == attempt);
         }
     assert_true(!took_a_place || places <= pool_bounds(pool).max);
+
+    /* One more, since a submitter whose job was let into its place goes on at once. */
+    assert_true(!started || at_work <= MAX(pool_bounds(pool).max, 1) + 1);
 }
 
 static int64_t check_resource(const Scheduler *scheduler, const Resource *resource, const IdSet *ran_before) {
@@ -62,7 +69,8 @@ static bool is_contested(const Scheduler *scheduler, const Lane *lane, const Res
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
             LIST_FOR_EACH(Lane, other, &share->lanes, in_share)
-                if (lane_need(other, resource) > 0 && (other != lane || scheduler->lenders.size > 0))
+                if (lane_need(other, resource) > 0 &&
+                    (other != lane || scheduler->lenders.size + share->admissions.size > 0))
                     return true;
     return false;
 }
@@ -81,7 +89,7 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
         scheduler->worker_count < scheduler->max_total_workers && pool->grow_after <= scheduler->now;
 
     if (pool->paused || pool_places_taken(pool) >= pool_bounds(pool).max ||
-        (pool->idle.size == 0 && !may_grow))
+        (pool->idle.size == 0 && !may_grow) || scheduler_is_over_cap(scheduler))
         return;
     LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
         LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
@@ -91,6 +99,7 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
 void census_free(Census *census) {
     idset_free(&census->running);
     idset_free(&census->guests);
+    idset_free(&census->lenders);
 }
 
 void check_invariants(const World *world, Census *census) {

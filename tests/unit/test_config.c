@@ -1,3 +1,6 @@
+#include <fcntl.h>
+
+#include "base/fd.h"
 #include "config/config.h"
 #include "testing.h"
 
@@ -8,14 +11,15 @@ static char *parse(const char *source, Settings *settings) {
     AUTO_BUFFER Buffer text = {0};
 
     buffer_add_text(&text, source);
-    return config_parse("wpd.conf", &text, settings);
+    return config_parse("wpd.conf", &text, &(Host){.controllers = 1 << CONTROLLER_CPU}, settings);
 }
 
 TEST(the_shipped_file_gives_the_defaults) {
-    Config config;
+    AUTO_SETTINGS Settings settings = {0};
+    AUTO_BUFFER Buffer text = {0};
 
-    assert_null(config_load("etc/wpd.conf", true, &config));
-    AUTO_SETTINGS Settings settings = config.settings;
+    assert_int_equal(read_file_at(AT_FDCWD, "etc/wpd.conf", MIB, &text), 0);
+    assert_null(parse(text.data, &settings));
     assert_int_equal(settings.max_total_workers, 1024);
     assert_int_equal(settings.stop_timeout, MINUTE);
     assert_int_equal(settings.pool_count, 1);
@@ -85,9 +89,18 @@ TEST(a_mistake_is_named_with_its_line_and_its_fix) {
         {"resources = { r = { slots = [\"0\" \"1\"]; }; };", "side by side"},
         {"resources = { r = { slots = [\"0,1\"]; }; };", "without a comma"},
         {"resources = { r = { slots = [\"0\", \"0\"]; }; };", "listed twice"},
+        {"resources = { r = { slots = [1,4294967298]; }; };", "too large"},
         {"resources = { r = { env = \"R\"; }; };", "needs slots"},
         {"pools = { 2gpu = {}; };", "must begin with a letter"},
         {"stop_timeout =\n\npools = {};", ":1: a value is missing"},
+        {IN_POOL("memory_max = \"1G\";"), ":3: memory_max cannot be enforced here: cgroup v2 has no memory"},
+        {IN_POOL("memory_max = 512;"), "without a unit is bytes"},
+        {IN_POOL("cpu_max = 2;"), "percentage"},
+        {IN_POOL("cpu_max = \"150 %\"; on_full = \"caller_runs\";"), "would escape cpu_max"},
+        {IN_POOL("nice = -1;"), "may not go below 0"},
+        {IN_POOL("allow = [];"), "allow is empty"},
+        {IN_POOL("allow = [\"root\", \"no-such\"];"), "there is no user no-such"},
+        {"admin_group = \"no-such\";", ":1: there is no group no-such"},
         {"max_workers = 2;", "belongs inside a pool"},
         {"\n/* stop_timeout = 1;\n", ":2: this comment is never closed"},
         {"stop_timeout = 1;\n\" pools = {};\n", ":2: this string is not closed"},

@@ -115,6 +115,72 @@ TEST(at_the_total_cap_a_pool_regains_its_minimum_before_a_backlog_ends) {
     assert_int_equal(state_of(&world, late), JOB_RUNNING);
 }
 
+TEST(a_guest_fills_a_place_of_a_pool_in_which_no_one_waits) {
+    AUTO_WORLD World world;
+    AUTO_IDSET IdSet jobs = {0};
+    world_init(&world, "pools = { mutex = { max_workers = 1; }; };");
+
+    Wait wait = {.jobs = &jobs, .waiter = world_submit(&world, "default")};
+    world_submit(&world, "mutex");
+    idset_add(&jobs, world_submit(&world, "mutex"));
+    world_submit(&world, "mutex");
+    assert_null(scheduler_begin_wait(&world.scheduler, &wait));
+    world_finish(&world, 2);
+    assert_int_equal(state_of(&world, 4), JOB_QUEUED);
+    world_finish(&world, 3);
+}
+
+TEST(guests_do_not_starve_a_large_request) {
+    AUTO_WORLD World world;
+    AUTO_IDSET IdSet jobs = {0};
+    world_init(&world, GPUS "pools = { default = { max_workers = 4; }; };");
+
+    Wait wait = {.jobs = &jobs, .waiter = world_submit(&world, "default")};
+    world_submit_needing(&world, "default", "gpu");
+    JobId large = world_submit_needing(&world, "default", "gpu=2");
+    idset_add(&jobs, world_submit_needing(&world, "default", "gpu"));
+    assert_null(scheduler_begin_wait(&world.scheduler, &wait));
+    world_settle(&world);
+    world_finish(&world, 2);
+    world_finish(&world, large);
+    world_finish(&world, 4);
+}
+
+TEST(a_submitter_in_line_claims_its_resources) {
+    AUTO_WORLD World world;
+    world_init(&world, GPUS "pools = { default = { max_workers = 4; }; now = { queue = \"handoff\"; }; };");
+    Admission large = {world_lane(&world, world_pool(&world, "now"), 0, "gpu=2")};
+
+    world_submit_needing(&world, "default", "gpu");
+    assert_null(scheduler_join_line(&world.scheduler, &large));
+    assert_int_equal(state_of(&world, world_submit_needing(&world, "default", "gpu")), JOB_QUEUED);
+    world_finish(&world, 1);
+    assert_false(large.in_line);
+    lane_unref(&large.lane);
+}
+
+static JobId submit_as(World *world, uid_t user, int32_t priority) {
+    Admission admission = {world_lane(world, world_pool(world, "default"), user, NULL), priority};
+    JobId id = scheduler_submit(&world->scheduler, &admission);
+
+    lane_unref(&admission.lane);
+    world_settle(world);
+    return id;
+}
+
+TEST(a_free_worker_goes_to_who_holds_fewest_and_then_to_who_waited_longest) {
+    AUTO_WORLD World world;
+    static const JobId ends[] = {1, 2, 9, 5, 3}, then_starts[] = {5, 9, 3, 6, 10};
+    world_init(&world, "pools = { default = { max_workers = 2; }; };");
+
+    for (uid_t job = 0; job < 12; job++)
+        submit_as(&world, job / 4, job < 4 ? 99 : 0); /* priority gains nothing against other users */
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        world_finish(&world, ends[i]);
+        assert_int_equal(world.last_started, then_starts[i]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_oldest_idle_worker_is_reaped_down_to_the_minimum),
@@ -123,6 +189,10 @@ int main(void) {
         cmocka_unit_test(a_claim_outlasts_a_full_pool),
         cmocka_unit_test(a_guest_passes_a_claim_that_waits_for_its_host),
         cmocka_unit_test(a_guest_keeps_to_the_limit_of_another_pool),
+        cmocka_unit_test(a_guest_fills_a_place_of_a_pool_in_which_no_one_waits),
+        cmocka_unit_test(guests_do_not_starve_a_large_request),
+        cmocka_unit_test(a_submitter_in_line_claims_its_resources),
+        cmocka_unit_test(a_free_worker_goes_to_who_holds_fewest_and_then_to_who_waited_longest),
         cmocka_unit_test(at_the_total_cap_a_pool_regains_its_minimum_before_a_backlog_ends),
     };
 

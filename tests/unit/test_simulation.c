@@ -22,7 +22,8 @@ static const char *const configs[] = {
     "  c = { min_workers = 2; max_workers = 3; queue = \"unbounded\"; stall_timeout = 60; }; };",
 
     "max_total_workers = 3; resources = { gpu = { slots = 2; }; db = { slots = 3; }; };"
-    "pools = { default = { max_workers = 1; queue_size = 4; }; b = { max_workers = 2; need = \"db=2\"; }; };",
+    "pools = { default = { max_workers = 1; queue_size = 4; };"
+    "  b = { max_workers = 2; need = \"db=2\"; }; };",
 };
 static const char *const pool_names[] = {"default", "b", "c"};
 static const char *const needs[] = {NULL, NULL, NULL, "gpu", "gpu=2", "db"};
@@ -101,7 +102,7 @@ static void submit(Simulation *simulation) {
     hang_up(simulation, client);
     *admission = (Admission){
         world_lane(&simulation->world, pool, roll(simulation, 2), needs[roll(simulation, COUNT_OF(needs))]),
-        (int32_t)roll(simulation, 3), parent ? parent->job->id : 0};
+        (int32_t)roll(simulation, 3), parent ? parent->job->id : 0, roll(simulation, 2)};
     JobId id = scheduler_submit(scheduler, admission);
     if (!id && roll(simulation, 2)) {
         note_refusal(scheduler_join_line(scheduler, admission));
@@ -244,7 +245,8 @@ static void run_episode(unsigned seed) {
 static unsigned current_seed;
 
 TEST(a_million_random_events) {
-    unsigned first = getenv("SEED") ? (unsigned)strtoul(getenv("SEED"), NULL, 10) : 1;
+    const char *chosen = getenv("SEED");
+    unsigned first = chosen ? (unsigned)strtoul(chosen, NULL, 10) : 1;
 
     for (current_seed = first; current_seed < first + EPISODES; current_seed++)
         run_episode(current_seed);

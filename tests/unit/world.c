@@ -8,7 +8,7 @@ void world_configure(World *world, const char *config) {
     CLEANUP(settings_free) Settings settings = {0};
 
     buffer_add_text(&text, config);
-    assert_null(config_parse("wpd.conf", &text, &settings));
+    assert_null(config_parse("wpd.conf", &text, &(Host){0}, &settings));
     scheduler_configure(&world->scheduler, &settings);
 }
 
@@ -132,7 +132,8 @@ Lane *world_lane(World *world, Pool *pool, uid_t user, const char *need) {
 
     if (need)
         buffer_add_word(&words, need);
-    return pool_lane(pool, user, needs_from_words(&world->scheduler, &words));
+    return pool_lane(pool, scheduler_user(&world->scheduler, user),
+                     needs_from_words(&world->scheduler, &words));
 }
 
 JobId world_submit_needing(World *world, const char *pool, const char *need) {

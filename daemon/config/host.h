@@ -1,0 +1,7 @@
+/* What a configuration needs from this machine: accounts by name, and the means to enforce its limits. */
+#pragma once
+
+#include "config/check.h"
+
+bool host_resolve_top(const config_t *file, Settings *settings, ConfigError *error);
+bool host_resolve_pool(Place place, const Host *host, PoolSettings *pool);

@@ -1,0 +1,129 @@
+#include "exec/cell.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "exec/cgroup_tree.h"
+#include "exec/strays.h"
+
+/* A look-up can cost as much as a short job. */
+static const Usec LOOKUP_KEPT = 250 * MSEC;
+
+static void stop_runner(Cell *cell) {
+    runner_stop(&cell->runner);
+    cell->worker->runner = 0;
+    cell->cgroup.spent = true;
+    cell->nice = UNLIMITED;
+}
+
+static int start_runner(Cell *cell) {
+    stop_runner(cell);
+    int r = runner_start(&cell->runner, cell->worker->site);
+    cell->worker->runner = cell->runner.pid;
+    return r;
+}
+
+int cell_open(Cell *cell, WorkerThread *worker) {
+    *cell = (Cell){.worker = worker};
+    return start_runner(cell);
+}
+
+void cell_close(Cell *cell) {
+    stop_runner(cell);
+    cgroup_destroy(&cell->cgroup);
+    buffer_free(&cell->identity.groups);
+    free(cell->user_name);
+}
+
+void cell_clear(Cell *cell) {
+    cgroup_kill(&cell->cgroup);
+    stop_runner(cell);
+    kill_adopted(cell->worker->site->runner_program);
+}
+
+StartFailure cell_admit(Cell *cell, const Batch *batch) {
+    Usec now = monotonic_now();
+
+    if (geteuid() != 0)
+        return (StartFailure){batch->owner.uid == geteuid() ? STEP_NONE : STEP_IDENTITY, EPERM};
+    if (cell->batch == batch->id && now - cell->looked_up < LOOKUP_KEPT)
+        return (StartFailure){STEP_NONE};
+    if (!cell->user_name || cell->identity.uid != batch->owner.uid) {
+        free(cell->user_name);
+        cell->user_name = account_name(batch->owner.uid);
+    }
+    buffer_free(&cell->identity.groups);
+    int r = identity_cut_to_account(&batch->owner, &cell->identity);
+    bool known = r == 0 || r == -ENOENT; /* a number without an account has no groups to keep */
+    cell->batch = known ? batch->id : 0;
+    cell->looked_up = now;
+    return (StartFailure){known ? STEP_NONE : STEP_IDENTITY, -r};
+}
+
+static int enter_cgroup(Cell *cell, JobLimits limits) {
+    int tree = cell->worker->site->cgroup_tree;
+    Cgroup fresh = {0};
+
+    if (tree < 0 || cgroup_suits(&cell->cgroup, limits))
+        return 0;
+    int r = cgroup_create(&fresh, tree, cell->worker->name, limits);
+    if (r == 0)
+        r = runner_move(&cell->runner, fresh.directory);
+    cell->worker->runner = cell->runner.pid;
+    cell->nice = UNLIMITED;
+    cgroup_destroy(r == 0 ? &cell->cgroup : &fresh);
+    if (r == 0)
+        cell->cgroup = fresh;
+    return r;
+}
+
+/* Outside a cgroup the kernel may share the CPU between sessions first, and a runner leads one. */
+static void weigh_session(Cell *cell, int64_t nice) {
+    if (nice == cell->nice)
+        return;
+    AUTO_CLOSE int runner = process_open(cell->runner.pid);
+    cgroup_write(runner, "autogroup", "%d", nice == UNLIMITED ? 0 : (int)nice);
+    cell->nice = nice;
+}
+
+static StartFailure launch_once(Cell *cell, Order order, const Buffer *words, const FdList *streams,
+                                JobLimits limits) {
+    int r = cell->runner.pid ? 0 : start_runner(cell);
+
+    if (r < 0)
+        return (StartFailure){STEP_CLONE, -r};
+    r = enter_cgroup(cell, limits);
+    if (r < 0)
+        return (StartFailure){STEP_CGROUP, -r};
+    weigh_session(cell, limits.nice);
+    r = runner_launch(&cell->runner, order, words, &cell->identity.groups, streams);
+    return (StartFailure){r < 0 ? STEP_CLONE : STEP_NONE, -r};
+}
+
+StartFailure cell_launch(Cell *cell, Order order, const Buffer *words, const FdList *streams,
+                         JobLimits limits) {
+    order.changes_user = geteuid() == 0;
+    order.uid = cell->identity.uid;
+    order.gid = cell->identity.gid;
+    order.changes_nice = limits.nice != UNLIMITED;
+    order.nice = order.changes_nice ? (int)limits.nice : 0;
+
+    StartFailure failure = launch_once(cell, order, words, streams, limits);
+    if (failure.step == STEP_NONE)
+        return failure;
+    /* The runner may have been killed while idle. It never had the whole order, so nothing starts twice. */
+    stop_runner(cell);
+    return launch_once(cell, order, words, streams, limits);
+}
+
+bool cell_signal(Cell *cell, int signal, SignalReach reach) {
+    if (signal == SIGKILL && reach == REACH_ALL && cgroup_kill(&cell->cgroup))
+        return true;
+    kill(cell->runner.pid, SIGCONT); /* in case the job has stopped it */
+    runner_order(&cell->runner, (Order){.kind = reach == REACH_ALL ? ORDER_SIGNAL_ALL : ORDER_SIGNAL_GROUP,
+                                        .signal = signal});
+    return false;
+}

@@ -1,0 +1,90 @@
+#include "exec/cgroup_tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+
+int cgroup_write(int directory, const char *name, const char *format, ...) {
+    AUTO_BUFFER Buffer value = {0};
+    AUTO_CLOSE int file = openat(directory, name, O_WRONLY | O_CLOEXEC);
+    va_list arguments;
+
+    if (file < 0)
+        return -errno;
+    va_start(arguments, format);
+    buffer_vprintf(&value, format, arguments);
+    va_end(arguments);
+    return write_all(file, value.data, value.size);
+}
+
+static const char *mount_point(void) {
+    if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0)
+        return "/sys/fs/cgroup";
+    return access("/sys/fs/cgroup/unified/cgroup.controllers", F_OK) == 0 ? "/sys/fs/cgroup/unified" : NULL;
+}
+
+static char *read_text(const char *directory, const char *name) {
+    AUTO_FREE char *path = xasprintf("%s/%s", directory, name);
+    Buffer text = {0};
+
+    read_file_at(AT_FDCWD, path, MIB, &text);
+    return buffer_release(&text);
+}
+
+static void read_controllers(const char *path, Host *host) {
+    AUTO_FREE char *names = read_text(path, "cgroup.controllers");
+
+    for (char *rest = names, *name; (name = strsep(&rest, " \n"));)
+        for (Controller controller = 0; controller < CONTROLLER_COUNT; controller++)
+            host->controllers |= (unsigned)streq(name, controller_name(controller)) << controller;
+}
+
+void cgroup_tree_guess(Host *host) {
+    const char *root = mount_point();
+
+    if (root)
+        read_controllers(root, host);
+    else
+        host->no_cgroup = "cgroup v2 is not mounted";
+}
+
+/* A shell in a delegated cgroup, as in a container, has not passed it on to what it starts. */
+static bool is_delegated_to_us(const char *path) {
+    AUTO_FREE char *members = read_text(path, "cgroup.procs");
+    AUTO_FREE char *only_us = xasprintf("%d\n", getpid());
+    char mark = 0;
+
+    return getxattr(path, "user.delegate", &mark, 1) == 1 && mark == '1' && streq(members, only_us);
+}
+
+char *cgroup_tree_find(bool declared, Host *host) {
+    AUTO_FREE char *memberships = read_text("/proc/self", "cgroup");
+    const char *line = starts_with(memberships, "0::") ? memberships : strstr(memberships, "\n0::");
+    const char *own = line ? strchr(line, '/') : NULL, *root = mount_point();
+    AUTO_FREE char *path = own && root ? xasprintf("%s%.*s", root, (int)strcspn(own, "\n"), own) : NULL;
+
+    if (!path)
+        host->no_cgroup = "cgroup v2 is not mounted";
+    else if ((!declared && !is_delegated_to_us(path)) || access(path, W_OK) < 0)
+        host->no_cgroup =
+            "no cgroup is delegated to wpd; start it with `systemctl start wpd` or `systemctl --user start wpd`";
+    else
+        read_controllers(path, host);
+    return host->no_cgroup ? NULL : TAKE(path);
+}
+
+int cgroup_tree_claim(const char *path, const Host *host) {
+    AUTO_CLOSE int tree = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (tree < 0 || (mkdirat(tree, "daemon", 0755) < 0 && errno != EEXIST))
+        return -errno;
+    int r = cgroup_write(tree, "daemon/cgroup.procs", "0");
+    for (Controller controller = 0; controller < CONTROLLER_COUNT && r == 0; controller++)
+        if (host->controllers & 1U << controller)
+            r = cgroup_write(tree, "cgroup.subtree_control", "+%s", controller_name(controller));
+    return r < 0 ? r : take_fd(&tree);
+}

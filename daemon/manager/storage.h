@@ -1,0 +1,15 @@
+/* Each user's part of the disk. The counts are kept in memory and stored now and then, since a row more in
+ * every commit would slow them all. A crash forgets at most a megabyte for each user. */
+#pragma once
+
+#include "manager/manager.h"
+
+/* Applies user_storage_max as it is now. */
+Storage *storage_of(Manager *manager, User *user);
+
+/* Commands and environments have a budget of their own, so that jobs still run when output is at its limit.
+ */
+bool storage_has_room_for_commands(Manager *manager, User *user);
+
+void storage_save_if_grown(Manager *manager, User *user);
+void storage_save_all(Manager *manager);

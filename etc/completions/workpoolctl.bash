@@ -1,0 +1,34 @@
+# bash completion for workpoolctl and wpctl. The commands and options come from its --help.
+# shellcheck shell=bash
+
+_workpoolctl() {
+    local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} command='' words='' i
+
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        case ${COMP_WORDS[i]} in
+        -p | --pool | --socket | --label | --state | --priority | --timeout | --need) ((i++)) ;;
+        -*) ;;
+        *)
+            # Past a job's first word, the words are the job's.
+            case $command in submit | run | map) return ;; '') command=${COMP_WORDS[i]} ;; esac
+            ;;
+        esac
+    done
+
+    case ${COMP_WORDS[COMP_CWORD - 1]}:$word:$command in
+    -p:* | --pool:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* running, .*/\1/p') ;;
+    --need:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* slots taken$/\1/p') ;;
+    --state:*) words='queued running succeeded failed timed_out cancelled dropped interrupted unsuccessful' ;;
+    --socket:* | --label:* | --priority:* | --timeout:*) ;;
+    *:-*) words=$("$program" ${command:+"$command"} --help 2>/dev/null | sed -n 's/^  [- ][^ ]* *\(--[a-z-]*\) .*/\1/p') ;;
+    *:) words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p') ;;
+    *:submit | *:run | *:map) words=$(compgen -c -- "$word") ;;
+    *:wait | *:list | *:show | *:log | *:cancel) words=$("$program" list 2>/dev/null | awk 'NR > 1 { print $1 }') ;;
+    esac
+    for i in $words; do
+        [[ $i != "$word"* ]] || COMPREPLY+=("$i")
+    done
+}
+
+complete -o default -F _workpoolctl workpoolctl
+[[ $(readlink "$(type -P wpctl)") != workpoolctl ]] || complete -o default -F _workpoolctl wpctl

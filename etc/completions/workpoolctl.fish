@@ -1,0 +1,29 @@
+# fish completion for workpoolctl, and for wpctl where this file has that name. The commands and options
+# come from its --help.
+
+function __workpoolctl_words
+    set -l words (commandline -opc)
+    argparse --ignore-unknown p/pool= socket= label= state= priority= timeout= need= -- $words[2..] 2>/dev/null
+    set -l given (string match -v -- '-*' $argv)
+
+    switch "$words[-1]:"(commandline -ct)":$given"
+        case '-p:*' '--pool:*'
+            $words[1] status 2>/dev/null | string replace -rf '^(\S+): .* running, .*' '$1'
+        case '--need:*'
+            $words[1] status 2>/dev/null | string replace -rf '^(\S+): .* slots taken$' '$1'
+        case '--state:*'
+            printf '%s\n' queued running succeeded failed timed_out cancelled dropped interrupted unsuccessful
+        case '--socket:*' '*:submit *' '*:run *' '*:map *'
+            __fish_complete_path (commandline -ct)
+        case '*:-*'
+            $words[1] $given[1] --help 2>/dev/null | string replace -rf '^  .{3} (--[a-z-]+) (?:[A-Z]\S*)? +(.*)' '$1\t$2'
+        case '*:'
+            $words[1] --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*  \([^ ].*\)/\1\t\2/p'
+        case '*:submit' '*:run' '*:map'
+            __fish_complete_command
+        case '*:wait*' '*:list*' '*:show*' '*:log*' '*:cancel*'
+            $words[1] list 2>/dev/null | string replace -rf '^ *(\d+) +(\S+).*' '$1\t$2'
+    end
+end
+
+complete -c (basename (status filename) .fish) -f -a '(__workpoolctl_words)'

@@ -1,0 +1,209 @@
+"""A root daemon and several users, whose accounts exist only in the daemon's own mount namespace."""
+
+import json
+import os
+import re
+import resource
+import shutil
+import socket
+import unittest
+
+from harness import MIB, ROOT, WPD, DaemonTest, pools, until
+
+WPD_GROUP, RENDER, STAFF = 7000, 7100, 7200
+USERS = {"ann": (7001, [WPD_GROUP, RENDER]), "bob": (7002, [WPD_GROUP]), "cat": (7003, [WPD_GROUP]),
+         "boss": (7004, [WPD_GROUP, STAFF]), "stranger": (7005, [])}
+GROUPS = {"wpd": WPD_GROUP, "render": RENDER, "staff": STAFF}
+ADMINS = 'admin_group = "staff";'
+
+
+@unittest.skipUnless(os.geteuid() == 0, "only root can become other users")
+class Shared(DaemonTest):
+    def setUp(self):
+        super().setUp()
+        self.share_programs()
+        (self.dir / "passwd").write_text("root:x:0:0::/root:/bin/sh\n" + "".join(
+            f"{name}:x:{uid}:{uid}::/:/bin/sh\n" for name, (uid, _) in USERS.items()))
+        self.write_groups(USERS)
+
+    def write_groups(self, users):
+        (self.dir / "group").write_text("root:x:0:\n" + "".join(
+            f"{group}:x:{gid}:{','.join(name for name in users if gid in users[name][1])}\n" for group, gid in GROUPS.items()))
+
+    def start(self, config=None, **popen):
+        mounts = f'mount --bind {self.dir}/passwd /etc/passwd; mount --bind {self.dir}/group /etc/group; exec "$@"'
+        super().start(config, env={"HOME": "/root"}, before=["unshare", "-m", "sh", "-ec", mounts, "-"], **popen)
+
+    def being(self, name):
+        uid, groups = USERS[name]
+        return dict(user=uid, group=uid, extra_groups=groups, program=str(self.dir / "bin/wpctl"))
+
+    def connect_as(self, name):
+        uid, groups = USERS[name]
+        own = os.getgroups()
+        os.setgroups(groups), os.setegid(uid), os.seteuid(uid)
+        try:
+            return self.connect()
+        finally:
+            os.seteuid(0), os.setegid(0), os.setgroups(own)
+
+
+class Identities(Shared):
+    def test_the_socket_is_for_the_group_and_a_refusal_says_how_to_join(self):
+        self.start()
+        self.assertEqual((self.socket.stat().st_gid, self.socket.stat().st_mode & 0o777), (WPD_GROUP, 0o660))
+        self.assertIn("usermod -aG wpd", self.wpctl("status", code=77, **self.being("stranger")).stderr)
+
+    def test_a_job_has_its_submitters_identity_and_nothing_of_roots(self):
+        self.start(extra_groups=[0, STAFF])
+        job = self.submit("--shell", "cat /proc/self/status; echo HOME=$HOME; ls /proc/self/fd; echo works >/dev/stderr", **self.being("ann"))
+        log = self.wpctl("log", "-f", job, **self.being("ann"))
+        for line in (r"Uid:(\t7001){4}", r"Gid:(\t7001){4}", "Groups:\t7000 7100 ", "CapPrm:\t0+", "CapEff:\t0+", "HOME=\n0\n1\n2\n3"):
+            self.assertRegex(log.stdout.decode(), f"(?m)^{line}$")
+        self.assertEqual((log.stderr, self.job(job)["user"]), ("works\n", "ann"))
+
+    def test_the_directory_and_the_program_are_looked_up_as_the_user(self):
+        self.start()
+        (self.dir / "private").mkdir(0o700)
+        shutil.copy("/bin/true", self.dir / "private/tool")
+        ann = self.connect_as("ann")
+        for parameters in dict(argv=["/bin/true"], directory=f"{self.dir}/private"), dict(argv=[f"{self.dir}/private/tool"]):
+            self.assertIn("Permission denied", self.wpctl("wait", ann.call("Submit", **parameters)["id"], code=126).stderr)
+        self.wpctl("wait", ann.call("Submit", argv=["tool"], environment=[f"PATH={self.dir}/private"])["id"], code=127)
+
+    def test_groups_are_cut_to_those_that_the_account_still_has(self):
+        self.start(pools(default="max_workers = 0;"))
+        job = self.submit("id", "-G", **{**self.being("ann"), "group": RENDER})
+        self.write_groups({**USERS, "ann": (7001, [WPD_GROUP, STAFF])})
+        self.wpctl("add")
+        self.assertEqual(self.output(job), b"7001 7000\n")
+
+    def test_the_store_and_the_output_are_closed_to_other_users(self):
+        self.start()
+        self.wpctl("wait", self.submit("head", "-c", MIB, "/dev/zero", **self.being("ann")))
+        readable = self.wpctl(self.home, "-type", "f", "-readable", code=1, **{**self.being("ann"), "program": "find"})
+        self.assertEqual(readable.stdout, b"")
+
+    def test_root_refuses_a_file_or_a_store_that_others_can_write(self):
+        self.start("")
+        for change, undo in ((lambda: self.config.chmod(0o664), lambda: self.config.chmod(0o644)),
+                             (lambda: os.chown(self.config, 7001, 0), lambda: os.chown(self.config, 0, 0))):
+            change()
+            self.assertIn("others than root can write", self.wpctl("reload", code=78).stderr)
+            self.wpctl("--dir", self.home, "--check", program=WPD, code=78)
+            undo()
+        self.stop()
+        os.chown(self.home / "wpd.db", 7001, 0)
+        self.assertIn("belongs to another user", self.wpctl("--dir", self.home, program=WPD, code=73).stderr)
+
+    def test_a_users_own_daemon_serves_no_one_else(self):
+        os.chown(self.home, 7001, 7001)
+        daemon = self.spawn("--dir", self.home, **{**self.being("ann"), "program": str(self.dir / "bin/wpd")})
+        until(self.socket.exists)
+        self.socket.chmod(0o666)
+        self.wpctl("status", code=77, **self.being("bob"))
+        self.wpctl("submit", "true", code=77)
+        self.wpctl("run", "true", **self.being("ann"))
+        daemon.terminate()
+        self.finish(daemon)
+
+
+class Rights(Shared):
+    def test_each_method_refuses_or_withholds(self):
+        self.start(ADMINS + pools(default="max_workers = 1;", closed='allow = ["ann"];'))
+        ann = self.connect_as("ann")
+        secret = dict(argv=["sh", "-c", "echo SECRET; exec {}"], label="SECRET", environment=["PATH=/bin", "A=SECRET"])
+        batch = ann.call("OpenBatch", **secret)["batch"]
+        ann.call("AddItems", items=["SECRET", "sleep 1000", "sleep 1000"])
+        self.running(2)
+        refused = "io.wpd.Manager.NotAllowed"
+        calls = [("Submit", dict(argv=["true"], pool="closed"), refused), ("Run", dict(argv=["true"], pool="closed"), refused),
+                 ("OpenBatch", dict(argv=["true"], pool="closed"), refused), ("AddItems", dict(items=["x"]), "io.wpd.Manager.BatchClosed"),
+                 ("Signal", dict(id=2, signal=9), refused), ("Follow", dict(batch=batch), "io.wpd.Manager.NoSuchJob"),
+                 ("ReadOutput", dict(id=1, descriptors=True), refused), ("ReadOutput", dict(id=2, wait=True), refused),
+                 ("Wait", dict(label="SECRET"), "io.wpd.Manager.NoSuchJob"), ("Wait", dict(ids=[1]), None), ("Status", {}, None),
+                 ("List", dict(all=True, output=True), None), ("List", {}, None), ("List", dict(ids=[1, 2, 3], output=True), None)]
+        for_admins = [("Resize", dict(change=1), refused), ("SetPaused", dict(paused=True), refused), ("Reload", {}, refused),
+                      ("Cancel", dict(ids=[3]), refused), ("Cancel", dict(all=True), refused)]
+        served = re.findall(r"^method (\w+)", (ROOT / "daemon/proto/io.wpd.Manager.varlink").read_text(), re.M)
+        self.assertEqual({method for method, *_ in calls + for_admins}, set(served))
+
+        for name, cases in ("bob", calls + for_admins), ("boss", calls):
+            for method, parameters, error in cases:
+                client = self.connect_as(name)
+                call = {"method": "io.wpd.Manager." + method, "parameters": parameters, "more": True}
+                socket.send_fds(client.socket, [json.dumps(call).encode() + b"\0"], [0, 1, 2])
+                reply = client.receive()
+                self.assertEqual(reply.get("error"), error, (name, method))
+                self.assertNotIn("SECRET", json.dumps(reply) if "label" not in parameters else "", (name, method))
+            client = self.connect_as(name)
+            self.assertEqual(client.call("List", all=True, label="SECRET")["jobs"], [])
+            self.assertEqual(client.call("Cancel", label="SECRET", all=name == "boss")["cancelled"], 0)
+        self.assertEqual(self.states(), ["failed", "running", "queued"])
+
+    def test_others_see_that_a_job_exists(self):
+        self.start()
+        self.running(self.submit("sleep", 1000, **self.being("ann")))
+        self.assertRegex(self.wpctl("list", **self.being("bob")).stdout.decode(), r"1 +running +ann +\d")
+        self.assertRegex(self.wpctl("status", **self.being("bob")).stdout.decode(), r"busy +job 1 +\S+ +ann\n")
+        self.wpctl("log", 1, code=77, **self.being("bob"))
+        self.assertIn(b"sleep 1000", self.wpctl("list").stdout)
+
+    def test_an_admin_changes_pools_and_cancels(self):
+        self.start(ADMINS + pools(default="max_workers = 0;"))
+        for _ in range(2):
+            self.submit("true", **self.being("ann"))
+        for words in ["pause"], ["add"], ["reload"], ["cancel", 1], ["cancel", "--all", "-p", "default"]:
+            self.assertIn("group staff", self.wpctl(*words, code=77, **self.being("bob")).stderr)
+            self.wpctl(*words, **self.being("boss"))
+        self.assertEqual(self.states(), ["cancelled"] * 2)
+
+    def test_allow_takes_users_and_groups(self):
+        self.start(pools(default='allow = ["bob", "@render"];'))
+        for name, code in ("ann", 0), ("bob", 0), ("cat", 77), ("boss", 77):
+            self.wpctl("run", "true", code=code, **self.being(name))
+
+
+class Fairness(Shared):
+    def test_a_third_user_gets_the_next_free_gpu(self):
+        self.start('resources = { gpu = { slots = 2; }; };' + pools(default="max_workers = 8;"))
+        self.wpctl("pause")
+        for name in "ann", "bob":
+            self.wpctl("map", "--detach", "--need", "gpu", "--priority", 9, "sleep", input=b"1000\n" * 50, **self.being(name))
+        self.wpctl("resume")
+        self.assertEqual([(job["id"], job["user"]) for job in self.jobs("--all", "--state", "running")], [(1, "ann"), (51, "bob")])
+        late = self.submit("--need", "gpu", "sleep", 1000, **self.being("cat"))
+        self.wpctl("cancel", 1)
+        self.running(late)
+
+    def test_a_flood_of_jobs_or_connections_locks_no_one_else_out(self):
+        self.start(pools(default="max_workers = 0; queue_size = 5;"),
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)))
+        self.wpctl("map", "--detach", "true", input=b"x\n" * 5, **self.being("ann"))
+        self.wpctl("submit", "true", code=75, **self.being("ann"))
+        for _ in range(300):
+            self.connect_as("ann")
+        self.assertIn("too many connections", self.wpctl("status", code=75, **self.being("ann")).stderr)
+        self.submit("true", **self.being("bob"))
+
+    def test_a_flood_of_output_is_cut_at_the_users_own_limit_even_after_a_restart(self):
+        self.start('user_storage_max = "3M";')
+        flood = ["head", "-c", 2 * MIB, "/dev/zero"]
+        self.assertEqual(len(self.output(self.submit(*flood, **self.being("ann")))), 2 * MIB)
+        self.crash()
+        self.start()
+        self.assertEqual(len(self.wpctl("log", "-f", self.submit(*flood, **self.being("ann")), code=74).stdout), MIB)
+        self.assertEqual(len(self.output(self.submit(*flood, **self.being("bob")))), 2 * MIB)
+        self.assertIn(b"user_storage_max", self.wpctl("status", **self.being("ann")).stdout)
+
+
+class Limits(DaemonTest):
+    def test_a_limit_that_cannot_be_enforced_is_refused(self):
+        self.start()
+        for limit in 'memory_max = "1G";', 'cpu_max = "50%";', "tasks_max = 10;":
+            self.assertRegex(self.reload(pools(default=limit), code=78).stderr, "cannot be enforced here: .*cgroup")
+
+    def test_nice(self):
+        self.start(pools(default="nice = 19;", plain=""))
+        self.assertEqual(self.wpctl("run", "nice").stdout, b"19\n")
+        self.assertEqual(int(self.wpctl("run", "-p", "plain", "nice").stdout), os.nice(0))

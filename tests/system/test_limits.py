@@ -1,0 +1,49 @@
+"""Each limit bites, in a guest with all of cgroup v2."""
+
+import json
+import pathlib
+import re
+import shutil
+import tempfile
+import unittest
+
+import trees
+
+UNIT = """[Unit]
+After=multi-user.target
+[Service]
+Type=oneshot
+ExecStart=/bin/sh /srv/wpd/tests/system/guest.sh
+ExecStopPost=systemctl --force poweroff
+StandardOutput=file:/dev/ttyS1
+"""
+
+
+class Guest(unittest.TestCase):
+    @unittest.skipUnless(shutil.which("qemu-system-x86_64"), "it needs qemu; see `make deps-vm`")
+    def test_each_limit_bites_and_the_neighbours_go_on(self):
+        tree = trees.tree_with_package("bookworm")
+        trees.install(tree, trees.KERNEL)
+        (tree / "etc/systemd/system/guest.service").write_text(UNIT)
+        with tempfile.TemporaryDirectory(dir=trees.WORK) as scratch:
+            trees.run("mke2fs", "-qF", "-t", "ext4", "-d", tree, f"{scratch}/disk", "4G")
+            trees.run("timeout", 600, "qemu-system-x86_64", "-accel", "tcg", "-m", "1G", "-smp", 2, "-nic", "none", "-display", "none",
+                      "-no-reboot", "-kernel", tree / "vmlinuz", "-initrd", tree / "initrd.img",
+                      "-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 systemd.wants=guest.service",
+                      "-drive", f"file={scratch}/disk,format=raw,if=virtio,cache=unsafe", "-serial", "null", "-serial", f"file:{scratch}/out")
+            out = pathlib.Path(scratch, "out").read_text()
+
+        jobs = {job["label"]: job for job in map(json.loads, re.findall(r"^\{.*", out, re.M))}
+        self.assertEqual({label: (job["state"], job["reason"]) for label, job in jobs.items()}, {
+            "neighbour": ("running", None),
+            "hog": ("failed", "killed at memory_max (50.0 MiB)"),
+            "litter": ("succeeded", None),
+            "after-litter": ("succeeded", None),
+            "ten-tasks": ("succeeded", None),
+            "bomb": ("failed", "killed at tasks_max (10 processes and threads)"),
+            "spinner": ("timed_out", "it ran for longer than its timeout"),
+            "pair": ("succeeded", None),
+        }, out)
+        self.assertTrue(0.1 < jobs["spinner"]["cpu_seconds"] < 1, jobs["spinner"])
+        self.assertGreater(jobs["pair"]["peak_memory"], 120 << 20)
+        self.assertRegex(out, r"(MainPID=\d+)\n(.|\n)*\n0\n\1\n")

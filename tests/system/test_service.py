@@ -1,0 +1,154 @@
+"""The package and its units under a real systemd."""
+
+import json
+import unittest
+
+import trees
+from container import Container
+from harness import until
+
+CONFIG = "/etc/wpd/wpd.conf"
+
+
+class Service:
+    suite = None
+
+    def boot(self, network=False):
+        self.container = Container(trees.tree_with_package(self.suite), network)
+        self.addCleanup(self.container.remove)
+        self.container.boot()
+        self.sh = self.container.sh
+
+    def install(self):
+        self.boot()
+        self.sh("dpkg -i /srv/wpd.deb; useradd -mG wpd ann; useradd -mG wpd bob; useradd -m eve")
+
+    def unit(self, name):
+        return self.sh(f"systemctl show wpd --property {name} --value")
+
+    def state(self, job):
+        return json.loads(self.sh(f"wpctl show --json {job}"))["state"]
+
+    def start_job(self, command="sleep 1000"):
+        job = self.sh(f"wpctl submit {command}", "ann")
+        until(lambda: self.state(job) == "running")
+        return job
+
+    def await_restart(self, old_pid):
+        until(lambda: self.unit("MainPID") not in ("0", old_pid) and self.unit("ActiveState") == "active")
+
+    def test_units_pages_and_package_are_clean(self):
+        self.install()
+        self.assertEqual(self.sh("systemd-analyze verify wpd.service wpd.socket"), "")
+        self.assertEqual(self.sh("XDG_RUNTIME_DIR=$HOME systemd-analyze --user verify wpd.service wpd.socket", "ann"), "")
+        self.assertEqual(self.sh("lintian /srv/wpd.deb | grep '^E:' || :", "ann"), "")
+        for page in "wpd", "wpctl", "workpoolctl", "wpd.conf":
+            self.assertIn("SEE ALSO", self.sh(f"man {page}"))
+
+    def test_fish_and_zsh_complete(self):
+        self.install()
+        self.assertRegex(self.sh("fish -c 'complete -C \"wpctl sub\"; complete -C \"wpctl map --kee\"'"), "submit\t.*\n--keep-order\t")
+        self.assertIn("--keep-order", self.sh(r"""zsh -fc 'zmodload zsh/zpty; zpty z zsh -fi
+            zpty -w z "autoload compinit; compinit -u"; zpty -w z "echo wpctl" ; zpty -w -n z "wpctl map --kee$(printf \\t)"
+            zpty -r z line "*p-order*"; echo $line'""").replace("\b", ""))
+
+    def test_two_users_and_socket_activation(self):
+        self.install()
+        self.assertEqual(self.sh("stat -c '%U:%G %a' /run/wpd/wpd.sock"), "root:wpd 660")
+        self.sh("systemctl stop wpd.service")
+        for user in "ann", "bob":
+            self.assertEqual(self.sh("wpctl log -f $(wpctl submit id -un)", user), user)
+        self.sh("wpctl log 1", "bob", code=77)
+        self.assertIn("usermod -aG wpd", self.sh("wpctl status", "eve", code=77))
+        self.assertRegex(self.sh("wpctl run cat /proc/self/cgroup", "ann"), r"0::/.*wpd.service/worker-")
+
+        self.start_job()
+        until(lambda: self.unit("StatusText").startswith("1 running, 0 queued"))
+        self.sh("wpctl run false", "ann", code=1)
+        entries = until(lambda: self.sh("journalctl -u wpd WPD_POOL=default -o json | grep WPD_JOB_ID || :"))
+        self.assertEqual([(e["WPD_JOB_ID"], e["WPD_WORKER"][:7]) for e in map(json.loads, entries.splitlines())], [("5", "worker-")])
+
+    def test_reload_applies_an_edit_and_fails_aloud(self):
+        self.install()
+        job = self.start_job()
+        self.sh(f"sed -i 's/#max_workers = 4/max_workers = 7/' {CONFIG}; systemctl reload wpd")
+        self.assertIn("max 7", self.sh("wpctl status"))
+        self.sh(f"echo 'stop_timeot = 1;' >>{CONFIG}; ! systemctl reload wpd")
+        until(lambda: "did you mean stop_timeout" in self.sh("journalctl -u wpd"))
+        self.assertEqual((self.unit("ActiveState"), self.state(job)), ("active", "running"))
+
+    def test_it_comes_back_after_kill_9_and_after_hanging(self):
+        self.install()
+        self.sh("mkdir /etc/systemd/system/wpd.service.d; printf '[Service]\\nWatchdogSec=3s\\n' >/etc/systemd/system/wpd.service.d/quick.conf\n"
+                "systemctl daemon-reload; systemctl restart wpd")
+        for signal in "KILL", "STOP":
+            job, pid = self.start_job("sh -c 'setsid sleep 1000 & wait'"), self.unit("MainPID")
+            self.sh(f"kill -{signal} {pid}")
+            self.await_restart(pid)
+            self.assertEqual(self.state(job), "interrupted")
+            self.sh("pgrep -x sleep", code=1)
+        self.assertIn("Watchdog timeout", self.sh("journalctl -u wpd"))
+
+    def test_a_stop_drains_past_systemds_own_timeout_and_a_reboot_keeps_the_queue(self):
+        self.install()
+        self.sh("mkdir /etc/systemd/system/wpd.service.d; printf '[Service]\\nTimeoutStopSec=2s\\n' >/etc/systemd/system/wpd.service.d/quick.conf\n"
+                "systemctl daemon-reload")
+        job = self.start_job("sleep 6")
+        self.sh("wpctl pause; wpctl submit --label later id -un; systemctl stop wpd.service")
+        self.assertEqual(self.unit("Result"), "success")
+        self.container.shut_down()
+        self.container.boot()
+        self.assertEqual((self.unit("ActiveState"), self.state(job)), ("active", "succeeded"))
+        self.assertEqual(self.sh("wpctl resume >/dev/null; wpctl log -f --label later"), "root")
+
+    def test_an_upgrade_disturbs_nothing_and_removal_keeps_the_data(self):
+        self.install()
+        job, pid = self.start_job(), self.unit("MainPID")
+        self.sh(f"""echo '# edited' >>{CONFIG}; dpkg-deb -R /srv/wpd.deb new; sed -i 's/^Version: .*/&.1/' new/DEBIAN/control
+            dpkg-deb -b new new.deb; dpkg -i new.deb; grep -q edited {CONFIG}
+            perl -e 'require "/etc/needrestart/conf.d/wpd.conf"; %r = %{{$nrconf{{override_rc}}}}; exit !grep {{ "wpd.service" =~ $_ && !$r{{$_}} }} keys %r'""")
+        self.assertEqual((self.unit("MainPID"), self.state(job)), (pid, "running"))
+        self.sh("wpctl add 3; wpctl run true; wpctl cancel --all; dpkg -r wpd")
+        self.sh("pgrep -x wpd", code=1)
+        self.sh(f"test ! -L /usr/bin/wpctl; test -e {CONFIG}; test -e /var/lib/wpd/wpd.db")
+        self.sh("dpkg -P wpd; test ! -e /var/lib/wpd")
+
+    def test_it_installs_beside_wireplumber_in_either_order(self):
+        self.boot()
+        theirs = "dpkg --force-depends -i /srv/wireplumber.deb"
+        intact = "test ! -L /usr/bin/wpctl; test -z \"$(dpkg -V wireplumber | grep wpctl)\""
+        self.sh(f"{theirs}; dpkg -i /srv/wpd.deb; {intact}; workpoolctl run true; dpkg -P wpd; {intact}")
+        self.sh("dpkg -i /srv/wpd.deb; dpkg -P wireplumber; wpctl run true")
+        self.sh(f"{theirs}; {intact}; workpoolctl run true; dpkg -P wpd; {intact}")
+
+    def test_a_users_own_service(self):
+        self.install()
+        self.sh("useradd -mu 2000 dev; systemctl start user@2000")
+        own = "export XDG_RUNTIME_DIR=/run/user/2000;"
+        self.assertRegex(self.sh(own + "systemctl --user start wpd.socket; wpctl --user run cat /proc/self/cgroup", "dev"),
+                         "user@2000.service/.*wpd.service/worker-")
+        self.sh(own + "systemctl --user reload wpd; systemctl --user stop wpd.socket wpd.service", "dev")
+        self.assertIn("enable-linger", self.sh(own + "systemd-run --user -qP wpctl --user run true", "dev"))
+
+    def test_a_fresh_clone_installs_a_working_service(self):
+        self.boot(network=True)
+        self.sh("cd /root; git clone -q /srv/wpd.git; make -C wpd -j2 deps install; rm -rf wpd; systemctl start wpd; useradd -mG wpd ann")
+        self.assertEqual(self.sh("wpctl run id -un", "ann"), "ann")
+        self.sh("dpkg --force-depends -i /srv/wireplumber.deb")
+        self.assertNotIn("wpd", self.sh("wpctl --version", code=None))
+
+
+class Debian12(Service, unittest.TestCase):
+    suite = "bookworm"
+
+
+class Debian13(Service, unittest.TestCase):
+    suite = "trixie"
+
+    def test_varlinkctl_introspects_submits_and_reads_the_outcome(self):
+        self.install()
+        call = "varlinkctl call /run/wpd/wpd.sock io.wpd.Manager."
+        self.assertIn("method Submit", self.sh("varlinkctl introspect /run/wpd/wpd.sock io.wpd.Manager", "ann"))
+        self.assertEqual(json.loads(self.sh(call + """Submit '{"argv": ["id", "-un"]}'""", "ann")), {"id": 1})
+        self.assertEqual(json.loads(self.sh(call + """Wait '{"ids": [1]}'""", "ann"))["jobs"][0]["state"], "succeeded")
+        self.assertEqual(json.loads(self.sh(call + """ReadOutput '{"id": 1}'""", "ann"))["stdout"]["data"], "ann\n")

@@ -1,0 +1,62 @@
+"""Root file systems of Debian, with the tools that build and check the package. They are kept between runs."""
+
+import functools
+import os
+import pathlib
+import shutil
+import subprocess
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+WORK = pathlib.Path(os.environ.get("WPD_TREES", "/var/tmp/wpd-system-tests"))
+BASE = "systemd,systemd-sysv,dbus,dbus-user-session,libpam-systemd,procps,udev,kmod"
+TOOLS = ("build-essential debhelper libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev scdoc "
+         "lintian git man-db zsh fish")
+KERNEL = "linux-image-cloud-amd64"
+
+
+def run(*command):
+    result = subprocess.run([str(word) for word in command], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT, text=True)
+    if result.returncode != 0:
+        raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stdout[-4000:]}")
+    return result.stdout
+
+
+def chroot(tree, script):
+    return run("unshare", "-m", "sh", "-ec", 'mount -t proc proc "$1/proc"; mount --rbind /dev "$1/dev"; exec chroot "$@"', "-",
+               tree, "env", "-u", "MAKEFLAGS", "DEBIAN_FRONTEND=noninteractive", "LC_ALL=C.UTF-8", "sh", "-ec", script)
+
+
+def install(tree, packages):
+    mark = tree / "var/tmp" / f"has-{packages.replace(' ', '+')}"[:200]
+    if not mark.exists():
+        chroot(tree, f"apt-get update -qq; apt-get install -qq --no-install-recommends {packages}; apt-get clean")
+        mark.touch()
+
+
+@functools.cache
+def tree(suite):
+    path = WORK / suite
+    if not path.exists():
+        mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[:1]
+        shutil.rmtree(WORK / "unfinished", ignore_errors=True)
+        WORK.mkdir(parents=True, exist_ok=True)
+        run("unshare", "-m", "debootstrap", "--variant=minbase", f"--include={BASE}", suite, WORK / "unfinished", *mirror)
+        (WORK / "unfinished").rename(path)
+    install(path, TOOLS)
+    if not (path / "srv/wireplumber.deb").exists():
+        chroot(path, "cd /tmp; apt-get download -qq wireplumber; mv wireplumber_*.deb /srv/wireplumber.deb")
+    return path
+
+
+@functools.cache
+def tree_with_package(suite):
+    """Builds the working tree into /srv/wpd.deb, and leaves it as a git repository in /srv/wpd.git."""
+    path = tree(suite)
+    for name in "wpd", "wpd.git":
+        shutil.rmtree(path / "srv" / name, ignore_errors=True)
+    shutil.copytree(ROOT, path / "srv/wpd", ignore=shutil.ignore_patterns(".git", "build"))
+    chroot(path, """cd /srv/wpd; git init -q; git add .
+        git -c user.name='wpd tests' -c user.email=tests@wpd.example commit -qm 'The tree under test'
+        git clone -q --bare . ../wpd.git; make deb; mv build/wpd_*.deb ../wpd.deb""")
+    return path
