@@ -86,7 +86,7 @@ static bool logout_would_end_it(void) {
 
     read_file_at(AT_FDCWD, "/proc/self/cgroup", MIB, &cgroups);
     if (strstr(buffer_text(&cgroups), "/user@"))
-        return command_says("loginctl show-user \"$(id -u)\" --property Linger --value 2>/dev/null", "no");
+        return !command_says("loginctl show-user \"$(id -u)\" --property Linger --value 2>/dev/null", "yes");
     return strstr(buffer_text(&cgroups), "/session-") &&
            command_says("busctl get-property org.freedesktop.login1 /org/freedesktop/login1 "
                         "org.freedesktop.login1.Manager KillUserProcesses 2>/dev/null",

@@ -18,6 +18,12 @@ _JOBS_ below is ids, or a selection among your jobs: any of *--label* _L_,
 *--state* _S_[,_S_] and *-p* _POOL_ together. The state _unsuccessful_ stands for
 every ending but _succeeded_.
 
+Of other users' jobs you see only that they exist, with their states and times.
+Only root and *admin_group* may change pools or cancel those jobs.
+
+Where no system configuration is installed, or with *--user*, the first *submit*,
+*run* or *map* starts your own daemon, and says so.
+
 # RUNNING JOBS
 
 *submit* _CMD_...
@@ -85,15 +91,17 @@ past *max_total_workers*.
 	20 to end; otherwise every match.
 
 *show* _ID_...
-	A job's times, CPU time and peak memory (of its largest process), and why it
-	waits or did not succeed.
+	A job's times, CPU time and peak memory, and why it waits or did not
+	succeed. In a cgroup, a peak above 16 MiB is that of all its processes and
+	the files they cached; otherwise it is that of its largest process.
 
 *log* [*-f*] _JOBS_
 	Each job's stdout on stdout and stderr on stderr, byte for byte, in the
 	order of their ids. *-f* goes on until they end, and with *--label* until
 	a running *map* has added its last.
 
-*cancel* _JOBS_
+*cancel* [*--all*] _JOBS_
+	*--all* selects among every user's jobs.
 	Unstarted jobs never start. Running ones get SIGTERM, and SIGKILL after
 	*kill_timeout*. A *map* whose next jobs the selection would match takes no
 	more items.

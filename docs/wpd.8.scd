@@ -6,7 +6,7 @@ wpd - job queue and worker pool daemon
 
 # SYNOPSIS
 
-*wpd* [*--config* _FILE_] [*--dir* _DIR_] [*--check*] [*--verbose*]
+*wpd* [*--config* _FILE_] [*--dir* _DIR_] [*--check*] [*--verbose*] [*--delegated*]
 
 # DESCRIPTION
 
@@ -32,6 +32,28 @@ dropped.
 
 *--verbose*
 	Log the start and end of every job.
+
+*--delegated*
+	Its cgroup is its own to manage, as with *Delegate=yes* in a unit. Without
+	this it uses only one that systemd has marked so, and that it has to itself.
+
+# THE SERVICE
+
+*systemctl start wpd* starts the system's daemon, which members of the group
+_wpd_ may use. Each job runs as its submitter. A free worker or slot goes to the
+user who holds fewest, and among those to the one served longest ago; priority
+orders only a user's own jobs. *systemctl --user start wpd* starts one's own.
+
+The first connection starts it too (_wpd.socket_). It is restarted after a crash,
+or if its main loop hangs for 30 s. A slow disk shows in *systemctl status*, and
+ends no job. *systemctl stop* waits for all of *stop_timeout*. An upgrade of the
+package leaves the daemon running: restart it when that suits.
+
+Journal entries have the fields *WPD_JOB_ID*, *WPD_POOL* and *WPD_WORKER*:
+
+```
+journalctl -u wpd WPD_JOB_ID=17
+```
 
 # PROMISES
 
@@ -86,7 +108,7 @@ As root
 As another user
 	_$XDG_CONFIG_HOME/wpd/wpd.conf_, and the store and _wpd.sock_ in
 	_$XDG_STATE_HOME/wpd/MACHINE-ID/_, where cron finds them and logging out
-	leaves them.
+	leaves them. A daemon that *wpctl* started logs to _wpd.log_ there.
 
 With *--dir*
 	_DIR/wpd.conf_, the store in _DIR/_, and _DIR/wpd.sock_.

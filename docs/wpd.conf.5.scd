@@ -8,7 +8,8 @@ wpd.conf - configuration of the wpd job queue
 
 The file has libconfig's syntax, without *@include*, and at most 1 MiB. Every
 setting is optional. An unknown name, a wrong type or a contradiction is an
-error that gives the line and the likely fix; *wpd --check* shows it.
+error that gives the line and the likely fix; *wpd --check* shows it. Root's
+daemon refuses a file that anyone else can write.
 
 ```
 resources = {
@@ -30,11 +31,11 @@ underscores.
 # RELOADING
 
 *wpctl reload*, *systemctl reload wpd* and SIGHUP apply the file whole or not at
-all. A running job keeps the timeouts, the *log_max* and the slots that it
+all. A running job keeps the timeouts, the limits and the slots that it
 started with. *wpctl status* says when the file differs from the one in force.
 
 A reload is refused if the file has gone missing or is empty, or if unfinished
-jobs need more of a resource than would be left.
+jobs need more of a resource than would be left, or hold one that would be gone.
 
 # SETTINGS
 
@@ -44,6 +45,14 @@ jobs need more of a resource than would be left.
 
 *stop_timeout* = "60s"
 	How long running jobs may go on when the daemon is stopped.
+
+*admin_group* = unset
+	Its members may change pools, reload, and cancel anyone's jobs.
+
+*user_storage_max* = a quarter of the file system, for all but the daemon's own user
+	How much output of one user's jobs is kept; past it, jobs go on and their
+	output is cut. Commands and environments have a budget of the same size, but
+	at least 64 MiB, past which new jobs are refused with 75.
 
 *pools*
 	A group for each pool, up to 1,000. The pool _default_ always exists. One
@@ -104,6 +113,28 @@ jobs need more of a resource than would be left.
 *need* = []
 	Resources that every job takes, each *"NAME"* or *"NAME=N"*. A job's own
 	*--need* can ask for more.
+
+*allow* = everyone
+	Who may submit: users, and groups as *"@name"*. Root always may.
+
+# LIMITS OF EACH JOB
+
+These are settings of a pool too, and are unset by default. The first three need
+cgroup v2 with its controller delegated to the daemon, as the units arrange;
+elsewhere they are an error. *wpd --check* tests only that the machine has the
+controller.
+
+*memory_max*
+	A size. A job that needs more is killed whole, and fails. It gets no swap.
+
+*cpu_max*
+	A percentage of one CPU, such as *"150%"*. The job is slowed to it.
+
+*tasks_max*
+	Processes and threads. A job that asks for one more is killed, and fails.
+
+*nice*
+	From -20 to 19. Only root's daemon can go below its own.
 
 # SETTINGS OF A RESOURCE
 

@@ -67,8 +67,7 @@ static Job *find_senior(const Scheduler *scheduler, const Turn *turns, size_t co
     for (const Turn *turn = turns; turn < turns + count && scheduler->lenders.size > 0; turn++) {
         const Lane *lane = turn->job->lane;
         if (!turn->admission && lane->claimant == turn->job->id &&
-            has_free_place(scheduler, lane->share->pool) &&
-            pool_can_supply_worker(scheduler, lane->share->pool) && lenders_leave_enough(scheduler, lane))
+            has_free_place(scheduler, lane->share->pool) && lenders_leave_enough(scheduler, lane))
             return turn->job;
     }
     return NULL;
@@ -88,14 +87,16 @@ static bool dispatch_one(Scheduler *scheduler) {
     turns_sort(scheduler, turns, count);
 
     Job *senior = find_senior(scheduler, turns, count);
-    if (senior && !lane_lacks(scheduler, senior->lane, SUPPLY_FREE)) {
+    bool senior_is_due = senior && !lane_lacks(scheduler, senior->lane, SUPPLY_FREE);
+    if (senior_is_due && pool_can_supply_worker(scheduler, job_pool(senior))) {
         attempt_create(scheduler, senior, NULL);
         return true;
     }
     Lending lending = lend_dispatch(scheduler, senior);
     if (lending == LENDING_STARTED)
         return true;
-    scheduler->guest_starved = lending == LENDING_STARVED;
+    scheduler->guest_starved = lending == LENDING_STARVED ||
+                               (senior_is_due && scheduler->worker_count >= scheduler->max_total_workers);
     scheduler->job_starved = !scheduler->guest_starved && pools_fill_minimums(scheduler);
     for (size_t i = 0; i < count; i++)
         if (take_turn(scheduler, &turns[i]))

@@ -19,8 +19,8 @@ ROUNDS = 5
 class Rig:
     """A scratch directory beside the build, so that flushes reach a real disk, with a wpd and a task-spooler."""
 
-    def __init__(self):
-        self.dir = pathlib.Path(tempfile.mkdtemp(prefix="bench-", dir=BUILD))
+    def __init__(self, parent=BUILD):
+        self.dir = pathlib.Path(tempfile.mkdtemp(prefix="wpd-bench-", dir=parent))
         self.env = {"PATH": f"{BUILD}:/usr/bin:/bin", "HOME": str(self.dir), "WPD_SOCKET": str(self.dir / "wpd.sock"),
                     "TS_SOCKET": str(self.dir / "tsp.sock"), "TMPDIR": str(self.dir)}
         self.daemon = None
@@ -38,12 +38,13 @@ class Rig:
         if not shutil.which(program, path=self.env["PATH"]):
             sys.exit(f"{program} is missing; run `make deps-bench`")
 
-    def start(self, pool="", top="", open_files=None):
+    def start(self, pool="", top="", open_files=None, cgroup=None):
         """Returns the seconds until the daemon answers."""
         (self.dir / "wpd.conf").write_text(f"{top} pools = {{ default = {{ {pool} }}; }};\n")
         limit = ["prlimit", f"--nofile={open_files}:"] if open_files else []
+        enter = ["sh", "-c", f'echo $$ >{cgroup}/cgroup.procs; exec "$@" --delegated', "-"] if cgroup else []
         began = time.perf_counter()
-        self.daemon = subprocess.Popen([*limit, BUILD / "wpd", "--dir", self.dir], stderr=subprocess.DEVNULL, env=self.env)
+        self.daemon = subprocess.Popen([*enter, *limit, BUILD / "wpd", "--dir", self.dir], stderr=subprocess.DEVNULL, env=self.env)
         while subprocess.run(["wpctl", "status"], env=self.env, capture_output=True).returncode:
             if self.daemon.poll() is not None:
                 sys.exit("wpd did not start")

@@ -6,9 +6,10 @@ import sys
 
 import commands
 import scale
+import users
 from rig import Report
 
-GROUPS = commands.GROUPS + scale.GROUPS
+GROUPS = commands.GROUPS + scale.GROUPS + users.GROUPS
 
 
 def main():

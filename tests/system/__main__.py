@@ -6,6 +6,5 @@ import sys
 import run
 
 if os.geteuid() != 0:
-    print("The system tests need root, and were not run.")
-    sys.exit(0 if "CI" in os.environ else 1)
+    sys.exit("The system tests need root.")
 sys.exit(run.main(1))

@@ -45,12 +45,13 @@ class Container:
     def shut_down(self):
         if self.nspawn:
             self.nspawn.terminate()
-            self.nspawn.wait(PATIENCE)
+            self.nspawn.wait(2 * PATIENCE)
             for directory, _, _ in os.walk(self.cgroup, topdown=False):
                 os.rmdir(directory)
         self.nspawn = None
 
     def remove(self):
+        self.sh("workpoolctl cancel --all", code=None)  # or shutting down would wait for them
         self.shut_down()
         shutil.rmtree(self.layer)
 

@@ -132,7 +132,7 @@ class Service:
 
     def test_a_fresh_clone_installs_a_working_service(self):
         self.boot(network=True)
-        self.sh("cd /root; git clone -q /srv/wpd.git; make -C wpd -j2 deps install; rm -rf wpd; systemctl start wpd; useradd -mG wpd ann")
+        self.sh("cd /root; git clone -q file:///srv/wpd.git; make -C wpd -j2 deps install; rm -rf wpd; systemctl start wpd; useradd -mG wpd ann")
         self.assertEqual(self.sh("wpctl run id -un", "ann"), "ann")
         self.sh("dpkg --force-depends -i /srv/wireplumber.deb")
         self.assertNotIn("wpd", self.sh("wpctl --version", code=None))

@@ -100,7 +100,10 @@ static void make_workers_ready(World *world) {
 }
 
 void world_settle(World *world) {
+    int rounds = 0;
+
     do {
+        assert_true(++rounds < 1000); /* or it is going round in circles */
         act(world);
         if (!world->workers_hang_back)
             make_workers_ready(world);
