@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -93,6 +94,16 @@ static bool logout_would_end_it(void) {
                         "b true");
 }
 
+static bool is_constrained(void) {
+    static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_AS};
+    struct rlimit limit;
+
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (getrlimit(limits[i], &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+            return true;
+    return getpriority(PRIO_PROCESS, 0) > 0;
+}
+
 static int take_turn(const Paths *paths) {
     AUTO_FREE char *path = xasprintf("%s/start.lock", paths->store);
     int r = make_directories(paths->store, 0700);
@@ -105,7 +116,7 @@ static int take_turn(const Paths *paths) {
 }
 
 int autostart_and_connect(const Paths *paths) {
-    AUTO_CLOSE int lock = take_turn(paths);
+    __attribute__((unused)) AUTO_CLOSE int lock = take_turn(paths);
     AUTO_FREE char *log = xasprintf("%s/wpd.log", paths->store);
     int fd = connect_socket(paths->socket), status = 0;
 
@@ -118,10 +129,11 @@ int autostart_and_connect(const Paths *paths) {
             explain_exit(log, status);
         poll(NULL, 0, RETRY_MSEC);
     }
-    note("started your own daemon (pid %d), which logs to %s%s", daemon, log,
+    note("started your own daemon (pid %d), which logs to %s%s%s", daemon, log,
+         is_constrained() ? "; it and all its jobs have this command's nice value and ulimits" : "",
          logout_would_end_it()
-             ? "; logging out will end it, unless you run `loginctl enable-linger` and start it with "
-               "`systemctl --user start wpd`"
+             ? "; logging out will end it, so for long work kill it and run `loginctl enable-linger` "
+               "and `systemctl --user enable --now wpd`"
              : "");
     return fd;
 }

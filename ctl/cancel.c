@@ -3,7 +3,7 @@
 #include "commands.h"
 #include "jobs.h"
 
-static void print_result(const json_t *reply) {
+static void print_result(const json_t *reply, bool all) {
     int64_t stopping = integer_of(reply, "stopping"), ended = integer_of(reply, "ended");
     int64_t cancelled = integer_of(reply, "cancelled") + stopping, maps = integer_of(reply, "batches_closed");
 
@@ -16,7 +16,7 @@ static void print_result(const json_t *reply) {
     if (maps > 0)
         printf("; %" PRId64 " map%s no more items", maps, maps == 1 ? " takes" : "s take");
     if (cancelled + ended + maps == 0)
-        fputs("; no unfinished job of yours matches", stdout);
+        fputs(all ? "; no unfinished job matches" : "; no unfinished job of yours matches", stdout);
     putchar('\n');
 }
 
@@ -30,7 +30,7 @@ static int run(const Options *options) {
     if (options->json)
         print_json(reply);
     else
-        print_result(reply);
+        print_result(reply, options->all);
     return EXIT_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
 
@@ -42,11 +43,16 @@ _Noreturn static void explain(DaemonKind kind, const char *path, int error) {
     static const char *const remedies[] = {
         [DAEMON_NAMED] = "start one with `wpd --dir DIR`, or check --socket and WPD_SOCKET",
         [DAEMON_SYSTEM] = "start it with `systemctl start wpd`",
-        [DAEMON_OWN] = "the first job that you submit starts your own",
+        [DAEMON_OWN] = "its jobs are kept, and `wpctl run true` or any other job starts your own",
     };
+    struct stat socket;
 
     if (means_no_daemon(error))
         die(EX_UNAVAILABLE, "no daemon is listening on %s; %s", path, remedies[kind]);
+    if (error == -EACCES && (stat(path, &socket) < 0 || !(socket.st_mode & S_IWGRP)))
+        die(EX_NOPERM,
+            "you may not use %s, which is private to the user that runs it; --user means your own daemon",
+            path);
     if (error == -EACCES)
         die(EX_NOPERM,
             "you may not use %s; the system's daemon is for the group " SYSTEM_GROUP

@@ -102,8 +102,8 @@ static void note_loss(Printer *printer, const json_t *job) {
     if (lost == 0)
         return;
     printer->incomplete = true;
-    note("the output of job %" PRId64 " is cut short: %s could not be kept", integer_of(job, "id"),
-         format_size(lost).text);
+    note("the output of job %" PRId64 " is cut short: %s could not be kept (%s)", integer_of(job, "id"),
+         format_size(lost).text, text_of(job, "reason") ? text_of(job, "reason") : "the disk failed");
 }
 
 static bool came_whole(const json_t *job) {

@@ -22,7 +22,8 @@ Of other users' jobs you see only that they exist, with their states and times.
 Only root and *admin_group* may change pools or cancel those jobs.
 
 Where no system configuration is installed, or with *--user*, the first *submit*,
-*run* or *map* starts your own daemon, and says so.
+*run* or *map* starts your own daemon, and says so. Its jobs have the nice value,
+the ulimits and the CPUs of that command.
 
 # RUNNING JOBS
 
@@ -168,7 +169,8 @@ terminal, and not if *NO_COLOR* is set.
 
 *run*, and *wait* or *log -f* with one id, exit as the job did: its own code,
 128 plus its signal, 124 if it timed out, 126 or 127 if it could not start, and
-125 for any other ending. *map*, and *wait* or *log -f* for several, exit 1
+125 for any other ending, or any failure of another user's job.
+*map*, and *wait* or *log -f* for several, exit 1
 unless all succeeded. *wpctl*'s own failures are:
 
 [[ 64

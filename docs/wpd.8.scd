@@ -70,8 +70,8 @@ journalctl -u wpd WPD_JOB_ID=17
   shell sees them unless *--shell* was given.
 . A setting is enforced, or the configuration is refused.
 
-Output is kept whole unless it passes *log_max*, or the disk comes down to its
-last reserve (256 MiB, or an eighth of a small one). Then the job goes on, its
+Output is kept whole unless it passes *log_max* or *user_storage_max*, or the disk
+comes down to its last reserve (256 MiB, or an eighth of a small one). Then the job goes on, its
 record says how much was lost, and *wpctl log* and *wpctl map* say so and exit
 74.
 

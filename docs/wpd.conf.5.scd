@@ -49,10 +49,11 @@ jobs need more of a resource than would be left, or hold one that would be gone.
 *admin_group* = unset
 	Its members may change pools, reload, and cancel anyone's jobs.
 
-*user_storage_max* = a quarter of the file system, for all but the daemon's own user
+*user_storage_max* = a quarter of the file system
 	How much output of one user's jobs is kept; past it, jobs go on and their
 	output is cut. Commands and environments have a budget of the same size, but
-	at least 64 MiB, past which new jobs are refused with 75.
+	at least 64 MiB, past which new jobs are refused with 75. The default does
+	not apply to the daemon's own user; a value that you set does.
 
 *pools*
 	A group for each pool, up to 1,000. The pool _default_ always exists. One
@@ -115,7 +116,8 @@ jobs need more of a resource than would be left, or hold one that would be gone.
 	*--need* can ask for more.
 
 *allow* = everyone
-	Who may submit: users, and groups as *"@name"*. Root always may.
+	Who may submit: users, and groups as *"@name"*. Root always may. A name
+	that does not exist is an error, so take it out when its account goes.
 
 # LIMITS OF EACH JOB
 

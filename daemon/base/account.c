@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -20,6 +21,14 @@ static bool lists_group(const Buffer *groups, gid_t group) {
 
 bool identity_has_group(const Identity *identity, gid_t group) {
     return identity->gid == group || lists_group(&identity->groups, group);
+}
+
+bool identity_is_own(const Identity *identity) {
+    int count = (int)(identity->groups.size / sizeof(gid_t));
+    AUTO_FREE gid_t *own = xcalloc((size_t)count + 1, sizeof *own);
+
+    return identity->uid == geteuid() && identity->gid == getegid() && getgroups(count + 1, own) == count &&
+           memcmp(own, buffer_text(&identity->groups), identity->groups.size) == 0;
 }
 
 static int lookup_result(int error, const void *found) {

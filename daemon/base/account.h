@@ -13,6 +13,7 @@ typedef struct Identity {
 } Identity;
 
 bool identity_has_group(const Identity *identity, gid_t group);
+bool identity_is_own(const Identity *identity); /* exactly that of this process */
 
 /* Copies the identity, less the groups that its account does not have now. */
 int identity_cut_to_account(const Identity *identity, Identity *result);

@@ -10,9 +10,15 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/discard.h"
+
+enum {
+    KERNEL_FDS_MAX = 253 /* in one message; those that do not fit would be closed by this thread */
+};
+
 typedef union FdControl {
     struct cmsghdr header;
-    char space[CMSG_SPACE(sizeof((FdList){0}.fds))];
+    char space[CMSG_SPACE(KERNEL_FDS_MAX * sizeof(int))];
 } FdControl;
 
 void close_fd(int *fd) {
@@ -133,7 +139,7 @@ ssize_t receive_some(int socket, void *data, size_t size, FdList *fds) {
         if (fds && fds->count < COUNT_OF(fds->fds))
             fds->fds[fds->count++] = fd;
         else
-            close(fd);
+            discard_fd(fd);
     }
     return got;
 }

@@ -1,5 +1,6 @@
 #include "control/call.h"
 
+#include "base/discard.h"
 #include "base/text.h"
 #include "control/connection.h"
 
@@ -33,13 +34,10 @@ void connection_refuse(Connection *connection, Error error, const char *message)
     connection_touch(connection);
 }
 
-/* 0 for a call that is too short to matter. */
 static size_t count_values(const char *text, size_t size) {
     size_t values = 0;
     bool in_string = false;
 
-    if (size < VALUES_MAX / CONTAINER_WEIGHT)
-        return 0;
     for (size_t at = 0; at < size; at++) {
         if (text[at] == '\\')
             at++;
@@ -76,7 +74,7 @@ void call_begin(Connection *connection, const char *text, size_t size) {
         return;
     }
     connection->message = TAKE(message);
-    connection->message_size = values > 0 ? size + values * VALUE_SIZE : 0;
+    connection->message_size = size + values * VALUE_SIZE;
     call->parameters = parameters;
     call->unread = json_is_object(parameters) ? json_copy(parameters) : NULL;
     call->more = more;
@@ -107,7 +105,7 @@ static void end(Call *call, json_t *message) {
     json_decref(TAKE(call->unread));
     free_and_clear(&call->bad_parameter);
     free_and_clear(&call->complaint);
-    fdlist_close(&call->fds);
+    discard_fds(&call->fds);
     connection->hook = NULL;
     connection->message_size = 0;
 }

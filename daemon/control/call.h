@@ -27,6 +27,7 @@ typedef struct Call {
     Manager *manager;
     Peer peer;
     Hook *session; /* kept from call to call, and fired when the connection has closed and its call ended */
+    size_t session_size; /* the memory that it holds */
 
     const char *method;
     json_t *parameters;

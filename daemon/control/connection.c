@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "base/discard.h"
+
 enum {
-    READ_SIZE = 64 * KIB
+    READ_SIZE = 64 * KIB,
+    USUAL_CALL_SIZE = 16 * KIB,
 };
 
 void connection_touch(Connection *connection) {
@@ -15,7 +18,7 @@ void connection_touch(Connection *connection) {
 
 void connection_hang_up(Connection *connection) {
     connection->source = sd_event_source_disable_unref(connection->source);
-    close_fd(&connection->fd);
+    discard_connection(&connection->fd);
     connection->input_ended = true;
     connection_touch(connection);
 }
@@ -109,6 +112,11 @@ static bool begin_next_call(Connection *connection) {
     return text;
 }
 
+/* Thousands of ordinary calls may be waiting, and the limit on connections is enough for those. */
+static size_t beyond_the_usual(size_t size) {
+    return size - MIN(size, USUAL_CALL_SIZE);
+}
+
 static void account(Connection *connection, size_t held) {
     connection->server->held += held - connection->held;
     connection->tenant->held += held - connection->held;
@@ -128,7 +136,7 @@ static void connection_free(Connection *connection) {
     }
     if (connection->call.session)
         connection->call.session->fire(connection->call.session);
-    fdlist_close(&connection->fds_in);
+    discard_fds(&connection->fds_in);
     inbox_clear(&connection->in);
     buffer_free(&connection->call.peer.identity.groups);
     free(connection);
@@ -154,7 +162,9 @@ void connection_advance(Connection *connection) {
         connection_free(connection);
         return;
     }
-    account(connection, connection->in.bytes.size + connection->out.size + connection->message_size);
+    account(connection, connection->in.bytes.size + connection->out.size +
+                            beyond_the_usual(connection->message_size) +
+                            beyond_the_usual(connection->call.session_size));
     if (connection->source && !connection->pending)
         choose_events(connection);
 }

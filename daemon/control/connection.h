@@ -20,7 +20,7 @@ typedef struct Connection {
 
     Call call;
     json_t *message;     /* NULL between calls */
-    size_t message_size; /* in memory, if it is large */
+    size_t message_size; /* in memory */
     Hook *hook;
     bool hook_awaits_drain;
 } Connection;

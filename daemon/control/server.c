@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/discard.h"
 #include "control/connection.h"
 #include "control/listener.h"
 
@@ -69,7 +70,7 @@ static void pause_accepting(Server *server, int error) {
 
 static int on_connect(sd_event_source *source, int listener, uint32_t events, void *data) {
     Server *server = data;
-    AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    CLEANUP(discard_connection) int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     Peer peer = {0};
 
     (void)source, (void)events;
@@ -98,7 +99,7 @@ int server_listen(Server *server, const char *path, int inherited) {
         return log_failure(r, "cannot listen on %s: %s", path, strerrordesc_np(-r));
     take_fd(&fd);
     sd_event_source_set_io_fd_own(server->listener, true);
-    server->path = inherited >= 0 ? NULL : path;
+    server->path = inherited < 0 && stat(path, &server->socket_file) == 0 ? path : NULL;
     return 0;
 }
 
@@ -135,7 +136,11 @@ bool server_settle(Server *server) {
 }
 
 void server_stop_listening(Server *server) {
-    if (server->listener && server->path)
+    struct stat now;
+
+    /* A socket unit may have taken the path since. */
+    if (server->listener && server->path && stat(server->path, &now) == 0 &&
+        now.st_ino == server->socket_file.st_ino)
         unlink(server->path);
     server->listener = sd_event_source_disable_unref(server->listener);
     server->listen_again = sd_event_source_disable_unref(server->listen_again);

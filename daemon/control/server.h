@@ -1,6 +1,7 @@
 /* The listening socket and its connections. */
 #pragma once
 
+#include <sys/stat.h>
 #include <systemd/sd-event.h>
 
 #include "base/log.h"
@@ -21,6 +22,7 @@ typedef struct Server {
     size_t connections_max;
 
     const char *path; /* NULL if the socket is systemd's */
+    struct stat socket_file;
     sd_event_source *listener, *listen_again;
     List connections, pending, tenants;
     size_t held; /* bytes in all connections' buffers */

@@ -1,5 +1,7 @@
 #include "core/lend.h"
 
+#include <inttypes.h>
+
 #include "core/deadlock.h"
 
 /* Long enough that a stream of nested jobs goes on using the same threads. */
@@ -10,6 +12,22 @@ Attempt *lend_candidate(const Scheduler *scheduler, JobId waiter) {
     const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : NULL;
 
     return job && job->state == JOB_RUNNING && job->attempt->stage != ATTEMPT_RESERVED ? job->attempt : NULL;
+}
+
+/* Each guest that waits adds a worker, so a chain of them could take all from the other users. */
+static char *check_depth(const Scheduler *scheduler, const Attempt *lender) {
+    const User *user = lender->job->lane->share->user;
+    int64_t nested = 0, allowed = MAX(scheduler->max_total_workers / 4, 2);
+
+    if (!lender->host || scheduler->users.size < 2)
+        return NULL;
+    LIST_FOR_EACH(Attempt, other, &scheduler->lenders, in_lenders)
+        nested += other->host && other->job->lane->share->user == user;
+    return nested <= allowed
+               ? NULL
+               : xasprintf("%" PRId64
+                           " of your nested jobs already wait, which is one user's part of max_total_workers",
+                           allowed);
 }
 
 char *lend_begin(Scheduler *scheduler, Wait *wait) {
@@ -24,7 +42,8 @@ char *lend_begin(Scheduler *scheduler, Wait *wait) {
     if (!wait->lender)
         list_append(&lender->waits, &wait->in_lender);
     wait->lender = lender;
-    return deadlock_explain(scheduler, lender);
+    char *deadlock = deadlock_explain(scheduler, lender);
+    return deadlock ? deadlock : check_depth(scheduler, lender);
 }
 
 void lend_end(Scheduler *scheduler, Wait *wait) {

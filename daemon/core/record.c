@@ -27,6 +27,11 @@ void batch_unref(Batch **batch) {
     free(unused);
 }
 
+size_t batch_size(const Batch *batch) {
+    return sizeof *batch + batch->words.size + batch->environment.size + strlen(batch->directory) +
+           batch->needs.size + batch->owner.groups.size;
+}
+
 const char *stream_name(Stream stream) {
     return stream == STREAM_OUT ? "stdout" : "stderr";
 }

@@ -45,6 +45,7 @@ typedef struct Batch {
 Batch *batch_new(void);
 Batch *batch_ref(Batch *batch);
 void batch_unref(Batch **batch);
+size_t batch_size(const Batch *batch); /* roughly, in bytes */
 
 typedef enum Stream {
     STREAM_OUT,

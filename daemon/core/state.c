@@ -12,6 +12,7 @@ static const struct {
     const char *reason;
 } verdicts[] = {
     [VERDICT_CANCELLED] = {JOB_CANCELLED, "cancelled on request"},
+    [VERDICT_CANCELLED_BY_ADMIN] = {JOB_CANCELLED, "cancelled by an administrator"},
     [VERDICT_CALLER_GONE] = {JOB_CANCELLED, "its caller went away"},
     [VERDICT_CALLER_CUT_OFF] = {JOB_CANCELLED, "the daemon stopped, and its caller with it"},
     [VERDICT_SHUTDOWN] = {JOB_INTERRUPTED, "the daemon was stopped before the job had finished"},

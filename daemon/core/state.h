@@ -40,6 +40,7 @@ StateSet state_set_named(const char *name);
 typedef enum Verdict {
     VERDICT_NONE,
     VERDICT_CANCELLED,
+    VERDICT_CANCELLED_BY_ADMIN,
     VERDICT_CALLER_GONE,
     VERDICT_CALLER_CUT_OFF,
     VERDICT_SHUTDOWN,

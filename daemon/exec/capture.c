@@ -112,13 +112,22 @@ static int64_t allowance(Capture *capture, int64_t size) {
     const Outcome *outcome = &assignment->outcome;
     int64_t room = assignment->log_max - outcome->output[STREAM_OUT].size - outcome->output[STREAM_ERR].size;
 
-    return outcome->output_lost > 0 ? 0 : storage_take_output(assignment->storage, MIN(size, room));
+    if (outcome->output_lost > 0)
+        return 0;
+    int64_t allowed = storage_take_output(assignment->storage, MIN(size, room));
+    if (allowed < size)
+        capture->cut_by = allowed == room ? "log_max" : "user_storage_max";
+    return allowed;
 }
 
 bool capture_read(Capture *capture, Stream stream) {
     char chunk[CHUNK_SIZE];
-    int64_t size = read(capture->streams[stream].pipe, chunk, sizeof chunk);
+    CapturedStream *captured = &capture->streams[stream];
 
+    /* The job can open its pipe for reading too, and take the bytes first. */
+    if (!captured->nonblocking)
+        captured->nonblocking = fcntl(captured->pipe, F_SETFL, O_NONBLOCK) == 0;
+    int64_t size = read(captured->pipe, chunk, sizeof chunk);
     if (size <= 0)
         return false;
     int64_t allowed = allowance(capture, size);
@@ -155,12 +164,21 @@ static void seal(Assignment *assignment, Stream stream, int file, int directory)
     }
 }
 
+static void note_cut(Outcome *outcome, const char *limit) {
+    AUTO_FREE char *ending = outcome->reason;
+
+    outcome->reason = xasprintf("%s%sits output was cut %s%s", ending ? ending : "", ending ? "; " : "",
+                                limit ? "at " : "", limit ? limit : "because the disk is full or failing");
+}
+
 void capture_finish(Capture *capture) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         drain(capture, stream);
         if (capture->streams[stream].file >= 0)
             seal(capture->assignment, stream, capture->streams[stream].file, capture->directory);
     }
+    if (capture->assignment->outcome.output_lost > 0)
+        note_cut(&capture->assignment->outcome, capture->cut_by);
     capture_drop(capture);
 }
 

@@ -9,7 +9,8 @@
 
 typedef struct CapturedStream {
     int pipe, file;
-    int pipe_inlet;      /* kept open, or the job's exit would wake the worker just before its runner does */
+    int pipe_inlet; /* kept open, or the job's exit would wake the worker just before its runner does */
+    bool nonblocking;
     int64_t checked;     /* the file's size when the free space was last looked at */
     int64_t written_out; /* and when the disk was last asked to catch up */
 } CapturedStream;
@@ -19,6 +20,7 @@ typedef struct Capture {
     int directory;
     CapturedStream streams[STREAM_COUNT];
     Usec spill_at;
+    const char *cut_by; /* the limit, unless it was the disk */
 } Capture;
 
 void capture_init(Capture *capture, Assignment *assignment, int directory);

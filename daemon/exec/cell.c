@@ -60,6 +60,7 @@ StartFailure cell_admit(Cell *cell, const Batch *batch) {
     bool known = r == 0 || r == -ENOENT; /* a number without an account has no groups to keep */
     cell->batch = known ? batch->id : 0;
     cell->looked_up = now;
+    cell->changes_user = !identity_is_own(&cell->identity);
     return (StartFailure){known ? STEP_NONE : STEP_IDENTITY, -r};
 }
 
@@ -105,7 +106,7 @@ static StartFailure launch_once(Cell *cell, Order order, const Buffer *words, co
 
 StartFailure cell_launch(Cell *cell, Order order, const Buffer *words, const FdList *streams,
                          JobLimits limits) {
-    order.changes_user = geteuid() == 0;
+    order.changes_user = cell->changes_user;
     order.uid = cell->identity.uid;
     order.gid = cell->identity.gid;
     order.changes_nice = limits.nice != UNLIMITED;

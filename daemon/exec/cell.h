@@ -17,6 +17,7 @@ typedef struct Cell {
     Usec looked_up;
     Identity identity;
     char *user_name;
+    bool changes_user; /* it is not the daemon's own identity */
 } Cell;
 
 int cell_open(Cell *cell, WorkerThread *worker);

@@ -1,6 +1,7 @@
 #include "exec/strays.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -75,11 +76,11 @@ static void kill_if_adopted(ProcessVisitor *visitor, int process, pid_t pid) {
 
     if (process_parent(process) != getpid())
         return;
-    fstatat(process, "exe", &program, 0);
+    if (fstatat(process, "exe", &program, 0) < 0 && errno != ENOENT)
+        return; /* it may be a runner; only a zombie has no program */
     for (size_t i = 0; i < COUNT_OF(purge->ours); i++)
         if (program.st_dev == purge->ours[i].st_dev && program.st_ino == purge->ours[i].st_ino)
             return;
-    /* Another worker's runner that has just exited is that worker's to reap, but no harm comes of it. */
     if (process_signal(process, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid)
         purge->found++;
 }

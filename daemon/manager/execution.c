@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/discard.h"
 #include "core/command.h"
 #include "manager/endings.h"
 #include "manager/storage.h"
@@ -24,7 +25,7 @@ static void execution_free(Execution *execution) {
     free(execution->start.item);
     free(assignment->user_name);
     buffer_free(&assignment->variables);
-    fdlist_close(&assignment->streams);
+    discard_fds(&assignment->streams);
     outcome_free(&assignment->interim);
     outcome_free(&assignment->outcome);
     free(execution);

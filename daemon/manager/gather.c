@@ -8,7 +8,8 @@ void gather_start_requested(Gather *gather) {
 
 void gather_lap_began(Gather *gather, Lap *lap, Usec now) {
     if (gather->sent)
-        gather->commit_time += (MIN(now - TAKE(gather->sent), HOLD_MAX) - gather->commit_time) / 8;
+        gather->commit_time += (MIN(now - gather->sent, HOLD_MAX) - gather->commit_time) / 8;
+    gather->sent = 0;
     lap->began = now;
     list_append(&gather->laps, &lap->node);
 }

@@ -129,6 +129,10 @@ static int check_store(Instance *instance) {
     struct statvfs disk;
     struct stat status;
 
+    if (instance->user == 0 && stat(instance->paths.store, &status) == 0 &&
+        (status.st_uid != 0 || status.st_mode & (S_IWGRP | S_IWOTH)))
+        return log_failure(-EPERM, "others than root can write to %s; give the daemon a directory of its own",
+                           instance->paths.store);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO_FREE char *path = xasprintf("%s/%s", instance->paths.store, names[i]);
         if (lstat(path, &status) == 0 && status.st_uid != instance->user)

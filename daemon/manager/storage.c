@@ -14,11 +14,10 @@ Storage *storage_of(Manager *manager, User *user) {
     return &user->storage;
 }
 
-bool storage_has_room_for_commands(Manager *manager, User *user) {
-    const Storage *storage = storage_of(manager, user);
+int64_t storage_commands_max(const Storage *storage) {
     int64_t max = storage->output_max;
 
-    return storage->commands < MAX(max, COMMANDS_BUDGET_MIN);
+    return MAX(max, COMMANDS_BUDGET_MIN);
 }
 
 static void on_saved(StoreRequest *request) {

@@ -9,7 +9,7 @@ Storage *storage_of(Manager *manager, User *user);
 
 /* Commands and environments have a budget of their own, so that jobs still run when output is at its limit.
  */
-bool storage_has_room_for_commands(Manager *manager, User *user);
+int64_t storage_commands_max(const Storage *storage);
 
 void storage_save_if_grown(Manager *manager, User *user);
 void storage_save_all(Manager *manager);

@@ -90,10 +90,16 @@ static void note_interrupted(json_t *notes, const IdSet *jobs) {
 static void note_storage(json_t *notes, const Call *call) {
     LIST_FOR_EACH(User, user, &call->manager->scheduler.users, in_scheduler) {
         const Storage *storage = storage_of(call->manager, user);
-        if (storage->output >= storage->output_max &&
-            (user->uid == call->peer.identity.uid || caller_is_admin(call)))
-            note(notes, "the output of user %u has reached user_storage_max (%s), so no more of it is kept",
+        if (user->uid != call->peer.identity.uid && !caller_is_admin(call))
+            continue;
+        if (storage->output >= storage->output_max)
+            note(notes, "the output of uid %u has reached user_storage_max (%s), so no more of it is kept",
                  user->uid, format_size(storage->output_max).text);
+        if (storage->commands >= storage_commands_max(storage))
+            note(
+                notes,
+                "the stored commands of uid %u take %s, so it can submit no more until user_storage_max is above that",
+                user->uid, format_size(storage->commands).text);
     }
 }
 

@@ -1,4 +1,6 @@
 /* Cancel. */
+#include <inttypes.h>
+
 #include "methods/access.h"
 #include "methods/feed.h"
 #include "methods/search.h"
@@ -44,17 +46,23 @@ static void on_found(Search *search, bool ok) {
     }
     Manager *manager = search->call->manager;
     Scheduler *scheduler = &manager->scheduler;
+    uid_t caller = search->call->peer.identity.uid;
+    int64_t of_others = 0;
     JobId from = 1;
     for (Job *job; (job = scheduler_job_among(scheduler, &search->select.matches.ids, from));) {
         from = job->id + 1;
         if (!state_in(job->state, search->selection.states))
             continue;
-        if (scheduler_cancel(scheduler, job, VERDICT_CANCELLED))
+        bool own = job->lane->share->user->uid == caller;
+        of_others += !own;
+        if (scheduler_cancel(scheduler, job, own ? VERDICT_CANCELLED : VERDICT_CANCELLED_BY_ADMIN))
             self->cancelled++;
         else
             self->stopping++;
         manager_act(manager);
     }
+    if (of_others > 0)
+        log_info("uid %u cancelled %" PRId64 " job%s of other users", caller, of_others, plural(of_others));
     store_barrier(manager->store, &search->barrier, false, on_recorded);
 }
 

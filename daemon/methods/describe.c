@@ -189,7 +189,7 @@ json_t *describe_outcome(const JobRecord *record) {
     put(object, "id", json_integer(record->id));
     put(object, "position", json_integer(record->position));
     put(object, "state", json_string_nocheck(job_state_name(outcome->state)));
-    if (outcome->state != JOB_SUCCEEDED) {
+    if (outcome->reason) {
         put(object, "reason", string_to_json(outcome->reason));
         put(object, "item", string_to_json(record->item));
     }

@@ -52,9 +52,14 @@ static void on_disconnect(Hook *session) {
     feed_free(feed);
 }
 
+static Call *end_call(Feed *feed) {
+    buffer_free(&feed->items);
+    return TAKE(feed->submission.call);
+}
+
 static void refuse_items(Feed *feed) {
     scheduler_leave_line(&feed->submission.manager->scheduler, &feed->submission.admission);
-    call_fail(TAKE(feed->submission.call), ERROR_BATCH_CLOSED, "no more items are taken, as %s",
+    call_fail(end_call(feed), ERROR_BATCH_CLOSED, "no more items are taken, as %s",
               feed->input == INPUT_COMPLETE ? "the last was sent"
                                             : "the jobs were cancelled or some were refused");
 }
@@ -82,6 +87,7 @@ static void on_piece_stored(StoreRequest *request) {
     const AddJobs *add = &feed->submission.add;
 
     if (!submission_confirm(&feed->submission)) {
+        end_call(feed);
         cut_short(feed);
         return;
     }
@@ -91,7 +97,7 @@ static void on_piece_stored(StoreRequest *request) {
     if (feed->items_left > 0)
         add_piece(feed);
     else
-        call_reply(TAKE(feed->submission.call), describe_progress(feed));
+        call_reply(end_call(feed), describe_progress(feed));
 }
 
 static bool await_piece(Feed *feed) {
@@ -104,7 +110,6 @@ static bool await_piece(Feed *feed) {
     if (require_no_deadlock(submission->call,
                             scheduler_begin_wait(&submission->manager->scheduler, &feed->wait)))
         return true;
-    submission->call = NULL;
     submission_withdraw(submission);
     return false;
 }
@@ -114,6 +119,7 @@ static void on_queued(Submission *submission, bool ok) {
     AddJobs *add = &submission->add;
 
     if (!ok || !await_piece(feed)) {
+        end_call(feed);
         cut_short(feed);
         return;
     }
@@ -147,22 +153,21 @@ void method_add_items(Call *call) {
         call_fail(call, ERROR_BATCH_CLOSED, "this connection has no open batch; call OpenBatch first");
         return;
     }
-    buffer_free(&feed->items);
     params_require(call, "items");
     feed->items_left = params_words(call, "items", &feed->items);
     feed->next_item = buffer_text(&feed->items);
     feed->last = params_bool(call, "last");
     check_item_sizes(call, feed);
     bool gives_up = params_bool(call, "cut_short");
-    if (!params_accept(call))
-        return;
-    if (gives_up) {
-        cut_short(feed);
-        call_reply(call, describe_progress(feed));
-        return;
-    }
     feed->submission.call = call;
-    add_piece(feed);
+    if (!params_accept(call)) {
+        end_call(feed);
+    } else if (gives_up) {
+        cut_short(feed);
+        call_reply(end_call(feed), describe_progress(feed));
+    } else {
+        add_piece(feed);
+    }
 }
 
 static void on_batch_stored(StoreRequest *request) {
@@ -176,6 +181,7 @@ static void on_batch_stored(StoreRequest *request) {
     if (call->session)
         on_disconnect(call->session);
     call->session = &feed->session;
+    call->session_size = batch_size(feed->submission.batch);
     list_append(&call->manager->feeds, &feed->in_manager);
     call_reply(call, submission_receipt(&feed->submission, "batch", feed->submission.batch->id));
 }

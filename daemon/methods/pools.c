@@ -79,6 +79,7 @@ void method_set_paused(Call *call) {
             continue;
         scheduler_set_paused(scheduler, pool, paused);
         pools_save(call->manager, pool);
+        log_info("uid %u %s pool %s", call->peer.identity.uid, paused ? "paused" : "resumed", pool->name);
         json_array_append_new(names, json_string(pool->name));
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
             LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)

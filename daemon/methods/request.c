@@ -87,10 +87,14 @@ static bool require_lane(Call *call, const Batch *batch, Pool *pool, Admission *
 }
 
 bool require_storage(Call *call, const Admission *admission) {
-    if (storage_has_room_for_commands(call->manager, admission->lane->share->user))
+    const Storage *storage = storage_of(call->manager, admission->lane->share->user);
+
+    if (storage->commands < storage_commands_max(storage))
         return true;
-    call_fail(call, ERROR_QUEUE_FULL,
-              "your stored jobs have reached user_storage_max, which only root can raise");
+    call_fail(
+        call, ERROR_QUEUE_FULL,
+        "your stored commands take %s, which is all that you may store; root can raise user_storage_max above that",
+        format_size(storage->commands).text);
     return false;
 }
 

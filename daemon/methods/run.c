@@ -1,6 +1,7 @@
 /* Run and Signal: a job that lives on its caller's standard streams, and no longer than its caller. */
 #include <signal.h>
 
+#include "base/discard.h"
 #include "manager/execution.h"
 #include "methods/access.h"
 #include "methods/describe.h"
@@ -21,7 +22,7 @@ typedef struct Run {
 static void run_free(Run *self) {
     if (self->attachment.job)
         list_remove(&self->submission.manager->attachments, &self->attachment.node);
-    fdlist_close(&self->attachment.streams);
+    discard_fds(&self->attachment.streams);
     submission_free(&self->submission);
     job_records_free(&self->load.records);
     idset_free(&self->job);
@@ -125,18 +126,31 @@ void method_run(Call *call) {
     submission_queue(&self->submission, 1);
 }
 
+/* The runner may be root, so not just any. */
+static bool may_be_sent(int signal) {
+    static const int allowed[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT};
+
+    for (size_t i = 0; i < COUNT_OF(allowed); i++)
+        if (signal == allowed[i])
+            return true;
+    return false;
+}
+
 void method_signal(Call *call) {
     JobId id = params_integer(call, "id", 1, ID_MAX, 0);
     int signal = (int)params_integer(call, "signal", 1, SIGRTMAX, 0);
 
     params_require(call, "id");
-    params_require(call, "signal");
+    if (!may_be_sent(signal))
+        params_complain(call, "signal",
+                        "signal must be that of HUP, INT, QUIT, TERM, USR1, USR2, WINCH, TSTP or CONT");
     if (!params_accept(call))
         return;
     const Job *job = scheduler_find_job(&call->manager->scheduler, id);
     if (job && !require_own_job(call, id, job->lane->share->user->uid))
         return;
-    bool running = job_assignment(job);
+    bool running = job && job_assignment(job);
     if (running)
         execution_signal(job->attempt, signal, REACH_GROUP);
     call_reply(call, json_pack("{sb}", "delivered", running));

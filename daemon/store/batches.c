@@ -26,8 +26,7 @@ static void remember(Database *db, Batch *batch) {
 }
 
 int64_t batch_insert(Database *db, Batch *batch) {
-    size_t bytes = sizeof *batch + batch->words.size + strlen(batch->directory) + batch->needs.size +
-                   batch->owner.groups.size;
+    size_t bytes = batch_size(batch) - batch->environment.size;
     int64_t environment = environment_id(db, &batch->environment, &bytes);
 
     db_run(db,

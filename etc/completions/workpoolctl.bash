@@ -3,10 +3,17 @@
 
 _workpoolctl() {
     local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} command='' words='' i
+    local option=${COMP_WORDS[COMP_CWORD - 1]}
+
+    # bash makes three words of --pool=gpu.
+    [[ $option != = ]] || option=${COMP_WORDS[COMP_CWORD - 2]}
+    [[ $word != = ]] || word=''
 
     for ((i = 1; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
-        -p | --pool | --socket | --label | --state | --priority | --timeout | --need) ((i++)) ;;
+        -p | --pool | --socket | --label | --state | --priority | --timeout | --need)
+            [[ ${COMP_WORDS[++i]} != = ]] || ((i++))
+            ;;
         -*) ;;
         *)
             # Past a job's first word, the words are the job's.
@@ -15,7 +22,7 @@ _workpoolctl() {
         esac
     done
 
-    case ${COMP_WORDS[COMP_CWORD - 1]}:$word:$command in
+    case $option:$word:$command in
     -p:* | --pool:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* running, .*/\1/p') ;;
     --need:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* slots taken$/\1/p') ;;
     --state:*) words='queued running succeeded failed timed_out cancelled dropped interrupted unsuccessful' ;;

@@ -22,6 +22,7 @@ BUILD = ROOT / os.environ.get("WPD_BUILD", "build")
 WPD, WPCTL = str(BUILD / "wpd"), str(BUILD / "wpctl")
 PATIENCE = int(os.environ.get("PATIENCE", 120))  # seconds; reached only by a test that fails
 MIB = 1 << 20
+SANITIZED = BUILD.name.startswith(("address", "thread"))
 
 
 def until(condition, what="the condition"):

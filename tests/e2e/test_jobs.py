@@ -7,7 +7,7 @@ import resource
 import signal
 import subprocess
 
-from harness import MIB, DaemonTest, alive, pools, until
+from harness import MIB, SANITIZED, DaemonTest, alive, pools, until
 
 AWKWARD = [b"two words", b"it's", b'"quoted"', b"$(touch pwned)", b"`touch pwned`", b"a;b", b"new\nline", b"-rf",
            b"{}", b"\xff\xfe", b"\x1b[31mred", b"back\\slash", b"*", b"", "ünï".encode(), b" edge ", b"cr\r"]
@@ -150,7 +150,7 @@ class Output(DaemonTest):
 
     def test_five_gigabytes_pass_in_flat_memory(self):
         self.start()
-        size = 5 * 10**9 + 3
+        size = (200 * MIB if SANITIZED else 5 * 10**9) + 3
         before = self.memory()
         job = self.submit("--shell", f"head -c {size - 3} /dev/zero; printf end")
         log = self.spawn("log", "-f", job)
@@ -174,6 +174,10 @@ class Output(DaemonTest):
         self.assertEqual(self.finish(log, 3).stdout, b"three\n")
         until(lambda: not list((self.home / "output").iterdir()), "small output to leave no file")
 
+    def test_a_job_that_reads_its_own_output_does_not_hang_its_worker(self):
+        self.start(pools(default="max_workers = 1;"))
+        self.wpctl("wait", self.submit("--shell", "exec 3</dev/stdout; cat <&3 >/dev/null & seq 300000"))
+
     def test_output_that_cannot_be_kept_is_reported(self):
         self.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB)))
         job = self.submit("head", "-c", 3 * MIB, "/dev/zero")
@@ -186,6 +190,7 @@ class Output(DaemonTest):
     def test_map_matches_xargs_over_the_system_headers(self):
         self.start()
         names = subprocess.run(["find", "/usr/include", "-type", "f", "-print0"], capture_output=True, check=True).stdout
+        names = b"\0".join(names.split(b"\0")[:1000]) if SANITIZED else names
         expected = subprocess.run(["xargs", "-0", "sha256sum"], input=names, capture_output=True, check=True).stdout
         got = self.wpctl("map", "-0", "-k", "sha256sum", input=names).stdout
         self.assertGreater(len(expected), 10000)

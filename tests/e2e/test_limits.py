@@ -83,6 +83,7 @@ class Timeouts(Faulty):
         job = self.submit("--shell", "head -c 1000000 /dev/zero; touch finished")
         self.wpctl("wait", job)
         self.assertEqual(len(self.wpctl("log", job, code=74).stdout), 102400)
+        self.assertIn("cut at log_max", self.wpctl("log", job, code=74).stderr)
         self.assertEqual((self.job(job)["output_lost"], (self.dir / "finished").exists()), (897600, True))
 
 

@@ -2,11 +2,13 @@
 
 import base64
 import contextlib
+import json
 import os
 import re
 import socket
+import struct
 
-from harness import MIB, ROOT, DaemonTest, pools, until
+from harness import MIB, ROOT, SANITIZED, DaemonTest, pools, until
 
 SERVICE = "org.varlink.service"
 
@@ -88,7 +90,7 @@ class BadClients(DaemonTest):
             with contextlib.suppress(BrokenPipeError, ConnectionResetError):
                 self.connect().socket.sendall(b'{"method": "' + b"x" * (5 * MIB))
         self.wpctl("run", "true")
-        self.assertLess(self.memory(), 350 * MIB if "thread" in self.env["PATH"] else 100 * MIB)
+        self.assertLess(self.memory(), 350 * MIB if SANITIZED else 100 * MIB)
 
     def test_a_client_that_never_reads_costs_a_page(self):
         self.start(pools(default="max_workers = 0;"))
@@ -122,3 +124,24 @@ class BadClients(DaemonTest):
             self.call("List")
             client.close()
         until(lambda: descriptors() <= before)
+
+    def test_a_descriptor_that_is_slow_to_close_holds_nobody_up(self):
+        self.start()
+        with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as slow:
+            slow.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 1000))
+            slow.setblocking(False)
+            with contextlib.suppress(BlockingIOError):
+                while True:
+                    slow.send(bytes(MIB))
+            client = self.connect()
+            socket.send_fds(client.socket, [b" "], [slow.fileno()])
+            slow.close()
+            client.call("Status")
+            self.wpctl("run", "true")
+
+    def test_calls_that_wait_count_against_the_limit_on_memory(self):
+        self.start(pools(default="max_workers = 0;"))
+        call = {"method": "io.wpd.Manager.Wait", "parameters": {"ids": [self.submit("true")]}, "ballast": [{}] * 30000}
+        for _ in range(20):
+            self.connect().socket.sendall(json.dumps(call).encode() + b"\0")
+        until(lambda: "closing the connection" in self.log.read_text())

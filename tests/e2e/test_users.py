@@ -95,6 +95,7 @@ class Identities(Shared):
         self.stop()
         os.chown(self.home / "wpd.db", 7001, 0)
         self.assertIn("belongs to another user", self.wpctl("--dir", self.home, program=WPD, code=73).stderr)
+        self.assertIn("others than root can write", self.wpctl("--dir", self.dir, program=WPD, code=73).stderr)
 
     def test_a_users_own_daemon_serves_no_one_else(self):
         os.chown(self.home, 7001, 7001)
@@ -119,7 +120,7 @@ class Rights(Shared):
         refused = "io.wpd.Manager.NotAllowed"
         calls = [("Submit", dict(argv=["true"], pool="closed"), refused), ("Run", dict(argv=["true"], pool="closed"), refused),
                  ("OpenBatch", dict(argv=["true"], pool="closed"), refused), ("AddItems", dict(items=["x"]), "io.wpd.Manager.BatchClosed"),
-                 ("Signal", dict(id=2, signal=9), refused), ("Follow", dict(batch=batch), "io.wpd.Manager.NoSuchJob"),
+                 ("Signal", dict(id=2, signal=15), refused), ("Follow", dict(batch=batch), "io.wpd.Manager.NoSuchJob"),
                  ("ReadOutput", dict(id=1, descriptors=True), refused), ("ReadOutput", dict(id=2, wait=True), refused),
                  ("Wait", dict(label="SECRET"), "io.wpd.Manager.NoSuchJob"), ("Wait", dict(ids=[1]), None), ("Status", {}, None),
                  ("List", dict(all=True, output=True), None), ("List", {}, None), ("List", dict(ids=[1, 2, 3], output=True), None)]
@@ -185,6 +186,11 @@ class Fairness(Shared):
             self.connect_as("ann")
         self.assertIn("too many connections", self.wpctl("status", code=75, **self.being("ann")).stderr)
         self.submit("true", **self.being("bob"))
+
+    def test_a_chain_of_nested_jobs_leaves_workers_for_others(self):
+        self.start("max_total_workers = 8;" + pools(default="max_workers = 1;"))
+        self.wpctl("run", "true", **self.being("bob"))
+        self.assertIn("one user's part", self.wpctl("run", *["wpctl", "run"] * 5, "true", code=76, **self.being("ann")).stderr)
 
     def test_a_flood_of_output_is_cut_at_the_users_own_limit_even_after_a_restart(self):
         self.start('user_storage_max = "3M";')
