@@ -1,7 +1,10 @@
-/* Linked into a copy of wpd for the tests alone, with `ld --wrap`. */
+/* Linked into a copy of wpd for the tests alone, with `ld --wrap` or in place of the C library. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/file.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "exec/runner.h"
 
@@ -38,4 +41,13 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
     if (control >= 0 && read_some(control, &seconds, 32) > 0)
         time->tv_sec += strtol(seconds.data, NULL, 10);
     return r;
+}
+
+/* A flush takes for as long as a test holds the lock on `gate-1`. This stands in for SQLite's calls too. */
+int fdatasync(int fildes) {
+    AUTO_CLOSE int gate = open_control("gate-1");
+
+    if (gate >= 0)
+        flock(gate, LOCK_SH);
+    return (int)syscall(SYS_fdatasync, fildes);
 }

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 
@@ -151,6 +152,8 @@ class Output(DaemonTest):
     def test_five_gigabytes_pass_in_flat_memory(self):
         self.start()
         size = (200 * MIB if SANITIZED else 5 * 10**9) + 3
+        if shutil.disk_usage(self.dir).free < 2 * size:
+            self.skipTest("the disk is too small")
         before = self.memory()
         job = self.submit("--shell", f"head -c {size - 3} /dev/zero; printf end")
         log = self.spawn("log", "-f", job)

@@ -1,18 +1,19 @@
-"""Reaping, timeouts and leaked workers."""
+"""Reaping, timeouts, leaked workers and a slow disk."""
 
 import itertools
 import os
 import signal
+import socket
 
 import deadmount
-from harness import BUILD, DaemonTest, alive, pools, until
+from harness import BUILD, PATIENCE, DaemonTest, alive, pools, until
 
 
 class Faulty(DaemonTest):
     """With the daemon that tests/e2e/faults.c is linked into."""
 
-    def start_faulty(self, config):
-        self.start(config, env={"WPD_FAULTS": str(self.dir)}, program=BUILD / "wpd-faulty")
+    def start_faulty(self, config, **variables):
+        self.start(config, env={"WPD_FAULTS": str(self.dir), **variables}, program=BUILD / "wpd-faulty")
 
     def shift_clock(self, clock, seconds):
         (self.dir / "next").write_text(str(seconds))
@@ -42,6 +43,25 @@ class Reaping(Faulty):
             until(lambda: self.worker_states("quick") == [])
             self.assertEqual((self.job(long)["state"], self.worker_states()), ("running", ["busy", "idle"]))
         self.assertLess(self.job(short)["ended"], self.job(long)["started"])
+
+
+class SlowDisk(Faulty):
+    def test_it_shows_in_the_status_while_the_watchdog_is_fed_and_jobs_go_on(self):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify:
+            notify.bind(str(self.dir / "notify"))
+            notify.settimeout(PATIENCE)
+            self.start_faulty("", NOTIFY_SOCKET=str(self.dir / "notify"), WATCHDOG_USEC="1000000")
+            pid = self.running(self.submit("sleep", 1000))
+            disk = self.gate()
+            submit = self.spawn("submit", "true")
+            for expected in b"the disk is slow", b"WATCHDOG=1":
+                while expected not in notify.recv(4096):
+                    pass
+        self.assertIn("the disk is slow", self.attention())
+        self.assertTrue(alive(pid))
+        self.assertIsNone(submit.poll(), "the id must not be printed before the flush")
+        disk.open()
+        self.wpctl("wait", int(self.finish(submit).stdout))
 
 
 class Timeouts(Faulty):
