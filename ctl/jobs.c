@@ -56,7 +56,7 @@ json_t *job_parameters(const Options *options) {
                      (int)mask);
 }
 
-int64_t parse_job_id(const char *word) {
+static int64_t parse_job_id(const char *word) {
     int64_t id = 0;
     int r = parse_integer(word, 1, ID_MAX, &id);
 

@@ -9,7 +9,6 @@ json_t *job_parameters(const Options *options);
 
 /* The parameters for JOBS. Unless they are `optional`, having none is an error. */
 json_t *selection_parameters(const Options *options, bool optional);
-int64_t parse_job_id(const char *word);
 
 void note_warning(const json_t *receipt);
 void note_input_cut_short(void);

@@ -61,8 +61,7 @@ static bool take_turn(Scheduler *scheduler, const Turn *turn) {
     return false;
 }
 
-/* The first claimant that needs nothing from any lender, so that guests can yield to it without a deadlock.
- */
+/* The first claimant that needs nothing from any lender, so that guests can safely yield to it. */
 static Job *find_senior(const Scheduler *scheduler, const Turn *turns, size_t count) {
     for (const Turn *turn = turns; turn < turns + count && scheduler->lenders.size > 0; turn++) {
         const Lane *lane = turn->job->lane;

@@ -4,21 +4,14 @@
 
 #include "core/scheduler.h"
 
-Resource *scheduler_find_resource(const Scheduler *scheduler, const char *name) {
+static Resource *resource_named(Scheduler *scheduler, const char *name) {
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         if (streq(resource->name, name))
             return resource;
-    return NULL;
-}
 
-static Resource *resource_named(Scheduler *scheduler, const char *name) {
-    Resource *resource = scheduler_find_resource(scheduler, name);
-
-    if (!resource) {
-        resource = NEW(Resource);
-        resource->name = xstrdup(name);
-        list_append(&scheduler->resources, &resource->in_scheduler);
-    }
+    Resource *resource = NEW(Resource);
+    resource->name = xstrdup(name);
+    list_append(&scheduler->resources, &resource->in_scheduler);
     return resource;
 }
 

@@ -42,8 +42,6 @@ typedef struct Grant {
     Buffer names; /* words */
 } Grant;
 
-Resource *scheduler_find_resource(const Scheduler *scheduler, const char *name);
-
 /* Adds up words that need_parse() accepts. A resource that is not known is made, with no slots. */
 Needs needs_from_words(Scheduler *scheduler, const Buffer *words);
 int64_t needs_of(const Needs *needs, const Resource *resource);

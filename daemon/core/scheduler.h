@@ -66,8 +66,7 @@ void scheduler_free(Scheduler *scheduler);
 /* It leaves the offsets alone, and only sets values; so configuring as before undoes it. */
 void scheduler_configure(Scheduler *scheduler, const Settings *settings);
 
-/* Returns NULL, or why the unfinished jobs cannot all end as things are configured, for the caller to free.
- */
+/* Returns NULL, or why the unfinished jobs cannot all end with these settings, for the caller to free. */
 char *scheduler_objection(Scheduler *scheduler);
 
 Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name);

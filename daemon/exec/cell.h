@@ -1,5 +1,4 @@
-/* A worker's runner in its cgroup: the place where its processes start, under their limits and as their user.
- */
+/* A worker's runner in its cgroup: where its processes start, under their limits and as their user. */
 #pragma once
 
 #include "exec/cgroup.h"

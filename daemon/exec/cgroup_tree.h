@@ -10,8 +10,7 @@ char *cgroup_tree_find(bool declared, Host *host);
 /* For a check outside the service: the controllers that the machine could delegate. */
 void cgroup_tree_guess(Host *host);
 
-/* Moves the daemon to a leaf and turns the controllers on. Returns the tree's directory, or a negative errno.
- */
+/* Moves the daemon to a leaf and turns the controllers on. Returns the open tree, or a negative errno. */
 int cgroup_tree_claim(const char *path, const Host *host);
 
 int cgroup_write(int directory, const char *name, const char *format, ...) PRINTF_LIKE(3);

@@ -7,8 +7,7 @@
 /* Applies user_storage_max as it is now. */
 Storage *storage_of(Manager *manager, User *user);
 
-/* Commands and environments have a budget of their own, so that jobs still run when output is at its limit.
- */
+/* Commands and environments have their own budget, so that jobs still run when output is at its limit. */
 int64_t storage_commands_max(const Storage *storage);
 
 void storage_save_if_grown(Manager *manager, User *user);
