@@ -4,13 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "proto/bytes.h"
 #include "terminal.h"
-
-enum {
-    EXIT_CANNOT_START = 126,
-    EXIT_NOT_FOUND = 127,
-};
 
 static char **strings_from_json(const json_t *array) {
     char **strings = xcalloc(json_array_size(array) + 1, sizeof *strings);

@@ -4,11 +4,9 @@
 
 #include "commands.h"
 #include "jobs.h"
+#include "proto/forwarded.h"
 #include "receipt.h"
 #include "signals.h"
-
-static const int forwarded[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
-                                SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT, 0};
 
 /* A second connection, because the first is waiting for its answer. */
 static void forward(const Options *options, int64_t id, int signal) {
@@ -38,7 +36,7 @@ static int run(const Options *options) {
 
     client_send(&client, "Run", job_parameters(options), true, &streams);
     json_auto_t *receipt = receive_receipt(&client, true);
-    AUTO_CLOSE int signals = signals_catch(forwarded);
+    AUTO_CLOSE int signals = signals_catch(forwarded_signals);
     note_warning(receipt);
 
     while (!client_await(&client, signals, -1)) {

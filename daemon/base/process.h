@@ -6,6 +6,12 @@
 
 #include "base/buffer.h"
 
+/* As in a shell. */
+enum {
+    EXIT_CANNOT_START = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
 int process_open(pid_t pid);
 int process_signal(int process, int signal);
 

@@ -64,6 +64,12 @@ static Suspect *holder_of(const Inquiry *inquiry, Suspect *first_choice, const R
     return holder;
 }
 
+static bool no_worker_is_left(const Inquiry *inquiry) {
+    const Scheduler *scheduler = inquiry->scheduler;
+
+    return (int64_t)inquiry->suspects.size + scheduler->workers_leaked >= scheduler->max_total_workers;
+}
+
 static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Lane *lane, JobId id) {
     const Scheduler *scheduler = inquiry->scheduler;
 
@@ -76,18 +82,16 @@ static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Lane *l
             return true;
         }
     }
-    return (int64_t)inquiry->suspects.size + scheduler->workers_leaked >= scheduler->max_total_workers;
+    return no_worker_is_left(inquiry);
 }
 
 /* Whether a job that is queued ahead will start, and so make room, whatever the suspects do. */
 static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
-    const Scheduler *scheduler = inquiry->scheduler;
     const Share *share = wait->room_in->share;
     const Pool *pool = share->pool;
 
     if (!wait->only_for_room || share->admissions.size > 1 || pool->needs.count > 0 ||
-        pool->lenders >= pool_bounds(pool).max ||
-        (int64_t)inquiry->suspects.size + scheduler->workers_leaked >= scheduler->max_total_workers)
+        pool->lenders >= pool_bounds(pool).max || no_worker_is_left(inquiry))
         return false;
     LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
         if (lane->needs.count == 0 && share->queued - (int64_t)lane->jobs.size < pool_capacity(pool))

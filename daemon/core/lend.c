@@ -16,13 +16,13 @@ Attempt *lend_candidate(const Scheduler *scheduler, JobId waiter) {
 
 /* Each guest that waits adds a worker, so a chain of them could take all from the other users. */
 static char *check_depth(const Scheduler *scheduler, const Attempt *lender) {
-    const User *user = lender->job->lane->share->user;
+    const User *user = job_user(lender->job);
     int64_t nested = 0, allowed = MAX(scheduler->max_total_workers / 4, 2);
 
     if (!lender->host || scheduler->users.size < 2)
         return NULL;
     LIST_FOR_EACH(Attempt, other, &scheduler->lenders, in_lenders)
-        nested += other->host && other->job->lane->share->user == user;
+        nested += other->host && job_user(other->job) == user;
     return nested <= allowed
                ? NULL
                : xasprintf("%" PRId64

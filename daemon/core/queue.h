@@ -54,6 +54,10 @@ static inline Pool *job_pool(const Job *job) {
     return job->lane->share->pool;
 }
 
+static inline User *job_user(const Job *job) {
+    return job->lane->share->user;
+}
+
 /* Finds the lane or makes it, and returns a reference. Takes `needs`. */
 Lane *pool_lane(Pool *pool, User *user, Needs needs);
 void lane_unref(Lane **lane);

@@ -68,9 +68,7 @@ static inline bool output_is_inline(const Output *output) {
 }
 
 enum {
-    NO_EXIT_CODE = -1,
-    EXIT_CANNOT_START = 126,
-    EXIT_NOT_FOUND = 127,
+    NO_EXIT_CODE = -1
 };
 
 /* How an attempt ended, or how a job ended that never started. */

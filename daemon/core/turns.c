@@ -18,7 +18,7 @@ int standing_compare(Standing a, Standing b) {
 }
 
 static uid_t user_of(const Turn *turn) {
-    return turn->job->lane->share->user->uid;
+    return job_user(turn->job)->uid;
 }
 
 static int compare_within_user(const void *a, const void *b) {

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "base/process.h"
 #include "base/text.h"
 
 static char *start_failure_reason(StartFailure failure, const char *program, const char *directory) {

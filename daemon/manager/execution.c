@@ -50,7 +50,7 @@ static void assign(Execution *execution) {
     assignment->item = execution->start.item;
     assignment->log_max = worker->pool->limits.log_max;
     assignment->limits = worker->pool->limits.job;
-    assignment->storage = storage_of(manager, attempt->job->lane->share->user);
+    assignment->storage = storage_of(manager, job_user(attempt->job));
     assignment->activity_interval = activity_interval(worker->pool->limits.stall_timeout);
     assignment->active_at = scheduler->now;
     resources_add_variables(scheduler, &worker->grants, &assignment->variables);
@@ -131,7 +131,7 @@ static void conclude(Execution *execution, Outcome outcome, OutputFiles files) {
     else if (execution->lingers && attempt->stage > ATTEMPT_LINGERING && !outcome.reason)
         outcome.reason = xstrdup("it left processes behind, which were stopped");
     log_outcome(manager, attempt, &outcome);
-    storage_save_if_grown(manager, attempt->job->lane->share->user);
+    storage_save_if_grown(manager, job_user(attempt->job));
     endings_add(manager, (EndJobs){.outcome = outcome, .attempt = assignment->attempt, .files = files},
                 assignment->id, assignment->batch ? assignment->batch->id : 0);
     scheduler_attempt_ended(&manager->scheduler, attempt, outcome.state);

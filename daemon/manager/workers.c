@@ -111,10 +111,12 @@ static pid_t runner_above(pid_t process) {
 JobId workers_job_of_process(const Manager *manager, pid_t process) {
     pid_t runner = manager->gather.laps.size > 0 ? runner_above(process) : 0;
 
+    if (!runner)
+        return 0;
     LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
             const Attempt *attempt = LIST_FIRST(&worker->attempts, Attempt, in_worker);
-            if (runner && attempt && worker->thread->runner == runner)
+            if (attempt && worker->thread->runner == runner)
                 return attempt->job->id;
         }
     return 0;

@@ -32,7 +32,7 @@ static bool require_own_jobs(Call *call, const IdSet *ids) {
 
     for (const Job *job = scheduler_job_among(scheduler, ids, 1); job;
          job = scheduler_job_among(scheduler, ids, job->id + 1))
-        if (job->lane->share->user->uid != call->peer.identity.uid)
+        if (job_user(job)->uid != call->peer.identity.uid)
             return require_admin(call, "cancel another user's job");
     return true;
 }
@@ -53,7 +53,7 @@ static void on_found(Search *search, bool ok) {
         from = job->id + 1;
         if (!state_in(job->state, search->selection.states))
             continue;
-        bool own = job->lane->share->user->uid == caller;
+        bool own = job_user(job)->uid == caller;
         of_others += !own;
         if (scheduler_cancel(scheduler, job, own ? VERDICT_CANCELLED : VERDICT_CANCELLED_BY_ADMIN))
             self->cancelled++;

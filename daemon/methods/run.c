@@ -6,6 +6,7 @@
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/submission.h"
+#include "proto/forwarded.h"
 #include "store/reads.h"
 
 typedef struct Run {
@@ -128,11 +129,8 @@ void method_run(Call *call) {
 
 /* The runner may be root, so not just any. */
 static bool may_be_sent(int signal) {
-    static const int allowed[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT};
-
-    for (size_t i = 0; i < COUNT_OF(allowed); i++)
-        if (signal == allowed[i])
+    for (const int *allowed = forwarded_signals; *allowed; allowed++)
+        if (signal == *allowed)
             return true;
     return false;
 }
@@ -148,7 +146,7 @@ void method_signal(Call *call) {
     if (!params_accept(call))
         return;
     const Job *job = scheduler_find_job(&call->manager->scheduler, id);
-    if (job && !require_own_job(call, id, job->lane->share->user->uid))
+    if (job && !require_own_job(call, id, job_user(job)->uid))
         return;
     bool running = job && job_assignment(job);
     if (running)
