@@ -1,6 +1,7 @@
 #include "proto/scan.h"
 
 #include <ctype.h>
+#include <endian.h>
 
 #include "base/text.h"
 
@@ -11,11 +12,12 @@ static inline char peek(const Scanner *scanner) {
     return (char)(scanner->at < scanner->end ? *scanner->at : 0);
 }
 
+/* It branches, since adding the comparison to `at` would make each byte wait for the one before. */
 static inline bool take(Scanner *scanner, char expected) {
-    bool found = peek(scanner) == expected;
-
-    scanner->at += found;
-    return found;
+    if (peek(scanner) != expected)
+        return false;
+    scanner->at++;
+    return true;
 }
 
 static inline void skip_space(Scanner *scanner) {
@@ -38,16 +40,17 @@ bool scan_end(Scanner *scanner) {
     return scanner->at == scanner->end || fail(scanner, "more follows the value");
 }
 
-/* Passes over ASCII that is no control, quote or backslash: eight bytes at a time while there is only that.
- */
+/* Passes over ASCII that is no control, quote or backslash, eight bytes at a time. */
 static inline const char *skip_plain(const char *at, const char *end) {
     const uint64_t each = UINT64_C(0x0101010101010101);
 
     for (uint64_t bytes = 0; end - at >= 8; at += 8) {
         memcpy(&bytes, at, 8);
-        if ((bytes | (bytes - each * ' ') | ((bytes ^ each * '"') - each) | ((bytes ^ each * '\\') - each)) &
-            each * 0x80)
-            break;
+        bytes = le64toh(bytes);
+        uint64_t others =
+            bytes | (bytes - each * ' ') | ((bytes ^ each * '"') - each) | ((bytes ^ each * '\\') - each);
+        if (others & each * 0x80)
+            return at + __builtin_ctzll(others & each * 0x80) / 8;
     }
     while (at < end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
         at++;
@@ -127,42 +130,59 @@ bool scan_key(Scanner *scanner, Slice *key) {
     return scan_char(scanner, ':') || fail(scanner, "expected a colon");
 }
 
-static bool skip_value(Scanner *scanner, int depth);
-
-/* After the opening bracket. */
-static bool skip_members(Scanner *scanner, char closing, int depth) {
-    Slice key;
-
-    if (depth > JSON_DEPTH_MAX)
-        return fail(scanner, "it is nested more than " EXPANDED_AS_TEXT(JSON_DEPTH_MAX) " deep");
-    if (scan_char(scanner, closing))
-        return true;
-    do {
-        if ((closing == '}' && !scan_key(scanner, &key)) || !skip_value(scanner, depth))
-            return false;
-    } while (scan_char(scanner, ','));
-    return take(scanner, closing) || fail(scanner, "expected a comma or a closing bracket");
-}
-
-static bool skip_value(Scanner *scanner, int depth) {
-    skip_space(scanner);
+static bool skip_scalar(Scanner *scanner) {
     char first = peek(scanner);
 
-    if (first == '-' || (first >= '0' && first <= '9'))
-        return skip_number(scanner);
     if (take(scanner, '"'))
         return skip_string(scanner);
-    if (take(scanner, '{') || take(scanner, '['))
-        return skip_members(scanner, first == '{' ? '}' : ']', depth + 1);
+    if (first == '-' || (first >= '0' && first <= '9'))
+        return skip_number(scanner);
     return take_word(scanner, "true") || take_word(scanner, "false") || take_word(scanner, "null") ||
            fail(scanner, first == 'N' || first == 'I' ? "expected a value, and JSON has no NaN or Infinity"
                                                       : "expected a value");
 }
 
+static bool skip_value(Scanner *scanner) {
+    char closing[JSON_DEPTH_MAX]; /* the bracket that each open container awaits */
+    Slice key;
+
+    for (size_t depth = 0;;) {
+        if (depth > 0 && closing[depth - 1] == '}' && !scan_key(scanner, &key))
+            return false;
+        skip_space(scanner);
+        char first = peek(scanner);
+        if (take(scanner, '{') || take(scanner, '[')) {
+            if (depth == JSON_DEPTH_MAX)
+                return fail(scanner, "it is nested more than " EXPANDED_AS_TEXT(JSON_DEPTH_MAX) " deep");
+            closing[depth] = first == '{' ? '}' : ']';
+            if (!scan_char(scanner, closing[depth])) {
+                depth++;
+                continue;
+            }
+        } else if (!skip_scalar(scanner)) {
+            return false;
+        }
+        for (; depth > 0 && !scan_char(scanner, ','); depth--)
+            if (!take(scanner, closing[depth - 1]))
+                return fail(scanner, "expected a comma or a closing bracket");
+        if (depth == 0)
+            return true;
+    }
+}
+
+/* With all inlined, the copy lives in registers. */
+__attribute__((flatten)) static bool skip_value_quickly(Scanner *scanner) {
+    Scanner copy = *scanner;
+    bool is_valid = skip_value(&copy);
+
+    *scanner = copy;
+    return is_valid;
+}
+
 bool scan_value(Scanner *scanner, Slice *value) {
     skip_space(scanner);
     value->data = scanner->at;
-    if (!skip_value(scanner, 0))
+    if (!skip_value_quickly(scanner))
         return false;
     value->size = (size_t)(scanner->at - value->data);
     if (value->size > JSON_SIZE_MAX)
