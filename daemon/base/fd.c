@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -186,4 +187,13 @@ int unix_connect(int socket, const char *path) {
     int r = unix_address(path, &address, &directory);
 
     return r == 0 && connect(socket, (struct sockaddr *)&address, sizeof address) < 0 ? -errno : r;
+}
+
+int disk_space(int fd, DiskSpace *space) {
+    struct statvfs disk;
+
+    if (fstatvfs(fd, &disk) < 0)
+        return -errno;
+    *space = (DiskSpace){(int64_t)(disk.f_blocks * disk.f_frsize), (int64_t)(disk.f_bavail * disk.f_frsize)};
+    return space->size > 0 ? 0 : -ENODATA;
 }

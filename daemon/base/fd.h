@@ -45,3 +45,10 @@ int receive_all(int socket, void *data, size_t size, FdList *fds); /* -EPIPE at 
 /* The path may be longer than a socket address holds. */
 int unix_bind(int socket, const char *path);
 int unix_connect(int socket, const char *path);
+
+typedef struct DiskSpace {
+    int64_t size, available;
+} DiskSpace;
+
+/* Of the file system that holds the file. Returns -ENODATA if that has no size. */
+int disk_space(int fd, DiskSpace *space);

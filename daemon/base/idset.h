@@ -41,6 +41,11 @@ void ranges_add(Buffer *ranges, IdRange range);
 void ranges_add_set(Buffer *ranges, const IdSet *set);
 IdSet idset_of_ranges(Buffer *ranges);
 
+/* From its least member to its greatest. It has some. */
+static inline IdRange idset_bounds(const IdSet *set) {
+    return (IdRange){set->ranges[0].first, set->ranges[set->range_count - 1].last};
+}
+
 bool idset_overlaps(const IdSet *set, IdRange range);
 bool idset_contains(const IdSet *set, int64_t id);
 

@@ -3,27 +3,53 @@
 #include "core/dispatch.h"
 #include "core/turns.h"
 
-/* A handler is topped up to this much work when a third is done. */
+/* When a handler has done a third of this much work, all are topped up to it. */
 static const Usec WORK_AHEAD = 2 * MSEC;
-
 static const int64_t WINDOW_MAX = 2048, STREAK_FOR_EACH_AHEAD = 8;
 
-/* How many more jobs the worker should get now. */
-static int64_t room_on(const Scheduler *scheduler, const Worker *worker) {
-    const Pool *pool = worker->pool;
+/* A handler gets this much consecutive work, and then it is the next one's turn. */
+static const Usec WORK_IN_A_ROW = 100;
+
+/* What a worker is to get in one deal. */
+typedef struct Hand {
+    Worker *worker;
+    int64_t size, dealt;
+} Hand;
+
+static int64_t jobs_in(const Pool *pool, Usec time) {
+    return (int64_t)((double)time / MAX(pool->pace.each, 1));
+}
+
+/* How many jobs each handler should hold. */
+static int64_t window_of(const Pool *pool) {
+    if (pool->limits.prefetch != PREFETCH_AUTO)
+        return pool->limits.prefetch;
+    int64_t trusted = MIN(pool->pace.streak / STREAK_FOR_EACH_AHEAD, WINDOW_MAX);
+    return MIN(MIN(trusted, jobs_in(pool, WORK_AHEAD)),
+               (pool->queue.size + pool->ahead) / (2 * MAX(pool->size, 1)));
+}
+
+static bool takes_more(const Scheduler *scheduler, const Worker *worker) {
     const Attempt *at_work = worker_attempt(worker);
+
+    return at_work && at_work->stage == ATTEMPT_RUNNING && !at_work->host && !at_work->job->goes_alone &&
+           !worker->retiring &&
+           (worker->pool->limits.prefetch != PREFETCH_AUTO || scheduler->now - worker->since <= WORK_AHEAD);
+}
+
+static bool runs_low(const Worker *worker, int64_t window) {
     int64_t holds = (int64_t)worker->attempts.size;
 
-    if (!at_work || at_work->stage != ATTEMPT_RUNNING || at_work->host || at_work->job->goes_alone ||
-        worker->retiring)
-        return 0;
-    if (pool->limits.prefetch != PREFETCH_AUTO)
-        return pool->limits.prefetch - holds;
+    return worker->pool->limits.prefetch == PREFETCH_AUTO ? 3 * holds <= 2 * window : holds < window;
+}
 
-    int64_t window = MIN(pool->pace.streak / STREAK_FOR_EACH_AHEAD, WINDOW_MAX);
-    window = MIN(window, (int64_t)((double)WORK_AHEAD / MAX(pool->pace.each, 1)));
-    window = MIN(window, (pool->queue.size + pool->ahead) / (2 * pool->size));
-    return 3 * holds > 2 * window || scheduler->now - worker->since > WORK_AHEAD ? 0 : window - holds;
+/* Answers are reported in bunches, so it has probably got further than is known. */
+static int64_t room_on(const Scheduler *scheduler, const Worker *worker, int64_t window) {
+    const Pool *pool = worker->pool;
+    int64_t holds = (int64_t)worker->attempts.size;
+    int64_t done = MIN(jobs_in(pool, scheduler->now - worker->since), window / 2);
+
+    return window - holds + (pool->limits.prefetch == PREFETCH_AUTO ? MIN(done, holds - 1) : 0);
 }
 
 /* A handler's jobs have no needs of their own, so each user has one lane of them. */
@@ -46,22 +72,39 @@ static bool may_write_ahead(const Scheduler *scheduler, const Pool *pool) {
            pool->running <= pool_bounds_now(scheduler, pool).max && !dispatch_gives_way(scheduler, pool);
 }
 
+/* Round and round, each in proportion to its hand. */
+static void deal(Scheduler *scheduler, const Pool *pool, const Buffer *hands, int64_t largest) {
+    const Lane *lane = lane_in_turn(scheduler, pool);
+    int64_t rounds = MAX(largest / MAX(jobs_in(pool, WORK_IN_A_ROW), 1), 1);
+
+    for (int64_t round = 1; lane && round <= rounds; round++)
+        FOR_EACH_IN_ARRAY(Hand, hand, hands)
+            for (; hand->dealt < hand->size * round / rounds && !hand->worker->retiring; hand->dealt++) {
+                Job *job = lane_first(lane);
+                if (!job || job->goes_alone || job_is_banned(scheduler, job))
+                    return;
+                attempt_create_on(scheduler, job, hand->worker);
+            }
+}
+
 bool prefetch_fill(Scheduler *scheduler, Pool *pool) {
-    bool changed = false;
+    AUTO_BUFFER Buffer hands = {0};
+    int64_t window = may_write_ahead(scheduler, pool) ? window_of(pool) : 0, largest = 0;
+    bool is_due = false;
 
-    if (!may_write_ahead(scheduler, pool))
+    if (window <= 1)
         return false;
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+        is_due |= takes_more(scheduler, worker) && runs_low(worker, window);
+    if (!is_due)
+        return false;
+    pool_take_back_reserved(scheduler, pool);
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
-        int64_t room = room_on(scheduler, worker);
-        if (room <= 0)
-            continue;
-        pool_take_back_reserved(scheduler, pool);
-        changed = true;
-
-        const Lane *lane = lane_in_turn(scheduler, pool);
-        for (Job *job; lane && room-- > 0 && !worker->retiring && (job = lane_first(lane)) &&
-                       !job->goes_alone && !job_is_banned(scheduler, job);)
-            attempt_create_on(scheduler, job, worker);
+        Hand hand = {worker, takes_more(scheduler, worker) ? room_on(scheduler, worker, window) : 0};
+        if (hand.size > 0)
+            buffer_add(&hands, &hand, sizeof hand);
+        largest = MAX(largest, hand.size);
     }
-    return changed;
+    deal(scheduler, pool, &hands, largest);
+    return true;
 }

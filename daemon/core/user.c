@@ -14,8 +14,10 @@ User *scheduler_user(Scheduler *scheduler, uid_t uid) {
 }
 
 void users_free(Scheduler *scheduler) {
-    for (User *user; (user = LIST_POP(&scheduler->users, User, in_scheduler)); free(user))
+    for (User *user; (user = LIST_POP(&scheduler->users, User, in_scheduler)); free(user)) {
         needs_free(&user->held);
+        free(user->name);
+    }
 }
 
 int64_t storage_take_output(Storage *storage, int64_t wanted) {

@@ -16,6 +16,7 @@ typedef struct Storage {
 struct User {
     ListNode in_scheduler;
     uid_t uid;
+    char *name; /* NULL until it has been looked up */
     Needs held;
     int64_t last_grant; /* the number of the start that last gave it a resource */
     Storage storage;

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -43,15 +42,14 @@ int capture_open(Capture *capture, FdList *streams) {
 
 /* Output must not take the last of the disk, or the store could not even record what was lost. */
 static bool leaves_reserve(CapturedStream *captured, int64_t filed) {
-    struct statvfs disk;
+    DiskSpace disk;
 
     if (filed > 0 && filed - captured->checked < SPACE_CHECK_INTERVAL)
         return true;
     captured->checked = filed;
-    if (fstatvfs(captured->file, &disk) < 0 || disk.f_blocks == 0)
+    if (disk_space(captured->file, &disk) < 0)
         return true;
-    int64_t reserve = MIN(DISK_RESERVE_MAX, (int64_t)(disk.f_blocks * disk.f_frsize / 8));
-    return (int64_t)(disk.f_bavail * disk.f_frsize) >= reserve + SPACE_CHECK_INTERVAL;
+    return disk.available >= MIN(DISK_RESERVE_MAX, disk.size / 8) + SPACE_CHECK_INTERVAL;
 }
 
 /* Keeps the backlog of unwritten pages small, so that the flush at the job's end is short. */

@@ -58,7 +58,8 @@ static void measure(const Scheduler *scheduler, const Attempt *attempt, const Ex
 
 static void store_outcome(Manager *manager, const Attempt *attempt, const Batch *batch, EndJobs end) {
     const Worker *worker = attempt->worker;
-    Subject subject = {attempt->job->id, batch ? batch->id : 0, worker->pool};
+    Subject subject = {attempt->job->id, batch ? batch->id : 0, worker->pool,
+                       batch && batch->kind == BATCH_MAPPED};
     Usec now = manager->scheduler.now;
 
     if (worker->has_handler) {

@@ -6,7 +6,7 @@
 #include "manager/events.h"
 
 static const Usec MOMENT = 10 * MSEC;
-static const size_t JOINED_RESULTS_MAX = 32 * KIB;
+static const size_t JOINED_RESULTS_MAX = 256 * KIB;
 
 struct Ending {
     EndJobs end;
@@ -15,7 +15,8 @@ struct Ending {
     JobId cause;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
-    JobId joinable; /* the payload whose result may be added, or 0 */
+    bool joinable; /* it is among the manager's `joinable_endings` */
+    ListNode in_joinable;
     size_t results_size;
 };
 
@@ -24,14 +25,20 @@ typedef struct BatchEnding {
     Manager *manager;
 } BatchEnding;
 
+static void close_to_joiners(Ending *ending) {
+    if (TAKE(ending->joinable))
+        list_remove(&ending->manager->joinable_endings, &ending->in_joinable);
+}
+
 static void on_stored(StoreRequest *request) {
     Ending *ending = OWNER(request, Ending, end.request);
     Manager *manager = ending->manager;
 
     if (manager->latest_ending == ending)
         manager->latest_ending = NULL;
+    close_to_joiners(ending);
     manager->unstored_results -= ending->results_size;
-    manager_notify(manager, ending->batch, ending->batch ? ending->end.ids.ranges[0] : (IdRange){0});
+    manager_notify(manager, ending->batch, ending->batch ? idset_bounds(&ending->end.ids) : (IdRange){0});
     FOR_EACH_RANGE(jobs, &ending->end.ids)
         events_tell_jobs(manager,
                          ending->end.retry_at ? "retrying" : job_state_name(ending->end.outcome.state),
@@ -56,33 +63,37 @@ void endings_add(Manager *manager, EndJobs end, Subject subject) {
     manager->latest_ending = ending;
 }
 
-static bool can_join(const Manager *manager, const EndJobs *end, JobId job, BatchId batch) {
-    const Ending *latest = manager->latest_ending;
-
-    return latest && latest->joinable == job && latest->batch == batch &&
-           latest->end.attempt == end->attempt &&
-           latest->results_size + end->outcome.output[STREAM_OUT].bytes.size <= JOINED_RESULTS_MAX &&
-           store_can_amend(manager->store, &latest->end.request);
+/* Handlers answer in turns, so it need not be the latest, and the job need not be the next. */
+static Ending *find_joinable(Manager *manager, const EndJobs *end, BatchId batch) {
+    LIST_FOR_EACH(Ending, ending, &manager->joinable_endings, in_joinable) {
+        if (!store_is_unsent(manager->store, &ending->end.request) ||
+            ending->results_size > JOINED_RESULTS_MAX)
+            close_to_joiners(ending);
+        else if (ending->batch == batch && ending->end.attempt == end->attempt)
+            return ending;
+    }
+    return NULL;
 }
 
 void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec duration) {
-    JobId job = subject.job;
     Buffer *result = &end.outcome.output[STREAM_OUT].bytes;
-    bool is_plain = !end.outcome.reason && duration < MOMENT;
     size_t size = result->size;
+    bool is_plain =
+        subject.has_siblings && !end.outcome.reason && duration < MOMENT && size <= INLINE_OUTPUT_MAX;
+    Ending *ending = is_plain ? find_joinable(manager, &end, subject.batch) : NULL;
 
-    if (is_plain && can_join(manager, &end, job, subject.batch)) {
-        EndJobs *joined = &manager->latest_ending->end;
-        idset_add(&joined->ids, job);
-        buffer_add(&joined->outcome.output[STREAM_OUT].bytes, result->data, size);
-        joined->outcome.output[STREAM_OUT].size += (int64_t)size;
+    if (ending) {
+        end_jobs_add_result(&ending->end, subject.job, slice_of(result));
         buffer_free(result);
     } else {
         end.started = end.attempt > 0 ? wall_now() - duration : 0;
         endings_add(manager, end, subject);
+        ending = manager->latest_ending;
+        ending->joinable = is_plain;
+        if (is_plain)
+            list_append(&manager->joinable_endings, &ending->in_joinable);
     }
-    manager->latest_ending->joinable = is_plain ? job + 1 : 0;
-    manager->latest_ending->results_size += size;
+    ending->results_size += size;
     manager->unstored_results += size;
 }
 
@@ -93,7 +104,7 @@ void endings_add_unstarted(Manager *manager, Subject subject, Verdict verdict, J
     if (verdict == VERDICT_NOT_STORED)
         return;
     if (latest && latest->verdict == verdict && latest->cause == cause && latest->pool == subject.pool &&
-        store_can_amend(manager->store, &latest->end.request)) {
+        store_is_latest_unsent(manager->store, &latest->end.request)) {
         idset_add(&latest->end.ids, subject.job);
         return;
     }

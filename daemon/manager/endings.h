@@ -8,12 +8,13 @@ typedef struct Subject {
     JobId job;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
+    bool has_siblings; /* its batch is a map's */
 } Subject;
 
 /* Takes the outcome in `end`. */
 void endings_add(Manager *manager, EndJobs end, Subject subject);
 
-/* The same for a payload. One that succeeded in a moment joins those before it where it can. */
+/* The same for a payload. One that succeeded in a moment joins others of its batch where it can. */
 void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec duration);
 
 /* `cause` is the job for whose sake it is skipped, or 0. */

@@ -47,6 +47,7 @@ struct Manager {
     Retention retention;
     LoadCounts load;
     Ending *latest_ending;
+    List joinable_endings;
     IdSet interrupted; /* lately, for `status` */
     int start_error;   /* why the last worker failed to start */
     Death last_death;

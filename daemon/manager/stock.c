@@ -2,7 +2,7 @@
 
 /* It is filled up when half is left. */
 static const int64_t JOBS_ENOUGH = 8192;
-static const size_t BYTES_ENOUGH = 4 * MIB;
+static const size_t BYTES_ENOUGH = 16 * MIB;
 
 static int compare_parcels(const TreeNode *a, const TreeNode *b) {
     return COMPARE(OWNER(a, Parcel, by_id)->ids.last, OWNER(b, Parcel, by_id)->ids.last);

@@ -31,27 +31,41 @@ static void run_free(Run *self) {
     free(self);
 }
 
+static User *user_of(const Run *self) {
+    return self->submission.admission.lane->share->user;
+}
+
 static void on_loaded(StoreRequest *request) {
     Run *self = OWNER(request, Run, load.request);
-    const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
+    JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
+    Call *call = self->submission.call;
+    User *user = user_of(self);
 
-    if (require_read(self->submission.call, request))
-        call_reply(
-            self->submission.call,
-            json_pack("{so?}", "job", record ? describe_job(self->submission.call, record, false) : NULL));
+    if (record && !user->name)
+        user->name = xstrdup(record->user);
+    if (record && !record->user)
+        record->user = xstrdup(user->name);
+    if (require_read(call, request))
+        call_reply(call, json_pack("{so?}", "job", record ? describe_job(call, record, false) : NULL));
     run_free(self);
 }
 
 static void on_outcome_stored(StoreRequest *barrier) {
     Run *self = OWNER(barrier, Run, barrier);
 
-    self->load.ids = &self->job;
     store_load_jobs(self->submission.manager->store, &self->load, on_loaded);
 }
 
+/* Only the store's reader may wait for a user's name, so each user's first job goes by way of it. */
 static void report_outcome(Run *self) {
+    Store *store = self->submission.manager->store;
+
     call_unpark(self->submission.call);
-    store_barrier(self->submission.manager->store, &self->barrier, true, on_outcome_stored);
+    self->load.ids = &self->job;
+    if (user_of(self)->name)
+        store_read_back_jobs(store, &self->load, on_loaded);
+    else
+        store_barrier(store, &self->barrier, true, on_outcome_stored);
 }
 
 static void on_over(Wait *wait) {

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "store/vfs.h"
+
 static const int BUSY_TIMEOUT_MSEC = 2000;
 
 void db_fail(Database *db, int error, const char *format, ...) {
@@ -34,9 +36,8 @@ static bool check(Database *db, int result) {
 
 void db_open(Database *db, const char *path, int flags) {
     errno = 0;
-    /* "unix-excl" locks the file once for the whole process, not six times a commit. */
     if (check(db, sqlite3_open_v2(path, &db->connection, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE,
-                                  "unix-excl")))
+                                  vfs_register())))
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MSEC);
 }
 
@@ -60,6 +61,11 @@ void db_execute_script(Database *db, const char *sql) {
     errno = 0;
     if (!db->error)
         check(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL));
+}
+
+void db_checkpoint(Database *db) {
+    errno = 0;
+    check(db, sqlite3_wal_checkpoint_v2(db->connection, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL));
 }
 
 void db_rollback(Database *db) {

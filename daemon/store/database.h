@@ -37,6 +37,7 @@ void db_open(Database *db, const char *path, int flags);
 void db_close(Database *db);
 void db_forget_items(Database *db);
 void db_execute_script(Database *db, const char *sql);
+void db_checkpoint(Database *db);
 void db_fail(Database *db, int error, const char *format, ...) PRINTF_LIKE(3);
 
 /* Ends the transaction if the error has not, and forgets the error. */

@@ -6,6 +6,42 @@
 #include "store/spans.h"
 #include "store/writes.h"
 
+/* The results of consecutive jobs, among those of a request. */
+typedef struct Run {
+    IdRange ids;
+    size_t offset, size;
+} Run;
+
+void end_jobs_add_result(EndJobs *end, JobId job, Slice line) {
+    Output *output = &end->outcome.output[STREAM_OUT];
+
+    if (end->runs.size == 0)
+        buffer_add(&end->runs, &(Run){end->ids.ranges[0], 0, output->bytes.size}, sizeof(Run));
+    Run *last = (Run *)(end->runs.data + end->runs.size) - 1;
+    if (last->ids.last + 1 == job)
+        *last = (Run){{last->ids.first, job}, last->offset, last->size + line.size};
+    else
+        buffer_add(&end->runs, &(Run){{job, job}, output->bytes.size, line.size}, sizeof(Run));
+    idset_add(&end->ids, job);
+    buffer_add(&output->bytes, line.data, line.size);
+    output->size += (int64_t)line.size;
+}
+
+static int compare_runs(const void *a, const void *b) {
+    return COMPARE(((const Run *)a)->ids.first, ((const Run *)b)->ids.first);
+}
+
+static void sort_results(EndJobs *end) {
+    Buffer *results = &end->outcome.output[STREAM_OUT].bytes;
+    AUTO_BUFFER Buffer unsorted = TAKE(*results);
+
+    buffer_reserve(results, unsorted.size);
+    qsort(end->runs.data, end->runs.size / sizeof(Run), sizeof(Run), compare_runs);
+    FOR_EACH_IN_ARRAY(const Run, run, &end->runs)
+        buffer_add(results, unsorted.data + run->offset, run->size);
+    buffer_free(&end->runs);
+}
+
 /* The first span in the range that has no outcome, which is empty if there is none. */
 static IdRange next_unfinished(Database *db, IdRange range) {
     AUTO_QUERY Query row = db_query(
@@ -44,21 +80,20 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice out, int6
             state, attempt, started, sequence, sql_integer(id));
 }
 
-static void end_range(Database *db, const EndJobs *end, IdRange left) {
-    const Output *output = &end->outcome.output[STREAM_OUT];
-    Slice results = slice_of(&output->bytes);
-
+/* Takes the range's lines off `results`. */
+static void end_range(Database *db, const EndJobs *end, IdRange left, Slice *results) {
     spans_isolate(db, left);
     for (IdRange span; left.first <= left.last && idrange_size(span = next_unfinished(db, left)) > 0;
          left.first = span.last + 1) {
         if (end->ids.size == 1) {
-            end_span(db, end, span.last, results, output->size);
+            end_span(db, end, span.last, *results, end->outcome.output[STREAM_OUT].size);
             continue;
         }
-        slice_take_lines(&results, span.first - left.first);
-        Slice lines = slice_take_lines(&results, idrange_size(span));
+        slice_take_lines(results, span.first - left.first);
+        Slice lines = slice_take_lines(results, idrange_size(span));
         end_span(db, end, span.last, lines, (int64_t)lines.size);
     }
+    slice_take_lines(results, idrange_size(left));
 }
 
 static ShortText file_name(const EndJobs *end, Stream stream) {
@@ -81,8 +116,11 @@ static void end_jobs(Database *db, StoreRequest *request) {
 
     if (end->files == FILES_UNFLUSHED)
         flush_files(db, end);
+    if (end->runs.size > 0)
+        sort_results(end);
+    Slice results = slice_of(&end->outcome.output[STREAM_OUT].bytes);
     FOR_EACH_RANGE(range, &end->ids)
-        end_range(db, end, *range);
+        end_range(db, end, *range, &results);
 }
 
 static void remove_scratch_files(Database *db, StoreRequest *request) {
@@ -93,10 +131,25 @@ static void remove_scratch_files(Database *db, StoreRequest *request) {
             unlinkat(db->output_directory, file_name(end, stream).text, 0);
 }
 
+/* Any other output that is so large is in a file already. */
+static bool shed_result(StoreRequest *request) {
+    EndJobs *end = OWNER(request, EndJobs, request);
+    Output *result = &end->outcome.output[STREAM_OUT];
+
+    if (end->ids.size > 1 || result->bytes.size <= INLINE_OUTPUT_MAX)
+        return false;
+    end->outcome.output_lost = TAKE(result->size);
+    buffer_free(&result->bytes);
+    free(end->outcome.reason);
+    end->outcome.reason = xstrdup("its result was lost, as the disk is full");
+    return true;
+}
+
 void store_end_jobs(Store *store, EndJobs *end, StoreDone done) {
     store_write(store, &end->request,
                 (StoreRequest){.apply = end_jobs,
                                .committed = end->files == FILES_HAVE_SCRATCH ? remove_scratch_files : NULL,
+                               .shed = shed_result,
                                .done = done,
                                .insists = true,
                                .patient = true});

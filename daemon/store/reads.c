@@ -19,9 +19,23 @@ static void load_jobs(Database *db, StoreRequest *request) {
         load->after = page_add_jobs(db, &page, (IdRange){MAX(next->first, load->after + 1), next->last});
 }
 
+static void name_users_of_jobs(Database *db, StoreRequest *request) {
+    records_name_users(db, &OWNER(request, LoadJobs, request)->records);
+}
+
 void store_load_jobs(Store *store, LoadJobs *load, StoreDone done) {
     job_records_free(&load->records);
-    store_read(store, &load->request, (StoreRequest){.apply = load_jobs, .done = done});
+    store_read(store, &load->request,
+               (StoreRequest){.apply = load_jobs, .committed = name_users_of_jobs, .done = done});
+}
+
+static void read_back_jobs(Database *db, StoreRequest *request) {
+    store_read_now(db, request, load_jobs);
+}
+
+void store_read_back_jobs(Store *store, LoadJobs *load, StoreDone done) {
+    store_write(store, &load->request,
+                (StoreRequest){.committed = read_back_jobs, .done = done, .insists = true});
 }
 
 static void read_batch_progress(Database *db, LoadOutcomes *load) {
@@ -112,6 +126,10 @@ static void load_output(Database *db, StoreRequest *request) {
             read_piece(db, OWNER(load->records.last, JobRecord, node), stream, load);
 }
 
+static void name_user_of_output(Database *db, StoreRequest *request) {
+    records_name_users(db, &OWNER(request, LoadOutput, request)->records);
+}
+
 void load_output_clear(LoadOutput *load) {
     job_records_free(&load->records);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
@@ -122,5 +140,6 @@ void load_output_clear(LoadOutput *load) {
 
 void store_load_output(Store *store, LoadOutput *load, StoreDone done) {
     load_output_clear(load);
-    store_read(store, &load->request, (StoreRequest){.apply = load_output, .done = done});
+    store_read(store, &load->request,
+               (StoreRequest){.apply = load_output, .committed = name_user_of_output, .done = done});
 }

@@ -31,13 +31,15 @@ bool page_is_full(const Page *page) {
     return page->records->size >= PAGE_RECORDS || page->bytes >= PAGE_BYTES;
 }
 
-static char *name_of_user(Database *db, uid_t user) {
-    if (!db->user_name || db->named_user != user) {
-        free(db->user_name);
-        db->user_name = account_name(user);
-        db->named_user = user;
+void records_name_users(Database *db, List *records) {
+    LIST_FOR_EACH(JobRecord, record, records, node) {
+        if (!db->user_name || db->named_user != record->batch->owner.uid) {
+            free(db->user_name);
+            db->named_user = record->batch->owner.uid;
+            db->user_name = account_name(db->named_user);
+        }
+        record->user = xstrdup(db->user_name);
     }
-    return xstrdup(db->user_name);
 }
 
 static void read_outcome(Query *row, Outcome *outcome) {
@@ -140,7 +142,7 @@ static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool w
     record->id = ids.first;
     record->count = idrange_size(ids);
     record->position = span->position_less_id + ids.first;
-    record->user = name_of_user(db, batch_ref(record->batch)->owner.uid);
+    batch_ref(record->batch);
     record->item = with_item && batch_has_items(record->batch) ? xstrdup(span_item(db, ids.first)) : NULL;
     record->outcome.reason = xstrdup(record->outcome.reason);
     give_output(span, ids, &record->outcome);

@@ -24,3 +24,6 @@ int64_t page_add_outcomes(Database *db, Page *page, BatchId batch, IdRange seque
 
 /* Adds the job as it stood at the end of an attempt after which it was tried again, if there is one. */
 bool page_add_past_attempt(Database *db, Page *page, JobId job, int attempt);
+
+/* A look-up can be slow, so this is for after the transaction, which a checkpoint may be waiting for. */
+void records_name_users(Database *db, List *records);

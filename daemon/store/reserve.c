@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
+
+#include "base/fd.h"
 
 /* It and the room beside it are less than what output leaves free, so output alone stops no job. */
 static const int64_t RESERVE_MAX = 16 * MIB, PARTS_OF_A_SMALL_DISK = 32, PIECE = 256 * KIB;
@@ -20,17 +21,16 @@ static void resize(Reserve *reserve, int64_t size) {
 }
 
 bool reserve_tend(Reserve *reserve, Database *db) {
-    struct statvfs disk;
+    DiskSpace disk;
 
-    if (fstatvfs(reserve->file, &disk) < 0)
+    if (disk_space(reserve->file, &disk) < 0)
         return true;
-    int64_t wanted = MIN(RESERVE_MAX, (int64_t)(disk.f_blocks * disk.f_frsize) / PARTS_OF_A_SMALL_DISK);
-    int64_t available = (int64_t)(disk.f_bavail * disk.f_frsize);
-    int64_t room = available - (wanted - MIN(reserve->size, wanted));
+    int64_t wanted = reserve->wanted = MIN(RESERVE_MAX, disk.size / PARTS_OF_A_SMALL_DISK);
+    int64_t room = disk.available - (wanted - MIN(reserve->size, wanted));
 
     /* The database uses its free pages again, but its log needs some real room too. */
     if (room < wanted)
-        return available >= wanted / 4 &&
+        return disk.available >= wanted / 4 &&
                room + db_integer(db, "PRAGMA freelist_count") * db_integer(db, "PRAGMA page_size") >= wanted;
     if (reserve->size >= wanted)
         return true;

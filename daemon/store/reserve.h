@@ -7,7 +7,7 @@
 
 typedef struct Reserve {
     int file;
-    int64_t size;
+    int64_t size, wanted;
 } Reserve;
 
 /* If that fails there is no reserve. */
@@ -17,3 +17,7 @@ Reserve reserve_open(const char *database_path);
 bool reserve_tend(Reserve *reserve, Database *db);
 
 void reserve_spend(Reserve *reserve);
+
+static inline bool reserve_is_low(const Reserve *reserve) {
+    return reserve->size <= reserve->wanted / 2;
+}

@@ -11,10 +11,10 @@
 
 static const Usec SLOW_COMMIT = 2 * SECOND;
 
-static void read_once(Database *db, StoreRequest *request) {
+void store_read_now(Database *db, StoreRequest *request, StoreStep read) {
     request->unfinished = false;
     db_run(db, "BEGIN");
-    request->apply(db, request);
+    read(db, request);
     db_run(db, "COMMIT");
     db_forget_items(db);
     if (db->error) {
@@ -34,7 +34,9 @@ static void *reader_main(void *argument) {
         List turn = mailbox_wait(&reader->inbox, pending.size > 0 ? 0 : -1);
         list_splice(&turn, &pending);
         for (StoreRequest *request; (request = LIST_POP(&turn, StoreRequest, node));) {
-            read_once(&reader->db, request);
+            store_read_now(&reader->db, request, request->apply);
+            if (request->committed)
+                request->committed(&reader->db, request);
             if (request->unfinished)
                 list_append(&pending, &request->node);
             else
@@ -93,6 +95,7 @@ int store_start(Store *store) {
 
     sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     store->reserve = reserve_open(sqlite3_db_filename(connection, "main"));
+    checkpoints_take_over(&store->checkpoints, &store->writer.db);
     writer_look_at_disk(store);
 
     int r = start_thread(&store->writer, writer_main);
@@ -127,6 +130,7 @@ static void enqueue(StoreThread *thread, StoreRequest *request, StoreRequest wit
 
 void store_write(Store *store, StoreRequest *request, StoreRequest with) {
     store->urgent |= !with.patient;
+    with.sending = store->sendings;
     enqueue(&store->writer, request, with);
 }
 
@@ -139,8 +143,10 @@ void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone 
 }
 
 void store_flush(Store *store, bool hold) {
-    if (TAKE(store->urgent) || !hold)
+    if (TAKE(store->urgent) || !hold) {
         mailbox_post_all(&store->writer.inbox, &store->writer.outgoing);
+        store->sendings++;
+    }
     mailbox_post_all(&store->reader.inbox, &store->reader.outgoing);
 }
 
@@ -153,8 +159,12 @@ bool store_is_idle(const Store *store) {
     return store->outstanding == 0;
 }
 
-bool store_can_amend(const Store *store, const StoreRequest *request) {
-    return store->writer.outgoing.last == &request->node;
+bool store_is_unsent(const Store *store, const StoreRequest *write) {
+    return write->sending == store->sendings;
+}
+
+bool store_is_latest_unsent(const Store *store, const StoreRequest *write) {
+    return store->writer.outgoing.last == &write->node;
 }
 
 bool store_is_failing(const Store *store) {

@@ -19,18 +19,21 @@ typedef enum StoreResult {
     STORE_UNCERTAIN, /* a flush failed: after a crash it may turn out to have happened */
 } StoreResult;
 
+typedef void (*StoreStep)(Database *db, StoreRequest *request);
 typedef void (*StoreDone)(StoreRequest *request);
 
 /* Embedded in each kind of request, which the caller keeps alive and leaves alone until `done`. */
 struct StoreRequest {
     ListNode node;
-    void (*apply)(Database *db, StoreRequest *request); /* a write may be applied again after a rollback */
-    void (*committed)(Database *db, StoreRequest *request);
-    StoreDone done;  /* on the main thread */
+    StoreStep apply;                     /* a write may be applied again after a rollback */
+    StoreStep committed;                 /* outside the transaction */
+    bool (*shed)(StoreRequest *request); /* for a full disk: returns whether it has left something out */
+    StoreDone done;                      /* on the main thread */
     bool insists;    /* a write that records a fact: it cannot be refused, and is tried until it succeeds */
     bool adds_jobs;  /* a write that a full disk refuses */
     bool patient;    /* a write that no client is waiting for */
     bool unfinished; /* a read that has more to do, after others have had a turn */
+    int64_t sending; /* the number of the flush that sends it off */
     StoreResult result;
     char problem[120];
 };
@@ -47,8 +50,9 @@ void store_flush(Store *store, bool hold);
 void store_complete(Store *store, StoreRequest *request);
 bool store_is_idle(const Store *store);
 
-/* Whether this is the latest write and has not been sent off, so that it can still take on more. */
-bool store_can_amend(const Store *store, const StoreRequest *request);
+/* A write that has not been sent off can still take on more. If it is the latest, that changes no order. */
+bool store_is_unsent(const Store *store, const StoreRequest *write);
+bool store_is_latest_unsent(const Store *store, const StoreRequest *write);
 
 bool store_is_failing(const Store *store);
 bool store_disk_is_full(const Store *store);
@@ -63,4 +67,5 @@ void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone 
 /* For the rest of the store. */
 void store_write(Store *store, StoreRequest *request, StoreRequest with);
 void store_read(Store *store, StoreRequest *request, StoreRequest with);
-Database *store_database(Store *store); /* only before store_start() */
+void store_read_now(Database *db, StoreRequest *request, StoreStep read); /* on the thread of `db` */
+Database *store_database(Store *store);                                   /* only before store_start() */

@@ -89,8 +89,31 @@ static bool refuse_new_jobs(List *pending, List *answered) {
     return pending->size < before;
 }
 
-/* As commit(). On a full disk the log is used again from its start; then new jobs give way, and then the
- * reserve. */
+static bool shed_bulk(const List *pending) {
+    bool shed = false;
+
+    LIST_FOR_EACH(StoreRequest, request, pending, node)
+        shed |= request->shed && request->shed(request);
+    return shed;
+}
+
+/* On a full disk the log is first used again from its start. Then new jobs give way, then half of the
+ * reserve, then large results, and then the rest of it. Returns whether there was anything left to try. */
+static bool make_room(Store *store, int tries, List *pending, List *answered) {
+    Database *db = &store->writer.db;
+    bool gave_way = tries == 0 || refuse_new_jobs(pending, answered) ||
+                    (reserve_is_low(&store->reserve) && shed_bulk(pending));
+
+    if (!gave_way && store->reserve.size == 0)
+        return false;
+    db_rollback(db);
+    if (!gave_way)
+        reserve_spend(&store->reserve);
+    checkpoint_run(&store->checkpoints, db);
+    return true;
+}
+
+/* Returns as commit() does. */
 static bool commit_what_fits(Store *store, List *pending, List *answered) {
     Database *db = &store->writer.db;
 
@@ -99,14 +122,8 @@ static bool commit_what_fits(Store *store, List *pending, List *answered) {
         refuse_new_jobs(pending, answered);
     for (int tries = 0;; tries++) {
         bool wrote = commit(db, pending);
-        if (db->error != SQLITE_FULL)
+        if (db->error != SQLITE_FULL || !make_room(store, tries, pending, answered))
             return wrote;
-        if (tries > 0 && !refuse_new_jobs(pending, answered) && store->reserve.size == 0)
-            return wrote;
-        db_rollback(db);
-        if (tries > 0)
-            reserve_spend(&store->reserve);
-        sqlite3_wal_checkpoint_v2(db->connection, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
     }
 }
 
@@ -133,24 +150,34 @@ static void write_once(StoreThread *writer, List *pending, List *answered) {
             refuse(request, result, problem, pending, answered);
 }
 
+static void take_turn(Store *store, List *pending) {
+    List answered = {0};
+
+    store->commit_began = monotonic_now();
+    write_once(&store->writer, pending, &answered);
+    store->commit_began = 0;
+    mailbox_post_all(store->completions, &answered);
+    if (checkpoint_is_due(&store->checkpoints)) {
+        store->commit_began = monotonic_now();
+        checkpoint_run(&store->checkpoints, &store->writer.db);
+        store->commit_began = 0;
+    }
+}
+
 void *writer_main(void *argument) {
     StoreThread *writer = argument;
+    Store *store = writer->store;
     List pending = {0};
 
     pthread_setname_np(pthread_self(), "store-writer");
     for (bool closing = false; !closing;) {
-        bool is_ailing = writer->store->trouble || writer->store->disk_is_full;
-        List arrived = mailbox_wait(&writer->inbox, is_ailing ? RETRY_MSEC : -1), answered = {0};
-        closing = writer->store->closing;
+        List arrived = mailbox_wait(&writer->inbox, store->trouble || store->disk_is_full ? RETRY_MSEC : -1);
+
+        closing = store->closing;
         list_splice(&pending, &arrived);
-        writer->store->commit_began = monotonic_now();
-        write_once(writer, &pending, &answered);
-        if (pending.size > 0 && answered.size > 0)
-            write_once(writer, &pending, &answered); /* without the refused, the rest may fit */
-        writer->store->commit_began = 0;
-        mailbox_post_all(writer->store->completions, &answered);
+        take_turn(store, &pending);
     }
     LIST_FOR_EACH(StoreRequest, request, &pending, node)
-        writer->store->lost_facts |= request->apply != NULL;
+        store->lost_facts |= request->apply != NULL;
     return NULL;
 }

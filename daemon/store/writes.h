@@ -87,12 +87,12 @@ typedef enum OutputFiles {
     FILES_UNFLUSHED,    /* no worker has flushed them, so do that before the commit */
 } OutputFiles;
 
-/* Gives jobs an outcome. If they are several and it has output, their ids are consecutive and it has a line
- * for each. */
+/* Gives jobs an outcome. If they are several and it has output, that has a line for each. */
 typedef struct EndJobs {
     StoreRequest request;
     IdSet ids;
     Outcome outcome;
+    Buffer runs;       /* where those lines are, while they may be out of order */
     int attempt;       /* 0 if they never started */
     Usec started;      /* 0 if the store has it */
     Usec retry_at;     /* if it is not 0, only the attempt has ended */
@@ -100,6 +100,9 @@ typedef struct EndJobs {
 } EndJobs;
 
 void store_end_jobs(Store *store, EndJobs *end, StoreDone done);
+
+/* Adds a payload that succeeded, in any order, to a request that has not been sent off. */
+void end_jobs_add_result(EndJobs *end, JobId job, Slice line);
 
 typedef struct PoolChanges {
     const char *name;

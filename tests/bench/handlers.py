@@ -158,18 +158,16 @@ def ten_million(report):
 
 def tiny_and_slow(report):
     tiny, slow, chance = b'{"sleep": 0.000001}', b'{"sleep": 0.2}', random.Random(1)  # the least sleep takes 50 µs
-    burst = [tiny] * 2000 + [slow] * 12 + [tiny] * 2000  # the worst case: all are written ahead to one handler
     mixes = {"1 in 50": [slow if chance.random() < 1 / 50 else tiny for _ in range(800)],
              "1 in 2,000": [slow if chance.random() < 1 / 2000 else tiny for _ in range(30000)],
              "20 at the end": [tiny] * 5000 + [slow] * 20,
-             "12 in the middle": burst}
+             "12 in the middle": [tiny] * 2000 + [slow] * 12 + [tiny] * 2000}
     with Rig() as automatic, Rig() as single:
         automatic.start(PYTHON)
         single.start(PYTHON + "prefetch = 1;")
         for what, mix in mixes.items():
-            ours, one = (len(mix) / rate for rate in in_turn(mapped(automatic, mix), mapped(single, mix), rounds=1))
-            report.compare(f"50 µs and 200 ms jobs, {what}", SECONDS, ours, "prefetch = 1", one,
-                           at_most=None if mix is burst else 1.1)
+            ours, one = (len(mix) / rate for rate in in_turn(mapped(automatic, mix), mapped(single, mix), rounds=3))
+            report.compare(f"50 µs and 200 ms jobs, {what}", SECONDS, ours, "prefetch = 1", one, at_most=1.1)
 
 
 GROUPS = [small_payloads, large_payloads, one_at_a_time, many_clients, handler_in_c, ten_million, tiny_and_slow]

@@ -1,6 +1,7 @@
 """clean, keep and keep_max."""
 
 import contextlib
+import shutil
 import sqlite3
 
 from handling import Handling, lines
@@ -92,6 +93,13 @@ class Retention(Handling):
         self.assertEqual(again.stdout, b"0\n3\n")
         self.assertIn("2 of its 4 jobs were deleted", again.stderr)
 
+    def store_size(self):
+        """From a copy, since much of it can be in the log and the daemon has it locked."""
+        for name in "wpd.db", "wpd.db-wal":
+            shutil.copy(self.home / name, self.dir / f"copy-of-{name}")
+        with contextlib.closing(sqlite3.connect(self.dir / "copy-of-wpd.db")) as copy:
+            return copy.execute("PRAGMA page_count").fetchone()[0]
+
     def test_the_store_stops_growing_behind_an_old_job_and_within_one_map(self):
         self.start(pools(default="keep_max = 5;", warm=self.puppet("keep_max = 1000; max_workers = 2;")))
         old, _ = self.blocked_job("-p", "warm")
@@ -114,8 +122,8 @@ class Retention(Handling):
 
             until(has_shrunk)
             until(lambda: len(list((self.home / "output").iterdir())) == 5)
-            sizes.append(sum(path.stat().st_size for path in self.home.glob("wpd.db")))
-        self.assertLess(sizes[-1], 1.5 * max(sizes[:2]) + 4200000)  # as much can be in the log, and not yet in the file
+            sizes.append(self.store_size())
+        self.assertLess(sizes[-1], 1.5 * max(sizes[:2]))
         self.assertEqual(self.job(old)["state"], "running")
         self.finish(flood)
         self.assertEqual(len((self.dir / "out").read_text().splitlines()), sent)

@@ -46,11 +46,24 @@ TEST(a_short_queue_is_left_for_whoever_is_free) {
     assert_true(pool->ahead > 0 && pool->queue.size >= 10);
 }
 
+TEST(jobs_in_a_row_are_shared_between_handlers) {
+    AUTO_WORLD World world;
+    Pool *pool = start_with_backlog(&world, 5000);
+    int64_t among_twelve = 0;
+
+    pace_note(&pool->pace, 300, 300 * 60);
+    world_settle(&world);
+    LIST_FOR_EACH(Attempt, attempt, &LIST_FIRST(&pool->workers, Worker, in_pool)->attempts, in_worker)
+        among_twelve += attempt->job->id > 10 && attempt->job->id <= 22;
+    assert_int_equal(among_twelve, 6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_window_grows_with_the_run_of_tiny_jobs_up_to_two_milliseconds),
         cmocka_unit_test(one_slow_job_ends_the_trust),
         cmocka_unit_test(a_short_queue_is_left_for_whoever_is_free),
+        cmocka_unit_test(jobs_in_a_row_are_shared_between_handlers),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

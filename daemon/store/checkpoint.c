@@ -1,0 +1,47 @@
+#include "store/checkpoint.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+
+/* So that fewer than one lone job in a hundred meets a checkpoint. */
+static const int LOG_PAGES_ENOUGH = 3000;
+
+static const useconds_t READER_AWAITED_USEC = 50;
+
+static int on_commit(void *data, sqlite3 *connection, const char *name, int log_pages) {
+    Checkpoints *checkpoints = data;
+
+    (void)connection, (void)name;
+    checkpoints->log_pages = log_pages;
+    return SQLITE_OK;
+}
+
+/* No other process can have the store by now, so it is the reader that is in the way. */
+static int on_busy(void *data, int tries) {
+    (void)data;
+    usleep(READER_AWAITED_USEC * (useconds_t)MIN(tries + 1, 100));
+    return true;
+}
+
+void checkpoints_take_over(Checkpoints *checkpoints, Database *db) {
+    sqlite3_wal_hook(db->connection, on_commit, checkpoints);
+    sqlite3_busy_handler(db->connection, on_busy, NULL);
+}
+
+bool checkpoint_is_due(const Checkpoints *checkpoints) {
+    return checkpoints->log_pages >= checkpoints->failed_at + LOG_PAGES_ENOUGH;
+}
+
+void checkpoint_run(Checkpoints *checkpoints, Database *db) {
+    db_checkpoint(db);
+    if (db->error && db->error != SQLITE_FULL && !checkpoints->failed_at)
+        log_error(
+            "cannot copy the store's log into its database: %s; the log is kept, and grows until that mends",
+            db->message);
+    if (db->error)
+        checkpoints->failed_at = MAX(checkpoints->log_pages, 1);
+    else
+        *checkpoints = (Checkpoints){0};
+    db_rollback(db);
+}

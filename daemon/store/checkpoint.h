@@ -1,0 +1,19 @@
+/* Copying the writer's log into the database, between commits.
+ *
+ * SQLite's own checkpoints stop short of a reader, and then leave what they copied unflushed. If the flush of
+ * a later one failed, those pages would be lost. These wait for the reader's turn to end, so each is whole
+ * and flushed, or else is done again from its start. */
+#pragma once
+
+#include "store/database.h"
+
+typedef struct Checkpoints {
+    int log_pages;
+    int failed_at; /* `log_pages` then, or 0 if the last one succeeded */
+} Checkpoints;
+
+void checkpoints_take_over(Checkpoints *checkpoints, Database *db);
+bool checkpoint_is_due(const Checkpoints *checkpoints);
+
+/* The next commit uses the log from its start. A failure is logged, and loses nothing. */
+void checkpoint_run(Checkpoints *checkpoints, Database *db);
