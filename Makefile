@@ -174,7 +174,8 @@ lint: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES)) $(BUILD)/node_modules ## check 
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
 	.ci/check-includes
 	shellcheck $(SCRIPTS)
-	luacheck -q --std lua51 --read-globals redis cjson KEYS ARGV -- ctl/redis/*.lua
+	set -e; for script in ctl/redis/feeder.lua ctl/redis/producer.lua; do cat ctl/redis/common.lua $$script | \
+		luacheck -q --std lua51 --filename $$script --read-globals redis cjson KEYS ARGV -- -; done
 	mypy --strict --cache-dir $(BUILD)/mypy etc/examples/*.py
 	$(BUILD)/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --target es2020 --module commonjs \
 		--typeRoots $(BUILD)/node_modules/@types --types node etc/examples/*.js

@@ -17,6 +17,14 @@ json_t *feeder_ask(Feeder *feeder, const char *method, json_t *parameters) {
     return reply;
 }
 
+Request feeder_request(const Feeder *feeder, const char *operation, const char *machine) {
+    AUTO_FREE char *takes = xasprintf("%s:takes:%s", feeder->link.server->stream, machine);
+    Request request = link_request(&feeder->link, operation, takes);
+
+    request_add_text(&request, machine);
+    return request;
+}
+
 void feeder_add_step(Feeder *feeder, const char *step, const char *first, const char *second) {
     request_add_text(&feeder->steps, step);
     request_add_number(&feeder->steps, second ? 2 : 1);
@@ -43,8 +51,7 @@ void feeder_settle(Feeder *feeder) {
     if (request_count(&steps) == 0)
         return;
 
-    AUTO_REQUEST Request request = link_request(&feeder->link, "settle");
-    request_add_text(&request, feeder->machine);
+    AUTO_REQUEST Request request = feeder_request(feeder, "settle", feeder->machine);
     request_append(&request, &steps);
     freeReplyObject(link_call(&feeder->link, &request));
 }

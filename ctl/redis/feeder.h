@@ -28,6 +28,9 @@ typedef struct Feeder {
 /* Returns NULL if it failed, and notes if that is because the daemon has gone. */
 json_t *feeder_ask(Feeder *feeder, const char *method, json_t *parameters);
 
+/* The start of a call of feeder.lua about a machine, which is nearly always its own. */
+Request feeder_request(const Feeder *feeder, const char *operation, const char *machine);
+
 /* A step has one argument or two. Those of `finish` follow the id, and are fields of the result. */
 void feeder_add_step(Feeder *feeder, const char *step, const char *first, const char *second);
 void feeder_add_result(Feeder *feeder, const char *id, const Request *fields, const char *holder);

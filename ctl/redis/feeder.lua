@@ -1,30 +1,18 @@
--- What a feeder does in Redis. Each call is one atomic step.
+-- What a feeder does in Redis. It follows common.lua.
 --
 -- A *take* is some entries that a machine took together. It is a consumer in the group, a field in that
--- machine's hash of takes, and the key of a batch in its daemon. Entries that no machine has any more are
--- pending for one of two consumers that never run anything.
+-- machine's hash of takes, and the key of a batch in its daemon.
 
-local stream, results, dead, machines = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local machine = ARGV[2]
+local machine, its_takes = ARGV[2], KEYS[5]
 
-local GROUP, RETURNED, SUSPECT = 'wpd', 'returned', 'suspect'
 local LOSSES_TO_SUSPECT, LOSSES_MAX = 2, 5
 local PAYLOAD_SIZE_MAX, TAKE_SIZE_MAX = 16 * 2 ^ 20, 2 * 2 ^ 20
 local READ_AT_ONCE, VALUES_COPIED_MAX, ALL = 32, 1000, 1000000
 local FORGET_AFTER = 24 * 3600 * 1000
 
-local function takes_of(name)
-    return stream .. ':takes:' .. name
-end
-
-local function own_record()
+local function machine_record()
     local text = redis.call('HGET', machines, machine)
     return text and cjson.decode(text) or {}
-end
-
-local function milliseconds()
-    local time = redis.call('TIME')
-    return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
 local function pending_for(consumer, count)
@@ -92,38 +80,50 @@ local function dissolve(take, lost)
     redis.call('XGROUP', 'DELCONSUMER', stream, GROUP, take)
 end
 
--- Its takes stay on record, so that it can still report what it has finished if it comes back.
-local function take_over(name, record, silence)
-    if not record.taken_over then
-        for _, take in ipairs(redis.call('HKEYS', takes_of(name))) do
-            dissolve(take, true)
-        end
-        record.held, record.taken_over = 0, true
-        redis.call('HSET', machines, name, cjson.encode(record))
-    end
-    if silence > FORGET_AFTER + record.takeover then
-        redis.call('HDEL', machines, name)
-        redis.call('DEL', takes_of(name))
-    end
+local function is_forgotten(record, now)
+    return now - record.seen > FORGET_AFTER + record.takeover
 end
 
 -- Only a feeder that has itself been there all that time can tell that another was silent.
-local function take_over_from_the_silent(now, present_for)
-    local all = redis.call('HGETALL', machines)
+local function is_overdue(record, now, present_for)
+    return math.min(now - record.seen, tonumber(present_for)) > record.takeover and
+        (not record.taken_over or is_forgotten(record, now))
+end
+
+local function overdue_machines(now, present_for)
+    local all, names = redis.call('HGETALL', machines), {}
     for i = 1, #all, 2 do
-        local record = cjson.decode(all[i + 1])
-        if math.min(now - record.seen, present_for) > record.takeover then
-            take_over(all[i], record, now - record.seen)
-        end
+        names[#names + 1] = is_overdue(cjson.decode(all[i + 1]), now, present_for) and all[i] or nil
     end
+    return names
 end
 
 local operations = {}
 
+-- Here `machine` is not the caller. Its takes stay on record, so that it can still report what it has finished
+-- if it comes back.
+function operations.take_over(present_for)
+    local now, record = milliseconds(), machine_record()
+    if not record.seen or not is_overdue(record, now, present_for) then
+        return 0
+    end
+    for _, take in ipairs(redis.call('HKEYS', its_takes)) do
+        dissolve(take, true)
+    end
+    record.held, record.taken_over = 0, true
+    redis.call('HSET', machines, machine, cjson.encode(record))
+    if is_forgotten(record, now) then
+        redis.call('HDEL', machines, machine)
+        redis.call('DEL', its_takes)
+    end
+    return 1
+end
+
 -- Renews the machine's claim on all that it has. Returns its takes, each as its name, its ids, those that it
--- still has and whether that is a suspect; or nothing if another feeder has taken its name.
+-- still has and whether that is a suspect, and the machines to take over from. Or nothing, if another feeder has
+-- taken its name.
 function operations.beat(text, is_first, present_for, keep, keep_max)
-    local now, record, former = milliseconds(), cjson.decode(text), own_record().instance
+    local now, record, former = milliseconds(), cjson.decode(text), machine_record().instance
     if former and is_first == '0' and former ~= record.instance then
         return false
     end
@@ -132,9 +132,8 @@ function operations.beat(text, is_first, present_for, keep, keep_max)
     redis.call('HSET', machines, machine, cjson.encode(record))
     redis.call('XTRIM', results, 'MAXLEN', keep_max)
     redis.call('XTRIM', results, 'MINID', string.format('%d', math.max(now - keep, 0)))
-    take_over_from_the_silent(now, tonumber(present_for))
 
-    local all, takes = redis.call('HGETALL', takes_of(machine)), {}
+    local all, takes = redis.call('HGETALL', its_takes), {}
     for i = 1, #all, 2 do
         local held, is_suspect = {}, 0
         for _, pending in ipairs(pending_for(all[i], ALL)) do
@@ -143,7 +142,7 @@ function operations.beat(text, is_first, present_for, keep, keep_max)
         end
         takes[#takes + 1] = {all[i], all[i + 1], held, is_suspect}
     end
-    return takes
+    return {takes, overdue_machines(now, present_for)}
 end
 
 local function add_entry(take, id, fields)
@@ -194,7 +193,7 @@ end
 -- Returns the entries; whether that is one suspect, which is taken alone so that it is known if it kills
 -- again; and if there are no more, the id after which new ones will come. Or nothing, if it has to beat first.
 function operations.take(name, room, takes_suspect)
-    local record = own_record()
+    local record = machine_record()
     if record.instance ~= string.match(name, '%x+') or record.taken_over then
         return false -- until its next beat, no one would take over what it took
     end
@@ -204,7 +203,7 @@ function operations.take(name, room, takes_suspect)
     local is_dry = not is_suspect and read_new(take, room - claim(take, RETURNED, room)) and not take.is_full
 
     if #take.ids > 0 then
-        redis.call('HSET', takes_of(machine), name, table.concat(take.ids, ' '))
+        redis.call('HSET', its_takes, name, table.concat(take.ids, ' '))
     else
         redis.call('XGROUP', 'DELCONSUMER', stream, GROUP, name)
     end
@@ -229,16 +228,16 @@ function steps.lose(id, take)
 end
 
 function steps.amend(take, ids)
-    redis.call('HSET', takes_of(machine), take, ids)
+    redis.call('HSET', its_takes, take, ids)
 end
 
 function steps.close(take)
     dissolve(take, false)
-    redis.call('HDEL', takes_of(machine), take)
+    redis.call('HDEL', its_takes, take)
 end
 
 function steps.leave(instance)
-    if own_record().instance == instance then
+    if machine_record().instance == instance then
         redis.call('HDEL', machines, machine)
     end
 end
@@ -257,7 +256,7 @@ end
 -- A script that fails is not undone, so a key of the wrong type, or one that is forbidden, has to fail it now.
 redis.call('XLEN', results)
 redis.call('XLEN', dead)
-redis.call('HLEN', takes_of(machine))
+redis.call('HLEN', its_takes)
 
 -- A server that is out of memory lets a script go on once it has written, and it is feeders that make room.
 redis.call('HDEL', machines, '')

@@ -70,15 +70,17 @@ static Request request_of(const char *const *words) {
     return request;
 }
 
-Request link_request(const Link *link, const char *operation) {
+Request link_request(const Link *link, const char *operation, const char *further_key) {
     static const char *const suffixes[] = {"", ":results", ":dead", ":machines"};
     Request request = request_of((const char *[]){"EVALSHA", link->digest, NULL});
 
-    request_add_number(&request, COUNT_OF(suffixes));
+    request_add_number(&request, (int64_t)COUNT_OF(suffixes) + (further_key != NULL));
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         AUTO_FREE char *key = xasprintf("%s%s", link->server->stream, suffixes[i]);
         request_add_text(&request, key);
     }
+    if (further_key)
+        request_add_text(&request, further_key);
     request_add_text(&request, operation);
     return request;
 }

@@ -53,8 +53,9 @@ void link_send(Link *link, const Request *request);
 redisReply *link_receive(Link *link);
 redisReply *link_call(Link *link, const Request *request);
 
-/* The start of a call of the link's script, which has been open before. */
-Request link_request(const Link *link, const char *operation);
+/* The start of a call of the link's script, which has been open before. It names the stream's own keys, and
+ * one more unless that is NULL. */
+Request link_request(const Link *link, const char *operation, const char *further_key);
 
 /* A read of a stream, which waits for an entry for at most that long. */
 Request read_request(const char *stream, const char *after, int64_t count, Usec patience);

@@ -74,6 +74,14 @@ static void reconcile(Feeder *feeder, const redisReply *records) {
     }
 }
 
+static void take_over(Feeder *feeder, const redisReply *machines, Usec present_for) {
+    for (size_t i = 0; i < machines->elements; i++) {
+        AUTO_REQUEST Request request = feeder_request(feeder, "take_over", machines->element[i]->str);
+        request_add_number(&request, present_for / MSEC);
+        freeReplyObject(link_call(&feeder->link, &request));
+    }
+}
+
 static void beat(Work *work) {
     Feeder *feeder = &work->feeder;
     Usec now = monotonic_now();
@@ -83,24 +91,26 @@ static void beat(Work *work) {
                   feeder->words.size == 0, "workers", (json_int_t)feeder->pace.workers, "held",
                   (json_int_t)feeder->pace.held, "finished", (json_int_t)feeder->finished);
     AUTO_FREE char *text = json_dumps(record, JSON_COMPACT);
-    AUTO_REQUEST Request request = link_request(&feeder->link, "beat");
+    AUTO_REQUEST Request request = feeder_request(feeder, "beat", feeder->machine);
 
     /* A server that stood still has heard from no one, and taking over is of no use without room. */
     if (now - work->next_beat > work->takeover / 2)
         work->present_since = now;
-    request_add_text(&request, feeder->machine);
+    Usec present_for = feeder->pace.workers > 0 ? now - work->present_since : 0;
     request_add_text(&request, text);
     request_add_number(&request, !work->has_joined);
-    request_add_number(&request, feeder->pace.workers > 0 ? (now - work->present_since) / MSEC : 0);
+    request_add_number(&request, present_for / MSEC);
     request_add_number(&request, work->keep / MSEC);
     request_add_number(&request, work->keep_max);
 
-    AUTO_REPLY redisReply *records = link_call(&feeder->link, &request);
-    if (records && records->type == REDIS_REPLY_NIL)
+    AUTO_REPLY redisReply *reply = link_call(&feeder->link, &request);
+    if (reply && reply->type == REDIS_REPLY_NIL)
         die(EX_CONFIG, "another feeder has joined as %s; give each its own --name", feeder->machine);
-    if (records)
-        reconcile(feeder, records);
-    work->has_joined |= records != NULL;
+    if (reply) {
+        reconcile(feeder, reply->element[0]);
+        take_over(feeder, reply->element[1], present_for);
+        work->has_joined = true;
+    }
     work->next_beat = now + MIN(BEAT_INTERVAL, work->takeover / 4);
     work->is_dry = false;
 }
@@ -117,12 +127,11 @@ static void listen_after(Work *work, const char *id) {
 static void take_entries(Work *work, int64_t room) {
     Feeder *feeder = &work->feeder;
     AUTO_FREE char *name = xasprintf("%s-%" PRId64, work->instance, ++work->takes_made);
-    AUTO_REQUEST Request request = link_request(&feeder->link, "take");
+    AUTO_REQUEST Request request = feeder_request(feeder, "take", feeder->machine);
     bool has_suspect = false;
 
     LIST_FOR_EACH(Take, take, &feeder->takes, node)
         has_suspect |= take->is_suspect;
-    request_add_text(&request, feeder->machine);
     request_add_text(&request, name);
     request_add_number(&request, room);
     request_add_number(&request, !has_suspect);

@@ -39,7 +39,7 @@ Run run_at(const char *id) {
 
 Request run_request(const Link *link, const char *operation, const Run *run) {
     AUTO_FREE char *first = xasprintf("%" PRIu64 "-%" PRIu64, run->time, run->sequence);
-    Request request = link_request(link, operation);
+    Request request = link_request(link, operation, NULL);
 
     request_add_text(&request, first);
     request_add_number(&request, run->size);
@@ -58,16 +58,20 @@ redisReply *producer_call(Link *link, const Request *request) {
     return reply;
 }
 
-/* Returns 1 if they were added, 0 if there is no room yet, and -1 if the map is over. */
-static int try_to_add(Producer *self, const Request *payloads) {
+typedef enum Addition {
+    ADDED,
+    NO_ROOM_YET,
+    MAP_IS_OVER,
+} Addition;
+
+static Addition try_to_add(Producer *self, const Request *payloads) {
     Map *map = &self->map;
-    AUTO_REQUEST Request request = link_request(&self->link, "add");
+    AUTO_REQUEST Request request = link_request(&self->link, "add", self->receipt);
 
     while (!self->is_closed && (self->unanswered >= UNANSWERED_MAX || self->is_backed_up))
         pthread_cond_wait(&self->progressed, &self->lock);
     if (self->is_closed)
-        return -1;
-    request_add_text(&request, self->name);
+        return MAP_IS_OVER;
     request_add_number(&request, map->submitted);
     request_add_number(&request, self->form == ITEM_ARGUMENT);
     request_append(&request, payloads);
@@ -81,7 +85,7 @@ static int try_to_add(Producer *self, const Request *payloads) {
         note("%s is out of memory; waiting for room", self->server->url);
     self->found_it_full |= first && first->type == REDIS_REPLY_INTEGER;
     if (!first || !first->str)
-        return first ? 0 : -1;
+        return first ? NO_ROOM_YET : MAP_IS_OVER;
 
     int64_t count = (int64_t)request_count(payloads);
     Run *run = NEW(Run);
@@ -91,16 +95,16 @@ static int try_to_add(Producer *self, const Request *payloads) {
     tree_insert(&self->runs, &run->by_id);
     self->unanswered += map->options->detach ? 0 : count;
     map->submitted += count;
-    return 1;
+    return ADDED;
 }
 
 static bool add(Producer *self, const Request *payloads) {
     for (;; poll(NULL, 0, ROOM_AWAITED_MSEC)) {
         pthread_mutex_lock(&self->lock);
-        int added = try_to_add(self, payloads);
+        Addition addition = try_to_add(self, payloads);
         pthread_mutex_unlock(&self->lock);
-        if (added)
-            return added > 0;
+        if (addition != NO_ROOM_YET)
+            return addition == ADDED;
     }
 }
 
@@ -137,8 +141,7 @@ static void feed(Map *map) {
     map->items_refused = reader.refused;
     map->fed = stored || map->feed_failure.exit_code;
 
-    AUTO_REQUEST Request request = link_request(&self->link, "forget");
-    request_add_text(&request, self->name);
+    AUTO_REQUEST Request request = link_request(&self->link, "forget", self->receipt);
     freeReplyObject(link_call(&self->link, &request));
 }
 
@@ -215,7 +218,8 @@ static int run(const Options *options) {
         note("no machine works on %s yet", options->stream);
     self.form = form_for(options, json_object_get(survey, "machines"));
     self.cursor = xstrdup(text_of(survey, "latest_result"));
-    self.name = random_name();
+    AUTO_FREE char *name = random_name();
+    self.receipt = xasprintf("%s:map:%s", self.server->stream, name);
     self.map = (Map){&to_a_stream, options, .feeds = true, .label = xstrdup(options->stream)};
     return map_drive(&self.map);
 }

@@ -17,7 +17,7 @@ typedef struct Run {
 typedef struct Producer {
     Map map;
     const Server *server;
-    char *name;
+    char *receipt; /* the key of what it added last */
     ItemForm form;
     char *cursor; /* the last result that was read */
     Link link;    /* the feeder's */

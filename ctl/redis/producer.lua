@@ -1,8 +1,7 @@
--- What map and status do in Redis. Each call is one atomic step.
+-- What map and status do in Redis. It follows common.lua.
 
-local stream, results, dead, machines = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+local receipt = KEYS[5] -- of a map that adds
 
-local GROUP = 'wpd'
 local BACKLOG_MAX, RECEIPT_KEPT_SECONDS = 1000000, 24 * 3600
 
 local function id_after(first, offset)
@@ -12,8 +11,7 @@ end
 
 -- Adds the payloads with consecutive ids, and returns the first; or nothing while the backlog is too long, and 0
 -- while the server is out of memory. The map's receipt makes it safe to send the same ones again.
-local function add(map, position, is_text)
-    local receipt = stream .. ':map:' .. map
+local function add(position, is_text)
     local former = redis.call('HMGET', receipt, 'position', 'first')
     if former[1] == position then
         return former[2]
@@ -22,7 +20,7 @@ local function add(map, position, is_text)
     end
 
     local mark = is_text == '1' and {'text', 1} or {}
-    local first = redis.pcall('XADD', stream, '*', 'payload', ARGV[5], unpack(mark))
+    local first = redis.pcall('XADD', stream, '*', 'payload', ARGV[4], unpack(mark))
     if first.err then
         return string.find(first.err, 'OOM') and 0 or first
     end
@@ -30,8 +28,8 @@ local function add(map, position, is_text)
         redis.call('XDEL', stream, first)
         return redis.error_reply('ERR the stream has an entry with an id too high to count on from')
     end
-    for i = 6, #ARGV do
-        redis.call('XADD', stream, id_after(first, i - 5), 'payload', ARGV[i], unpack(mark))
+    for i = 5, #ARGV do
+        redis.call('XADD', stream, id_after(first, i - 4), 'payload', ARGV[i], unpack(mark))
     end
     redis.call('HSET', receipt, 'position', position, 'first', first)
     redis.call('EXPIRE', receipt, RECEIPT_KEPT_SECONDS)
@@ -40,8 +38,8 @@ end
 
 local operations = {}
 
-function operations.forget(map)
-    return redis.call('DEL', stream .. ':map:' .. map)
+function operations.forget()
+    return redis.call('DEL', receipt)
 end
 
 -- A feeder that has one of them finds it gone, and cancels its job.
@@ -64,17 +62,17 @@ end
 local function count_taken()
     local summary, taken = redis.pcall('XPENDING', stream, GROUP), 0
     for _, consumer in ipairs(summary[4] or {}) do
-        taken = taken + ((consumer[1] == 'returned' or consumer[1] == 'suspect') and 0 or consumer[2])
+        taken = taken + ((consumer[1] == RETURNED or consumer[1] == SUSPECT) and 0 or consumer[2])
     end
     return taken
 end
 
 function operations.survey()
-    local time, records = redis.call('TIME'), redis.call('HGETALL', machines)
+    local records = redis.call('HGETALL', machines)
     local oldest = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
     local latest = redis.call('XREVRANGE', results, '+', '-', 'COUNT', 1)[1]
     local survey = {
-        now = time[1] * 1000 + math.floor(time[2] / 1000),
+        now = milliseconds(),
         entries = redis.call('XLEN', stream),
         taken = count_taken(),
         results = redis.call('XLEN', results),
@@ -90,6 +88,6 @@ function operations.survey()
 end
 
 if ARGV[1] == 'add' then
-    return add(ARGV[2], ARGV[3], ARGV[4])
+    return add(ARGV[2], ARGV[3])
 end
 return operations[ARGV[1]](unpack(ARGV, 2))

@@ -56,16 +56,6 @@ static int64_t add_stream(Feeder *feeder, Request *fields, const json_t *outcome
     return (int64_t)(size - sent);
 }
 
-static void add_exit_code(Feeder *feeder, Request *fields, const json_t *outcome) {
-    json_auto_t *page =
-        job_is(outcome, "failed")
-            ? feeder_ask(feeder, "List", json_pack("{s[O]}", "ids", json_object_get(outcome, "id")))
-            : NULL;
-    const json_t *job = json_array_get(json_object_get(page, "jobs"), 0);
-
-    add_number(fields, "exit_code", job_exit_code(job ? job : outcome));
-}
-
 void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, const char *holder) {
     AUTO_REQUEST Request fields = {0};
     Slice payload = verbatim_text(json_object_get(outcome, "payload"));
@@ -82,7 +72,7 @@ void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, co
     if (payload.data)
         add_field(&fields, "payload", payload);
     else
-        add_exit_code(feeder, &fields, outcome);
+        add_number(&fields, "exit_code", job_exit_code(outcome));
     if (left_out + integer_of(outcome, "output_lost") > 0)
         add_number(&fields, "output_lost", left_out + integer_of(outcome, "output_lost"));
     if (!feeder->lost_daemon)

@@ -2,5 +2,5 @@
 
 #include "base/embed.h"
 
-EMBED(feeder_script, "ctl/redis/feeder.lua");
-EMBED(producer_script, "ctl/redis/producer.lua");
+EMBED(feeder_script, EMBEDDED_FILE("ctl/redis/common.lua") EMBEDDED_FILE("ctl/redis/feeder.lua"));
+EMBED(producer_script, EMBEDDED_FILE("ctl/redis/common.lua") EMBEDDED_FILE("ctl/redis/producer.lua"));

@@ -12,7 +12,7 @@ json_t *survey_stream(Link *link) {
     link_require(link);
     link_check_durability(link);
 
-    AUTO_REQUEST Request request = link_request(link, "survey");
+    AUTO_REQUEST Request request = link_request(link, "survey", NULL);
     AUTO_REPLY redisReply *reply = link_call(link, &request);
     json_t *survey = reply ? json_loadb(reply->str, reply->len, 0, NULL) : NULL;
     if (!survey)

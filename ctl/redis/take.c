@@ -42,7 +42,6 @@ static Take *take_open(Feeder *feeder, const char *name, const char *ids, json_t
 
     json_t *parameters = json_copy(feeder->parameters);
     json_object_set_new(parameters, "key", json_string(name));
-    json_object_set_new(parameters, "adopt", json_true()); /* the command may have changed since */
     feeder->lost_daemon |= !client_reconnect(&take->client, 0);
     if (take->client.connected)
         client_send(&take->client, "OpenBatch", parameters, false, NULL);

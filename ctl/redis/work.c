@@ -36,6 +36,8 @@ static void read_options(Work *work, const Options *options) {
     work->doorbell = (Link){feeder->link.server, feeder_script};
     feeder->parameters = job_parameters(options, true);
     json_object_set_new(feeder->parameters, "label", json_string(options->stream));
+    json_object_set_new(feeder->parameters, "adopt",
+                        json_true()); /* a take's command may have changed since */
 }
 
 /* An empty batch shows whether the pool exists, is of this kind and allows this user. */

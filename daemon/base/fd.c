@@ -197,3 +197,16 @@ int disk_space(int fd, DiskSpace *space) {
     *space = (DiskSpace){(int64_t)(disk.f_blocks * disk.f_frsize), (int64_t)(disk.f_bavail * disk.f_frsize)};
     return space->size > 0 ? 0 : -ENODATA;
 }
+
+int write_setting_at(int directory, const char *name, const char *format, ...) {
+    AUTO_BUFFER Buffer value = {0};
+    AUTO_CLOSE int file = openat(directory, name, O_WRONLY | O_CLOEXEC);
+    va_list arguments;
+
+    if (file < 0)
+        return -errno;
+    va_start(arguments, format);
+    buffer_vprintf(&value, format, arguments);
+    va_end(arguments);
+    return write_all(file, value.data, value.size);
+}

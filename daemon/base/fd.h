@@ -46,6 +46,9 @@ int receive_all(int socket, void *data, size_t size, FdList *fds); /* -EPIPE at 
 int unix_bind(int socket, const char *path);
 int unix_connect(int socket, const char *path);
 
+/* To one of the kernel's files, in one piece. */
+int write_setting_at(int directory, const char *name, const char *format, ...) PRINTF_LIKE(3);
+
 typedef struct DiskSpace {
     int64_t size, available;
 } DiskSpace;

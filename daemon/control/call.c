@@ -40,37 +40,50 @@ void call_end_aftermath(Call *call) {
         hook->fire(hook);
 }
 
+/* To Varlink, null is the same as leaving it out. */
+static bool is_absent(const json_t *value) {
+    return !value || json_is_null(value);
+}
+
+static const char *check_envelope(const json_t *parameters, const json_t *more, const json_t *oneway) {
+    if (!is_absent(parameters) && !json_is_object(parameters))
+        return "this is not a Varlink call: its parameters are no object";
+    if ((!is_absent(more) && !json_is_boolean(more)) || (!is_absent(oneway) && !json_is_boolean(oneway)))
+        return "this is not a Varlink call: more and oneway have to be true or false";
+    return NULL;
+}
+
 void call_begin(Connection *connection, const char *text, size_t size) {
     Call *call = &connection->call;
     json_error_t error;
-    json_t *parameters = NULL;
-    int more = 0, oneway = 0;
+    json_t *parameters = NULL, *more = NULL, *oneway = NULL;
     Loading loading = {.values_max = VALUES_MAX};
     json_auto_t *message = load_json((Slice){text, size}, &loading);
     AUTO_FREE char *flaw = loading.problem;
 
-    if (!message || json_unpack_ex(message, &error, 0, "{ss s?o s?b s?b}", "method", &call->method,
+    if (!message || json_unpack_ex(message, &error, 0, "{ss s?o s?o s?o}", "method", &call->method,
                                    "parameters", &parameters, "more", &more, "oneway", &oneway) < 0) {
         AUTO_FREE char *problem =
             xasprintf("cannot read this as a Varlink call: %s", flaw ? flaw : error.text);
         connection_refuse(connection, ERROR_BAD_INPUT, problem);
         return;
     }
-    if (parameters && !json_is_object(parameters) && !json_is_null(parameters)) {
-        connection_refuse(connection, ERROR_BAD_INPUT,
-                          "this is not a Varlink call: its parameters are no object");
+    const char *mistake = check_envelope(parameters, more, oneway);
+    if (mistake) {
+        connection_refuse(connection, ERROR_BAD_INPUT, mistake);
         return;
     }
+
     call_end_aftermath(call);
     connection->message = TAKE(message);
     connection->message_size = size + loading.values * VALUE_SIZE;
     call->parameters = parameters;
     call->unread = json_is_object(parameters) ? json_copy(parameters) : NULL;
-    call->more = more;
-    call->oneway = oneway;
+    call->more = json_is_true(more);
+    call->oneway = json_is_true(oneway);
     call->fds = TAKE(connection->fds_in);
 
-    if (connection->source || oneway)
+    if (connection->source || call->oneway)
         connection->server->dispatch(call);
     else
         call_reply(call, json_object());

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/process.h"
-#include "exec/cgroup_tree.h"
 #include "exec/ending.h"
 #include "exec/order.h"
 #include "exec/strays.h"
@@ -88,7 +88,7 @@ static void weigh_session(Cell *cell, int64_t nice) {
     if (nice == cell->nice)
         return;
     AUTO_CLOSE int runner = process_open(cell->runner.pid);
-    cgroup_write(runner, "autogroup", "%d", nice == UNLIMITED ? 0 : (int)nice);
+    write_setting_at(runner, "autogroup", "%d", nice == UNLIMITED ? 0 : (int)nice);
     cell->nice = nice;
 }
 

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "exec/cgroup_tree.h"
 
 /* What earlier jobs left charged, such as files in /dev/shm, is at most their peak. */
 static const int64_t LEFT_OVER_MAX = 16 * MIB, LEFT_OVER_SHARE_OF_LIMIT = 16;
@@ -28,24 +28,26 @@ static int open_file(const Cgroup *cgroup, const char *name) {
     return openat(cgroup->directory, name, O_RDONLY | O_CLOEXEC);
 }
 
-static int apply_limits(int directory, JobLimits limits) {
-    int r = 0;
+static int limit_memory(int directory, int64_t max) {
+    int r = write_setting_at(directory, "memory.swap.max", "0");
 
-    if (limits.memory_max != UNLIMITED) {
-        cgroup_write(directory, "memory.swap.max", "0"); /* absent where there is no swap to escape to */
-        r = cgroup_write(directory, "memory.oom.group", "1");
-    }
-    if (r == 0 && limits.memory_max != UNLIMITED)
-        r = cgroup_write(directory, "memory.max", "%" PRId64, limits.memory_max);
+    if (r == 0 || r == -ENOENT) /* a kernel without swap has no such file */
+        r = write_setting_at(directory, "memory.oom.group", "1");
+    return r < 0 ? r : write_setting_at(directory, "memory.max", "%" PRId64, max);
+}
+
+static int apply_limits(int directory, JobLimits limits) {
+    int r = limits.memory_max != UNLIMITED ? limit_memory(directory, limits.memory_max) : 0;
+
     if (r == 0 && limits.cpu_max != UNLIMITED)
-        r = cgroup_write(directory, "cpu.max", "%" PRId64 " %" PRId64, limits.cpu_max * CPU_PERIOD_USEC / 100,
-                         CPU_PERIOD_USEC);
+        r = write_setting_at(directory, "cpu.max", "%" PRId64 " %" PRId64,
+                             limits.cpu_max * CPU_PERIOD_USEC / 100, CPU_PERIOD_USEC);
     if (r == 0 && limits.tasks_max != UNLIMITED)
-        r = cgroup_write(directory, "pids.max", "%" PRId64, limits.tasks_max + 1); /* the runner is one */
+        r = write_setting_at(directory, "pids.max", "%" PRId64, limits.tasks_max + 1); /* the runner is one */
 
     /* Where the cpu controller is on, a nice value weighs only inside the cgroup, and this outside. */
     if (limits.nice != UNLIMITED)
-        cgroup_write(directory, "cpu.weight.nice", "%" PRId64, limits.nice);
+        write_setting_at(directory, "cpu.weight.nice", "%" PRId64, limits.nice);
     return r;
 }
 
@@ -68,6 +70,14 @@ int cgroup_create(Cgroup *cgroup, int tree, const char *worker, JobLimits limits
     return r;
 }
 
+static int remove_directory(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)place;
+    if (type == FTW_DP)
+        rmdir(path);
+    return 0;
+}
+
+/* A job that runs as the daemon's user can have made cgroups inside it. */
 void cgroup_destroy(Cgroup *cgroup) {
     if (!cgroup->name)
         return;
@@ -75,7 +85,10 @@ void cgroup_destroy(Cgroup *cgroup) {
     close_fd(&cgroup->memory_peak);
     close_fd(&cgroup->pids_events);
     close_fd(&cgroup->directory);
-    unlinkat(cgroup->tree, cgroup->name, AT_REMOVEDIR);
+    if (unlinkat(cgroup->tree, cgroup->name, AT_REMOVEDIR) < 0) {
+        AUTO_FREE char *path = xasprintf("/proc/self/fd/%d/%s", cgroup->tree, cgroup->name);
+        nftw(path, remove_directory, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    }
     free_and_clear(&cgroup->name);
 }
 
@@ -85,21 +98,37 @@ bool cgroup_suits(const Cgroup *cgroup, JobLimits limits) {
 
 bool cgroup_kill(Cgroup *cgroup) {
     cgroup->spent = true;
-    return cgroup->name && cgroup_write(cgroup->directory, "cgroup.kill", "1") == 0;
+    return cgroup->name && write_setting_at(cgroup->directory, "cgroup.kill", "1") == 0;
 }
 
 int cgroup_alarm(const Cgroup *cgroup) {
     return cgroup->name ? cgroup->pids_events : -1;
 }
 
+/* Before Linux 6.11 a refusal counts here whichever cgroup's limit it was for. The peak tells, from 6.1 on.
+ */
 bool cgroup_refused_a_task(const Cgroup *cgroup) {
-    return read_number(cgroup_alarm(cgroup), "\nmax ") > 0;
+    if (read_number(cgroup_alarm(cgroup), "\nmax ") == 0)
+        return false;
+    AUTO_CLOSE int peak = open_file(cgroup, "pids.peak");
+    return peak < 0 || read_number(peak, "") > cgroup->limits.tasks_max;
 }
 
-static bool ran_out_of_memory(const Cgroup *cgroup) {
+/* NULL unless the kernel has killed for memory. `oom` counts only where the limit was this cgroup's. */
+static char *describe_memory_kill(const Cgroup *cgroup) {
     AUTO_CLOSE int events = open_file(cgroup, "memory.events");
 
-    return read_number(events, "\noom_kill ") > 0;
+    if (read_number(events, "\noom_kill ") == 0)
+        return NULL;
+    if (cgroup->limits.memory_max != UNLIMITED && read_number(events, "\noom ") > 0)
+        return xasprintf("killed at memory_max (%s)", format_size(cgroup->limits.memory_max).text);
+    return xstrdup("killed, as the machine or the service ran out of memory");
+}
+
+static bool has_children(const Cgroup *cgroup) {
+    struct stat status;
+
+    return fstat(cgroup->directory, &status) == 0 && status.st_nlink > 2;
 }
 
 static void fail(Outcome *outcome, char *reason) {
@@ -125,10 +154,11 @@ void cgroup_account(Cgroup *cgroup, Outcome *outcome) {
     }
     cgroup->spent |= memory_max != UNLIMITED && cgroup->memory_peak < 0;
 
-    if (outcome->state != JOB_SUCCEEDED && ran_out_of_memory(cgroup)) {
-        fail(outcome, memory_max == UNLIMITED
-                          ? xstrdup("killed, as the machine ran out of memory")
-                          : xasprintf("killed at memory_max (%s)", format_size(memory_max).text));
+    cgroup->spent |= has_children(cgroup);
+
+    char *memory_kill = outcome->state != JOB_SUCCEEDED ? describe_memory_kill(cgroup) : NULL;
+    if (memory_kill) {
+        fail(outcome, memory_kill);
         cgroup->spent = true;
     } else if (cgroup_refused_a_task(cgroup)) {
         fail(outcome,

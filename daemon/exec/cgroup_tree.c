@@ -8,19 +8,6 @@
 
 #include "base/fd.h"
 
-int cgroup_write(int directory, const char *name, const char *format, ...) {
-    AUTO_BUFFER Buffer value = {0};
-    AUTO_CLOSE int file = openat(directory, name, O_WRONLY | O_CLOEXEC);
-    va_list arguments;
-
-    if (file < 0)
-        return -errno;
-    va_start(arguments, format);
-    buffer_vprintf(&value, format, arguments);
-    va_end(arguments);
-    return write_all(file, value.data, value.size);
-}
-
 static const char *mount_point(void) {
     if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0)
         return "/sys/fs/cgroup";
@@ -82,9 +69,9 @@ int cgroup_tree_claim(const char *path, const Host *host) {
 
     if (tree < 0 || (mkdirat(tree, "daemon", 0755) < 0 && errno != EEXIST))
         return -errno;
-    int r = cgroup_write(tree, "daemon/cgroup.procs", "0");
+    int r = write_setting_at(tree, "daemon/cgroup.procs", "0");
     for (Controller controller = 0; controller < CONTROLLER_COUNT && r == 0; controller++)
         if (host->controllers & 1U << controller)
-            r = cgroup_write(tree, "cgroup.subtree_control", "+%s", controller_name(controller));
+            r = write_setting_at(tree, "cgroup.subtree_control", "+%s", controller_name(controller));
     return r < 0 ? r : take_fd(&tree);
 }

@@ -12,5 +12,3 @@ void cgroup_tree_guess(Host *host);
 
 /* Moves the daemon to a leaf and turns the controllers on. Returns the open tree, or a negative errno. */
 int cgroup_tree_claim(const char *path, const Host *host);
-
-int cgroup_write(int directory, const char *name, const char *format, ...) PRINTF_LIKE(3);

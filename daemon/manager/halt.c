@@ -3,12 +3,14 @@
 #include "manager/bulk.h"
 #include "manager/inlets.h"
 #include "store/select.h"
+#include "store/writes.h"
 
 typedef struct Halt {
     Bulk bulk;
     Lane *lane;
     Selection selection;
     SelectJobs select;
+    DoomBatch doom; /* it shares the failure's commit, so that a crash cannot undo the halt */
 } Halt;
 
 static void cancel_if_unstarted(Bulk *bulk, Job *job) {
@@ -31,8 +33,8 @@ static void on_selected(StoreRequest *request) {
     bulk_start(&halt->bulk);
 }
 
-static void on_caught_up(StoreRequest *barrier) {
-    Halt *halt = OWNER(barrier, Halt, bulk.barrier);
+static void on_doomed(StoreRequest *request) {
+    Halt *halt = OWNER(request, Halt, doom.request);
 
     store_select_jobs(halt->bulk.manager->store, &halt->select, on_selected);
 }
@@ -44,10 +46,11 @@ void halt_batch(Manager *manager, BatchId batch, Lane *lane) {
         {manager, &halt->select.matches.ids, .bans = true, .visit = cancel_if_unstarted, .done = on_done},
         lane,
         {.any_owner = true, .states = STATES_UNSTARTED, .batch = batch},
-        {.selection = &halt->selection}};
+        {.selection = &halt->selection},
+        {.batch = batch}};
     lane->references++;
     lane->halts++;
     pool_take_back_reserved(&manager->scheduler, lane->share->pool);
     inlets_cancel(manager, batch);
-    store_barrier(manager->store, &halt->bulk.barrier, false, on_caught_up);
+    store_doom_batch(manager->store, &halt->doom, on_doomed);
 }

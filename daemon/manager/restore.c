@@ -93,8 +93,9 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
         else
             halt_if_asked(self->manager, span, pool);
     } else if (span->doomed || span->kind == BATCH_ATTACHED) {
-        endings_add_unstarted(self->manager, (Subject){span->ids.first, .pool = pool},
-                              span->doomed ? VERDICT_CANCELLED : VERDICT_CALLER_CUT_OFF, 0);
+        for (JobId id = span->ids.first; id <= span->ids.last; id++)
+            endings_add_unstarted(self->manager, (Subject){id, .pool = pool},
+                                  span->doomed ? VERDICT_CANCELLED : VERDICT_CALLER_CUT_OFF, 0);
     } else {
         queue_span(self, span, pool, span->due);
     }

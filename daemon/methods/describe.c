@@ -248,7 +248,7 @@ json_t *describe_outcome(const JobRecord *record) {
     put(object, "position", json_integer(record->position));
     put(object, "state", json_string_nocheck(job_state_name(outcome->state)));
     if (outcome->reason)
-        put(object, "reason", string_to_json(outcome->reason));
+        put_ending(object, outcome);
     if (outcome->output_lost > 0)
         put(object, "output_lost", json_integer(outcome->output_lost));
     if (record->batch->payloads) {

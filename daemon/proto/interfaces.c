@@ -2,5 +2,5 @@
 
 #include "base/embed.h"
 
-EMBED(manager_interface, "daemon/proto/io.wpd.Manager.varlink");
-EMBED(service_interface, "daemon/proto/org.varlink.service.varlink");
+EMBED(manager_interface, EMBEDDED_FILE("daemon/proto/io.wpd.Manager.varlink"));
+EMBED(service_interface, EMBEDDED_FILE("daemon/proto/org.varlink.service.varlink"));

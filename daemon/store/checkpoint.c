@@ -5,7 +5,7 @@
 #include "base/log.h"
 
 /* So that fewer than one lone job in a hundred meets a checkpoint. */
-static const int LOG_PAGES_ENOUGH = 3000;
+static const int64_t LOG_SIZE_ENOUGH = 12 * MIB, PAGE_BYTES = 4 * KIB;
 
 static const useconds_t READER_AWAITED_USEC = 50;
 
@@ -29,8 +29,8 @@ void checkpoints_take_over(Checkpoints *checkpoints, Database *db) {
     sqlite3_busy_handler(db->connection, on_busy, NULL);
 }
 
-bool checkpoint_is_due(const Checkpoints *checkpoints) {
-    return checkpoints->log_pages >= checkpoints->failed_at + LOG_PAGES_ENOUGH;
+bool checkpoint_is_due(const Checkpoints *checkpoints, int64_t room) {
+    return (checkpoints->log_pages - checkpoints->failed_at) * PAGE_BYTES > MIN(LOG_SIZE_ENOUGH, room);
 }
 
 void checkpoint_run(Checkpoints *checkpoints, Database *db) {

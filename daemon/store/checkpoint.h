@@ -13,7 +13,9 @@ typedef struct Checkpoints {
 } Checkpoints;
 
 void checkpoints_take_over(Checkpoints *checkpoints, Database *db);
-bool checkpoint_is_due(const Checkpoints *checkpoints);
+
+/* `room` is what the database can count on growing by. */
+bool checkpoint_is_due(const Checkpoints *checkpoints, int64_t room);
 
 /* The next commit uses the log from its start. A failure is logged, and loses nothing. */
 void checkpoint_run(Checkpoints *checkpoints, Database *db);

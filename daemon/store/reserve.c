@@ -13,7 +13,7 @@ Reserve reserve_open(const char *database_path) {
     AUTO_FREE char *path = xasprintf("%s-reserve", database_path);
     int file = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
-    return (Reserve){file, MAX(lseek(file, 0, SEEK_END), 0)};
+    return (Reserve){file, MAX(lseek(file, 0, SEEK_END), 0), RESERVE_MAX};
 }
 
 static void resize(Reserve *reserve, int64_t size) {

@@ -127,6 +127,18 @@ void store_doom_job(Store *store, DoomJob *doom, StoreDone done) {
     store_write(store, &doom->request, (StoreRequest){.apply = doom_job, .done = done, .insists = true});
 }
 
+static void doom_batch(Database *db, StoreRequest *request) {
+    db_run(
+        db,
+        "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = 1 WHERE outcome IS NULL AND batch = ?1 AND state = ?2"
+        " AND id BETWEEN (SELECT first_job FROM batches WHERE id = ?1) AND (SELECT last_job FROM batches WHERE id = ?1)",
+        sql_integer(OWNER(request, DoomBatch, request)->batch), sql_integer(JOB_QUEUED));
+}
+
+void store_doom_batch(Store *store, DoomBatch *doom, StoreDone done) {
+    store_write(store, &doom->request, (StoreRequest){.apply = doom_batch, .done = done, .insists = true});
+}
+
 static void set_priority(Database *db, StoreRequest *request) {
     const SetPriority *set = OWNER(request, SetPriority, request);
 

@@ -72,6 +72,14 @@ typedef struct DoomJob {
 
 void store_doom_job(Store *store, DoomJob *doom, StoreDone done);
 
+/* Records that a batch's queued jobs are about to be cancelled. */
+typedef struct DoomBatch {
+    StoreRequest request;
+    BatchId batch;
+} DoomBatch;
+
+void store_doom_batch(Store *store, DoomBatch *doom, StoreDone done);
+
 typedef struct SetPriority {
     StoreRequest request;
     IdSet ids;

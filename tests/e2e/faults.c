@@ -59,14 +59,21 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
     return is_set("no-threads") ? EAGAIN : __real_pthread_create(thread, attributes, run, argument);
 }
 
-/* A flush takes for as long as a test holds the lock on `gate-1`, and fails while `bad-disk` exists. This
- * stands in for SQLite's calls too. */
+static bool is_database(int file) {
+    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file);
+    AUTO_FREE char *path = realpath(link, NULL);
+
+    return path && streq(basename(path), "wpd.db");
+}
+
+/* A flush takes for as long as a test holds the lock on `gate-1`, and fails while `bad-disk` exists, or
+ * `bad-database` for that file alone. This stands in for SQLite's calls too. */
 int fdatasync(int fildes) {
     AUTO_CLOSE int gate = open_control("gate-1");
 
     if (gate >= 0)
         flock(gate, LOCK_SH);
-    if (is_set("bad-disk")) {
+    if (is_set("bad-disk") || (is_set("bad-database") && is_database(fildes))) {
         errno = EIO;
         return -1;
     }

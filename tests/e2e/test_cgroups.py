@@ -44,6 +44,12 @@ class Endings(Delegated, test_jobs.Endings):
         self.wpctl("run", "--shell", "trap '' TERM; sleep 1000", code=124)
         until(lambda: [path.name for path in self.cgroup.iterdir() if path.is_dir()] == ["daemon"])
 
+    def test_cgroups_that_a_job_has_made_go_too(self):
+        self.start(pools(default="max_workers = 1;"))
+        self.wpctl("run", "--shell", f"cd {self.cgroup}/worker-0.* && mkdir -p own/deeper")
+        self.wpctl("run", "true")
+        self.assertEqual(list(self.cgroup.glob("*/own")), [])
+
 
 class Leaks(Delegated, test_limits.Leaks):
     pass

@@ -68,6 +68,17 @@ class Restarts(Handling):
         self.finish(client, 1)
         self.assertEqual(self.states(), ["interrupted", "cancelled", "cancelled"])
 
+    def test_a_halt_that_a_crash_cuts_short_is_completed(self):
+        self.start(pools(default="max_workers = 1;"))
+        self.wpctl("pause")
+        self.wpctl("map", "--halt", "--detach", "env", input=b"false\n" + b"true\n" * 200000)
+        self.wpctl("resume")
+        self.wpctl("wait", 1, code=1)
+        self.crash()
+        self.start()
+        self.wpctl("wait", 200001, code=125)
+        self.assertEqual(self.jobs("--state", "succeeded"), [])
+
     def test_one_that_does_not_come_back_is_given_up(self):
         self.start(pools(default="max_workers = 0;"))
         wait = self.spawn("wait", self.submit("true"), env={**self.env, "WPD_RECONNECT": "1200ms"})

@@ -19,6 +19,12 @@ class Protocol(DaemonTest):
         client.send(method, **parameters)
         return client.receive().get("error")
 
+    def test_null_is_as_good_as_absent(self):
+        self.start()
+        client = self.connect()
+        client.socket.sendall(b'{"method":"io.wpd.Manager.Status","parameters":null,"more":null,"oneway":null}\0')
+        self.assertIn("pools", client.receive()["parameters"])
+
     def test_the_description_names_exactly_what_is_served(self):
         self.start()
         self.assertEqual(self.call(f"{SERVICE}.GetInfo")["interfaces"], [SERVICE, "io.wpd.Manager"])

@@ -5,6 +5,7 @@ import pathlib
 import subprocess
 
 import ailing
+from handling import handler
 from harness import WPD, pools, until
 
 
@@ -65,6 +66,16 @@ class FullDisk(ailing.Ailing):
             self.wpctl("cancel", job)
         self.wpctl("clean", "--all")
 
+    def test_a_result_that_does_not_fit_holds_up_nothing(self):
+        gate = self.gate()
+        script = f"echo >&4; read -r job <&3; {gate.script}; printf '{{\"id\":1,\"result\":\"%08000000d\"}}\\n' 0 >&4; read -r job <&3"
+        self.start(pools(default=handler(["sh", "-c", script], user="root")))
+        self.running(job := self.submit("--payload", "0"))
+        self.fill()
+        gate.open()
+        self.assertIn("the disk is full", self.wpctl("log", "-f", job, code=74).stderr)
+        self.wpctl("clean", "--all")
+
     def test_its_own_jobs_fill_it(self):
         self.start(pools(default="max_workers = 0;", other=""))
         self.assertIn("the disk is full", self.wpctl("map", "--detach", "true", input=(b"x" * 10000 + b"\n") * 6000, code=74).stderr)
@@ -98,6 +109,23 @@ class BadDisk(ailing.Ailing):
         self.start()
         self.assertEqual(self.states(), ["succeeded"] * 2)
         self.assertFalse((self.dir / "ran").exists())
+
+    def test_checkpoints_fail_for_a_while(self):
+        def add_forty_megabytes():
+            self.wpctl("map", "--detach", "true", input=(b"x" * 99999 + b"\n") * 400)
+            return (self.home / "wpd.db-wal").stat().st_size
+
+        self.start_faulty(pools(default="max_workers = 0;"))
+        (self.dir / "bad-database").touch()
+        self.assertGreater(add_forty_megabytes(), 40e6)
+        self.assertEqual(self.log.read_text().count("cannot copy the store's log"), 1)
+        self.assert_calm()
+        (self.home / "wpd.db").write_bytes((self.home / "wpd.db").read_bytes()[:4096])  # what was not flushed is lost
+        (self.dir / "bad-database").unlink()
+        self.assertLess(add_forty_megabytes(), 20e6)
+        self.crash()
+        self.start()
+        self.assertTrue(self.wpctl("list", "--all", "--items").stdout == (b"x" * 99999 + b"\n") * 800)
 
     def test_a_flush_takes_seconds(self):
         self.start_faulty(pools(default=""))

@@ -8,6 +8,7 @@ cat >/etc/wpd/wpd.conf <<'CONFIG'
 pools = {
   default = { max_workers = 2; };
   small = { memory_max = "50M"; tasks_max = 10; max_workers = 1; };
+  roomy = { memory_max = "500M"; tasks_max = 1000; max_workers = 1; };
   slow = { cpu_max = "20%"; job_timeout = "3s"; };
   warm = {
     handler = ["perl", "-e", "open J, '<&=3'; open A, '>&=4'; select A; $| = 1; print qq(\\n); while (<J>) { ($id, $size) = /id.:(\\d+).*:(\\d+)/; $x = 'x' x $size; print qq({\"id\":$id}\\n) }"];
@@ -41,6 +42,32 @@ done
 wpctl resume -p warm >/dev/null
 runuser -u ann -- wpctl wait -p warm || :
 
+# The service's own limits are not the pool's.
+systemctl set-property --runtime wpd MemoryMax=200M TasksMax=100
+try past-the-services-memory -p roomy dd if=/dev/zero of=/dev/null bs=300M count=1
+try past-the-services-tasks -p roomy perl -e 'while (defined(my $child = fork)) { $child or exec "sleep", 100 } sleep 1; exit 3'
+
 wpctl list --all --json
 pgrep -cfx 'perl -e fork while 1' || :
 systemctl show wpd --property MainPID
+
+# A user's own daemon, whose quota fills up and is raised.
+truncate -s 400M /srv/disk
+mkfs.ext4 -qO quota /srv/disk
+mount -o loop,usrquota /srv/disk /mnt
+chown ann /mnt
+setquota -u ann 0 60000 0 0 /mnt
+as_ann() {
+    runuser -u ann -- env WPD_SOCKET=/mnt/store/wpd.sock "$@"
+}
+as_ann wpd --dir /mnt/store 2>/dev/null &
+until as_ann wpctl pause >/dev/null 2>&1; do sleep 0.1; done
+seq 300 | as_ann wpctl map --detach echo >/dev/null
+as_ann dd if=/dev/zero of=/mnt/filler bs=64K 2>/dev/null || :
+yes "$(head -c 10000 /dev/zero | tr '\0' x)" | head -n 3000 | as_ann wpctl map --detach --label refused true 2>&1 || echo "over quota: $?"
+as_ann wpctl cancel --label refused >/dev/null || :
+as_ann wpctl cancel 2-300 >/dev/null
+as_ann wpctl clean --state cancelled >/dev/null
+rm /mnt/filler
+as_ann wpctl resume >/dev/null
+echo "within quota: $(as_ann wpctl log -f 1) $(as_ann wpctl run echo again </dev/null)"

@@ -24,6 +24,7 @@ class Guest(unittest.TestCase):
     @unittest.skipUnless(shutil.which("qemu-system-x86_64"), "it needs qemu; see `make deps-vm`")
     def test_each_limit_bites_and_the_neighbours_go_on(self):
         tree = trees.tree_with_package("bookworm")
+        trees.install(tree, "e2fsprogs quota")
         (tree / "etc/systemd/system/guest.service").write_text(UNIT)
         with tempfile.TemporaryDirectory(dir=trees.WORK) as scratch:
             guest.make_disk(tree, f"{scratch}/disk")
@@ -43,7 +44,10 @@ class Guest(unittest.TestCase):
             "before": ("succeeded", None),
             "greedy": ("failed", "its handler was ended (killed at memory_max (50.0 MiB))"),
             "after": ("succeeded", None),
+            "past-the-services-memory": ("failed", "killed, as the machine or the service ran out of memory"),
+            "past-the-services-tasks": ("failed", "exited with 3"),
         }, out)
         self.assertTrue(0.1 < jobs["spinner"]["cpu_seconds"] < 1, jobs["spinner"])
         self.assertGreater(jobs["pair"]["peak_memory"], 120 << 20)
         self.assertRegex(out, r"(MainPID=\d+)\n(.|\n)*\n0\n\1\n")
+        self.assertRegex(out, "the disk is full.*\nover quota: 74\nwithin quota: 1 again\n")
