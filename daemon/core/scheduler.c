@@ -115,6 +115,16 @@ Job *scheduler_find_job(const Scheduler *scheduler, JobId id) {
     return job && job->id == id ? job : NULL;
 }
 
+Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId from) {
+    for (JobId id = idset_from(jobs, from); id;) {
+        Job *job = scheduler_job_from(scheduler, id);
+        if (!job || idset_contains(jobs, job->id))
+            return job;
+        id = idset_from(jobs, job->id);
+    }
+    return NULL;
+}
+
 void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool stored) {
     Counters *counters = &job_pool(job)->counters;
 

@@ -93,6 +93,9 @@ Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name);
 Job *scheduler_find_job(const Scheduler *scheduler, JobId id);
 Job *scheduler_job_from(const Scheduler *scheduler, JobId id);
 
+/* The unfinished member of `jobs` with the least id from `from` on, or NULL. */
+Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId from);
+
 /* At start-up: a pool that the store knows, whether or not the file still has it. */
 Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name);
 

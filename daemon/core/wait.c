@@ -10,16 +10,6 @@ int wait_compare(const TreeNode *a, const TreeNode *b) {
     return COMPARE((uintptr_t)x->jobs, (uintptr_t)y->jobs);
 }
 
-Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId from) {
-    for (JobId id = idset_from(jobs, from); id;) {
-        Job *job = scheduler_job_from(scheduler, id);
-        if (!job || idset_contains(jobs, job->id))
-            return job;
-        id = idset_from(jobs, job->id);
-    }
-    return NULL;
-}
-
 Job *wait_next_unstarted(const Scheduler *scheduler, const Wait *wait, const Job *after) {
     const IdSet *jobs = wait_reach(wait);
     JobId from = after ? job_id_after_peers(after) : jobs == wait->jobs ? wait->hangs_on : 1;

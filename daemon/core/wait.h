@@ -37,9 +37,6 @@ static inline bool wait_is_for_one_lane(const Wait *wait) {
 char *scheduler_begin_wait(Scheduler *scheduler, Wait *wait);
 void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait);
 
-/* The unfinished member of `jobs` with the least id from `from` on, or NULL. */
-Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId from);
-
 /* For the rest of the core. */
 int wait_compare(const TreeNode *a, const TreeNode *b);
 void waits_pass(Scheduler *scheduler, JobId ended);

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/process.h"
-#include "exec/ending.h"
+#include "exec/exit_reason.h"
 #include "exec/order.h"
 #include "exec/strays.h"
 

@@ -1,6 +1,6 @@
 #include "manager/cleaner.h"
 
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 
 static Pinned gather_pins(const Manager *manager) {
     Pinned pinned = {0};

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "manager/endings.h"
 #include "manager/halt.h"
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 
 static const int64_t MANY_QUEUED = 100;
 
@@ -64,8 +64,8 @@ static void store_outcome(Manager *manager, const Attempt *attempt, const Batch 
 
     if (worker->has_handler) {
         account_for_result(manager, attempt, &end.outcome);
-        gather_result(&manager->gather, worker->pool->ahead > 0 || worker->pool->queue.size > MANY_QUEUED,
-                      now);
+        group_commit_result(&manager->group_commit,
+                            worker->pool->ahead > 0 || worker->pool->queue.size > MANY_QUEUED, now);
         endings_add_payload(manager, end, subject, now - worker->since);
     } else {
         endings_add(manager, end, subject);

@@ -38,7 +38,7 @@ static void on_stored(StoreRequest *request) {
         manager->latest_ending = NULL;
     close_to_joiners(ending);
     manager->unstored_results -= ending->results_size;
-    manager_notify(manager, ending->batch, ending->batch ? idset_bounds(&ending->end.ids) : (IdRange){0});
+    observers_tell(manager, ending->batch, ending->batch ? idset_bounds(&ending->end.ids) : (IdRange){0});
     FOR_EACH_RANGE(jobs, &ending->end.ids)
         events_tell_jobs(manager,
                          ending->end.retry_at ? "retrying" : job_state_name(ending->end.outcome.state),
@@ -121,7 +121,7 @@ void endings_add_unstarted(Manager *manager, Subject subject, Verdict verdict, J
 static void on_batch_stored(StoreRequest *request) {
     BatchEnding *ending = OWNER(request, BatchEnding, cut.request);
 
-    manager_notify_all(ending->manager);
+    observers_tell_all(ending->manager);
     free(ending);
 }
 

@@ -7,7 +7,7 @@
 #include "core/command.h"
 #include "manager/conclusion.h"
 #include "manager/events.h"
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 
 typedef struct Start {
     StartJob request;
@@ -51,7 +51,7 @@ static void complete_command(Execution *execution) {
     resources_add_variables(&manager->scheduler, &worker->grants, &assignment->variables);
     if (assignment->batch->kind == BATCH_ATTACHED)
         assignment->streams = take_streams(manager, assignment->id);
-    gather_lap_began(&manager->gather, &execution->lap, manager->scheduler.now);
+    group_commit_lap_began(&manager->group_commit, &execution->lap, manager->scheduler.now);
 }
 
 void execution_assign(Execution *execution, List *assignments) {
@@ -112,7 +112,7 @@ void execution_start(Manager *manager, Attempt *attempt) {
     if (attempt->worker->has_handler)
         return;
     execution->awaits_store = true;
-    gather_start_requested(&manager->gather);
+    group_commit_start_requested(&manager->group_commit);
 
     Start *start = NEW(Start);
     *start = (Start){{.id = attempt->job->id, .started = wall_now()}, execution};
@@ -144,7 +144,7 @@ static void end_attempt(Execution *execution, Outcome outcome, OutputFiles files
         execution->thread->bytes_assigned -= execution->payload_size;
     }
     if (execution->assigned && !execution->assignment.batch->payloads)
-        gather_lap_ended(&manager->gather, &execution->lap, manager->scheduler.now);
+        group_commit_lap_ended(&manager->group_commit, &execution->lap, manager->scheduler.now);
     conclude(manager, TAKE(execution->attempt), execution, outcome, files);
 }
 

@@ -1,7 +1,7 @@
 #include "manager/halt.h"
 
 #include "manager/bulk.h"
-#include "manager/inlets.h"
+#include "manager/open_inputs.h"
 #include "store/select.h"
 #include "store/writes.h"
 
@@ -51,6 +51,6 @@ void halt_batch(Manager *manager, BatchId batch, Lane *lane) {
     lane->references++;
     lane->halts++;
     pool_take_back_reserved(&manager->scheduler, lane->share->pool);
-    inlets_cancel(manager, batch);
+    open_inputs_cancel(manager, batch);
     store_doom_batch(manager->store, &halt->doom, on_doomed);
 }

@@ -13,19 +13,12 @@
 #include "manager/endings.h"
 #include "manager/execution.h"
 #include "manager/handlers.h"
-#include "manager/inlets.h"
+#include "manager/open_inputs.h"
 #include "manager/restore.h"
 #include "manager/workers.h"
 
 static const unsigned TRIM_AFTER_EVENTS = 100;
 static const Usec TRIM_DELAY = 2 * SECOND;
-
-void manager_notify(Manager *manager, BatchId batch, IdRange jobs) {
-    LIST_FOR_EACH(Observer, observer, &manager->observers, node)
-        if ((!batch && !jobs.first) || (batch && observer->batch == batch) ||
-            (observer->job && observer->job >= jobs.first && observer->job <= jobs.last))
-            observer->notify(observer);
-}
 
 static void carry_out(Manager *manager, const Action *action) {
     switch (action->kind) {
@@ -181,9 +174,9 @@ static void settle(Manager *manager) {
         due = scheduler_tick(&manager->scheduler);
         busy = manager_act(manager) || deliver_payloads(manager);
         if (!busy) {
-            Usec orphans_due = inlets_expire(manager), retention_due = retention_advance(manager);
+            Usec orphans_due = open_inputs_expire(manager), retention_due = retention_advance(manager);
             due = MIN(due, MIN(orphans_due, retention_due));
-            Usec held_until = gather_hold(&manager->gather, manager->scheduler.now);
+            Usec held_until = group_commit_hold(&manager->group_commit, manager->scheduler.now);
             store_flush(manager->store, held_until != NEVER);
             due = MIN(due, held_until);
         }

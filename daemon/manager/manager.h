@@ -3,10 +3,11 @@
 
 #include "control/server.h"
 #include "core/scheduler.h"
-#include "manager/gather.h"
+#include "manager/group_commit.h"
 #include "manager/instance.h"
 #include "manager/load.h"
 #include "manager/notify.h"
+#include "manager/observers.h"
 #include "manager/reload.h"
 #include "manager/retention.h"
 #include "manager/shutdown.h"
@@ -35,14 +36,14 @@ struct Manager {
     Scheduler scheduler;
     Store *store;
     Server server;
-    Gather gather;
+    GroupCommit group_commit;
     int64_t jobs_assigned;          /* that are with their workers */
     atomic_size_t unstored_results; /* in bytes */
     unsigned events_since_trim;
     Usec trim_at;
 
     BatchId last_batch;
-    List observers, attachments, inlets, abandoned, pins, subscribers;
+    List observers, attachments, open_inputs, abandoned, pins, subscribers;
     IdSet orphaned_batches; /* that were open when the last daemon went */
     Retention retention;
     LoadCounts load;
@@ -59,18 +60,3 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
 
 /* Carries out the scheduler's actions. It follows every event. Returns whether there were any. */
 bool manager_act(Manager *manager);
-
-/* Someone who wants to know when the store has news of a batch or of a job. */
-typedef struct Observer {
-    ListNode node;
-    BatchId batch;
-    JobId job;
-    void (*notify)(struct Observer *observer); /* it may remove itself from `observers`, and no other */
-} Observer;
-
-/* With neither a batch nor jobs it notifies every observer. */
-void manager_notify(Manager *manager, BatchId batch, IdRange jobs);
-
-static inline void manager_notify_all(Manager *manager) {
-    manager_notify(manager, 0, (IdRange){0});
-}

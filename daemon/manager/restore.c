@@ -10,7 +10,7 @@
 #include "manager/halt.h"
 #include "manager/holds.h"
 #include "manager/pools.h"
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 #include "store/recovery.h"
 
 typedef struct Restoration {

@@ -3,7 +3,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "manager/execution.h"
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 
 static const Usec QUIET_ENOUGH = 250 * MSEC, ANSWERING_MAX = 5 * SECOND;
 

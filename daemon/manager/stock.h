@@ -3,7 +3,7 @@
 
 #include "exec/assignment.h"
 #include "manager/manager.h"
-#include "store/parcels.h"
+#include "store/payloads.h"
 
 typedef struct Stock {
     Tree parcels;

@@ -108,7 +108,7 @@ void workers_hear(Manager *manager, Report *report) {
         scheduler_worker_ready(&manager->scheduler, worker);
         break;
     case REPORT_OUTPUT:
-        manager_notify(manager, 0, (IdRange){report->assignment->id, report->assignment->id});
+        observers_tell(manager, 0, (IdRange){report->assignment->id, report->assignment->id});
         break;
     case REPORT_LINGERING:
         execution_lingers(execution_of(report->assignment));

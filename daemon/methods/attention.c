@@ -7,7 +7,7 @@
 #include "manager/execution.h"
 #include "manager/handlers.h"
 #include "manager/restore.h"
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/waiting.h"

@@ -5,7 +5,7 @@
 
 #include "core/command.h"
 #include "manager/endings.h"
-#include "manager/inlets.h"
+#include "manager/open_inputs.h"
 #include "methods/describe.h"
 #include "methods/submission.h"
 #include "proto/message.h"
@@ -44,7 +44,7 @@ void feed_disconnect(Hook *session) {
     if (feed->submission.add.first_position == 0)
         retention_note_ending(feed->submission.manager, admission_pool(&feed->submission.admission),
                               JOB_CANCELLED);
-    list_remove(&feed->submission.manager->inlets, &feed->inlet.node);
+    list_remove(&feed->submission.manager->open_inputs, &feed->open_input.node);
     feed_free(feed);
 }
 
@@ -105,7 +105,7 @@ static void on_piece_stored(StoreRequest *request) {
     }
     if (add->input == INPUT_COMPLETE)
         feed->input = INPUT_COMPLETE;
-    manager_notify_all(feed->submission.manager);
+    observers_tell_all(feed->submission.manager);
     if (feed->items_left > 0)
         add_piece(feed);
     else
@@ -202,8 +202,8 @@ void method_add_items(Call *call) {
     }
 }
 
-void feed_cancel(Inlet *inlet) {
-    Feed *feed = OWNER(inlet, Feed, inlet);
+void feed_cancel(OpenInput *open_input) {
+    Feed *feed = OWNER(open_input, Feed, open_input);
 
     close_input(feed, INPUT_CANCELLED);
     if (feed->submission.admission.in_line)
@@ -223,9 +223,9 @@ static bool feed_matches(const Feed *feed, const Selection *selection) {
 int64_t feeds_close(Manager *manager, const Selection *selection) {
     int64_t closed = 0;
 
-    LIST_FOR_EACH(Feed, feed, &manager->inlets, inlet.node)
+    LIST_FOR_EACH(Feed, feed, &manager->open_inputs, open_input.node)
         if (feed->input == INPUT_OPEN && feed_matches(feed, selection)) {
-            feed_cancel(&feed->inlet);
+            feed_cancel(&feed->open_input);
             closed++;
         }
     return closed;

@@ -1,11 +1,11 @@
 /* A feed is a batch that its connection is still adding items to. */
 #pragma once
 
-#include "manager/inlets.h"
+#include "manager/open_inputs.h"
 #include "methods/submission.h"
 
 typedef struct Feed {
-    Inlet inlet;
+    OpenInput open_input;
     Submission submission;
     Hook session;
     char *label;
@@ -33,5 +33,5 @@ int64_t feeds_close(Manager *manager, const Selection *selection);
 /* For OpenBatch. */
 void feed_free(Feed *feed);
 void feed_queued(Submission *submission, bool ok);
-void feed_cancel(Inlet *inlet);
+void feed_cancel(OpenInput *open_input);
 void feed_disconnect(Hook *session);

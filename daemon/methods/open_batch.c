@@ -7,7 +7,7 @@ static void begin_feeding(Feed *feed) {
     Call *call = submission->call;
     json_t *receipt = submission_receipt(submission, "batch", submission->batch->id);
 
-    if (submission->find.twin.batch) {
+    if (submission->find.duplicate.batch) {
         put(receipt, "existing", json_true());
         put(receipt, "label", json_string(feed->label));
         put(receipt, "size", json_integer(submission->add.first_position));
@@ -26,47 +26,47 @@ static void on_stored(StoreRequest *request) {
         begin_feeding(feed);
         return;
     }
-    list_remove(&feed->submission.manager->inlets, &feed->inlet.node);
+    list_remove(&feed->submission.manager->open_inputs, &feed->open_input.node);
     feed_free(feed);
 }
 
-static void take_up(Feed *feed, const Twin *twin) {
+static void take_up(Feed *feed, const Duplicate *duplicate) {
     Submission *submission = &feed->submission;
     bool resumes = submission->find.resumed;
 
-    submission->batch->id = twin->batch;
+    submission->batch->id = duplicate->batch;
     submission->add.new_batch = false;
-    submission->add.first_position = twin->size;
-    submission->add.digest = twin->digest;
-    feed->known_items = resumes ? 0 : twin->size;
-    feed->digest = resumes ? twin->digest : 0;
-    feed->takes_no_more = twin->input == INPUT_COMPLETE;
+    submission->add.first_position = duplicate->size;
+    submission->add.digest = duplicate->digest;
+    feed->known_items = resumes ? 0 : duplicate->size;
+    feed->digest = resumes ? duplicate->digest : 0;
+    feed->takes_no_more = duplicate->input == INPUT_COMPLETE;
     if (feed->takes_no_more)
         feed->input = submission->add.input = INPUT_COMPLETE;
     free(feed->label);
-    feed->label = twin->label[0] ? xstrdup(twin->label) : NULL;
-    idset_remove(&submission->manager->orphaned_batches, twin->batch);
+    feed->label = duplicate->label[0] ? xstrdup(duplicate->label) : NULL;
+    idset_remove(&submission->manager->orphaned_batches, duplicate->batch);
 }
 
 static void on_prepared(Submission *submission, bool ok) {
     Feed *feed = OWNER(submission, Feed, submission);
-    const Twin *twin = &submission->find.twin;
-    bool is_fed = twin->batch && inlets_find(submission->manager, twin->batch);
+    const Duplicate *duplicate = &submission->find.duplicate;
+    bool is_fed = duplicate->batch && open_inputs_find(submission->manager, duplicate->batch);
 
     if (ok && submission->find.resumed &&
-        (!twin->batch || twin->differs || is_fed || twin->input == INPUT_CANCELLED))
+        (!duplicate->batch || duplicate->differs || is_fed || duplicate->input == INPUT_CANCELLED))
         call_fail(TAKE(submission->call), ERROR_BATCH_CLOSED,
                   "no more items are taken, as the jobs were cancelled or deleted");
-    else if (ok && (twin->by_name || is_fed))
-        submission_answer_with(submission, twin);
+    else if (ok && (duplicate->by_name || is_fed))
+        submission_answer_with(submission, duplicate);
     if (!ok || !submission->call) {
         feed_free(feed);
         return;
     }
-    if (twin->batch)
-        take_up(feed, twin);
-    feed->inlet.batch = submission->batch->id;
-    list_append(&submission->manager->inlets, &feed->inlet.node);
+    if (duplicate->batch)
+        take_up(feed, duplicate);
+    feed->open_input.batch = submission->batch->id;
+    list_append(&submission->manager->open_inputs, &feed->open_input.node);
     store_add_jobs(submission->manager->store, &submission->add, on_stored);
 }
 
@@ -77,7 +77,7 @@ void method_open_batch(Call *call) {
     BatchId resumed = params_integer(call, "resume", 1, ID_MAX, 0);
     bool adopts = params_bool(call, "adopt");
 
-    *feed = (Feed){.inlet.cancel = feed_cancel, .session.fire = feed_disconnect, .input = INPUT_OPEN};
+    *feed = (Feed){.open_input.cancel = feed_cancel, .session.fire = feed_disconnect, .input = INPUT_OPEN};
     if (!submission_read(submission, call, BATCH_MAPPED)) {
         feed_free(feed);
         return;

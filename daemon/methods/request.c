@@ -6,7 +6,7 @@
 #include "base/placeholder.h"
 #include "base/text.h"
 #include "core/command.h"
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 #include "methods/access.h"
 
 enum {

@@ -6,20 +6,20 @@
 #include "methods/access.h"
 #include "methods/methods.h"
 #include "methods/search.h"
-#include "store/revival.h"
+#include "store/requeue.h"
 
 typedef struct Retry {
     Search search;
-    Revival revival;
+    Requeue requeue;
     int64_t retried, dependents, blocked;
     Error error;
     char *refusal; /* that ends the call after this step */
 } Retry;
 
 static void retry_free(Retry *self) {
-    for (EndedSpan *span; (span = LIST_POP(&self->revival.spans, EndedSpan, node));)
+    for (EndedSpan *span; (span = LIST_POP(&self->requeue.spans, EndedSpan, node));)
         ended_span_free(span);
-    idset_free(&self->revival.wanted);
+    idset_free(&self->requeue.wanted);
     search_free(&self->search);
     free(self->refusal);
     free(self);
@@ -57,7 +57,7 @@ static const char *check_batch(const Call *call, const Batch *batch, const Lane 
 static int64_t admitted_before(const Retry *self, const EndedSpan *span) {
     int64_t count = 0;
 
-    for (const ListNode *node = self->revival.spans.first; node != &span->node; node = node->next) {
+    for (const ListNode *node = self->requeue.spans.first; node != &span->node; node = node->next) {
         const EndedSpan *other = OWNER(node, EndedSpan, node);
         if (other->batch->owner.uid == span->batch->owner.uid && streq(other->batch->pool, span->batch->pool))
             count += idrange_size(other->ids);
@@ -103,14 +103,14 @@ static void queue_again(Retry *self, const EndedSpan *span, Admission *admission
     events_tell_jobs(manager, "retried", pool, span->ids);
 }
 
-static void queue_revived(Retry *self) {
+static void queue_requeued(Retry *self) {
     Manager *manager = self->search.call->manager;
     Admission admission = {0};
     BatchId batch = 0;
     Usec due = 0;
 
-    for (EndedSpan *span; (span = LIST_POP(&self->revival.spans, EndedSpan, node)); ended_span_free(span)) {
-        if (!span->revived) {
+    for (EndedSpan *span; (span = LIST_POP(&self->requeue.spans, EndedSpan, node)); ended_span_free(span)) {
+        if (!span->requeued) {
             self->blocked += idrange_size(span->ids);
             continue;
         }
@@ -128,17 +128,17 @@ static void queue_revived(Retry *self) {
 
 static void on_found_ended(StoreRequest *request);
 
-static void on_revived(StoreRequest *request) {
-    Retry *self = OWNER(request, Retry, revival.request);
+static void on_requeued(StoreRequest *request) {
+    Retry *self = OWNER(request, Retry, requeue.request);
     Call *call = self->search.call;
 
     if (!require_written(call, request)) {
         retry_free(self);
         return;
     }
-    queue_revived(self);
-    if (self->revival.from && !self->refusal && !call_is_abandoned(call)) {
-        store_find_ended(call->manager->store, &self->revival, on_found_ended);
+    queue_requeued(self);
+    if (self->requeue.from && !self->refusal && !call_is_abandoned(call)) {
+        store_find_ended(call->manager->store, &self->requeue, on_found_ended);
         return;
     }
     if (self->refusal)
@@ -153,18 +153,18 @@ static void on_revived(StoreRequest *request) {
 }
 
 static void on_found_ended(StoreRequest *request) {
-    Retry *self = OWNER(request, Retry, revival.request);
+    Retry *self = OWNER(request, Retry, requeue.request);
 
     if (!require_written(self->search.call, request)) {
         retry_free(self);
         return;
     }
-    LIST_FOR_EACH(EndedSpan, span, &self->revival.spans, node)
+    LIST_FOR_EACH(EndedSpan, span, &self->requeue.spans, node)
         if (self->refusal || !admit_span(self, span)) {
-            list_remove(&self->revival.spans, &span->node);
+            list_remove(&self->requeue.spans, &span->node);
             ended_span_free(span);
         }
-    store_revive(self->search.call->manager->store, &self->revival, on_revived);
+    store_requeue(self->search.call->manager->store, &self->requeue, on_requeued);
 }
 
 static void on_found(Search *search, bool ok) {
@@ -174,8 +174,8 @@ static void on_found(Search *search, bool ok) {
         retry_free(self);
         return;
     }
-    self->revival = (Revival){.wanted = idset_copy(&search->select.matches.ids), .from = 1};
-    store_find_ended(search->call->manager->store, &self->revival, on_found_ended);
+    self->requeue = (Requeue){.wanted = idset_copy(&search->select.matches.ids), .from = 1};
+    store_find_ended(search->call->manager->store, &self->requeue, on_found_ended);
 }
 
 void method_retry(Call *call) {

@@ -93,7 +93,7 @@ static void on_stored(StoreRequest *request) {
     Run *self = OWNER(request, Run, submission.add.request);
     Call *call = self->submission.call;
 
-    if (request->result != STORE_DONE || self->submission.add.twin.batch)
+    if (request->result != STORE_DONE || self->submission.add.duplicate.batch)
         scheduler_withdraw_wait(&self->submission.manager->scheduler, &self->wait);
     if (!submission_confirm(&self->submission)) {
         run_free(self);

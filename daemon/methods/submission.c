@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "core/command.h"
 #include "manager/events.h"
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/request.h"
@@ -175,7 +175,7 @@ void submission_withdraw(Submission *submission) {
 bool submission_confirm(Submission *submission) {
     AddJobs *add = &submission->add;
 
-    if (add->request.result == STORE_DONE && !add->twin.batch && !add->batch_is_gone) {
+    if (add->request.result == STORE_DONE && !add->duplicate.batch && !add->batch_is_gone) {
         User *user = submission->admission.lane->share->user;
         user->storage.commands += add->bytes_added;
         storage_save_if_changed(submission->manager, user);
@@ -191,7 +191,7 @@ bool submission_confirm(Submission *submission) {
         call_fail(TAKE(submission->call), ERROR_BATCH_CLOSED,
                   "its earlier jobs have just been deleted; try again");
     else if (add->request.result == STORE_DONE)
-        submission_answer_with(submission, &add->twin);
+        submission_answer_with(submission, &add->duplicate);
     else if (add->request.result == STORE_UNCERTAIN)
         call_fail(TAKE(submission->call), ERROR_OUTCOME_UNKNOWN,
                   "the disk failed (%s); the job will not run now, but may be found after a restart",

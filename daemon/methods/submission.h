@@ -23,21 +23,21 @@ typedef struct Submission {
     /* Unless `ok`, the call has been answered. `find` has the earlier submission that it means, if any. */
     void (*prepared)(struct Submission *submission, bool ok);
     bool adopts; /* the batch that has its key, whatever the work */
-    FindTwin find;
+    FindDuplicate find;
 } Submission;
 
 /* Reads the call's parameters, or fails it and returns false. submission_free() follows either way. */
 bool submission_read(Submission *submission, Call *call, BatchKind kind);
 void submission_free(Submission *submission);
 
-/* Looks up the batch's dependencies and its twin, and then calls `prepared`. */
+/* Looks up the batch's dependencies and its duplicate, and then calls `prepared`. */
 void submission_prepare(Submission *submission, BatchId resumed);
 
 /* Prepares and queues one job. */
 void submission_begin_single(Submission *submission);
 
 /* Answers the call with the earlier submission, which it leaves as it is. */
-void submission_answer_with(Submission *submission, const Twin *twin);
+void submission_answer_with(Submission *submission, const Duplicate *duplicate);
 
 /* Queues from one to `count` jobs, and then calls `queued`. If the queue is full, a mapped batch waits for
  * room and any other does as on_full says. */

@@ -37,9 +37,9 @@ static void add_jobs(Database *db, StoreRequest *request) {
     AddJobs *add = OWNER(request, AddJobs, request);
     Value batch = sql_integer(add->batch->id);
 
-    add->twin = add->new_batch ? twin_find(db, add->batch, add->items) : (Twin){0};
+    add->duplicate = add->new_batch ? duplicate_find(db, add->batch, add->items) : (Duplicate){0};
     add->batch_is_gone = !add->new_batch && !db_integer(db, "SELECT 1 FROM batches WHERE id = ?", batch);
-    if (add->twin.batch || add->batch_is_gone)
+    if (add->duplicate.batch || add->batch_is_gone)
         return;
     add->bytes_added = add->new_batch ? batch_insert(db, add->batch) : 0;
     add->bytes_added += add_spans(db, add) + add->count * job_rows_size(add->batch->payloads);

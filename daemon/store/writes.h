@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/record.h"
+#include "store/duplicates.h"
 #include "store/store.h"
-#include "store/twins.h"
 
 /* About what a job's rows take, for user_storage_max. Payloads that end together share theirs. */
 static inline int64_t job_rows_size(bool payload) {
@@ -29,7 +29,7 @@ typedef struct AddJobs {
     InputState input;
 
     int64_t bytes_added; /* roughly */
-    Twin twin;           /* if a new batch has one by now, nothing is added */
+    Duplicate duplicate; /* if a new batch has one by now, nothing is added */
     bool batch_is_gone;  /* nor if an old one has been deleted since it was found */
 } AddJobs;
 

@@ -1,4 +1,4 @@
-#include "store/twins.h"
+#include "store/duplicates.h"
 
 #include <stdio.h>
 
@@ -20,27 +20,27 @@ static bool is_same_work(const Batch *a, const Batch *b) {
            memcmp(buffer_text(&a->words), buffer_text(&b->words), a->words.size) == 0;
 }
 
-static Twin describe_twin(Database *db, BatchId id, const Batch *batch, const char *payload) {
+static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch, const char *payload) {
     AUTO_QUERY Query row = db_query(
         db, "SELECT first_job, size, input, digest, ifnull(label, '') FROM batches WHERE id = ? AND uid = ?",
         sql_integer(id), sql_integer(batch->owner.uid));
-    Twin twin = {id};
+    Duplicate duplicate = {id};
 
     if (!query_next(&row))
-        return (Twin){0};
-    twin.first_job = row_integer(&row);
-    twin.size = row_integer(&row);
-    twin.input = (InputState)row_integer(&row);
-    twin.digest = (uint64_t)row_integer(&row);
-    snprintf(twin.label, sizeof twin.label, "%s", row_text(&row));
+        return (Duplicate){0};
+    duplicate.first_job = row_integer(&row);
+    duplicate.size = row_integer(&row);
+    duplicate.input = (InputState)row_integer(&row);
+    duplicate.digest = (uint64_t)row_integer(&row);
+    snprintf(duplicate.label, sizeof duplicate.label, "%s", row_text(&row));
 
     CLEANUP(batch_unref) Batch *earlier = batch_load(db, id, true);
-    twin.differs = !earlier || !is_same_work(earlier, batch) ||
-                   (payload && !streq(payload, span_item(db, twin.first_job)));
-    return twin;
+    duplicate.differs = !earlier || !is_same_work(earlier, batch) ||
+                        (payload && !streq(payload, span_item(db, duplicate.first_job)));
+    return duplicate;
 }
 
-BatchId twin_unfinished_namesake(Database *db, const Batch *batch) {
+BatchId duplicate_unfinished_namesake(Database *db, const Batch *batch) {
     AUTO_QUERY Query row = db_query(
         db,
         "SELECT id, input FROM batches WHERE uid = ? AND unique_name = ? ORDER BY id DESC LIMIT " NAMESAKES_MAX,
@@ -54,28 +54,29 @@ BatchId twin_unfinished_namesake(Database *db, const Batch *batch) {
     return 0;
 }
 
-Twin twin_find(Database *db, const Batch *batch, const char *payload) {
+Duplicate duplicate_find(Database *db, const Batch *batch, const char *payload) {
     BatchId keyed =
         !batch->key
             ? 0
             : db_integer(db,
                          "SELECT id FROM batches WHERE uid = ? AND key = ? AND (removed < size OR input = ?)",
                          sql_integer(batch->owner.uid), sql_text(batch->key), sql_integer(INPUT_OPEN));
-    BatchId named = !keyed && batch->unique ? twin_unfinished_namesake(db, batch) : 0;
-    Twin twin =
-        keyed || named ? describe_twin(db, keyed ? keyed : named, batch, keyed ? payload : NULL) : (Twin){0};
+    BatchId named = !keyed && batch->unique ? duplicate_unfinished_namesake(db, batch) : 0;
+    Duplicate duplicate = keyed || named
+                              ? describe_duplicate(db, keyed ? keyed : named, batch, keyed ? payload : NULL)
+                              : (Duplicate){0};
 
-    twin.by_name = named;
-    return twin;
+    duplicate.by_name = named;
+    return duplicate;
 }
 
-static void find_twin(Database *db, StoreRequest *request) {
-    FindTwin *find = OWNER(request, FindTwin, request);
+static void find_duplicate(Database *db, StoreRequest *request) {
+    FindDuplicate *find = OWNER(request, FindDuplicate, request);
 
-    find->twin = find->resumed ? describe_twin(db, find->resumed, find->batch, NULL)
-                               : twin_find(db, find->batch, find->payload);
+    find->duplicate = find->resumed ? describe_duplicate(db, find->resumed, find->batch, NULL)
+                                    : duplicate_find(db, find->batch, find->payload);
 }
 
-void store_find_twin(Store *store, FindTwin *find, StoreDone done) {
-    store_write(store, &find->request, (StoreRequest){.apply = find_twin, .done = done});
+void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done) {
+    store_write(store, &find->request, (StoreRequest){.apply = find_duplicate, .done = done});
 }

@@ -6,15 +6,15 @@
 /* What clients get for finding a daemon that has restarted. */
 #define RECONNECT_GRACE (3 * SECOND)
 
-/* In the manager's `inlets`. */
-typedef struct Inlet {
+/* In the manager's `open_inputs`. */
+typedef struct OpenInput {
     ListNode node;
     BatchId batch;
-    void (*cancel)(struct Inlet *inlet);
-} Inlet;
+    void (*cancel)(struct OpenInput *open_input);
+} OpenInput;
 
-Inlet *inlets_find(const Manager *manager, BatchId batch);
-void inlets_cancel(Manager *manager, BatchId batch);
+OpenInput *open_inputs_find(const Manager *manager, BatchId batch);
+void open_inputs_cancel(Manager *manager, BatchId batch);
 
 /* Cuts short the batches whose feeders have not come back. Returns when to call again. */
-Usec inlets_expire(Manager *manager);
+Usec open_inputs_expire(Manager *manager);

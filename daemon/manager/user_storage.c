@@ -1,4 +1,4 @@
-#include "manager/storage.h"
+#include "manager/user_storage.h"
 
 #include "store/writes.h"
 

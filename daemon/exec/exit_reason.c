@@ -1,4 +1,4 @@
-#include "exec/ending.h"
+#include "exec/exit_reason.h"
 
 #include <sys/wait.h>
 

@@ -1,24 +1,24 @@
-#include "manager/inlets.h"
+#include "manager/open_inputs.h"
 
 #include "manager/endings.h"
 
-Inlet *inlets_find(const Manager *manager, BatchId batch) {
-    LIST_FOR_EACH(Inlet, inlet, &manager->inlets, node)
-        if (inlet->batch == batch)
-            return inlet;
+OpenInput *open_inputs_find(const Manager *manager, BatchId batch) {
+    LIST_FOR_EACH(OpenInput, open_input, &manager->open_inputs, node)
+        if (open_input->batch == batch)
+            return open_input;
     return NULL;
 }
 
-void inlets_cancel(Manager *manager, BatchId batch) {
-    Inlet *inlet = inlets_find(manager, batch);
+void open_inputs_cancel(Manager *manager, BatchId batch) {
+    OpenInput *open_input = open_inputs_find(manager, batch);
 
-    if (inlet)
-        inlet->cancel(inlet);
+    if (open_input)
+        open_input->cancel(open_input);
     else
         endings_close_input(manager, batch, INPUT_CANCELLED);
 }
 
-Usec inlets_expire(Manager *manager) {
+Usec open_inputs_expire(Manager *manager) {
     if (manager->orphaned_batches.size == 0)
         return NEVER;
     if (manager->scheduler.now < manager->up_since + RECONNECT_GRACE)

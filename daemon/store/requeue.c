@@ -1,9 +1,9 @@
-#include "store/revival.h"
+#include "store/requeue.h"
 
 #include "store/batches.h"
 #include "store/dependencies.h"
+#include "store/duplicates.h"
 #include "store/spans.h"
-#include "store/twins.h"
 
 /* What one commit, and then the main thread, get through in a few milliseconds. */
 static const int64_t SPANS_A_STEP = 400, JOBS_A_STEP = 8192;
@@ -13,7 +13,7 @@ void ended_span_free(EndedSpan *span) {
     free(span);
 }
 
-static void want_skipped_jobs(Database *db, Revival *revival, BatchId batch) {
+static void want_skipped_jobs(Database *db, Requeue *requeue, BatchId batch) {
     AUTO_QUERY Query row =
         db_query(db,
                  "SELECT j.id, j.size FROM batches b CROSS JOIN jobs j ON j.id BETWEEN first_job AND last_job"
@@ -21,11 +21,11 @@ static void want_skipped_jobs(Database *db, Revival *revival, BatchId batch) {
                  sql_integer(batch), sql_integer(JOB_SKIPPED));
 
     while (query_next(&row))
-        idset_add_range(&revival->wanted, row_span(&row));
+        idset_add_range(&requeue->wanted, row_span(&row));
 }
 
 /* Returns the ids that it has looked at. */
-static IdRange find_next(Database *db, Revival *revival, IdRange wanted) {
+static IdRange find_next(Database *db, Requeue *requeue, IdRange wanted) {
     AUTO_QUERY Query row = db_query(
         db, "SELECT id, size, outcome, batch, priority, iif(attempts = 0, due, 0) FROM jobs WHERE id >= ?",
         sql_integer(wanted.first));
@@ -40,32 +40,32 @@ static IdRange find_next(Database *db, Revival *revival, IdRange wanted) {
     *span = (EndedSpan){.ids = ids, .batch = batch_load(db, row_integer(&row), true)};
     span->priority = (int32_t)row_integer(&row);
     span->due = row_integer(&row);
-    list_append(&revival->spans, &span->node);
+    list_append(&requeue->spans, &span->node);
     return ids;
 }
 
 /* A dependent has a higher id than what it depends on, so one pass finds them all. */
 static void find_ended(Database *db, StoreRequest *request) {
-    Revival *revival = OWNER(request, Revival, request);
+    Requeue *requeue = OWNER(request, Requeue, request);
     AUTO_IDSET IdSet seen = {0};
 
-    for (int64_t spans = 0, jobs = 0; revival->from && spans < SPANS_A_STEP && jobs < JOBS_A_STEP; spans++) {
-        const IdRange *next = idset_range_from(&revival->wanted, revival->from);
-        IdRange ids = next ? find_next(db, revival, (IdRange){MAX(next->first, revival->from), next->last})
+    for (int64_t spans = 0, jobs = 0; requeue->from && spans < SPANS_A_STEP && jobs < JOBS_A_STEP; spans++) {
+        const IdRange *next = idset_range_from(&requeue->wanted, requeue->from);
+        IdRange ids = next ? find_next(db, requeue, (IdRange){MAX(next->first, requeue->from), next->last})
                            : (IdRange){0, -1};
         AUTO_IDSET IdSet dependents = dependents_of(db, ids);
         FOR_EACH_ID(batch, &dependents)
             if (!idset_contains(&seen, batch)) {
                 idset_add(&seen, batch);
-                want_skipped_jobs(db, revival, batch);
+                want_skipped_jobs(db, requeue, batch);
             }
-        revival->from = ids.last + 1;
+        requeue->from = ids.last + 1;
         jobs += idrange_size(ids);
     }
 }
 
-void store_find_ended(Store *store, Revival *revival, StoreDone done) {
-    store_write(store, &revival->request, (StoreRequest){.apply = find_ended, .done = done});
+void store_find_ended(Store *store, Requeue *requeue, StoreDone done) {
+    store_write(store, &requeue->request, (StoreRequest){.apply = find_ended, .done = done});
 }
 
 /* Another call may have retried or removed some since they were found, and then all are left to it. */
@@ -74,18 +74,18 @@ static bool is_as_found(Database *db, IdRange ids) {
                       sql_integer(ids.last)) == idrange_size(ids);
 }
 
-static void revive(Database *db, StoreRequest *request) {
+static void requeue_spans(Database *db, StoreRequest *request) {
     BatchId checked = 0;
     bool broken = false;
 
-    LIST_FOR_EACH(EndedSpan, span, &OWNER(request, Revival, request)->spans, node) {
+    LIST_FOR_EACH(EndedSpan, span, &OWNER(request, Requeue, request)->spans, node) {
         if (checked != span->batch->id)
             broken = (batch_has_dependencies(span->batch) && dependencies_are_broken(db, span->batch->id)) ||
-                     (span->batch->unique && twin_unfinished_namesake(db, span->batch));
+                     (span->batch->unique && duplicate_unfinished_namesake(db, span->batch));
         checked = span->batch->id;
         spans_isolate(db, span->ids);
-        span->revived = !broken && is_as_found(db, span->ids);
-        if (span->revived)
+        span->requeued = !broken && is_as_found(db, span->ids);
+        if (span->requeued)
             db_run(db,
                    "UPDATE jobs SET state = ?, previous = outcome, outcome = NULL, started = NULL,"
                    " due = iif(attempts = 0, due, NULL),"
@@ -94,6 +94,6 @@ static void revive(Database *db, StoreRequest *request) {
     }
 }
 
-void store_revive(Store *store, Revival *revival, StoreDone done) {
-    store_write(store, &revival->request, (StoreRequest){.apply = revive, .done = done});
+void store_requeue(Store *store, Requeue *requeue, StoreDone done) {
+    store_write(store, &requeue->request, (StoreRequest){.apply = requeue_spans, .done = done});
 }

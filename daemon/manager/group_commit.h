@@ -15,18 +15,18 @@ typedef struct Lap {
     Usec began;
 } Lap;
 
-typedef struct Gather {
+typedef struct GroupCommit {
     List laps; /* of the commands that are with their workers, oldest first */
     Usec last_lap, commit_time;
     size_t starts; /* that have not been sent to the store */
     Usec held_until, sent;
     Usec results_held_until;
-} Gather;
+} GroupCommit;
 
-void gather_start_requested(Gather *gather);
-void gather_lap_began(Gather *gather, Lap *lap, Usec now);
-void gather_lap_ended(Gather *gather, Lap *lap, Usec now);
-void gather_result(Gather *gather, bool many_follow, Usec now);
+void group_commit_start_requested(GroupCommit *group);
+void group_commit_lap_began(GroupCommit *group, Lap *lap, Usec now);
+void group_commit_lap_ended(GroupCommit *group, Lap *lap, Usec now);
+void group_commit_result(GroupCommit *group, bool many_follow, Usec now);
 
 /* Returns until when to hold the commit back, or NEVER if it is to be sent now. */
-Usec gather_hold(Gather *gather, Usec now);
+Usec group_commit_hold(GroupCommit *group, Usec now);

@@ -1,4 +1,4 @@
-#include "store/parcels.h"
+#include "store/payloads.h"
 
 #include "store/batches.h"
 #include "store/spans.h"

@@ -4,7 +4,7 @@
 #include "store/database.h"
 #include "store/store.h"
 
-typedef struct Twin {
+typedef struct Duplicate {
     BatchId batch; /* 0 if there is none */
     JobId first_job;
     int64_t size;
@@ -13,18 +13,18 @@ typedef struct Twin {
     bool by_name;    /* so its work does not matter */
     bool differs;
     char label[LABEL_SIZE_MAX + 1];
-} Twin;
+} Duplicate;
 
-typedef struct FindTwin {
+typedef struct FindDuplicate {
     StoreRequest request;
     const Batch *batch;
     const char *payload; /* of a single job, or NULL */
     BatchId resumed;     /* or 0 */
-    Twin twin;
-} FindTwin;
+    Duplicate duplicate;
+} FindDuplicate;
 
-void store_find_twin(Store *store, FindTwin *find, StoreDone done);
+void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done);
 
 /* For the rest of the store. */
-Twin twin_find(Database *db, const Batch *batch, const char *payload);
-BatchId twin_unfinished_namesake(Database *db, const Batch *batch);
+Duplicate duplicate_find(Database *db, const Batch *batch, const char *payload);
+BatchId duplicate_unfinished_namesake(Database *db, const Batch *batch);

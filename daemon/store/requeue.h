@@ -10,19 +10,19 @@ typedef struct EndedSpan {
     Batch *batch;
     int32_t priority;
     Usec due; /* of one that never began, or 0 */
-    bool revived;
+    bool requeued;
 } EndedSpan;
 
 void ended_span_free(EndedSpan *span);
 
-typedef struct Revival {
+typedef struct Requeue {
     StoreRequest request;
     IdSet wanted; /* it gains the jobs that were skipped for those that are found */
     JobId from;   /* moves on; 0 at the end */
     List spans;
-} Revival;
+} Requeue;
 
-void store_find_ended(Store *store, Revival *revival, StoreDone done);
+void store_find_ended(Store *store, Requeue *requeue, StoreDone done);
 
 /* It passes over those that have a dependency which has still not succeeded, or an unfinished namesake. */
-void store_revive(Store *store, Revival *revival, StoreDone done);
+void store_requeue(Store *store, Requeue *requeue, StoreDone done);
