@@ -7,12 +7,13 @@ import sys
 import commands
 import daily
 import handlers
+import limits
 import scale
 import streams
 import users
 from rig import Report
 
-GROUPS = commands.GROUPS + daily.GROUPS + handlers.GROUPS + scale.GROUPS + streams.GROUPS + users.GROUPS
+GROUPS = [group for module in (commands, daily, handlers, limits, scale, streams, users) for group in module.GROUPS]
 
 
 def main():

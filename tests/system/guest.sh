@@ -66,7 +66,8 @@ seq 300 | as_ann wpctl map --detach echo >/dev/null
 as_ann dd if=/dev/zero of=/mnt/filler bs=64K 2>/dev/null || :
 yes "$(head -c 10000 /dev/zero | tr '\0' x)" | head -n 3000 | as_ann wpctl map --detach --label refused true 2>&1 || echo "over quota: $?"
 as_ann wpctl cancel --label refused >/dev/null || :
-as_ann wpctl cancel 2-300 >/dev/null
+# shellcheck disable=SC2046 # a word for each id
+as_ann wpctl cancel $(seq 2 300) >/dev/null
 as_ann wpctl clean --state cancelled >/dev/null
 rm /mnt/filler
 as_ann wpctl resume >/dev/null

@@ -50,4 +50,4 @@ class Guest(unittest.TestCase):
         self.assertTrue(0.1 < jobs["spinner"]["cpu_seconds"] < 1, jobs["spinner"])
         self.assertGreater(jobs["pair"]["peak_memory"], 120 << 20)
         self.assertRegex(out, r"(MainPID=\d+)\n(.|\n)*\n0\n\1\n")
-        self.assertRegex(out, "the disk is full.*\nover quota: 74\nwithin quota: 1 again\n")
+        self.assertRegex(out, r"the disk is full(.|\n)*\nover quota: 74\nwithin quota: 1 again\n")
