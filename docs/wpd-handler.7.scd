@@ -50,10 +50,12 @@ With *prefetch = "auto"*, jobs are written to a busy handler only after a run of
 tiny jobs: at most an eighth as many as that run, two milliseconds' worth, and a
 small part of the queue. A job that takes 20 ms ends the run.
 
-A job that is written ahead counts as running, and cannot be taken back. So a
-burst of slow jobs amid thousands of tiny ones can land on one handler; where that
-is usual, set *prefetch = 1*. Its timeout starts when the job before it is
-answered. Jobs that are answered together share their recorded times.
+A job that is written ahead counts as running, and cannot be taken back. Its
+timeout starts when the job before it is answered. Handlers get such jobs in turns,
+100 µs' worth at a time, so a burst of slow ones is shared unless it is shorter
+than a turn. *prefetch = 1* never lets one job wait behind another.
+
+The quick jobs of a map whose results are stored together share their recorded times.
 
 # WHEN IT FAILS
 

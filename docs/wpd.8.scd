@@ -84,7 +84,8 @@ Outcomes are kept in memory, and work resumes unaided.
 
 The same holds while the disk is full, which means less than 16 MiB free (a 32nd of a small
 one). As much again is set aside in _wpd.db-reserve_, so that outcomes, *wpctl cancel* and
-*wpctl clean* can still be stored.
+*wpctl clean* can still be stored. A large result that would take half of that is lost, and its
+record says so.
 
 A store that is damaged, or is from a newer version, is refused and left as it is. Up to 64 MiB
 it is checked whole at each start; in a larger one, damage shows when it is read.

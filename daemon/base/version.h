@@ -1,3 +1,3 @@
 #pragma once
 
-#define WPD_VERSION "0.2.0"
+#define WPD_VERSION "0.2.1"

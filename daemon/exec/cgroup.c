@@ -107,9 +107,10 @@ int cgroup_alarm(const Cgroup *cgroup) {
 
 /* Before Linux 6.11 a refusal counts here whichever cgroup's limit it was for. The peak tells, from 6.1 on.
  */
-bool cgroup_refused_a_task(const Cgroup *cgroup) {
+bool cgroup_refused_a_task(Cgroup *cgroup) {
     if (read_number(cgroup_alarm(cgroup), "\nmax ") == 0)
         return false;
+    cgroup->spent = true;
     AUTO_CLOSE int peak = open_file(cgroup, "pids.peak");
     return peak < 0 || read_number(peak, "") > cgroup->limits.tasks_max;
 }
@@ -163,6 +164,5 @@ void cgroup_account(Cgroup *cgroup, Outcome *outcome) {
     } else if (cgroup_refused_a_task(cgroup)) {
         fail(outcome,
              xasprintf("killed at tasks_max (%" PRId64 " processes and threads)", cgroup->limits.tasks_max));
-        cgroup->spent = true;
     }
 }

@@ -25,7 +25,7 @@ bool cgroup_kill(Cgroup *cgroup);
 
 /* The descriptor that has POLLPRI when a fork may have been refused, or -1. */
 int cgroup_alarm(const Cgroup *cgroup);
-bool cgroup_refused_a_task(const Cgroup *cgroup);
+bool cgroup_refused_a_task(Cgroup *cgroup);
 
 /* Corrects what the job used, and fails it if it ran into a limit. */
 void cgroup_account(Cgroup *cgroup, Outcome *outcome);

@@ -58,7 +58,7 @@ static void measure(const Scheduler *scheduler, const Attempt *attempt, const Ex
 
 static void store_outcome(Manager *manager, const Attempt *attempt, const Batch *batch, EndJobs end) {
     const Worker *worker = attempt->worker;
-    Subject subject = {attempt->job->id, batch ? batch->id : 0, worker->pool,
+    Subject subject = {attempt->job->id, batch ? batch->id : 0, worker->pool, job_user(attempt->job)->uid,
                        batch && batch->kind == BATCH_MAPPED};
     Usec now = manager->scheduler.now;
 

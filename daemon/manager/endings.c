@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "manager/events.h"
+#include "manager/user_storage.h"
 
 static const Usec MOMENT = 10 * MSEC;
 static const size_t JOINED_RESULTS_MAX = 256 * KIB;
@@ -18,6 +19,7 @@ struct Ending {
     bool joinable; /* it is among the manager's `joinable_endings` */
     ListNode in_joinable;
     size_t results_size;
+    uid_t owner; /* of those */
 };
 
 typedef struct BatchEnding {
@@ -37,6 +39,8 @@ static void on_stored(StoreRequest *request) {
     if (manager->latest_ending == ending)
         manager->latest_ending = NULL;
     close_to_joiners(ending);
+    if (ending->results_size > 0 && ending->end.outcome.output_lost > 0) /* to a full disk */
+        storage_give_back(manager, (Usage){ending->owner, .output = (int64_t)ending->results_size});
     manager->unstored_results -= ending->results_size;
     observers_tell(manager, ending->batch, ending->batch ? idset_bounds(&ending->end.ids) : (IdRange){0});
     FOR_EACH_RANGE(jobs, &ending->end.ids)
@@ -89,6 +93,7 @@ void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec du
         end.started = end.attempt > 0 ? wall_now() - duration : 0;
         endings_add(manager, end, subject);
         ending = manager->latest_ending;
+        ending->owner = subject.owner;
         ending->joinable = is_plain;
         if (is_plain)
             list_append(&manager->joinable_endings, &ending->in_joinable);

@@ -8,6 +8,7 @@ typedef struct Subject {
     JobId job;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
+    uid_t owner;       /* of a payload */
     bool has_siblings; /* its batch is a map's */
 } Subject;
 

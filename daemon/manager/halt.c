@@ -10,7 +10,8 @@ typedef struct Halt {
     Lane *lane;
     Selection selection;
     SelectJobs select;
-    DoomBatch doom; /* it shares the failure's commit, so that a crash cannot undo the halt */
+    DoomBatch doom;    /* it shares the failure's commit, so that a crash cannot undo the halt */
+    ListNode in_halts; /* of the manager, until `doom` is stored */
 } Halt;
 
 static void cancel_if_unstarted(Bulk *bulk, Job *job) {
@@ -36,12 +37,17 @@ static void on_selected(StoreRequest *request) {
 static void on_doomed(StoreRequest *request) {
     Halt *halt = OWNER(request, Halt, doom.request);
 
+    list_remove(&halt->bulk.manager->halts, &halt->in_halts);
+    idset_free(&halt->doom.spared);
     store_select_jobs(halt->bulk.manager->store, &halt->select, on_selected);
 }
 
 void halt_batch(Manager *manager, BatchId batch, Lane *lane) {
-    Halt *halt = NEW(Halt);
+    LIST_FOR_EACH(Halt, earlier, &manager->halts, in_halts)
+        if (earlier->doom.batch == batch)
+            return;
 
+    Halt *halt = NEW(Halt);
     *halt = (Halt){
         {manager, &halt->select.matches.ids, .bans = true, .visit = cancel_if_unstarted, .done = on_done},
         lane,
@@ -52,5 +58,8 @@ void halt_batch(Manager *manager, BatchId batch, Lane *lane) {
     lane->halts++;
     pool_take_back_reserved(&manager->scheduler, lane->share->pool);
     open_inputs_cancel(manager, batch);
+    FOR_EACH_ATTEMPT(attempt, lane->share->pool)
+        idset_add(&halt->doom.spared, attempt->job->id);
+    list_append(&manager->halts, &halt->in_halts);
     store_doom_batch(manager->store, &halt->doom, on_doomed);
 }

@@ -43,7 +43,7 @@ struct Manager {
     Usec trim_at;
 
     BatchId last_batch;
-    List observers, attachments, open_inputs, abandoned, pins, subscribers;
+    List observers, attachments, open_inputs, abandoned, pins, subscribers, halts;
     IdSet orphaned_batches; /* that were open when the last daemon went */
     Retention retention;
     LoadCounts load;

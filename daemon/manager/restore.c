@@ -81,6 +81,16 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Pool *pool
         scheduler_restore_job(scheduler, admission, id)->queued_at -= age;
 }
 
+static void end_unstarted(Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
+    static const Verdict verdicts[] = {[NOT_DOOMED] = VERDICT_CALLER_CUT_OFF,
+                                       [DOOMED_BY_CANCEL] = VERDICT_CANCELLED,
+                                       [DOOMED_BY_HALT] = VERDICT_HALTED};
+
+    for (JobId id = span->ids.first; id <= span->ids.last; id++)
+        endings_add_unstarted(manager, (Subject){id, .pool = pool},
+                              verdicts[MIN(span->doomed, DOOMED_BY_HALT)], 0);
+}
+
 static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
     Restoration *self = OWNER(recovery, Restoration, recovery);
     Pool *pool = scheduler_restore_pool(&self->manager->scheduler, span->pool);
@@ -93,9 +103,7 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
         else
             halt_if_asked(self->manager, span, pool);
     } else if (span->doomed || span->kind == BATCH_ATTACHED) {
-        for (JobId id = span->ids.first; id <= span->ids.last; id++)
-            endings_add_unstarted(self->manager, (Subject){id, .pool = pool},
-                                  span->doomed ? VERDICT_CANCELLED : VERDICT_CALLER_CUT_OFF, 0);
+        end_unstarted(self->manager, span, pool);
     } else {
         queue_span(self, span, pool, span->due);
     }

@@ -103,7 +103,7 @@ static void queue_again(Retry *self, const EndedSpan *span, Admission *admission
     events_tell_jobs(manager, "retried", pool, span->ids);
 }
 
-static void queue_requeued(Retry *self) {
+static void queue_all_again(Retry *self) {
     Manager *manager = self->search.call->manager;
     Admission admission = {0};
     BatchId batch = 0;
@@ -136,7 +136,7 @@ static void on_requeued(StoreRequest *request) {
         retry_free(self);
         return;
     }
-    queue_requeued(self);
+    queue_all_again(self);
     if (self->requeue.from && !self->refusal && !call_is_abandoned(call)) {
         store_find_ended(call->manager->store, &self->requeue, on_found_ended);
         return;

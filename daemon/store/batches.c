@@ -51,7 +51,7 @@ int64_t batch_insert(Database *db, Batch *batch) {
     return (int64_t)bytes;
 }
 
-Batch *batch_load(Database *db, BatchId id, bool with_environment) {
+Batch *batch_load(Database *db, BatchId id) {
     Batch *batch = *cache_slot(db, id);
 
     if (batch && batch->id == id)
@@ -62,7 +62,7 @@ Batch *batch_load(Database *db, BatchId id, bool with_environment) {
                  "  payloads, retries, halts, colsep, output, key, unique_name, has_dependencies,"
                  "  CASE WHEN ?2 THEN (SELECT variables FROM environments WHERE id = environment) END"
                  " FROM batches WHERE id = ?1",
-                 sql_integer(id), sql_integer(with_environment));
+                 sql_integer(id), sql_integer(db->loads_environments));
     if (!query_next(&row)) {
         db_fail(db, SQLITE_CORRUPT, "batch %" PRId64 " is missing from the store", id);
         return NULL;
@@ -96,7 +96,7 @@ Batch *batch_load(Database *db, BatchId id, bool with_environment) {
 }
 
 Usage batch_delete(Database *db, BatchId id) {
-    CLEANUP(batch_unref) Batch *batch = batch_load(db, id, true);
+    CLEANUP(batch_unref) Batch *batch = batch_load(db, id);
     Value environment =
         sql_integer(db_integer(db, "SELECT environment FROM batches WHERE id = ?", sql_integer(id)));
 

@@ -10,9 +10,8 @@
 /* Returns about how many bytes that took. */
 int64_t batch_insert(Database *db, Batch *batch);
 
-/* Returns a new reference, or NULL after an error. They are cached, so a connection always passes the same
- * flag. */
-Batch *batch_load(Database *db, BatchId id, bool with_environment);
+/* Returns a new reference, or NULL after an error. They are cached. */
+Batch *batch_load(Database *db, BatchId id);
 
 /* Returns its owner, and about how many bytes that has freed. */
 Usage batch_delete(Database *db, BatchId id);

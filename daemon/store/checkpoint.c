@@ -25,6 +25,7 @@ static int on_busy(void *data, int tries) {
 }
 
 void checkpoints_take_over(Checkpoints *checkpoints, Database *db) {
+    *checkpoints = (Checkpoints){.turnstile = PTHREAD_MUTEX_INITIALIZER};
     sqlite3_wal_hook(db->connection, on_commit, checkpoints);
     sqlite3_busy_handler(db->connection, on_busy, NULL);
 }
@@ -34,14 +35,21 @@ bool checkpoint_is_due(const Checkpoints *checkpoints, int64_t room) {
 }
 
 void checkpoint_run(Checkpoints *checkpoints, Database *db) {
+    pthread_mutex_lock(&checkpoints->turnstile);
     db_checkpoint(db);
-    if (db->error && db->error != SQLITE_FULL && !checkpoints->failed_at)
+    pthread_mutex_unlock(&checkpoints->turnstile);
+
+    bool is_news = db->error && db->error != SQLITE_FULL && !checkpoints->has_complained;
+    if (is_news)
         log_error(
             "cannot copy the store's log into its database: %s; the log is kept, and grows until that mends",
             db->message);
-    if (db->error)
-        checkpoints->failed_at = MAX(checkpoints->log_pages, 1);
-    else
-        *checkpoints = (Checkpoints){0};
+    checkpoints->has_complained = is_news || (db->error && checkpoints->has_complained);
+    checkpoints->failed_at = checkpoints->log_pages = db->error ? checkpoints->log_pages : 0;
     db_rollback(db);
+}
+
+void checkpoint_give_way(Checkpoints *checkpoints) {
+    pthread_mutex_lock(&checkpoints->turnstile);
+    pthread_mutex_unlock(&checkpoints->turnstile);
 }

@@ -5,11 +5,15 @@
  * and flushed, or else is done again from its start. */
 #pragma once
 
+#include <pthread.h>
+
 #include "store/database.h"
 
 typedef struct Checkpoints {
     int log_pages;
     int failed_at; /* `log_pages` then, or 0 if the last one succeeded */
+    bool has_complained;
+    pthread_mutex_t turnstile; /* or the reader could take turn after turn */
 } Checkpoints;
 
 void checkpoints_take_over(Checkpoints *checkpoints, Database *db);
@@ -19,3 +23,6 @@ bool checkpoint_is_due(const Checkpoints *checkpoints, int64_t room);
 
 /* The next commit uses the log from its start. A failure is logged, and loses nothing. */
 void checkpoint_run(Checkpoints *checkpoints, Database *db);
+
+/* For the reader, before each turn. */
+void checkpoint_give_way(Checkpoints *checkpoints);

@@ -26,9 +26,10 @@ typedef struct Database {
     int error;     /* an extended result code */
     char *message; /* its cause */
     Statement statements[128];
-    int64_t last_sequence; /* of an outcome; only the writer knows it */
-    Batch *batches[16];    /* lately used, by the low bits of their ids */
-    ItemCursor items;      /* for as long as a transaction lasts */
+    int64_t last_sequence;   /* of an outcome; only the writer knows it */
+    bool loads_environments; /* of batches, which only the writer needs */
+    Batch *batches[16];      /* lately used, by the low bits of their ids */
+    ItemCursor items;        /* for as long as a transaction lasts */
     uid_t named_user;
     char *user_name;
 } Database;

@@ -34,7 +34,7 @@ static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch
     duplicate.digest = (uint64_t)row_integer(&row);
     snprintf(duplicate.label, sizeof duplicate.label, "%s", row_text(&row));
 
-    CLEANUP(batch_unref) Batch *earlier = batch_load(db, id, true);
+    CLEANUP(batch_unref) Batch *earlier = batch_load(db, id);
     duplicate.differs = !earlier || !is_same_work(earlier, batch) ||
                         (payload && !streq(payload, span_item(db, duplicate.first_job)));
     return duplicate;

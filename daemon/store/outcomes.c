@@ -7,28 +7,28 @@
 #include "store/writes.h"
 
 /* The results of consecutive jobs, among those of a request. */
-typedef struct Run {
+typedef struct Stretch {
     IdRange ids;
     size_t offset, size;
-} Run;
+} Stretch;
 
 void end_jobs_add_result(EndJobs *end, JobId job, Slice line) {
     Output *output = &end->outcome.output[STREAM_OUT];
 
-    if (end->runs.size == 0)
-        buffer_add(&end->runs, &(Run){end->ids.ranges[0], 0, output->bytes.size}, sizeof(Run));
-    Run *last = (Run *)(end->runs.data + end->runs.size) - 1;
+    if (end->stretches.size == 0)
+        buffer_add(&end->stretches, &(Stretch){end->ids.ranges[0], 0, output->bytes.size}, sizeof(Stretch));
+    Stretch *last = (Stretch *)(end->stretches.data + end->stretches.size) - 1;
     if (last->ids.last + 1 == job)
-        *last = (Run){{last->ids.first, job}, last->offset, last->size + line.size};
+        *last = (Stretch){{last->ids.first, job}, last->offset, last->size + line.size};
     else
-        buffer_add(&end->runs, &(Run){{job, job}, output->bytes.size, line.size}, sizeof(Run));
+        buffer_add(&end->stretches, &(Stretch){{job, job}, output->bytes.size, line.size}, sizeof(Stretch));
     idset_add(&end->ids, job);
     buffer_add(&output->bytes, line.data, line.size);
     output->size += (int64_t)line.size;
 }
 
-static int compare_runs(const void *a, const void *b) {
-    return COMPARE(((const Run *)a)->ids.first, ((const Run *)b)->ids.first);
+static int compare_stretches(const void *a, const void *b) {
+    return COMPARE(((const Stretch *)a)->ids.first, ((const Stretch *)b)->ids.first);
 }
 
 static void sort_results(EndJobs *end) {
@@ -36,10 +36,10 @@ static void sort_results(EndJobs *end) {
     AUTO_BUFFER Buffer unsorted = TAKE(*results);
 
     buffer_reserve(results, unsorted.size);
-    qsort(end->runs.data, end->runs.size / sizeof(Run), sizeof(Run), compare_runs);
-    FOR_EACH_IN_ARRAY(const Run, run, &end->runs)
-        buffer_add(results, unsorted.data + run->offset, run->size);
-    buffer_free(&end->runs);
+    qsort(end->stretches.data, end->stretches.size / sizeof(Stretch), sizeof(Stretch), compare_stretches);
+    FOR_EACH_IN_ARRAY(const Stretch, stretch, &end->stretches)
+        buffer_add(results, unsorted.data + stretch->offset, stretch->size);
+    buffer_free(&end->stretches);
 }
 
 /* The first span in the range that has no outcome, which is empty if there is none. */
@@ -116,7 +116,7 @@ static void end_jobs(Database *db, StoreRequest *request) {
 
     if (end->files == FILES_UNFLUSHED)
         flush_files(db, end);
-    if (end->runs.size > 0)
+    if (end->stretches.size > 0)
         sort_results(end);
     Slice results = slice_of(&end->outcome.output[STREAM_OUT].bytes);
     FOR_EACH_RANGE(range, &end->ids)

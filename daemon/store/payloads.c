@@ -15,7 +15,7 @@ static Parcel *read_parcel(Query *row, IdRange ids) {
     Parcel *parcel = NEW(Parcel);
 
     *parcel = (Parcel){.ids = ids, .left = idrange_size(ids)};
-    parcel->batch = batch_load(row->db, row_integer(row), true);
+    parcel->batch = batch_load(row->db, row_integer(row));
     parcel->attempts = (int)row_integer(row);
     parcel->tries = (int)row_integer(row);
     parcel->payloads = xcalloc((size_t)parcel->left, sizeof *parcel->payloads);

@@ -71,7 +71,7 @@ static bool read_span(Query *row, const Page *page, Span *span) {
     shared->attempts = (int)row_integer(row);
     shared->started = row_integer(row);
     span->previous = row_integer(row);
-    shared->batch = batch_load(row->db, row_integer(row), false);
+    shared->batch = batch_load(row->db, row_integer(row));
     span->position_less_id = row_integer(row);
     shared->priority = (int)row_integer(row);
     shared->submitted = row_integer(row);

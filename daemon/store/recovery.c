@@ -22,7 +22,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.tries = (int)row_integer(&row);
         span.submitted = row_integer(&row);
         span.due = row_integer(&row);
-        span.doomed = row_integer(&row);
+        span.doomed = (Doom)row_integer(&row);
         span.batch = row_integer(&row);
         span.pool = row_text(&row);
         span.user = (uid_t)row_integer(&row);
@@ -30,7 +30,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.payloads = row_integer(&row);
         row_buffer(&row, &span.needs);
         if (row_integer(&row) || span.state == JOB_RUNNING)
-            span.whole = batch_load(db, span.batch, true);
+            span.whole = batch_load(db, span.batch);
         if (!db->error)
             recovery->found_span(recovery, &span);
         batch_unref(&span.whole);

@@ -9,7 +9,7 @@ typedef struct UnfinishedSpan {
     int32_t priority;
     int attempts, tries;
     Usec submitted, due;
-    bool doomed;
+    Doom doomed;
     BatchId batch;
     uid_t user;
     BatchKind kind;

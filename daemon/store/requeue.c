@@ -37,7 +37,7 @@ static IdRange find_next(Database *db, Requeue *requeue, IdRange wanted) {
         return ids;
 
     EndedSpan *span = NEW(EndedSpan);
-    *span = (EndedSpan){.ids = ids, .batch = batch_load(db, row_integer(&row), true)};
+    *span = (EndedSpan){.ids = ids, .batch = batch_load(db, row_integer(&row))};
     span->priority = (int32_t)row_integer(&row);
     span->due = row_integer(&row);
     list_append(&requeue->spans, &span->node);

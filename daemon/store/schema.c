@@ -90,7 +90,7 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD due INTEGER;"
     "ALTER TABLE jobs ADD previous INTEGER;"
     "ALTER TABLE jobs ADD attempts_before INTEGER NOT NULL DEFAULT 0;" /* it was last retried by hand */
-    "ALTER TABLE jobs ADD doomed INTEGER NOT NULL DEFAULT 0;"          /* it is being cancelled */
+    "ALTER TABLE jobs ADD doomed INTEGER NOT NULL DEFAULT 0;"          /* see writes.h */
     "UPDATE jobs SET doomed = 1 WHERE outcome IS NULL AND state = 2"
     "  AND (SELECT payloads FROM batches WHERE id = batch);"
     "ALTER TABLE outcomes ADD previous INTEGER;"

@@ -34,6 +34,7 @@ static void *reader_main(void *argument) {
         List turn = mailbox_wait(&reader->inbox, pending.size > 0 ? 0 : -1);
         list_splice(&turn, &pending);
         for (StoreRequest *request; (request = LIST_POP(&turn, StoreRequest, node));) {
+            checkpoint_give_way(&reader->store->checkpoints);
             store_read_now(&reader->db, request, request->apply);
             if (request->committed)
                 request->committed(&reader->db, request);
@@ -51,6 +52,7 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
 
     thread->store = store;
     db->output_directory = output_directory;
+    db->loads_environments = thread == &store->writer;
     db_open(db, path,
             thread == &store->writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
     /* A store that is refused is left as it was. */

@@ -36,8 +36,7 @@ static void rewrite_header(Database *db) {
 /* A transaction that was written whole but not flushed would come back after a crash. Any later commit
  * overwrites it. */
 static StoreResult bury_failure(Database *db) {
-    bool may_be_whole =
-        db->error != SQLITE_FULL && db->error != SQLITE_IOERR_WRITE && db->error != SQLITE_BUSY;
+    bool may_be_whole = db->error != SQLITE_FULL && db->error != SQLITE_IOERR_WRITE;
 
     db_rollback(db);
     if (may_be_whole)

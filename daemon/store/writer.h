@@ -23,9 +23,9 @@ struct Store {
     atomic_int trouble;        /* what the last commit failed with, or 0 */
     _Atomic Usec commit_began; /* 0 between commits */
     atomic_bool closing, disk_is_full;
-    Reserve reserve;         /* the writer's */
-    Checkpoints checkpoints; /* the writer's */
-    bool lost_facts;         /* the writer's, until it is joined */
+    Reserve reserve; /* the writer's */
+    Checkpoints checkpoints;
+    bool lost_facts; /* the writer's, until it is joined */
 };
 
 void *writer_main(void *argument);

@@ -104,7 +104,7 @@ static void start_job(Database *db, StoreRequest *request) {
         db_query(db, "SELECT batch, attempts, attempts - attempts_before FROM jobs WHERE id = ?", id);
     if (!query_next(&row))
         return;
-    start->batch = batch_load(db, row_integer(&row), true);
+    start->batch = batch_load(db, row_integer(&row));
     start->attempt = (int)row_integer(&row);
     start->tries = (int)row_integer(&row);
     if (start->batch && start->batch->kind == BATCH_MAPPED)
@@ -120,7 +120,8 @@ static void doom_job(Database *db, StoreRequest *request) {
     JobId id = OWNER(request, DoomJob, request)->id;
 
     spans_isolate(db, (IdRange){id, id});
-    db_run(db, "UPDATE jobs SET doomed = 1 WHERE id = ? AND outcome IS NULL", sql_integer(id));
+    db_run(db, "UPDATE jobs SET doomed = ? WHERE id = ? AND outcome IS NULL", sql_integer(DOOMED_BY_CANCEL),
+           sql_integer(id));
 }
 
 void store_doom_job(Store *store, DoomJob *doom, StoreDone done) {
@@ -128,11 +129,22 @@ void store_doom_job(Store *store, DoomJob *doom, StoreDone done) {
 }
 
 static void doom_batch(Database *db, StoreRequest *request) {
-    db_run(
-        db,
-        "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = 1 WHERE outcome IS NULL AND batch = ?1 AND state = ?2"
-        " AND id BETWEEN (SELECT first_job FROM batches WHERE id = ?1) AND (SELECT last_job FROM batches WHERE id = ?1)",
-        sql_integer(OWNER(request, DoomBatch, request)->batch), sql_integer(JOB_QUEUED));
+    const DoomBatch *doom = OWNER(request, DoomBatch, request);
+    Value batch = sql_integer(doom->batch);
+    JobId first = db_integer(db, "SELECT first_job FROM batches WHERE id = ?", batch);
+    JobId last = db_integer(db, "SELECT last_job FROM batches WHERE id = ?", batch);
+
+    for (const IdRange *spared = NULL; first <= last; first = spared ? spared->last + 1 : last + 1) {
+        spared = idset_range_from(&doom->spared, first);
+        IdRange gap = {first, spared ? MIN(spared->first - 1, last) : last};
+        spans_isolate(db, gap);
+        db_run(
+            db,
+            "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = ? WHERE outcome IS NULL AND id BETWEEN ? AND ?"
+            " AND batch = ? AND state = ? AND NOT doomed",
+            sql_integer(DOOMED_BY_HALT), sql_integer(gap.first), sql_integer(gap.last), batch,
+            sql_integer(JOB_QUEUED));
+    }
 }
 
 void store_doom_batch(Store *store, DoomBatch *doom, StoreDone done) {

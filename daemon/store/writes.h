@@ -64,6 +64,13 @@ typedef struct StartJob {
 
 void store_start_job(Store *store, StartJob *start, StoreDone done);
 
+/* Why a job is to end as cancelled, even after a crash. The store holds these numbers. */
+typedef enum Doom {
+    NOT_DOOMED,
+    DOOMED_BY_CANCEL,
+    DOOMED_BY_HALT,
+} Doom;
+
 /* Records that a running job has been cancelled. */
 typedef struct DoomJob {
     StoreRequest request;
@@ -76,6 +83,7 @@ void store_doom_job(Store *store, DoomJob *doom, StoreDone done);
 typedef struct DoomBatch {
     StoreRequest request;
     BatchId batch;
+    IdSet spared; /* those with handlers, which the store has as queued */
 } DoomBatch;
 
 void store_doom_batch(Store *store, DoomBatch *doom, StoreDone done);
@@ -100,7 +108,7 @@ typedef struct EndJobs {
     StoreRequest request;
     IdSet ids;
     Outcome outcome;
-    Buffer runs;       /* where those lines are, while they may be out of order */
+    Buffer stretches;  /* where those lines are, while they may be out of order */
     int attempt;       /* 0 if they never started */
     Usec started;      /* 0 if the store has it */
     Usec retry_at;     /* if it is not 0, only the attempt has ended */

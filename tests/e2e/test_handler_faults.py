@@ -36,6 +36,18 @@ class Faults(Handling):
         until(lambda: "command not found: no-such-handler" in self.attention() and "before it took a job" in self.attention())
         self.assertFalse({job["state"] for job in self.jobs(*jobs)} - {"queued", "running"})
 
+    def test_a_payload_that_runs_at_a_halt_is_handled_again_after_a_crash(self):
+        self.start_puppet("min_workers = 2; max_workers = 2;")
+        self.handlers(2)
+        gate = self.gate()
+        jobs = [do(f"await_gate('{gate.file.name}')"), do("answer = {'error': 'no'}"), "0"]
+        self.wpctl("map", "--halt", "--detach", input=lines(jobs))
+        until(lambda: self.states() == ["running", "failed", "cancelled"])
+        self.crash()
+        gate.open()
+        self.start()
+        self.wpctl("wait", 1)
+
     def test_only_the_guilty_job_fails(self):
         self.start_puppet("max_workers = 2; prefetch = 8; kill_timeout = 0;")
         for code, reason in [("os.kill(os.getpid(), 9)", "its handler was killed by SIGKILL"),

@@ -77,6 +77,7 @@ class Restarts(Handling):
         self.crash()
         self.start()
         self.wpctl("wait", 200001, code=125)
+        self.assertIn("halted", self.job(200001)["reason"])
         self.assertEqual(self.jobs("--state", "succeeded"), [])
 
     def test_one_that_does_not_come_back_is_given_up(self):

@@ -2,6 +2,7 @@
 
 import contextlib
 import pathlib
+import sqlite3
 import subprocess
 
 import ailing
@@ -75,6 +76,10 @@ class FullDisk(ailing.Ailing):
         gate.open()
         self.assertIn("the disk is full", self.wpctl("log", "-f", job, code=74).stderr)
         self.wpctl("clean", "--all")
+        self.stop()
+        (self.dir / "copy.db").write_bytes((self.disk / "wpd.db").read_bytes())
+        with contextlib.closing(sqlite3.connect(self.dir / "copy.db")) as store:
+            self.assertFalse(store.execute("SELECT sum(output) FROM users").fetchone()[0])
 
     def test_its_own_jobs_fill_it(self):
         self.start(pools(default="max_workers = 0;", other=""))
