@@ -4,6 +4,32 @@
 #include "commands.h"
 #include "jobs.h"
 
+enum {
+    LOOK_AGAIN_MSEC = 250
+};
+
+static bool any_job_runs(const Options *options) {
+    AUTO_CLIENT Client client = {options};
+    json_auto_t *status = client_call(&client, "Status", json_pack("{ss*}", "pool", options->pool));
+    const json_t *pool = NULL;
+    size_t index = 0;
+
+    json_array_foreach(json_object_get(status, "pools"), index, pool)
+        if (integer_of(pool, "running") > 0)
+            return true;
+    return false;
+}
+
+/* A job that goes back to the queue, to be tried again, does not end while its pool is paused. */
+static void await_quiet(Client *client, json_t *running) {
+    client->unknown_if_lost = NULL;
+    client_send(client, "Wait", json_pack("{sO}", "ids", running), false, NULL);
+    while (!client_await(client, -1, LOOK_AGAIN_MSEC))
+        if (!any_job_runs(client->options))
+            return;
+    json_decref(client_receive(client));
+}
+
 static int set_paused(const Options *options, bool paused) {
     AUTO_CLIENT Client client = {options, .unknown_if_lost = "whether the pool changed; see `wpctl status`"};
     const json_t *name = NULL;
@@ -20,10 +46,8 @@ static int set_paused(const Options *options, bool paused) {
             printf("%s: %s\n", json_string_value(name), paused ? "paused" : "resumed");
     flush_output();
 
-    if (options->wait && json_array_size(running) > 0) {
-        client.unknown_if_lost = NULL;
-        json_decref(client_call(&client, "Wait", json_pack("{sO}", "ids", running)));
-    }
+    if (options->wait && json_array_size(running) > 0)
+        await_quiet(&client, running);
     return EXIT_SUCCESS;
 }
 

@@ -150,6 +150,7 @@ before *map* could print them, it says so and exits 74.
 	jobs that were skipped for them, and print the count. A selection leaves out those that
 	succeeded, unless *--state* names them. Only the owner and root may, and *allow* is
 	checked again. A job is left out while one of its *--unique* name is unfinished.
+	When the queue is full it stops, says how many were retried, and exits 75.
 
 *prioritize* _N_ _JOBS_
 	Give unstarted jobs the priority _N_.

@@ -46,6 +46,8 @@ static void give_up(const Map *map) {
 static char *where_failures_are(const Map *map) {
     AUTO_FREE char *label = quoted_label(map);
 
+    if (!map->label)
+        return xstrdup("`wpctl list --state unsuccessful`");
     return xasprintf("`wpctl list --label %s --state unsuccessful`", label);
 }
 
@@ -55,7 +57,7 @@ static void print_label(const Map *map) {
 
     if (map->options->json)
         print_json(receipt);
-    else if (map->label)
+    else if (map->label && map->submitted > 0)
         puts(map->label);
     else if (!map->feed_failure.exit_code)
         note("the input holds no item");
@@ -74,7 +76,7 @@ static void open_batch(Map *map) {
     json_auto_t *receipt = client_call(&map->feed, "OpenBatch", json_incref(map->parameters));
     note_warning(receipt);
     map->batch = integer_of(receipt, "batch");
-    map->label = xstrdup(text_of(receipt, "label"));
+    map->label = xstrdup(text_of(receipt, "label") ?: options->label);
     map->submitted = integer_of(receipt, "size");
     map->feeds = !flag_of(receipt, "closed");
     map->fed = !map->feeds;

@@ -16,17 +16,19 @@ typedef struct Hand {
     int64_t size, dealt;
 } Hand;
 
+/* None, unless the latest jobs were quick. */
 static int64_t jobs_in(const Pool *pool, Usec time) {
-    return (int64_t)((double)time / MAX(pool->pace.each, 1));
+    return pool->pace.streak == 0 ? 0 : (int64_t)((double)time / MAX(pool->pace.each, 1));
 }
 
 /* How many jobs each handler should hold. */
 static int64_t window_of(const Pool *pool) {
+    int64_t workers = MAX(pool->size, 1), behind = pool->queue.size + pool->ahead;
+
     if (pool->limits.prefetch != PREFETCH_AUTO)
-        return pool->limits.prefetch;
+        return MIN(pool->limits.prefetch, (behind + pool->running + workers - 1) / workers);
     int64_t trusted = MIN(pool->pace.streak / STREAK_FOR_EACH_AHEAD, WINDOW_MAX);
-    return MIN(MIN(trusted, jobs_in(pool, WORK_AHEAD)),
-               (pool->queue.size + pool->ahead) / (2 * MAX(pool->size, 1)));
+    return MIN(MIN(trusted, jobs_in(pool, WORK_AHEAD)), behind / (2 * workers));
 }
 
 static bool takes_more(const Scheduler *scheduler, const Worker *worker) {

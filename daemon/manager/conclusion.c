@@ -58,7 +58,11 @@ static void measure(const Scheduler *scheduler, const Attempt *attempt, const Ex
 
 static void store_outcome(Manager *manager, const Attempt *attempt, const Batch *batch, EndJobs end) {
     const Worker *worker = attempt->worker;
-    Subject subject = {attempt->job->id, batch ? batch->id : 0, worker->pool, job_user(attempt->job)->uid,
+    Subject subject = {attempt->job->id,
+                       batch ? batch->id : 0,
+                       worker->pool,
+                       job_user(attempt->job)->uid,
+                       attempt->job->queued_at,
                        batch && batch->kind == BATCH_MAPPED};
     Usec now = manager->scheduler.now;
 

@@ -18,6 +18,7 @@ struct Ending {
     const Pool *pool;
     bool joinable; /* it is among the manager's `joinable_endings` */
     ListNode in_joinable;
+    Usec began; /* its first job, whose times the others get */
     size_t results_size;
     uid_t owner; /* of those */
 };
@@ -68,12 +69,13 @@ void endings_add(Manager *manager, EndJobs end, Subject subject) {
 }
 
 /* Handlers answer in turns, so it need not be the latest, and the job need not be the next. */
-static Ending *find_joinable(Manager *manager, const EndJobs *end, BatchId batch) {
+static Ending *find_joinable(Manager *manager, const EndJobs *end, Subject subject) {
     LIST_FOR_EACH(Ending, ending, &manager->joinable_endings, in_joinable) {
         if (!store_is_unsent(manager->store, &ending->end.request) ||
             ending->results_size > JOINED_RESULTS_MAX)
             close_to_joiners(ending);
-        else if (ending->batch == batch && ending->end.attempt == end->attempt)
+        else if (ending->batch == subject.batch && ending->end.attempt == end->attempt &&
+                 ending->began >= subject.queued_at)
             return ending;
     }
     return NULL;
@@ -84,7 +86,7 @@ void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec du
     size_t size = result->size;
     bool is_plain =
         subject.has_siblings && !end.outcome.reason && duration < MOMENT && size <= INLINE_OUTPUT_MAX;
-    Ending *ending = is_plain ? find_joinable(manager, &end, subject.batch) : NULL;
+    Ending *ending = is_plain ? find_joinable(manager, &end, subject) : NULL;
 
     if (ending) {
         end_jobs_add_result(&ending->end, subject.job, slice_of(result));
@@ -94,6 +96,7 @@ void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec du
         endings_add(manager, end, subject);
         ending = manager->latest_ending;
         ending->owner = subject.owner;
+        ending->began = manager->scheduler.now - duration;
         ending->joinable = is_plain;
         if (is_plain)
             list_append(&manager->joinable_endings, &ending->in_joinable);

@@ -8,7 +8,9 @@ typedef struct Subject {
     JobId job;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
-    uid_t owner;       /* of a payload */
+    /* Only for a payload. */
+    uid_t owner;
+    Usec queued_at;
     bool has_siblings; /* its batch is a map's */
 } Subject;
 

@@ -139,7 +139,8 @@ static void note_early_end(const Worker *worker, Usec now, const Outcome *ending
 void handlers_note_end(Manager *manager, const Worker *worker, const Outcome *ending) {
     if (!worker->broken || !ending->reason || manager->scheduler.stopping)
         return;
-    if (!worker->has_served)
+    if (!worker->has_served &&
+        worker->jobs_begun <= 1) /* with several, it is not known whether it took one */
         note_early_end(worker, manager->scheduler.now, ending);
     else if (log_limit_allows(&manager->worker_log))
         log_about(LOG_NOTICE, (LogSubject){worker->pool->name, worker->name}, "pool %s: %s",

@@ -11,6 +11,16 @@ THIRD_TIME = "echo out $WPD_ATTEMPT; echo err $WPD_ATTEMPT >&2; [ $WPD_ATTEMPT -
 
 
 class Retries(Handling):
+    def test_pause_does_not_wait_for_the_next_try(self):
+        self.start()
+        gate = self.gate()
+        self.running(self.submit("--retries", 1, "--shell", f"{gate.script}; false"))
+        pause = self.spawn("pause", "--wait")
+        self.assertEqual(pause.stdout.readline(), b"default: paused\n")
+        gate.open()
+        self.finish(pause)
+        self.assertIn(self.states(), (["waiting"], ["queued"]))
+
     def test_each_attempt_keeps_its_outcome_and_output(self):
         self.start(pools(default=QUICK))
         job = self.submit("--retries", 5, "--shell", "head -c $((20000 * (WPD_ATTEMPT == 1))) /dev/zero;" + THIRD_TIME)

@@ -45,6 +45,7 @@ runuser -u ann -- wpctl wait -p warm || :
 # The service's own limits are not the pool's.
 systemctl set-property --runtime wpd MemoryMax=200M TasksMax=100
 try past-the-services-memory -p roomy dd if=/dev/zero of=/dev/null bs=300M count=1
+# shellcheck disable=SC2016 # it is Perl
 try past-the-services-tasks -p roomy perl -e 'while (defined(my $child = fork)) { $child or exec "sleep", 100 } sleep 1; exit 3'
 
 wpctl list --all --json

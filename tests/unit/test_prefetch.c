@@ -58,12 +58,28 @@ TEST(jobs_in_a_row_are_shared_between_handlers) {
     assert_int_equal(among_twelve, 6);
 }
 
+TEST(a_fixed_window_takes_no_more_than_a_share) {
+    AUTO_WORLD World world;
+
+    world_init(&world, "pools = { default = { max_workers = 4; prefetch = 8; " HANDLER " }; };");
+    Pool *pool = world_pool(&world, "default");
+    scheduler_set_paused(&world.scheduler, pool, true);
+    for (int i = 0; i < 8; i++)
+        world_submit(&world, "default");
+    scheduler_set_paused(&world.scheduler, pool, false);
+    world_settle(&world);
+    assert_int_equal(pool->size, 4);
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+        assert_int_equal(worker->attempts.size, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_window_grows_with_the_run_of_tiny_jobs_up_to_two_milliseconds),
         cmocka_unit_test(one_slow_job_ends_the_trust),
         cmocka_unit_test(a_short_queue_is_left_for_whoever_is_free),
         cmocka_unit_test(jobs_in_a_row_are_shared_between_handlers),
+        cmocka_unit_test(a_fixed_window_takes_no_more_than_a_share),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
