@@ -156,7 +156,8 @@ These are settings of a pool too; see *wpd-handler*(7).
 	After this many jobs it is replaced.
 
 *prefetch* = "auto"
-	Or how many jobs it may have at once, from 1 to 10,000.
+	Or how many jobs it may have at once, from 1 to 10,000. It gets no more than its
+	share of a short queue.
 
 *start_timeout* = "10m"
 	How long it may take to write its first line.
