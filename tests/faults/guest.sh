@@ -8,7 +8,7 @@ until wpctl status >/dev/null 2>&1; do sleep 0.1; done
 
 if [ "${1:-}" = last ]; then
     wpctl wait --idle
-    { echo JOBS && wpctl list --all --json && wpctl log --json --state succeeded && echo DONE; } >"$LEDGER"
+    { echo JOBS; wpctl list --all --json; wpctl log --json --state succeeded; echo DONE; } >"$LEDGER"
 else
     for _ in 1 2 3; do "$(dirname "$0")/load.sh" & done
 fi
