@@ -3,6 +3,7 @@
 import collections
 import json
 import os
+import shutil
 import subprocess
 
 from harness import until
@@ -83,11 +84,14 @@ class Faults(Streaming):
         return ["nsenter", "-t", str(holder.pid), "-U", "-n", "--preserve-credentials"]
 
     def test_a_hundred_thousand_jobs_through_kills_a_restart_and_a_cut(self):
+        program = shutil.which("ip", path="/usr/sbin:/usr/bin:/bin")
+        if not program:
+            self.skipTest("it needs iproute2; see `make deps-redis`")
         near = self.namespace("unshare", "-Urn")
         far = self.namespace(*near, "unshare", "-n")
 
         def ip(where, words):
-            subprocess.run([*where, "ip", *words.split()], check=True, env={"PATH": "/usr/sbin:/usr/bin:/bin"})
+            subprocess.run([*where, program, *words.split()], check=True)
 
         ip(near, f"link add name near type veth peer name far netns {far[2]}")
         for where, name, address in (near, "near", "10.0.0.1"), (far, "far", "10.0.0.2"):

@@ -66,8 +66,6 @@ def audit(test, ledger, listing, pieces, crashes):
     def none(promise, offenders):
         test.assertEqual(list(offenders)[:10], [], f"{promise}; SEED={SEED}")
 
-    none("the load has every kind of work", (kind for kind in ("ack", "start", "handle", "outcome", "map") if not noted[kind]))
-    none("some crash hit a job", [] if any(job["state"] == "interrupted" or job.get("history") for job in jobs.values()) else [0])
     none("an id that was printed is on disk", (id for id, token in noted["ack"] if tokens.get(id) != token))
     none("a refused job never runs", {token for token, in noted["refused"]} & {*tokens.values(), *(s[2] for s in noted["start"])})
     none("a job that ran is known", (id for id, _, token, _ in noted["start"] if tokens.get(id) != token))
@@ -96,5 +94,8 @@ def audit(test, ledger, listing, pieces, crashes):
                                                      code == 0 and list(map(str, sum)) != cksum(output[id]))))
     sizes = collections.Counter(job["label"] for job in jobs.values())
     none("a map loses and repeats no line", noted["garbled"] + [token for token, in noted["map"] if sizes[token] != 20])
+
+    none("the load has every kind of work", (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize") if not noted[kind]))
+    none("some crash hit a job", [] if any(job["state"] == "interrupted" or job.get("history") for job in jobs.values()) else [0])
     return f"{crashes} crashes, {len(jobs)} jobs ({dict(states)}), {len(noted['ack'])} acknowledged, " \
            f"{len(noted['outcome'])} outcomes and {len(noted['map'])} maps reported, {len(noted['unknown'])} unknown"

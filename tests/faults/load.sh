@@ -32,6 +32,16 @@ check_map() {
     if [ "$output" = "$(seq 20)" ]; then note map "$token"; else note garbled "$token"; fi
 }
 
+# One client at a time, so that the pool always has three or four workers.
+resize() {
+    flock -n 8 || return
+    case $(wpctl status --json -p default) in
+    *'"max_workers":3,'*) wpctl add ;;
+    *'"max_workers":4,'*) wpctl remove ;;
+    *) return ;;
+    esac && note resize
+} 8>"$LOCKS/resize"
+
 while :; do
     submit plain
     submit flaky --retries 2
@@ -44,7 +54,7 @@ while :; do
     submit payload
     follow
     check_map -p warm
-    if wpctl status --json -p default | grep -q '"max_workers": *[0-3],'; then wpctl add; else wpctl remove; fi
+    resize
     wpctl reload
     check_map --retries 12 echo
     [ $((count % 7)) -ne 0 ] || wpctl reload --restart warm
