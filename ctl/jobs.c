@@ -150,12 +150,16 @@ bool note_start_failure(const Options *options) {
 }
 
 void note_warning(const json_t *receipt) {
+    const char *map = text_of(receipt, "label") ? text_of(receipt, "label") : "that map";
+
     if (flag_of(receipt, "existing") && integer_of(receipt, "id"))
         note("job %" PRId64 " already exists, so no other was queued", integer_of(receipt, "id"));
+    else if (flag_of(receipt, "closed"))
+        note("%s is still under way, so this input is not read and nothing is queued", map);
     else if (flag_of(receipt, "existing"))
         note(
-            "%s already exists, so only items that it lacks are queued; `wpctl retry` runs its unsuccessful jobs again",
-            text_of(receipt, "label") ? text_of(receipt, "label") : "that map");
+            "%s already exists, so it gets only items that it lacks, with its own options; `wpctl retry` runs its unsuccessful jobs again",
+            map);
     if (text_of(receipt, "warning"))
         note("%s", text_of(receipt, "warning"));
 }

@@ -119,7 +119,7 @@ static json_t *fetch(Printer *printer, int64_t id, int64_t attempt, int64_t offs
     return reply;
 }
 
-static void note_loss(Printer *printer, const json_t *job) {
+void note_loss(Printer *printer, const json_t *job) {
     int64_t lost = integer_of(job, "output_lost");
 
     if (lost == 0)

@@ -16,6 +16,7 @@ void print_bytes(Printer *printer, Slice bytes); /* on stdout */
 bool job_has_output(const json_t *job);
 
 void print_json_line(Printer *printer, const json_t *value);
+void note_loss(Printer *printer, const json_t *job); /* of output, if there was any */
 
 /* Prints what there is so far. */
 void print_output(Printer *printer, const json_t *job);

@@ -84,10 +84,12 @@ Options end at the command's first word, or at *--*. These three take:
 *--key* _K_
 	If you have a job with this key, answer with that one and say so. The exit is
 	65 if its work differs. A key lasts as long as its job is kept. Given to *map*, it
-	names the whole input: run the same line again, and only what is missing is queued.
+	names the whole input: run the same line again, and only what is missing is queued, with the
+	first one's needs, dependencies, timeout, retries and output file.
 
 *--unique* _NAME_
-	The same, but only while that job is unfinished, and whatever its work.
+	The same, but only while that job is unfinished, and whatever its work. A *map* then reads
+	no input, and prints the other's output and exits as that should.
 
 *--output* _FILE_
 	The job opens this file as you, and writes both streams to it. *{id}* stands for
@@ -121,7 +123,7 @@ past *max_total_workers*.
 *list* [*--all*] [*--items* [*-0*]] [_JOBS_]
 	A row for each job: by default the running ones, the next 20 and the latest
 	20 to end; otherwise every match. *--items* prints just their items or payloads,
-	as *map* reads them.
+	as *map* reads them. Payloads are JSON, so give them back without *--text*.
 
 *show* _ID_...
 	A job's times, CPU time and peak memory, and why it waits or did not
@@ -173,14 +175,15 @@ before *map* could print them, it says so and exits 74.
 
 *pause* [*--wait*], *resume*
 	A paused pool accepts jobs and starts none, across restarts too. Without *-p*
-	these mean every pool. *--wait* returns when nothing runs.
+	these mean every pool. *--wait* returns when nothing runs, which includes the payloads
+	that were written ahead to a handler (*wpd-handler*(7)).
 
 *reload* [*--restart* _POOL_]
 	Apply the edited *wpd.conf*(5), and print what changed or what is wrong.
 
 	*--restart* then replaces the pool's handlers one at a time, and returns when
 	no old one is left. If a new one does not start, the old ones that are left stay and
-	the exit is 1. The pool's *user* may do this too, and the file is then left alone.
+	the exit is 1. A pool that has none starts one, to try it. The pool's *user* may do this too, and the file is then left alone.
 
 # MONITORING
 
@@ -242,15 +245,19 @@ and left out, and the exit is 65. So is a line for a handler that is not JSON or
 has more than 16 MiB; with *--text* each line is a string, and has to be UTF-8.
 
 Each job's output is printed whole as the job ends, or with *-k* in the order of
-the input. Failures are summed up on stderr. On a terminal, unless stdout is a
+the input. Failures are summed up on stderr, and a payload that failed has no line on stdout; with
+*--json* every job has one. If a job is retried by hand meanwhile, the first outcome that *map* saw stands. On a terminal, unless stdout is a
 pipe, there is a progress bar with the jobs' label, which is _map-FIRST_ID_
 unless you give one.
 
 Jobs start while input is still coming, and go on while the terminal is stalled.
 Ctrl-C, SIGTERM or a closed stdout cancels them. After a hang-up the stored ones
 go on; *wait --label* then says if the input was cut short, and exits 1.
-*--detach* prints the label once all jobs are stored, and exits. With *--halt*, the
-first job to fail for good cancels the unstarted ones, and the running ones finish.
+*--detach* prints the label once all jobs are stored, and exits.
+
+With *--halt*, the first job to fail for good cancels the unstarted ones, and the running ones finish
+without further retries. So that this is exact, its payloads are never written ahead to a handler, which
+makes tiny ones slower. Run again with its *--key*, it takes more items only once that job has been retried.
 
 # OPTIONS
 

@@ -53,7 +53,9 @@ small part of the queue. A job that takes 20 ms ends the run.
 A job that is written ahead counts as running, and cannot be taken back. Its
 timeout starts when the job before it is answered. Handlers get such jobs in turns,
 100 µs' worth at a time, so a burst of slow ones is shared unless it is shorter
-than a turn. *prefetch = 1* never lets one job wait behind another.
+than a turn. But when quick jobs turn slow, each handler may hold a hundred or more, and
+*pause*, priorities and new workers do not touch those. *prefetch = 1* never lets one job wait
+behind another, and nor does *map --halt*.
 
 The quick jobs of a map whose results are stored together share their recorded times.
 

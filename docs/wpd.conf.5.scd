@@ -59,7 +59,8 @@ if their pool would gain or lose its handler.
 *pools*
 	A group for each pool, up to 1,000. The pool _default_ always exists. One
 	that leaves the file takes no more jobs, finishes those that run, and keeps
-	its queue until it returns or the jobs are cancelled.
+	its queue until it returns or the jobs are cancelled. Its ended jobs stay too, until it
+	returns or *wpctl clean -p* deletes them.
 
 *resources*
 	A group for each resource, up to 100.

@@ -92,10 +92,12 @@ static void print(Collector *self, const json_t *outcome) {
     collector_flush(self);
     if (self->map->options->json || job_has_output(outcome) || integer_of(outcome, "output_lost"))
         progress_erase(&self->progress);
-    if (self->map->options->json)
+    if (self->map->options->json) {
         print_json_line(&self->printer, outcome);
-    else
+        note_loss(&self->printer, outcome);
+    } else {
         print_output(&self->printer, outcome);
+    }
 }
 
 static void hold(Collector *self, json_t *outcome, int64_t sequence) {

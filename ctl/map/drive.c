@@ -93,6 +93,10 @@ static int conclude(const Map *map) {
         die(EXIT_FAILURE, "the jobs were cancelled, so no more items are taken");
     if (map->feed_failure.exit_code)
         die(map->feed_failure.exit_code, "%s", map->feed_failure.message);
+    if (!map->feeds && map->input_cut_short) {
+        note_input_cut_short();
+        return EXIT_FAILURE;
+    }
     if (map->items_refused > 1)
         note("%" PRId64 " items of the input were left out", map->items_refused);
     if (map->items_refused > 0)

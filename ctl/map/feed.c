@@ -48,8 +48,7 @@ static bool submit(Map *map, const ItemReader *reader, int64_t position, bool la
     } while (!reply && resume(map));
     if (!reply)
         return false;
-    if (!map->label)
-        map->label = xstrdup(text_of(reply, "label"));
+    map_learn_label(map, reply);
     map->submitted = integer_of(reply, "size");
     map->submitting = false;
     if (position + reader->count >= map->unverified)

@@ -70,6 +70,7 @@ static bool take_page(Follower *self, const json_t *page) {
     json_t *outcomes = json_object_get(page, "outcomes"), *outcome = NULL;
     size_t index = 0;
 
+    map_learn_label(map, page);
     json_array_foreach(outcomes, index, outcome)
         collector_accept(&self->collector, outcome, self->sequence);
     collector_flush(&self->collector);
@@ -78,6 +79,7 @@ static bool take_page(Follower *self, const json_t *page) {
     self->collector.progress.total = self->size = integer_of(page, "size");
     self->collector.progress.total_is_final = !streq(text_of(page, "input"), "open");
     map->input_complete = streq(text_of(page, "input"), "complete");
+    map->input_cut_short = streq(text_of(page, "input"), "cut_short");
     if (self->collector.printer.write_error || (!self->client.continues && !feeder_has_more(map, page)))
         return false;
     if (!self->client.continues)

@@ -8,6 +8,13 @@
 #include "commands.h"
 #include "jobs.h"
 
+void map_learn_label(Map *map, const json_t *reply) {
+    char *none = NULL, *label = map->label ? NULL : xstrdup(text_of(reply, "label"));
+
+    if (!atomic_compare_exchange_strong(&map->label, &none, label))
+        free(label);
+}
+
 static char *quoted_label(const Map *map) {
     return quoted(map->label ? map->label : "LABEL");
 }

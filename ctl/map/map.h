@@ -25,12 +25,12 @@ struct Map {
     const Options *options;
     json_t *parameters; /* of OpenBatch */
     int64_t batch;
-    bool feeds;   /* or else the batch is an earlier map's, and is only followed */
-    int finished; /* an eventfd that wakes the main thread */
+    bool feeds;            /* or else the batch is an earlier map's, and is only followed */
+    int finished;          /* an eventfd that wakes the main thread */
+    _Atomic(char *) label; /* set once */
 
     /* The feeder's. Others may read the atomic fields, and the rest once `fed` is set. */
     Client feed;
-    _Atomic(char *) label;
     _Atomic int64_t submitted;
     _Atomic int64_t unverified; /* items of an earlier map with this key, until they have been compared */
     atomic_bool submitting, fed;
@@ -39,7 +39,7 @@ struct Map {
     int64_t stored_before; /* the last restart */
 
     /* The collector's, until it has finished. */
-    bool input_complete, output_incomplete;
+    bool input_complete, input_cut_short, output_incomplete;
     int write_error;
     Failure collect_failure;
     int64_t ended, unsuccessful;
@@ -50,6 +50,7 @@ struct Map {
 int map_drive(Map *map);
 
 /* The route to the daemon. */
+void map_learn_label(Map *map, const json_t *reply);
 void map_feed(Map *map);
 void map_collect(Map *map);
 

@@ -20,6 +20,7 @@ struct Attempt {
     AttemptStage stage;
     Verdict verdict;
     bool doomed;          /* it has been cancelled, so it is not tried again even if it ends by itself */
+    bool is_last;         /* its batch has halted, so it may finish but is not tried again */
     Execution *execution; /* the caller's */
 
     Usec own_timeout; /* 0 until it is launched */

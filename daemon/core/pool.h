@@ -80,6 +80,10 @@ static inline int64_t pool_shown_running(const Pool *pool) {
     return pool->running + pool->ahead - (pool->limits.has_handler ? pool->reserved : 0);
 }
 
+static inline int64_t pool_ready_workers(const Pool *pool) {
+    return pool->size - (int64_t)pool->starting.size - pool->reserved;
+}
+
 static inline bool pool_has_vacant_worker(const Pool *pool) {
     return pool->idle.size + pool->starting.size > 0;
 }

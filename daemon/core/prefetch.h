@@ -7,6 +7,6 @@
 
 #include "core/scheduler.h"
 
-/* For when no more jobs can start on workers of their own. Returns whether it has
- * changed anything. */
+/* For when no more jobs can start on workers of their own. Returns whether a deal was due, which may have
+ * changed the queue. */
 bool prefetch_fill(Scheduler *scheduler, Pool *pool);

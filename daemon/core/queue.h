@@ -47,7 +47,9 @@ typedef struct Job {
     Usec queued_at;
     int32_t priority;
     JobState state : 8;
-    bool goes_alone; /* it is never written ahead: a handler has died with it, or may wait for it */
+
+    /* It is never written ahead: a handler has died with it or may wait for it, or its batch halts. */
+    bool goes_alone;
 } Job;
 
 typedef struct Queue {

@@ -121,9 +121,8 @@ typedef struct PastAttempt {
 
 typedef struct JobRecord {
     ListNode node;
-    JobId id;
-    int64_t count; /* 1, unless it stands for consecutive payloads and has all their results */
-    Batch *batch;  /* without its environment */
+    JobId id;     /* the first, if it has the results of consecutive payloads */
+    Batch *batch; /* without its environment */
     char *user;
     char *item;       /* NULL unless the batch has items */
     int64_t position; /* in its batch, from 0 */

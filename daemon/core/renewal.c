@@ -5,6 +5,8 @@ void scheduler_renew_pool(Scheduler *scheduler, Pool *pool, Outdated why) {
     pool->failing = false;
     pool->backoff = pool->grow_after = 0;
     pool->successor = NULL;
+    /* Even with none to replace, a deploy wants to know that a new one starts. */
+    pool->owes_successor |= why == OUTDATED_ON_REQUEST && pool_ready_workers(pool) == 0;
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         worker->outdated = MAX(worker->outdated, why);
         if (worker->phase == WORKER_STARTING || worker->has_handler != pool->limits.has_handler)

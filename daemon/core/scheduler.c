@@ -1,10 +1,7 @@
 /* The scheduler's own state: its pools, its jobs and the actions that it has asked for. */
 #include "core/scheduler.h"
 
-#include <inttypes.h>
-
 #include "core/deadline.h"
-#include "core/deadlock.h"
 #include "core/dispatch.h"
 #include "core/renewal.h"
 
@@ -31,12 +28,8 @@ void scheduler_free(Scheduler *scheduler) {
         lane_unref(&OWNER(node, Job, by_id)->lane);
         free(OWNER(node, Job, by_id));
     }
-    for (Pool *pool; (pool = LIST_POP(&scheduler->pools, Pool, in_scheduler));) {
-        queue_free(&pool->queue);
-        needs_free(&pool->needs);
-        free(pool->name);
-        free(pool);
-    }
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        scheduler_drop_pool(scheduler, pool);
     resources_free(scheduler);
     users_free(scheduler);
     buffer_free(&scheduler->actions);
@@ -60,49 +53,17 @@ Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
     return pool;
 }
 
-void scheduler_configure(Scheduler *scheduler, const Settings *settings) {
-    scheduler->max_total_workers = settings->max_total_workers;
-    scheduler->stop_timeout = settings->stop_timeout;
-    resources_configure(scheduler, settings);
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
-        pool->configured = false;
-        needs_free(&pool->needs);
-    }
-    for (size_t i = 0; i < settings->pool_count; i++) {
-        Pool *pool = scheduler_restore_pool(scheduler, settings->pools[i].name);
-        pool->configured = true;
-        pool->limits = settings->pools[i].limits;
-        pool->needs = needs_from_words(scheduler, &settings->pools[i].need);
-    }
+void scheduler_drop_pool(Scheduler *scheduler, Pool *pool) {
+    list_remove(&scheduler->pools, &pool->in_scheduler);
+    queue_free(&pool->queue);
+    needs_free(&pool->needs);
+    free(pool->name);
+    free(pool);
 }
 
-static char *lane_objection(const Scheduler *scheduler, const Lane *lane) {
-    const Pool *pool = lane->share->pool;
-    const Resource *lacking = lane_lacks(scheduler, lane, SUPPLY_EXISTING);
-
-    if (pool->configured && !lane_suits_pool(lane))
-        return xasprintf("pool %s has unfinished %s, and would have %s handler", pool->name,
-                         lane->payloads ? "payloads" : "commands", lane->payloads ? "no" : "a");
-    if (!lacking || lane->payloads)
-        return NULL;
-    int64_t need = lane_need(lane, lacking);
-    return xasprintf("unfinished jobs of pool %s need %" PRId64 " slot%s of %s, which would have %" PRId64,
-                     pool->name, need, plural(need), lacking->name, lacking->size);
-}
-
-char *scheduler_objection(Scheduler *scheduler) {
-    LIST_FOR_EACH(User, user, &scheduler->users, in_scheduler)
-        LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
-            if (resource->size == 0 && needs_of(&user->held, resource) > 0)
-                return xasprintf("running jobs hold slots of %s, which would be gone", resource->name);
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
-                char *objection = lane_objection(scheduler, lane);
-                if (objection)
-                    return objection;
-            }
-    return deadlock_explain(scheduler, NULL);
+Lane *scheduler_lane(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs, bool payloads) {
+    return pool_lane(scheduler_restore_pool(scheduler, pool), scheduler_user(scheduler, user),
+                     needs_from_words(scheduler, needs), payloads);
 }
 
 Job *scheduler_job_from(const Scheduler *scheduler, JobId id) {

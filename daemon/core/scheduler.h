@@ -8,6 +8,7 @@
 #include "core/admission.h"
 #include "core/attempt.h"
 #include "core/hold.h"
+#include "core/record.h"
 
 typedef enum ActionKind {
     ACTION_START_WORKER, /* answered by scheduler_worker_ready() or scheduler_worker_gone() */
@@ -83,12 +84,6 @@ static inline bool scheduler_is_over_cap(const Scheduler *scheduler) {
 void scheduler_init(Scheduler *scheduler);
 void scheduler_free(Scheduler *scheduler);
 
-/* It leaves the offsets alone, and only sets values; so configuring as before undoes it. */
-void scheduler_configure(Scheduler *scheduler, const Settings *settings);
-
-/* Returns NULL, or why the unfinished jobs cannot all end with these settings, for the caller to free. */
-char *scheduler_objection(Scheduler *scheduler);
-
 Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name);
 Job *scheduler_find_job(const Scheduler *scheduler, JobId id);
 Job *scheduler_job_from(const Scheduler *scheduler, JobId id);
@@ -98,6 +93,13 @@ Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId fr
 
 /* At start-up: a pool that the store knows, whether or not the file still has it. */
 Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name);
+
+/* Returns a reference. `needs` are words. */
+Lane *scheduler_lane(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs, bool payloads);
+
+static inline Lane *batch_lane(Scheduler *scheduler, const Batch *batch) {
+    return scheduler_lane(scheduler, batch->pool, batch->owner.uid, &batch->needs, batch->payloads);
+}
 
 /* Returns whether the job has ended by this, and is freed. If not, it is being stopped. */
 bool scheduler_cancel(Scheduler *scheduler, Job *job, Verdict verdict);
@@ -113,6 +115,7 @@ bool scheduler_next_action(Scheduler *scheduler, Action *action);
 
 /* For the rest of the core. */
 void scheduler_emit(Scheduler *scheduler, Action action);
+void scheduler_drop_pool(Scheduler *scheduler, Pool *pool); /* which has never had a job, or at the end */
 bool job_is_banned(const Scheduler *scheduler, const Job *job);
 void scheduler_end_unstarted(Scheduler *scheduler, Job *job, Verdict verdict, JobId cause);
 void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool stored);

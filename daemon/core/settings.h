@@ -12,7 +12,6 @@
 
 #define PREFETCH_AUTO 0
 #define RETRIES_MAX 10000
-#define DEFAULT_KEEP (30 * DAY)
 
 typedef enum QueueKind {
     QUEUE_BOUNDED,

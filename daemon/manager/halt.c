@@ -14,8 +14,10 @@ typedef struct Halt {
     ListNode in_halts; /* of the manager, until `doom` is stored */
 } Halt;
 
-static void cancel_if_unstarted(Bulk *bulk, Job *job) {
-    if (job_shown_state(job) != JOB_RUNNING)
+static void halt_job(Bulk *bulk, Job *job) {
+    if (job_shown_state(job) == JOB_RUNNING)
+        job->attempt->is_last = true;
+    else
         scheduler_cancel(&bulk->manager->scheduler, job, VERDICT_HALTED);
 }
 
@@ -48,12 +50,11 @@ void halt_batch(Manager *manager, BatchId batch, Lane *lane) {
             return;
 
     Halt *halt = NEW(Halt);
-    *halt = (Halt){
-        {manager, &halt->select.matches.ids, .bans = true, .visit = cancel_if_unstarted, .done = on_done},
-        lane,
-        {.any_owner = true, .states = STATES_UNSTARTED, .batch = batch},
-        {.selection = &halt->selection},
-        {.batch = batch}};
+    *halt = (Halt){{manager, &halt->select.matches.ids, .bans = true, .visit = halt_job, .done = on_done},
+                   lane,
+                   {.any_owner = true, .states = STATES_UNFINISHED, .batch = batch},
+                   {.selection = &halt->selection},
+                   {.batch = batch}};
     lane->references++;
     lane->halts++;
     pool_take_back_reserved(&manager->scheduler, lane->share->pool);

@@ -1,4 +1,4 @@
-/* Ending a batch at its first failure. Jobs that are running go on, and no other starts. */
+/* Ending a batch at its first failure. Attempts that are running go on, and no other starts. */
 #pragma once
 
 #include "manager/manager.h"

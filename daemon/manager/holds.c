@@ -61,3 +61,8 @@ Hold *holds_open(Manager *manager, Batch *batch, Usec due) {
     }
     return hold;
 }
+
+Admission holds_admission(Manager *manager, Batch *batch, Usec due) {
+    return (Admission){batch_lane(&manager->scheduler, batch), .goes_alone = batch->halts,
+                       .hold = holds_open(manager, batch, due)};
+}

@@ -6,3 +6,6 @@
 /* Returns a reference, or NULL if there is nothing to wait for. `batch` may be NULL for a delay alone, and
  * `due` is by the wall clock, or 0. The hold has open questions until a request that is made now is done. */
 Hold *holds_open(Manager *manager, Batch *batch, Usec due);
+
+/* For more jobs of a batch that is stored. */
+Admission holds_admission(Manager *manager, Batch *batch, Usec due);

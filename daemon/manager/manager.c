@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "core/configure.h"
 #include "manager/delivery.h"
 #include "manager/endings.h"
 #include "manager/execution.h"

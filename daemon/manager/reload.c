@@ -2,6 +2,7 @@
 
 #include <systemd/sd-daemon.h>
 
+#include "core/configure.h"
 #include "manager/events.h"
 #include "manager/handlers.h"
 #include "manager/pools.h"
@@ -62,14 +63,9 @@ static char *apply(Manager *manager, Config *new, Buffer *changes) {
     /* That is how a file looks halfway through being saved. */
     if (new->blank && !old->blank)
         return xasprintf("%s: the file is empty; for the defaults, leave a comment in it", path);
-    AUTO_FREE char *standing =
-        scheduler_objection(&manager->scheduler); /* from the start, and no fault of this file */
-    scheduler_configure(&manager->scheduler, &new->settings);
-    AUTO_FREE char *objection = scheduler_objection(&manager->scheduler);
-    if (objection && !(standing && streq(standing, objection))) {
-        scheduler_configure(&manager->scheduler, &old->settings);
+    AUTO_FREE char *objection = scheduler_reconfigure(&manager->scheduler, &old->settings, &new->settings);
+    if (objection)
         return xasprintf("%s: %s; let those jobs end, or cancel them", path, objection);
-    }
     config_compare(&old->settings, &new->settings, changes);
     pools_follow_file(manager, changes);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "core/configure.h"
 #include "exec/capture.h"
 #include "exec/strays.h"
 #include "manager/conclusion.h"
@@ -47,27 +48,23 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     return end.retry_at;
 }
 
-static Lane *lane_of(Scheduler *scheduler, const UnfinishedSpan *span, Pool *pool) {
-    return pool_lane(pool, scheduler_user(scheduler, span->user), needs_from_words(scheduler, &span->needs),
-                     span->payloads);
-}
+static void halt_if_asked(Manager *manager, const UnfinishedSpan *span) {
+    CLEANUP(lane_unref) Lane *lane = batch_lane(&manager->scheduler, span->whole);
 
-static void halt_if_asked(Manager *manager, const UnfinishedSpan *span, Pool *pool) {
-    CLEANUP(lane_unref) Lane *lane = lane_of(&manager->scheduler, span, pool);
-
-    if (span->whole->halts && !span->doomed)
+    if (span->halts && !span->doomed)
         halt_batch(manager, span->batch, lane);
 }
 
 /* A job that has been tried has had all that it waited for. */
-static void queue_span(Restoration *self, const UnfinishedSpan *span, Pool *pool, Usec due) {
+static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) {
     Scheduler *scheduler = &self->manager->scheduler;
     Admission *admission = &self->admission;
     bool has_begun = span->tries > 0;
 
     if (self->batch != span->batch || self->due != due || self->has_begun != has_begun) {
         Admission last = *admission;
-        admission->lane = lane_of(scheduler, span, pool);
+        admission->lane = scheduler_lane(scheduler, span->pool, span->user, &span->needs, span->payloads);
+        admission->goes_alone = span->halts;
         admission->hold = holds_open(self->manager, has_begun ? NULL : span->whole, due);
         admission_clear(scheduler, &last);
         self->batch = span->batch;
@@ -99,13 +96,13 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
         Usec due = end_attempt(self->manager, span, pool);
         idset_add(&self->were_running, span->ids.first);
         if (due)
-            queue_span(self, span, pool, due);
+            queue_span(self, span, due);
         else
-            halt_if_asked(self->manager, span, pool);
+            halt_if_asked(self->manager, span);
     } else if (span->doomed || span->kind == BATCH_ATTACHED) {
         end_unstarted(self->manager, span, pool);
     } else {
-        queue_span(self, span, pool, span->due);
+        queue_span(self, span, span->due);
     }
 }
 
@@ -141,14 +138,14 @@ static void end_strays(const Manager *manager, const IdSet *jobs) {
 
 static void follow_file(Manager *manager) {
     AUTO_BUFFER Buffer changes = {0};
-    AUTO_FREE char *objection = scheduler_objection(&manager->scheduler);
+    AUTO_BUFFER Buffer objections = scheduler_objections(&manager->scheduler);
 
     pools_follow_file(manager, &changes);
     FOR_EACH_WORD(change, &changes)
         log_info("%s", change);
     /* Refusing to start would leave no way to cancel them. */
-    if (objection)
-        log_warning("%s; they wait until the configuration has that again", objection);
+    if (objections.size > 0)
+        log_warning("%s; they wait until the configuration has that again", objections.data);
 }
 
 int manager_restore(Manager *manager) {

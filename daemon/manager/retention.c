@@ -6,9 +6,10 @@
 static const Usec GATHER_MIN = SECOND / 2, GATHER_MAX = 10 * MINUTE, LOOK_AGAIN = 2 * SECOND;
 static const int64_t REST_FACTOR = 20, KEEP_PARTS = 100;
 
+/* A pool may have left the file only by a slip, and its rule with it. */
 static KeepRule rule_of(const Pool *pool) {
     return pool && pool->configured ? (KeepRule){pool->name, pool->limits.keep, pool->limits.keep_max}
-                                    : (KeepRule){NULL, DEFAULT_KEEP, UNLIMITED};
+                                    : (KeepRule){NULL, NEVER, UNLIMITED};
 }
 
 /* A little later, so that one round serves many jobs. */

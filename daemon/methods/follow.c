@@ -40,6 +40,8 @@ static json_t *describe_page(const LoadOutcomes *load) {
     put(page, "sequence", json_integer(load->after));
     put(page, "size", json_integer(load->size));
     put(page, "input", json_string_nocheck(inputs[load->input]));
+    if (load->label[0])
+        put(page, "label", json_string(load->label));
     if (load->input == INPUT_CANCELLED)
         put(page, "cancelled", json_true());
     return page;

@@ -1,4 +1,7 @@
 /* OpenBatch, of a new batch or of one that is taken up again. */
+#include <inttypes.h>
+
+#include "manager/holds.h"
 #include "methods/describe.h"
 #include "methods/feed.h"
 
@@ -30,12 +33,26 @@ static void on_stored(StoreRequest *request) {
     feed_free(feed);
 }
 
+/* Its new jobs are stored with its options, so they have to be queued by those too. */
+static void adopt_batch(Submission *submission) {
+    Admission asked = submission->admission;
+
+    batch_unref(&submission->batch);
+    submission->batch = submission->add.batch = TAKE(submission->find.earlier);
+    submission->add.new_batch = false;
+
+    Admission stored = holds_admission(submission->manager, submission->batch, submission->add.due);
+    submission->admission.lane = stored.lane;
+    submission->admission.hold = stored.hold;
+    submission->admission.goes_alone = stored.goes_alone;
+    admission_clear(&submission->manager->scheduler, &asked);
+}
+
 static void take_up(Feed *feed, const Duplicate *duplicate) {
     Submission *submission = &feed->submission;
     bool resumes = submission->find.resumed;
 
-    submission->batch->id = duplicate->batch;
-    submission->add.new_batch = false;
+    adopt_batch(submission);
     submission->add.first_position = duplicate->size;
     submission->add.digest = duplicate->digest;
     feed->known_items = resumes ? 0 : duplicate->size;
@@ -59,6 +76,11 @@ static void on_prepared(Submission *submission, bool ok) {
                   "no more items are taken, as the jobs were cancelled or deleted");
     else if (ok && (duplicate->by_name || is_fed))
         submission_answer_with(submission, duplicate);
+    else if (ok && submission->find.halted_by)
+        call_fail(TAKE(submission->call), ERROR_BATCH_CLOSED,
+                  "the map with this key has halted at job %" PRId64
+                  "; it takes more items once `wpctl retry` has run that again",
+                  submission->find.halted_by);
     if (!ok || !submission->call) {
         feed_free(feed);
         return;

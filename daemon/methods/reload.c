@@ -39,10 +39,12 @@ static void on_restarted(RestartRequest *request, const char *failure) {
     AUTO_FREE RestartCall *self = OWNER(request, RestartCall, request);
     const char *last_words = self->pool->handlers->last_words;
 
-    int64_t size = self->pool->size - (int64_t)self->pool->starting.size - self->pool->reserved;
+    int64_t size = pool_ready_workers(self->pool);
     AUTO_FREE char *left =
         size > 0 ? xasprintf("%" PRId64 " old one%s stay%s", size, plural(size), size == 1 ? "s" : "")
-                 : xstrdup("the pool now has none, as there was no room for a new one beside the old");
+        : request->count > 0
+            ? xstrdup("the pool now has none, as there was no room for a new one beside the old")
+            : xstrdup("the pool had none before");
 
     if (failure)
         call_fail(self->call, ERROR_RESTART_FAILED, "pool %s: %s; %s%s%s", self->pool->name, failure, left,

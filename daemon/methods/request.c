@@ -146,15 +146,13 @@ static bool require_resource(Call *call, const char *word) {
     return false;
 }
 
-static bool require_lane(Call *call, const Batch *batch, Pool *pool, Admission *admission) {
+static bool require_lane(Call *call, const Batch *batch, Admission *admission) {
     Scheduler *scheduler = &call->manager->scheduler;
 
     FOR_EACH_WORD(word, &batch->needs)
         if (!require_resource(call, word))
             return false;
-    const Lane *lane = admission->lane =
-        pool_lane(pool, scheduler_user(scheduler, batch->owner.uid),
-                  needs_from_words(scheduler, &batch->needs), batch->payloads);
+    const Lane *lane = admission->lane = batch_lane(scheduler, batch);
     const Resource *lacking = lane_lacks(scheduler, lane, SUPPLY_EXISTING);
     bool too_many = lane->share->lanes.size > LANES_MAX;
     if (lacking)
@@ -162,7 +160,7 @@ static bool require_lane(Call *call, const Batch *batch, Pool *pool, Admission *
                   lane_need(lane, lacking), lacking->name, lacking->size);
     else if (too_many)
         call_fail(call, ERROR_QUEUE_FULL, "your jobs in pool %s already have %d different sets of needs",
-                  pool->name, LANES_MAX);
+                  batch->pool, LANES_MAX);
     return !lacking && !too_many;
 }
 
@@ -194,5 +192,6 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add) 
     }
     batch->id = ++call->manager->last_batch;
     batch->pool = xstrdup(pool->name);
-    return require_lane(call, batch, pool, admission) && require_storage(call, admission);
+    admission->goes_alone = batch->halts;
+    return require_lane(call, batch, admission) && require_storage(call, admission);
 }

@@ -17,18 +17,11 @@ typedef struct Retry {
 } Retry;
 
 static void retry_free(Retry *self) {
-    for (EndedSpan *span; (span = LIST_POP(&self->requeue.spans, EndedSpan, node));)
-        ended_span_free(span);
+    ended_spans_free(&self->requeue.spans);
     idset_free(&self->requeue.wanted);
     search_free(&self->search);
     free(self->refusal);
     free(self);
-}
-
-static Lane *lane_of(Scheduler *scheduler, const Batch *batch) {
-    return pool_lane(scheduler_restore_pool(scheduler, batch->pool),
-                     scheduler_user(scheduler, batch->owner.uid), needs_from_words(scheduler, &batch->needs),
-                     batch->payloads);
 }
 
 /* Returns NULL, or why the batch's jobs could not be submitted now. */
@@ -69,7 +62,7 @@ static int64_t admitted_before(const Retry *self, const EndedSpan *span) {
  */
 static bool admit_span(Retry *self, EndedSpan *span) {
     const Call *call = self->search.call;
-    CLEANUP(lane_unref) Lane *lane = lane_of(&call->manager->scheduler, span->batch);
+    CLEANUP(lane_unref) Lane *lane = batch_lane(&call->manager->scheduler, span->batch);
     const IdSet *meant =
         span->batch->kind == BATCH_ATTACHED ? &self->search.selection.ids : &self->search.select.matches.ids;
     const char *problem = check_batch(call, span->batch, lane, &self->error);
@@ -116,8 +109,7 @@ static void queue_all_again(Retry *self) {
         }
         if (!admission.lane || batch != span->batch->id || due != span->due) {
             admission_clear(&manager->scheduler, &admission);
-            admission = (Admission){lane_of(&manager->scheduler, span->batch),
-                                    .hold = holds_open(manager, span->batch, span->due)};
+            admission = holds_admission(manager, span->batch, span->due);
             due = span->due;
             batch = span->batch->id;
         }
@@ -137,6 +129,7 @@ static void on_requeued(StoreRequest *request) {
         return;
     }
     queue_all_again(self);
+    self->requeue.from = self->requeue.next;
     if (self->requeue.from && !self->refusal && !call_is_abandoned(call)) {
         store_find_ended(call->manager->store, &self->requeue, on_found_ended);
         return;

@@ -122,8 +122,8 @@ void search_protect(const Search *search) {
     const Selection *selection = &search->selection;
     Pin *pin = call_pin(search->call);
 
-    idset_free(&pin->ids);
-    pin->ids = idset_copy(selection->ids.size > 0 ? &selection->ids : &search->select.matches.ids);
+    FOR_EACH_RANGE(range, selection->ids.size > 0 ? &selection->ids : &search->select.matches.ids)
+        idset_add_range(&pin->ids, *range);
     pin->batch.batch = selection->batch ? selection->batch : pin->batch.batch;
     if (selection->label && !pin->label)
         pin->label = xasprintf("%u:%s", selection->owner, selection->label);

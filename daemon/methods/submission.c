@@ -48,6 +48,7 @@ bool submission_read(Submission *submission, Call *call, BatchKind kind) {
 void submission_free(Submission *submission) {
     admission_clear(&submission->manager->scheduler, &submission->admission);
     batch_unref(&submission->batch);
+    batch_unref(&submission->find.earlier);
 }
 
 static bool caller_may_run(const Submission *submission) {
@@ -95,6 +96,21 @@ static void take_room(Submission *submission) {
         add->count++;
 }
 
+static void fail_to_store(Call *call, const char *problem) {
+    call_fail(call, ERROR_STORE_FAILED, "the job could not be stored, and will not run: %s", problem);
+}
+
+static bool require_sound_store(const Submission *submission) {
+    const Store *store = submission->manager->store;
+    const char *problem = store_disk_is_full(store) ? "the disk is full"
+                          : store_is_failing(store) ? "the store cannot be written"
+                                                    : NULL;
+
+    if (problem)
+        fail_to_store(submission->call, problem);
+    return !problem;
+}
+
 /* Returns whether the call is waiting for room. If not, and no job was queued, it has been failed. */
 static bool meet_full_queue(Submission *submission) {
     Scheduler *scheduler = &submission->manager->scheduler;
@@ -109,8 +125,9 @@ static bool meet_full_queue(Submission *submission) {
         admission->only_for_room = true;
         take_room(submission);
     } else if (!blocks && pool->limits.on_full == FULL_DROP_OLDEST) {
-        /* Nothing is dropped for a job that will be refused. */
-        if (!require_no_deadlock(submission->call, scheduler_join_line(scheduler, admission)))
+        /* Nothing is dropped for a job that is sure to be refused. */
+        if (!require_sound_store(submission) ||
+            !require_no_deadlock(submission->call, scheduler_join_line(scheduler, admission)))
             return false;
         submission->add.count = scheduler_submit_in_place_of_oldest(scheduler, admission) != 0;
     }
@@ -197,8 +214,7 @@ bool submission_confirm(Submission *submission) {
                   "the disk failed (%s); the job will not run now, but may be found after a restart",
                   add->request.problem);
     else
-        call_fail(TAKE(submission->call), ERROR_STORE_FAILED,
-                  "the job could not be stored, and will not run: %s", add->request.problem);
+        fail_to_store(TAKE(submission->call), add->request.problem);
     return false;
 }
 
@@ -207,7 +223,7 @@ json_t *submission_receipt(const Submission *submission, const char *key, int64_
     json_t *receipt = json_object(), *warning = describe_standstill(&submission->manager->scheduler, pool);
     Usec timeout = submission->batch->timeout;
 
-    if (!warning)
+    if (!warning && pool_ready_workers(pool) == 0)
         warning = describe_start_failure(pool, caller_keeps_handler(submission->call, pool->name));
     if (!warning && timeout != NEVER && timeout > pool->limits.job_timeout)
         warning = json_sprintf("a timeout can only shorten the pool's, so the job has %s",

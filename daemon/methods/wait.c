@@ -108,11 +108,24 @@ static void await_unfinished(Waiter *self, bool may_grow) {
         waiter_free(self);
 }
 
+/* While a `map` adds jobs, those that are known to have ended are left until the last look. */
+static void skip_ended(Search *search) {
+    const IdSet *found = &search->select.matches.ids;
+    const Job *unfinished = scheduler_job_among(&search->call->manager->scheduler, found, 1);
+
+    search->selection.from = unfinished ? unfinished->id : idset_bounds(found).last;
+}
+
 static void on_found(Search *search, bool ok) {
     Waiter *self = OWNER(search, Waiter, search);
     const Matches *matches = &search->select.matches;
     bool whole_batches = search->selection.ids.size == 0 && search->selection.states == STATES_ALL;
     bool may_grow = whole_batches && matches->input_open;
+
+    if (ok && !may_grow && TAKE(search->selection.from)) {
+        search_start(search, true);
+        return;
+    }
 
     /* Among all that a pool ever ran, some old batch is bound to have been cut short. */
     if (whole_batches && (search->selection.label || search->selection.batch))
@@ -120,6 +133,8 @@ static void on_found(Search *search, bool ok) {
 
     if (ok && !self->idle)
         search_protect(search);
+    if (ok && may_grow)
+        skip_ended(search);
     if (!ok) {
         waiter_free(self);
     } else if (matches->ids.size == 0 && !self->idle) {

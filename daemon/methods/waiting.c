@@ -11,7 +11,9 @@ json_t *describe_start_failure(const Pool *pool, bool with_last_words) {
 
     if (!pool->limits.has_handler || !pool->failing || !handlers->failure)
         return NULL;
-    buffer_printf(&printable, "pool %s: ", pool->name);
+    buffer_printf(&printable, "pool %s: %s", pool->name,
+                  pool_ready_workers(pool) > 0 ? "its handlers go on, but the last new one did not start: "
+                                               : "");
     add_escaped(&printable, handlers->failure);
     if (with_last_words && handlers->last_words) {
         buffer_add_text(&printable, "; its last words: ");
@@ -49,7 +51,7 @@ static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
     if (!lane_suits_pool(job->lane))
         return json_sprintf("pool %s has changed its kind since; restore that, or cancel the job",
                             pool->name);
-    if (pool->handlers && pool->failing && pool->handlers->failure)
+    if (pool->handlers && pool->failing && pool->handlers->failure && pool_ready_workers(pool) == 0)
         return json_sprintf("the handler of pool %s does not start; see `wpctl status`", pool->name);
     if (job->state == JOB_RUNNING)
         return json_sprintf("%s is starting for it", job->attempt->worker->name);

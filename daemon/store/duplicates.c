@@ -70,11 +70,23 @@ Duplicate duplicate_find(Database *db, const Batch *batch, const char *payload) 
     return duplicate;
 }
 
+static JobId first_failure(Database *db, BatchId batch) {
+    return db_integer(db,
+                      "SELECT j.id FROM batches b CROSS JOIN jobs j ON j.id BETWEEN first_job AND last_job"
+                      " WHERE b.id = ?1 AND j.batch = ?1 AND 1 << j.state & ?2",
+                      sql_integer(batch), sql_integer(STATES_RETRIED));
+}
+
 static void find_duplicate(Database *db, StoreRequest *request) {
     FindDuplicate *find = OWNER(request, FindDuplicate, request);
+    Duplicate found = find->duplicate = find->resumed
+                                            ? describe_duplicate(db, find->resumed, find->batch, NULL)
+                                            : duplicate_find(db, find->batch, find->payload);
 
-    find->duplicate = find->resumed ? describe_duplicate(db, find->resumed, find->batch, NULL)
-                                    : duplicate_find(db, find->batch, find->payload);
+    batch_unref(&find->earlier);
+    find->earlier = found.batch ? batch_load(db, found.batch) : NULL;
+    bool was_halted = find->earlier && find->earlier->halts && found.input != INPUT_COMPLETE;
+    find->halted_by = was_halted ? first_failure(db, found.batch) : 0;
 }
 
 void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done) {

@@ -20,7 +20,10 @@ typedef struct FindDuplicate {
     const Batch *batch;
     const char *payload; /* of a single job, or NULL */
     BatchId resumed;     /* or 0 */
+
     Duplicate duplicate;
+    Batch *earlier;  /* the duplicate's, for the caller to drop */
+    JobId halted_by; /* its job whose failure keeps it from taking more items, or 0 */
 } FindDuplicate;
 
 void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done);

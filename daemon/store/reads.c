@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,8 +40,9 @@ void store_read_back_jobs(Store *store, LoadJobs *load, StoreDone done) {
 }
 
 static void read_batch_progress(Database *db, LoadOutcomes *load) {
-    AUTO_QUERY Query row = db_query(db, "SELECT uid, size, input, outcomes_after FROM batches WHERE id = ?",
-                                    sql_integer(load->batch));
+    AUTO_QUERY Query row =
+        db_query(db, "SELECT uid, size, input, outcomes_after, ifnull(label, '') FROM batches WHERE id = ?",
+                 sql_integer(load->batch));
 
     load->exists = query_next(&row);
     if (!load->exists)
@@ -50,6 +52,7 @@ static void read_batch_progress(Database *db, LoadOutcomes *load) {
     load->input = (InputState)row_integer(&row);
     int64_t earliest = row_integer(&row);
     load->after = MAX(load->after, earliest);
+    snprintf(load->label, sizeof load->label, "%s", row_text(&row));
 }
 
 static void load_outcomes(Database *db, StoreRequest *request) {

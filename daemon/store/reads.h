@@ -29,6 +29,7 @@ typedef struct LoadOutcomes {
     uid_t owner;
     int64_t size;
     InputState input;
+    char label[LABEL_SIZE_MAX + 1];
     List records;
 } LoadOutcomes;
 

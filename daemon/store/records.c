@@ -140,7 +140,6 @@ static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool w
 
     *record = span->shared;
     record->id = ids.first;
-    record->count = idrange_size(ids);
     record->position = span->position_less_id + ids.first;
     batch_ref(record->batch);
     record->item = with_item && batch_has_items(record->batch) ? xstrdup(span_item(db, ids.first)) : NULL;

@@ -10,7 +10,7 @@ static void find_spans(Database *db, Recovery *recovery) {
     AUTO_QUERY Query row = db_query(
         db,
         "SELECT j.id, j.size, j.state, j.priority, j.attempts, j.attempts - j.attempts_before, j.submitted, j.due, j.doomed, b.id, b.pool, b.uid, b.kind, b.payloads,"
-        " b.needs, b.has_dependencies"
+        " b.halts, b.needs, b.has_dependencies"
         " FROM jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch"
         " WHERE j.outcome IS NULL");
 
@@ -28,6 +28,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.user = (uid_t)row_integer(&row);
         span.kind = (BatchKind)row_integer(&row);
         span.payloads = row_integer(&row);
+        span.halts = row_integer(&row);
         row_buffer(&row, &span.needs);
         if (row_integer(&row) || span.state == JOB_RUNNING)
             span.whole = batch_load(db, span.batch);

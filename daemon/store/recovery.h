@@ -13,7 +13,7 @@ typedef struct UnfinishedSpan {
     BatchId batch;
     uid_t user;
     BatchKind kind;
-    bool payloads;
+    bool payloads, halts;
 
     /* These last only as long as the call. */
     const char *pool;

@@ -13,6 +13,11 @@ void ended_span_free(EndedSpan *span) {
     free(span);
 }
 
+void ended_spans_free(List *spans) {
+    for (EndedSpan *span; (span = LIST_POP(spans, EndedSpan, node));)
+        ended_span_free(span);
+}
+
 static void want_skipped_jobs(Database *db, Requeue *requeue, BatchId batch) {
     AUTO_QUERY Query row =
         db_query(db,
@@ -49,17 +54,19 @@ static void find_ended(Database *db, StoreRequest *request) {
     Requeue *requeue = OWNER(request, Requeue, request);
     AUTO_IDSET IdSet seen = {0};
 
-    for (int64_t spans = 0, jobs = 0; requeue->from && spans < SPANS_A_STEP && jobs < JOBS_A_STEP; spans++) {
-        const IdRange *next = idset_range_from(&requeue->wanted, requeue->from);
-        IdRange ids = next ? find_next(db, requeue, (IdRange){MAX(next->first, requeue->from), next->last})
-                           : (IdRange){0, -1};
+    ended_spans_free(&requeue->spans);
+    requeue->next = requeue->from;
+    for (int64_t spans = 0, jobs = 0; requeue->next && spans < SPANS_A_STEP && jobs < JOBS_A_STEP; spans++) {
+        const IdRange *range = idset_range_from(&requeue->wanted, requeue->next);
+        IdRange ids = range ? find_next(db, requeue, (IdRange){MAX(range->first, requeue->next), range->last})
+                            : (IdRange){0, -1};
         AUTO_IDSET IdSet dependents = dependents_of(db, ids);
         FOR_EACH_ID(batch, &dependents)
             if (!idset_contains(&seen, batch)) {
                 idset_add(&seen, batch);
                 want_skipped_jobs(db, requeue, batch);
             }
-        requeue->from = ids.last + 1;
+        requeue->next = ids.last + 1;
         jobs += idrange_size(ids);
     }
 }

@@ -14,11 +14,15 @@ typedef struct EndedSpan {
 } EndedSpan;
 
 void ended_span_free(EndedSpan *span);
+void ended_spans_free(List *spans);
 
 typedef struct Requeue {
     StoreRequest request;
     IdSet wanted; /* it gains the jobs that were skipped for those that are found */
-    JobId from;   /* moves on; 0 at the end */
+    JobId from;
+
+    /* Of the last step. */
+    JobId next; /* 0 at the end */
     List spans;
 } Requeue;
 

@@ -48,6 +48,19 @@ class Faults(Handling):
         self.start()
         self.wpctl("wait", 1)
 
+    def test_no_payload_is_written_ahead_of_a_halt(self):
+        self.start_puppet("max_workers = 1; prefetch = 50;")
+        self.wpctl("pause")
+        self.wpctl("map", "--halt", "--detach", input=lines([0, do("answer = {'error': 'no'}"), *range(200)]))
+        for _ in range(2):
+            self.wpctl("resume")
+            self.wpctl("wait", "--idle")
+            self.assertEqual(set(self.seen()), {1, 2})
+            self.wpctl("pause")
+            self.wpctl("retry", "--label", "map-1")
+            self.stop()
+            self.start()
+
     def test_only_the_guilty_job_fails(self):
         self.start_puppet("max_workers = 2; prefetch = 8; kill_timeout = 0;")
         for code, reason in [("os.kill(os.getpid(), 9)", "its handler was killed by SIGKILL"),

@@ -163,6 +163,16 @@ class Replacement(Handling):
         self.assertRegex(self.wpctl("reload", "--restart", "default", code=1).stderr, "before it was ready, its handler exited with 1.*2 old ones stay.*no torch")
         self.assertEqual(self.handlers(2), old)
         self.assertIn(self.ask("1")[0], old)
+        self.assertEqual(self.wpctl("submit", "--payload", "1").stderr, "")
+        self.assertIn("its handlers go on", self.attention())
+
+    def test_a_restart_tries_the_handler_even_if_there_is_none_to_replace(self):
+        self.start_puppet()
+        self.at_start("raise ImportError('no torch')")
+        self.assertRegex(self.wpctl("reload", "--restart", "default", code=1).stderr, "had none before.*no torch")
+        self.at_start("")
+        self.wpctl("reload", "--restart", "default")
+        self.assertEqual(self.worker_states(), ["idle"])
 
     def test_a_changed_setting_replaces_them_even_with_no_slot_to_spare(self):
         settings = 'need = ["gpu"]; min_workers = 2; max_workers = 2;'

@@ -105,6 +105,8 @@ class Timeouts(Faulty):
         self.assertEqual(len(self.wpctl("log", job, code=74).stdout), 102400)
         self.assertIn("cut at log_max", self.wpctl("log", job, code=74).stderr)
         self.assertEqual((self.job(job)["output_lost"], (self.dir / "finished").exists()), (897600, True))
+        for form in [], ["--json"]:
+            self.assertIn("cut at log_max", self.wpctl("map", *form, "seq", input=b"100000\n", code=74).stderr)
 
 
 class Leaks(Faulty):

@@ -186,6 +186,18 @@ class Templates(DaemonTest):
     def test_a_dry_run_needs_no_daemon(self):
         self.assertEqual(self.wpctl("map", "--dry-run", "mv", "{}", "{.}.old", input=b"a b.txt\n").stdout, b"mv 'a b.txt' 'a b.old'\n")
 
+    def test_a_job_that_runs_at_a_halt_is_not_tried_again(self):
+        self.start(pools(default='max_workers = 2; retry_delay = "1ms";'))
+        gate = self.gate()
+        run = self.spawn("map", "--halt", "--retries", 2, "--shell", f"[ {{}} = b ] || {gate.script}; false", stdin=-1)
+        run.stdin.write(b"a\nb\n")
+        run.stdin.flush()
+        until(lambda: self.states() == ["running", "failed"])
+        self.wpctl("cancel", 2)  # a commit, behind those of the halt
+        gate.open()
+        self.finish(run, code=1)
+        self.assertEqual([job["attempts"] for job in self.jobs()], [1, 3])
+
     def test_halt_starts_nothing_after_the_first_failure_of_its_own(self):
         self.start(pools(default="max_workers = 1;"))
         self.wpctl("pause")

@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 
+from handling import handler
 from harness import DaemonTest, alive, pools, until
 
 
@@ -61,6 +62,21 @@ class Reload(DaemonTest):
         self.assertIn("job 1 needs more of gpu", self.attention())
         self.reload(config(2, 1))
         self.wpctl("wait", job)
+
+    def test_a_refusal_changes_nothing_and_no_older_objection_hides_it(self):
+        self.start("resources = { gpu = { slots = 1; }; };" + pools(default="max_workers = 0;", old=""))
+        self.submit("--need", "gpu", "true")
+        self.stop()
+        self.start(pools(default="max_workers = 0;", old=""))
+        gate = self.gate()
+        job = self.submit("-p", "old", "--shell", f"{gate.script}; false")
+        self.running(job)
+        self.reload(pools(default="max_workers = 0;"))
+        refused = self.reload(pools(default="max_workers = 0;", old=handler(["true"]) + "retries = 5;", ghost=""), code=78)
+        self.assertIn("pool old has unfinished commands", refused.stderr)
+        self.wpctl("pause", "-p", "ghost", code=66)
+        gate.open()
+        self.assertEqual(until(lambda: {self.job(job)["state"]} - {"running"}), {"failed"})
 
     def test_a_running_job_keeps_its_limits_its_slot_and_its_removed_pool(self):
         def slots(names):

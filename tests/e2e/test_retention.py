@@ -83,6 +83,20 @@ class Retention(Handling):
         self.wpctl("reload")  # which ends the minute's rest
         until(lambda: not self.call("List")["jobs"])
 
+    def test_a_pool_that_leaves_the_file_loses_no_ended_job(self):
+        self.start(pools(archive='keep = "never";'))
+        kept = self.submit("-p", "archive", "echo", "kept")
+        self.wpctl("wait", kept, self.submit("true"))
+        self.stop()
+        with contextlib.closing(sqlite3.connect(self.home / "wpd.db")) as store, store:
+            store.execute("UPDATE outcomes SET ended = ended - 40 * 86400 * 1000000")
+        self.start()
+        self.reload(pools(archiv='keep = "never";'))
+        until(lambda: len(self.call("List")["jobs"]) < 2)
+        self.assertEqual(self.output(kept), b"kept\n")
+        self.wpctl("clean", "-p", "archive")
+        self.assertEqual(self.jobs(), [])
+
     def test_a_map_says_if_some_of_its_jobs_were_deleted(self):
         command = "map", "-k", "--key", "k", "echo"
         self.start()

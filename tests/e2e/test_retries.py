@@ -192,11 +192,54 @@ class Keys(Handling):
             self.assertIn("input is different", self.wpctl(*words, input=other, code=65).stderr)
         self.assertEqual(sorted((self.dir / "ran").read_text().split()), ["a", "b", "c"])
 
+    def cut_short(self, *words):
+        """Leaves a map of one item, whose input has not ended."""
+        before = len(self.jobs())
+        first = self.spawn(*words, stdin=-1)
+        first.stdin.write(b"a\n")
+        first.stdin.flush()
+        until(lambda: len(self.jobs()) > before)
+        first.kill()
+        until(lambda: self.call("List", all=True)["input_cut_short"])
+
+    def test_a_map_that_goes_on_keeps_its_own_options(self):
+        self.start('resources = { gpu = { slots = ["x"]; env = "GPU"; }; };' + pools(default="max_workers = 2;"))
+        gate = self.gate()
+        first = self.submit(*gate.command)
+        words = "--key", "k", "--shell", "echo {} $GPU"
+        self.cut_short("map", "--after", first, "--need", "gpu", *words)
+        self.wpctl("map", "--detach", *words, input=b"a\nb\n")
+        self.assertEqual(self.states(), ["running", "waiting", "waiting"])
+        gate.open()
+        self.assertEqual(self.output(3), b"b x\n")
+
+    def test_a_map_that_has_halted_goes_on_only_after_a_retry(self):
+        self.start(pools(default="max_workers = 1; queue_size = 1;"))
+        words, items = ("map", "-k", "--halt", "--key", "k", "--shell", "[ -e mended ] && echo {}"), lines(range(9))
+        self.assertIn("--label map-1 ", self.wpctl(*words, input=items, code=1).stderr)
+        stored = self.states()
+        self.assertIn("has halted at job 1", self.wpctl(*words, input=items, code=1).stderr)
+        self.assertEqual(self.states(), stored)
+        (self.dir / "mended").touch()
+        for job in range(1, len(stored) + 1):
+            self.wpctl("retry", job)
+            self.wpctl("wait", job)
+        self.assertEqual(self.wpctl(*words, input=items).stdout, items)
+
     def test_a_map_with_a_unique_name_is_not_queued_twice(self):
         self.start(pools(default="max_workers = 0;"))
         for _ in range(2):
             self.assertEqual(self.wpctl("map", "--detach", "--unique", "u", "true", input=b"a\n").stdout, b"map-1\n")
         self.assertEqual(self.states(), ["queued"])
+
+    def test_a_map_that_only_follows_another_says_so_and_fails_with_it(self):
+        self.start(pools(default="max_workers = 0;"))
+        self.cut_short("map", "--unique", "u", "echo")
+        second = self.spawn("map", "--unique", "u", "echo")
+        self.assertIn(b"nothing is queued", second.stderr.readline())
+        self.wpctl("add")
+        result = self.finish(second, code=1)
+        self.assertEqual((result.stdout, "cut short" in result.stderr), (b"a\n", True))
 
 
 class Changes(Handling):

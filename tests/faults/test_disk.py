@@ -57,6 +57,14 @@ class FullDisk(ailing.Ailing):
         self.wpctl("run", "true")
         self.assertFalse((self.dir / "ran").exists())
 
+    def test_no_job_is_dropped_for_one_that_cannot_be_stored(self):
+        self.start(pools(default='max_workers = 0; queue_size = 1; on_full = "drop_oldest";', other=""))
+        self.submit("true")
+        self.fill()
+        for pool in "other", "default":
+            self.wpctl("submit", "-p", pool, "true", code=74)
+        self.assertEqual(self.states(), ["queued"])
+
     def test_many_changes_while_another_takes_all_room_that_comes_free(self):
         self.start(pools(default="max_workers = 0;"))
         self.wpctl("map", "--detach", "true", input=b"x\n" * 150)

@@ -49,7 +49,6 @@ typedef struct Client {
 typedef struct Simulation {
     World world;
     unsigned seed;
-    size_t config;
     Client clients[CLIENTS];
     Census census;
 } Simulation;
@@ -203,16 +202,10 @@ static void administer(Simulation *simulation) {
         scheduler_resize(&world->scheduler, pool, pool->offset > 0 ? -2 : 1);
     } else if (roll(simulation, 4) > 0) {
         scheduler_set_paused(&world->scheduler, pool, roll(simulation, 5) == 0);
+    } else if (world_reload(world, configs[config])) {
+        renew_all(&world->scheduler);
     } else {
-        world_configure(world, configs[config]);
-        AUTO_FREE char *objection = scheduler_objection(&world->scheduler);
-        seen.reloads_refused += objection != NULL;
-        if (objection) {
-            world_configure(world, configs[simulation->config]);
-        } else {
-            simulation->config = config;
-            renew_all(&world->scheduler);
-        }
+        seen.reloads_refused++;
     }
 }
 
@@ -274,8 +267,7 @@ static void run_episode(unsigned seed) {
     Simulation simulation = {.seed = seed};
     World *world = &simulation.world;
 
-    simulation.config = seed % COUNT_OF(configs);
-    world_init(world, configs[simulation.config]);
+    world_init(world, configs[seed % COUNT_OF(configs)]);
     scheduler_restore_pool(&world->scheduler, "c");
     world->workers_hang_back = true;
     for (int event = 0; event < EVENTS; event++) {

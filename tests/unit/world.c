@@ -1,12 +1,12 @@
 #include "world.h"
 
 #include "config/config.h"
+#include "core/configure.h"
 #include "testing.h"
 
-void world_configure(World *world, const char *config) {
+static Settings settings_of(const char *config) {
     AUTO_BUFFER Buffer text = {0};
-    CLEANUP(settings_free) Settings settings = {0};
-
+    Settings settings = {0};
     CLEANUP(account_free) Account me = {0};
 
     account_find(NULL, &me);
@@ -14,13 +14,23 @@ void world_configure(World *world, const char *config) {
         buffer_printf(&text, "%.*s\"%s\"", (int)(mark - config), config, me.name);
     buffer_add_text(&text, config);
     assert_null(config_parse("wpd.conf", &text, &(Host){0}, &settings));
-    scheduler_configure(&world->scheduler, &settings);
+    return settings;
+}
+
+bool world_reload(World *world, const char *config) {
+    Settings settings = settings_of(config);
+    AUTO_FREE char *objection = scheduler_reconfigure(&world->scheduler, &world->settings, &settings);
+
+    settings_free(objection ? &settings : &world->settings);
+    if (!objection)
+        world->settings = settings;
+    return !objection;
 }
 
 void world_init(World *world, const char *config) {
-    *world = (World){0};
+    *world = (World){.settings = settings_of(config)};
     scheduler_init(&world->scheduler);
-    world_configure(world, config);
+    scheduler_configure(&world->scheduler, &world->settings);
     world_settle(world);
 }
 
@@ -38,6 +48,7 @@ void world_free(World *world) {
     world_settle(world);
     assert_int_equal(scheduler->worker_count, 0);
     scheduler_free(scheduler);
+    settings_free(&world->settings);
     idset_free(&world->started);
     idset_free(&world->ended_unstarted);
 }
@@ -147,8 +158,7 @@ Lane *world_lane(World *world, Pool *pool, uid_t user, const char *need) {
 
     if (need)
         buffer_add_word(&words, need);
-    return pool_lane(pool, scheduler_user(&world->scheduler, user),
-                     needs_from_words(&world->scheduler, &words), pool->limits.has_handler);
+    return scheduler_lane(&world->scheduler, pool->name, user, &words, pool->limits.has_handler);
 }
 
 JobId world_submit_needing(World *world, const char *pool, const char *need) {

@@ -5,6 +5,7 @@
 
 typedef struct World {
     Scheduler scheduler;
+    Settings settings;
     Usec due;               /* from the last tick */
     bool workers_hang_back; /* they stay starting until the test says otherwise */
     IdSet started, ended_unstarted;
@@ -22,7 +23,7 @@ typedef struct World {
 
 /* `config` is the text of a wpd.conf. */
 void world_init(World *world, const char *config);
-void world_configure(World *world, const char *config);
+bool world_reload(World *world, const char *config); /* returns whether it was accepted */
 void world_free(World *world);
 
 /* Ticks and carries out actions until there are no more. */
