@@ -34,7 +34,7 @@ static void note_lack_of_output(const Log *log, const json_t *job) {
 
 static void show(Log *log, const json_t *listed) {
     const Options *options = log->options;
-    bool following = options->follow && !job_has_ended(listed);
+    bool following = options->follow && (!job_has_ended(listed) || log->attempt);
 
     if (integer_of(listed, "id") <= log->last_id)
         return;
@@ -44,13 +44,13 @@ static void show(Log *log, const json_t *listed) {
     if (log->headings && !json_object_get(listed, "payload") &&
         (job_has_output(listed) || job_is(listed, "running") || following))
         note("job %" PRId64 ": %s", integer_of(listed, "id"), text_of(listed, "command"));
-    if (log->attempt > integer_of(listed, "attempts") && !following)
-        die(EX_NOINPUT, "job %" PRId64 " has had no attempt %" PRId64, log->last_id, log->attempt);
 
     int64_t current = integer_of(listed, "attempts") + !job_is(listed, "running");
     json_auto_t *followed =
         following ? follow_output(&log->printer, log->last_id, log->attempt ? log->attempt : current) : NULL;
     const json_t *job = followed ? followed : listed;
+    if (log->attempt > integer_of(job, "attempts") && !log->printer.write_error)
+        die(EX_NOINPUT, "job %" PRId64 " has had no attempt %" PRId64, log->last_id, log->attempt);
     if (!following && log->attempt)
         print_attempt(&log->printer, log->last_id, log->attempt);
     else if (!following)

@@ -5,14 +5,13 @@
 #include <unistd.h>
 
 int signals_catch(const int *numbers) {
-    struct sigaction hangup;
+    struct sigaction action;
     sigset_t signals;
 
     sigemptyset(&signals);
     for (; *numbers; numbers++)
-        sigaddset(&signals, *numbers);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
-        sigdelset(&signals, SIGHUP);
+        if (sigaction(*numbers, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, *numbers);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }

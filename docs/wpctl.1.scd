@@ -38,7 +38,8 @@ the ulimits and the CPUs of that command.
 	forward signals to it, and exit as it did. Its output is not kept. It is
 	never retried, and is cancelled if *wpctl* or the daemon goes away. It has no controlling
 	terminal, so a program that opens _/dev/tty_ for a password cannot.
-	Started in the background of a terminal, it gets no input from it.
+	Started in the background of a terminal, it gets no input from it. Like *map*, it leaves
+	alone any signal that was ignored when it started.
 
 *map* _CMD_...
 	Queue a job for each line of stdin; see *MAP*.
@@ -134,7 +135,8 @@ past *max_total_workers*.
 	Each job's stdout on stdout and stderr on stderr, byte for byte, in the
 	order of their ids. *-f* goes on until they end, and with *--label* until
 	a running *map* has added its last. It is the last attempt's output, unless you
-	name another; *-f* goes on through the attempts that follow.
+	name another. *-f* begins with the attempt that is running or next, if there is one,
+	and goes on through those that follow.
 
 *wait*, *log -f* and *map* ride out a restart of the daemon, and lose or repeat
 nothing. They wait for it for 60 s, or the duration in *WPD_RECONNECT*. If jobs were deleted
@@ -268,7 +270,8 @@ makes tiny ones slower. Run again with its *--key*, it takes more items only onc
 
 *--json*
 	Print JSON: for *list* and *show* a job a line, for *map* an outcome a line,
-	for *log* a piece of a stream a line, and otherwise one object. The fields
+	for *log* a piece of a stream a line, and otherwise one object. An outcome has only the size
+	of a stream past 16 KiB, which *log* prints. The fields
 	are those of the socket's interface, and more may follow. Bytes that are not
 	UTF-8, or hold a NUL, are written *{"base64": "..."}*.
 

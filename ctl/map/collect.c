@@ -10,6 +10,9 @@ enum {
     RESULTS_AT_ONCE = 256 * KIB,
 };
 
+/* What an outcome is held without, when much is held. */
+static const char *const bulky_members[] = {"stdout", "stderr", "item", "payload"};
+
 /* An outcome that came before its turn, as text, which takes a tenth of the space. */
 typedef struct Held {
     TreeNode by_position;
@@ -79,6 +82,17 @@ static void fetch_results(Collector *self, const json_t *outcome) {
     }
 }
 
+static void fetch_bulk(Collector *self, json_t *outcome) {
+    json_auto_t *page = client_call_across_restarts(
+        &self->printer.client, "List",
+        json_pack("{s[O] sb}", "ids", json_object_get(outcome, "id"), "output", true));
+    const json_t *job = json_array_get(json_object_get(page, "jobs"), 0);
+
+    for (size_t i = 0; i < COUNT_OF(bulky_members); i++)
+        if (json_object_del(outcome, bulky_members[i]) == 0)
+            json_object_set(outcome, bulky_members[i], json_object_get(job, bulky_members[i]));
+}
+
 static void print(Collector *self, const json_t *outcome) {
     self->next_position = integer_of(outcome, "position") + count_of(outcome);
     if (results_of(outcome).data) {
@@ -100,18 +114,26 @@ static void print(Collector *self, const json_t *outcome) {
     }
 }
 
-static void hold(Collector *self, json_t *outcome, int64_t sequence) {
-    AUTO_BUFFER Buffer text = {0};
-    bool is_full = self->can_fetch_again && self->held_size > HELD_OUTPUT_MAX;
-
-    if (is_full && results_of(outcome).data) {
+/* Marks what it leaves out. */
+static void lighten(json_t *outcome) {
+    if (results_of(outcome).data) {
         json_object_set_new(outcome, "results_left_out", json_integer(count_of(outcome)));
         json_object_del(outcome, "results");
-    } else if (is_full && !self->map->options->json) {
-        json_object_del(outcome, "stdout");
-        json_object_del(outcome, "stderr");
     }
-    add_json(&text, outcome);
+    for (size_t i = 0; i < COUNT_OF(bulky_members); i++)
+        if (json_object_get(outcome, bulky_members[i])) {
+            json_object_set_new(outcome, bulky_members[i], json_null());
+            json_object_set_new(outcome, "bulk_left_out", json_true());
+        }
+}
+
+static void hold(Collector *self, json_t *outcome, int64_t sequence) {
+    AUTO_BUFFER Buffer text = {0};
+    json_auto_t *kept = json_copy(outcome);
+
+    if (self->can_fetch_again && self->held_size > HELD_OUTPUT_MAX)
+        lighten(kept);
+    add_json(&text, kept);
 
     Held *held = xcalloc(1, sizeof(Held) + text.size + 1);
     held->position = integer_of(outcome, "position");
@@ -126,6 +148,8 @@ static void print_held(Collector *self, bool past_gaps) {
                      (past_gaps || held->position == self->next_position);
          free(held)) {
         json_auto_t *outcome = load_trusted_json(slice_of_text(held->text));
+        if (json_object_del(outcome, "bulk_left_out") == 0)
+            fetch_bulk(self, outcome);
         print(self, outcome);
         self->held_size -= strlen(held->text);
         tree_remove(&self->held, &held->by_position);

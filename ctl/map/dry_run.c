@@ -8,6 +8,8 @@ int map_dry_run(const Options *options) {
     CLEANUP(items_free) ItemReader reader = items_reader(options);
     AUTO_FREE char *problem = options->word_count > 0 ? template_check(items_template(&reader)) : NULL;
 
+    if (options->json)
+        usage_error("give either --dry-run or --json, not both");
     json_decref(job_parameters(options, true));
     if (problem)
         die(EX_USAGE, "%s", problem);

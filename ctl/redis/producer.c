@@ -198,7 +198,7 @@ static ItemForm form_for(const Options *options, const json_t *machines) {
 
     if (flag_of(machine, "handler"))
         return options->text ? ITEM_TEXT : ITEM_JSON;
-    return machine || options->text || options->null ? ITEM_ARGUMENT : ITEM_JSON;
+    return machine || options->text ? ITEM_ARGUMENT : ITEM_JSON;
 }
 
 static int run(const Options *options) {

@@ -110,6 +110,15 @@ static void end(Call *call, json_t *message) {
     discard_fds(&call->fds);
     connection->hook = NULL;
     connection->message_size = 0;
+    budget_end_turn(connection);
+}
+
+void call_drop_parameters(Call *call, size_t size_kept) {
+    Connection *connection = connection_of(call);
+
+    json_object_del(connection->message, "parameters");
+    call->parameters = NULL;
+    connection->message_size = size_kept;
 }
 
 void call_reply(Call *call, json_t *parameters) {
@@ -148,6 +157,7 @@ static void set_hook(Call *call, Hook *hook, bool awaits_drain) {
 
     connection->hook = hook;
     connection->hook_awaits_drain = awaits_drain;
+    budget_end_turn(connection);
     connection_touch(connection);
 }
 

@@ -48,6 +48,9 @@ void call_reply_and_continue(Call *call, json_t *parameters);
 void call_fail_with(Call *call, const char *error, json_t *parameters);
 void call_fail(Call *call, Error error, const char *format, ...) PRINTF_LIKE(3);
 
+/* For a call that will wait long, and holds only that much memory of its own. */
+void call_drop_parameters(Call *call, size_t size_kept);
+
 bool call_is_abandoned(const Call *call);
 
 /* While a call waits for something else, `hook` fires if the client goes. */

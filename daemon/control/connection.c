@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "base/clock.h"
 #include "base/discard.h"
 
 enum {
-    READ_SIZE = 64 * KIB,
-    USUAL_CALL_SIZE = 16 * KIB,
+    READ_SIZE = 64 * KIB
 };
 
 void connection_touch(Connection *connection) {
@@ -90,6 +90,7 @@ static void send_output(Connection *connection) {
         if (size < 0)
             connection_hang_up(connection);
         connection->sent += (size_t)MAX(size, 0);
+        connection->sent_at = monotonic_now();
         fdlist_close(&connection->fds_out);
     }
     fdlist_close(&connection->fds_out);
@@ -112,24 +113,13 @@ static bool begin_next_call(Connection *connection) {
     return text;
 }
 
-/* Thousands of ordinary calls may be waiting, and the limit on connections is enough for those. */
-static size_t beyond_the_usual(size_t size) {
-    return size - MIN(size, USUAL_CALL_SIZE);
-}
-
-static void account(Connection *connection, size_t held) {
-    connection->server->held += held - connection->held;
-    connection->tenant->held += held - connection->held;
-    connection->held = held;
-}
-
 static void connection_free(Connection *connection) {
     Server *server = connection->server;
 
     connection_hang_up(connection);
     list_remove(&server->pending, &connection->in_pending);
     list_remove(&server->connections, &connection->in_server);
-    account(connection, 0);
+    budget_forget(connection);
     if (--connection->tenant->connections == 0) {
         list_remove(&server->tenants, &connection->tenant->node);
         free(connection->tenant);
@@ -148,8 +138,9 @@ static void choose_events(Connection *connection) {
     bool blocked = connection->out.size > 0;
     bool ahead = (blocked || connection->message) && inbox_unread(&connection->in) > 0;
 
-    sd_event_source_set_io_events(connection->source, (blocked ? EPOLLOUT : 0) |
-                                                          (ahead || connection->input_ended ? 0 : EPOLLIN));
+    sd_event_source_set_io_events(
+        connection->source, (blocked ? EPOLLOUT : 0) |
+                                (ahead || connection->awaits_turn || connection->input_ended ? 0 : EPOLLIN));
 }
 
 void connection_advance(Connection *connection) {
@@ -159,13 +150,12 @@ void connection_advance(Connection *connection) {
     if (connection->hook && (!connection->source || (connection->hook_awaits_drain && drained))) {
         Hook *hook = TAKE(connection->hook);
         hook->fire(hook);
-    } else if (!connection->message && drained && !begin_next_call(connection) && connection->input_ended) {
+    } else if (!connection->message && drained && budget_allows(connection) && !begin_next_call(connection) &&
+               connection->input_ended) {
         connection_free(connection);
         return;
     }
-    account(connection, connection->in.bytes.size + connection->out.size +
-                            beyond_the_usual(connection->message_size) +
-                            beyond_the_usual(connection->call.session_size));
+    budget_account(connection);
     if (connection->source && !connection->pending)
         choose_events(connection);
 }

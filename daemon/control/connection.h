@@ -4,7 +4,7 @@
 #include "control/server.h"
 #include "proto/varlink.h"
 
-typedef struct Connection {
+struct Connection {
     ListNode in_server, in_pending;
     bool pending; /* server_settle() has to look at it */
     Server *server;
@@ -15,15 +15,20 @@ typedef struct Connection {
     Inbox in;
     Buffer out;
     size_t sent;
+    Usec sent_at; /* when the client last took some */
     FdList fds_in, fds_out;
-    size_t held; /* its part of the server's `held` */
+
+    /* See budget.h. */
+    size_t held;
+    ListNode in_line;
+    bool awaits_turn;
 
     Call call;
     json_t *message;     /* NULL between calls */
     size_t message_size; /* in memory */
     Hook *hook;
     bool hook_awaits_drain;
-} Connection;
+};
 
 void connection_open(Server *server, int fd, Peer peer);
 void connection_touch(Connection *connection);

@@ -5,11 +5,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/discard.h"
 #include "control/connection.h"
 #include "control/listener.h"
 
-static const size_t HELD_MAX = 4 * CALL_SIZE_MAX;
 static const Usec ACCEPT_PAUSE = 100 * MSEC;
 
 static int read_peer(int fd, Peer *peer) {
@@ -106,26 +106,7 @@ int server_listen(Server *server, const char *path, int inherited) {
     return 0;
 }
 
-/* The largest connection of the user who holds most. */
-static void shed_largest(Server *server) {
-    Connection *largest = NULL;
-
-    LIST_FOR_EACH(Connection, connection, &server->connections, in_server)
-        if (!largest ||
-            (connection->tenant == largest->tenant ? connection->held > largest->held
-                                                   : connection->tenant->held > largest->tenant->held))
-            largest = connection;
-    if (!largest)
-        return;
-    if (log_limit_allows(&server->log_limit))
-        log_warning(
-            "clients leave too much unread or unfinished; closing the connection of process %d of user %u",
-            largest->call.peer.pid, largest->tenant->user);
-    inbox_clear(&largest->in);
-    connection_hang_up(largest);
-}
-
-bool server_settle(Server *server) {
+bool server_settle(Server *server, Usec *due) {
     size_t turns = server->pending.size;
 
     for (size_t turn = 0; turn < turns; turn++) {
@@ -133,9 +114,9 @@ bool server_settle(Server *server) {
         connection->pending = false;
         connection_advance(connection);
     }
-    if (server->held > HELD_MAX)
-        shed_largest(server);
-    return turns > 0;
+    Usec review_at = budget_enforce(server, monotonic_now());
+    *due = MIN(*due, review_at);
+    return turns + server->pending.size > 0;
 }
 
 void server_stop_listening(Server *server) {

@@ -5,6 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "base/log.h"
+#include "control/budget.h"
 #include "control/call.h"
 
 /* The connections of one user. */
@@ -14,7 +15,7 @@ typedef struct Tenant {
     size_t connections, held;
 } Tenant;
 
-typedef struct Server {
+struct Server {
     /* Set by the owner. */
     sd_event *event;
     Manager *manager;
@@ -25,16 +26,17 @@ typedef struct Server {
     struct stat socket_file;
     sd_event_source *listener, *listen_again;
     List connections, pending, tenants;
-    size_t held;      /* bytes in all connections' buffers */
+    Budget budget;
     int accept_error; /* of the last try, or 0 */
     LogLimit log_limit;
-} Server;
+};
 
 /* Makes a socket at `path`, unless one was `inherited`. Logs what goes wrong. */
 int server_listen(Server *server, const char *path, int inherited);
 
-/* Begins calls, sends replies and fires hooks. Returns whether there was anything to do. */
-bool server_settle(Server *server);
+/* Begins calls, sends replies and fires hooks. Returns whether there was anything to do, and lowers `*due` to
+ * when there may be more. */
+bool server_settle(Server *server, Usec *due);
 
 void server_stop_listening(Server *server);
 void server_hang_up(Server *server);

@@ -181,7 +181,7 @@ static void settle(Manager *manager) {
             store_flush(manager->store, held_until != NEVER);
             due = MIN(due, held_until);
         }
-        busy = busy || server_settle(&manager->server) || shutdown_advance(manager, &due);
+        busy = busy || server_settle(&manager->server, &due) || shutdown_advance(manager, &due);
         manager_act(manager);
     }
     Usec trim_at = trim_memory(manager), notify_at = notify_load(manager), watch_at = load_watch(manager);

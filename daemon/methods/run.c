@@ -100,6 +100,7 @@ static void on_stored(StoreRequest *request) {
         return;
     }
     self->stored = true;
+    call_drop_parameters(call, batch_size(self->submission.batch));
     idset_add(&call_pin(call)->ids, self->attachment.job);
     call_reply_and_continue(call, submission_receipt(&self->submission, "id", self->attachment.job));
     if (self->over)

@@ -24,6 +24,10 @@ PATIENCE = int(os.environ.get("PATIENCE", 120))  # seconds; reached only by a te
 MIB = 1 << 20
 SANITIZED = BUILD.name.startswith(("address", "thread"))
 
+# A shell that runs the tests in the background ignores these, and so would all that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+
 
 def until(condition, what="the condition"):
     """Returns the condition's first true value."""

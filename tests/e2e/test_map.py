@@ -57,13 +57,16 @@ class Results(DaemonTest):
 
     def test_much_output_held_behind_a_slow_job_stays_whole(self):
         self.start(pools(default="max_workers = 4;"))
-        gate, count = self.gate(), 1200
+        gate, count, maps = self.gate(), 1200, []
         (self.dir / "items").write_bytes(lines(count))
-        with open(self.dir / "items") as items:
-            map = self.spawn("map", "-k", "--shell", f"[ {{}} != 0 ] || {gate.script}; printf %16000s {{}}", stdin=items)
-        until(lambda: self.pool()["counters"]["succeeded"] == count - 1)
+        for form in [], ["--json"]:
+            with open(self.dir / "items") as items:
+                maps.append(self.spawn("map", "-k", *form, "--shell", f"[ {{}} != 0 ] || {gate.script}; printf %16000s {{}}", stdin=items))
+        until(lambda: self.pool()["counters"]["succeeded"] == 2 * (count - 1))
         gate.open()
-        self.assertTrue(self.finish(map).stdout == b"".join(b"%16000d" % number for number in range(count)))
+        expected = [f"{number:16000}" for number in range(count)]
+        self.assertTrue(self.finish(maps[0]).stdout.decode() == "".join(expected))
+        self.assertTrue([json.loads(line)["stdout"] for line in self.finish(maps[1]).stdout.splitlines()] == expected)
 
     def test_failures_are_summed_up(self):
         self.start()

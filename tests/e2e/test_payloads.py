@@ -101,6 +101,19 @@ class Payloads(Handling):
         gate.open()
         self.assertTrue([json.loads(line)[1] for line in self.finish(run).stdout.splitlines()[1:]] == [f"{n}" * 100000 for n in range(120)])
 
+    def test_many_clients_with_large_payloads_take_turns(self):
+        self.start_puppet("max_workers = 2;")
+        self.wpctl("pause")
+        (self.dir / "large").write_text(do("answer = {'result': 1} #" + "x" * (15 * MIB)) + "\n")
+        clients = []
+        for words in [["map"], ["run", "--payload", "-"]] * 7:
+            with open(self.dir / "large") as large:
+                clients.append(self.spawn(*words, stdin=large))
+        until(lambda: self.pool()["queued"] == len(clients))
+        self.wpctl("resume")
+        self.assertEqual([self.finish(client).stdout for client in clients], [b"1\n"] * len(clients))
+        self.assertNotIn("closing the connection", self.log.read_text())
+
     def test_a_result_past_log_max_is_lost_whole_and_says_so(self):
         self.start(pools(default=handler(ECHO) + "log_max = 10;"))
         done = self.wpctl("map", "-k", input=b'1\n"more than ten bytes"\n3\n', code=74)

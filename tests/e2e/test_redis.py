@@ -202,6 +202,12 @@ class Server(Streaming):
         self.redis("SET", "jobs", "x")
         self.assertIn("WRONGTYPE", self.client("map", code=65).stderr)
 
+    def test_a_payload_is_json_even_before_a_machine_has_joined(self):
+        self.start_redis()
+        self.finish(self.spawn_client("map", "-0", "--detach", stdin=subprocess.PIPE), input=b"[1]\0")
+        self.machine("a").start()
+        self.assertEqual(self.results(1)[0]["result"], "[1]")
+
     def test_a_full_server_is_drained_and_then_filled_again(self):
         self.start_redis("--maxmemory", "6mb")
         machine = self.machine("a", "--", "true", pool="max_workers = 4;")

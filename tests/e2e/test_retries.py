@@ -29,7 +29,9 @@ class Retries(Handling):
         self.assertEqual((record["attempts"], [(past["attempt"], past["exit_code"]) for past in record["history"]]), (3, [(1, 1), (2, 1)]))
         self.assertEqual([self.wpctl("log", "--attempt", n, job).stdout for n in (1, 2, 3)], [bytes(20000) + b"out 1\n", b"out 2\n", b"out 3\n"])
         self.assertEqual((self.wpctl("log", job).stdout, self.wpctl("log", job).stderr), (b"out 3\n", "err 3\n"))
+        self.assertEqual(self.wpctl("log", "-f", "--attempt", 2, job).stdout, b"out 2\nout 3\n")
         self.wpctl("log", "--attempt", 4, job, code=66)
+        self.wpctl("log", "-f", "--attempt", 2, self.submit("--delay", "100ms", "true"), code=66)
         self.assertRegex(self.wpctl("show", job).stdout.decode(), "Attempt 2: failed after .*: exited with 1")
         self.assertEqual({name: self.pool()["counters"][name] for name in ("failed", "retried")}, {"failed": 0, "retried": 2})
 

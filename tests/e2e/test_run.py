@@ -40,6 +40,15 @@ class Run(DaemonTest):
             self.catching_signals(run).send_signal(number)
             self.finish(run, 42)
 
+    def test_a_signal_that_its_caller_ignores_is_not_forwarded(self):
+        self.start()
+        run = self.spawn("-c", "trap '' INT; exec wpctl run sleep 1000", program="sh")
+        until(lambda: self.jobs())
+        self.running(1)
+        self.catching_signals(run).send_signal(signal.SIGINT)
+        run.terminate()
+        self.finish(run, code=128 + signal.SIGTERM)
+
     def test_it_is_cancelled_when_its_caller_goes(self):
         self.start(pools(default="max_workers = 1;"))
         running = self.spawn("run", "sleep", 1000)

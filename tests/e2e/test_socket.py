@@ -8,6 +8,7 @@ import re
 import socket
 import struct
 
+from handling import ECHO, handler
 from harness import MIB, ROOT, SANITIZED, DaemonTest, pools, until
 
 SERVICE = "org.varlink.service"
@@ -92,9 +93,9 @@ class BadClients(DaemonTest):
     def test_half_messages_hold_nobody_up_and_memory_is_bounded(self):
         self.start()
         self.connect().socket.sendall(b'{"method": "io.wpd.Manager.Sub')
-        for _ in range(100):
+        for _ in range(24):
             with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                self.connect().socket.sendall(b'{"method": "' + b"x" * (5 * MIB))
+                self.connect().socket.sendall(b'{"method": "' + b"x" * (16 * MIB))
         self.wpctl("run", "true")
         self.assertLess(self.memory(), 450 * MIB if SANITIZED else 150 * MIB)
 
@@ -114,6 +115,14 @@ class BadClients(DaemonTest):
                 flooder.send(b'{"method":"io.wpd.Manager.Status"}\0' * 1000)
         self.assertEqual(len(self.jobs()), 5000)
         self.assertLess(self.memory() - before, 60 * MIB)
+
+    def test_large_replies_that_are_never_read_are_dropped(self):
+        self.start(pools(default=handler(ECHO) + "max_workers = 0;"))
+        job = self.call("Submit", payload="x" * (15 * MIB))["id"]
+        for _ in range(6):
+            self.connect().send("List", ids=[job])
+        until(lambda: "closing the connection" in self.log.read_text())
+        self.assertEqual(self.job(job)["state"], "queued")
 
     def test_clients_that_leave_take_their_descriptors_along(self):
         self.start(pools(default="max_workers = 0;"))
