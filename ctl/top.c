@@ -13,6 +13,7 @@
 #include "terminal.h"
 
 enum {
+    ANSWER_AWAITED_MSEC = 500,
     POINTS_MAX = 120,
     CAPTION_WIDTH = 22,
     LINES_A_POOL = 8, /* beside its workers */
@@ -26,6 +27,7 @@ typedef struct Top {
     json_t *status; /* NULL while the daemon is away */
     json_t *charts; /* for each pool, the last figures of each series */
     Usec sampled_at;
+    bool has_asked; /* and has no answer yet */
 } Top;
 
 static struct termios usual_modes;
@@ -79,12 +81,16 @@ static void sample(Top *top) {
     size_t index = 0;
 
     json_decref(TAKE(top->status));
-    if (!top->client.lost || client_reconnect(&top->client, 0)) {
+    if (!top->has_asked && (!top->client.lost || client_reconnect(&top->client, 0))) {
         client_send(&top->client, "Status", json_pack("{ss*}", "pool", top->client.options->pool), false,
                     NULL);
-        top->status =
-            top->sampled_at ? client_try_receive(&top->client, &failure) : client_receive(&top->client);
+        top->has_asked = true;
     }
+    if (!top->sampled_at)
+        top->status = client_receive(&top->client);
+    else if (top->has_asked && client_await(&top->client, -1, ANSWER_AWAITED_MSEC))
+        top->status = client_try_receive(&top->client, &failure);
+    top->has_asked &= !top->status && !failure.exit_code;
     failure_clear(&failure);
     json_array_foreach(json_object_get(top->status, "pools"), index, pool)
         note_pool(top, pool, now - top->sampled_at);

@@ -185,7 +185,7 @@ before *map* could print them, it says so and exits 74.
 
 	*--restart* then replaces the pool's handlers one at a time, and returns when
 	no old one is left. If a new one does not start, the old ones that are left stay and
-	the exit is 1. A pool that has none starts one, to try it. The pool's *user* may do this too, and the file is then left alone.
+	the exit is 1. A pool that has none starts one to try it, if it may have one now. The pool's *user* may do this too, and the file is then left alone.
 
 # MONITORING
 

@@ -110,7 +110,7 @@ still for two minutes.
 	Start no more jobs, except those that running jobs wait for, but still
 	accept them. Give the running ones
 	*stop_timeout* to finish, stop the rest, and exit with the queue kept. A
-	second signal skips the wait.
+	second signal skips the wait. A *submit* that is still blocked by a full queue then exits 75.
 
 # FILES
 

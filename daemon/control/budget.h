@@ -12,14 +12,18 @@ typedef struct Connection Connection;
 
 typedef struct Budget {
     size_t held;
-    List line;        /* of the connections that wait for a turn */
+    List line; /* of the connections that wait for a turn */
+    int64_t tickets;
     Connection *turn; /* or NULL */
     Usec turn_ends;   /* unless its call has begun */
 } Budget;
 
 void budget_account(Connection *connection);
 
-/* Whether it may receive or begin its next call. If not, it is touched when it may. */
+/* How much of that it may receive now. */
+size_t budget_read_size(const Connection *connection, size_t wanted);
+
+/* Whether it may go on with its next call. If not, it is touched when it may. */
 bool budget_allows(Connection *connection);
 
 /* Its call has ended, or waits for something that may take long. */

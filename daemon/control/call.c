@@ -110,6 +110,7 @@ static void end(Call *call, json_t *message) {
     discard_fds(&call->fds);
     connection->hook = NULL;
     connection->message_size = 0;
+    connection->has_replied = false;
     budget_end_turn(connection);
 }
 
@@ -131,6 +132,7 @@ void call_reply_with_fds(Call *call, json_t *parameters, FdList *fds) {
 }
 
 void call_reply_and_continue(Call *call, json_t *parameters) {
+    connection_of(call)->has_replied = true;
     send_reply(call, json_pack("{so sb}", "parameters", parameters, "continues", true));
 }
 

@@ -24,9 +24,9 @@ void connection_hang_up(Connection *connection) {
 }
 
 /* Returns whether there may be more to read. */
-static bool receive(Connection *connection) {
+static bool receive(Connection *connection, size_t wanted) {
     char chunk[READ_SIZE];
-    ssize_t size = receive_some(connection->fd, chunk, sizeof chunk, &connection->fds_in);
+    ssize_t size = wanted > 0 ? receive_some(connection->fd, chunk, wanted, &connection->fds_in) : -EAGAIN;
 
     if (size > 0) {
         inbox_reserve(&connection->in, (size_t)size);
@@ -43,11 +43,11 @@ static int on_event(sd_event_source *source, int fd, uint32_t events, void *data
     (void)source, (void)fd;
     if (events & (EPOLLHUP | EPOLLERR)) {
         /* One-way calls count even though their sender has gone. */
-        while (!connection->input_ended && receive(connection))
+        while (!connection->input_ended && receive(connection, READ_SIZE))
             continue;
         connection_hang_up(connection);
     } else if (events & EPOLLIN) {
-        receive(connection);
+        receive(connection, budget_read_size(connection, READ_SIZE));
     }
     connection_touch(connection);
     return 0;
@@ -75,7 +75,7 @@ void connection_open(Server *server, int fd, Peer peer) {
     if (sd_event_add_io(server->event, &connection->source, fd, EPOLLIN, on_event, connection) < 0)
         connection_hang_up(connection);
     else
-        receive(connection); /* the call is usually there already */
+        receive(connection, budget_read_size(connection, READ_SIZE)); /* the call is usually there already */
     connection_touch(connection);
 }
 
@@ -158,4 +158,18 @@ void connection_advance(Connection *connection) {
     budget_account(connection);
     if (connection->source && !connection->pending)
         choose_events(connection);
+}
+
+/* A client with a session is not told, and so comes back. Nor is one whose call has had some effect. */
+void connection_shed(Connection *connection) {
+    bool is_unanswered = !connection->message || (!connection->call.oneway && !connection->has_replied);
+
+    if (is_unanswered && connection->out.size == 0 && !connection->call.session) {
+        connection_refuse(connection, ERROR_OVERLOADED,
+                          "too many large calls are waiting in the daemon; try again later");
+        send_output(connection);
+    }
+    inbox_clear(&connection->in);
+    connection_hang_up(connection);
+    connection_advance(connection); /* at once, or a call that waits for room might yet get it */
 }

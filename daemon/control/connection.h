@@ -22,10 +22,12 @@ struct Connection {
     size_t held;
     ListNode in_line;
     bool awaits_turn;
+    int64_t ticket; /* of the call that has had to wait, or 0 */
 
     Call call;
     json_t *message;     /* NULL between calls */
     size_t message_size; /* in memory */
+    bool has_replied;    /* to it, in part */
     Hook *hook;
     bool hook_awaits_drain;
 };
@@ -33,6 +35,9 @@ struct Connection {
 void connection_open(Server *server, int fd, Peer peer);
 void connection_touch(Connection *connection);
 void connection_hang_up(Connection *connection);
+
+/* Hangs up for want of memory. It may free the connection. */
+void connection_shed(Connection *connection);
 
 /* Does all that can be done now. It may free the connection. */
 void connection_advance(Connection *connection);

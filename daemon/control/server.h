@@ -13,6 +13,7 @@ typedef struct Tenant {
     ListNode node;
     uid_t user;
     size_t connections, held;
+    int64_t last_turn; /* see budget.h */
 } Tenant;
 
 struct Server {

@@ -19,9 +19,11 @@ struct Attempt {
     Worker *worker;
     AttemptStage stage;
     Verdict verdict;
-    bool doomed;          /* it has been cancelled, so it is not tried again even if it ends by itself */
-    bool is_last;         /* its batch has halted, so it may finish but is not tried again */
-    Execution *execution; /* the caller's */
+    bool doomed; /* it has been cancelled, so it is not tried again even if it ends by itself */
+
+    /* The caller's. */
+    Execution *execution;
+    int64_t halted_batch; /* if that is its own, it may finish but is not tried again */
 
     Usec own_timeout; /* 0 until it is launched */
 

@@ -20,19 +20,21 @@ void scheduler_configure(Scheduler *scheduler, const Settings *settings) {
     }
 }
 
-static void add_lane_objection(Buffer *objections, const Scheduler *scheduler, const Lane *lane) {
+/* Their words stay the same while things get better, so that a standing one is known again. */
+static void add_lane_objections(Buffer *objections, const Scheduler *scheduler, const Lane *lane) {
     const Pool *pool = lane->share->pool;
-    const Resource *lacking = lane->payloads ? NULL : lane_lacks(scheduler, lane, SUPPLY_EXISTING);
-    int64_t need = lacking ? lane_need(lane, lacking) : 0;
 
     if (pool->configured && !lane_suits_pool(lane))
         buffer_printf(objections, "pool %s has unfinished %s, and would have %s handler%c", pool->name,
                       lane->payloads ? "payloads" : "commands", lane->payloads ? "no" : "a", 0);
-    else if (lacking)
-        buffer_printf(objections,
-                      "unfinished jobs of pool %s need %" PRId64 " slot%s of %s, which would have %" PRId64
-                      "%c",
-                      pool->name, need, plural(need), lacking->name, lacking->size, 0);
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        int64_t need = lane->payloads ? 0 : lane_need(lane, resource);
+        if (need > resource->size)
+            buffer_printf(objections,
+                          "unfinished jobs of pool %s need %" PRId64
+                          " slot%s of %s, which would have fewer%c",
+                          pool->name, need, plural(need), resource->name, 0);
+    }
 }
 
 Buffer scheduler_objections(Scheduler *scheduler) {
@@ -46,7 +48,7 @@ Buffer scheduler_objections(Scheduler *scheduler) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
             LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-                add_lane_objection(&objections, scheduler, lane);
+                add_lane_objections(&objections, scheduler, lane);
 
     AUTO_FREE char *deadlock = deadlock_explain(scheduler, NULL);
     if (deadlock)

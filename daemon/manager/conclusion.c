@@ -107,7 +107,8 @@ void conclude(Manager *manager, Attempt *attempt, const Execution *execution, Ou
     }
     settle_outcome(attempt, execution, &outcome);
 
-    bool may_be_retried = batch && !attempt->doomed && !attempt->is_last && !assignment->is_hopeless;
+    bool may_be_retried =
+        batch && !attempt->doomed && attempt->halted_batch != batch->id && !assignment->is_hopeless;
     Usec delay = may_be_retried
                      ? time_to_next_try(attempt->worker->pool, batch, assignment->tries, outcome.state)
                      : NEVER;

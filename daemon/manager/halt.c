@@ -1,6 +1,7 @@
 #include "manager/halt.h"
 
 #include "manager/bulk.h"
+#include "manager/execution.h"
 #include "manager/open_inputs.h"
 #include "store/select.h"
 #include "store/writes.h"
@@ -14,10 +15,8 @@ typedef struct Halt {
     ListNode in_halts; /* of the manager, until `doom` is stored */
 } Halt;
 
-static void halt_job(Bulk *bulk, Job *job) {
-    if (job_shown_state(job) == JOB_RUNNING)
-        job->attempt->is_last = true;
-    else
+static void cancel_if_unstarted(Bulk *bulk, Job *job) {
+    if (job_shown_state(job) != JOB_RUNNING)
         scheduler_cancel(&bulk->manager->scheduler, job, VERDICT_HALTED);
 }
 
@@ -44,23 +43,33 @@ static void on_doomed(StoreRequest *request) {
     store_select_jobs(halt->bulk.manager->store, &halt->select, on_selected);
 }
 
+/* Its batch is not known until it has reached its worker. */
+static void spare(Halt *halt, Attempt *attempt) {
+    const Assignment *assignment = job_assignment(attempt->job);
+
+    idset_add(&halt->doom.spared, attempt->job->id);
+    if (!assignment || assignment->batch->id == halt->doom.batch)
+        attempt->halted_batch = halt->doom.batch;
+}
+
 void halt_batch(Manager *manager, BatchId batch, Lane *lane) {
     LIST_FOR_EACH(Halt, earlier, &manager->halts, in_halts)
         if (earlier->doom.batch == batch)
             return;
 
     Halt *halt = NEW(Halt);
-    *halt = (Halt){{manager, &halt->select.matches.ids, .bans = true, .visit = halt_job, .done = on_done},
-                   lane,
-                   {.any_owner = true, .states = STATES_UNFINISHED, .batch = batch},
-                   {.selection = &halt->selection},
-                   {.batch = batch}};
+    *halt = (Halt){
+        {manager, &halt->select.matches.ids, .bans = true, .visit = cancel_if_unstarted, .done = on_done},
+        lane,
+        {.any_owner = true, .states = STATES_UNSTARTED, .batch = batch},
+        {.selection = &halt->selection},
+        {.batch = batch}};
     lane->references++;
     lane->halts++;
     pool_take_back_reserved(&manager->scheduler, lane->share->pool);
     open_inputs_cancel(manager, batch);
     FOR_EACH_ATTEMPT(attempt, lane->share->pool)
-        idset_add(&halt->doom.spared, attempt->job->id);
+        spare(halt, attempt);
     list_append(&manager->halts, &halt->in_halts);
     store_doom_batch(manager->store, &halt->doom, on_doomed);
 }

@@ -35,14 +35,14 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     capture_salvage(manager->instance->site.output_directory, id, span->attempts, &end.outcome);
     user->storage.output += end.outcome.output[STREAM_OUT].size + end.outcome.output[STREAM_ERR].size;
     storage_save_if_changed(manager, user);
-    outcome_impose(&end.outcome, span->kind == BATCH_ATTACHED ? VERDICT_CALLER_CUT_OFF
-                                 : span->doomed               ? VERDICT_CANCELLED
-                                                              : VERDICT_CRASH);
+    outcome_impose(&end.outcome, span->kind == BATCH_ATTACHED       ? VERDICT_CALLER_CUT_OFF
+                                 : span->doomed == DOOMED_BY_CANCEL ? VERDICT_CANCELLED
+                                                                    : VERDICT_CRASH);
     if (log_limit_allows(&manager->failure_log))
         log_about(LOG_WARNING, (LogSubject){.job = id}, "job %" PRId64 " %s: %s", id,
                   job_state_name(end.outcome.state), end.outcome.reason);
 
-    Usec delay = time_to_next_try(pool, span->whole, span->tries, end.outcome.state);
+    Usec delay = span->doomed ? NEVER : time_to_next_try(pool, span->whole, span->tries, end.outcome.state);
     end.retry_at = delay == NEVER ? 0 : usec_after(wall_now(), delay);
     endings_add(manager, end, (Subject){id, span->batch, pool});
     return end.retry_at;

@@ -4,6 +4,7 @@
 #include "manager/holds.h"
 #include "methods/describe.h"
 #include "methods/feed.h"
+#include "methods/request.h"
 
 static void begin_feeding(Feed *feed) {
     Submission *submission = &feed->submission;
@@ -65,22 +66,36 @@ static void take_up(Feed *feed, const Duplicate *duplicate) {
     idset_remove(&submission->manager->orphaned_batches, duplicate->batch);
 }
 
-static void on_prepared(Submission *submission, bool ok) {
-    Feed *feed = OWNER(submission, Feed, submission);
-    const Duplicate *duplicate = &submission->find.duplicate;
+/* Answers the call unless the earlier batch can be taken up. */
+static void check_duplicate(Submission *submission) {
+    const FindDuplicate *find = &submission->find;
+    const Duplicate *duplicate = &find->duplicate;
     bool is_fed = duplicate->batch && open_inputs_find(submission->manager, duplicate->batch);
 
-    if (ok && submission->find.resumed &&
-        (!duplicate->batch || duplicate->differs || is_fed || duplicate->input == INPUT_CANCELLED))
+    if (find->resumed &&
+        (!duplicate->batch || duplicate->differs || is_fed || duplicate->input == INPUT_CANCELLED)) {
         call_fail(TAKE(submission->call), ERROR_BATCH_CLOSED,
                   "no more items are taken, as the jobs were cancelled or deleted");
-    else if (ok && (duplicate->by_name || is_fed))
+    } else if (duplicate->by_name || is_fed) {
         submission_answer_with(submission, duplicate);
-    else if (ok && submission->find.halted_by)
+    } else if (find->halted_by) {
         call_fail(TAKE(submission->call), ERROR_BATCH_CLOSED,
                   "the map with this key has halted at job %" PRId64
                   "; it takes more items once `wpctl retry` has run that again",
-                  submission->find.halted_by);
+                  find->halted_by);
+    } else if (duplicate->batch && duplicate->input != INPUT_COMPLETE) {
+        CLEANUP(lane_unref) Lane *lane = require_lane(submission->call, find->earlier);
+        if (!lane)
+            submission->call = NULL;
+    }
+}
+
+static void on_prepared(Submission *submission, bool ok) {
+    Feed *feed = OWNER(submission, Feed, submission);
+    const Duplicate *duplicate = &submission->find.duplicate;
+
+    if (ok)
+        check_duplicate(submission);
     if (!ok || !submission->call) {
         feed_free(feed);
         return;

@@ -146,13 +146,13 @@ static bool require_resource(Call *call, const char *word) {
     return false;
 }
 
-static bool require_lane(Call *call, const Batch *batch, Admission *admission) {
+Lane *require_lane(Call *call, const Batch *batch) {
     Scheduler *scheduler = &call->manager->scheduler;
 
     FOR_EACH_WORD(word, &batch->needs)
         if (!require_resource(call, word))
-            return false;
-    const Lane *lane = admission->lane = batch_lane(scheduler, batch);
+            return NULL;
+    CLEANUP(lane_unref) Lane *lane = batch_lane(scheduler, batch);
     const Resource *lacking = lane_lacks(scheduler, lane, SUPPLY_EXISTING);
     bool too_many = lane->share->lanes.size > LANES_MAX;
     if (lacking)
@@ -161,7 +161,7 @@ static bool require_lane(Call *call, const Batch *batch, Admission *admission) {
     else if (too_many)
         call_fail(call, ERROR_QUEUE_FULL, "your jobs in pool %s already have %d different sets of needs",
                   batch->pool, LANES_MAX);
-    return !lacking && !too_many;
+    return lacking || too_many ? NULL : TAKE(lane);
 }
 
 bool require_storage(Call *call, const Admission *admission) {
@@ -193,5 +193,6 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add) 
     batch->id = ++call->manager->last_batch;
     batch->pool = xstrdup(pool->name);
     admission->goes_alone = batch->halts;
-    return require_lane(call, batch, admission) && require_storage(call, admission);
+    admission->lane = require_lane(call, batch);
+    return admission->lane && require_storage(call, admission);
 }

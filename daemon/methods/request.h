@@ -10,3 +10,6 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add);
 
 /* Fails the call if the submitter's jobs take up too much of the store. */
 bool require_storage(Call *call, const Admission *admission);
+
+/* Returns a reference, or fails the call if the batch's needs cannot be met. */
+Lane *require_lane(Call *call, const Batch *batch);

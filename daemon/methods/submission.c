@@ -223,6 +223,10 @@ json_t *submission_receipt(const Submission *submission, const char *key, int64_
     json_t *receipt = json_object(), *warning = describe_standstill(&submission->manager->scheduler, pool);
     Usec timeout = submission->batch->timeout;
 
+    /* What a running job waits for still starts. */
+    if (submission->manager->scheduler.stopping && submission->admission.waiter &&
+        !submission->admission.only_for_room)
+        json_decref(TAKE(warning));
     if (!warning && pool_ready_workers(pool) == 0)
         warning = describe_start_failure(pool, caller_keeps_handler(submission->call, pool->name));
     if (!warning && timeout != NEVER && timeout > pool->limits.job_timeout)

@@ -134,6 +134,11 @@ static void doom_batch(Database *db, StoreRequest *request) {
     JobId first = db_integer(db, "SELECT first_job FROM batches WHERE id = ?", batch);
     JobId last = db_integer(db, "SELECT last_job FROM batches WHERE id = ?", batch);
 
+    db_run(
+        db,
+        "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = ? WHERE outcome IS NULL AND id BETWEEN ? AND ?"
+        " AND batch = ? AND state = ? AND NOT doomed",
+        sql_integer(DOOMED_BY_HALT), sql_integer(first), sql_integer(last), batch, sql_integer(JOB_RUNNING));
     for (const IdRange *spared = NULL; first <= last; first = spared ? spared->last + 1 : last + 1) {
         spared = idset_range_from(&doom->spared, first);
         IdRange gap = {first, spared ? MIN(spared->first - 1, last) : last};

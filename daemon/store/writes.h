@@ -64,7 +64,7 @@ typedef struct StartJob {
 
 void store_start_job(Store *store, StartJob *start, StoreDone done);
 
-/* Why a job is to end as cancelled, even after a crash. The store holds these numbers. */
+/* Why a job is not to start again, even after a crash. The store holds these numbers. */
 typedef enum Doom {
     NOT_DOOMED,
     DOOMED_BY_CANCEL,
@@ -79,7 +79,8 @@ typedef struct DoomJob {
 
 void store_doom_job(Store *store, DoomJob *doom, StoreDone done);
 
-/* Records that a batch's queued jobs are about to be cancelled. */
+/* Records that a batch's queued jobs are about to be cancelled, and that its running commands have no retry.
+ */
 typedef struct DoomBatch {
     StoreRequest request;
     BatchId batch;

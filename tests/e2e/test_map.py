@@ -196,10 +196,17 @@ class Templates(DaemonTest):
         run.stdin.write(b"a\nb\n")
         run.stdin.flush()
         until(lambda: self.states() == ["running", "failed"])
-        self.wpctl("cancel", 2)  # a commit, behind those of the halt
         gate.open()
         self.finish(run, code=1)
-        self.assertEqual([job["attempts"] for job in self.jobs()], [1, 3])
+        self.assertEqual([(job["state"], job["attempts"]) for job in self.jobs()], [("failed", 1), ("failed", 3)])
+
+    def test_a_job_that_runs_at_a_halt_is_not_tried_again_after_a_crash(self):
+        self.start(pools(default='max_workers = 2; retry_delay = "1ms";'))
+        self.wpctl("map", "--detach", "--halt", "--retries", 1, "--shell", f"[ {{}} = b ] || {self.gate().script}; false", input=b"a\nb\n")
+        until(lambda: self.states() == ["running", "failed"])
+        self.crash()
+        self.start()
+        self.assertEqual(until(lambda: {self.job(1)["state"]} - {"running"}), {"interrupted"})
 
     def test_halt_starts_nothing_after_the_first_failure_of_its_own(self):
         self.start(pools(default="max_workers = 1;"))

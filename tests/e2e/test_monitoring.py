@@ -91,8 +91,12 @@ class Monitoring(Handling):
         until(lambda: "does not answer" in " ".join(frame()))
         self.start()
         until(lambda: "pid " in " ".join(frame()))
+        self.daemon.send_signal(signal.SIGSTOP)
+        self.addCleanup(self.daemon.send_signal, signal.SIGCONT)
+        until(lambda: "does not answer" in " ".join(frame()))
         with open(terminal.master, "wb", buffering=0, closefd=False) as keys:
             keys.write(b"q")
         self.finish(top)
         self.assertTrue(terminal.read().endswith("\x1b[?1049l") and termios.tcgetattr(terminal.device) == modes)
+        self.daemon.send_signal(signal.SIGCONT)
         self.assertNotIn(b"\x1b", self.wpctl("top").stdout)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import signal
 import subprocess
 
 from handling import ECHO, Handling, do, handler, lines
@@ -113,6 +114,35 @@ class Payloads(Handling):
         self.wpctl("resume")
         self.assertEqual([self.finish(client).stdout for client in clients], [b"1\n"] * len(clients))
         self.assertNotIn("closing the connection", self.log.read_text())
+
+    def test_a_run_that_is_stopped_gets_its_large_result_all_the_same(self):
+        self.start(pools(default=handler(ECHO)))
+        self.wpctl("pause")
+        large, clients = json.dumps("x" * (15 * MIB)) + "\n", []
+        (self.dir / "large").write_text(large)
+        for _ in range(3):
+            with open(self.dir / "large") as payload:
+                clients.append(self.spawn("run", "--payload", "-", stdin=payload))
+            self.assertIn(b"paused", clients[-1].stderr.readline())
+            clients[-1].send_signal(signal.SIGSTOP)
+        self.wpctl("resume")
+        until(lambda: "closing the connection" in self.log.read_text())
+        for client in clients:
+            client.send_signal(signal.SIGCONT)
+            self.assertTrue(self.finish(client).stdout.decode() == large)
+
+    def test_blocked_submitters_that_there_is_no_room_for_are_told(self):
+        self.start(pools(default=handler(ECHO) + 'max_workers = 0; queue_size = 1; on_full = "block";'))
+        self.give("0")
+        (self.dir / "large").write_text(json.dumps("x" * (15 * MIB)))
+        clients = []
+        for _ in range(6):
+            with open(self.dir / "large") as large:
+                clients.append(self.spawn("submit", "--payload", "-", stdin=large))
+        until(lambda: sum(client.poll() is not None for client in clients) == 2)
+        self.wpctl("add")
+        self.assertEqual(sorted(client.wait() for client in clients), [0, 0, 0, 0, 75, 75])
+        self.assertEqual(len(self.jobs()), 5)
 
     def test_a_result_past_log_max_is_lost_whole_and_says_so(self):
         self.start(pools(default=handler(ECHO) + "log_max = 10;"))

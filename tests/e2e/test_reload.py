@@ -60,6 +60,9 @@ class Reload(DaemonTest):
         self.stop()
         self.start()
         self.assertIn("job 1 needs more of gpu", self.attention())
+        self.stop()
+        self.start("")
+        self.reload(config(1, 1))
         self.reload(config(2, 1))
         self.wpctl("wait", job)
 

@@ -215,6 +215,13 @@ class Keys(Handling):
         gate.open()
         self.assertEqual(self.output(3), b"b x\n")
 
+    def test_a_map_does_not_go_on_if_its_own_needs_can_no_longer_be_met(self):
+        self.start("resources = { gpu = { slots = 1; }; };")
+        self.cut_short("map", "--key", "k", "--need", "gpu", "true")
+        self.wpctl("wait", "--idle")
+        self.reload("# nothing")
+        self.assertIn("no resource gpu", self.wpctl("map", "--key", "k", "true", input=b"a\nb\n", code=65).stderr)
+
     def test_a_map_that_has_halted_goes_on_only_after_a_retry(self):
         self.start(pools(default="max_workers = 1; queue_size = 1;"))
         words, items = ("map", "-k", "--halt", "--key", "k", "--shell", "[ -e mended ] && echo {}"), lines(range(9))

@@ -1,6 +1,7 @@
 """The socket, as other programs see it."""
 
 import base64
+import concurrent.futures
 import contextlib
 import json
 import os
@@ -115,6 +116,13 @@ class BadClients(DaemonTest):
                 flooder.send(b'{"method":"io.wpd.Manager.Status"}\0' * 1000)
         self.assertEqual(len(self.jobs()), 5000)
         self.assertLess(self.memory() - before, 60 * MIB)
+
+    def test_a_crowd_with_large_calls_is_served(self):
+        self.start(pools(default=handler(ECHO) + "max_workers = 0;"))
+        crowd = [self.connect() for _ in range(400)]
+        with concurrent.futures.ThreadPoolExecutor(len(crowd)) as threads:
+            ids = list(threads.map(lambda client: client.call("Submit", payload="x" * 400000)["id"], crowd))
+        self.assertEqual(sorted(ids), list(range(1, 401)))
 
     def test_large_replies_that_are_never_read_are_dropped(self):
         self.start(pools(default=handler(ECHO) + "max_workers = 0;"))
