@@ -50,10 +50,11 @@ def sizing(report):
             rig.sh(f"yes {naps} | tr ' ' '\\n' | head -n 100000 | "
                    f"wpctl map --detach sh -c '{BURN}; [ $0 = 0 ] || exec sleep $0'")
             advised = settled_size(rig, start)
-            rates = {size: rate_at(rig, size) for size in sorted({advised, *SWEEP})}
-            best = max(rates, key=rates.get)
-            report.compare(f"{what}, advised from {start} to {advised} workers", RATE, rates[advised],
-                           f"the best size, {best}", rates[best], at_least=round(1 / 1.15, 3))
+            best = max(SWEEP, key=lambda size: rate_at(rig, size))
+            # Measured again, as the winner of a sweep has also been lucky.
+            ours, theirs = in_turn(lambda: rate_at(rig, advised), lambda: rate_at(rig, best), rounds=3)
+            report.compare(f"{what}, advised from {start} to {advised} workers", RATE, ours,
+                           f"the best size, {best}", theirs, at_least=round(1 / 1.15, 3))
             rig.sh("wpctl cancel -p default")
 
 
