@@ -114,8 +114,10 @@ static void print(Collector *self, const json_t *outcome) {
     }
 }
 
-/* Marks what it leaves out. */
-static void lighten(json_t *outcome) {
+/* A copy, which says what it leaves out. */
+static json_t *lightened(json_t *whole) {
+    json_t *outcome = json_copy(whole);
+
     if (results_of(outcome).data) {
         json_object_set_new(outcome, "results_left_out", json_integer(count_of(outcome)));
         json_object_del(outcome, "results");
@@ -125,14 +127,14 @@ static void lighten(json_t *outcome) {
             json_object_set_new(outcome, bulky_members[i], json_null());
             json_object_set_new(outcome, "bulk_left_out", json_true());
         }
+    return outcome;
 }
 
 static void hold(Collector *self, json_t *outcome, int64_t sequence) {
     AUTO_BUFFER Buffer text = {0};
-    json_auto_t *kept = json_copy(outcome);
+    bool is_full = self->can_fetch_again && self->held_size > HELD_OUTPUT_MAX;
+    json_auto_t *kept = is_full ? lightened(outcome) : json_incref(outcome);
 
-    if (self->can_fetch_again && self->held_size > HELD_OUTPUT_MAX)
-        lighten(kept);
     add_json(&text, kept);
 
     Held *held = xcalloc(1, sizeof(Held) + text.size + 1);

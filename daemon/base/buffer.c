@@ -52,6 +52,13 @@ void buffer_add_word(Buffer *words, const char *word) {
     buffer_add(words, word, strlen(word) + 1);
 }
 
+bool buffer_has_word(const Buffer *words, const char *word) {
+    FOR_EACH_WORD(other, words)
+        if (streq(word, other))
+            return true;
+    return false;
+}
+
 void buffer_add_joined(Buffer *out, const Buffer *words, const char *separator) {
     FOR_EACH_WORD(word, words) {
         buffer_add_text(out, word == words->data ? "" : separator);

@@ -68,6 +68,7 @@ char *buffer_release(Buffer *buffer);
 
 /* A list of words, such as arguments or an environment, is a buffer in which each ends in NUL. */
 void buffer_add_word(Buffer *words, const char *word);
+bool buffer_has_word(const Buffer *words, const char *word);
 void buffer_add_joined(Buffer *out, const Buffer *words, const char *separator);
 
 /* The longest word that the kernel passes to a program. */

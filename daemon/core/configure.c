@@ -56,13 +56,6 @@ Buffer scheduler_objections(Scheduler *scheduler) {
     return objections;
 }
 
-static bool is_among(const char *word, const Buffer *words) {
-    FOR_EACH_WORD(other, words)
-        if (streq(word, other))
-            return true;
-    return false;
-}
-
 /* A pool that has left the file has its limits from an earlier one, and new pools are at the end. */
 static void restore_pools(Scheduler *scheduler, const Buffer *former_limits) {
     const PoolLimits *limits = (const PoolLimits *)former_limits->data;
@@ -88,7 +81,7 @@ char *scheduler_reconfigure(Scheduler *scheduler, const Settings *old, const Set
 
     AUTO_BUFFER Buffer objections = scheduler_objections(scheduler);
     FOR_EACH_WORD(objection, &objections)
-        if (!is_among(objection, &standing)) {
+        if (!buffer_has_word(&standing, objection)) {
             scheduler_configure(scheduler, old);
             restore_pools(scheduler, &former_limits);
             return xstrdup(objection);

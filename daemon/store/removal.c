@@ -40,10 +40,7 @@ void pinned_free(Pinned *pinned) {
 static bool label_is_pinned(const Pinned *pinned, uid_t owner, const char *label) {
     AUTO_FREE char *name = label && pinned->labels.size > 0 ? xasprintf("%u:%s", owner, label) : NULL;
 
-    FOR_EACH_WORD(word, &pinned->labels)
-        if (name && streq(word, name))
-            return true;
-    return false;
+    return name && buffer_has_word(&pinned->labels, name);
 }
 
 static bool batch_is_pinned(const Pinned *pinned, BatchId batch, int64_t sequence) {

@@ -128,27 +128,27 @@ void store_doom_job(Store *store, DoomJob *doom, StoreDone done) {
     store_write(store, &doom->request, (StoreRequest){.apply = doom_job, .done = done, .insists = true});
 }
 
+static void doom_range(Database *db, BatchId batch, IdRange ids, JobState state) {
+    db_run(
+        db,
+        "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = ? WHERE outcome IS NULL AND id BETWEEN ? AND ?"
+        " AND batch = ? AND state = ? AND NOT doomed",
+        sql_integer(DOOMED_BY_HALT), sql_integer(ids.first), sql_integer(ids.last), sql_integer(batch),
+        sql_integer(state));
+}
+
 static void doom_batch(Database *db, StoreRequest *request) {
     const DoomBatch *doom = OWNER(request, DoomBatch, request);
     Value batch = sql_integer(doom->batch);
     JobId first = db_integer(db, "SELECT first_job FROM batches WHERE id = ?", batch);
     JobId last = db_integer(db, "SELECT last_job FROM batches WHERE id = ?", batch);
 
-    db_run(
-        db,
-        "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = ? WHERE outcome IS NULL AND id BETWEEN ? AND ?"
-        " AND batch = ? AND state = ? AND NOT doomed",
-        sql_integer(DOOMED_BY_HALT), sql_integer(first), sql_integer(last), batch, sql_integer(JOB_RUNNING));
+    doom_range(db, doom->batch, (IdRange){first, last}, JOB_RUNNING);
     for (const IdRange *spared = NULL; first <= last; first = spared ? spared->last + 1 : last + 1) {
         spared = idset_range_from(&doom->spared, first);
         IdRange gap = {first, spared ? MIN(spared->first - 1, last) : last};
         spans_isolate(db, gap);
-        db_run(
-            db,
-            "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = ? WHERE outcome IS NULL AND id BETWEEN ? AND ?"
-            " AND batch = ? AND state = ? AND NOT doomed",
-            sql_integer(DOOMED_BY_HALT), sql_integer(gap.first), sql_integer(gap.last), batch,
-            sql_integer(JOB_QUEUED));
+        doom_range(db, doom->batch, gap, JOB_QUEUED);
     }
 }
 

@@ -94,7 +94,7 @@ class BadClients(DaemonTest):
     def test_half_messages_hold_nobody_up_and_memory_is_bounded(self):
         self.start()
         self.connect().socket.sendall(b'{"method": "io.wpd.Manager.Sub')
-        for _ in range(24):
+        for _ in range(32):
             with contextlib.suppress(BrokenPipeError, ConnectionResetError):
                 self.connect().socket.sendall(b'{"method": "' + b"x" * (16 * MIB))
         self.wpctl("run", "true")
