@@ -3,7 +3,7 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 
 #include <inttypes.h>
-#include <poll.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -12,14 +12,31 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/list.h"
 #include "base/text.h"
 
 enum {
-    LIMIT_BURST = 50,
-    STALL_PATIENCE_MSEC = 200,
-    LINE_SIZE_MAX = 3000, /* so that it fits a pipe that is writable */
+    LIMIT_BURST = 50
 };
-static const Usec LIMIT_WINDOW = 30 * SECOND;
+static const Usec LIMIT_WINDOW = 30 * SECOND, FLUSH_PATIENCE = SECOND;
+static const size_t QUEUE_SIZE_MAX = MIB;
+
+typedef struct LogEntry {
+    ListNode node;
+    Buffer text;           /* a line, or for the journal its fields as words */
+    int64_t dropped_after; /* messages that found the queue full while this was its last */
+} LogEntry;
+
+/* `lock` guards all the other fields. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t filled, emptied;
+    bool has_thread;
+    List entries; /* the first stays here while it is being written */
+    size_t size;
+    int64_t dropped;
+    char *last_error;
+} queue = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 /* Set before any thread starts. */
 static bool to_journal, verbose_log;
@@ -40,36 +57,129 @@ bool log_is_verbose(void) {
     return verbose_log;
 }
 
-static void write_journal(int priority, LogSubject subject, const char *message) {
-    AUTO_BUFFER Buffer fields = {0};
-    struct iovec vector[6];
-    int count = 0;
+static Buffer format_entry(int priority, LogSubject subject, const char *message) {
+    Buffer text = {0};
 
-    buffer_printf(&fields, "MESSAGE=%s%cPRIORITY=%d%cSYSLOG_IDENTIFIER=wpd%c", message, 0, priority, 0, 0);
+    if (!to_journal) {
+        buffer_printf(&text, "%s %s\n", format_timestamp(wall_now()).text, message);
+        return text;
+    }
+    buffer_printf(&text, "MESSAGE=%s%cPRIORITY=%d%cSYSLOG_IDENTIFIER=wpd%c", message, 0, priority, 0, 0);
     if (subject.pool)
-        buffer_printf(&fields, "WPD_POOL=%s%c", subject.pool, 0);
+        buffer_printf(&text, "WPD_POOL=%s%c", subject.pool, 0);
     if (subject.worker)
-        buffer_printf(&fields, "WPD_WORKER=%s%c", subject.worker, 0);
+        buffer_printf(&text, "WPD_WORKER=%s%c", subject.worker, 0);
     if (subject.job)
-        buffer_printf(&fields, "WPD_JOB_ID=%" PRId64 "%c", subject.job, 0);
-    FOR_EACH_WORD(field, &fields)
-        vector[count++] = (struct iovec){(char *)field, strlen(field)};
-    sd_journal_sendv(vector, count);
+        buffer_printf(&text, "WPD_JOB_ID=%" PRId64 "%c", subject.job, 0);
+    return text;
 }
 
-/* A reader that has stalled costs one short wait, and then lines, until it reads again. */
-static void write_stream(const char *message) {
-    static atomic_bool stalled;
-    bool was_stalled = stalled;
+static void write_entry(const Buffer *text) {
+    struct iovec fields[6];
+    int count = 0;
 
-    stalled = poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1,
-                   was_stalled ? 0 : STALL_PATIENCE_MSEC) == 0;
-    if (stalled)
+    if (!to_journal) {
+        write_all(STDERR_FILENO, text->data, text->size);
         return;
-    AUTO_FREE char *line =
-        xasprintf("%s%s %.*s\n", was_stalled ? "(lines were lost while the log was not read)\n" : "",
-                  format_timestamp(wall_now()).text, LINE_SIZE_MAX, message);
-    write_all(STDERR_FILENO, line, strlen(line));
+    }
+    FOR_EACH_WORD(field, text)
+        fields[count++] = (struct iovec){(char *)field, strlen(field)};
+    sd_journal_sendv(fields, count);
+}
+
+/* An entry after which messages were dropped is used again to say so. The caller holds the lock. */
+static void finish_entry(LogEntry *entry) {
+    int64_t dropped = TAKE(entry->dropped_after);
+
+    queue.size -= entry->text.size;
+    buffer_free(&entry->text);
+    if (dropped == 0) {
+        list_remove(&queue.entries, &entry->node);
+        free(entry);
+        return;
+    }
+    AUTO_FREE char *message =
+        xasprintf("dropped %" PRId64 " line%s while the log was not being read", dropped, plural(dropped));
+    entry->text = format_entry(LOG_WARNING, (LogSubject){0}, message);
+    queue.size += entry->text.size;
+}
+
+_Noreturn static void *writer_main(void *argument) {
+    (void)argument;
+    pthread_setname_np(pthread_self(), "log");
+    pthread_mutex_lock(&queue.lock);
+    for (;;) {
+        LogEntry *entry = LIST_FIRST(&queue.entries, LogEntry, node);
+        if (!entry) {
+            pthread_cond_signal(&queue.emptied);
+            pthread_cond_wait(&queue.filled, &queue.lock);
+            continue;
+        }
+        pthread_mutex_unlock(&queue.lock);
+        write_entry(&entry->text);
+        pthread_mutex_lock(&queue.lock);
+        finish_entry(entry);
+    }
+}
+
+int log_start(void) {
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, writer_main, NULL);
+
+    if (error)
+        return log_failure(-error, "cannot start the log's thread: %s", strerrordesc_np(error));
+    pthread_detach(thread);
+    pthread_mutex_lock(&queue.lock);
+    queue.has_thread = true;
+    pthread_mutex_unlock(&queue.lock);
+    return 0;
+}
+
+void log_flush(void) {
+    Usec end = wall_now() + FLUSH_PATIENCE;
+    const struct timespec deadline = {end / SECOND, end % SECOND * 1000};
+
+    pthread_mutex_lock(&queue.lock);
+    while (queue.entries.size > 0 && pthread_cond_timedwait(&queue.emptied, &queue.lock, &deadline) == 0)
+        continue;
+    pthread_mutex_unlock(&queue.lock);
+}
+
+int64_t log_dropped_count(void) {
+    pthread_mutex_lock(&queue.lock);
+    int64_t dropped = queue.dropped;
+    pthread_mutex_unlock(&queue.lock);
+    return dropped;
+}
+
+char *log_last_error(void) {
+    pthread_mutex_lock(&queue.lock);
+    char *message = xstrdup(queue.last_error);
+    pthread_mutex_unlock(&queue.lock);
+    return message;
+}
+
+static void log_message(int priority, LogSubject subject, const char *message) {
+    AUTO_BUFFER Buffer text = format_entry(priority, subject, message);
+
+    pthread_mutex_lock(&queue.lock);
+    if (priority == LOG_ERR) {
+        free(queue.last_error);
+        queue.last_error = xstrdup(message);
+    }
+    if (!queue.has_thread) {
+        write_entry(&text);
+    } else if (queue.size > QUEUE_SIZE_MAX) {
+        LIST_LAST(&queue.entries, LogEntry, node)->dropped_after++;
+        queue.dropped++;
+    } else {
+        LogEntry *entry = NEW(LogEntry);
+        entry->text = TAKE(text);
+        queue.size += entry->text.size;
+        list_append(&queue.entries, &entry->node);
+        pthread_cond_signal(&queue.filled);
+    }
+    pthread_mutex_unlock(&queue.lock);
 }
 
 void log_about(int priority, LogSubject subject, const char *format, ...) {
@@ -86,13 +196,10 @@ void log_about(int priority, LogSubject subject, const char *format, ...) {
     if (subject.worker)
         buffer_printf(&message, "%s: ", subject.worker);
     add_escaped(&message, buffer_text(&raw));
-    if (to_journal)
-        write_journal(priority, subject, buffer_text(&message));
-    else
-        write_stream(buffer_text(&message));
+    log_message(priority, subject, buffer_text(&message));
 }
 
-bool log_limit_allows(LogLimit *limit) {
+bool log_limit_allows(LogLimit *limit, const char *kind) {
     Usec now = monotonic_now();
 
     if (now >= limit->window_end) {
@@ -102,7 +209,7 @@ bool log_limit_allows(LogLimit *limit) {
 
     int64_t count = ++limit->count;
     if (count == LIMIT_BURST + 1 && !verbose_log)
-        log_info("leaving out more messages of that kind for %s",
+        log_info("too many lines about %s; leaving out more of them for %s", kind,
                  format_duration(limit->window_end - now).text);
     return count <= LIMIT_BURST || verbose_log;
 }

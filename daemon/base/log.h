@@ -1,4 +1,7 @@
-/* The daemon's log: the journal under systemd, standard error elsewhere. Any thread may write. */
+/* The daemon's log: the journal under systemd, standard error elsewhere. Any thread may write.
+ *
+ * After log_start(), messages are queued for a thread of the log's own, so a reader that stalls holds up no
+ * other thread. When the queue is full, messages are dropped and counted. */
 #pragma once
 
 #include <syslog.h>
@@ -13,6 +16,17 @@ typedef struct LogSubject {
 
 void log_open(bool verbose);
 bool log_is_verbose(void);
+
+/* Returns a negative errno if there is no thread to be had. */
+int log_start(void);
+
+/* Before the process exits. It waits only a moment for a reader that has stalled. */
+void log_flush(void);
+
+int64_t log_dropped_count(void);
+
+/* The latest message of the priority LOG_ERR, for the caller to free; or NULL. */
+char *log_last_error(void);
 
 void log_about(int priority, LogSubject subject, const char *format, ...) PRINTF_LIKE(3);
 
@@ -34,4 +48,5 @@ typedef struct LogLimit {
     _Atomic int64_t count;
 } LogLimit;
 
-bool log_limit_allows(LogLimit *limit);
+/* `kind` names the messages for the line that says that more are left out, such as "jobs that fail". */
+bool log_limit_allows(LogLimit *limit, const char *kind);

@@ -113,7 +113,7 @@ Usec budget_enforce(Server *server, Usec now) {
     Budget *budget = &server->budget;
     Connection *victim = budget->held > HELD_MAX ? choose_victim(server, now) : NULL;
 
-    if (victim && log_limit_allows(&server->log_limit))
+    if (victim && log_limit_allows(&server->log_limit, "connections"))
         log_warning(
             "clients leave too much unread or unfinished; closing the connection of process %d of user %u",
             victim->call.peer.pid, victim->tenant->user);

@@ -60,7 +60,7 @@ static int on_listen_again(sd_event_source *source, uint64_t now, void *data) {
 
 /* The client stays in the backlog, where it would wake the loop again at once. */
 static void pause_accepting(Server *server, int error) {
-    if (error != server->accept_error && log_limit_allows(&server->log_limit))
+    if (error != server->accept_error && log_limit_allows(&server->log_limit, "connections"))
         log_warning("cannot accept a connection: %s", strerrordesc_np(error));
     server->accept_error = error;
     server->listen_again = sd_event_source_disable_unref(server->listen_again);

@@ -20,7 +20,7 @@ static void log_lines(HandlerLog *log, bool unfinished_too) {
             return;
 
         size_t length = end ? (size_t)(end - line) : MIN(left, LINE_SIZE_MAX);
-        if (length > 0 && log_limit_allows(log->limit))
+        if (length > 0 && log_limit_allows(log->limit, "what a pool's handlers print"))
             log_about(LOG_INFO, log->subject, "%s: %.*s", log->subject.pool, (int)length, line);
         log->logged += length + (end != NULL);
     }

@@ -19,7 +19,7 @@ Usec time_to_next_try(const Pool *pool, const Batch *batch, int tries, JobState 
 static void log_outcome(Manager *manager, const Attempt *attempt, const Outcome *outcome, Usec delay) {
     bool notable = outcome->state != JOB_SUCCEEDED && outcome->state != JOB_CANCELLED;
 
-    if (notable ? log_limit_allows(&manager->failure_log) : log_is_verbose())
+    if (notable ? log_limit_allows(&manager->failure_log, "jobs that fail") : log_is_verbose())
         log_about(notable ? LOG_NOTICE : LOG_DEBUG, subject_of_attempt(attempt), "job %" PRId64 " %s%s%s%s%s",
                   attempt->job->id, job_state_name(outcome->state), outcome->reason ? ": " : "",
                   outcome->reason ? outcome->reason : "", delay == NEVER ? "" : "; it is tried again in ",

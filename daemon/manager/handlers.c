@@ -142,7 +142,7 @@ void handlers_note_end(Manager *manager, const Worker *worker, const Outcome *en
     if (!worker->has_served &&
         worker->jobs_begun <= 1) /* with several, it is not known whether it took one */
         note_early_end(worker, manager->scheduler.now, ending);
-    else if (log_limit_allows(&manager->worker_log))
+    else if (log_limit_allows(&manager->worker_log, "workers that fail"))
         log_about(LOG_NOTICE, (LogSubject){worker->pool->name, worker->name}, "pool %s: %s",
                   worker->pool->name, ending->reason);
 }

@@ -206,7 +206,9 @@ static int start(Manager *manager) {
     Instance *instance = manager->instance;
     AUTO_FREE char *database = xasprintf("%s/wpd.db", instance->paths.store);
 
-    int r = add_sources(manager);
+    int r = log_start();
+    if (r >= 0)
+        r = add_sources(manager);
     manager->server.event = manager->event;
     if (r >= 0)
         r = store_open(database, instance->site.output_directory, &manager->completions, &manager->store);
@@ -251,6 +253,7 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
     if (r >= 0)
         log_info("stopped, with %zu job%s queued", manager.scheduler.jobs.size,
                  plural((int64_t)manager.scheduler.jobs.size));
+    log_flush();
 
     /* A thread that is stuck may yet wake, and would find its memory gone. */
     if (r < 0 || manager.scheduler.worker_count > 0 || manager.reloader.reading)

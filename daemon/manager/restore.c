@@ -38,7 +38,7 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     outcome_impose(&end.outcome, span->kind == BATCH_ATTACHED       ? VERDICT_CALLER_CUT_OFF
                                  : span->doomed == DOOMED_BY_CANCEL ? VERDICT_CANCELLED
                                                                     : VERDICT_CRASH);
-    if (log_limit_allows(&manager->failure_log))
+    if (log_limit_allows(&manager->failure_log, "jobs that fail"))
         log_about(LOG_WARNING, (LogSubject){.job = id}, "job %" PRId64 " %s: %s", id,
                   job_state_name(end.outcome.state), end.outcome.reason);
 

@@ -18,7 +18,7 @@ static LogSubject subject_of(const Worker *worker) {
 
 static void note_failed_start(Manager *manager, const Worker *worker, int error) {
     manager->start_error = error;
-    if (log_limit_allows(&manager->worker_log))
+    if (log_limit_allows(&manager->worker_log, "workers that fail"))
         log_about(LOG_ERR, subject_of(worker), "cannot start: %s; trying again shortly",
                   strerrordesc_np(-error));
 }
@@ -52,7 +52,7 @@ void workers_write_off(Manager *manager, const Worker *worker) {
     AUTO_FREE char *what = attempt ? xasprintf("job %" PRId64, attempt->job->id) : xstrdup("its handler");
 
     events_tell_worker(manager, "worker_leaked", worker, worker->leaked_on);
-    if (!worker->thread->dying && log_limit_allows(&manager->worker_log))
+    if (!worker->thread->dying && log_limit_allows(&manager->worker_log, "workers that fail"))
         log_about(LOG_ERR, subject_of(worker),
                   "leaked: it has not come back from %s even after SIGKILL, as on a dead mount or "
                   "device; it is written off and replaced",
@@ -67,7 +67,7 @@ static void note_death(Manager *manager, Worker *worker) {
     worker->thread->dying = true;
     manager->last_death = (Death){.time = manager->scheduler.now};
     memcpy(manager->last_death.worker, worker->name, sizeof worker->name);
-    if (log_limit_allows(&manager->worker_log))
+    if (log_limit_allows(&manager->worker_log, "workers that fail"))
         log_about(LOG_ERR, subject_of(worker),
                   "leaked: its thread exited unexpectedly; it is written off and replaced");
     scheduler_worker_dying(&manager->scheduler, worker);

@@ -138,10 +138,14 @@ void attention_for_daemon(json_t *notes, const Call *call) {
     const Scheduler *scheduler = &manager->scheduler;
     AUTO_FREE char *ailment = store_ailment(manager->store, scheduler->now);
     const Death *death = &manager->last_death;
+    int64_t dropped = log_dropped_count();
 
     if (ailment)
         note(notes, "%s", ailment);
     note_storage(notes, call);
+    if (dropped > 0)
+        note(notes, "the log has lost %" PRId64 " line%s, because it was not being read", dropped,
+             plural(dropped));
     if (scheduler->stopping)
         note(notes, "the daemon is stopping; queued jobs start when it is back");
     if (manager->reloader.last_mistake)
