@@ -143,6 +143,7 @@ typedef struct Selection {
     const char *pool, *label; /* NULL for any */
     BatchId batch;            /* 0 for any */
     JobId from;
+    bool untried; /* only jobs that have had no attempt */
 
     /* The store has these as queued. */
     IdSet with_handlers, waiting;

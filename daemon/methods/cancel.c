@@ -74,6 +74,9 @@ void method_cancel(Call *call) {
     self->verdict = params_bool(call, "withdraw") ? VERDICT_WITHDRAWN : VERDICT_CANCELLED;
     if (self->verdict == VERDICT_WITHDRAWN)
         selection->states &= STATES_UNSTARTED;
+    selection->untried = params_bool(call, "untried");
+    if (selection->untried && selection->ids.size > 0)
+        params_complain(call, "untried", "untried goes with a selection, and not with ids");
     if (all)
         search_widen(&self->search);
     if (!self->search.selective)

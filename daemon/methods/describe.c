@@ -76,7 +76,6 @@ static void put_live_state(json_t *object, const Scheduler *scheduler, const Job
         return;
 
     const Worker *worker = job->attempt->worker;
-    put(object, "position", json_integer(record->position));
     put(object, "worker", json_string(worker->name));
     put(object, "pid", describe_pid(worker));
     if (worker->grants.size > 0)
@@ -198,6 +197,8 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
     put_ending(object, outcome);
     put_history(object, record);
     put_options(object, record->batch);
+    if (record->batch->kind == BATCH_MAPPED)
+        put(object, "position", json_integer(record->position));
     put(object, "command", describe_command(record->batch, record->item, COMMAND_SHOWN_MAX));
     (record->batch->payloads ? put_payload : put_command)(object, record);
     if (state_in(outcome->state, STATES_UNFINISHED))

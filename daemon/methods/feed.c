@@ -175,6 +175,20 @@ static void read_items(Call *call, Feed *feed) {
     feed->next_item = buffer_text(&feed->items);
 }
 
+static void refuse_different_input(Feed *feed) {
+    const Submission *submission = &feed->submission;
+    int64_t size = submission->add.first_position;
+
+    if (feed->known_items == 0 && feed->digest == submission->add.digest)
+        call_fail(end_call(feed), ERROR_BAD_INPUT,
+                  "the key %s is that of a map whose input is different: it ended after %" PRId64
+                  " item%s, and this one goes on; give the further items to a map with another key",
+                  submission->batch->key, size, plural(size));
+    else
+        call_fail(end_call(feed), ERROR_BAD_INPUT, "the key %s is that of a map whose input is different",
+                  submission->batch->key);
+}
+
 void method_add_items(Call *call) {
     Feed *feed = OWNER_OR_NULL(call->session, Feed, session);
 
@@ -193,8 +207,7 @@ void method_add_items(Call *call) {
         call_reply(end_call(feed), describe_progress(feed));
     } else if (!pass_known_items(feed)) {
         cut_short(feed);
-        call_fail(end_call(feed), ERROR_BAD_INPUT, "the key %s is that of a map whose input is different",
-                  feed->submission.batch->key);
+        refuse_different_input(feed);
     } else if (feed->known_items > 0 || feed->takes_no_more) {
         call_reply(end_call(feed), describe_progress(feed));
     } else {

@@ -13,6 +13,7 @@ static void begin_feeding(Feed *feed) {
 
     if (submission->find.duplicate.batch) {
         put(receipt, "existing", json_true());
+        put(receipt, "complete", json_boolean(feed->takes_no_more));
         put(receipt, "label", json_string(feed->label));
         put(receipt, "size", json_integer(submission->add.first_position));
     }

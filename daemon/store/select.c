@@ -9,7 +9,7 @@ enum {
 /* Whether a row matches is a column, not a condition, so that a turn ends even if nothing does. */
 #define SCAN(table_and_condition)                                                                              \
     "SELECT j.id, j.size, j.state, b.input, b.uid, (?2 IS NULL OR b.uid = ?2) AND (?3 IS NULL OR b.pool = ?3)" \
-    "  AND (?4 IS NULL OR b.label = ?4) AND (?5 IS NULL OR b.id = ?5)"                                         \
+    "  AND (?4 IS NULL OR b.label = ?4) AND (?5 IS NULL OR b.id = ?5) AND (NOT ?6 OR j.attempts = 0)"          \
     " FROM " table_and_condition " j.id >= ?1 ORDER BY j.id"
 
 static const char scan_all[] = SCAN("jobs j CROSS JOIN batches b ON b.id = j.batch WHERE");
@@ -80,10 +80,10 @@ static IdRange range_to_scan(Database *db, const Selection *selection) {
 /* Returns the id to go on from. */
 static JobId scan(Database *db, SelectJobs *select, IdRange range, int *budget) {
     const Selection *selection = select->selection;
-    AUTO_QUERY Query row =
-        db_query(db, selection->states & ~STATES_UNFINISHED ? scan_all : scan_unfinished,
-                 sql_integer(range.first), selection->any_owner ? sql_null() : sql_integer(selection->owner),
-                 sql_text(selection->pool), sql_text(selection->label), sql_optional(selection->batch, 0));
+    AUTO_QUERY Query row = db_query(
+        db, selection->states & ~STATES_UNFINISHED ? scan_all : scan_unfinished, sql_integer(range.first),
+        selection->any_owner ? sql_null() : sql_integer(selection->owner), sql_text(selection->pool),
+        sql_text(selection->label), sql_optional(selection->batch, 0), sql_integer(selection->untried));
 
     while (query_next(&row)) {
         IdRange ids = idrange_overlap(row_span(&row), range);
