@@ -6,11 +6,11 @@
 
 #include "core/resource.h"
 
-/* Bytes in the store. Workers count output as it comes, so those two fields are shared with them. */
+/* Bytes in the store. Workers reserve room for output as it comes, so those two fields are shared with them.
+ */
 typedef struct Storage {
     _Atomic int64_t output, output_max;
     int64_t commands;
-    int64_t saved; /* their sum when they were last stored */
 } Storage;
 
 struct User {

@@ -25,6 +25,7 @@ typedef struct Assignment {
     _Atomic(char *) user_name;           /* set once, by a root daemon */
     _Atomic Usec active_at;              /* when it was last seen to do something */
     _Atomic int64_t filed[STREAM_COUNT]; /* bytes in its output files */
+    _Atomic int64_t output_reserved;     /* of its user's storage */
     atomic_bool output_reported;         /* the main thread clears it to ask for another REPORT_OUTPUT */
 
     /* The main thread's from REPORT_LINGERING on: how the command itself ended. */

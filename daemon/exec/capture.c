@@ -114,6 +114,7 @@ static int64_t allowance(Capture *capture, int64_t size) {
     if (outcome->output_lost > 0)
         return 0;
     int64_t allowed = storage_take_output(assignment->storage, MIN(size, room));
+    assignment->output_reserved += allowed;
     if (allowed < size)
         capture->cut_by = allowed == room ? "log_max" : "user_storage_max";
     return allowed;

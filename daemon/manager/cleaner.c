@@ -1,6 +1,6 @@
 #include "manager/cleaner.h"
 
-#include "manager/user_storage.h"
+#include "manager/manager.h"
 
 static Pinned gather_pins(const Manager *manager) {
     Pinned pinned = {0};
@@ -23,9 +23,6 @@ static void account(Cleaner *cleaner) {
 
     cleaner->removed += removal->removed;
     cleaner->kept += removal->kept;
-    FOR_EACH_IN_ARRAY(const Usage, freed, &removal->freed)
-        if (freed->output + freed->commands > 0)
-            storage_give_back(manager, *freed);
     for (JobId id = removal->from;
          (id = idset_from(&manager->interrupted, id)) && (!removal->next || id < removal->next); id++)
         if (idset_contains(&removal->ids, id))
@@ -52,9 +49,6 @@ static void on_step(StoreRequest *request) {
         return;
     }
     idset_free(&removal->ids);
-    buffer_free(&removal->freed);
-    if (cleaner->removed > 0)
-        storage_save_all(cleaner->manager);
     cleaner->done(cleaner);
 }
 

@@ -27,7 +27,7 @@ static void log_outcome(Manager *manager, const Attempt *attempt, const Outcome 
 }
 
 /* Half a result is of no use, so one that does not fit is lost whole. */
-static void account_for_result(Manager *manager, const Attempt *attempt, Outcome *outcome) {
+static void reserve_room_for_result(Manager *manager, const Attempt *attempt, Outcome *outcome) {
     Output *result = &outcome->output[STREAM_OUT];
     Storage *storage = storage_of(manager, job_user(attempt->job));
     bool within_log_max = result->size <= attempt->worker->pool->limits.log_max;
@@ -40,9 +40,6 @@ static void account_for_result(Manager *manager, const Attempt *attempt, Outcome
                                     within_log_max ? "user_storage_max" : "log_max");
         buffer_free(&result->bytes);
     }
-    if (outcome->reason)
-        storage->commands +=
-            payload_outcome_size((int64_t)strlen(outcome->reason), outcome->output[STREAM_ERR].size);
 }
 
 static void measure(const Scheduler *scheduler, const Attempt *attempt, const Execution *execution,
@@ -56,25 +53,27 @@ static void measure(const Scheduler *scheduler, const Attempt *attempt, const Ex
         sizing_note_job(&pool->sizing, ran, outcome->cpu_time, outcome->peak_memory, scheduler->now);
 }
 
-static void store_outcome(Manager *manager, const Attempt *attempt, const Batch *batch, EndJobs end) {
+static void store_outcome(Manager *manager, const Attempt *attempt, Assignment *assignment, EndJobs end) {
+    const Batch *batch = assignment->batch;
     const Worker *worker = attempt->worker;
     Subject subject = {attempt->job->id,
                        batch ? batch->id : 0,
                        worker->pool,
-                       job_user(attempt->job)->uid,
+                       &job_user(attempt->job)->storage,
+                       atomic_exchange(&assignment->output_reserved, 0),
                        attempt->job->queued_at,
                        batch && batch->kind == BATCH_MAPPED};
     Usec now = manager->scheduler.now;
 
     if (worker->has_handler) {
-        account_for_result(manager, attempt, &end.outcome);
+        reserve_room_for_result(manager, attempt, &end.outcome);
+        subject.reserved = end.outcome.output[STREAM_OUT].size;
         group_commit_result(&manager->group_commit,
                             worker->pool->ahead > 0 || worker->pool->queue.size > MANY_QUEUED, now);
         endings_add_payload(manager, end, subject, now - worker->since);
     } else {
         endings_add(manager, end, subject);
     }
-    storage_save_if_changed(manager, job_user(attempt->job));
 }
 
 static void settle_outcome(const Attempt *attempt, const Execution *execution, Outcome *outcome) {
@@ -90,10 +89,9 @@ static void settle_outcome(const Attempt *attempt, const Execution *execution, O
     }
 }
 
-void conclude(Manager *manager, Attempt *attempt, const Execution *execution, Outcome outcome,
-              OutputFiles files) {
+void conclude(Manager *manager, Attempt *attempt, Execution *execution, Outcome outcome, OutputFiles files) {
     Scheduler *scheduler = &manager->scheduler;
-    const Assignment *assignment = &execution->assignment;
+    Assignment *assignment = &execution->assignment;
     const Batch *batch = assignment->batch;
 
     if (attempt->verdict == VERDICT_SHUTDOWN && batch && batch->kind == BATCH_ATTACHED)
@@ -115,7 +113,7 @@ void conclude(Manager *manager, Attempt *attempt, const Execution *execution, Ou
     log_outcome(manager, attempt, &outcome, delay);
     if (execution->assigned)
         measure(scheduler, attempt, execution, &outcome);
-    store_outcome(manager, attempt, batch,
+    store_outcome(manager, attempt, assignment,
                   (EndJobs){.outcome = outcome,
                             .attempt = assignment->attempt,
                             .files = files,

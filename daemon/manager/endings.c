@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "manager/events.h"
-#include "manager/user_storage.h"
 
 static const Usec MOMENT = 10 * MSEC;
 static const size_t JOINED_RESULTS_MAX = 256 * KIB;
@@ -20,7 +19,8 @@ struct Ending {
     ListNode in_joinable;
     Usec began; /* its first job, whose times the others get */
     size_t results_size;
-    uid_t owner; /* of those */
+    Storage *storage; /* or NULL */
+    int64_t reserved;
 };
 
 typedef struct BatchEnding {
@@ -40,8 +40,8 @@ static void on_stored(StoreRequest *request) {
     if (manager->latest_ending == ending)
         manager->latest_ending = NULL;
     close_to_joiners(ending);
-    if (ending->results_size > 0 && ending->end.outcome.output_lost > 0) /* to a full disk */
-        storage_give_back(manager, (Usage){ending->owner, .output = (int64_t)ending->results_size});
+    if (ending->storage)
+        ending->storage->output -= ending->reserved;
     manager->unstored_results -= ending->results_size;
     observers_tell(manager, ending->batch, ending->batch ? idset_bounds(&ending->end.ids) : (IdRange){0});
     FOR_EACH_RANGE(jobs, &ending->end.ids)
@@ -59,7 +59,12 @@ void endings_add(Manager *manager, EndJobs end, Subject subject) {
     JobId job = subject.job;
     Ending *ending = NEW(Ending);
 
-    *ending = (Ending){.end = end, .manager = manager, .batch = subject.batch, .pool = subject.pool};
+    *ending = (Ending){.end = end,
+                       .manager = manager,
+                       .batch = subject.batch,
+                       .pool = subject.pool,
+                       .storage = subject.storage,
+                       .reserved = subject.reserved};
     ending->end.outcome.ended = wall_now();
     idset_add(&ending->end.ids, job);
     if (end.outcome.state == JOB_INTERRUPTED && !end.retry_at)
@@ -91,11 +96,11 @@ void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec du
     if (ending) {
         end_jobs_add_result(&ending->end, subject.job, slice_of(result));
         buffer_free(result);
+        ending->reserved += subject.reserved;
     } else {
         end.started = end.attempt > 0 ? wall_now() - duration : 0;
         endings_add(manager, end, subject);
         ending = manager->latest_ending;
-        ending->owner = subject.owner;
         ending->began = manager->scheduler.now - duration;
         ending->joinable = is_plain;
         if (is_plain)

@@ -8,8 +8,10 @@ typedef struct Subject {
     JobId job;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
+    Storage *storage; /* of its owner, if the job has run */
+    int64_t reserved; /* of that, for the outcome's output */
+
     /* Only for a payload. */
-    uid_t owner;
     Usec queued_at;
     bool has_siblings; /* its batch is a map's */
 } Subject;

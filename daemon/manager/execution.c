@@ -23,6 +23,8 @@ Assignment *job_assignment(const Job *job) {
 static void execution_free(Execution *execution) {
     Assignment *assignment = &execution->assignment;
 
+    if (assignment->storage) /* a leaked worker may have reserved more after the outcome was stored */
+        assignment->storage->output -= assignment->output_reserved;
     batch_unref(&assignment->batch);
     free(assignment->item);
     free(assignment->user_name);

@@ -16,6 +16,7 @@
 #include "manager/handlers.h"
 #include "manager/open_inputs.h"
 #include "manager/restore.h"
+#include "manager/user_storage.h"
 #include "manager/workers.h"
 
 static const unsigned TRIM_AFTER_EVENTS = 100;
@@ -87,7 +88,9 @@ static int on_completions(sd_event_source *source, int fd, uint32_t events, void
 
     (void)source, (void)fd, (void)events;
     for (StoreRequest *request; (request = LIST_POP(&requests, StoreRequest, node));) {
+        AUTO_BUFFER Buffer usage_changes = TAKE(request->usage_changes);
         store_complete(manager->store, request);
+        storage_follow_store(manager, &usage_changes);
         manager_act(manager);
     }
     return 0;

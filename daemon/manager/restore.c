@@ -11,7 +11,6 @@
 #include "manager/halt.h"
 #include "manager/holds.h"
 #include "manager/pools.h"
-#include "manager/user_storage.h"
 #include "store/recovery.h"
 
 typedef struct Restoration {
@@ -29,12 +28,9 @@ typedef struct Restoration {
 /* A command that has started is a span of its own. Returns when it is tried again, or 0. */
 static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
     EndJobs end = {.outcome.exit_code = NO_EXIT_CODE, .attempt = span->attempts, .files = FILES_UNFLUSHED};
-    User *user = scheduler_user(&manager->scheduler, span->user);
     JobId id = span->ids.first;
 
     capture_salvage(manager->instance->site.output_directory, id, span->attempts, &end.outcome);
-    user->storage.output += end.outcome.output[STREAM_OUT].size + end.outcome.output[STREAM_ERR].size;
-    storage_save_if_changed(manager, user);
     outcome_impose(&end.outcome, span->kind == BATCH_ATTACHED       ? VERDICT_CALLER_CUT_OFF
                                  : span->doomed == DOOMED_BY_CANCEL ? VERDICT_CANCELLED
                                                                     : VERDICT_CRASH);
@@ -116,7 +112,6 @@ static void found_usage(Recovery *recovery, Usage usage) {
 
     storage->output = usage.output;
     storage->commands = usage.commands;
-    storage->saved = usage.output + usage.commands;
 }
 
 static bool has_handlers(const Scheduler *scheduler) {

@@ -3,7 +3,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "manager/execution.h"
-#include "manager/user_storage.h"
+#include "manager/manager.h"
 
 static const Usec QUIET_ENOUGH = 250 * MSEC, ANSWERING_MAX = 5 * SECOND;
 
@@ -54,7 +54,6 @@ bool shutdown_advance(Manager *manager, Usec *due) {
         instance_mark_stopped(manager->instance, true);
         server_stop_listening(&manager->server);
         server_hang_up(&manager->server);
-        storage_save_all(manager);
     } else if (shutdown->phase != PHASE_HANGING_UP ||
                !(store_is_idle(manager->store) || store_is_failing(manager->store))) {
         return false;

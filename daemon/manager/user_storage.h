@@ -1,5 +1,5 @@
-/* Each user's part of the disk. The counts are kept in memory and stored now and then, since a row more in
- * every commit would slow them all. A crash forgets at most a megabyte for each user. */
+/* Each user's part of the disk, as the main thread knows it: what the store has counted, and the room that
+ * outcomes on their way to it have reserved. */
 #pragma once
 
 #include "manager/manager.h"
@@ -10,6 +10,5 @@ Storage *storage_of(Manager *manager, User *user);
 /* Commands and environments have their own budget, so that jobs still run when output is at its limit. */
 int64_t storage_commands_max(const Storage *storage);
 
-void storage_save_if_changed(Manager *manager, User *user);
-void storage_give_back(Manager *manager, Usage freed);
-void storage_save_all(Manager *manager);
+/* After a commit. `changes` is an array of Usage. */
+void storage_follow_store(Manager *manager, const Buffer *changes);

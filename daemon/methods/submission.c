@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "core/command.h"
 #include "manager/events.h"
-#include "manager/user_storage.h"
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/request.h"
@@ -193,9 +192,6 @@ bool submission_confirm(Submission *submission) {
     AddJobs *add = &submission->add;
 
     if (add->request.result == STORE_DONE && !add->duplicate.batch && !add->batch_is_gone) {
-        User *user = submission->admission.lane->share->user;
-        user->storage.commands += add->bytes_added;
-        storage_save_if_changed(submission->manager, user);
         if (add->count > 0)
             events_tell_jobs(submission->manager, "submitted", admission_pool(&submission->admission),
                              (IdRange){add->first_id, add->first_id + add->count - 1});

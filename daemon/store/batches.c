@@ -3,16 +3,19 @@
 #include <inttypes.h>
 
 #include "store/dependencies.h"
+#include "store/usage.h"
 
-static int64_t environment_id(Database *db, const Buffer *variables, size_t *bytes_added) {
-    Value hash = sql_integer((int64_t)(buffer_hash(variables) >> 1));
-    int64_t id = db_integer(db, "SELECT id FROM environments WHERE hash = ? AND variables = ?", hash,
-                            sql_buffer(variables));
+static int64_t environment_id(Database *db, const Batch *batch) {
+    const Buffer *variables = &batch->environment;
+    Value hash = sql_integer((int64_t)(buffer_hash(variables) >> 1)), owner = sql_integer(batch->owner.uid);
+    int64_t id = db_integer(db, "SELECT id FROM environments WHERE hash = ? AND uid = ? AND variables = ?",
+                            hash, owner, sql_buffer(variables));
 
     if (id)
         return id;
-    *bytes_added += variables->size;
-    db_run(db, "INSERT INTO environments (hash, variables) VALUES (?, ?)", hash, sql_buffer(variables));
+    usage_change(db, (Usage){batch->owner.uid, .commands = (int64_t)variables->size});
+    db_run(db, "INSERT INTO environments (hash, uid, variables) VALUES (?, ?, ?)", hash, owner,
+           sql_buffer(variables));
     return sqlite3_last_insert_rowid(db->connection);
 }
 
@@ -27,16 +30,16 @@ static void remember(Database *db, Batch *batch) {
     *slot = batch_ref(batch);
 }
 
-int64_t batch_insert(Database *db, Batch *batch) {
-    size_t bytes = batch_size(batch) - batch->environment.size;
-    int64_t environment = environment_id(db, &batch->environment, &bytes);
+void batch_insert(Database *db, Batch *batch) {
+    int64_t bytes = (int64_t)(batch_size(batch) - batch->environment.size);
+    int64_t environment = environment_id(db, batch);
 
     db_run(
         db,
         "INSERT INTO batches (input, size, outcomes_after, id, pool, label, kind, uid, gid, groups, environment,"
         "  shell, umask, directory, words, timeout, needs, payloads, retries, halts, has_dependencies, colsep,"
-        "  output, key, unique_name)"
-        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "  output, key, unique_name, bytes)"
+        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         sql_integer(db->last_sequence), sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label),
         sql_integer(batch->kind), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
         sql_buffer(&batch->owner.groups), sql_integer(environment), sql_integer(batch->shell),
@@ -45,10 +48,10 @@ int64_t batch_insert(Database *db, Batch *batch) {
         sql_optional(batch->retries, POOLS_RETRIES), sql_integer(batch->halts),
         sql_integer(batch_has_dependencies(batch)), sql_text(batch->colsep),
         batch->output ? sql_slice(slice_of_text(batch->output)) : sql_null(), sql_text(batch->key),
-        sql_text(batch->unique));
+        sql_text(batch->unique), sql_integer(bytes));
     dependencies_insert(db, batch);
     remember(db, batch);
-    return (int64_t)bytes;
+    usage_change(db, (Usage){batch->owner.uid, .commands = bytes});
 }
 
 Batch *batch_load(Database *db, BatchId id) {
@@ -95,23 +98,34 @@ Batch *batch_load(Database *db, BatchId id) {
     return batch;
 }
 
-Usage batch_delete(Database *db, BatchId id) {
-    CLEANUP(batch_unref) Batch *batch = batch_load(db, id);
-    Value environment =
-        sql_integer(db_integer(db, "SELECT environment FROM batches WHERE id = ?", sql_integer(id)));
+/* Takes a query whose first two columns are a user and a number of bytes, and returns whether it had a row.
+ */
+static bool refund(Query *row) {
+    if (!query_next(row))
+        return false;
 
-    if (!batch)
-        return (Usage){0};
+    Usage change = {(uid_t)row_integer(row)};
+    change.commands = -row_integer(row);
+    usage_change(row->db, change);
+    return true;
+}
+
+void batch_delete(Database *db, BatchId id) {
+    Query row = db_query(db, "SELECT uid, bytes, environment FROM batches WHERE id = ?", sql_integer(id));
+    Value environment = sql_integer(refund(&row) ? row_integer(&row) : 0);
+
+    query_end(&row);
     db_run(db, "DELETE FROM batches WHERE id = ?", sql_integer(id));
-    if (batch_has_dependencies(batch))
-        db_run(db, "DELETE FROM dependencies WHERE batch = ?", sql_integer(id));
+    db_run(db, "DELETE FROM dependencies WHERE batch = ?", sql_integer(id));
 
-    bool was_last = db_run(
-        db,
-        "DELETE FROM environments WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM batches WHERE environment = ?1)",
-        environment);
-    return (Usage){batch->owner.uid,
-                   .commands = (int64_t)(batch_size(batch) - (was_last ? 0 : batch->environment.size))};
+    row = db_query(db,
+                   "SELECT uid, length(variables) FROM environments"
+                   " WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM batches WHERE environment = ?1)",
+                   environment);
+    bool is_unused = refund(&row);
+    query_end(&row);
+    if (is_unused)
+        db_run(db, "DELETE FROM environments WHERE id = ?", environment);
 }
 
 bool batch_has_unfinished_jobs(Database *db, BatchId id) {

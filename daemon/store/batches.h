@@ -7,13 +7,11 @@
 /* As the index has it. */
 #define BATCH_IS_EMPTY "removed = size AND input != 1 AND (kind = 2 OR removed > 0)"
 
-/* Returns about how many bytes that took. */
-int64_t batch_insert(Database *db, Batch *batch);
+void batch_insert(Database *db, Batch *batch);
 
 /* Returns a new reference, or NULL after an error. They are cached. */
 Batch *batch_load(Database *db, BatchId id);
 
-/* Returns its owner, and about how many bytes that has freed. */
-Usage batch_delete(Database *db, BatchId id);
+void batch_delete(Database *db, BatchId id);
 
 bool batch_has_unfinished_jobs(Database *db, BatchId id);

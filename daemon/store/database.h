@@ -30,6 +30,7 @@ typedef struct Database {
     bool loads_environments; /* of batches, which only the writer needs */
     Batch *batches[16];      /* lately used, by the low bits of their ids */
     ItemCursor items;        /* for as long as a transaction lasts */
+    Buffer usage_changes;    /* an array of Usage, of the request that is being applied */
     uid_t named_user;
     char *user_name;
 } Database;

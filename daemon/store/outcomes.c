@@ -4,6 +4,7 @@
 
 #include "base/fd.h"
 #include "store/spans.h"
+#include "store/usage.h"
 #include "store/writes.h"
 
 /* The results of consecutive jobs, among those of a request. */
@@ -52,6 +53,21 @@ static IdRange next_unfinished(Database *db, IdRange range) {
     return query_next(&row) ? row_span(&row) : (IdRange){1, 0};
 }
 
+static void count_outcome(Database *db, const Outcome *outcome, JobId id, int64_t out_size) {
+    int64_t reason_size = outcome->reason ? (int64_t)strlen(outcome->reason) : 0;
+    int64_t err_size = outcome->output[STREAM_ERR].size;
+
+    if (reason_size + out_size + err_size == 0)
+        return;
+    AUTO_QUERY Query row = db_query(
+        db, "SELECT b.uid, b.payloads FROM jobs j CROSS JOIN batches b ON b.id = j.batch WHERE j.id = ?",
+        sql_integer(id));
+    if (!query_next(&row))
+        return;
+    uid_t owner = (uid_t)row_integer(&row);
+    usage_change(db, outcome_usage(owner, row_integer(&row), reason_size, out_size, err_size));
+}
+
 static void end_span(Database *db, const EndJobs *end, JobId id, Slice out, int64_t out_size) {
     const Outcome *outcome = &end->outcome;
     const Output *err = &outcome->output[STREAM_ERR];
@@ -69,6 +85,7 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice out, int6
         sql_text(outcome->reason), sql_integer(outcome->cpu_time), sql_integer(outcome->peak_memory),
         sql_integer(outcome->output_lost), sql_integer(out_size), sql_integer(err->size), sql_slice(out),
         sql_buffer(&err->bytes), sql_integer(id));
+    count_outcome(db, outcome, id, out_size);
     if (end->retry_at)
         db_run(db,
                "UPDATE jobs SET state = ?, attempts = ?, started = NULL, previous = ?, due = ? WHERE id = ?",

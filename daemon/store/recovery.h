@@ -1,6 +1,7 @@
 /* What the daemon reads from the store as it starts, before the store's threads do. */
 #pragma once
 
+#include "store/usage.h"
 #include "store/writes.h"
 
 typedef struct UnfinishedSpan {

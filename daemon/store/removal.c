@@ -7,6 +7,7 @@
 #include "store/batches.h"
 #include "store/dependencies.h"
 #include "store/spans.h"
+#include "store/usage.h"
 
 /* What a commit gets through in a few milliseconds. A file counts as that many spans. */
 static const int64_t SPANS_A_STEP = 300, FILE_WEIGHT = 5, BYTES_FOR_A_SPAN = 64 * KIB;
@@ -25,7 +26,6 @@ typedef struct Step {
     Database *db;
     Removal *removal;
     int64_t budget;
-    Usage usage;     /* that has been freed of the last owner's */
     BatchId batch;   /* of the last victim */
     int64_t removed; /* from it, and not yet noted there */
     BatchId finished_dependent;
@@ -89,14 +89,6 @@ static bool settle_dependents(Step *step, const Victim *victim) {
     return false;
 }
 
-static Usage *usage_of(Step *step, uid_t owner) {
-    if (step->usage.user != owner) {
-        buffer_add(&step->removal->freed, &step->usage, sizeof step->usage);
-        step->usage = (Usage){owner};
-    }
-    return &step->usage;
-}
-
 /* Before the commit, so that a crash leaves no file that nothing knows of, and a full disk has room for it.
  * Freeing a large file's blocks takes long, and happens at its last close. */
 static void remove_file(Step *step, JobId job, int attempt, Stream stream, int64_t size) {
@@ -134,11 +126,12 @@ static int64_t remove_outcome(Step *step, const Victim *victim, int64_t sequence
         if (sizes[stream] > INLINE_OUTPUT_MAX || reason_size > 0)
             remove_file(step, ids.last, (int)attempt, stream, sizes[stream]);
     db_run(step->db, "DELETE FROM outcomes WHERE sequence = ?", sql_integer(sequence));
-    usage_of(step, victim->owner)->output += sizes[STREAM_OUT] + (victim->payloads ? 0 : sizes[STREAM_ERR]);
-    if (victim->payloads) {
-        step->usage.commands += payload_outcome_size(reason_size, sizes[STREAM_ERR]);
+
+    Usage freed =
+        outcome_usage(victim->owner, victim->payloads, reason_size, sizes[STREAM_OUT], sizes[STREAM_ERR]);
+    usage_change(step->db, (Usage){freed.user, -freed.output, -freed.commands});
+    if (victim->payloads)
         step->budget -= sizes[STREAM_OUT] / BYTES_FOR_A_SPAN;
-    }
     return previous;
 }
 
@@ -153,7 +146,7 @@ static void remove_items(Step *step, const Victim *victim) {
     if (!found || any_job_in(step->db, ids))
         return;
     db_run(step->db, "DELETE FROM items WHERE id = ?", sql_integer(ids.last));
-    usage_of(step, victim->owner)->commands += size;
+    usage_change(step->db, (Usage){victim->owner, .commands = -size});
     step->budget -= size / BYTES_FOR_A_SPAN;
 }
 
@@ -182,7 +175,7 @@ static void remove_victim(Step *step, const Victim *victim) {
         sequence = remove_outcome(step, victim, sequence);
     if (victim->has_items)
         remove_items(step, victim);
-    usage_of(step, victim->owner)->commands += count * job_rows_size(victim->payloads);
+    usage_change(step->db, (Usage){victim->owner, .commands = -count * job_rows_size(victim->payloads)});
     note_removed(step, victim->batch);
     step->removed += count;
     step->removal->removed += count;
@@ -199,8 +192,7 @@ static bool remove_empty_batches(Step *step) {
             step->budget++;
             continue;
         }
-        Usage freed = batch_delete(step->db, after);
-        usage_of(step, freed.user)->commands += freed.commands;
+        batch_delete(step->db, after);
     }
     return true;
 }
@@ -212,7 +204,6 @@ static void remove_jobs(Database *db, StoreRequest *request) {
     Victim victim;
 
     removal->removed = removal->kept = 0;
-    buffer_resize(&removal->freed, 0);
     db_run(db,
            "UPDATE highest SET job = max(job, ifnull((SELECT max(id) FROM jobs), 0)),"
            " batch = max(batch, ifnull((SELECT max(id) FROM batches), 0)), sequence = ?",
@@ -228,7 +219,6 @@ static void remove_jobs(Database *db, StoreRequest *request) {
     step.budget = SPANS_A_STEP;
     if (!remove_empty_batches(&step) && !next)
         removal->next = 0;
-    buffer_add(&removal->freed, &step.usage, sizeof step.usage);
 }
 
 void store_remove_jobs(Store *store, Removal *removal, StoreDone done) {

@@ -28,7 +28,6 @@ typedef struct Removal {
     /* Of the last step. */
     JobId next; /* 0 at the end */
     int64_t removed, kept;
-    Buffer freed; /* an array of Usage */
 } Removal;
 
 void store_remove_jobs(Store *store, Removal *removal, StoreDone done);

@@ -104,6 +104,40 @@ static const char *const migrations[] = {
     /* As of the last deletion, so that no number is given twice. */
     "CREATE TABLE highest (job INTEGER NOT NULL, batch INTEGER NOT NULL, sequence INTEGER NOT NULL);"
     "INSERT INTO highest VALUES (0, 0, 0);",
+
+    /* From here on the counts in `users` change with the rows that they count; see usage.h. Earlier versions
+     * could leave them wrong, so they are counted anew. */
+    "ALTER TABLE batches ADD bytes INTEGER NOT NULL DEFAULT 0;"
+    "UPDATE batches SET bytes = 250 + length(words) + length(directory) + length(needs) + length(groups);"
+    "ALTER TABLE environments ADD uid INTEGER NOT NULL DEFAULT 0;"
+    "UPDATE environments SET uid = ifnull((SELECT uid FROM batches WHERE environment = environments.id), 0);"
+    "DELETE FROM users;"
+    "INSERT INTO users SELECT uid, sum(output), sum(commands) FROM ("
+    "  SELECT uid, 0 AS output, bytes AS commands FROM batches"
+    "  UNION ALL SELECT uid, 0, length(variables) FROM environments"
+    "  UNION ALL SELECT uid, 0, j.size * iif(payloads, 4, 100) FROM jobs j CROSS JOIN batches b ON b.id = j.batch"
+    "  UNION ALL SELECT uid, 0, length(i.words) + 1 FROM items i CROSS JOIN batches b"
+    "    ON b.id = (SELECT batch FROM jobs WHERE id > i.id - i.size LIMIT 1)"
+    "  UNION ALL SELECT uid, stdout_size + iif(payloads, 0, stderr_size),"
+    "    iif(payloads AND reason != '', 100 + length(CAST(reason AS BLOB)) + stderr_size, 0)"
+    "    FROM outcomes o CROSS JOIN batches b ON b.id = (SELECT batch FROM jobs WHERE id > o.job - o.size LIMIT 1)"
+    ") GROUP BY uid;"
+
+    /* Whether `digest` is of its payloads' values, and not of their text. */
+    "ALTER TABLE batches ADD digests_values INTEGER NOT NULL DEFAULT 0;"
+
+    /* The output files of deleted jobs, until they have been removed too. */
+    "CREATE TABLE discarded_files (name TEXT NOT NULL);"
+
+    /* See pins.h. `ids` is an array of ranges. */
+    "CREATE TABLE pins ("
+    "  id INTEGER PRIMARY KEY, pid INTEGER NOT NULL, process_start INTEGER NOT NULL,"
+    "  is_maps INTEGER NOT NULL, batch INTEGER NOT NULL, label TEXT, ids BLOB NOT NULL);"
+
+    /* See crashes.h. */
+    "ALTER TABLE jobs ADD crashes INTEGER NOT NULL DEFAULT 0;"
+    "CREATE TABLE daemon (crashes INTEGER NOT NULL);"
+    "INSERT INTO daemon VALUES (0);",
 };
 
 _Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_INTERRUPTED == 9,

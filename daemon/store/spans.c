@@ -5,10 +5,10 @@
 /* A split changes the first three. */
 #define SPAN_COLUMNS                                                                                         \
     "id, size, position, batch, state, priority, attempts, submitted, started, outcome, due, previous,"      \
-    " attempts_before, doomed"
+    " attempts_before, doomed, crashes"
 
 enum {
-    SPAN_COLUMN_COUNT = 14
+    SPAN_COLUMN_COUNT = 15
 };
 
 void span_insert(Database *db, const NewSpan *span) {
@@ -43,8 +43,8 @@ static void split_after(Database *db, JobId id) {
         values[i] = sql_optional(row_optional(&row, INT64_MIN), INT64_MIN);
     query_end(&row);
     query_run(db_query_values(
-        db, "INSERT INTO jobs (" SPAN_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values,
-        COUNT_OF(values)));
+        db, "INSERT INTO jobs (" SPAN_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        values, COUNT_OF(values)));
     db_run(db, "UPDATE jobs SET size = ? WHERE id = ?", sql_integer(behind), sql_integer(id + behind));
 }
 

@@ -58,6 +58,8 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
     /* A store that is refused is left as it was. */
     if (!db->error)
         sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    /* Temporary files would go to /var/tmp, so that a full disk there would fail commits here. */
+    db_execute_script(db, "PRAGMA temp_store = MEMORY");
     if (thread == &store->writer)
         schema_prepare(db);
     /* Work touches the ends of the tables, and the kernel caches the rest. */

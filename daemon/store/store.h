@@ -6,6 +6,7 @@
  * so that a listing never holds up a commit. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/mailbox.h"
 #include "base/units.h"
 
@@ -35,6 +36,7 @@ struct StoreRequest {
     bool unfinished; /* a read that has more to do, after others have had a turn */
     int64_t sending; /* the number of the flush that sends it off */
     StoreResult result;
+    Buffer usage_changes; /* an array of Usage, which the caller of store_complete() takes first */
     char problem[120];
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "store/usage.h"
 
 static const int RETRY_MSEC = 1000;
 
@@ -18,8 +19,11 @@ static bool commit(Database *db, const List *requests) {
             db_run(db, "BEGIN IMMEDIATE");
         if (request->apply)
             request->apply(db, request);
+        buffer_free(&request->usage_changes);
+        request->usage_changes = TAKE(db->usage_changes);
         begun = begun || request->apply;
     }
+    usage_write(db, requests);
     if (begun)
         db_run(db, "COMMIT");
     db_forget_items(db);
@@ -73,6 +77,7 @@ void writer_look_at_disk(Store *store) {
 static void refuse(StoreRequest *request, StoreResult result, const char *problem, List *pending,
                    List *answered) {
     request->result = result;
+    buffer_free(&request->usage_changes);
     snprintf(request->problem, sizeof request->problem, "%s", problem);
     list_remove(pending, &request->node);
     list_append(answered, &request->node);

@@ -2,6 +2,7 @@
 
 #include "store/batches.h"
 #include "store/spans.h"
+#include "store/usage.h"
 
 /* Finding one item reads all of its span's. */
 static const int64_t SPAN_JOBS_MAX = 256;
@@ -41,8 +42,10 @@ static void add_jobs(Database *db, StoreRequest *request) {
     add->batch_is_gone = !add->new_batch && !db_integer(db, "SELECT 1 FROM batches WHERE id = ?", batch);
     if (add->duplicate.batch || add->batch_is_gone)
         return;
-    add->bytes_added = add->new_batch ? batch_insert(db, add->batch) : 0;
-    add->bytes_added += add_spans(db, add) + add->count * job_rows_size(add->batch->payloads);
+    if (add->new_batch)
+        batch_insert(db, add->batch);
+    int64_t bytes = add_spans(db, add) + add->count * job_rows_size(add->batch->payloads);
+    usage_change(db, (Usage){add->batch->owner.uid, .commands = bytes});
     if (add->count > 0)
         db_run(
             db,
@@ -180,16 +183,4 @@ static void save_pool(Database *db, StoreRequest *request) {
 
 void store_save_pool(Store *store, SavePool *save, StoreDone done) {
     store_write(store, &save->request, (StoreRequest){.apply = save_pool, .done = done, .insists = true});
-}
-
-static void save_usage(Database *db, StoreRequest *request) {
-    const Usage *usage = &OWNER(request, SaveUsage, request)->usage;
-
-    db_run(db, "REPLACE INTO users (uid, output, commands) VALUES (?, ?, ?)", sql_integer(usage->user),
-           sql_integer(usage->output), sql_integer(usage->commands));
-}
-
-void store_save_usage(Store *store, SaveUsage *save, StoreDone done) {
-    store_write(store, &save->request,
-                (StoreRequest){.apply = save_usage, .done = done, .insists = true, .patient = true});
 }

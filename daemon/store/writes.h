@@ -5,15 +5,6 @@
 #include "store/duplicates.h"
 #include "store/store.h"
 
-/* About what a job's rows take, for user_storage_max. Payloads that end together share theirs. */
-static inline int64_t job_rows_size(bool payload) {
-    return payload ? 4 : 100;
-}
-
-static inline int64_t payload_outcome_size(int64_t reason_size, int64_t log_size) {
-    return reason_size > 0 ? job_rows_size(false) + reason_size + log_size : 0;
-}
-
 /* Adds jobs with consecutive ids to a batch, and says whether more may follow. */
 typedef struct AddJobs {
     StoreRequest request;
@@ -28,7 +19,6 @@ typedef struct AddJobs {
     uint64_t digest;     /* of all its items so far */
     InputState input;
 
-    int64_t bytes_added; /* roughly */
     Duplicate duplicate; /* if a new batch has one by now, nothing is added */
     bool batch_is_gone;  /* nor if an old one has been deleted since it was found */
 } AddJobs;
@@ -133,15 +123,3 @@ typedef struct SavePool {
 } SavePool;
 
 void store_save_pool(Store *store, SavePool *save, StoreDone done);
-
-typedef struct Usage {
-    uid_t user;
-    int64_t output, commands;
-} Usage;
-
-typedef struct SaveUsage {
-    StoreRequest request;
-    Usage usage;
-} SaveUsage;
-
-void store_save_usage(Store *store, SaveUsage *save, StoreDone done);

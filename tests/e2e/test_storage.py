@@ -1,0 +1,68 @@
+"""What the store counts against each user."""
+
+import contextlib
+import sqlite3
+
+from handling import Handling, do, lines
+from harness import pools
+
+
+class Counts(Handling):
+    def database(self):
+        return contextlib.closing(sqlite3.connect(self.home / "wpd.db"))
+
+    def counted(self):
+        with self.database() as store:
+            return store.execute("SELECT ifnull(sum(output), 0), ifnull(sum(commands), 0) FROM users").fetchone()
+
+    def test_a_crash_cannot_leave_the_quota_full(self):
+        self.start('user_storage_max = "2M";' + pools(default="max_workers = 2;"))
+        large = self.submit("--shell", f"head -c 3M /dev/zero; touch printed; {self.gate().script}")
+        self.wpctl("run", "--shell", "until [ -e printed ]; do sleep 0.01; done")
+        self.wpctl("wait", self.submit("true"))
+        self.crash()
+        self.start()
+        self.wpctl("wait", large, code=125)
+        self.wpctl("clean", "--all")
+        self.assertEqual(self.output(self.submit("echo", "hello")), b"hello\n")
+
+    def fill_with_every_kind_of_row(self):
+        self.start(pools(default="retry_delay = 0;", warm=self.puppet(), parked=self.puppet("max_workers = 0;")))
+        self.wpctl("map", "--retries", 1, "--shell", "head -c {} /dev/zero; echo oops >&2; [ {} -gt 0 ]",
+                   input=lines([0, 5, 40000]), code=1)
+        self.wpctl("map", "-p", "warm", input=lines([*range(500), do("sys.exit('last words')"), do("answer = {'error': 'no'}")]), code=1)
+        self.wpctl("map", "-p", "parked", "--detach", input=lines(range(300)))
+        self.wpctl("cancel", "-p", "parked")
+        self.wpctl("retry", 10)
+        self.wpctl("wait", self.submit("--after", 10, "true"))
+        self.wpctl("clean", 20, 21)
+        self.crash()
+
+    def clean_all(self):
+        self.start()
+        self.wpctl("clean", "--all")
+        self.stop()
+
+    def test_all_that_was_counted_is_given_back(self):
+        self.fill_with_every_kind_of_row()
+        output, commands = self.counted()
+        self.assertGreater(output, 40000)
+        self.assertGreater(commands, 3000)
+        self.clean_all()
+        self.assertEqual(self.counted(), (0, 0))
+
+    def test_the_wrong_counts_of_an_earlier_version_are_mended(self):
+        self.fill_with_every_kind_of_row()
+        output, _ = self.counted()
+        with self.database() as store:
+            store.executescript("""
+                UPDATE users SET output = 123456789, commands = 7;
+                ALTER TABLE batches DROP bytes; ALTER TABLE batches DROP digests_values;
+                ALTER TABLE environments DROP uid; ALTER TABLE jobs DROP crashes;
+                DROP TABLE discarded_files; DROP TABLE pins; DROP TABLE daemon;
+                PRAGMA user_version = 5;""")
+        self.start()
+        self.stop()
+        self.assertEqual(self.counted()[0], output)
+        self.clean_all()
+        self.assertEqual(self.counted(), (0, 0))
