@@ -133,6 +133,19 @@ static void note_storage(json_t *notes, const Call *call) {
     }
 }
 
+/* By default little is ever deleted, so someone has to be told before the disk is full. */
+static void note_large_store(json_t *notes, const Manager *manager) {
+    int64_t size = 0, available = store_disk_available(manager->store);
+
+    LIST_FOR_EACH(User, user, &manager->scheduler.users, in_scheduler)
+        size += user->storage.output + user->storage.commands;
+    if (available > 0 && size > available / 2)
+        note(
+            notes,
+            "the store holds about %s, and its disk has %s left; delete ended jobs with `wpctl clean`, or set keep",
+            format_size(size).text, format_size(available).text);
+}
+
 void attention_for_daemon(json_t *notes, const Call *call) {
     const Manager *manager = call->manager;
     const Scheduler *scheduler = &manager->scheduler;
@@ -143,6 +156,7 @@ void attention_for_daemon(json_t *notes, const Call *call) {
     if (ailment)
         note(notes, "%s", ailment);
     note_storage(notes, call);
+    note_large_store(notes, manager);
     if (dropped > 0)
         note(notes, "the log has lost %" PRId64 " line%s, because it was not being read", dropped,
              plural(dropped));

@@ -89,16 +89,35 @@ static bool settle_dependents(Step *step, const Victim *victim) {
     return false;
 }
 
-/* Before the commit, so that a crash leaves no file that nothing knows of, and a full disk has room for it.
- * Freeing a large file's blocks takes long, and happens at its last close. */
-static void remove_file(Step *step, JobId job, int attempt, Stream stream, int64_t size) {
+/* The file goes only after the commit, so that a crash leaves its job either whole or gone. */
+static void discard_file(Step *step, JobId job, int attempt, Stream stream) {
     ShortText name = output_file_name(job, attempt, stream);
-    int file = size >= LARGE_FILE ? openat(step->db->output_directory, name.text, O_RDONLY | O_CLOEXEC) : -1;
 
-    if (unlinkat(step->db->output_directory, name.text, 0) == 0)
-        step->budget -= FILE_WEIGHT;
-    if (file >= 0)
-        discard_fd(file);
+    if (faccessat(step->db->output_directory, name.text, F_OK, 0) < 0)
+        return;
+    db_run(step->db, "INSERT INTO discarded_files (name) VALUES (?)", sql_text(name.text));
+    step->budget -= FILE_WEIGHT;
+}
+
+/* Freeing a large file's blocks takes long, and happens at its last close. */
+static void remove_file(int directory, const char *name) {
+    AUTO_CLOSE int file = openat(directory, name, O_RDONLY | O_CLOEXEC);
+
+    unlinkat(directory, name, 0);
+    if (lseek(file, 0, SEEK_END) >= LARGE_FILE)
+        discard_fd(take_fd(&file));
+}
+
+void remove_discarded_files(Database *db) {
+    Query row = db_query(db, "SELECT name FROM discarded_files");
+    bool found = false;
+
+    for (; query_next(&row); found = true)
+        remove_file(db->output_directory, row_text(&row));
+    query_end(&row);
+    if (found && fsync(db->output_directory) == 0)
+        db_run(db, "DELETE FROM discarded_files");
+    db_rollback(db); /* after a failure the rows stay for the next time */
 }
 
 static bool any_job_in(Database *db, IdRange ids) {
@@ -124,7 +143,7 @@ static int64_t remove_outcome(Step *step, const Victim *victim, int64_t sequence
         return 0;
     for (Stream stream = 0; stream < STREAM_COUNT && !victim->payloads && attempt > 0; stream++)
         if (sizes[stream] > INLINE_OUTPUT_MAX || reason_size > 0)
-            remove_file(step, ids.last, (int)attempt, stream, sizes[stream]);
+            discard_file(step, ids.last, (int)attempt, stream);
     db_run(step->db, "DELETE FROM outcomes WHERE sequence = ?", sql_integer(sequence));
 
     Usage freed =
@@ -221,6 +240,12 @@ static void remove_jobs(Database *db, StoreRequest *request) {
         removal->next = 0;
 }
 
+static void remove_files(Database *db, StoreRequest *request) {
+    (void)request;
+    remove_discarded_files(db);
+}
+
 void store_remove_jobs(Store *store, Removal *removal, StoreDone done) {
-    store_write(store, &removal->request, (StoreRequest){.apply = remove_jobs, .done = done});
+    store_write(store, &removal->request,
+                (StoreRequest){.apply = remove_jobs, .committed = remove_files, .done = done});
 }

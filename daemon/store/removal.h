@@ -31,3 +31,6 @@ typedef struct Removal {
 } Removal;
 
 void store_remove_jobs(Store *store, Removal *removal, StoreDone done);
+
+/* For the rest of the store: finishes deleting the output of jobs that are gone. Not in a transaction. */
+void remove_discarded_files(Database *db);

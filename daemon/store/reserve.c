@@ -25,6 +25,7 @@ bool reserve_tend(Reserve *reserve, Database *db) {
 
     if (disk_space(reserve->file, &disk) < 0)
         return true;
+    reserve->available = disk.available;
     int64_t wanted = reserve->wanted = MIN(RESERVE_MAX, disk.size / PARTS_OF_A_SMALL_DISK);
     int64_t room = disk.available - (wanted - MIN(reserve->size, wanted));
 

@@ -8,6 +8,7 @@
 typedef struct Reserve {
     int file;
     int64_t size, wanted;
+    int64_t available; /* on the disk, at the last look; 0 if that is not known */
 } Reserve;
 
 /* If that fails there is no reserve. */

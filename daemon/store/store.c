@@ -179,6 +179,10 @@ bool store_disk_is_full(const Store *store) {
     return store->disk_is_full;
 }
 
+int64_t store_disk_available(const Store *store) {
+    return store->disk_available;
+}
+
 char *store_ailment(const Store *store, Usec now) {
     int trouble = store->trouble;
     Usec began = store->commit_began;

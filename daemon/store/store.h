@@ -58,6 +58,7 @@ bool store_is_latest_unsent(const Store *store, const StoreRequest *write);
 
 bool store_is_failing(const Store *store);
 bool store_disk_is_full(const Store *store);
+int64_t store_disk_available(const Store *store); /* in bytes, as of the last commit; 0 if it is not known */
 
 /* That writes are failing or slow, as a sentence for the caller to free; or NULL. */
 char *store_ailment(const Store *store, Usec now);

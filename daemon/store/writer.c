@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "store/removal.h"
 #include "store/usage.h"
 
 static const int RETRY_MSEC = 1000;
@@ -65,6 +66,7 @@ static void note_trouble(Store *store, const Database *db) {
 void writer_look_at_disk(Store *store) {
     bool is_full = !reserve_tend(&store->reserve, &store->writer.db);
 
+    store->disk_available = store->reserve.available;
     if (atomic_exchange(&store->disk_is_full, is_full) == is_full)
         return;
     if (is_full)
@@ -174,6 +176,7 @@ void *writer_main(void *argument) {
     List pending = {0};
 
     pthread_setname_np(pthread_self(), "store-writer");
+    remove_discarded_files(&writer->db);
     for (bool closing = false; !closing;) {
         List arrived = mailbox_wait(&writer->inbox, store->trouble || store->disk_is_full ? RETRY_MSEC : -1);
 

@@ -22,6 +22,7 @@ struct Store {
     bool urgent;               /* the main thread's: an unsent write is not patient */
     atomic_int trouble;        /* what the last commit failed with, or 0 */
     _Atomic Usec commit_began; /* 0 between commits */
+    _Atomic int64_t disk_available;
     atomic_bool closing, disk_is_full;
     Reserve reserve; /* the writer's */
     Checkpoints checkpoints;

@@ -1,10 +1,11 @@
-"""What the store counts against each user."""
+"""What the store counts against each user, and how it deletes."""
 
 import contextlib
 import sqlite3
 
+import test_limits
 from handling import Handling, do, lines
-from harness import pools
+from harness import pools, until
 
 
 class Counts(Handling):
@@ -66,3 +67,24 @@ class Counts(Handling):
         self.assertEqual(self.counted()[0], output)
         self.clean_all()
         self.assertEqual(self.counted(), (0, 0))
+
+
+class Deletion(test_limits.Faulty):
+    def test_a_crash_leaves_a_job_whole_or_gone(self):
+        self.start_faulty("")
+        job = self.submit("head", "-c", 50000, "/dev/zero")
+        self.wpctl("wait", job)
+        (self.dir / "bad-disk").touch()
+        self.wpctl("clean", job, code=70)
+        (self.dir / "bad-disk").unlink()
+        self.wpctl("run", "true")
+        self.assertEqual(self.output(job), bytes(50000))
+
+        flush = self.gate()
+        self.spawn("clean", job)
+        until(lambda: "the disk is slow" in self.attention())
+        self.crash()
+        flush.open()
+        self.start()
+        self.wpctl("log", job, code=66)
+        until(lambda: not list((self.home / "output").iterdir()))

@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 
 import ailing
-from handling import handler
+from handling import ECHO, handler, lines
 from harness import WPD, pools, until
 
 
@@ -23,8 +23,8 @@ class FullDisk(ailing.Ailing):
         self.socket, self.config = self.disk / "wpd.sock", self.disk / "wpd.conf"
         self.env["WPD_SOCKET"] = str(self.socket)
 
-    def start(self, config=None):
-        super().start(config, before=self.enter)
+    def start(self, config=None, env=None):
+        super().start(config, env, before=self.enter)
 
     def fill(self):
         with contextlib.suppress(OSError), open(self.disk / "filler", "ab", buffering=0) as filler:
@@ -96,6 +96,26 @@ class FullDisk(ailing.Ailing):
         self.wpctl("cancel", "-p", "default")
         self.wpctl("clean", "--all")
         self.wpctl("run", "-p", "other", "true")
+
+    def test_status_says_when_the_store_is_large_for_its_disk(self):
+        self.start()
+        self.wpctl("wait", self.submit("head", "-c", "1M", "/dev/zero"))
+        self.assertEqual(self.attention(), "")
+        self.wpctl("wait", self.submit("head", "-c", "20M", "/dev/zero"))
+        self.assertIn("the store holds about 21", self.attention())
+
+    def test_the_store_needs_no_other_disk(self):
+        self.fill()
+        elsewhere = self.dir / "elsewhere"
+        elsewhere.mkdir()
+        (elsewhere / "wpd.conf").write_text(pools(default=handler(ECHO, user="root")))
+        self.home, self.socket = elsewhere, elsewhere / "wpd.sock"
+        self.env["WPD_SOCKET"] = str(self.socket)
+        self.start(env={"SQLITE_TMPDIR": str(self.dir / "wpd")})
+        payloads = lines([f'"{"x" * 200000}"'] * 100)
+        for _ in range(2):
+            self.assertTrue(self.wpctl("map", input=payloads).stdout == payloads)
+            self.wpctl("clean", "--all")
 
     def test_a_jobs_output_alone_stops_no_other(self):
         self.start()
