@@ -45,7 +45,7 @@ static const Setting pool_settings[] = {
     {LIMIT(log_max), .type = SETTING_SIZE, .initial = UNLIMITED},
     {LIMIT(retries), .type = SETTING_COUNT, .max = RETRIES_MAX},
     {LIMIT(retry_delay), .type = SETTING_DURATION, .initial = SECOND},
-    {LIMIT(keep), .type = SETTING_DURATION, .initial = 30 * DAY},
+    {LIMIT(keep), .type = SETTING_DURATION, .initial = DERIVED},
     {LIMIT(keep_max), .type = SETTING_COUNT, .max = INT32_MAX, .initial = UNLIMITED},
     {JOB(memory_max), .type = SETTING_SIZE, .min = MIB},
     {JOB(cpu_max), .type = SETTING_PERCENT, .min = 1, .max = 1000000},

@@ -216,6 +216,8 @@ char *value_format(const Setting *setting, const void *holder) {
     case SETTING_AUTO:
         return *number ? xasprintf("%" PRId64, *number) : xstrdup("auto");
     case SETTING_DURATION:
+        if (*number == DERIVED)
+            return xstrdup("(unset)");
         return format_exactly(*number, format_duration(*number), parse_duration, SECOND);
     case SETTING_SIZE:
         if (*number == DERIVED)

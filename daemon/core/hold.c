@@ -182,8 +182,12 @@ IdSet holds_reach(const Scheduler *scheduler, const IdSet *jobs) {
     return idset_of_ranges(&found);
 }
 
+Usec retry_backoff_max(Usec retry_delay) {
+    return MAX(BACKOFF_MAX, retry_delay);
+}
+
 Usec retry_backoff(Usec retry_delay, int tries, double chance) {
-    Usec delay = retry_delay, most = MAX(BACKOFF_MAX, retry_delay);
+    Usec delay = retry_delay, most = retry_backoff_max(retry_delay);
 
     for (; tries > 1 && delay > 0 && delay < most; tries--)
         delay *= 2;

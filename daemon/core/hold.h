@@ -38,6 +38,7 @@ IdSet scheduler_waiting_jobs(const Scheduler *scheduler);
 
 /* The delay before a job that has been tried that often is tried again. `chance` is from 0 to 1. */
 Usec retry_backoff(Usec retry_delay, int tries, double chance);
+Usec retry_backoff_max(Usec retry_delay);
 
 /* For the rest of the core. */
 int edge_compare(const TreeNode *a, const TreeNode *b);

@@ -57,7 +57,8 @@ typedef struct PoolLimits {
     int64_t log_max;
     JobLimits job;
     int64_t retries, keep_max;
-    Usec retry_delay, keep;
+    Usec retry_delay;
+    Usec keep; /* DERIVED if it is not set */
 
     bool has_handler;
     int64_t max_jobs, prefetch;

@@ -84,6 +84,15 @@ static void end_unstarted(Manager *manager, const UnfinishedSpan *span, const Po
                               verdicts[MIN(span->doomed, DOOMED_BY_HALT)], 0);
 }
 
+/* A time that was stored while the clock was ahead must not make the job wait longer than it was meant to. */
+static Usec plausible_due(const Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
+    Usec longest_wait = span->tries > 0 && pool->configured ? retry_backoff_max(pool->limits.retry_delay)
+                        : span->tries > 0                   ? NEVER
+                                                            : MAX(span->due - span->submitted, 0);
+
+    return MIN(span->due, usec_after(manager->started, longest_wait));
+}
+
 static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
     Restoration *self = OWNER(recovery, Restoration, recovery);
     Pool *pool = scheduler_restore_pool(&self->manager->scheduler, span->pool);
@@ -98,7 +107,7 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
     } else if (span->doomed || span->kind == BATCH_ATTACHED) {
         end_unstarted(self->manager, span, pool);
     } else {
-        queue_span(self, span, span->due);
+        queue_span(self, span, plausible_due(self->manager, span, pool));
     }
 }
 

@@ -4,12 +4,21 @@
 #include "manager/manager.h"
 
 static const Usec GATHER_MIN = SECOND / 2, GATHER_MAX = 10 * MINUTE, LOOK_AGAIN = 2 * SECOND;
+static const Usec RESULTS_KEPT = 30 * DAY;
 static const int64_t REST_FACTOR = 20, KEEP_PARTS = 100;
 
 /* A pool may have left the file only by a slip, and its rule with it. */
 static KeepRule rule_of(const Pool *pool) {
-    return pool && pool->configured ? (KeepRule){pool->name, pool->limits.keep, pool->limits.keep_max}
-                                    : (KeepRule){NULL, NEVER, UNLIMITED};
+    if (!pool || !pool->configured)
+        return (KeepRule){.keep = NEVER, .keep_max = UNLIMITED};
+
+    KeepRule rule = {pool->name, pool->limits.keep, .keep_max = pool->limits.keep_max};
+    /* A command's output may be the only copy, and a payload that failed is work that is still to be done. */
+    if (rule.keep == DERIVED) {
+        rule.keep = pool->limits.has_handler ? RESULTS_KEPT : NEVER;
+        rule.only_results = true;
+    }
+    return rule;
 }
 
 /* A little later, so that one round serves many jobs. */

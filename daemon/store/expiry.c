@@ -7,7 +7,7 @@ static const size_t RANGES_ENOUGH = 100000;
 
 /* An outcome that is some job's last gives a row for each of its spans. */
 #define SCAN(condition)                                                                                      \
-    "SELECT o.sequence, o.ended, j.id, j.size, j.state, b.pool FROM outcomes o"                              \
+    "SELECT o.sequence, o.ended, j.id, j.size, j.state, b.payloads, b.pool FROM outcomes o"                  \
     " LEFT JOIN jobs j ON j.id BETWEEN o.job - o.size + 1 AND o.job AND j.outcome = o.sequence"              \
     " LEFT JOIN batches b ON b.id = j.batch WHERE " condition
 
@@ -22,12 +22,13 @@ static KeepRule *rule_for(const FindExpired *find, const char *pool) {
 static void judge(FindExpired *find, Query *row, Usec ended) {
     IdRange ids = row_span(row);
     bool succeeded = row_integer(row) == JOB_SUCCEEDED;
+    bool is_result = row_integer(row) && succeeded;
     const char *pool = row_text(row);
 
     if (!pool)
         return;
     KeepRule *rule = rule_for(find, pool);
-    Usec due = usec_after(ended, rule->keep);
+    Usec due = rule->only_results && !is_result ? NEVER : usec_after(ended, rule->keep);
     int64_t spared = due <= find->now ? 0 : idrange_size(ids);
     if (succeeded && find->counts) {
         spared = MIN(spared, MAX(rule->keep_max - rule->seen, 0));
@@ -73,7 +74,9 @@ static void find_expired(Database *db, StoreRequest *request) {
             request->unfinished = !find->found_enough;
             return;
         }
-        if (!find->counts && usec_after(ended, shortest) > find->now) {
+        /* Outcomes are in order of time, but for those that were stored while the clock was ahead. */
+        if (!find->counts && usec_after(ended, shortest) > find->now &&
+            (ended <= find->now || shortest == NEVER)) {
             find->next_due = MIN(find->next_due, usec_after(ended, shortest));
             return;
         }

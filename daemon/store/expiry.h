@@ -7,6 +7,7 @@
 typedef struct KeepRule {
     const char *pool; /* NULL for any other, in the last */
     Usec keep;
+    bool only_results; /* `keep` is only for payloads that succeeded */
     int64_t keep_max;
     int64_t seen; /* succeeded jobs */
 } KeepRule;

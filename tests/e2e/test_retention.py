@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import sqlite3
 
-from handling import Handling, lines
+from handling import Handling, do, lines
 from harness import pools, until
 
 
@@ -83,15 +83,44 @@ class Retention(Handling):
         self.wpctl("reload")  # which ends the minute's rest
         until(lambda: not self.call("List")["jobs"])
 
+    def age_outcomes(self, days):
+        with contextlib.closing(sqlite3.connect(self.home / "wpd.db")) as store, store:
+            store.execute("UPDATE outcomes SET ended = ended - ? * 86400 * 1000000", [days])
+
+    def test_by_default_only_payloads_that_succeeded_expire(self):
+        self.start(pools(warm=self.puppet()))
+        command, failed = self.submit("echo", "the only copy"), self.give(do("answer = {'error': 'no'}"), "-p", "warm")
+        succeeded = self.give("1", "-p", "warm")
+        self.wpctl("wait", "--idle")
+        self.stop()
+        self.age_outcomes(days=40)
+        self.start()
+        self.wpctl("reload")
+        until(lambda: succeeded not in [job["id"] for job in self.call("List")["jobs"]])
+        self.assertEqual(self.ids(), [command, failed])
+
+    def test_a_job_that_ended_while_the_clock_was_ahead_keeps_no_later_one(self):
+        self.start()
+        early, delayed = self.submit("true"), self.submit("--delay", "1h", "true")
+        self.wpctl("wait", early)
+        self.stop()
+        self.age_outcomes(days=-365)
+        with contextlib.closing(sqlite3.connect(self.home / "wpd.db")) as store, store:
+            store.execute("UPDATE jobs SET submitted = submitted + ?1, due = due + ?1", [365 * 86400 * 1000000])
+        self.start(pools(default='keep = "100ms";'))
+        self.wpctl("run", "true")
+        self.wpctl("reload")
+        until(lambda: [job["id"] for job in self.call("List")["jobs"]] == [early, delayed])
+        self.assertRegex(self.job(delayed)["reason"], "due in (59m|1h)")
+
     def test_a_pool_that_leaves_the_file_loses_no_ended_job(self):
         self.start(pools(archive='keep = "never";'))
         kept = self.submit("-p", "archive", "echo", "kept")
         self.wpctl("wait", kept, self.submit("true"))
         self.stop()
-        with contextlib.closing(sqlite3.connect(self.home / "wpd.db")) as store, store:
-            store.execute("UPDATE outcomes SET ended = ended - 40 * 86400 * 1000000")
+        self.age_outcomes(days=40)
         self.start()
-        self.reload(pools(archiv='keep = "never";'))
+        self.reload(pools(archiv='keep = "never";', default='keep = "30d";'))
         until(lambda: len(self.call("List")["jobs"]) < 2)
         self.assertEqual(self.output(kept), b"kept\n")
         self.wpctl("clean", "-p", "archive")
