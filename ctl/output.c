@@ -152,7 +152,7 @@ void print_output(Printer *printer, const json_t *job) {
     int64_t id = integer_of(job, "id");
 
     if (!came_whole(job)) {
-        print_attempt(printer, id, 0);
+        print_attempt(printer, id, integer_of(job, json_object_get(job, "attempt") ? "attempt" : "attempts"));
         return;
     }
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
@@ -161,18 +161,20 @@ void print_output(Printer *printer, const json_t *job) {
     note_loss(printer, job);
 }
 
-static int64_t attempt_to_follow(Printer *printer, int64_t id) {
-    json_auto_t *page =
-        client_call_across_restarts(&printer->client, "List", json_pack("{s[I]}", "ids", (json_int_t)id));
+/* The daemon keeps the job for as long as `client` is open, and across a restart. */
+static int64_t attempt_to_follow(Client *client, int64_t id) {
+    json_auto_t *page = client_call_across_restarts(
+        client, "List", json_pack("{s[I] sb}", "ids", (json_int_t)id, "output", true));
     const json_t *job = json_array_get(json_object_get(page, "jobs"), 0);
 
     return MAX(integer_of(job, "attempts") + (!job_has_ended(job) && !job_is(job, "running")), 1);
 }
 
 json_t *follow_output(Printer *printer, int64_t id, int64_t attempt) {
+    AUTO_CLIENT Client keeper = {printer->client.options, .patient = true};
     int64_t offsets[CHANNEL_COUNT] = {0};
 
-    for (attempt = attempt ? attempt : attempt_to_follow(printer, id); !printer->write_error;) {
+    for (attempt = attempt ? attempt : attempt_to_follow(&keeper, id); !printer->write_error;) {
         json_auto_t *reply = fetch(printer, id, attempt, offsets, true);
         json_t *job = json_object_get(reply, "job"), *past = json_object_get(reply, "past");
         if (!job_has_ended(attempt_in(reply)))

@@ -18,7 +18,8 @@ bool job_has_output(const json_t *job);
 void print_json_line(Printer *printer, const json_t *value);
 void note_loss(Printer *printer, const json_t *job); /* of output, if there was any */
 
-/* Prints what there is so far. */
+/* Prints the attempt that a job or an outcome describes, as far as it has got, even if the job has been
+ * retried since. */
 void print_output(Printer *printer, const json_t *job);
 
 /* The same for one attempt, or with 0 for the last. It asks the daemon. */

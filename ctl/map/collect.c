@@ -10,13 +10,11 @@ enum {
     RESULTS_AT_ONCE = 256 * KIB,
 };
 
-/* What an outcome is held without, when much is held. */
-static const char *const bulky_members[] = {"stdout", "stderr", "item", "payload"};
-
-/* An outcome that came before its turn, as text, which takes a tenth of the space. */
+/* An outcome that came before its turn. It is held as text, which takes a tenth of the space. When much is
+ * held, the text is left empty, and the daemon is asked for the outcome again. */
 typedef struct Held {
     TreeNode by_position;
-    int64_t position, sequence;
+    int64_t position, id, count, sequence;
     char text[];
 } Held;
 
@@ -35,7 +33,7 @@ static int64_t count_of(const json_t *outcome) {
 
     while (results.size > 0 && slice_take_lines(&results, 1).size > 0)
         count++;
-    return MAX(MAX(count, integer_of(outcome, "results_left_out")), 1);
+    return MAX(count, 1);
 }
 
 void collector_flush(Collector *self) {
@@ -46,8 +44,10 @@ void collector_flush(Collector *self) {
     buffer_resize(&self->results, 0);
 }
 
-/* `offset` counts the outcome's jobs before these. */
-static void add_results(Collector *self, const json_t *outcome, int64_t offset, Slice lines) {
+static void add_results(Collector *self, const json_t *outcome) {
+    Slice lines = results_of(outcome);
+    int64_t offset = 0;
+
     if (!self->map->options->json)
         buffer_add(&self->results, lines.data, lines.size);
     else
@@ -61,52 +61,17 @@ static void add_results(Collector *self, const json_t *outcome, int64_t offset, 
         collector_flush(self);
 }
 
-static void fetch_results(Collector *self, const json_t *outcome) {
-    Client *client = &self->printer.client;
-    int64_t first = integer_of(outcome, "id"), last = first + count_of(outcome) - 1;
-
-    client->continues = false;
-    for (int64_t next = first; next <= last;) {
-        if (!client->continues)
-            client_send(client, "List", json_pack("{s[[II]]}", "ids", (json_int_t)next, (json_int_t)last),
-                        true, NULL);
-
-        json_auto_t *page = client_receive_or_reconnect(client);
-        const json_t *job = NULL;
-        size_t index = 0;
-        client->continues &= page != NULL;
-        json_array_foreach(json_object_get(page, "jobs"), index, job) {
-            AUTO_FREE char *line = xasprintf("%s\n", verbatim_text(json_object_get(job, "result")).data);
-            add_results(self, outcome, next++ - first, slice_of_text(line));
-        }
-    }
-}
-
-static void fetch_bulk(Collector *self, json_t *outcome) {
-    json_auto_t *page = client_call_across_restarts(
-        &self->printer.client, "List",
-        json_pack("{s[O] sb}", "ids", json_object_get(outcome, "id"), "output", true));
-    const json_t *job = json_array_get(json_object_get(page, "jobs"), 0);
-
-    for (size_t i = 0; i < COUNT_OF(bulky_members); i++)
-        if (json_object_del(outcome, bulky_members[i]) == 0)
-            json_object_set(outcome, bulky_members[i], json_object_get(job, bulky_members[i]));
-}
-
-static void print(Collector *self, const json_t *outcome) {
+static void print(Collector *self, json_t *outcome) {
     self->next_position = integer_of(outcome, "position") + count_of(outcome);
     if (results_of(outcome).data) {
-        add_results(self, outcome, 0, results_of(outcome));
-        return;
-    }
-    if (integer_of(outcome, "results_left_out")) {
-        fetch_results(self, outcome);
+        add_results(self, outcome);
         return;
     }
     collector_flush(self);
     if (self->map->options->json || job_has_output(outcome) || integer_of(outcome, "output_lost"))
         progress_erase(&self->progress);
     if (self->map->options->json) {
+        json_object_del(outcome, "sequence");
         print_json_line(&self->printer, outcome);
         note_loss(&self->printer, outcome);
     } else {
@@ -114,70 +79,65 @@ static void print(Collector *self, const json_t *outcome) {
     }
 }
 
-/* A copy, which says what it leaves out. */
-static json_t *lightened(json_t *whole) {
-    json_t *outcome = json_copy(whole);
-
-    if (results_of(outcome).data) {
-        json_object_set_new(outcome, "results_left_out", json_integer(count_of(outcome)));
-        json_object_del(outcome, "results");
-    }
-    for (size_t i = 0; i < COUNT_OF(bulky_members); i++)
-        if (json_object_get(outcome, bulky_members[i])) {
-            json_object_set_new(outcome, bulky_members[i], json_null());
-            json_object_set_new(outcome, "bulk_left_out", json_true());
-        }
-    return outcome;
-}
-
-static void hold(Collector *self, json_t *outcome, int64_t sequence) {
+static void hold(Collector *self, const json_t *outcome) {
     AUTO_BUFFER Buffer text = {0};
-    bool is_full = self->can_fetch_again && self->held_size > HELD_OUTPUT_MAX;
-    json_auto_t *kept = is_full ? lightened(outcome) : json_incref(outcome);
 
-    add_json(&text, kept);
+    if (!self->can_fetch_again || self->held_size <= HELD_OUTPUT_MAX)
+        add_json(&text, outcome);
 
     Held *held = xcalloc(1, sizeof(Held) + text.size + 1);
-    held->position = integer_of(outcome, "position");
-    held->sequence = sequence;
-    memcpy(held->text, text.data, text.size);
+    *held = (Held){.position = integer_of(outcome, "position"),
+                   integer_of(outcome, "id"),
+                   count_of(outcome),
+                   integer_of(outcome, "sequence")};
+    memcpy(held->text, buffer_text(&text), text.size);
     self->held_size += text.size;
     tree_insert(&self->held, &held->by_position);
+}
+
+static json_t *outcome_of(Collector *self, const Held *held) {
+    if (held->text[0])
+        return load_trusted_json(slice_of_text(held->text));
+
+    json_auto_t *reply =
+        client_call_across_restarts(&self->printer.client, "ReadOutcome",
+                                    json_pack("{sI sI sI}", "id", (json_int_t)held->id, "sequence",
+                                              (json_int_t)held->sequence, "count", (json_int_t)held->count));
+    return json_incref(json_object_get(reply, "outcome"));
 }
 
 static void print_held(Collector *self, bool past_gaps) {
     for (Held *held; (held = OWNER_OR_NULL(tree_first(&self->held), Held, by_position)) &&
                      (past_gaps || held->position == self->next_position);
          free(held)) {
-        json_auto_t *outcome = load_trusted_json(slice_of_text(held->text));
-        if (json_object_del(outcome, "bulk_left_out") == 0)
-            fetch_bulk(self, outcome);
+        json_auto_t *outcome = outcome_of(self, held);
         print(self, outcome);
         self->held_size -= strlen(held->text);
         tree_remove(&self->held, &held->by_position);
     }
 }
 
-static void accept_singly(Collector *self, const json_t *outcome, int64_t sequence) {
+static void accept_singly(Collector *self, const json_t *outcome) {
     Slice results = results_of(outcome);
 
     for (json_int_t offset = 0; results.size > 0; offset++) {
-        json_auto_t *one = json_pack("{sI sI ss so}", "id", integer_of(outcome, "id") + offset, "position",
-                                     integer_of(outcome, "position") + offset, "state", "succeeded",
-                                     "results", verbatim_list_new(slice_take_lines(&results, 1)));
-        collector_accept(self, one, sequence);
+        json_auto_t *one =
+            json_pack("{sI sI sI ss so}", "id", integer_of(outcome, "id") + offset, "position",
+                      integer_of(outcome, "position") + offset, "sequence", integer_of(outcome, "sequence"),
+                      "state", "succeeded", "results", verbatim_list_new(slice_take_lines(&results, 1)));
+        collector_accept(self, one);
     }
 }
 
 /* A job that is retried by hand ends a second time, and its first outcome stands. */
-void collector_accept(Collector *self, json_t *outcome, int64_t sequence) {
+void collector_accept(Collector *self, json_t *outcome) {
     Map *map = self->map;
     int64_t position = integer_of(outcome, "position"), count = count_of(outcome);
     IdRange positions = {position + 1, position + count};
 
     if (idset_overlaps(&self->seen, positions)) {
         if (count > 1)
-            accept_singly(self, outcome, sequence);
+            accept_singly(self, outcome);
         return;
     }
     idset_add_range(&self->seen, positions);
@@ -186,7 +146,7 @@ void collector_accept(Collector *self, json_t *outcome, int64_t sequence) {
         !(map->options->halt && job_is(outcome, "cancelled")))
         json_array_append(map->first_failures, outcome);
     if (map->options->keep_order && position != self->next_position) {
-        hold(self, outcome, sequence);
+        hold(self, outcome);
         return;
     }
     print(self, outcome);
@@ -195,8 +155,8 @@ void collector_accept(Collector *self, json_t *outcome, int64_t sequence) {
 
 int64_t collector_needs_from(const Collector *self, int64_t latest) {
     for (const TreeNode *node = tree_first(&self->held); node; node = tree_after(&self->held, node))
-        latest = MIN(latest, OWNER(node, Held, by_position)->sequence);
-    return latest;
+        latest = MIN(latest, OWNER(node, Held, by_position)->sequence - 1);
+    return MAX(latest, 0);
 }
 
 void collector_show_progress(Collector *self) {

@@ -25,8 +25,7 @@ typedef struct Collector {
 
 Collector collector_new(Map *map);
 
-/* `sequence` is one from before the outcome. */
-void collector_accept(Collector *self, json_t *outcome, int64_t sequence);
+void collector_accept(Collector *self, json_t *outcome);
 void collector_flush(Collector *self);
 void collector_show_progress(Collector *self);
 

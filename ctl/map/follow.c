@@ -72,7 +72,7 @@ static bool take_page(Follower *self, const json_t *page) {
 
     map_learn_label(map, page);
     json_array_foreach(outcomes, index, outcome)
-        collector_accept(&self->collector, outcome, self->sequence);
+        collector_accept(&self->collector, outcome);
     collector_flush(&self->collector);
     self->heard |= json_array_size(outcomes) > 0;
     self->sequence = integer_of(page, "sequence");
@@ -80,7 +80,10 @@ static bool take_page(Follower *self, const json_t *page) {
     self->collector.progress.total_is_final = !streq(text_of(page, "input"), "open");
     map->input_complete = streq(text_of(page, "input"), "complete");
     map->input_cut_short = streq(text_of(page, "input"), "cut_short");
-    if (self->collector.printer.write_error || (!self->client.continues && !feeder_has_more(map, page)))
+    /* A job that has been retried by hand keeps the call going, but its first outcome stands. */
+    bool has_all = map->input_complete && map->ended == self->size;
+    if (has_all || self->collector.printer.write_error ||
+        (!self->client.continues && !feeder_has_more(map, page)))
         return false;
     if (!self->client.continues)
         poll(NULL, 0, FEEDER_AWAITED_MSEC);

@@ -117,7 +117,7 @@ static void accept_results(Reading *self, const redisReply *results) {
         int64_t position = tick_off(self, &entry);
         json_auto_t *outcome = position >= 0 ? outcome_of(fields, position, producer->form) : NULL;
         if (outcome)
-            collector_accept(&self->collector, outcome, 0);
+            collector_accept(&self->collector, outcome);
         for (size_t field = 0; field < fields->elements; field++)
             size += fields->element[field]->len;
     }
@@ -151,7 +151,7 @@ static bool give_up_on_oldest(Reading *self) {
             continue;
         put_bytes(outcome, "reason",
                   slice_of_text("its entry was deleted, or its result was trimmed before it was read"));
-        collector_accept(&self->collector, outcome, 0);
+        collector_accept(&self->collector, outcome);
     }
     return vanished && vanished->integer;
 }

@@ -86,22 +86,41 @@ void process_signal_descendants(pid_t root, int signal) {
     process_visit_descendants(root, &(Signaller){{signal_one}, signal}.visitor);
 }
 
-ProcessUsage process_usage(pid_t pid) {
-    enum {
-        FIRST_TIME_FIELD = 14,
-        LAST_TIME_FIELD = 17,
-        RSS_FIELD = 24
-    };
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    STAT_FIRST_AFTER_NAME = 3,
+    STAT_FIRST_CPU_TIME = 14,
+    STAT_LAST_CPU_TIME = 17,
+    STAT_START_TIME = 22,
+    STAT_RSS = 24,
+};
+
+/* All zeros if the process is gone. */
+typedef struct ProcessStat {
+    int64_t fields[STAT_RSS + 1];
+} ProcessStat;
+
+static ProcessStat read_stat(pid_t pid) {
     AUTO_CLOSE int process = process_open(pid);
     AUTO_BUFFER Buffer text = {0};
-    ProcessUsage usage = {0};
+    ProcessStat stat = {0};
 
     read_file_at(process, "stat", 4 * KIB, &text);
     const char *at = strrchr(buffer_text(&text), ')');
-    for (int field = 3; field <= RSS_FIELD && at && (at = strchr(at + 1, ' ')); field++)
-        if (field >= FIRST_TIME_FIELD && field <= LAST_TIME_FIELD)
-            usage.cpu_time += strtoll(at, NULL, 10) * SECOND / sysconf(_SC_CLK_TCK);
-        else if (field == RSS_FIELD)
-            usage.memory = strtoll(at, NULL, 10) * getpagesize();
+    for (int field = STAT_FIRST_AFTER_NAME; field <= STAT_RSS && at && (at = strchr(at + 1, ' ')); field++)
+        stat.fields[field] = strtoll(at, NULL, 10);
+    return stat;
+}
+
+ProcessUsage process_usage(pid_t pid) {
+    ProcessStat stat = read_stat(pid);
+    ProcessUsage usage = {.memory = stat.fields[STAT_RSS] * getpagesize()};
+
+    for (int field = STAT_FIRST_CPU_TIME; field <= STAT_LAST_CPU_TIME; field++)
+        usage.cpu_time += stat.fields[field] * SECOND / sysconf(_SC_CLK_TCK);
     return usage;
+}
+
+int64_t process_start_time(pid_t pid) {
+    return read_stat(pid).fields[STAT_START_TIME];
 }

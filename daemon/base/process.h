@@ -26,6 +26,9 @@ typedef struct ProcessUsage {
 
 ProcessUsage process_usage(pid_t pid);
 
+/* In clock ticks since the boot, or 0 if it is gone. With the pid, it tells one process from any other. */
+int64_t process_start_time(pid_t pid);
+
 /* Calls `visit` for each process below `root`, parents before their children. */
 typedef struct ProcessVisitor {
     void (*visit)(struct ProcessVisitor *visitor, int process, pid_t pid);

@@ -126,6 +126,7 @@ typedef struct JobRecord {
     char *user;
     char *item;       /* NULL unless the batch has items */
     int64_t position; /* in its batch, from 0 */
+    int64_t sequence; /* the number of its outcome among all, or 0 */
     int priority, attempts;
     Usec submitted, started; /* `started` is 0 until then */
     Outcome outcome;         /* of an unfinished job, only the state is set */

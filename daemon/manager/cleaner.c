@@ -2,21 +2,6 @@
 
 #include "manager/manager.h"
 
-static Pinned gather_pins(const Manager *manager) {
-    Pinned pinned = {0};
-    Buffer ranges = {0};
-
-    LIST_FOR_EACH(Pin, pin, &manager->pins, node) {
-        ranges_add_set(&ranges, &pin->ids);
-        if (pin->batch.batch)
-            buffer_add(&pinned.batches, &pin->batch, sizeof pin->batch);
-        if (pin->label)
-            buffer_add_word(&pinned.labels, pin->label);
-    }
-    pinned.ids = idset_of_ranges(&ranges);
-    return pinned;
-}
-
 static void account(Cleaner *cleaner) {
     Manager *manager = cleaner->manager;
     const Removal *removal = &cleaner->removal;
@@ -32,7 +17,7 @@ static void account(Cleaner *cleaner) {
 static void on_step(StoreRequest *request);
 
 static void step(Cleaner *cleaner) {
-    cleaner->removal.pinned = gather_pins(cleaner->manager);
+    cleaner->removal.pinned = pins_gather(&cleaner->manager->pins);
     store_remove_jobs(cleaner->manager->store, &cleaner->removal, on_step);
 }
 

@@ -5,14 +5,6 @@
 
 typedef struct Manager Manager;
 
-/* What a connection keeps from being deleted. In the manager's `pins`. */
-typedef struct Pin {
-    ListNode node;
-    IdSet ids;
-    BatchPin batch; /* unless its batch is 0 */
-    char *label;    /* or NULL; as in Pinned */
-} Pin;
-
 typedef struct Cleaner {
     Manager *manager;
     bool (*goes_on)(struct Cleaner *cleaner);

@@ -215,6 +215,7 @@ static int start(Manager *manager) {
     manager->server.event = manager->event;
     if (r >= 0)
         r = store_open(database, instance->site.output_directory, &manager->completions, &manager->store);
+    manager->pins = (Pins){manager->event, manager->store};
     if (r >= 0)
         r = server_listen(&manager->server, instance->paths.socket, instance->listener);
     if (r >= 0)
@@ -225,7 +226,7 @@ static int start(Manager *manager) {
         return r;
     instance_mark_stopped(instance, false);
     manager->up_since = manager->scheduler.now = monotonic_now();
-    retention_review(manager, MINUTE); /* for clients to come back, and say what they still wait for */
+    retention_review(manager, MINUTE); /* for clients without a stored pin to come back */
     srand48(manager->started);
     log_info("wpd " WPD_VERSION " is listening on %s, with %zu job%s queued", instance->paths.socket,
              manager->scheduler.jobs.size, plural((int64_t)manager->scheduler.jobs.size));
@@ -262,6 +263,7 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
     if (r < 0 || manager.scheduler.worker_count > 0 || manager.reloader.reading)
         _exit(r < 0 ? EX_IOERR : EXIT_SUCCESS);
     handlers_free(&manager);
+    pins_free(&manager.pins);
     scheduler_free(&manager.scheduler);
     free(manager.reloader.last_mistake);
     free(manager.notifier.told);

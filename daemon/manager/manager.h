@@ -8,6 +8,7 @@
 #include "manager/load.h"
 #include "manager/notify.h"
 #include "manager/observers.h"
+#include "manager/pins.h"
 #include "manager/reload.h"
 #include "manager/retention.h"
 #include "manager/shutdown.h"
@@ -43,7 +44,8 @@ struct Manager {
     Usec trim_at;
 
     BatchId last_batch;
-    List observers, attachments, open_inputs, abandoned, pins, subscribers, halts;
+    List observers, attachments, open_inputs, abandoned, subscribers, halts;
+    Pins pins;
     IdSet orphaned_batches; /* that were open when the last daemon went */
     Retention retention;
     LoadCounts load;

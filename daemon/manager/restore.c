@@ -123,6 +123,10 @@ static void found_usage(Recovery *recovery, Usage usage) {
     storage->commands = usage.commands;
 }
 
+static void found_pin(Recovery *recovery, StoredPin pin, int pidfd) {
+    pins_inherit(&OWNER(recovery, Restoration, recovery)->manager->pins, pin, pidfd);
+}
+
 static bool has_handlers(const Scheduler *scheduler) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         if (pool->handlers)
@@ -154,7 +158,7 @@ static void follow_file(Manager *manager) {
 
 int manager_restore(Manager *manager) {
     Restoration self = {
-        .recovery = {found_span, found_pool, found_usage,
+        .recovery = {found_span, found_pool, found_usage, found_pin,
                      .interrupted_since = wall_now() - INTERRUPTION_NOTICE},
         .manager = manager,
     };

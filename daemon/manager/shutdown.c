@@ -53,6 +53,7 @@ bool shutdown_advance(Manager *manager, Usec *due) {
     } else if (shutdown->phase == PHASE_ANSWERING && has_answered(manager, due)) {
         instance_mark_stopped(manager->instance, true);
         server_stop_listening(&manager->server);
+        manager->pins.daemon_is_exiting = true;
         server_hang_up(&manager->server);
     } else if (shutdown->phase != PHASE_HANGING_UP ||
                !(store_is_idle(manager->store) || store_is_failing(manager->store))) {

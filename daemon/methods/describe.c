@@ -247,6 +247,7 @@ json_t *describe_outcome(const JobRecord *record) {
 
     put(object, "id", json_integer(record->id));
     put(object, "position", json_integer(record->position));
+    put(object, "sequence", json_integer(record->sequence));
     put(object, "state", json_string_nocheck(job_state_name(outcome->state)));
     if (outcome->reason)
         put_ending(object, outcome);
@@ -261,6 +262,8 @@ json_t *describe_outcome(const JobRecord *record) {
     }
     if (outcome->reason)
         put(object, "item", string_to_json(record->item));
+    if (!output_is_inline(&outcome->output[STREAM_OUT]) || !output_is_inline(&outcome->output[STREAM_ERR]))
+        put(object, "attempt", json_integer(record->attempts));
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         if (outcome->output[stream].size > 0)
             put(object, size_key(stream), json_integer(outcome->output[stream].size));

@@ -31,6 +31,7 @@ static void cut_short(Feed *feed) {
 void feed_free(Feed *feed) {
     scheduler_withdraw_wait(&feed->submission.manager->scheduler, &feed->wait);
     submission_free(&feed->submission);
+    pin_unref(&feed->pin);
     idset_free(&feed->jobs);
     buffer_free(&feed->items);
     free(feed->label);

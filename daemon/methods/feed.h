@@ -2,12 +2,14 @@
 #pragma once
 
 #include "manager/open_inputs.h"
+#include "manager/pins.h"
 #include "methods/submission.h"
 
 typedef struct Feed {
     OpenInput open_input;
     Submission submission;
     Hook session;
+    Pin *pin; /* NULL unless its caller waits for the jobs */
     char *label;
     InputState input;
 

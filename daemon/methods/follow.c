@@ -1,5 +1,5 @@
-/* Follow. The next page is read only when the last has been sent, so a client that never reads costs
- * one page. */
+/* Follow and ReadOutcome. The next page is read only when the last has been sent, so a client that never
+ * reads costs one page. */
 #include <inttypes.h>
 
 #include "methods/access.h"
@@ -114,7 +114,40 @@ void method_follow(Call *call) {
     Follow *self = NEW(Follow);
     self->drained.fire = on_drained;
     self->load = (LoadOutcomes){.batch = batch, .after = after, .delivered = known};
-    call_pin(call)->batch = (BatchPin){batch, keep_after};
+    call_pin_map(call, batch)->batch.after = keep_after;
     watch_begin(&self->watch, call, batch, 0, look);
     look(&self->watch);
+}
+
+typedef struct Rereading {
+    Call *call;
+    LoadOutcome load;
+} Rereading;
+
+static void on_reread(StoreRequest *request) {
+    AUTO_FREE Rereading *self = OWNER(request, Rereading, load.request);
+    const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
+
+    if (!require_read(self->call, request)) {
+        /* It has been answered. */
+    } else if (!record) {
+        fail_no_such_job(self->call, self->load.jobs.first);
+    } else if (require_own_job(self->call, record->id, record->batch->owner.uid)) {
+        call_reply(self->call, json_pack("{so}", "outcome", describe_outcome(record)));
+    }
+    job_records_free(&self->load.records);
+}
+
+void method_read_outcome(Call *call) {
+    LoadOutcome load = {.sequence = params_integer(call, "sequence", 1, ID_MAX, 0)};
+
+    load.jobs.first = params_integer(call, "id", 1, ID_MAX, 0);
+    load.jobs.last = load.jobs.first + params_integer(call, "count", 1, INT32_MAX, 1) - 1;
+    params_require(call, "sequence");
+    params_require(call, "id");
+    if (!params_accept(call))
+        return;
+    Rereading *self = NEW(Rereading);
+    *self = (Rereading){call, load};
+    store_load_outcome(call->manager->store, &self->load, on_reread);
 }

@@ -58,16 +58,31 @@ static void load_page(Hook *drained) {
     store_load_jobs(self->search.call->manager->store, &self->load, on_page);
 }
 
+static void on_pinned(StoreRequest *barrier) {
+    load_page(&OWNER(barrier, Listing, search.barrier)->drained);
+}
+
+/* A client that asks for output comes back for it, unless it is that of a single job which has ended. */
 static void on_found(Search *search, bool ok) {
     Listing *self = OWNER(search, Listing, search);
+    const Matches *matches = &search->select.matches;
 
-    if (ok)
-        search_protect(search);
-    self->ids = TAKE(search->select.matches.ids);
-    if (ok)
-        load_page(&self->drained);
-    else
+    if (!ok) {
         listing_free(self);
+        return;
+    }
+    Pin *pin = search_protect(search);
+    bool comes_back =
+        self->load.with_output &&
+        (matches->ids.size > 1 || matches_count(matches, STATES_UNFINISHED) > 0 || matches->input_open);
+    self->ids = TAKE(search->select.matches.ids);
+    if (comes_back)
+        pin_store(pin);
+    /* A deletion that is under way does not know of the pin yet. */
+    if (self->load.with_output)
+        store_barrier(search->call->manager->store, &search->barrier, false, on_pinned);
+    else
+        load_page(&self->drained);
 }
 
 static void add_running_and_next(Listing *self, const Pool *pool) {
@@ -130,6 +145,7 @@ void method_list(Call *call) {
     if (!params_accept(call)) {
         listing_free(self);
     } else if (self->search.selective) {
+        search_protect(&self->search);
         search_start(&self->search, false);
     } else {
         LIST_FOR_EACH(Pool, pool, &call->manager->scheduler.pools, in_scheduler)

@@ -44,6 +44,7 @@ static const struct Method {
     {INTERFACE ".OpenBatch", method_open_batch, false},
     {INTERFACE ".AddItems", method_add_items, false},
     {INTERFACE ".Follow", method_follow, true},
+    {INTERFACE ".ReadOutcome", method_read_outcome, false},
     {INTERFACE ".Status", method_status, false},
     {INTERFACE ".Resize", method_resize, false},
     {INTERFACE ".SetPaused", method_set_paused, false},

@@ -103,6 +103,10 @@ static void on_prepared(Submission *submission, bool ok) {
     }
     if (duplicate->batch)
         take_up(feed, duplicate);
+    if (submission->waits) {
+        feed->pin = pin_of_map(&submission->manager->pins, submission->call->peer.pid, submission->batch->id);
+        pin_store(feed->pin);
+    }
     feed->open_input.batch = submission->batch->id;
     list_append(&submission->manager->open_inputs, &feed->open_input.node);
     store_add_jobs(submission->manager->store, &submission->add, on_stored);
@@ -120,6 +124,7 @@ void method_open_batch(Call *call) {
         feed_free(feed);
         return;
     }
+    submission->waits = waits;
     submission->adopts = adopts;
     submission->prepared = on_prepared;
     submission->queued = feed_queued;

@@ -106,7 +106,7 @@ void method_read_output(Call *call) {
     *self = (ReadOutput){.waits = waits, .load = load};
     watch_begin(&self->watch, call, 0, load.id, look);
     idset_add(&self->job, load.id);
-    idset_add(&call_pin(call)->ids, load.id);
+    idset_add(&call_pin(call)->jobs, load.id);
     self->wait = (Wait){.jobs = &self->job, .waiter = waits ? calling_job(call) : 0};
     if (require_no_deadlock(call, scheduler_begin_wait(&call->manager->scheduler, &self->wait)))
         look(&self->watch);

@@ -3,26 +3,30 @@
 #include "manager/manager.h"
 
 typedef struct CallPin {
-    Pin pin;
+    Pin *pin;
     Hook release;
-    Manager *manager;
 } CallPin;
 
 static void release(Hook *hook) {
-    CallPin *self = OWNER(hook, CallPin, release);
+    AUTO_FREE CallPin *self = OWNER(hook, CallPin, release);
 
-    list_remove(&self->manager->pins, &self->pin.node);
-    idset_free(&self->pin.ids);
-    free(self->pin.label);
-    free(self);
+    pin_unref(&self->pin);
+}
+
+static Pin *attach(Call *call, Pin *pin) {
+    CallPin *self = NEW(CallPin);
+
+    *self = (CallPin){pin, {release}};
+    call->aftermath = &self->release;
+    return pin;
 }
 
 Pin *call_pin(Call *call) {
-    if (!call->aftermath) {
-        CallPin *self = NEW(CallPin);
-        *self = (CallPin){.release.fire = release, .manager = call->manager};
-        list_append(&call->manager->pins, &self->pin.node);
-        call->aftermath = &self->release;
-    }
-    return &OWNER(call->aftermath, CallPin, release)->pin;
+    if (call->aftermath)
+        return OWNER(call->aftermath, CallPin, release)->pin;
+    return attach(call, pin_new(&call->manager->pins, call->peer.pid));
+}
+
+Pin *call_pin_map(Call *call, BatchId batch) {
+    return attach(call, pin_of_map(&call->manager->pins, call->peer.pid, batch));
 }

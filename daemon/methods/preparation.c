@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "manager/holds.h"
+#include "methods/pin.h"
 #include "methods/submission.h"
 
 static bool require_same_work(Call *call, const Batch *batch, const Duplicate *duplicate) {
@@ -16,6 +17,8 @@ void submission_answer_with(Submission *submission, const Duplicate *duplicate) 
 
     if (!require_same_work(call, submission->batch, duplicate))
         return;
+    if (submission->waits)
+        pin_store(call_pin_map(call, duplicate->batch));
     if (submission->batch->kind == BATCH_MAPPED)
         call_reply(call,
                    json_pack("{sI sb sb ss* sI}", "batch", (json_int_t)duplicate->batch, "existing", true,

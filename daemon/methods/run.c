@@ -101,7 +101,7 @@ static void on_stored(StoreRequest *request) {
     }
     self->stored = true;
     call_drop_parameters(call, batch_size(self->submission.batch));
-    idset_add(&call_pin(call)->ids, self->attachment.job);
+    idset_add(&call_pin(call)->jobs, self->attachment.job);
     call_reply_and_continue(call, submission_receipt(&self->submission, "id", self->attachment.job));
     if (self->over)
         report_outcome(self);

@@ -118,15 +118,16 @@ void search_fix(Search *search) {
         (Selection){.ids = TAKE(search->select.matches.ids), .any_owner = true, .states = STATES_ALL};
 }
 
-void search_protect(const Search *search) {
+Pin *search_protect(const Search *search) {
     const Selection *selection = &search->selection;
     Pin *pin = call_pin(search->call);
 
     FOR_EACH_RANGE(range, selection->ids.size > 0 ? &selection->ids : &search->select.matches.ids)
-        idset_add_range(&pin->ids, *range);
+        idset_add_range(&pin->jobs, *range);
     pin->batch.batch = selection->batch ? selection->batch : pin->batch.batch;
     if (selection->label && !pin->label)
         pin->label = xasprintf("%u:%s", selection->owner, selection->label);
+    return pin;
 }
 
 bool search_require_own_jobs(const Search *search) {

@@ -1,6 +1,7 @@
 /* What the methods for many jobs share: from a call's parameters to the ids of the jobs that it means. */
 #pragma once
 
+#include "manager/pins.h"
 #include "methods/methods.h"
 #include "store/select.h"
 
@@ -29,8 +30,9 @@ void search_start(Search *search, bool insists);
 /* Makes later searches mean just the jobs that the last one found. */
 void search_fix(Search *search);
 
-/* Keeps what it means from being deleted; see methods/pin.h. */
-void search_protect(const Search *search);
+/* Keeps what it means from being deleted; see methods/pin.h. Before the search, that is only its ids, its
+ * label and its batch. */
+Pin *search_protect(const Search *search);
 
 /* For ids, which may be anyone's. Both fail the call when they return false. The second minds only jobs that
  * are unfinished. */

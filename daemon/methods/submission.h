@@ -22,6 +22,7 @@ typedef struct Submission {
 
     /* Unless `ok`, the call has been answered. `find` has the earlier submission that it means, if any. */
     void (*prepared)(struct Submission *submission, bool ok);
+    bool waits;  /* the caller of a map will follow its jobs */
     bool adopts; /* the batch that has its key, whatever the work */
     FindDuplicate find;
 } Submission;

@@ -35,12 +35,26 @@ static void finish(Waiter *self) {
     waiter_free(self);
 }
 
+static bool any_is_unfinished(const List *records) {
+    LIST_FOR_EACH(JobRecord, record, records, node)
+        if (state_in(record->outcome.state, STATES_UNFINISHED))
+            return true;
+    return false;
+}
+
 static void on_sample(StoreRequest *request) {
     Waiter *self = OWNER(request, Waiter, load.request);
     Call *call = self->search.call;
 
     if (!require_read(call, request)) {
         waiter_free(self);
+        return;
+    }
+    /* It has been retried since it was found to have ended. */
+    if (any_is_unfinished(&self->load.records)) {
+        search_fix(&self->search);
+        self->fixed = true;
+        search_start(&self->search, true);
         return;
     }
     LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
@@ -51,6 +65,7 @@ static void on_sample(StoreRequest *request) {
 static void report(Waiter *self) {
     const Matches *matches = &self->search.select.matches;
 
+    self->load.after = 0;
     self->load.ids = matches->ids.size <= SAMPLE_SIZE ? &matches->ids : &matches->unsuccessful;
     store_load_jobs(self->search.call->manager->store, &self->load, on_sample);
 }
@@ -116,6 +131,13 @@ static void skip_ended(Search *search) {
     search->selection.from = unfinished ? unfinished->id : idset_bounds(found).last;
 }
 
+static void protect(const Search *search, bool will_wait) {
+    Pin *pin = search_protect(search);
+
+    if (will_wait && !pin->stored_id)
+        pin_store(pin);
+}
+
 static void on_found(Search *search, bool ok) {
     Waiter *self = OWNER(search, Waiter, search);
     const Matches *matches = &search->select.matches;
@@ -132,7 +154,7 @@ static void on_found(Search *search, bool ok) {
         self->input_cut_short = matches->input_cut_short;
 
     if (ok && !self->idle)
-        search_protect(search);
+        protect(search, may_grow || matches_count(matches, STATES_UNFINISHED) > 0);
     if (ok && may_grow)
         skip_ended(search);
     if (!ok) {
@@ -167,5 +189,7 @@ void method_wait(Call *call) {
         selection->states &= STATES_UNFINISHED;
     else if (selection->ids.size == 0)
         watch_begin(&self->watch, call, 0, 0, on_news);
+    if (!self->idle)
+        search_protect(&self->search);
     search_start(&self->search, true);
 }

@@ -74,6 +74,17 @@ void store_load_outcomes(Store *store, LoadOutcomes *load, StoreDone done) {
     store_read(store, &load->request, (StoreRequest){.apply = load_outcomes, .done = done});
 }
 
+static void load_outcome(Database *db, StoreRequest *request) {
+    LoadOutcome *load = OWNER(request, LoadOutcome, request);
+
+    page_add_outcome(db, &(Page){&load->records, .with_output = true}, load->sequence, load->jobs);
+}
+
+void store_load_outcome(Store *store, LoadOutcome *load, StoreDone done) {
+    job_records_free(&load->records);
+    store_read(store, &load->request, (StoreRequest){.apply = load_outcome, .done = done});
+}
+
 static int read_piece_from_file(int file, const JobRecord *record, Stream stream, LoadOutput *load) {
     OutputPiece *piece = &load->pieces[stream];
     struct stat status;
@@ -123,7 +134,7 @@ static void load_output(Database *db, StoreRequest *request) {
         return;
 
     int attempt = load->attempt ? load->attempt : job->attempts;
-    bool is_past = job->history.size > 0 && page_add_past_attempt(db, &page, load->id, attempt);
+    bool is_past = page_add_past_attempt(db, &page, load->id, attempt);
     for (Stream stream = 0; stream < STREAM_COUNT && !db->error && !job->batch->payloads; stream++)
         if (is_past || attempt == job->attempts)
             read_piece(db, OWNER(load->records.last, JobRecord, node), stream, load);

@@ -35,6 +35,16 @@ typedef struct LoadOutcomes {
 
 void store_load_outcomes(Store *store, LoadOutcomes *load, StoreDone done);
 
+/* One of those outcomes again. */
+typedef struct LoadOutcome {
+    StoreRequest request;
+    int64_t sequence;
+    IdRange jobs;
+    List records; /* none if it has been deleted */
+} LoadOutcome;
+
+void store_load_outcome(Store *store, LoadOutcome *load, StoreDone done);
+
 typedef struct OutputPiece {
     int64_t offset;
 

@@ -17,13 +17,14 @@ enum {
 #define SHARED_COLUMNS                                                                                       \
     "j.batch, j.position - j.id, j.priority, j.submitted, o.sequence, o.job - o.size + 1, " OUTCOME_COLUMNS
 #define SPAN_COLUMNS "j.id, j.size, j.state, j.attempts, j.started, j.previous, " SHARED_COLUMNS
+#define PAST_COLUMNS "o.state, o.attempt, o.started, o.previous, " SHARED_COLUMNS
 
 typedef struct Span {
     IdRange ids;
     JobRecord shared;
     int64_t position_less_id;
-    int64_t sequence, previous; /* of its outcome and of the one before, or 0 */
-    Slice results;              /* in `shared`: a line for each job from `results_from` on */
+    int64_t previous; /* the sequence number of the outcome before its own, or 0 */
+    Slice results;    /* in `shared`: a line for each job from `results_from` on */
     JobId results_from;
 } Span;
 
@@ -75,13 +76,13 @@ static bool read_span(Query *row, const Page *page, Span *span) {
     span->position_less_id = row_integer(row);
     shared->priority = (int)row_integer(row);
     shared->submitted = row_integer(row);
-    span->sequence = row_integer(row);
+    shared->sequence = row_integer(row);
     span->results_from = row_integer(row);
     read_outcome(row, &shared->outcome);
     if (shared->outcome.state >= JOB_STATE_COUNT)
         db_fail(row->db, SQLITE_CORRUPT, "a job in the store has an unknown state");
-    if (span->sequence && shared->batch && (page->with_output || shared->batch->payloads))
-        read_output(row->db, span->sequence, &shared->outcome);
+    if (shared->sequence && shared->batch && (page->with_output || shared->batch->payloads))
+        read_output(row->db, shared->sequence, &shared->outcome);
     span->results = slice_of(&shared->outcome.output[STREAM_OUT].bytes);
     return !row->db->error;
 }
@@ -171,6 +172,14 @@ JobId page_add_jobs(Database *db, Page *page, IdRange range) {
     return range.last;
 }
 
+static void add_outcome_records(Database *db, Page *page, Span *span) {
+    if (span->shared.batch->payloads && !span->shared.outcome.reason)
+        add_record(db, page, span, span->ids, false);
+    else
+        for (JobId id = span->ids.first; id <= span->ids.last; id++)
+            add_record(db, page, span, (IdRange){id, id}, span->shared.outcome.reason);
+}
+
 int64_t page_add_outcomes(Database *db, Page *page, BatchId batch, IdRange sequences, int64_t *count) {
     AUTO_QUERY Query row =
         db_query(db,
@@ -187,14 +196,22 @@ int64_t page_add_outcomes(Database *db, Page *page, BatchId batch, IdRange seque
         CLEANUP(span_free) Span span = {row_span(&row)};
         if (!read_span(&row, page, &span))
             break;
-        if (span.shared.batch->payloads && !span.shared.outcome.reason)
-            add_record(db, page, &span, span.ids, false);
-        else
-            for (JobId id = span.ids.first; id <= span.ids.last; id++)
-                add_record(db, page, &span, (IdRange){id, id}, span.shared.outcome.reason);
+        add_outcome_records(db, page, &span);
         *count += idrange_size(span.ids);
     }
     return sequences.last;
+}
+
+void page_add_outcome(Database *db, Page *page, int64_t sequence, IdRange jobs) {
+    AUTO_QUERY Query row = db_query(db,
+                                    "SELECT " PAST_COLUMNS " FROM outcomes o CROSS JOIN jobs j"
+                                    " WHERE o.sequence = ?1 AND o.job - o.size < ?2 AND o.job >= ?3"
+                                    " AND j.id >= ?2 AND j.id - j.size < ?2 AND j.id <= o.job",
+                                    sql_integer(sequence), sql_integer(jobs.first), sql_integer(jobs.last));
+    CLEANUP(span_free) Span span = {jobs};
+
+    if (query_next(&row) && read_span(&row, page, &span))
+        add_outcome_records(db, page, &span);
 }
 
 bool page_add_past_attempt(Database *db, Page *page, JobId job, int attempt) {
@@ -202,8 +219,7 @@ bool page_add_past_attempt(Database *db, Page *page, JobId job, int attempt) {
         db,
         "WITH RECURSIVE chain (sequence) AS (SELECT * FROM (SELECT previous FROM jobs WHERE id >= ?1 LIMIT 1)"
         "  UNION ALL SELECT previous FROM chain JOIN outcomes USING (sequence) WHERE attempt >= ?2)"
-        " SELECT o.state, o.attempt, o.started, o.previous, " SHARED_COLUMNS
-        " FROM chain CROSS JOIN outcomes o USING (sequence) CROSS JOIN jobs j"
+        " SELECT " PAST_COLUMNS " FROM chain CROSS JOIN outcomes o USING (sequence) CROSS JOIN jobs j"
         " WHERE j.id >= ?1 AND j.id - j.size < ?1 AND j.id <= o.job AND o.attempt = ?2 AND o.started IS NOT NULL",
         sql_integer(job), sql_integer(attempt));
     CLEANUP(span_free) Span span = {{job, job}};

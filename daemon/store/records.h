@@ -22,6 +22,9 @@ JobId page_add_jobs(Database *db, Page *page, IdRange range);
  */
 int64_t page_add_outcomes(Database *db, Page *page, BatchId batch, IdRange sequences, int64_t *count);
 
+/* Adds those jobs as page_add_outcomes() did, whatever has become of them since. */
+void page_add_outcome(Database *db, Page *page, int64_t sequence, IdRange jobs);
+
 /* Adds the job as it stood at the end of an attempt after which it was tried again, if there is one. */
 bool page_add_past_attempt(Database *db, Page *page, JobId job, int attempt);
 

@@ -86,6 +86,7 @@ int store_recover(Store *store, Recovery *recovery) {
     collect_ids(db_query(db, "SELECT id FROM batches WHERE input = 1"), &recovery->open_batches);
     find_usage(db, recovery);
     find_pools(db, recovery);
+    pins_recover(db, recovery);
     find_spans(db, recovery);
     return db->error ? log_failure(-EIO, "cannot read the store: %s", db->message) : 0;
 }

@@ -1,6 +1,7 @@
 /* What the daemon reads from the store as it starts, before the store's threads do. */
 #pragma once
 
+#include "store/pins.h"
 #include "store/usage.h"
 #include "store/writes.h"
 
@@ -26,6 +27,10 @@ typedef struct Recovery {
     void (*found_span)(struct Recovery *recovery, const UnfinishedSpan *span);
     void (*found_pool)(struct Recovery *recovery, const PoolChanges *changes);
     void (*found_usage)(struct Recovery *recovery, Usage usage);
+
+    /* It takes the pin, and a pidfd for its process, which is -1 if that is gone. */
+    void (*found_pin)(struct Recovery *recovery, StoredPin pin, int pidfd);
+
     Usec interrupted_since;
 
     JobId last_job;

@@ -1,0 +1,29 @@
+/* Pins that outlast the daemon.
+ *
+ * A client that rides out a restart comes back for its jobs, perhaps hours later if its terminal is stalled.
+ * So its pin is stored with its process, and the next daemon honours it for as long as that process lives. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/record.h"
+#include "store/store.h"
+
+typedef struct StoredPin {
+    int64_t id;
+    pid_t process;
+    bool is_maps;  /* see manager/pins.h */
+    BatchId batch; /* or 0 */
+    char *label;   /* or NULL */
+    IdSet jobs;
+} StoredPin;
+
+void stored_pin_free(StoredPin *pin);
+
+/* Both are quietly given up if the store cannot be written. The first takes the pin. */
+void store_save_pin(Store *store, StoredPin pin);
+void store_delete_pin(Store *store, int64_t id);
+
+/* For the rest of the store. */
+typedef struct Recovery Recovery;
+void pins_recover(Database *db, Recovery *recovery);
