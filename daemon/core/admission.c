@@ -93,8 +93,24 @@ JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission 
 
     if (!oldest)
         return 0;
-    scheduler_cancel(scheduler, oldest, VERDICT_DROPPED);
-    return add_job(scheduler, admission)->id;
+    Hold *hold = hold_new(scheduler, NEVER);
+    hold->awaits_drop = true;
+    queue_remove(oldest);
+    hold_add(scheduler, hold, oldest);
+    hold_unref(scheduler, &hold);
+    add_job(scheduler, admission);
+    return oldest->id;
+}
+
+void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacement_is_stored) {
+    Job *job = replaced ? scheduler_find_job(scheduler, replaced) : NULL;
+
+    if (!job)
+        return; /* it was cancelled meanwhile */
+    if (replacement_is_stored)
+        scheduler_end_unstarted(scheduler, job, VERDICT_DROPPED, 0);
+    else
+        hold_release(scheduler, job);
 }
 
 char *scheduler_join_line(Scheduler *scheduler, Admission *admission) {

@@ -31,8 +31,10 @@ void admission_clear(Scheduler *scheduler, Admission *admission);
 /* Returns the new job's id, or 0 if there is no room. */
 JobId scheduler_submit(Scheduler *scheduler, const Admission *admission);
 
-/* The same, by dropping the submitter's least wanted job. Returns 0 if it has none. */
+/* The same, in place of the submitter's least wanted job. Returns that job's id, or 0 if it has none. The job
+ * is only set aside, until scheduler_settle_drop() says whether the new one was stored. */
 JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission);
+void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacement_is_stored);
 
 /* A stored job, whether or not there is room. */
 Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id);

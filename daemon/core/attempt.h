@@ -1,6 +1,7 @@
 /* A job on a worker, and its time limits. */
 #pragma once
 
+#include "core/hold.h"
 #include "core/pool.h"
 
 typedef struct Execution Execution;
@@ -44,6 +45,8 @@ static inline Attempt *worker_attempt(const Worker *worker) {
 
 /* As users see it: a job does not run while its worker is starting. */
 static inline JobState job_shown_state(const Job *job) {
+    if (job->state == JOB_WAITING && job->hold->awaits_drop)
+        return JOB_QUEUED;
     return job->state == JOB_RUNNING && job->attempt->stage == ATTEMPT_RESERVED ? JOB_QUEUED : job->state;
 }
 

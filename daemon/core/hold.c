@@ -115,6 +115,11 @@ void hold_remove(Scheduler *scheduler, Job *job) {
     hold_unref(scheduler, &job->hold);
 }
 
+void hold_release(Scheduler *scheduler, Job *job) {
+    hold_remove(scheduler, job);
+    queue_add(job);
+}
+
 void holds_pass(Scheduler *scheduler, JobId ended, JobState state) {
     const Edge probe = {.job = ended};
 
@@ -141,9 +146,8 @@ Usec holds_release(Scheduler *scheduler) {
         if (hold->broken_by) {
             scheduler_end_unstarted(scheduler, job, VERDICT_SKIPPED, hold->broken_by);
         } else {
-            hold_remove(scheduler, job);
             job->queued_at = scheduler->now;
-            queue_add(job);
+            hold_release(scheduler, job);
         }
     }
 }
@@ -152,7 +156,8 @@ IdSet scheduler_waiting_jobs(const Scheduler *scheduler) {
     Buffer ranges = {0};
 
     LIST_FOR_EACH(Hold, hold, &scheduler->holds, in_scheduler)
-        ranges_add_set(&ranges, &hold->jobs);
+        if (!hold->awaits_drop)
+            ranges_add_set(&ranges, &hold->jobs);
     return idset_of_ranges(&ranges);
 }
 

@@ -14,6 +14,7 @@ struct Hold {
     int64_t open_questions; /* the caller's: edges that it may still add */
     JobId broken_by;        /* a job that had to succeed and did not, or 0 */
     JobId unknown;          /* the caller's: a job that does not exist, or 0 */
+    bool awaits_drop;       /* its job is set aside for a newer one, and still shows as queued */
 
     ListNode in_scheduler; /* while it has jobs */
     TreeNode by_due;       /* while it has jobs, and only time can be in their way */
@@ -45,6 +46,7 @@ int edge_compare(const TreeNode *a, const TreeNode *b);
 int hold_compare(const TreeNode *a, const TreeNode *b);
 void hold_add(Scheduler *scheduler, Hold *hold, Job *job);
 void hold_remove(Scheduler *scheduler, Job *job);
+void hold_release(Scheduler *scheduler, Job *job); /* into its queue */
 void holds_pass(Scheduler *scheduler, JobId ended, JobState state);
 Usec holds_release(Scheduler *scheduler); /* returns when to call again */
 

@@ -50,6 +50,7 @@ typedef struct Batch {
     int retries;            /* or POOLS_RETRIES */
     bool halts;             /* at its first failure */
     char *key, *unique;     /* or NULL */
+    bool digests_values;    /* under a key, its payloads are compared by value and not as text */
     IdSet after, after_any; /* they have no job in common */
 } Batch;
 

@@ -45,6 +45,7 @@ struct Manager {
 
     BatchId last_batch;
     List observers, attachments, open_inputs, abandoned, subscribers, halts;
+    List named_submissions; /* see methods/submission.h */
     Pins pins;
     IdSet orphaned_batches; /* that were open when the last daemon went */
     Retention retention;

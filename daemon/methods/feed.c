@@ -1,6 +1,7 @@
 /* AddItems. */
 #include "methods/feed.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 #include "core/command.h"
@@ -9,6 +10,7 @@
 #include "methods/describe.h"
 #include "methods/submission.h"
 #include "proto/message.h"
+#include "proto/value_hash.h"
 
 /* Jobs for one commit, so that a large call keeps no other job's start or end waiting for long. */
 static const int64_t PIECE_SIZE_MAX = 8192;
@@ -67,10 +69,15 @@ static json_t *describe_progress(const Feed *feed) {
 }
 
 static void pass_item(Feed *feed) {
+    const Batch *batch = feed->submission.batch;
     size_t size = strlen(feed->next_item) + 1;
 
-    if (feed->submission.batch->key)
+    if (batch->key && batch->digests_values) {
+        uint64_t value = htole64(json_value_hash(feed->next_item));
+        feed->digest = hash_more(feed->digest, (const char *)&value, sizeof value);
+    } else if (batch->key) {
         feed->digest = hash_more(feed->digest, feed->next_item, size);
+    }
     feed->next_item += size;
     feed->items_left--;
 }

@@ -46,13 +46,67 @@ static void on_looked_up(StoreRequest *request) {
     submission->prepared(submission, ok);
 }
 
+static bool share_a_name(const Batch *a, const Batch *b) {
+    return a->owner.uid == b->owner.uid &&
+           ((a->key && b->key && streq(a->key, b->key)) ||
+            (a->unique && b->unique && streq(a->unique, b->unique) && streq(a->pool, b->pool)));
+}
+
+/* A running job does not wait behind one that waits for room, since the room may be that job's to lend. */
+static Submission *namesake_to_wait_for(const Submission *submission) {
+    LIST_FOR_EACH(Submission, other, &submission->manager->named_submissions, in_turns)
+        if (share_a_name(submission->batch, other->batch) &&
+            !(other->admission.in_line && calling_job(submission->call)))
+            return other;
+    return NULL;
+}
+
+static void on_gone_while_waiting(Hook *hook) {
+    Submission *submission = OWNER(hook, Submission, gone_while_waiting);
+
+    list_remove(&TAKE(submission->awaited)->namesakes, &submission->in_turns);
+    call_reply(TAKE(submission->call), json_object());
+    submission->prepared(submission, false);
+}
+
+static void look_up_in_turn(Submission *submission) {
+    submission->awaited = namesake_to_wait_for(submission);
+    if (submission->awaited) {
+        list_append(&submission->awaited->namesakes, &submission->in_turns);
+        submission->gone_while_waiting.fire = on_gone_while_waiting;
+        if (!submission->call->oneway)
+            call_park(submission->call, &submission->gone_while_waiting);
+        return;
+    }
+    call_unpark(submission->call);
+    submission->holds_name = true;
+    list_append(&submission->manager->named_submissions, &submission->in_turns);
+    store_find_duplicate(submission->manager->store, &submission->find, on_looked_up);
+}
+
+void submission_review_namesakes(Submission *submission) {
+    List namesakes = TAKE(submission->namesakes);
+
+    for (Submission *next; (next = LIST_POP(&namesakes, Submission, in_turns));)
+        look_up_in_turn(next);
+}
+
+void submission_release_name(Submission *submission) {
+    if (TAKE(submission->holds_name))
+        list_remove(&submission->manager->named_submissions, &submission->in_turns);
+    submission_review_namesakes(submission);
+}
+
 void submission_prepare(Submission *submission, BatchId resumed) {
     Batch *batch = submission->batch;
-    const Hold *hold = submission->admission.hold =
-        holds_open(submission->manager, batch, submission->add.due);
+    const AddJobs *add = &submission->add;
+    const Hold *hold = submission->admission.hold = holds_open(submission->manager, batch, add->due);
 
-    submission->find = (FindDuplicate){.batch = batch, .payload = submission->add.items, .resumed = resumed};
-    if (batch->key || batch->unique || resumed || (hold && hold->open_questions > 0))
+    submission->find =
+        (FindDuplicate){.batch = batch, .payload = {add->items, add->digest}, .resumed = resumed};
+    if (batch->key || batch->unique)
+        look_up_in_turn(submission);
+    else if (resumed || (hold && hold->open_questions > 0))
         store_find_duplicate(submission->manager->store, &submission->find, on_looked_up);
     else
         submission->prepared(submission, true);

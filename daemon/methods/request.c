@@ -8,6 +8,7 @@
 #include "core/command.h"
 #include "manager/user_storage.h"
 #include "methods/access.h"
+#include "proto/value_hash.h"
 
 enum {
     DEPENDENCIES_MAX = 100000,
@@ -182,6 +183,8 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add) 
     add->items = read_work(call, batch);
     add->due = read_due(call);
     read_options(call, batch);
+    batch->digests_values = batch->payloads;
+    add->digest = add->items && batch->key ? json_value_hash(add->items) : 0;
     Pool *pool = params_accept(call) ? require_configured_pool(call, pool_name) : NULL;
     if (!pool || !require_right_to_submit(call, pool))
         return false;

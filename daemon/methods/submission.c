@@ -45,6 +45,7 @@ bool submission_read(Submission *submission, Call *call, BatchKind kind) {
 }
 
 void submission_free(Submission *submission) {
+    submission_release_name(submission);
     admission_clear(&submission->manager->scheduler, &submission->admission);
     batch_unref(&submission->batch);
     batch_unref(&submission->find.earlier);
@@ -99,17 +100,6 @@ static void fail_to_store(Call *call, const char *problem) {
     call_fail(call, ERROR_STORE_FAILED, "the job could not be stored, and will not run: %s", problem);
 }
 
-static bool require_sound_store(const Submission *submission) {
-    const Store *store = submission->manager->store;
-    const char *problem = store_disk_is_full(store) ? "the disk is full"
-                          : store_is_failing(store) ? "the store cannot be written"
-                                                    : NULL;
-
-    if (problem)
-        fail_to_store(submission->call, problem);
-    return !problem;
-}
-
 /* Returns whether the call is waiting for room. If not, and no job was queued, it has been failed. */
 static bool meet_full_queue(Submission *submission) {
     Scheduler *scheduler = &submission->manager->scheduler;
@@ -124,11 +114,8 @@ static bool meet_full_queue(Submission *submission) {
         admission->only_for_room = true;
         take_room(submission);
     } else if (!blocks && pool->limits.on_full == FULL_DROP_OLDEST) {
-        /* Nothing is dropped for a job that is sure to be refused. */
-        if (!require_sound_store(submission) ||
-            !require_no_deadlock(submission->call, scheduler_join_line(scheduler, admission)))
-            return false;
-        submission->add.count = scheduler_submit_in_place_of_oldest(scheduler, admission) != 0;
+        submission->add.replaces = scheduler_submit_in_place_of_oldest(scheduler, admission);
+        submission->add.count = submission->add.replaces != 0;
     }
     if (submission->add.count > 0)
         return false;
@@ -139,6 +126,7 @@ static bool meet_full_queue(Submission *submission) {
     if (!require_no_deadlock(submission->call, scheduler_join_line(scheduler, admission)))
         return false;
     call_park(submission->call, &submission->hangup);
+    submission_review_namesakes(submission);
     return true;
 }
 
@@ -186,12 +174,15 @@ void submission_withdraw(Submission *submission) {
         if (job)
             scheduler_cancel(scheduler, job, VERDICT_NOT_STORED);
     }
+    scheduler_settle_drop(scheduler, add->replaces, false);
 }
 
 bool submission_confirm(Submission *submission) {
     AddJobs *add = &submission->add;
 
+    submission_release_name(submission);
     if (add->request.result == STORE_DONE && !add->duplicate.batch && !add->batch_is_gone) {
+        scheduler_settle_drop(&submission->manager->scheduler, add->replaces, true);
         if (add->count > 0)
             events_tell_jobs(submission->manager, "submitted", admission_pool(&submission->admission),
                              (IdRange){add->first_id, add->first_id + add->count - 1});

@@ -1,7 +1,10 @@
 /* What Submit, Run and OpenBatch share: a batch on its way into the queue and the store.
  *
  * Jobs enter the scheduler before they are stored, so that a job and its start can share a flush. None
- * reaches a worker before that flush, and if it fails they are taken out again. */
+ * reaches a worker before that flush, and if it fails they are taken out again.
+ *
+ * Submissions with the same key or unique name take turns, from looking the name up until they are stored. So
+ * a duplicate is known to be one before it takes room in the queue, or costs another job its place. */
 #pragma once
 
 #include "methods/methods.h"
@@ -25,6 +28,12 @@ typedef struct Submission {
     bool waits;  /* the caller of a map will follow its jobs */
     bool adopts; /* the batch that has its key, whatever the work */
     FindDuplicate find;
+
+    bool holds_name;   /* it is among the manager's `named_submissions` */
+    List namesakes;    /* that wait for its turn to end */
+    ListNode in_turns; /* in one of those two lists */
+    struct Submission *awaited;
+    Hook gone_while_waiting;
 } Submission;
 
 /* Reads the call's parameters, or fails it and returns false. submission_free() follows either way. */
@@ -33,6 +42,12 @@ void submission_free(Submission *submission);
 
 /* Looks up the batch's dependencies and its duplicate, and then calls `prepared`. */
 void submission_prepare(Submission *submission, BatchId resumed);
+
+/* Lets the next submission with its name go on. */
+void submission_release_name(Submission *submission);
+
+/* For when it has begun to wait for room. */
+void submission_review_namesakes(Submission *submission);
 
 /* Prepares and queues one job. */
 void submission_begin_single(Submission *submission);

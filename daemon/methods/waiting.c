@@ -67,7 +67,7 @@ static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
 }
 
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record) {
-    if (job->state != JOB_WAITING)
+    if (job_shown_state(job) != JOB_WAITING)
         return why_it_is_queued(scheduler, job);
 
     const Hold *hold = job->hold;

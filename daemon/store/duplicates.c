@@ -20,7 +20,7 @@ static bool is_same_work(const Batch *a, const Batch *b) {
            memcmp(buffer_text(&a->words), buffer_text(&b->words), a->words.size) == 0;
 }
 
-static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch, const char *payload) {
+static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch, KeyedPayload payload) {
     AUTO_QUERY Query row = db_query(
         db, "SELECT first_job, size, input, digest, ifnull(label, '') FROM batches WHERE id = ? AND uid = ?",
         sql_integer(id), sql_integer(batch->owner.uid));
@@ -35,16 +35,20 @@ static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch
     snprintf(duplicate.label, sizeof duplicate.label, "%s", row_text(&row));
 
     CLEANUP(batch_unref) Batch *earlier = batch_load(db, id);
-    duplicate.differs = !earlier || !is_same_work(earlier, batch) ||
-                        (payload && !streq(payload, span_item(db, duplicate.first_job)));
+    duplicate.differs = !earlier || !is_same_work(earlier, batch);
+    if (!duplicate.differs && payload.text)
+        duplicate.differs = earlier->digests_values
+                                ? payload.digest != duplicate.digest
+                                : !streq(payload.text, span_item(db, duplicate.first_job));
     return duplicate;
 }
 
 BatchId duplicate_unfinished_namesake(Database *db, const Batch *batch) {
-    AUTO_QUERY Query row = db_query(
-        db,
-        "SELECT id, input FROM batches WHERE uid = ? AND unique_name = ? ORDER BY id DESC LIMIT " NAMESAKES_MAX,
-        sql_integer(batch->owner.uid), sql_text(batch->unique));
+    AUTO_QUERY Query row =
+        db_query(db,
+                 "SELECT id, input FROM batches WHERE uid = ? AND unique_name = ? AND pool = ?"
+                 " ORDER BY id DESC LIMIT " NAMESAKES_MAX,
+                 sql_integer(batch->owner.uid), sql_text(batch->unique), sql_text(batch->pool));
 
     while (query_next(&row)) {
         BatchId id = row_integer(&row);
@@ -54,7 +58,7 @@ BatchId duplicate_unfinished_namesake(Database *db, const Batch *batch) {
     return 0;
 }
 
-Duplicate duplicate_find(Database *db, const Batch *batch, const char *payload) {
+Duplicate duplicate_find(Database *db, const Batch *batch, KeyedPayload payload) {
     BatchId keyed =
         !batch->key
             ? 0
@@ -62,9 +66,9 @@ Duplicate duplicate_find(Database *db, const Batch *batch, const char *payload) 
                          "SELECT id FROM batches WHERE uid = ? AND key = ? AND (removed < size OR input = ?)",
                          sql_integer(batch->owner.uid), sql_text(batch->key), sql_integer(INPUT_OPEN));
     BatchId named = !keyed && batch->unique ? duplicate_unfinished_namesake(db, batch) : 0;
-    Duplicate duplicate = keyed || named
-                              ? describe_duplicate(db, keyed ? keyed : named, batch, keyed ? payload : NULL)
-                              : (Duplicate){0};
+    Duplicate duplicate = keyed || named ? describe_duplicate(db, keyed ? keyed : named, batch,
+                                                              keyed ? payload : (KeyedPayload){0})
+                                         : (Duplicate){0};
 
     duplicate.by_name = named;
     return duplicate;
@@ -79,9 +83,9 @@ static JobId first_failure(Database *db, BatchId batch) {
 
 static void find_duplicate(Database *db, StoreRequest *request) {
     FindDuplicate *find = OWNER(request, FindDuplicate, request);
-    Duplicate found = find->duplicate = find->resumed
-                                            ? describe_duplicate(db, find->resumed, find->batch, NULL)
-                                            : duplicate_find(db, find->batch, find->payload);
+    Duplicate found = find->duplicate =
+        find->resumed ? describe_duplicate(db, find->resumed, find->batch, (KeyedPayload){0})
+                      : duplicate_find(db, find->batch, find->payload);
 
     batch_unref(&find->earlier);
     find->earlier = found.batch ? batch_load(db, found.batch) : NULL;

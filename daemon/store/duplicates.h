@@ -15,11 +15,17 @@ typedef struct Duplicate {
     char label[LABEL_SIZE_MAX + 1];
 } Duplicate;
 
+/* The payload of a single job. All zeros stands for none. */
+typedef struct KeyedPayload {
+    const char *text;
+    uint64_t digest;
+} KeyedPayload;
+
 typedef struct FindDuplicate {
     StoreRequest request;
     const Batch *batch;
-    const char *payload; /* of a single job, or NULL */
-    BatchId resumed;     /* or 0 */
+    KeyedPayload payload;
+    BatchId resumed; /* or 0 */
 
     Duplicate duplicate;
     Batch *earlier;  /* the duplicate's, for the caller to drop */
@@ -29,5 +35,5 @@ typedef struct FindDuplicate {
 void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done);
 
 /* For the rest of the store. */
-Duplicate duplicate_find(Database *db, const Batch *batch, const char *payload);
+Duplicate duplicate_find(Database *db, const Batch *batch, KeyedPayload payload);
 BatchId duplicate_unfinished_namesake(Database *db, const Batch *batch);

@@ -113,6 +113,15 @@ static void end_range(Database *db, const EndJobs *end, IdRange left, Slice *res
     slice_take_lines(results, idrange_size(left));
 }
 
+void outcomes_drop_job(Database *db, JobId job, Usec time) {
+    EndJobs end = {.outcome = {.exit_code = NO_EXIT_CODE, .ended = time}};
+    Slice no_results = slice_of_text("");
+
+    outcome_impose(&end.outcome, VERDICT_DROPPED);
+    end_range(db, &end, (IdRange){job, job}, &no_results);
+    outcome_free(&end.outcome);
+}
+
 static ShortText file_name(const EndJobs *end, Stream stream) {
     return output_file_name(idset_from(&end->ids, 1), end->attempt, stream);
 }

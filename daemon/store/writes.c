@@ -38,7 +38,8 @@ static void add_jobs(Database *db, StoreRequest *request) {
     AddJobs *add = OWNER(request, AddJobs, request);
     Value batch = sql_integer(add->batch->id);
 
-    add->duplicate = add->new_batch ? duplicate_find(db, add->batch, add->items) : (Duplicate){0};
+    add->duplicate = add->new_batch ? duplicate_find(db, add->batch, (KeyedPayload){add->items, add->digest})
+                                    : (Duplicate){0};
     add->batch_is_gone = !add->new_batch && !db_integer(db, "SELECT 1 FROM batches WHERE id = ?", batch);
     if (add->duplicate.batch || add->batch_is_gone)
         return;
@@ -52,6 +53,8 @@ static void add_jobs(Database *db, StoreRequest *request) {
             "UPDATE batches SET size = size + ?2, first_job = ifnull(first_job, ?3), last_job = ?3 + ?2 - 1,"
             " digest = ?4 WHERE id = ?1",
             batch, sql_integer(add->count), sql_integer(add->first_id), sql_integer((int64_t)add->digest));
+    if (add->replaces)
+        outcomes_drop_job(db, add->replaces, add->submitted);
     if (add->label)
         db_run(db, "UPDATE batches SET label = ? WHERE id = ?", sql_text(add->label), batch);
     if (add->batch->kind == BATCH_MAPPED)

@@ -18,6 +18,7 @@ typedef struct AddJobs {
     Usec submitted, due; /* `due` may be 0 */
     uint64_t digest;     /* of all its items so far */
     InputState input;
+    JobId replaces; /* a queued job that is dropped if these are added, or 0 */
 
     Duplicate duplicate; /* if a new batch has one by now, nothing is added */
     bool batch_is_gone;  /* nor if an old one has been deleted since it was found */
@@ -110,6 +111,9 @@ void store_end_jobs(Store *store, EndJobs *end, StoreDone done);
 
 /* Adds a payload that succeeded, in any order, to a request that has not been sent off. */
 void end_jobs_add_result(EndJobs *end, JobId job, Slice line);
+
+/* For the rest of the store. */
+void outcomes_drop_job(Database *db, JobId job, Usec time);
 
 typedef struct PoolChanges {
     const char *name;

@@ -4,32 +4,27 @@ import os
 import signal
 
 from handling import Handling, do, lines
-from harness import pools, proc_status, until
+from harness import pools, until
 
 
 class HeldOutcomes(Handling):
-    def succeeded(self):
-        return self.pool()["counters"]["succeeded"]
+    def start_map(self, items, *words):
+        """Returns a `map -k` once its progress bar says that it has every outcome but the first."""
+        terminal = self.terminal()
+        (self.dir / "items").write_bytes(lines(items))
+        with open(self.dir / "items") as source, open(self.dir / "printed", "w") as printed:
+            mapping = self.spawn("map", "-k", *words, stdin=source, stdout=printed, stderr=terminal.device)
+        until(lambda: f" {len(items) - 1}/{len(items)}" in terminal.read())
+        return mapping
+
+    def printed(self, mapping):
+        self.finish(mapping)
+        return (self.dir / "printed").read_bytes()
 
     def held_map(self, count, size):
-        """A `map -k` whose first job waits at the gate, and which has heard of all the others."""
         gate = self.gate()
         script = f"[ {{}} != 0 ] || {gate.script}; yes {{}}.$WPD_ATTEMPT | head -c {size}"
-        mapping = self.spawn("map", "-k", "--retries", 1, "--shell", script, stdin=-1)
-        mapping.stdin.write(lines(range(count)))
-        mapping.stdin.flush()
-        until(lambda: self.succeeded() == count - 1)
-        self.await_reading(mapping)
-        return mapping, gate
-
-    def await_reading(self, mapping):
-        """Waits until the map has had the time to take in every outcome: all its threads sleep, look after look."""
-        def is_asleep():
-            self.call("List")  # the store's reader answers this after the map's own request
-            tasks = os.listdir(f"/proc/{mapping.pid}/task")
-            return all(proc_status(f"{mapping.pid}/task/{task}").get("State", "S")[0] == "S" for task in tasks)
-
-        until(lambda: all(is_asleep() for _ in range(10)))
+        return self.start_map(range(count), "--retries", 5, "--shell", script), gate
 
     def test_a_job_that_is_retried_while_its_output_is_held(self):
         self.start(pools(default="max_workers = 2;"))
@@ -37,21 +32,17 @@ class HeldOutcomes(Handling):
         self.wpctl("pause")
         self.wpctl("retry", 2)
         gate.open()
-        self.assertTrue(self.finish(mapping).stdout == b"0.1\n" * 5000 + b"1.1\n" * 5000)
+        self.assertTrue(self.printed(mapping) == b"0.1\n" * 5000 + b"1.1\n" * 5000)
 
     def test_results_that_are_fetched_again_are_those_of_the_first_attempt(self):
         self.start_puppet("max_workers = 2; prefetch = 1;")
         gate = self.gate()
         first, other = do(f"await_gate('{gate.file.name}'); answer = {{'result': 0}}"), do("answer = {'result': [job['attempt'], 'x' * 999999]}")
-        mapping = self.spawn("map", "-k", stdin=-1)
-        mapping.stdin.write(lines([first, *[other] * 25]))
-        mapping.stdin.flush()
-        until(lambda: self.succeeded() == 25)
-        self.await_reading(mapping)
+        mapping = self.start_map([first, *[other] * 25])
         self.wpctl("retry", 20)
         self.wpctl("wait", 20)
         gate.open()
-        self.assertEqual([line[:2] for line in self.finish(mapping).stdout.splitlines()], [b"0"] + [b"[1"] * 25)
+        self.assertEqual([line[:2] for line in self.printed(mapping).splitlines()], [b"0"] + [b"[1"] * 25)
 
     def test_clean_after_a_restart_spares_what_a_stopped_client_comes_back_for(self):
         self.start(pools(default='max_workers = 2; retry_delay = 0;', parked="max_workers = 0;"))
@@ -75,7 +66,7 @@ class HeldOutcomes(Handling):
         for client in mapping, log:
             client.send_signal(signal.SIGCONT)
         self.assertEqual(self.finish(log).stdout, b"later\n")
-        self.assertTrue(self.finish(mapping, 1).stdout.endswith(b"".join(b"%d.1\n" % n * 5000 for n in range(1, 10))))
+        self.assertTrue(self.printed(mapping).endswith(b"".join(b"%d.1\n" % n * 5000 for n in range(1, 10))))
 
     def test_a_client_that_never_comes_back_keeps_nothing(self):
         self.start(pools(default="max_workers = 2;"))

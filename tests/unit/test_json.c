@@ -1,4 +1,5 @@
 /* The scanner, and messages with verbatim values. */
+#include "proto/value_hash.h"
 #include "proto/varlink.h"
 #include "testing.h"
 
@@ -65,8 +66,44 @@ TEST(verbatim_values_come_back_as_they_went) {
     }
 }
 
+TEST(a_value_hashes_alike_however_it_is_written) {
+    static const char *const values[][4] = {
+        {"{\"a\":1,\"b\":[]}", " { \"b\" : [ ] , \"\\u0061\" : 1 }"},
+        {"{\"a\":[],\"b\":1}"},
+        {"{\"a\":\"b\"}"},
+        {"{\"b\":\"a\"}"},
+        {"[1,2]", "[1.0, 2e0]"},
+        {"[2,1]"},
+        {"[[1],2]"},
+        {"[[1,2]]"},
+        {"[]"},
+        {"{}"},
+        {"\"\""},
+        {"\"/\\n\U0001F600\"", "\"\\/\\u000a\\ud83d\\uDE00\""},
+        {"\"1\""},
+        {"0", "-0", "0.00", "0e7"},
+        {"1", "1.0", "10e-1", "0.01E+2"},
+        {"-1"},
+        {"10", "1e1"},
+        {"101", "1.01e2"},
+        {"11"},
+        {"0.1"},
+        {"12345678901234567890123"},
+        {"12345678901234567890124"},
+        {"true"},
+        {"false"},
+        {"null"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        for (size_t j = 0; j < COUNT_OF(values); j++)
+            for (size_t form = 0; form < COUNT_OF(values[j]) && values[j][form]; form++)
+                assert_int_equal(json_value_hash(values[i][0]) == json_value_hash(values[j][form]), i == j);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_value_hashes_alike_however_it_is_written),
         cmocka_unit_test(the_scanner_agrees_with_jansson_on_damaged_text),
         cmocka_unit_test(verbatim_values_come_back_as_they_went),
     };

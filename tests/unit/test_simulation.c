@@ -44,6 +44,7 @@ typedef struct Client {
     IdSet jobs;
     Wait wait;
     Admission admission;
+    JobId replaced; /* until the job in its place has been stored or refused */
 } Client;
 
 typedef struct Simulation {
@@ -54,7 +55,7 @@ typedef struct Simulation {
 } Simulation;
 
 /* So that a run which never meets the hard cases fails. */
-static struct { int64_t guests, deadlocks, leaks, reloads_refused, written_ahead, yields; } seen;
+static struct { int64_t guests, deadlocks, leaks, reloads_refused, written_ahead, yields, drops; } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
     return (unsigned)rand_r(&simulation->seed) % (unsigned)sides;
@@ -94,7 +95,13 @@ static void note_refusal(char *deadlock) {
     free(deadlock);
 }
 
+static void settle_drop(Simulation *simulation, Client *client) {
+    seen.drops += client->replaced != 0;
+    scheduler_settle_drop(&simulation->world.scheduler, TAKE(client->replaced), roll(simulation, 4) > 0);
+}
+
 static void hang_up(Simulation *simulation, Client *client) {
+    settle_drop(simulation, client);
     scheduler_withdraw_wait(&simulation->world.scheduler, &client->wait);
     scheduler_leave_line(&simulation->world.scheduler, &client->admission);
     admission_clear(&simulation->world.scheduler, &client->admission);
@@ -124,7 +131,7 @@ static void submit(Simulation *simulation) {
     if (!id && !admission->hold && roll(simulation, 2)) {
         note_refusal(scheduler_join_line(scheduler, admission));
     } else if (!id) {
-        scheduler_submit_in_place_of_oldest(scheduler, admission);
+        client->replaced = scheduler_submit_in_place_of_oldest(scheduler, admission);
     } else if (parent) {
         idset_add(&client->jobs, id);
         client->wait = (Wait){.jobs = &client->jobs, .waiter = admission->waiter};
@@ -275,6 +282,8 @@ static void run_episode(unsigned seed) {
         world_settle(world);
         check_invariants(world, &simulation.census);
     }
+    for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++)
+        settle_drop(&simulation, client);
     drain(world);
     for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++) {
         assert_false(client->admission.in_line);
@@ -293,7 +302,7 @@ TEST(a_million_random_events) {
     for (current_seed = first; current_seed < first + EPISODES; current_seed++)
         run_episode(current_seed);
     assert_true(MIN(MIN(seen.guests, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
-    assert_true(MIN(seen.written_ahead, seen.yields) > 100);
+    assert_true(MIN(MIN(seen.written_ahead, seen.yields), seen.drops) > 100);
 }
 
 int main(void) {
