@@ -1,5 +1,6 @@
 #include "core/admission.h"
 
+#include "core/block.h"
 #include "core/dispatch.h"
 #include "core/lend.h"
 #include "core/turns.h"
@@ -25,6 +26,7 @@ int64_t share_room(const Share *share) {
 
 void admission_clear(Scheduler *scheduler, Admission *admission) {
     lane_unref(&admission->lane);
+    live_batch_unref(scheduler, &admission->batch);
     hold_unref(scheduler, &admission->hold);
 }
 
@@ -47,9 +49,9 @@ static Room find_room(const Scheduler *scheduler, const Admission *admission) {
         return ROOM_IN_QUEUE;
     if (hold_is_in_force(scheduler, admission->hold))
         return ROOM_NONE;
-    if (first ? its_turn && first->may_start : dispatch_would_start(scheduler, admission->lane))
+    if (first ? its_turn && first->may_start : !lane_block(scheduler, admission->lane, NULL).reason)
         return ROOM_ON_WORKER;
-    return host && lend_is_possible(scheduler, host, admission->lane) ? ROOM_IN_LENT_PLACE : ROOM_NONE;
+    return host && !lane_block(scheduler, admission->lane, host).reason ? ROOM_IN_LENT_PLACE : ROOM_NONE;
 }
 
 Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id) {
@@ -59,13 +61,17 @@ Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, Job
                  .lane = admission->lane,
                  .queued_at = scheduler->now,
                  .priority = admission->priority,
-                 .goes_alone = admission->goes_alone};
+                 .goes_alone = admission->goes_alone || admission->batch,
+                 .was_in_crash = admission->was_in_crash};
+    if (admission->batch)
+        live_batch_add(scheduler, admission->batch, job);
     job->lane->references++;
     tree_insert(&scheduler->jobs, &job->by_id);
     if (hold_is_in_force(scheduler, admission->hold))
         hold_add(scheduler, admission->hold, job);
     else
         queue_add(job);
+    waits_note_unstarted(scheduler, job);
     return job;
 }
 
@@ -83,7 +89,7 @@ JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
     if (room == ROOM_NONE)
         return 0;
     Job *job = add_job(scheduler, admission);
-    if (room != ROOM_IN_QUEUE)
+    if (room != ROOM_IN_QUEUE && !job_is_halted(job))
         attempt_create(scheduler, job, room == ROOM_IN_LENT_PLACE ? host_of(scheduler, admission) : NULL);
     return job->id;
 }
@@ -170,8 +176,7 @@ bool admissions_serve(Scheduler *scheduler) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
             Admission *next = next_in_line(scheduler, share);
-            if (next && (!best || standing_compare(lane_standing(scheduler, next->lane),
-                                                   lane_standing(scheduler, best->lane)) < 0))
+            if (next && (!best || standing_compare(lane_standing(next->lane), lane_standing(best->lane)) < 0))
                 best = next;
         }
     if (best)

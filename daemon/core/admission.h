@@ -11,8 +11,9 @@ typedef struct Admission {
     bool only_for_room;                         /* it will not wait for the job itself */
     void (*admit)(struct Admission *admission); /* for the caller, at ACTION_ADMIT */
 
-    bool goes_alone; /* as in Job */
-    Hold *hold;      /* the caller's reference, or NULL */
+    bool goes_alone, was_in_crash; /* as in Job */
+    LiveBatch *batch;              /* the caller's reference, or NULL */
+    Hold *hold;                    /* the caller's reference, or NULL */
 
     ListNode in_share;
     bool in_line;

@@ -3,6 +3,7 @@
 #include "core/deadline.h"
 #include "core/lend.h"
 #include "core/renewal.h"
+#include "core/suspect.h"
 
 static const Usec ACTIVITY_INTERVAL_MIN = 20 * MSEC, ACTIVITY_INTERVAL_MAX = 30 * SECOND;
 
@@ -18,6 +19,7 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     job->state = JOB_RUNNING;
     job->attempt = attempt;
     job->lane->share->running++;
+    scheduler->isolated_running += job->lane->isolated;
     job->lane->share->last_start = ++scheduler->starts;
     worker->pool->reserved++;
     *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->ahead) += 1;
@@ -40,6 +42,7 @@ void attempt_begin(Scheduler *scheduler, Attempt *attempt) {
     Worker *worker = attempt->worker;
 
     worker->pool->reserved--;
+    attempt->stores_start = suspect_take(attempt->job);
     attempt->stage = attempt == worker_attempt(worker) ? ATTEMPT_RUNNING : ATTEMPT_AHEAD;
     scheduler_emit(scheduler, (Action){ACTION_START_JOB, .attempt = attempt});
     renewal_note_job(scheduler, worker);
@@ -53,7 +56,8 @@ static void begin_ending(Scheduler *scheduler, Attempt *attempt, Usec grace) {
 static void start_clock(Scheduler *scheduler, Attempt *attempt) {
     const PoolLimits *limits = &attempt->worker->pool->limits;
 
-    attempt->timeout_at = usec_after(scheduler->now, MIN(attempt->own_timeout, limits->job_timeout));
+    attempt->timeout = MIN(attempt->own_timeout, limits->job_timeout);
+    attempt->timeout_at = usec_after(scheduler->now, attempt->timeout);
     attempt->stall_timeout = limits->stall_timeout;
     scheduler_attempt_was_active(scheduler, attempt, scheduler->now);
 }
@@ -74,6 +78,7 @@ static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     bool was_at_work = attempt->stage > ATTEMPT_AHEAD && !worker->broken && worker->phase == WORKER_READY;
 
     job->lane->share->running--;
+    scheduler->isolated_running -= job->lane->isolated;
     worker->pool->reserved -= attempt->stage == ATTEMPT_RESERVED;
     list_remove(&worker->attempts, &attempt->in_worker);
     *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->ahead) -= 1;
@@ -91,7 +96,10 @@ static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
 }
 
 void scheduler_attempt_returned(Scheduler *scheduler, Attempt *attempt) {
-    queue_add(attempt_free(scheduler, attempt));
+    Job *job = attempt_free(scheduler, attempt);
+
+    queue_add(job);
+    waits_note_unstarted(scheduler, job);
 }
 
 void scheduler_attempt_deferred(Scheduler *scheduler, Attempt *attempt, Usec delay) {
@@ -107,7 +115,13 @@ void scheduler_attempt_ended(Scheduler *scheduler, Attempt *attempt, JobState st
     bool stored = attempt->verdict != VERDICT_NOT_STORED;
 
     attempt->worker->has_served = true;
+    if (state_in(state, STATES_RETRIED))
+        live_batch_note_failure(scheduler, attempt->job);
     scheduler_forget_job(scheduler, attempt_free(scheduler, attempt), state, stored);
+}
+
+bool attempt_may_be_retried(const Attempt *attempt) {
+    return !attempt->doomed && !job_is_halted(attempt->job);
 }
 
 /* A command that has ended by itself keeps its own outcome, and the first verdict stands. But a payload that
@@ -121,7 +135,7 @@ void attempt_stop(Scheduler *scheduler, Attempt *attempt, Verdict verdict) {
     if (dooms_payload || attempt->stage == ATTEMPT_RUNNING)
         attempt->verdict = verdict;
     if (dooms && verdict != VERDICT_NOT_STORED)
-        scheduler_emit(scheduler, (Action){ACTION_DOOM_JOB, .attempt = attempt});
+        scheduler_emit(scheduler, (Action){ACTION_DOOM_JOB, .job = attempt->job->id, .verdict = verdict});
     if (attempt->stage == ATTEMPT_RUNNING)
         begin_ending(scheduler, attempt,
                      dooms_payload ? attempt->worker->since + SHORT_GRACE - scheduler->now : 0);

@@ -22,14 +22,14 @@ struct Attempt {
     Verdict verdict;
     bool doomed; /* it has been cancelled, so it is not tried again even if it ends by itself */
 
-    /* The caller's. */
-    Execution *execution;
-    int64_t halted_batch; /* if that is its own, it may finish but is not tried again */
+    bool stores_start; /* though it is a payload; see core/suspect.h */
+
+    Execution *execution; /* the caller's */
 
     Usec own_timeout; /* 0 until it is launched */
 
     /* As they were at its start, so that a reload does not disturb it. */
-    Usec timeout_at, stall_timeout;
+    Usec timeout, timeout_at, stall_timeout;
     Usec waited_at; /* when it last waited for other jobs, which is no stall */
 
     /* See core/lend.h. */
@@ -66,6 +66,8 @@ void scheduler_attempt_lingers(Scheduler *scheduler, Attempt *attempt);
 void scheduler_attempt_returned(Scheduler *scheduler, Attempt *attempt);
 void scheduler_attempt_deferred(Scheduler *scheduler, Attempt *attempt, Usec delay); /* until its next try */
 void scheduler_attempt_ended(Scheduler *scheduler, Attempt *attempt, JobState state);
+
+bool attempt_may_be_retried(const Attempt *attempt);
 
 /* For the rest of the core. */
 void attempt_create(Scheduler *scheduler, Job *job, Attempt *host);

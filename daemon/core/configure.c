@@ -3,11 +3,13 @@
 #include <inttypes.h>
 
 #include "core/deadlock.h"
+#include "core/dispatch.h"
 
 void scheduler_configure(Scheduler *scheduler, const Settings *settings) {
     scheduler->max_total_workers = settings->max_total_workers;
     scheduler->stop_timeout = settings->stop_timeout;
     resources_configure(scheduler, settings);
+    dispatch_unpark_all(scheduler);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         pool->configured = false;
         needs_free(&pool->needs);
@@ -20,40 +22,92 @@ void scheduler_configure(Scheduler *scheduler, const Settings *settings) {
     }
 }
 
-/* Their words stay the same while things get better, so that a standing one is known again. */
-static void add_lane_objections(Buffer *objections, const Scheduler *scheduler, const Lane *lane) {
+typedef enum ConflictKind {
+    CONFLICT_SLOTS_HELD,
+    CONFLICT_HANDLER_ADDED,
+    CONFLICT_HANDLER_REMOVED,
+    CONFLICT_TOO_FEW_SLOTS,
+    CONFLICT_DEADLOCK,
+} ConflictKind;
+
+/* A reason why some unfinished jobs cannot end. Fields that its kind has no use for are zero. */
+typedef struct Conflict {
+    ConflictKind kind;
+    const Pool *pool;
+    const Resource *resource;
+    int64_t need;
+    JobId stuck;
+} Conflict;
+
+static void add_conflict(Buffer *conflicts, Conflict conflict) {
+    buffer_add(conflicts, &conflict, sizeof conflict);
+}
+
+static void add_lane_conflicts(Buffer *conflicts, const Lane *lane) {
     const Pool *pool = lane->share->pool;
 
     if (pool->configured && !lane_suits_pool(lane))
-        buffer_printf(objections, "pool %s has unfinished %s, and would have %s handler%c", pool->name,
-                      lane->payloads ? "payloads" : "commands", lane->payloads ? "no" : "a", 0);
-    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t need = lane->payloads ? 0 : lane_need(lane, resource);
-        if (need > resource->size)
-            buffer_printf(objections,
-                          "unfinished jobs of pool %s need %" PRId64
-                          " slot%s of %s, which would have fewer%c",
-                          pool->name, need, plural(need), resource->name, 0);
-    }
+        add_conflict(conflicts,
+                     (Conflict){lane->payloads ? CONFLICT_HANDLER_REMOVED : CONFLICT_HANDLER_ADDED, pool});
+    FOR_EACH_NEED(need, lane)
+        if (!lane->payloads && need.count > need.resource->size)
+            add_conflict(conflicts, (Conflict){CONFLICT_TOO_FEW_SLOTS, pool, need.resource, need.count});
 }
 
-Buffer scheduler_objections(Scheduler *scheduler) {
-    Buffer objections = {0};
+static Buffer find_conflicts(Scheduler *scheduler) {
+    AUTO_IDSET IdSet stuck = deadlock_find_all(scheduler);
+    Buffer conflicts = {0};
 
     LIST_FOR_EACH(User, user, &scheduler->users, in_scheduler)
         LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
             if (resource->size == 0 && needs_of(&user->held, resource) > 0)
-                buffer_printf(&objections, "running jobs hold slots of %s, which would be gone%c",
-                              resource->name, 0);
+                add_conflict(&conflicts, (Conflict){CONFLICT_SLOTS_HELD, .resource = resource});
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
             LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-                add_lane_objections(&objections, scheduler, lane);
+                add_lane_conflicts(&conflicts, lane);
+    FOR_EACH_ID(job, &stuck)
+        add_conflict(&conflicts, (Conflict){CONFLICT_DEADLOCK, .stuck = job});
+    return conflicts;
+}
 
-    AUTO_FREE char *deadlock = deadlock_explain(scheduler, NULL);
-    if (deadlock)
-        buffer_add_word(&objections, deadlock);
-    return objections;
+static bool is_among(const Conflict *conflict, const Buffer *conflicts) {
+    FOR_EACH_IN_ARRAY(const Conflict, other, conflicts)
+        if (other->kind == conflict->kind && other->pool == conflict->pool &&
+            other->resource == conflict->resource && other->need == conflict->need &&
+            other->stuck == conflict->stuck)
+            return true;
+    return false;
+}
+
+static char *describe_conflict(Scheduler *scheduler, const Conflict *conflict) {
+    switch (conflict->kind) {
+    case CONFLICT_SLOTS_HELD:
+        return xasprintf("running jobs hold slots of %s, which would be gone", conflict->resource->name);
+    case CONFLICT_HANDLER_ADDED:
+        return xasprintf("pool %s has unfinished commands, and would have a handler", conflict->pool->name);
+    case CONFLICT_HANDLER_REMOVED:
+        return xasprintf("pool %s has unfinished payloads, and would have no handler", conflict->pool->name);
+    case CONFLICT_TOO_FEW_SLOTS:
+        return xasprintf("unfinished jobs of pool %s need %" PRId64 " slot%s of %s, which would have fewer",
+                         conflict->pool->name, conflict->need, plural(conflict->need),
+                         conflict->resource->name);
+    default:
+        return deadlock_explain(scheduler, conflict->stuck);
+    }
+}
+
+static char *find_conflict_beyond(Scheduler *scheduler, const Buffer *known) {
+    AUTO_BUFFER Buffer conflicts = find_conflicts(scheduler);
+
+    FOR_EACH_IN_ARRAY(const Conflict, conflict, &conflicts)
+        if (!is_among(conflict, known))
+            return describe_conflict(scheduler, conflict);
+    return NULL;
+}
+
+char *scheduler_find_conflict(Scheduler *scheduler) {
+    return find_conflict_beyond(scheduler, &(Buffer){0});
 }
 
 /* A pool that has left the file has its limits from an earlier one, and new pools are at the end. */
@@ -72,19 +126,17 @@ static void restore_pools(Scheduler *scheduler, const Buffer *former_limits) {
 }
 
 char *scheduler_reconfigure(Scheduler *scheduler, const Settings *old, const Settings *new) {
-    AUTO_BUFFER Buffer standing = scheduler_objections(scheduler);
+    AUTO_BUFFER Buffer known = find_conflicts(scheduler);
     AUTO_BUFFER Buffer former_limits = {0};
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         buffer_add(&former_limits, &pool->limits, sizeof pool->limits);
     scheduler_configure(scheduler, new);
 
-    AUTO_BUFFER Buffer objections = scheduler_objections(scheduler);
-    FOR_EACH_WORD(objection, &objections)
-        if (!buffer_has_word(&standing, objection)) {
-            scheduler_configure(scheduler, old);
-            restore_pools(scheduler, &former_limits);
-            return xstrdup(objection);
-        }
-    return NULL;
+    char *conflict = find_conflict_beyond(scheduler, &known);
+    if (conflict) {
+        scheduler_configure(scheduler, old);
+        restore_pools(scheduler, &former_limits);
+    }
+    return conflict;
 }

@@ -6,9 +6,10 @@
 /* It leaves the offsets alone. */
 void scheduler_configure(Scheduler *scheduler, const Settings *settings);
 
-/* Words, each a reason why some unfinished jobs cannot end with the settings in force. */
-Buffer scheduler_objections(Scheduler *scheduler);
+/* Returns NULL, or why some unfinished jobs cannot end under the settings in force, for the caller to free.
+ */
+char *scheduler_find_conflict(Scheduler *scheduler);
 
-/* Returns NULL, or an objection that `old` did not meet, for the caller to free; and then nothing has
- * changed. */
+/* The same for new settings, which are applied only if it returns NULL. A conflict that existed under the old
+ * settings is not reported again. */
 char *scheduler_reconfigure(Scheduler *scheduler, const Settings *old, const Settings *new);

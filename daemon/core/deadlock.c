@@ -111,13 +111,24 @@ static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Lane *l
     return no_worker_is_left(inquiry);
 }
 
+/* At least this many can be had for a queued job, which takes none from the minimum of another pool. */
+static int64_t spare_workers(const Inquiry *inquiry, const Pool *pool) {
+    const Scheduler *scheduler = inquiry->scheduler;
+    int64_t spare =
+        scheduler->max_total_workers - scheduler->workers_leaked - (int64_t)inquiry->suspects.size;
+
+    LIST_FOR_EACH(Pool, other, &scheduler->pools, in_scheduler)
+        spare -= other == pool ? 0 : pool_bounds(other).min;
+    return spare;
+}
+
 /* Whether a job that is queued ahead will start, and so make room, whatever the suspects do. */
 static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
     const Share *share = wait->room_in->share;
     const Pool *pool = share->pool;
 
     if (!wait->only_for_room || share->admissions.size > 1 || pool->needs.count > 0 ||
-        pool->lenders >= pool_bounds(pool).max || no_worker_is_left(inquiry))
+        pool->lenders >= pool_bounds(pool).max || spare_workers(inquiry, pool) <= 0)
         return false;
     LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
         if (lane->needs.count == 0 && share->queued - (int64_t)lane->jobs.size < pool_capacity(pool))
@@ -125,7 +136,16 @@ static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
     return false;
 }
 
-static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, const Wait *wait) {
+static bool some_lane_cannot_start(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
+    if (inquiry->slots_pinned == 0)
+        return no_worker_is_left(inquiry);
+    FOR_EACH_IN_ARRAY(Lane *const, lane, wait_lanes(inquiry->scheduler, wait))
+        if (cannot_start(inquiry, &(Suspect){.attempt = suspect->attempt}, *lane, 0))
+            return true;
+    return false;
+}
+
+static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
     suspect->blocker = NULL;
     suspect->resource = NULL;
     if (wait->room_in)
@@ -133,10 +153,12 @@ static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, const Wait *wai
     if (awaits_suspect(inquiry, suspect, wait_reach(wait)) ||
         (inquiry->some_ahead && awaits_job_behind_suspect(inquiry, suspect, wait_reach(wait))))
         return true;
+    if (!some_lane_cannot_start(inquiry, suspect, wait))
+        return false;
 
-    /* Unless suspects hold resources, all queued jobs are alike. */
-    for (const Job *job = wait_next_unstarted(inquiry->scheduler, wait, NULL); job;
-         job = wait_next_unstarted(inquiry->scheduler, wait, job)) {
+    /* A running job counts too, as it may be retried. Unless suspects hold resources, all jobs are alike. */
+    for (const Job *job = wait_next_job(inquiry->scheduler, wait, NULL); job;
+         job = wait_next_job(inquiry->scheduler, wait, job)) {
         if (cannot_start(inquiry, suspect, job->lane, job->id))
             return true;
         if (wait_is_for_one_lane(wait) || inquiry->slots_pinned == 0)
@@ -192,25 +214,47 @@ static char *tell(const Scheduler *scheduler, Suspect *suspect) {
     return buffer_release(&story);
 }
 
-char *deadlock_explain(Scheduler *scheduler, const Attempt *lender) {
-    AUTO_FREE Suspect *all = xreallocarray(NULL, scheduler->lenders.size, sizeof(Suspect));
-    Inquiry inquiry = {scheduler, .suspects.compare = compare_suspects};
+/* Leaves the suspects that are stuck. Returns their memory, for the caller to free. */
+static Suspect *inquire(Inquiry *inquiry) {
+    const Scheduler *scheduler = inquiry->scheduler;
+    Suspect *all = xreallocarray(NULL, scheduler->lenders.size, sizeof(Suspect));
     size_t count = 0;
 
+    inquiry->suspects.compare = compare_suspects;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         resource->pinned = resource->pinned_by_handlers = 0;
     LIST_FOR_EACH(Attempt, attempt, &scheduler->lenders, in_lenders) {
         all[count] = (Suspect){.id = attempt->job->id, .attempt = attempt};
-        tree_insert(&inquiry.suspects, &all[count].by_id);
-        pin(&inquiry, &all[count++], 1);
-        inquiry.some_ahead |= attempt->worker->attempts.size > 1;
+        tree_insert(&inquiry->suspects, &all[count].by_id);
+        pin(inquiry, &all[count++], 1);
+        inquiry->some_ahead |= attempt->worker->attempts.size > 1;
     }
     /* The newest first, so that a chain of nested jobs unwinds in one pass. */
     for (bool progress = true; progress;) {
         progress = false;
         for (size_t i = count; i-- > 0;)
-            progress |= !all[i].cleared && try_to_clear(&inquiry, &all[i]);
+            progress |= !all[i].cleared && try_to_clear(inquiry, &all[i]);
     }
-    Suspect *stuck = suspect_from(&inquiry, lender ? lender->job->id : 1);
-    return stuck && (!lender || stuck->attempt == lender) ? tell(scheduler, stuck) : NULL;
+    return all;
+}
+
+char *deadlock_explain(Scheduler *scheduler, JobId lender) {
+    Inquiry inquiry = {scheduler};
+    Suspect *all = inquire(&inquiry), *stuck = suspect_from(&inquiry, lender);
+    char *story = stuck && stuck->id == lender ? tell(scheduler, stuck) : NULL;
+
+    free(all);
+    return story;
+}
+
+IdSet deadlock_find_all(Scheduler *scheduler) {
+    Inquiry inquiry = {scheduler};
+    Suspect *all = inquire(&inquiry);
+    IdSet stuck = {0};
+
+    for (const Suspect *suspect = suspect_from(&inquiry, 1); suspect;
+         suspect = suspect_from(&inquiry, suspect->id + 1))
+        idset_add(&stuck, suspect->id);
+    free(all);
+    return stuck;
 }

@@ -6,5 +6,7 @@
 
 #include "core/scheduler.h"
 
-/* Returns NULL, or how `lender` is stuck, for the caller to free. A NULL `lender` stands for any. */
-char *deadlock_explain(Scheduler *scheduler, const Attempt *lender);
+/* Returns NULL, or how that running job is stuck, for the caller to free. */
+char *deadlock_explain(Scheduler *scheduler, JobId lender);
+
+IdSet deadlock_find_all(Scheduler *scheduler);

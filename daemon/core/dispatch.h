@@ -1,15 +1,17 @@
 /* From the queues onto workers.
  *
- * The heads of all lanes take their turns in one order. One that lacks a resource claims what it needs, and
- * those behind it may use only what is left, so that a large request is not starved by small ones. */
+ * The heads of lanes take their turns in one order. One that lacks a resource claims what it needs, and those
+ * behind it may use only what is left, so that a large request is not starved by small ones.
+ *
+ * The cost does not depend on how much is blocked. A lane that lacks a resource is parked with the others
+ * that lack it, and only the first few of those get a turn, since the first has claimed all that there is.
+ * When they all still lack something, they get no more turns until a resource or a parked lane changes, or
+ * some other job asks for a resource. */
 #pragma once
 
 #include "core/scheduler.h"
 
 void dispatch(Scheduler *scheduler);
 
-/* After a dispatch: whether a new job in this lane could start at once, in no one's way. */
-bool dispatch_would_start(const Scheduler *scheduler, const Lane *lane);
-
-/* At the cap, a spare worker is left idle for an earlier turn's sake, and then makes room. */
-bool dispatch_gives_way(const Scheduler *scheduler, const Pool *pool);
+/* For when settings have changed what lanes need, or can ever get. */
+void dispatch_unpark_all(Scheduler *scheduler);

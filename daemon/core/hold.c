@@ -2,9 +2,6 @@
 
 #include "core/scheduler.h"
 
-/* So that a million jobs which become due together hold nothing else up. */
-static const int64_t RELEASES_AT_ONCE = 4096;
-
 static const Usec BACKOFF_MAX = HOUR;
 static const double JITTER = 0.25;
 
@@ -118,6 +115,7 @@ void hold_remove(Scheduler *scheduler, Job *job) {
 void hold_release(Scheduler *scheduler, Job *job) {
     hold_remove(scheduler, job);
     queue_add(job);
+    waits_note_unstarted(scheduler, job);
 }
 
 void holds_pass(Scheduler *scheduler, JobId ended, JobState state) {
@@ -134,12 +132,9 @@ void holds_pass(Scheduler *scheduler, JobId ended, JobState state) {
 }
 
 Usec holds_release(Scheduler *scheduler) {
-    if (scheduler->released_at != scheduler->now)
-        scheduler->released = 0;
-    scheduler->released_at = scheduler->now;
-    for (;; scheduler->released++) {
+    for (;;) {
         const Hold *hold = OWNER_OR_NULL(tree_first(&scheduler->due_holds), Hold, by_due);
-        if (!hold || hold->due > scheduler->now || scheduler->released >= RELEASES_AT_ONCE)
+        if (!hold || hold->due > scheduler->now || !scheduler_take_step(scheduler))
             return hold ? MAX(hold->due, scheduler->now + 1) : NEVER;
 
         Job *job = scheduler_find_job(scheduler, idset_from(&hold->jobs, 1));

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/block.h"
 #include "core/deadlock.h"
 
 /* Long enough that a stream of nested jobs goes on using the same threads. */
@@ -42,10 +43,10 @@ char *lend_begin(Scheduler *scheduler, Wait *wait) {
     if (!wait->lender)
         list_append(&lender->waits, &wait->in_lender);
     wait->lender = lender;
-    idset_free(&wait->reach);
+    wait_forget_jobs(wait);
     if (wait->jobs)
         wait->reach = holds_reach(scheduler, wait->jobs);
-    char *deadlock = deadlock_explain(scheduler, lender);
+    char *deadlock = deadlock_explain(scheduler, lender->job->id);
     return deadlock ? deadlock : check_depth(scheduler, lender);
 }
 
@@ -54,7 +55,7 @@ void lend_end(Scheduler *scheduler, Wait *wait) {
 
     if (!lender)
         return;
-    idset_free(&wait->reach);
+    wait_forget_jobs(wait);
     list_remove(&lender->waits, &wait->in_lender);
     lender->waited_at = scheduler->now;
     if (lender->waits.size == 0) {
@@ -91,24 +92,6 @@ void lend_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *heir) {
         part(scheduler, attempt->guest);
 }
 
-/* A guest never brings more than max_workers to work at once, but a job that still runs in a pool with none
- * can lend its own place. While the daemon drains, a running job's nested work is part of it. */
-static bool has_place(const Scheduler *scheduler, const Attempt *host, const Pool *pool) {
-    bool own_pool = pool == host->worker->pool;
-    int64_t others_at_work = pool->running - pool->lenders - (own_pool && host->waits.size == 0);
-
-    if (host->guest || pool_stands_still(scheduler, pool) || scheduler->stop_deadline <= scheduler->now)
-        return false;
-    return others_at_work < MAX(pool_bounds(pool).max, own_pool);
-}
-
-bool lend_is_possible(const Scheduler *scheduler, const Attempt *host, const Lane *lane) {
-    const Pool *pool = lane->share->pool;
-
-    return has_place(scheduler, host, pool) && lane_suits_pool(lane) &&
-           !lane_lacks(scheduler, lane, SUPPLY_FREE) && pool_can_supply_worker(scheduler, pool);
-}
-
 /* A guest that its host no longer waits for, and that waits itself, might keep the place for ever. */
 static bool has_outstayed(const Attempt *guest) {
     LIST_FOR_EACH(Wait, wait, &guest->host->waits, in_lender)
@@ -129,10 +112,10 @@ static bool yields_to(const Scheduler *scheduler, const Job *job, const Job *sen
 static Lending offer(Scheduler *scheduler, Attempt *host, const Lane *lane, Job *job, const Job *senior) {
     const Pool *pool = lane->share->pool;
 
-    if (!has_place(scheduler, host, pool) || !lane_suits_pool(lane) ||
+    if (!pool_has_place_for_guest(scheduler, pool, host) || !lane_suits_pool(lane) ||
         (job && (yields_to(scheduler, job, senior) || job_is_banned(scheduler, job))))
         return LENDING_SETTLED;
-    if (job && lend_is_possible(scheduler, host, lane)) {
+    if (job && !lane_block(scheduler, lane, host).reason) {
         attempt_create(scheduler, job, host);
         return LENDING_STARTED;
     }
@@ -140,12 +123,27 @@ static Lending offer(Scheduler *scheduler, Attempt *host, const Lane *lane, Job 
 
     /* A job that is about to be admitted has no worker yet either, and must not lose it meanwhile. */
     bool lacks_only_worker =
-        !lane_lacks(scheduler, lane, SUPPLY_FREE) &&
+        !lane_lacks(lane, SUPPLY_FREE) &&
         (pool_can_supply_worker(scheduler, pool) || scheduler->worker_count >= scheduler->max_total_workers);
     return lacks_only_worker ? LENDING_STARVED : LENDING_SETTLED;
 }
 
-static Lending serve(Scheduler *scheduler, Attempt *host, const Wait *wait, const Job *senior) {
+/* Any one will do, as all have to end. Looking further only keeps the place from standing empty. */
+static Job *choose_guest(const Scheduler *scheduler, const Attempt *host, Wait *wait) {
+    Job *job = wait_next_queued(scheduler, wait, NULL);
+
+    for (int looks = 1; job && looks < LOOKS_MAX && !wait_is_for_one_lane(wait) &&
+                        !pool_has_place_for_guest(scheduler, job_pool(job), host);
+         looks++)
+        job = wait_next_queued(scheduler, wait, job);
+    if (job)
+        job->lane->references++;
+    lane_unref(&wait->next_guest);
+    wait->next_guest = job ? job->lane : NULL;
+    return job;
+}
+
+static Lending serve(Scheduler *scheduler, Attempt *host, Wait *wait, const Job *senior) {
     if (host->guest && has_outstayed(host->guest))
         part(scheduler, host->guest);
     if (host->guest)
@@ -153,12 +151,7 @@ static Lending serve(Scheduler *scheduler, Attempt *host, const Wait *wait, cons
     if (wait->room_in)
         return offer(scheduler, host, wait->room_in, NULL, senior);
 
-    /* Any one will do, as all have to end. Looking further only keeps the place from standing empty. */
-    Job *job = wait_next_queued(scheduler, wait, NULL);
-    for (int looks = 1; job && looks < LOOKS_MAX && !wait_is_for_one_lane(wait) &&
-                        !has_place(scheduler, host, job_pool(job));
-         looks++)
-        job = wait_next_queued(scheduler, wait, job);
+    Job *job = choose_guest(scheduler, host, wait);
     return job ? offer(scheduler, host, job->lane, job, senior) : LENDING_SETTLED;
 }
 

@@ -12,9 +12,6 @@ void lend_end(Scheduler *scheduler, Wait *wait);
 /* The attempt of a job that may lend, or NULL. */
 Attempt *lend_candidate(const Scheduler *scheduler, JobId waiter);
 
-/* Whether a job in this lane could start now in the host's place. */
-bool lend_is_possible(const Scheduler *scheduler, const Attempt *host, const Lane *lane);
-
 void lend_place(Attempt *host, Attempt *guest);
 
 /* `heir` is the next job of the same handler, or NULL. The waits are really its own: they began after this

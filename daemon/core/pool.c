@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/dispatch.h"
 #include "core/scheduler.h"
 
 Bounds pool_bounds(const Pool *pool) {
@@ -54,6 +55,8 @@ int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change) {
         return -ENOSPC;
     pool->offset += change;
     pool->keep_surplus_until = 0;
+    if (pool->limits.has_handler)
+        dispatch_unpark_all(scheduler); /* its handlers keep more or fewer slots now */
     for (; change > 0 && pool->size < pool_bounds_now(scheduler, pool).max && pool_may_grow(scheduler, pool);
          change--)
         worker_create(scheduler, pool);
@@ -88,8 +91,14 @@ static Usec dismiss_surplus(Scheduler *scheduler, Pool *pool, int64_t max) {
     return NEVER;
 }
 
+/* While new handlers do not start, or it is not yet known that they do, it is all that the pool has. */
+static bool is_last_good_handler(const Pool *pool) {
+    return pool->limits.has_handler && (pool->failing || pool->successor) &&
+           pool_ready_workers(pool) - pool->retiring <= 1;
+}
+
 static Usec reap_idle(Scheduler *scheduler, Pool *pool, int64_t min) {
-    for (Worker *oldest; pool->size - (pool->successor != NULL) > min &&
+    for (Worker *oldest; pool->size - (pool->successor != NULL) > min && !is_last_good_handler(pool) &&
                          (oldest = LIST_FIRST(&pool->idle, Worker, in_vacant));) {
         Usec due = usec_after(oldest->since, pool->limits.idle_timeout);
         if (due > scheduler->now)

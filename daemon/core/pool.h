@@ -47,6 +47,8 @@ struct Pool {
     bool owes_successor; /* an old one has had to go first */
     bool defers;         /* it starts no further handler; see core/yield.h */
     const Pool *yields_to;
+    int64_t suspects_left; /* see core/suspect.h */
+    JobId last_suspect;
     HandlerPool *handlers; /* the caller's */
 
     Counters counters;

@@ -1,6 +1,7 @@
 #include "core/prefetch.h"
 
-#include "core/dispatch.h"
+#include "core/block.h"
+#include "core/suspect.h"
 #include "core/turns.h"
 
 /* When a handler has done a third of this much work, all are topped up to it. */
@@ -35,7 +36,7 @@ static bool takes_more(const Scheduler *scheduler, const Worker *worker) {
     const Attempt *at_work = worker_attempt(worker);
 
     return at_work && at_work->stage == ATTEMPT_RUNNING && !at_work->host && !at_work->job->goes_alone &&
-           !worker->retiring &&
+           !at_work->stores_start && !worker->retiring &&
            (worker->pool->limits.prefetch != PREFETCH_AUTO || scheduler->now - worker->since <= WORK_AHEAD);
 }
 
@@ -55,14 +56,13 @@ static int64_t room_on(const Scheduler *scheduler, const Worker *worker, int64_t
 }
 
 /* A handler's jobs have no needs of their own, so each user has one lane of them. */
-static Lane *lane_in_turn(const Scheduler *scheduler, const Pool *pool) {
+static Lane *lane_in_turn(const Pool *pool) {
     Lane *best = NULL;
 
     LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
         LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-            if (lane->payloads && lane->jobs.size > 0 &&
-                (!best ||
-                 standing_compare(lane_standing(scheduler, lane), lane_standing(scheduler, best)) < 0))
+            if (lane->payloads && !lane->isolated && lane->jobs.size > 0 &&
+                (!best || standing_compare(lane_standing(lane), lane_standing(best)) < 0))
                 best = lane;
     return best;
 }
@@ -70,20 +70,20 @@ static Lane *lane_in_turn(const Scheduler *scheduler, const Pool *pool) {
 /* Nothing is written ahead while some worker is wanted idle, or while a job may be waiting for another. */
 static bool may_write_ahead(const Scheduler *scheduler, const Pool *pool) {
     return pool->limits.has_handler && pool->queue.size + pool->reserved > 0 &&
-           !pool_stands_still(scheduler, pool) && pool->lenders == 0 &&
-           pool->running <= pool_bounds_now(scheduler, pool).max && !dispatch_gives_way(scheduler, pool);
+           !pool_block(scheduler, pool) && pool->lenders == 0 && pool->running <= pool_bounds(pool).max &&
+           !pool_gives_way(scheduler, pool);
 }
 
 /* Round and round, each in proportion to its hand. */
 static void deal(Scheduler *scheduler, const Pool *pool, const Buffer *hands, int64_t largest) {
-    const Lane *lane = lane_in_turn(scheduler, pool);
+    const Lane *lane = lane_in_turn(pool);
     int64_t rounds = MAX(largest / MAX(jobs_in(pool, WORK_IN_A_ROW), 1), 1);
 
     for (int64_t round = 1; lane && round <= rounds; round++)
         FOR_EACH_IN_ARRAY(Hand, hand, hands)
             for (; hand->dealt < hand->size * round / rounds && !hand->worker->retiring; hand->dealt++) {
                 Job *job = lane_first(lane);
-                if (!job || job->goes_alone || job_is_banned(scheduler, job))
+                if (!job || job->goes_alone || job_is_suspect(job) || job_is_banned(scheduler, job))
                     return;
                 attempt_create_on(scheduler, job, hand->worker);
             }

@@ -129,6 +129,7 @@ typedef struct JobRecord {
     int64_t position; /* in its batch, from 0 */
     int64_t sequence; /* the number of its outcome among all, or 0 */
     int priority, attempts;
+    int crashes;             /* see store/crashes.h */
     Usec submitted, started; /* `started` is 0 until then */
     Outcome outcome;         /* of an unfinished job, only the state is set */
     List history;            /* the latest of its past attempts, oldest first */

@@ -69,13 +69,31 @@ int64_t lane_need(const Lane *lane, const Resource *resource) {
     return lane->payloads && pool_has_vacant_worker(lane->share->pool) ? 0 : MAX(own, pools);
 }
 
-Resource *lane_lacks(const Scheduler *scheduler, const Lane *lane, Supply supply) {
-    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t available = resource->size - (supply >= SUPPLY_FREE ? resource->taken : 0) -
-                            (supply >= SUPPLY_UNCLAIMED ? resource->claimed : 0);
-        if (lane_need(lane, resource) > MAX(available, 0))
-            return resource;
+Need lane_next_need(const Lane *lane, size_t *at) {
+    const Needs *own = &lane->needs, *pools = &lane->share->pool->needs;
+
+    while (*at < own->count + pools->count) {
+        size_t index = (*at)++;
+        Resource *resource =
+            (index < own->count ? own->items[index] : pools->items[index - own->count]).resource;
+        bool was_given = index >= own->count && needs_of(own, resource) > 0;
+        int64_t count = was_given ? 0 : lane_need(lane, resource);
+        if (count > 0)
+            return (Need){resource, count};
     }
+    return (Need){0};
+}
+
+int64_t resource_supply(const Resource *resource, Supply supply) {
+    return MAX(resource->size - (supply >= SUPPLY_FREE ? resource->taken : 0) -
+                   (supply >= SUPPLY_UNCLAIMED ? resource->claimed : 0),
+               0);
+}
+
+Resource *lane_lacks(const Lane *lane, Supply supply) {
+    FOR_EACH_NEED(need, lane)
+        if (need.count > resource_supply(need.resource, supply))
+            return need.resource;
     return NULL;
 }
 
@@ -89,19 +107,17 @@ int64_t resource_kept(const Scheduler *scheduler, const Resource *resource) {
 }
 
 Resource *lane_lacks_for_good(const Scheduler *scheduler, const Lane *lane) {
-    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t need = lane_need(lane, resource);
-        if (need > 0 && need > resource->size - resource_kept(scheduler, resource))
-            return resource;
-    }
+    FOR_EACH_NEED(need, lane)
+        if (need.count > need.resource->size - resource_kept(scheduler, need.resource))
+            return need.resource;
     return NULL;
 }
 
 void resources_claim(Scheduler *scheduler, const Lane *lane) {
     if (lane_lacks_for_good(scheduler, lane))
         return;
-    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
-        resource->claimed += lane_need(lane, resource);
+    FOR_EACH_NEED(need, lane)
+        need.resource->claimed += need.count;
 }
 
 static void note_grant(Scheduler *scheduler, const Pool *pool, const Grant *grant) {

@@ -21,6 +21,7 @@ typedef struct Resource {
     Slot *slots;  /* `size` of them, or NULL if no job is told which it has */
     int64_t taken;
     int64_t claimed;                    /* by jobs that wait ahead, as of the last dispatch */
+    int64_t taken_at_dispatch;          /* the last one, so that the next can tell that it has changed */
     int64_t pinned, pinned_by_handlers; /* for core/deadlock.c */
 } Resource;
 
@@ -54,14 +55,28 @@ void needs_free(Needs *needs);
  * nothing, unless a handler has to be started for it. */
 int64_t lane_need(const Lane *lane, const Resource *resource);
 
+/* Each resource that a job in this lane takes some of, once. `at` starts at 0, and all zeros follows the
+ * last. */
+Need lane_next_need(const Lane *lane, size_t *at);
+
+#define FOR_EACH_NEED(need, lane)                                                                            \
+    for (size_t need##_at = 0, need##_once = 1; need##_once; need##_once = 0)                                \
+        for (Need need; (need = lane_next_need(lane, &need##_at)).resource;)
+
+static inline bool lane_has_needs(const Lane *lane) {
+    return lane_next_need(lane, &(size_t){0}).resource;
+}
+
 typedef enum Supply {
     SUPPLY_EXISTING,
     SUPPLY_FREE,
     SUPPLY_UNCLAIMED,
 } Supply;
 
+int64_t resource_supply(const Resource *resource, Supply supply);
+
 /* The first resource of which that supply is too small for a job in this lane, or NULL. */
-Resource *lane_lacks(const Scheduler *scheduler, const Lane *lane, Supply supply);
+Resource *lane_lacks(const Lane *lane, Supply supply);
 
 /* The slots that handlers within min_workers never give up, and the first resource of which too few are left.
  */

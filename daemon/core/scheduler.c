@@ -5,6 +5,13 @@
 #include "core/dispatch.h"
 #include "core/renewal.h"
 
+enum {
+    LANES_LOOKED_AT = 8
+};
+
+/* So that a million jobs which become due together hold nothing else up. */
+static const int64_t STEPS_AT_ONCE = 4096;
+
 static int compare_ids(const TreeNode *a, const TreeNode *b) {
     return COMPARE(OWNER(a, Job, by_id)->id, OWNER(b, Job, by_id)->id);
 }
@@ -16,17 +23,21 @@ void scheduler_init(Scheduler *scheduler) {
         .waits.compare = wait_compare,
         .edges.compare = edge_compare,
         .due_holds.compare = hold_compare,
+        .batches.compare = live_batch_compare,
+        .lanes_looked_at = LANES_LOOKED_AT,
         .stop_deadline = NEVER,
     };
 }
 
 void scheduler_free(Scheduler *scheduler) {
-    for (TreeNode *node; (node = tree_first(&scheduler->jobs));) {
-        if (OWNER(node, Job, by_id)->state == JOB_WAITING)
-            hold_remove(scheduler, OWNER(node, Job, by_id));
-        tree_remove(&scheduler->jobs, node);
-        lane_unref(&OWNER(node, Job, by_id)->lane);
-        free(OWNER(node, Job, by_id));
+    for (Job *job; (job = scheduler_job_from(scheduler, 1)); free(job)) {
+        if (job->state == JOB_WAITING)
+            hold_remove(scheduler, job);
+        else if (job->state == JOB_QUEUED)
+            queue_remove(job);
+        tree_remove(&scheduler->jobs, &job->by_id);
+        live_batch_remove(scheduler, job);
+        lane_unref(&job->lane);
     }
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         scheduler_drop_pool(scheduler, pool);
@@ -63,7 +74,7 @@ void scheduler_drop_pool(Scheduler *scheduler, Pool *pool) {
 
 Lane *scheduler_lane(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs, bool payloads) {
     return pool_lane(scheduler_restore_pool(scheduler, pool), scheduler_user(scheduler, user),
-                     needs_from_words(scheduler, needs), payloads);
+                     needs_from_words(scheduler, needs), payloads, false);
 }
 
 Job *scheduler_job_from(const Scheduler *scheduler, JobId id) {
@@ -96,6 +107,7 @@ void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool s
     tree_remove(&scheduler->jobs, &job->by_id);
     waits_pass(scheduler, job->id);
     holds_pass(scheduler, job->id, state);
+    live_batch_remove(scheduler, job);
     lane_unref(&job->lane);
     free(job);
 }
@@ -135,7 +147,14 @@ bool job_is_banned(const Scheduler *scheduler, const Job *job) {
     LIST_FOR_EACH(Ban, ban, &scheduler->bans, node)
         if (idset_contains(ban->jobs, job->id))
             return true;
-    return job->lane->halts > 0;
+    return job_is_halted(job) && idset_contains(&job->batch->jobs, job->id);
+}
+
+bool scheduler_take_step(Scheduler *scheduler) {
+    if (scheduler->steps_at != scheduler->now)
+        scheduler->steps = 0;
+    scheduler->steps_at = scheduler->now;
+    return scheduler->steps++ < STEPS_AT_ONCE;
 }
 
 void scheduler_stop(Scheduler *scheduler) {
@@ -157,6 +176,8 @@ static Usec enforce_stop_deadline(Scheduler *scheduler) {
 Usec scheduler_tick(Scheduler *scheduler) {
     Usec next = enforce_stop_deadline(scheduler), due = workers_expire(scheduler);
 
+    next = MIN(next, due);
+    due = halts_advance(scheduler);
     next = MIN(next, due);
     due = holds_release(scheduler);
     next = MIN(next, due);

@@ -7,6 +7,7 @@
 
 #include "core/admission.h"
 #include "core/attempt.h"
+#include "core/batch.h"
 #include "core/hold.h"
 #include "core/record.h"
 
@@ -15,7 +16,8 @@ typedef enum ActionKind {
     ACTION_STOP_WORKER,  /* answered by scheduler_worker_gone() */
     ACTION_START_JOB,    /* answered by scheduler_attempt_launched() and scheduler_attempt_ended() */
     ACTION_CHECK_JOB,    /* answered at once by scheduler_attempt_was_active() */
-    ACTION_DOOM_JOB,     /* it is cancelled, which has to hold even if the daemon crashes before it ends */
+    ACTION_DOOM_JOB,     /* it is not to be tried again, even if the daemon crashes before it ends */
+    ACTION_HALT_BATCH,   /* the same for its `jobs`, and it takes no more; the action holds a reference */
     ACTION_SIGNAL_WORKER,
     ACTION_WRITE_OFF_WORKER,
     ACTION_ABANDON_JOB, /* its worker has leaked; answered at once as if it had ended, or returned */
@@ -30,6 +32,7 @@ typedef struct Action {
         Worker *worker;
         Attempt *attempt;
         JobId job;
+        LiveBatch *batch;
         Wait *wait;
         Admission *admission;
     };
@@ -51,17 +54,25 @@ struct Scheduler {
     List lenders; /* attempts, in the order in which they began to wait */
     Tree jobs, deadlines, waits;
     List bans;
+    Tree batches; /* see core/batch.h */
+    List halts;
+    int64_t isolated_running; /* see core/suspect.h */
+
+    /* See scheduler_take_step(). */
+    int64_t steps;
+    Usec steps_at;
 
     /* See core/hold.h. */
     List holds;
     Tree edges, due_holds;
-    int64_t holds_made, released;
-    Usec released_at;
+    int64_t holds_made;
 
     JobId last_id;
     int64_t starts;
     int64_t max_total_workers;
     int64_t worker_count, workers_leaving, workers_leaked, workers_started;
+    int lanes_looked_at;             /* at the front of each set; see core/dispatch.h */
+    bool parked_are_awake;           /* they get turns at the next dispatch, even if nothing has changed */
     bool job_starved, guest_starved; /* at the last dispatch, one lacked only a worker */
     Usec stop_timeout, stop_deadline;
     bool disk_is_full; /* so no job starts, as its output would be lost */
@@ -116,6 +127,10 @@ bool scheduler_next_action(Scheduler *scheduler, Action *action);
 /* For the rest of the core. */
 void scheduler_emit(Scheduler *scheduler, Action action);
 void scheduler_drop_pool(Scheduler *scheduler, Pool *pool); /* which has never had a job, or at the end */
+
+/* Whether there is time to release or cancel one more job by itself, before the caller has a turn. */
+bool scheduler_take_step(Scheduler *scheduler);
+
 bool job_is_banned(const Scheduler *scheduler, const Job *job);
 void scheduler_end_unstarted(Scheduler *scheduler, Job *job, Verdict verdict, JobId cause);
 void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool stored);

@@ -26,6 +26,8 @@ static const struct {
     [VERDICT_SKIPPED] = {JOB_SKIPPED, "a job that it waited for did not succeed"},
     [VERDICT_WITHDRAWN] = {JOB_DROPPED, "its submitter took it back, to run it elsewhere"},
     [VERDICT_HALTED] = {JOB_CANCELLED, "its map halted at a failure"},
+    [VERDICT_CAUSES_CRASHES] = {JOB_INTERRUPTED,
+                                "the daemon or the machine went down again and again while a handler had it"},
 };
 
 const char *job_state_name(JobState state) {

@@ -57,6 +57,7 @@ typedef enum Verdict {
     VERDICT_SKIPPED,
     VERDICT_WITHDRAWN,
     VERDICT_HALTED,
+    VERDICT_CAUSES_CRASHES,
 } Verdict;
 
 JobState verdict_state(Verdict verdict);

@@ -1,16 +1,14 @@
 #include "core/turns.h"
 
-Standing lane_standing(const Scheduler *scheduler, const Lane *lane) {
+Standing lane_standing(const Lane *lane) {
     const Share *share = lane->share;
     Standing by_slots = {.served = share->user->last_grant};
-    bool needy = false;
 
-    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
-        if (lane_need(lane, resource) > 0) {
-            by_slots.holds += needs_of(&share->user->held, resource);
-            needy = true;
-        }
-    return needy && !lane->payloads ? by_slots : (Standing){share->running, share->last_start};
+    if (lane->payloads || !lane_has_needs(lane))
+        return (Standing){share->running, share->last_start};
+    FOR_EACH_NEED(need, lane)
+        by_slots.holds += needs_of(&share->user->held, need.resource);
+    return by_slots;
 }
 
 int standing_compare(Standing a, Standing b) {
@@ -38,7 +36,7 @@ static int compare_standings(const void *a, const void *b) {
     return order != 0 ? order : compare_within_user(x, y);
 }
 
-void turns_sort(const Scheduler *scheduler, Turn *turns, size_t count) {
+void turns_sort(Turn *turns, size_t count) {
     if (count < 2)
         return;
     qsort(turns, count, sizeof *turns, compare_within_user);
@@ -51,7 +49,7 @@ void turns_sort(const Scheduler *scheduler, Turn *turns, size_t count) {
     for (size_t i = count; i-- > 0;) {
         const Turn *next =
             i + 1 < count && user_of(&turns[i + 1]) == user_of(&turns[i]) ? &turns[i + 1] : NULL;
-        turns[i].standing = lane_standing(scheduler, turns[i].job->lane);
+        turns[i].standing = lane_standing(turns[i].job->lane);
         if (next && standing_compare(next->standing, turns[i].standing) < 0)
             turns[i].standing = next->standing;
     }

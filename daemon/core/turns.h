@@ -17,7 +17,7 @@ typedef struct Turn {
 } Turn;
 
 /* For a job that needs resources their slots count, and for any other the pool's workers. */
-Standing lane_standing(const Scheduler *scheduler, const Lane *lane);
+Standing lane_standing(const Lane *lane);
 int standing_compare(Standing a, Standing b);
 
-void turns_sort(const Scheduler *scheduler, Turn *turns, size_t count);
+void turns_sort(Turn *turns, size_t count);

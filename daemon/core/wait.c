@@ -10,22 +10,64 @@ int wait_compare(const TreeNode *a, const TreeNode *b) {
     return COMPARE((uintptr_t)x->jobs, (uintptr_t)y->jobs);
 }
 
-Job *wait_next_unstarted(const Scheduler *scheduler, const Wait *wait, const Job *after) {
-    const IdSet *jobs = wait_reach(wait);
-    JobId from = after ? job_id_after_peers(after) : jobs == wait->jobs ? wait->hangs_on : 1;
-    Job *job = jobs ? scheduler_job_among(scheduler, jobs, from) : NULL;
-
-    while (job && job->state == JOB_RUNNING)
-        job = scheduler_job_among(scheduler, jobs, job->id + 1);
-    return job;
+Job *wait_next_job(const Scheduler *scheduler, const Wait *wait, const Job *after) {
+    return scheduler_job_among(scheduler, wait_reach(wait), after ? job_id_after_peers(after) : 1);
 }
 
-Job *wait_next_queued(const Scheduler *scheduler, const Wait *wait, const Job *after) {
-    Job *job = wait_next_unstarted(scheduler, wait, after);
+Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after) {
+    const IdSet *jobs = wait_reach(wait);
 
-    while (job && job->state != JOB_QUEUED)
-        job = wait_next_unstarted(scheduler, wait, job);
-    return job;
+    for (JobId id = after ? after->id : 0; (id = idset_from(&wait->queued, id + 1));) {
+        Job *job = scheduler_find_job(scheduler, id);
+        if (job && job->state == JOB_QUEUED)
+            return job;
+        idset_remove(&wait->queued, id);
+    }
+    for (Job *job; (job = scheduler_job_among(scheduler, jobs, wait->unseen_from));) {
+        wait->unseen_from = job_id_after_peers(job);
+        if (job->state == JOB_QUEUED) {
+            idset_add(&wait->queued, job->id);
+            return job;
+        }
+    }
+    return NULL;
+}
+
+static void add_lane(Wait *wait, Lane *lane) {
+    FOR_EACH_IN_ARRAY(Lane *const, known, &wait->lanes)
+        if (*known == lane)
+            return;
+    lane->references++;
+    buffer_add(&wait->lanes, &lane, sizeof(Lane *));
+}
+
+const Buffer *wait_lanes(const Scheduler *scheduler, Wait *wait) {
+    for (const Job *job = wait->lanes.size == 0 ? wait_next_job(scheduler, wait, NULL) : NULL; job;
+         job = wait_is_for_one_lane(wait) ? NULL : wait_next_job(scheduler, wait, job))
+        add_lane(wait, job->lane);
+    return &wait->lanes;
+}
+
+void waits_note_unstarted(const Scheduler *scheduler, const Job *job) {
+    LIST_FOR_EACH(Attempt, lender, &scheduler->lenders, in_lenders)
+        LIST_FOR_EACH(Wait, wait, &lender->waits, in_lender) {
+            if (!wait->jobs || !idset_contains(wait_reach(wait), job->id))
+                continue;
+            if (job->state == JOB_QUEUED && job->id < wait->unseen_from)
+                idset_add(&wait->queued, job->id);
+            if (wait->lanes.size > 0)
+                add_lane(wait, job->lane);
+        }
+}
+
+void wait_forget_jobs(Wait *wait) {
+    FOR_EACH_IN_ARRAY(Lane *, lane, &wait->lanes)
+        lane_unref(lane);
+    buffer_free(&wait->lanes);
+    lane_unref(&wait->next_guest);
+    idset_free(&wait->reach);
+    idset_free(&wait->queued);
+    wait->unseen_from = 1;
 }
 
 /* Returns whether there is a job to hang on. */

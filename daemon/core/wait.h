@@ -18,6 +18,10 @@ typedef struct Wait {
     ListNode in_lender;
     Attempt *lender;
     IdSet reach;         /* see holds_reach() */
+    IdSet queued;        /* jobs in its reach that have been seen in a queue, and may still be there */
+    JobId unseen_from;   /* those from here on have not been looked at */
+    Lane *next_guest;    /* a reference to the lane of the job that was last offered the place, or NULL */
+    Buffer lanes;        /* references to those of the jobs in its reach, once core/deadlock.c has asked */
     const Lane *room_in; /* in place of `jobs`: it waits for room for a job in this lane */
     bool only_for_room;  /* and then not for that job */
 } Wait;
@@ -41,8 +45,16 @@ void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait);
 int wait_compare(const TreeNode *a, const TreeNode *b);
 void waits_pass(Scheduler *scheduler, JobId ended);
 
-/* The next queued job in its reach, or NULL. Without `after`, the first. */
-Job *wait_next_queued(const Scheduler *scheduler, const Wait *wait, const Job *after);
+/* These are for a wait that has a lender. Each job is looked at once, however often they are called. */
 
-/* The same, but also waiting jobs, of which one stands for a run in the same hold. */
-Job *wait_next_unstarted(const Scheduler *scheduler, const Wait *wait, const Job *after);
+/* The next queued job in its reach, or NULL. Without `after`, the first. */
+Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after);
+
+/* An array of pointers to the lanes of the unfinished jobs in its reach, and of some that have ended. */
+const Buffer *wait_lanes(const Scheduler *scheduler, Wait *wait);
+
+void waits_note_unstarted(const Scheduler *scheduler, const Job *job); /* it is so again, or is now queued */
+void wait_forget_jobs(Wait *wait);
+
+/* The next unfinished job in its reach. One waiting job stands for a run in the same hold. */
+Job *wait_next_job(const Scheduler *scheduler, const Wait *wait, const Job *after);

@@ -8,20 +8,48 @@ typedef struct Rival {
     bool pressing; /* it has more right to a slot than a handler that has work */
 } Rival;
 
-/* The most that a job at the head of one of its lanes needs, and could have. */
+/* The most that any of some jobs needs of a resource, and could have. */
+typedef struct Demand {
+    const Resource *resource;
+    int64_t to_be_had, most;
+} Demand;
+
+static void add_lane(Demand *demand, const Lane *lane) {
+    int64_t need = lane_need(lane, demand->resource);
+
+    if (lane_suits_pool(lane) && need <= demand->to_be_had)
+        demand->most = MAX(demand->most, need);
+}
+
+static void add_front(Demand *demand, const LaneSet *set, const Scheduler *scheduler) {
+    int count = scheduler->lanes_looked_at;
+
+    for (const Lane *lane = lane_set_next(set, NULL); lane && count > 0; lane = lane_set_next(set, lane)) {
+        if (!lane->isolated || scheduler->isolated_running == 0)
+            add_lane(demand, lane);
+        count -= lane_suits_pool(lane) && !lane->payloads;
+    }
+}
+
+/* Those are the jobs that dispatch looks at. */
 static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, const Resource *resource) {
     bool has_place = pool_places_taken(pool) < pool_bounds_now(scheduler, pool).max || pool->lenders > 0;
-    int64_t most = 0, to_be_had = resource->size - resource_kept(scheduler, resource);
+    Demand demand = {resource, resource->size - resource_kept(scheduler, resource)};
 
     if (pool->paused || !has_place || scheduler->now < pool->grow_after)
         return 0;
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
-            int64_t need = lane->jobs.size + share->admissions.size > 0 ? lane_need(lane, resource) : 0;
-            if (lane_suits_pool(lane) && need <= to_be_had)
-                most = MAX(most, need);
-        }
-    return most;
+    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
+        add_front(&demand, &share->ready, scheduler);
+        LIST_FOR_EACH(LaneSet, set, &share->parked, in_share)
+            add_front(&demand, set, scheduler);
+        LIST_FOR_EACH(Admission, admission, &share->admissions, in_share)
+            add_lane(&demand, admission->lane);
+    }
+    LIST_FOR_EACH(Attempt, lender, &scheduler->lenders, in_lenders)
+        LIST_FOR_EACH(Wait, wait, &lender->waits, in_lender)
+            if (wait->next_guest && wait->next_guest->share->pool == pool && wait->next_guest->head)
+                add_lane(&demand, wait->next_guest);
+    return demand.most;
 }
 
 static bool waits_for_jobs(const Worker *worker) {
@@ -39,10 +67,12 @@ static int64_t free_or_soon_free(const Scheduler *scheduler, const Resource *res
 }
 
 static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Rival rival) {
+    int64_t startable = pool->queue.size - (scheduler->isolated_running > 0 ? pool->queue.isolated : 0);
+    bool has_work = startable > 0 && !pool->paused && pool_places_taken(pool) < pool_bounds(pool).max;
     Worker *chosen = NULL;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
-        bool is_spare = worker->attempts.size == 0 && (pool->queue.size == 0 || pool->paused);
+        bool is_spare = worker->attempts.size == 0 && !has_work;
         if (worker->phase != WORKER_READY || worker->retiring || waits_for_jobs(worker) ||
             grants_count(&worker->grants, rival.resource) == 0)
             continue;

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "manager/endings.h"
-#include "manager/halt.h"
 #include "manager/user_storage.h"
 
 static const int64_t MANY_QUEUED = 100;
@@ -76,6 +75,19 @@ static void store_outcome(Manager *manager, const Attempt *attempt, Assignment *
     }
 }
 
+static void name_the_limit(const Attempt *attempt, Outcome *outcome) {
+    if (outcome->state != JOB_TIMED_OUT)
+        return;
+
+    AUTO_FREE char *reason = outcome->reason;
+    if (attempt->verdict == VERDICT_STALLED)
+        outcome->reason = xasprintf("%s (%s)", reason, format_duration(attempt->stall_timeout).text);
+    else
+        outcome->reason =
+            xasprintf("%s of %s (%s)", reason, format_duration(attempt->timeout).text,
+                      attempt->timeout == attempt->own_timeout ? "--timeout" : "the pool's job_timeout");
+}
+
 static void settle_outcome(const Attempt *attempt, const Execution *execution, Outcome *outcome) {
     if (attempt->verdict == VERDICT_NONE) {
         if (execution->lingers && attempt->worker->stop_step > STOP_GRACE && !outcome->reason)
@@ -83,6 +95,7 @@ static void settle_outcome(const Attempt *attempt, const Execution *execution, O
         return;
     }
     outcome_impose(outcome, attempt->verdict);
+    name_the_limit(attempt, outcome);
     if (attempt->worker->has_handler) {
         buffer_free(&outcome->output[STREAM_OUT].bytes);
         outcome->output[STREAM_OUT].size = 0;
@@ -105,8 +118,7 @@ void conclude(Manager *manager, Attempt *attempt, Execution *execution, Outcome 
     }
     settle_outcome(attempt, execution, &outcome);
 
-    bool may_be_retried =
-        batch && !attempt->doomed && attempt->halted_batch != batch->id && !assignment->is_hopeless;
+    bool may_be_retried = batch && attempt_may_be_retried(attempt) && !assignment->is_hopeless;
     Usec delay = may_be_retried
                      ? time_to_next_try(attempt->worker->pool, batch, assignment->tries, outcome.state)
                      : NEVER;
@@ -122,7 +134,5 @@ void conclude(Manager *manager, Attempt *attempt, Execution *execution, Outcome 
         scheduler_attempt_deferred(scheduler, attempt, delay);
         return;
     }
-    if (batch && batch->halts && state_in(outcome.state, STATES_RETRIED))
-        halt_batch(manager, batch->id, attempt->job->lane);
     scheduler_attempt_ended(scheduler, attempt, outcome.state);
 }

@@ -35,7 +35,7 @@ static bool deliver_to(Manager *manager, Worker *worker, Stock *stock) {
         if (attempt->verdict != VERDICT_NONE) {
             execution_finish(execution);
             acted = true;
-        } else if (!has_room(manager, worker) || (missed && stock->loading)) {
+        } else if (execution->awaits_store || !has_room(manager, worker) || (missed && stock->loading)) {
             break;
         } else if (!missed && stock_take(stock, &execution->assignment)) {
             execution_assign(execution, &assignments);

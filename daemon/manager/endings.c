@@ -131,6 +131,19 @@ void endings_add_unstarted(Manager *manager, Subject subject, Verdict verdict, J
     manager->latest_ending->cause = cause;
 }
 
+static void on_doom_stored(StoreRequest *request) {
+    AUTO_FREE DoomJobs *doom = OWNER(request, DoomJobs, request);
+
+    idset_free(&doom->ids);
+}
+
+void endings_doom(Manager *manager, IdSet jobs, Verdict verdict) {
+    DoomJobs *doom = NEW(DoomJobs);
+
+    *doom = (DoomJobs){.ids = jobs, .doom = verdict == VERDICT_HALTED ? DOOMED_BY_HALT : DOOMED_BY_CANCEL};
+    store_doom_jobs(manager->store, doom, on_doom_stored);
+}
+
 static void on_batch_stored(StoreRequest *request) {
     BatchEnding *ending = OWNER(request, BatchEnding, cut.request);
 

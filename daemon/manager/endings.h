@@ -25,4 +25,7 @@ void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec du
 /* `cause` is the job for whose sake it is skipped, or 0. */
 void endings_add_unstarted(Manager *manager, Subject subject, Verdict verdict, JobId cause);
 
+/* Takes `jobs`, which are then not tried again even if the daemon crashes before they have ended. */
+void endings_doom(Manager *manager, IdSet jobs, Verdict verdict);
+
 void endings_close_input(Manager *manager, BatchId batch, InputState input);

@@ -8,6 +8,7 @@
 #include "manager/conclusion.h"
 #include "manager/events.h"
 #include "manager/user_storage.h"
+#include "store/crashes.h"
 
 typedef struct Start {
     StartJob request;
@@ -104,6 +105,27 @@ static void on_start_stored(StoreRequest *request) {
     }
 }
 
+typedef struct SuspectStart {
+    CountCrash count;
+    Execution *execution;
+} SuspectStart;
+
+static void on_suspects_start_stored(StoreRequest *request) {
+    AUTO_FREE SuspectStart *self = OWNER(request, SuspectStart, count.request);
+
+    self->execution->awaits_store = false;
+    if (!self->execution->attempt)
+        execution_free(self->execution);
+}
+
+static void store_suspects_start(Execution *execution) {
+    SuspectStart *start = NEW(SuspectStart);
+
+    *start = (SuspectStart){{.job = execution->assignment.id, .change = 1}, execution};
+    execution->awaits_store = execution->crash_is_counted = true;
+    store_count_crash(execution->manager->store, &start->count, on_suspects_start_stored);
+}
+
 void execution_start(Manager *manager, Attempt *attempt) {
     Execution *execution = attempt->execution = NEW(Execution);
 
@@ -111,6 +133,8 @@ void execution_start(Manager *manager, Attempt *attempt) {
     execution->attempt = attempt;
     execution->assignment.id = attempt->job->id;
     execution->assignment.outcome.exit_code = execution->assignment.interim.exit_code = NO_EXIT_CODE;
+    if (attempt->stores_start)
+        store_suspects_start(execution);
     if (attempt->worker->has_handler)
         return;
     execution->awaits_store = true;
@@ -119,17 +143,6 @@ void execution_start(Manager *manager, Attempt *attempt) {
     Start *start = NEW(Start);
     *start = (Start){{.id = attempt->job->id, .started = wall_now()}, execution};
     store_start_job(manager->store, &start->request, on_start_stored);
-}
-
-static void on_doom_stored(StoreRequest *request) {
-    free(OWNER(request, DoomJob, request));
-}
-
-void execution_doom(const Execution *execution) {
-    DoomJob *doom = NEW(DoomJob);
-
-    doom->id = execution->assignment.id;
-    store_doom_job(execution->manager->store, doom, on_doom_stored);
 }
 
 void execution_lingers(Execution *execution) {
@@ -147,6 +160,8 @@ static void end_attempt(Execution *execution, Outcome outcome, OutputFiles files
     }
     if (execution->assigned && !execution->assignment.batch->payloads)
         group_commit_lap_ended(&manager->group_commit, &execution->lap, manager->scheduler.now);
+    if (execution->crash_is_counted)
+        store_uncount_crash(manager->store, execution->assignment.id);
     conclude(manager, TAKE(execution->attempt), execution, outcome, files);
 }
 
@@ -161,7 +176,8 @@ void execution_finish(Execution *execution) {
     attempt->job->goes_alone |= assignment->under_suspicion;
     end_attempt(execution, TAKE(assignment->outcome),
                 assignment->left_scratch_files ? FILES_HAVE_SCRATCH : FILES_SEALED);
-    execution_free(execution);
+    if (!execution->awaits_store)
+        execution_free(execution);
 }
 
 void execution_abandon(Execution *execution) {

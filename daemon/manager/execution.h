@@ -12,6 +12,7 @@ struct Execution {
     bool awaits_store; /* for its start */
     bool assigned;     /* `assignment` is filled in, and with the worker */
     bool lingers;
+    bool crash_is_counted; /* see store/crashes.h */
     size_t payload_size;
     Usec took; /* by its worker's clock, or 0 */
     Assignment assignment;
@@ -38,7 +39,6 @@ void execution_start(Manager *manager, Attempt *attempt);
 /* Completes an assignment that has its batch and its item, and appends it for the caller to send. */
 void execution_assign(Execution *execution, List *assignments);
 
-void execution_doom(const Execution *execution);
 void execution_lingers(Execution *execution);
 
 /* The job gets its outcome, or goes back to the queue if it is a payload that has none. */

@@ -63,6 +63,9 @@ Hold *holds_open(Manager *manager, Batch *batch, Usec due) {
 }
 
 Admission holds_admission(Manager *manager, Batch *batch, Usec due) {
-    return (Admission){batch_lane(&manager->scheduler, batch), .goes_alone = batch->halts,
-                       .hold = holds_open(manager, batch, due)};
+    Admission admission = {batch_lane(&manager->scheduler, batch), .hold = holds_open(manager, batch, due)};
+
+    if (batch->halts)
+        admission.batch = scheduler_batch(&manager->scheduler, batch->id, admission_pool(&admission));
+    return admission;
 }

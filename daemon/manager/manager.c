@@ -22,6 +22,20 @@
 static const unsigned TRIM_AFTER_EVENTS = 100;
 static const Usec TRIM_DELAY = 2 * SECOND;
 
+static void doom_job(Manager *manager, JobId job, Verdict verdict) {
+    IdSet jobs = {0};
+
+    idset_add(&jobs, job);
+    endings_doom(manager, jobs, verdict);
+}
+
+/* It shares the failure's commit, so that a crash cannot undo the halt. */
+static void record_halt(Manager *manager, LiveBatch *batch) {
+    endings_doom(manager, idset_copy(&batch->jobs), VERDICT_HALTED);
+    open_inputs_cancel(manager, batch->id);
+    live_batch_unref(&manager->scheduler, &batch);
+}
+
 static void carry_out(Manager *manager, const Action *action) {
     switch (action->kind) {
     case ACTION_START_WORKER:
@@ -41,7 +55,10 @@ static void carry_out(Manager *manager, const Action *action) {
         execution_abandon(action->attempt->execution);
         break;
     case ACTION_DOOM_JOB:
-        execution_doom(action->attempt->execution);
+        doom_job(manager, action->job, action->verdict);
+        break;
+    case ACTION_HALT_BATCH:
+        record_halt(manager, action->batch);
         break;
     case ACTION_SIGNAL_WORKER:
         workers_signal(action->worker, action->signal);

@@ -44,7 +44,7 @@ struct Manager {
     Usec trim_at;
 
     BatchId last_batch;
-    List observers, attachments, open_inputs, abandoned, subscribers, halts;
+    List observers, attachments, open_inputs, abandoned, subscribers;
     List named_submissions; /* see methods/submission.h */
     Pins pins;
     IdSet orphaned_batches; /* that were open when the last daemon went */

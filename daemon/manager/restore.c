@@ -4,36 +4,54 @@
 
 #include "base/clock.h"
 #include "core/configure.h"
+#include "core/suspect.h"
 #include "exec/capture.h"
 #include "exec/strays.h"
 #include "manager/conclusion.h"
 #include "manager/endings.h"
-#include "manager/halt.h"
 #include "manager/holds.h"
 #include "manager/pools.h"
+#include "store/crashes.h"
 #include "store/recovery.h"
+
+/* A batch that halts because the crash has failed one of its jobs. */
+typedef struct Halt {
+    BatchId batch;
+    Pool *pool;
+} Halt;
 
 typedef struct Restoration {
     Recovery recovery;
     Manager *manager;
     IdSet were_running;
+    Buffer halts; /* an array of Halt, for when all jobs have been restored */
 
     /* Of the last span, and most likely of the next. */
     BatchId batch;
     Usec due;
     bool has_begun;
+    int crashes;
     Admission admission;
 } Restoration;
 
-/* A command that has started is a span of its own. Returns when it is tried again, or 0. */
+static Verdict crash_verdict(const UnfinishedSpan *span) {
+    if (span->kind == BATCH_ATTACHED)
+        return VERDICT_CALLER_CUT_OFF;
+    if (span->doomed == DOOMED_BY_CANCEL)
+        return VERDICT_CANCELLED;
+    return span->payloads ? VERDICT_CAUSES_CRASHES : VERDICT_CRASH;
+}
+
+/* A job whose start was stored is a span of its own. Returns when it is tried again, or 0. */
 static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
     EndJobs end = {.outcome.exit_code = NO_EXIT_CODE, .attempt = span->attempts, .files = FILES_UNFLUSHED};
     JobId id = span->ids.first;
 
-    capture_salvage(manager->instance->site.output_directory, id, span->attempts, &end.outcome);
-    outcome_impose(&end.outcome, span->kind == BATCH_ATTACHED       ? VERDICT_CALLER_CUT_OFF
-                                 : span->doomed == DOOMED_BY_CANCEL ? VERDICT_CANCELLED
-                                                                    : VERDICT_CRASH);
+    if (span->payloads)
+        end.started = manager->started; /* the store does not know when it really began */
+    else
+        capture_salvage(manager->instance->site.output_directory, id, span->attempts, &end.outcome);
+    outcome_impose(&end.outcome, crash_verdict(span));
     if (log_limit_allows(&manager->failure_log, "jobs that fail"))
         log_about(LOG_WARNING, (LogSubject){.job = id}, "job %" PRId64 " %s: %s", id,
                   job_state_name(end.outcome.state), end.outcome.reason);
@@ -44,34 +62,49 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     return end.retry_at;
 }
 
-static void halt_if_asked(Manager *manager, const UnfinishedSpan *span) {
-    CLEANUP(lane_unref) Lane *lane = batch_lane(&manager->scheduler, span->whole);
-
-    if (span->halts && !span->doomed)
-        halt_batch(manager, span->batch, lane);
-}
-
 /* A job that has been tried has had all that it waited for. */
 static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) {
     Scheduler *scheduler = &self->manager->scheduler;
     Admission *admission = &self->admission;
     bool has_begun = span->tries > 0;
 
-    if (self->batch != span->batch || self->due != due || self->has_begun != has_begun) {
-        Admission last = *admission;
+    if (self->batch != span->batch || self->due != due || self->has_begun != has_begun ||
+        self->crashes != span->crashes) {
+        Admission last = TAKE(*admission);
         admission->lane = scheduler_lane(scheduler, span->pool, span->user, &span->needs, span->payloads);
-        admission->goes_alone = span->halts;
+        admission->batch =
+            span->halts ? scheduler_batch(scheduler, span->batch, admission_pool(admission)) : NULL;
         admission->hold = holds_open(self->manager, has_begun ? NULL : span->whole, due);
+        admission_note_crashes(admission, span->crashes);
         admission_clear(scheduler, &last);
         self->batch = span->batch;
         self->due = due;
         self->has_begun = has_begun;
+        self->crashes = span->crashes;
     }
     admission->priority = span->priority;
 
     Usec age = MAX(self->manager->started - MAX(span->submitted, due), 0);
     for (JobId id = span->ids.first; id <= span->ids.last; id++)
         scheduler_restore_job(scheduler, admission, id)->queued_at -= age;
+}
+
+static void interrupt_job(Restoration *self, const UnfinishedSpan *span, Pool *pool) {
+    Usec due = end_attempt(self->manager, span, pool);
+
+    if (due)
+        queue_span(self, span, due);
+    else if (span->halts && !span->doomed)
+        buffer_add(&self->halts, &(Halt){span->batch, pool}, sizeof(Halt));
+}
+
+/* Its last delivery becomes an attempt. If it has retries, it stays isolated for those. */
+static void convict_payload(Restoration *self, UnfinishedSpan span, Pool *pool) {
+    store_uncount_crash(self->manager->store, span.ids.first);
+    span.crashes--;
+    span.attempts++;
+    span.tries++;
+    interrupt_job(self, &span, pool);
 }
 
 static void end_unstarted(Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
@@ -98,14 +131,12 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
     Pool *pool = scheduler_restore_pool(&self->manager->scheduler, span->pool);
 
     if (span->state == JOB_RUNNING && !span->payloads) {
-        Usec due = end_attempt(self->manager, span, pool);
         idset_add(&self->were_running, span->ids.first);
-        if (due)
-            queue_span(self, span, due);
-        else
-            halt_if_asked(self->manager, span);
+        interrupt_job(self, span, pool);
     } else if (span->doomed || span->kind == BATCH_ATTACHED) {
         end_unstarted(self->manager, span, pool);
+    } else if (span->crashes >= CRASHES_TO_CONVICT) {
+        convict_payload(self, *span, pool);
     } else {
         queue_span(self, span, plausible_due(self->manager, span, pool));
     }
@@ -146,14 +177,14 @@ static void end_strays(const Manager *manager, const IdSet *jobs) {
 
 static void follow_file(Manager *manager) {
     AUTO_BUFFER Buffer changes = {0};
-    AUTO_BUFFER Buffer objections = scheduler_objections(&manager->scheduler);
+    AUTO_FREE char *conflict = scheduler_find_conflict(&manager->scheduler);
 
     pools_follow_file(manager, &changes);
     FOR_EACH_WORD(change, &changes)
         log_info("%s", change);
     /* Refusing to start would leave no way to cancel them. */
-    if (objections.size > 0)
-        log_warning("%s; they wait until the configuration has that again", objections.data);
+    if (conflict)
+        log_warning("%s; they wait until the configuration has that again", conflict);
 }
 
 int manager_restore(Manager *manager) {
@@ -171,7 +202,13 @@ int manager_restore(Manager *manager) {
     manager->orphaned_batches = self.recovery.open_batches;
     end_strays(manager, &self.were_running);
     admission_clear(&manager->scheduler, &self.admission);
+    FOR_EACH_IN_ARRAY(const Halt, halt, &self.halts)
+        scheduler_halt_batch(&manager->scheduler, halt->batch, halt->pool);
+    if (self.recovery.crashes >= CRASHES_TO_SUSPECT)
+        scheduler_suspect_next_payloads(&manager->scheduler);
+    store_note_daemon_started(manager->store);
     follow_file(manager);
+    buffer_free(&self.halts);
     idset_free(&self.recovery.interrupted);
     idset_free(&self.were_running);
     return r;

@@ -4,6 +4,7 @@
 
 #include "manager/execution.h"
 #include "manager/manager.h"
+#include "store/crashes.h"
 
 static const Usec QUIET_ENOUGH = 250 * MSEC, ANSWERING_MAX = 5 * SECOND;
 
@@ -53,6 +54,7 @@ bool shutdown_advance(Manager *manager, Usec *due) {
     } else if (shutdown->phase == PHASE_ANSWERING && has_answered(manager, due)) {
         instance_mark_stopped(manager->instance, true);
         server_stop_listening(&manager->server);
+        store_note_daemon_stopped(manager->store);
         manager->pins.daemon_is_exiting = true;
         server_hang_up(&manager->server);
     } else if (shutdown->phase != PHASE_HANGING_UP ||

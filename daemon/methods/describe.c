@@ -92,6 +92,10 @@ static void put_times(json_t *object, const Scheduler *scheduler, const JobRecor
     bool with_handler = job && job_shown_state(job) == JOB_RUNNING;
 
     put(object, "attempts", json_integer(record->attempts + with_handler));
+    /* A delivery whose start was stored is among the crashes until it ends. */
+    if (record->batch->payloads)
+        put(object, "deliveries",
+            json_integer(record->attempts + record->crashes + (with_handler && !job->attempt->stores_start)));
     put(object, "submitted", time_to_json(record->submitted));
     put(object, "started",
         time_to_json(with_handler ? wall_now() - (scheduler->now - job->attempt->worker->since)

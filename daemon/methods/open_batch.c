@@ -46,7 +46,7 @@ static void adopt_batch(Submission *submission) {
     Admission stored = holds_admission(submission->manager, submission->batch, submission->add.due);
     submission->admission.lane = stored.lane;
     submission->admission.hold = stored.hold;
-    submission->admission.goes_alone = stored.goes_alone;
+    submission->admission.batch = stored.batch;
     admission_clear(&submission->manager->scheduler, &asked);
 }
 

@@ -154,7 +154,7 @@ Lane *require_lane(Call *call, const Batch *batch) {
         if (!require_resource(call, word))
             return NULL;
     CLEANUP(lane_unref) Lane *lane = batch_lane(scheduler, batch);
-    const Resource *lacking = lane_lacks(scheduler, lane, SUPPLY_EXISTING);
+    const Resource *lacking = lane_lacks(lane, SUPPLY_EXISTING);
     bool too_many = lane->share->lanes.size > LANES_MAX;
     if (lacking)
         call_fail(call, ERROR_BAD_INPUT, "the job needs %" PRId64 " slots of %s, which has only %" PRId64,
@@ -195,7 +195,8 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add) 
     }
     batch->id = ++call->manager->last_batch;
     batch->pool = xstrdup(pool->name);
-    admission->goes_alone = batch->halts;
+    if (batch->halts)
+        admission->batch = scheduler_batch(&call->manager->scheduler, batch->id, pool);
     admission->lane = require_lane(call, batch);
     return admission->lane && require_storage(call, admission);
 }

@@ -42,9 +42,7 @@ static const char *check_batch(const Call *call, const Batch *batch, const Lane 
         return "it was started with `run`, and its caller has gone";
     if (!lane_suits_pool(lane))
         return "its pool has changed its kind";
-    return lane_lacks(&call->manager->scheduler, lane, SUPPLY_EXISTING)
-               ? "it needs more than the configuration has"
-               : NULL;
+    return lane_lacks(lane, SUPPLY_EXISTING) ? "it needs more than the configuration has" : NULL;
 }
 
 static int64_t admitted_before(const Retry *self, const EndedSpan *span) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "core/block.h"
 #include "manager/handlers.h"
 
 json_t *describe_start_failure(const Pool *pool, bool with_last_words) {
@@ -25,45 +26,65 @@ json_t *describe_start_failure(const Pool *pool, bool with_last_words) {
 json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
     const char *name = pool->name;
 
-    if (!pool->configured)
+    switch (pool_block(scheduler, pool)) {
+    case BLOCK_POOL_REMOVED:
         return json_sprintf(
             "pool %s has left the configuration; put it back, or end its jobs with `wpctl cancel --all -p %s`",
             name, name);
-    if (scheduler->stopping)
+    case BLOCK_STOPPING:
         return json_string("the daemon is stopping; nothing starts until it is back");
-    if (scheduler->disk_is_full)
+    case BLOCK_DISK_FULL:
         return json_string("the disk is full; nothing starts until there is room");
-    if (pool->paused)
+    case BLOCK_PAUSED:
         return json_sprintf("pool %s is paused; nothing starts until `wpctl resume -p %s`", name, name);
-    if (pool_bounds(pool).max == 0)
+    case BLOCK_NO_WORKERS:
         return json_sprintf("pool %s has no workers; nothing starts until `wpctl add -p %s`", name, name);
-    return NULL;
+    default:
+        return NULL;
+    }
+}
+
+static json_t *describe_block(const Scheduler *scheduler, const Lane *lane, Block block) {
+    const char *pool = lane->share->pool->name;
+
+    switch (block.reason) {
+    case BLOCK_WRONG_KIND:
+        return json_sprintf("pool %s has changed its kind since; restore that, or cancel the job", pool);
+    case BLOCK_ISOLATED:
+        return json_string("it was with a handler at two crashes, and such payloads run one at a time");
+    case BLOCK_RESOURCE_TAKEN:
+        return json_sprintf("it needs %" PRId64 " of %s, and %" PRId64 " of its %" PRId64 " slots are free",
+                            lane_need(lane, block.resource), block.resource->name,
+                            resource_supply(block.resource, SUPPLY_FREE), block.resource->size);
+    case BLOCK_POOL_BUSY:
+        return json_sprintf("every worker of pool %s is busy", pool);
+    case BLOCK_RESOURCE_CLAIMED:
+        return json_sprintf("a job ahead of it is waiting for %s", block.resource->name);
+    case BLOCK_YIELDING:
+        return json_sprintf("pool %s starts no handler while another pool waits for its resources", pool);
+    case BLOCK_TOTAL_WORKERS:
+        return json_sprintf("pool %s cannot start another worker now, because of max_total_workers", pool);
+    default:
+        if (block.until)
+            return json_sprintf("pool %s could not start a worker, and tries again in %s", pool,
+                                format_duration(block.until - scheduler->now).text);
+        return json_sprintf("pool %s cannot start another worker now", pool);
+    }
 }
 
 static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
     const Pool *pool = job_pool(job);
-    const Resource *taken = lane_lacks(scheduler, job->lane, SUPPLY_FREE);
-    const Resource *claimed = lane_lacks(scheduler, job->lane, SUPPLY_UNCLAIMED);
+    Block block = lane_block(scheduler, job->lane, NULL);
     json_t *standstill = describe_standstill(scheduler, pool);
 
     if (standstill)
         return standstill;
-    if (!lane_suits_pool(job->lane))
-        return json_sprintf("pool %s has changed its kind since; restore that, or cancel the job",
-                            pool->name);
-    if (pool->handlers && pool->failing && pool->handlers->failure && pool_ready_workers(pool) == 0)
+    if (block.reason != BLOCK_WRONG_KIND && pool->handlers && pool->failing && pool->handlers->failure &&
+        pool_ready_workers(pool) == 0)
         return json_sprintf("the handler of pool %s does not start; see `wpctl status`", pool->name);
     if (job->state == JOB_RUNNING)
         return json_sprintf("%s is starting for it", job->attempt->worker->name);
-    if (taken)
-        return json_sprintf("it needs %" PRId64 " of %s, and %" PRId64 " of its %" PRId64 " slots are free",
-                            lane_need(job->lane, taken), taken->name, MAX(taken->size - taken->taken, 0),
-                            taken->size);
-    if (pool_places_taken(pool) >= pool_bounds(pool).max)
-        return json_sprintf("every worker of pool %s is busy", pool->name);
-    if (claimed)
-        return json_sprintf("a job ahead of it is waiting for %s", claimed->name);
-    return json_sprintf("pool %s cannot start another worker now", pool->name);
+    return describe_block(scheduler, job->lane, block);
 }
 
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record) {

@@ -15,7 +15,7 @@ enum {
 
 /* They follow the columns that say which jobs, their state, their attempt and what came before. */
 #define SHARED_COLUMNS                                                                                       \
-    "j.batch, j.position - j.id, j.priority, j.submitted, o.sequence, o.job - o.size + 1, " OUTCOME_COLUMNS
+    "j.batch, j.position - j.id, j.priority, j.crashes, j.submitted, o.sequence, o.job - o.size + 1, " OUTCOME_COLUMNS
 #define SPAN_COLUMNS "j.id, j.size, j.state, j.attempts, j.started, j.previous, " SHARED_COLUMNS
 #define PAST_COLUMNS "o.state, o.attempt, o.started, o.previous, " SHARED_COLUMNS
 
@@ -75,6 +75,7 @@ static bool read_span(Query *row, const Page *page, Span *span) {
     shared->batch = batch_load(row->db, row_integer(row));
     span->position_less_id = row_integer(row);
     shared->priority = (int)row_integer(row);
+    shared->crashes = (int)row_integer(row);
     shared->submitted = row_integer(row);
     shared->sequence = row_integer(row);
     span->results_from = row_integer(row);

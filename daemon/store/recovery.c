@@ -9,7 +9,7 @@
 static void find_spans(Database *db, Recovery *recovery) {
     AUTO_QUERY Query row = db_query(
         db,
-        "SELECT j.id, j.size, j.state, j.priority, j.attempts, j.attempts - j.attempts_before, j.submitted, j.due, j.doomed, b.id, b.pool, b.uid, b.kind, b.payloads,"
+        "SELECT j.id, j.size, j.state, j.priority, j.attempts, j.attempts - j.attempts_before, j.crashes, j.submitted, j.due, j.doomed, b.id, b.pool, b.uid, b.kind, b.payloads,"
         " b.halts, b.needs, b.has_dependencies"
         " FROM jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch"
         " WHERE j.outcome IS NULL");
@@ -20,6 +20,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.priority = (int32_t)row_integer(&row);
         span.attempts = (int)row_integer(&row);
         span.tries = (int)row_integer(&row);
+        span.crashes = (int)row_integer(&row);
         span.submitted = row_integer(&row);
         span.due = row_integer(&row);
         span.doomed = (Doom)row_integer(&row);
@@ -30,7 +31,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.payloads = row_integer(&row);
         span.halts = row_integer(&row);
         row_buffer(&row, &span.needs);
-        if (row_integer(&row) || span.state == JOB_RUNNING)
+        if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)
             span.whole = batch_load(db, span.batch);
         if (!db->error)
             recovery->found_span(recovery, &span);
@@ -84,6 +85,7 @@ int store_recover(Store *store, Recovery *recovery) {
                          sql_integer(recovery->interrupted_since)),
                 &recovery->interrupted);
     collect_ids(db_query(db, "SELECT id FROM batches WHERE input = 1"), &recovery->open_batches);
+    recovery->crashes = db_integer(db, "SELECT crashes FROM daemon");
     find_usage(db, recovery);
     find_pools(db, recovery);
     pins_recover(db, recovery);

@@ -9,7 +9,7 @@ typedef struct UnfinishedSpan {
     IdRange ids;
     JobState state;
     int32_t priority;
-    int attempts, tries;
+    int attempts, tries, crashes;
     Usec submitted, due;
     Doom doomed;
     BatchId batch;
@@ -20,7 +20,7 @@ typedef struct UnfinishedSpan {
     /* These last only as long as the call. */
     const char *pool;
     Buffer needs;
-    Batch *whole; /* NULL unless it runs, or depends on other jobs */
+    Batch *whole; /* NULL unless it runs, has been in a crash, or depends on other jobs */
 } UnfinishedSpan;
 
 typedef struct Recovery {
@@ -33,6 +33,7 @@ typedef struct Recovery {
 
     Usec interrupted_since;
 
+    int64_t crashes; /* of the daemon, since it last stopped cleanly */
     JobId last_job;
     BatchId last_batch;
     IdSet interrupted;

@@ -122,44 +122,20 @@ void store_start_job(Store *store, StartJob *start, StoreDone done) {
                 (StoreRequest){.apply = start_job, .done = done, .insists = true, .patient = true});
 }
 
-static void doom_job(Database *db, StoreRequest *request) {
-    JobId id = OWNER(request, DoomJob, request)->id;
+/* A cancel outweighs a halt. */
+static void doom_jobs(Database *db, StoreRequest *request) {
+    const DoomJobs *doom = OWNER(request, DoomJobs, request);
 
-    spans_isolate(db, (IdRange){id, id});
-    db_run(db, "UPDATE jobs SET doomed = ? WHERE id = ? AND outcome IS NULL", sql_integer(DOOMED_BY_CANCEL),
-           sql_integer(id));
-}
-
-void store_doom_job(Store *store, DoomJob *doom, StoreDone done) {
-    store_write(store, &doom->request, (StoreRequest){.apply = doom_job, .done = done, .insists = true});
-}
-
-static void doom_range(Database *db, BatchId batch, IdRange ids, JobState state) {
-    db_run(
-        db,
-        "UPDATE jobs INDEXED BY unfinished_jobs SET doomed = ? WHERE outcome IS NULL AND id BETWEEN ? AND ?"
-        " AND batch = ? AND state = ? AND NOT doomed",
-        sql_integer(DOOMED_BY_HALT), sql_integer(ids.first), sql_integer(ids.last), sql_integer(batch),
-        sql_integer(state));
-}
-
-static void doom_batch(Database *db, StoreRequest *request) {
-    const DoomBatch *doom = OWNER(request, DoomBatch, request);
-    Value batch = sql_integer(doom->batch);
-    JobId first = db_integer(db, "SELECT first_job FROM batches WHERE id = ?", batch);
-    JobId last = db_integer(db, "SELECT last_job FROM batches WHERE id = ?", batch);
-
-    doom_range(db, doom->batch, (IdRange){first, last}, JOB_RUNNING);
-    for (const IdRange *spared = NULL; first <= last; first = spared ? spared->last + 1 : last + 1) {
-        spared = idset_range_from(&doom->spared, first);
-        IdRange gap = {first, spared ? MIN(spared->first - 1, last) : last};
-        spans_isolate(db, gap);
-        doom_range(db, doom->batch, gap, JOB_QUEUED);
+    FOR_EACH_RANGE(range, &doom->ids) {
+        spans_isolate(db, *range);
+        db_run(db, "UPDATE jobs SET doomed = ? WHERE id BETWEEN ? AND ? AND outcome IS NULL AND doomed != ?",
+               sql_integer(doom->doom), sql_integer(range->first), sql_integer(range->last),
+               sql_integer(DOOMED_BY_CANCEL));
     }
 }
 
-void store_doom_batch(Store *store, DoomBatch *doom, StoreDone done) {
-    store_write(store, &doom->request, (StoreRequest){.apply = doom_batch, .done = done, .insists = true});
+void store_doom_jobs(Store *store, DoomJobs *doom, StoreDone done) {
+    store_write(store, &doom->request, (StoreRequest){.apply = doom_jobs, .done = done, .insists = true});
 }
 
 static void set_priority(Database *db, StoreRequest *request) {

@@ -62,23 +62,14 @@ typedef enum Doom {
     DOOMED_BY_HALT,
 } Doom;
 
-/* Records that a running job has been cancelled. */
-typedef struct DoomJob {
+/* Records that unfinished jobs are about to be cancelled, or that a running command has no retry. */
+typedef struct DoomJobs {
     StoreRequest request;
-    JobId id;
-} DoomJob;
+    IdSet ids;
+    Doom doom;
+} DoomJobs;
 
-void store_doom_job(Store *store, DoomJob *doom, StoreDone done);
-
-/* Records that a batch's queued jobs are about to be cancelled, and that its running commands have no retry.
- */
-typedef struct DoomBatch {
-    StoreRequest request;
-    BatchId batch;
-    IdSet spared; /* those with handlers, which the store has as queued */
-} DoomBatch;
-
-void store_doom_batch(Store *store, DoomBatch *doom, StoreDone done);
+void store_doom_jobs(Store *store, DoomJobs *doom, StoreDone done);
 
 typedef struct SetPriority {
     StoreRequest request;

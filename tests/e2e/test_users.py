@@ -122,6 +122,7 @@ class Rights(Shared):
         calls = [("Submit", dict(argv=["true"], pool="closed"), refused), ("Run", dict(argv=["true"], pool="closed"), refused),
                  ("OpenBatch", dict(argv=["true"], pool="closed"), refused), ("AddItems", dict(items=["x"]), "io.wpd.Manager.BatchClosed"),
                  ("Signal", dict(id=2, signal=15), refused), ("Follow", dict(batch=batch), "io.wpd.Manager.NoSuchJob"),
+                 ("ReadOutcome", dict(id=1, sequence=1), refused),
                  ("ReadOutput", dict(id=1, descriptors=True), refused), ("ReadOutput", dict(id=2, wait=True), refused),
                  ("Wait", dict(label="SECRET"), "io.wpd.Manager.NoSuchJob"), ("Wait", dict(ids=[1]), None), ("Status", {}, None),
                  ("Retry", dict(ids=[1]), refused), ("Clean", dict(ids=[1]), refused), ("Clean", dict(all=True), None),

@@ -102,7 +102,8 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
         return;
     LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
         LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-            assert_true(lane->jobs.size == 0 || waits_for_a_resource(scheduler, lane));
+            assert_true(lane->jobs.size == 0 || waits_for_a_resource(scheduler, lane) ||
+                        (lane->isolated && scheduler->isolated_running > 0));
 }
 
 void census_free(Census *census) {

@@ -2,7 +2,9 @@
  * run to their end, which they cannot if a deadlock was let in. SEED chooses other episodes. */
 #include <stdio.h>
 
+#include "core/dispatch.h"
 #include "core/renewal.h"
+#include "core/suspect.h"
 #include "invariants.h"
 #include "testing.h"
 
@@ -55,7 +57,9 @@ typedef struct Simulation {
 } Simulation;
 
 /* So that a run which never meets the hard cases fails. */
-static struct { int64_t guests, deadlocks, leaks, reloads_refused, written_ahead, yields, drops; } seen;
+static struct {
+    int64_t guests, deadlocks, leaks, reloads_refused, written_ahead, yields, drops, halts;
+} seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
     return (unsigned)rand_r(&simulation->seed) % (unsigned)sides;
@@ -108,6 +112,10 @@ static void hang_up(Simulation *simulation, Client *client) {
     idset_free(&client->jobs);
 }
 
+static LiveBatch *any_batch_of(Simulation *simulation, Pool *pool) {
+    return scheduler_batch(&simulation->world.scheduler, 2 * pool->name[0] + roll(simulation, 2), pool);
+}
+
 static void submit(Simulation *simulation) {
     Scheduler *scheduler = &simulation->world.scheduler;
     Client *client = &simulation->clients[roll(simulation, CLIENTS)];
@@ -122,6 +130,10 @@ static void submit(Simulation *simulation) {
         (Admission){world_lane(&simulation->world, pool, roll(simulation, 2),
                                pool->limits.has_handler ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
                     (int32_t)roll(simulation, 3), parent ? parent->job->id : 0, roll(simulation, 2)};
+    if (roll(simulation, 4) == 0)
+        admission->batch = any_batch_of(simulation, pool);
+    if (pool->limits.has_handler && roll(simulation, 5) == 0)
+        admission_note_crashes(admission, CRASHES_TO_ISOLATE);
     if (roll(simulation, 5) == 0)
         admission->hold = hold_new(scheduler, scheduler->now + roll(simulation, 2) * MINUTE);
     if (admission->hold && any_job(simulation))
@@ -160,9 +172,12 @@ static bool finish(World *world, Attempt *attempt) {
     seen.guests += attempt->host != NULL;
     seen.written_ahead += attempt->worker->attempts.size > 1;
     seen.yields += attempt->worker->pool->yields_to != NULL;
-    if (attempt->verdict == VERDICT_TIMEOUT && !attempt->doomed) {
+    if (attempt->verdict == VERDICT_TIMEOUT && attempt_may_be_retried(attempt)) {
         idset_remove(&world->started, attempt->job->id);
         scheduler_attempt_deferred(&world->scheduler, attempt, 0);
+    } else if (attempt->verdict == VERDICT_NONE && attempt->job->id % 5 == 0) {
+        world->finished++;
+        scheduler_attempt_ended(&world->scheduler, attempt, JOB_FAILED);
     } else {
         world_end_attempt(world, attempt);
     }
@@ -258,12 +273,13 @@ static void drain(World *world) {
         LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
             LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
                 pool->limits.has_handler = lane->payloads; /* one that has left the file returns as it was */
-        if (pool->limits.has_handler)
-            pool->limits.min_workers = 0; /* or undoing a `remove` could take a slot for good */
+        if (pool->limits.has_handler || !pool->configured)
+            pool->limits.min_workers = 0; /* or undoing a `remove` could take a slot or a worker for good */
         pool->configured = true;
         pool->paused = false;
         pool->offset = pool->grow_after = 0;
     }
+    dispatch_unpark_all(&world->scheduler);
     do {
         world_settle(world);
     } while (finish_one(world));
@@ -277,6 +293,8 @@ static void run_episode(unsigned seed) {
     world_init(world, configs[seed % COUNT_OF(configs)]);
     scheduler_restore_pool(&world->scheduler, "c");
     world->workers_hang_back = true;
+    if (seed % 2) /* there are too few lanes here to pass the real number */
+        world->scheduler.lanes_looked_at = 1;
     for (int event = 0; event < EVENTS; event++) {
         happen(&simulation);
         world_settle(world);
@@ -289,6 +307,7 @@ static void run_episode(unsigned seed) {
         assert_false(client->admission.in_line);
         hang_up(&simulation, client);
     }
+    seen.halts += world->halts;
     census_free(&simulation.census);
     world_free(world);
 }
@@ -302,7 +321,7 @@ TEST(a_million_random_events) {
     for (current_seed = first; current_seed < first + EPISODES; current_seed++)
         run_episode(current_seed);
     assert_true(MIN(MIN(seen.guests, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
-    assert_true(MIN(MIN(seen.written_ahead, seen.yields), seen.drops) > 100);
+    assert_true(MIN(MIN(seen.written_ahead, seen.yields), MIN(seen.drops, seen.halts)) > 100);
 }
 
 int main(void) {

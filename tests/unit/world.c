@@ -50,6 +50,7 @@ void world_free(World *world) {
     scheduler_free(scheduler);
     settings_free(&world->settings);
     idset_free(&world->started);
+    idset_free(&world->barred);
     idset_free(&world->ended_unstarted);
 }
 
@@ -64,6 +65,7 @@ static void start_job(World *world, Attempt *attempt) {
     assert_true(attempt->job->lane->payloads || !idset_contains(&world->started, world->last_started));
     assert_int_equal(attempt->job->lane->payloads, attempt->worker->has_handler);
     assert_false(idset_contains(&world->ended_unstarted, world->last_started));
+    assert_false(idset_contains(&world->barred, world->last_started));
     idset_add(&world->started, world->last_started);
     scheduler_attempt_launched(&world->scheduler, attempt, NEVER);
 }
@@ -87,6 +89,12 @@ static void carry_out(World *world, const Action *action) {
             world_end_attempt(world, action->attempt);
         else
             scheduler_attempt_returned(&world->scheduler, action->attempt);
+        break;
+    case ACTION_HALT_BATCH:
+        world->halts++;
+        FOR_EACH_RANGE(range, &action->batch->jobs)
+            idset_add_range(&world->barred, *range);
+        live_batch_unref(&world->scheduler, &(LiveBatch *){action->batch});
         break;
     case ACTION_DOOM_JOB:
     case ACTION_WRITE_OFF_WORKER:

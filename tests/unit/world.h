@@ -9,6 +9,8 @@ typedef struct World {
     Usec due;               /* from the last tick */
     bool workers_hang_back; /* they stay starting until the test says otherwise */
     IdSet started, ended_unstarted;
+    IdSet barred; /* jobs that must not start any more, as they are being cancelled */
+    int halts;
     JobId last_started;
     int last_signal;
     int waits_ended;

@@ -1,0 +1,35 @@
+#include "core/suspect.h"
+
+/* More than a handler can have had. If the guilty one lies further on, the next crash finds it nearer. */
+static const int64_t SUSPECTS_A_POOL = 4096;
+
+void scheduler_suspect_next_payloads(Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        pool->suspects_left = SUSPECTS_A_POOL;
+        pool->last_suspect = scheduler->last_id;
+    }
+}
+
+void admission_note_crashes(Admission *admission, int crashes) {
+    Lane *usual = admission->lane;
+
+    admission->was_in_crash = crashes > 0;
+    if (crashes < CRASHES_TO_ISOLATE)
+        return;
+    admission->lane = pool_lane(usual->share->pool, usual->share->user, (Needs){0}, true, true);
+    lane_unref(&usual);
+}
+
+bool job_is_suspect(const Job *job) {
+    const Pool *pool = job_pool(job);
+
+    return job->was_in_crash ||
+           (pool->suspects_left > 0 && job->id <= pool->last_suspect && job->lane->payloads);
+}
+
+bool suspect_take(const Job *job) {
+    bool is_suspect = job_is_suspect(job);
+
+    job_pool(job)->suspects_left -= is_suspect && !job->was_in_crash;
+    return is_suspect;
+}

@@ -1,0 +1,26 @@
+/* Finding a payload that takes the daemon or the machine down.
+ *
+ * The start of a payload is not stored, so after a crash nothing says which ones were with handlers. So after
+ * repeated crashes the next payloads of each pool are suspects: each goes to a handler alone, and its start
+ * is stored first. One that is found in a crash stays a suspect. After its second crash it is isolated, which
+ * means that only one such payload runs at a time. At its third it is known to be guilty, and is interrupted.
+ */
+#pragma once
+
+#include "core/scheduler.h"
+
+enum {
+    CRASHES_TO_SUSPECT = 2, /* of the daemon, with no clean stop between them */
+    CRASHES_TO_ISOLATE = 2, /* of a payload */
+    CRASHES_TO_CONVICT = 3,
+};
+
+/* At start-up. Suspects are found among the jobs that there are by now. */
+void scheduler_suspect_next_payloads(Scheduler *scheduler);
+
+/* For a stored payload that has been in that many crashes. It may change the admission's lane. */
+void admission_note_crashes(Admission *admission, int crashes);
+
+/* For the rest of the core. The second is for a job that starts, and answers as the first. */
+bool job_is_suspect(const Job *job);
+bool suspect_take(const Job *job);

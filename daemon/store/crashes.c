@@ -1,0 +1,50 @@
+#include "store/crashes.h"
+
+#include "store/spans.h"
+
+static void count_crash(Database *db, StoreRequest *request) {
+    const CountCrash *count = OWNER(request, CountCrash, request);
+
+    spans_isolate(db, (IdRange){count->job, count->job});
+    db_run(db, "UPDATE jobs SET crashes = crashes + ? WHERE id = ?", sql_integer(count->change),
+           sql_integer(count->job));
+}
+
+void store_count_crash(Store *store, CountCrash *count, StoreDone done) {
+    store_write(
+        store, &count->request,
+        (StoreRequest){.apply = count_crash, .done = done, .insists = true, .patient = count->change < 0});
+}
+
+static void on_uncounted(StoreRequest *request) {
+    free(OWNER(request, CountCrash, request));
+}
+
+void store_uncount_crash(Store *store, JobId job) {
+    CountCrash *count = NEW(CountCrash);
+
+    *count = (CountCrash){.job = job, .change = -1};
+    store_count_crash(store, count, on_uncounted);
+}
+
+static void on_noted(StoreRequest *request) {
+    free(request);
+}
+
+static void note_started(Database *db, StoreRequest *request) {
+    (void)request;
+    db_run(db, "UPDATE daemon SET crashes = crashes + 1");
+}
+
+static void note_stopped(Database *db, StoreRequest *request) {
+    (void)request;
+    db_run(db, "UPDATE daemon SET crashes = 0");
+}
+
+void store_note_daemon_started(Store *store) {
+    store_write(store, NEW(StoreRequest), (StoreRequest){.apply = note_started, .done = on_noted});
+}
+
+void store_note_daemon_stopped(Store *store) {
+    store_write(store, NEW(StoreRequest), (StoreRequest){.apply = note_stopped, .done = on_noted});
+}
