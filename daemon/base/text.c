@@ -30,6 +30,24 @@ size_t utf8_cut(Slice text, size_t size_max) {
     return size;
 }
 
+char *without_middle(Slice text, size_t size_max) {
+    if (text.size <= size_max)
+        return xasprintf("%.*s", (int)text.size, text.data);
+
+    size_t head = utf8_cut(text, size_max / 2), tail = text.size - size_max / 2, reach = size_max / 8;
+    const char *head_break = memrchr(text.data + head - reach, '\n', reach);
+    const char *tail_break = memchr(text.data + tail, '\n', reach);
+
+    if (head_break)
+        head = (size_t)(head_break + 1 - text.data);
+    if (tail_break)
+        tail = (size_t)(tail_break - text.data);
+    while (tail < text.size && (text.data[tail] & 0xc0) == 0x80)
+        tail++;
+    return xasprintf("%.*s[... %zu bytes left out ...]%.*s", (int)head, text.data, tail - head,
+                     (int)(text.size - tail), text.data + tail);
+}
+
 static bool begins_with(Slice text, const char *prefix) {
     return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
@@ -84,6 +102,22 @@ void add_escaped(Buffer *out, const char *text) {
     add_escaping(out, text, "");
 }
 
+void add_escaped_lines(Buffer *out, const char *text, int indent) {
+    AUTO_BUFFER Buffer lines = {0};
+
+    buffer_add_text(&lines, text);
+    while (lines.size > 0 && strchr("\r\n", lines.data[lines.size - 1]))
+        buffer_resize(&lines, lines.size - 1);
+    for (char *rest = lines.data, *line; (line = strsep(&rest, "\n"));) {
+        size_t length = strlen(line);
+        if (length > 0 && line[length - 1] == '\r')
+            line[length - 1] = '\0';
+        add_escaped(out, line);
+        if (rest)
+            buffer_printf(out, "\n%*s", indent, "");
+    }
+}
+
 void add_quoted(Buffer *out, const char *word) {
     bool bare = *word != '\0', printable = true;
 
@@ -111,31 +145,48 @@ char *quoted(const char *word) {
     return buffer_release(&out);
 }
 
+bool is_among(Slice word, const char *names) {
+    for (size_t length = 0; *names; names += length + (names[length] == ' ')) {
+        length = strcspn(names, " ");
+        if (length == word.size && memcmp(names, word.data, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 enum {
     SUGGESTION_LENGTH_MAX = 64
 };
 
-static size_t edit_distance(const char *a, const char *b) {
-    size_t row[SUGGESTION_LENGTH_MAX + 1] = {0}, width = strnlen(b, SUGGESTION_LENGTH_MAX);
-
-    for (size_t j = 0; j <= width; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i] && i < SUGGESTION_LENGTH_MAX; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= width; j++) {
-            size_t replace = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[width];
+static bool same_letter(char a, char b) {
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
+/* How many letters have to be added, dropped, replaced or swapped with a neighbour. */
+static size_t edit_distance(const char *a, const char *b) {
+    uint8_t cost[SUGGESTION_LENGTH_MAX + 1][SUGGESTION_LENGTH_MAX + 1] = {{0}};
+    size_t height = strnlen(a, SUGGESTION_LENGTH_MAX), width = strnlen(b, SUGGESTION_LENGTH_MAX);
+
+    for (size_t i = 0; i <= SUGGESTION_LENGTH_MAX; i++)
+        cost[i][0] = cost[0][i] = (uint8_t)i;
+    for (size_t i = 1; i <= height; i++)
+        for (size_t j = 1; j <= width; j++) {
+            int least = cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]);
+            least = MIN(least, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+                least = MIN(least, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)least;
+        }
+    return cost[height][width];
+}
+
+/* With more than about one slip in four letters it is another word, as "edit" is to "wait". */
 void suggestion_offer(Suggestion *suggestion, const char *known) {
     size_t distance = edit_distance(suggestion->typed, known);
+    size_t length = MIN(strlen(suggestion->typed), strlen(known));
+    bool is_close = distance <= (length + 1) / 4 || (length >= 3 && starts_with(known, suggestion->typed));
 
-    if (distance <= MAX(strlen(known) / 3, 2) && distance < strlen(known) &&
-        (!suggestion->best || distance < suggestion->distance)) {
+    if (is_close && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = known;
         suggestion->distance = distance;
     }

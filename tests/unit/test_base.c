@@ -121,6 +121,15 @@ TEST(words_are_quoted_for_a_shell) {
     }
 }
 
+TEST(a_long_text_keeps_both_ends_in_whole_characters) {
+    AUTO_BUFFER Buffer text = {0};
+
+    for (int i = 0; i < 100; i++)
+        buffer_add_text(&text, "€");
+    AUTO_FREE char *shortened = without_middle(slice_of(&text), 64);
+    assert_string_equal(shortened, "€€€€€€€€€€[... 240 bytes left out ...]€€€€€€€€€€");
+}
+
 TEST(any_bytes_survive_json) {
     static const char data[] = "a\0\xff\xc3\xa9\xc0\x80z";
 
@@ -142,6 +151,7 @@ int main(void) {
         cmocka_unit_test(durations_parse),
         cmocka_unit_test(quantities_print),
         cmocka_unit_test(words_are_quoted_for_a_shell),
+        cmocka_unit_test(a_long_text_keeps_both_ends_in_whole_characters),
         cmocka_unit_test(any_bytes_survive_json),
     };
 
