@@ -17,15 +17,14 @@ enum {
 static const char erase_line[] = "\r\033[K";
 
 static void add_figures(Buffer *out, const Progress *progress, Usec now) {
+    Usec left = estimate_time_left(&progress->estimate, now - progress->began, progress->total);
+
     buffer_printf(out, " %" PRId64 "/%" PRId64 "%s", progress->ended, progress->total,
                   progress->total_is_final ? "" : "+");
     if (progress->failed > 0)
         buffer_printf(out, ", %" PRId64 " failed", progress->failed);
-    if (progress->total_is_final && progress->ended > 0) {
-        double each = (double)(now - progress->began) / (double)progress->ended;
-        Usec left = (Usec)(each * (double)(progress->total - progress->ended));
+    if (progress->total_is_final && left != NEVER)
         buffer_printf(out, ", %s left", format_duration((left / SECOND + 1) * SECOND).text);
-    }
 }
 
 static void add_bar(Buffer *out, const Progress *progress, size_t width) {
@@ -44,6 +43,7 @@ void progress_draw(Progress *progress) {
     AUTO_BUFFER Buffer out = {0};
     Usec now = monotonic_now();
 
+    estimate_update(&progress->estimate, now - progress->began, progress->ended);
     if (!progress->enabled || !progress->label || now - progress->drawn < PROGRESS_INTERVAL)
         return;
     /* One column short, as some terminals wrap on reaching the last. */

@@ -1,12 +1,13 @@
 /* map's progress bar, on standard error. */
 #pragma once
 
-#include "base/units.h"
+#include "map/estimate.h"
 
 typedef struct Progress {
     bool enabled;
     Usec began, drawn;
     bool visible;
+    Estimate estimate;
 
     const char *label;
     int64_t ended, failed, total;

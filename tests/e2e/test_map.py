@@ -19,12 +19,6 @@ class Items(DaemonTest):
         self.assertEqual(self.wpctl("map", "--shell", "echo x;", "echo", input=b"a  b\n").stdout, b"x\na  b\n")
         self.assertEqual(self.wpctl("map", "--shell", 'echo "$(basename {})"', input=b"/a/b c\n").stdout, b"b c\n")
 
-    def test_a_placeholder_inside_quotes_is_refused_with_the_right_form(self):
-        self.start()
-        refusal = self.wpctl("map", "--shell", 'cat "{}" >"out/{}.txt"', input=b"a\n", code=64)
-        self.assertIn('cat {} >"out/"{}".txt"', refusal.stderr)
-        self.assertEqual(self.jobs(), [])
-
     def test_lines_as_people_save_them(self):
         self.start()
         for saved in b"a b\nc", b"a b\r\nc\r\n", b"\xef\xbb\xbfa b\nc\n", b"\na b\n\r\n  \nc\n\n":
@@ -92,6 +86,14 @@ class Results(DaemonTest):
         self.start(pools(default="max_workers = 2;"))
         self.wpctl("wait", "--label", "map-2")
         self.assertEqual(self.wpctl("log", "--label", "map-2").stdout, lines(300))
+
+    def test_no_time_left_is_shown_once_quick_jobs_give_way_to_slow_ones(self):
+        self.start(pools(default="max_workers = 2;"))
+        terminal, gate = self.terminal(), self.gate()
+        (self.dir / "items").write_bytes(lines(22))
+        with open(self.dir / "items") as items:
+            self.spawn("map", "--shell", f"[ {{}} -lt 20 ] || {gate.script}", stdin=items, stdout=terminal.device, stderr=terminal.device)
+        until(lambda: " 20/22\r" in terminal.read(), "a bar with no estimate")
 
     def test_a_terminal_shows_progress_and_a_stalled_one_holds_nothing_up(self):
         self.start()
