@@ -4,6 +4,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "proto/varlink.h"
@@ -21,7 +22,7 @@ json_t *read_payload(const char *argument) {
 
     Slice text = from_input ? slice_of(&input) : slice_of_text(argument);
     if (is_utf16(text))
-        die(EX_DATAERR, "the payload is UTF-16; save it as UTF-8, or pass it through `iconv -f UTF-16`");
+        die(EX_DATAERR, "the payload is UTF-16; " UTF16_ADVICE);
 
     AUTO_FREE char *problem = add_checked_json(&payload, without_byte_order_mark(text));
     if (problem)

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "proto/bytes.h"
@@ -32,6 +33,7 @@ void items_free(ItemReader *reader) {
     buffer_free(&reader->words);
     buffer_free(&reader->payloads);
     buffer_free(&reader->unread);
+    buffer_free(&reader->record.text);
     free(reader->fatal);
 }
 
@@ -50,36 +52,79 @@ static size_t item_size_max(const ItemReader *reader) {
     return reader->form == ITEM_ARGUMENT ? WORD_SIZE_MAX : JSON_SIZE_MAX + KIB;
 }
 
+static bool is_first_item(const ItemReader *reader) {
+    return reader->accepted + reader->refused == 0;
+}
+
+static Slice without_final_returns(Slice line) {
+    while (line.size > 0 && line.data[line.size - 1] == '\r')
+        line.size--;
+    return line;
+}
+
 /* Returns NULL, or why these bytes cannot be the start of a line. */
-static char *check_line(const ItemReader *reader, Slice line) {
+static char *check_line(const ItemReader *reader, Slice line, bool has_newline) {
     if (reader->number == 0 && is_utf16(line))
-        return xstrdup("the input is UTF-16; save it as UTF-8, or pass it through `iconv -f UTF-16`");
+        return xstrdup("the input is UTF-16; " UTF16_ADVICE);
     if (reader->form != ITEM_JSON && memchr(line.data, '\0', line.size))
         return xasprintf("line %" PRId64 " of the input holds a NUL; for items that end in NUL, use -0",
                          reader->number + 1);
+    /* A table whose rows end in CR can still have a newline, inside a cell. */
+    if (reader->number == 0 && (!has_newline || reader->options->colsep) &&
+        memchr(line.data, '\r', without_final_returns(line).size))
+        return xstrdup("the input's lines end in CR alone; pass it through `tr '\\r' '\\n'`");
     return NULL;
 }
 
 static void refuse(ItemReader *reader, const char *why, const char *detail) {
     if (reader->refused++ < REFUSALS_SHOWN_MAX)
         note("%s %" PRId64 " of the input is left out: %s%s", reader->null_separated ? "item" : "line",
-             reader->number + 1, why, detail);
+             reader->item_start, why, detail);
+}
+
+static void refuse_as_too_long(ItemReader *reader) {
+    refuse(reader, "it is longer than ",
+           reader->form == ITEM_ARGUMENT ? "an argument can be (128 KiB)" : "a payload can be (16 MiB)");
+}
+
+static void count_item(ItemReader *reader) {
+    reader->count++;
+    reader->accepted++;
+}
+
+static char first_visible(Slice text) {
+    size_t at = 0;
+
+    while (at < text.size && (text.data[at] == ' ' || text.data[at] == '\t'))
+        at++;
+    return (char)(at < text.size ? text.data[at] : ' ');
+}
+
+/* Whether the line opens an array or an object, and breaks off where a formatter would break it. */
+static bool opens_document(Slice line) {
+    while (line.size > 0 && (line.data[line.size - 1] == ' ' || line.data[line.size - 1] == '\t'))
+        line.size--;
+
+    char first = first_visible(line), last = line.data[line.size - 1];
+    return (first == '[' || first == '{') && (last == '[' || last == '{' || last == ',');
 }
 
 static void add_json_item(ItemReader *reader, Slice item) {
     AUTO_FREE char *problem = add_checked_json(&reader->payloads, item);
-    bool looks_like_text = reader->refused == 0 && reader->form == ITEM_JSON && !strchr("{[\"", item.data[0]);
 
-    if (problem && reader->form == ITEM_JSON && reader->number == 0 &&
-        (slice_is(item, "[") || slice_is(item, "{"))) {
-        reader->fatal = xstrdup(
-            "the input is one JSON document over many lines, and not JSON Lines; pass it through `jq -c '.[]'` or `jq -c .`");
-    } else if (problem) {
-        AUTO_FREE char *why = xasprintf("it is refused as JSON: %s", problem);
-        refuse(reader, why, looks_like_text ? "; for plain lines, use --text" : "");
-    } else {
+    if (!problem) {
+        if (is_first_item(reader))
+            reader->first_is_array = first_visible(item) == '[';
         buffer_add_char(&reader->payloads, '\n');
-        reader->count++;
+        count_item(reader);
+    } else if (is_first_item(reader) && !reader->null_separated && opens_document(item)) {
+        reader->fatal = xasprintf(
+            "the input is one JSON document over many lines, and not JSON Lines; pass it through `jq -c %s`",
+            first_visible(item) == '[' ? "'.[]'" : ".");
+    } else {
+        AUTO_FREE char *why = xasprintf("it is refused as JSON: %s", problem);
+        bool looks_like_text = reader->refused == 0 && !strchr("{[\"", first_visible(item));
+        refuse(reader, why, looks_like_text ? "; for plain lines, use --text" : "");
     }
 }
 
@@ -96,15 +141,21 @@ static void add_text_item(ItemReader *reader, Slice item) {
 }
 
 static void add_argument(ItemReader *reader, Slice item) {
-    AUTO_FREE char *text = reader->options->colsep ? xasprintf("%.*s", (int)item.size, item.data) : NULL;
-    AUTO_FREE char *problem = text ? template_check_item(items_template(reader), text) : NULL;
+    AUTO_FREE char *text = xasprintf("%.*s", (int)item.size, item.data);
+    AUTO_FREE char *problem = template_check_item(items_template(reader), text);
 
+    if (!reader->heading.is_over && !reader->null_separated)
+        reader->fatal = heading_check(&reader->heading, items_template(reader), text, reader->number + 1);
+    if (reader->fatal) {
+        items_drop(reader); /* the titles above the header */
+        return;
+    }
     if (problem) {
         refuse(reader, problem, "");
         return;
     }
     json_array_append_new(reader->arguments, bytes_to_json(item.data, item.size));
-    reader->count++;
+    count_item(reader);
 }
 
 static void add_item(ItemReader *reader, Slice item) {
@@ -115,31 +166,70 @@ static void add_item(ItemReader *reader, Slice item) {
 }
 
 static void add_line(ItemReader *reader, Slice line) {
-    line = without_byte_order_mark(line); /* files that were joined with cat have one at the start of each */
-    while (line.size > 0 && line.data[line.size - 1] == '\r')
-        line.size--;
+    /* Files that were joined with cat have a byte order mark at the start of each. */
+    line = without_final_returns(without_byte_order_mark(line));
     if (strspn(line.data, " \t") < line.size)
         add_item(reader, line);
 }
 
-/* An item that is not `whole` goes on in input that has not been read yet. */
-static void take(ItemReader *reader, Slice item, bool whole) {
-    if (!reader->null_separated && !reader->skipping)
-        reader->fatal = check_line(reader, item);
-    if (reader->fatal)
+static void add_to_record(ItemReader *reader, Slice part, bool ends_line) {
+    const char *colsep = reader->options->colsep;
+    Record *record = &reader->record;
+
+    if (!record->is_open) {
+        record_begin(record, colsep);
+        part = without_byte_order_mark(part);
+    }
+    record_add(record, ends_line ? without_final_returns(part) : part, ends_line);
+    if (record->is_open)
         return;
-    if (!reader->skipping && item.size > item_size_max(reader))
-        refuse(reader, "it is longer than ",
-               reader->form == ITEM_ARGUMENT ? "an argument can be (128 KiB)" : "a payload can be (16 MiB)");
-    else if (!reader->skipping)
-        (reader->null_separated ? add_item : add_line)(reader, item);
-    reader->skipping = !whole;
-    reader->number += whole;
+    if (quote_scan_result(&record->quotes) == QUOTING_AMBIGUOUS)
+        reader->fatal =
+            xasprintf("the input is read no further than line %" PRId64
+                      ", where a row begins whose end a stray double quote leaves unclear; " QUOTING_ADVICE,
+                      reader->item_start);
+    else if (record->is_too_long)
+        refuse_as_too_long(reader);
+    else if (!record_is_blank(record, colsep))
+        add_argument(reader, slice_of(&record->text));
 }
 
-static bool has_old_mac_line_ends(const ItemReader *reader, const char *rest, size_t size) {
-    return !reader->null_separated && reader->number == 0 && !reader->skipping && size > 1 &&
-           memchr(rest, '\r', size - 1);
+/* What ends the bytes that are taken. */
+typedef enum Boundary {
+    AT_DELIMITER,
+    AT_END_OF_INPUT,
+    AT_SIZE_LIMIT, /* the line goes on in input that has not been read yet */
+} Boundary;
+
+static void take(ItemReader *reader, Slice part, Boundary boundary) {
+    bool is_table = reader->options->colsep && reader->form == ITEM_ARGUMENT && !reader->null_separated;
+    bool ends_line = boundary != AT_SIZE_LIMIT;
+
+    if (!reader->null_separated && !reader->mid_line)
+        reader->fatal = check_line(reader, part, boundary == AT_DELIMITER);
+    if (reader->fatal)
+        return;
+    if (!reader->record.is_open)
+        reader->item_start = reader->number + 1;
+    if (is_table)
+        add_to_record(reader, part, ends_line);
+    else if (!reader->mid_line && part.size > item_size_max(reader))
+        refuse_as_too_long(reader);
+    else if (!reader->mid_line)
+        (reader->null_separated ? add_item : add_line)(reader, part);
+    reader->mid_line = !ends_line;
+    reader->number += ends_line;
+}
+
+static void end_input(ItemReader *reader) {
+    if (reader->record.is_open)
+        reader->fatal =
+            xasprintf("the input ends inside double quotes, so the row that begins in line %" PRId64
+                      " and all after it are left out; " QUOTING_ADVICE,
+                      reader->item_start);
+    else if (reader->first_is_array && reader->accepted == 1 && reader->refused == 0)
+        note("the input is one JSON array, which makes one job; for a job for each element, pass it through "
+             "`jq -c '.[]'`");
 }
 
 static ssize_t read_input(Buffer *into) {
@@ -163,17 +253,13 @@ static bool read_once(ItemReader *reader) {
     for (const char *from = item + searched, *stop;
          !reader->fatal && (stop = memchr(from, reader->null_separated ? '\0' : '\n', (size_t)(end - from)));
          from = item = stop + 1)
-        take(reader, (Slice){item, (size_t)(stop - item)}, true);
+        take(reader, (Slice){item, (size_t)(stop - item)}, AT_DELIMITER);
 
     size_t rest = (size_t)(end - item);
-    if (!reader->fatal && rest > 0 && (got == 0 || reader->skipping || rest > item_size_max(reader))) {
-        if (has_old_mac_line_ends(reader, item, rest) && !memchr(item, '\0', rest))
-            reader->fatal =
-                xstrdup("the input's lines end in CR alone; pass it through `tr '\\r' '\\n'`, or use -0");
-        else
-            take(reader, (Slice){item, rest}, got == 0);
-        rest = 0;
-    }
+    if (!reader->fatal && (reader->mid_line || rest > (got == 0 ? 0 : item_size_max(reader))))
+        take(reader, (Slice){item, TAKE(rest)}, got == 0 ? AT_END_OF_INPUT : AT_SIZE_LIMIT);
+    if (!reader->fatal && got == 0)
+        end_input(reader);
     buffer_drop_front(unread, unread->size - rest);
     return got > 0 && !reader->fatal;
 }

@@ -1,12 +1,15 @@
 /* Reading map's items from standard input.
  *
  * With -0 every byte counts. Lines are taken as people save them: a byte order mark, the CR of a CRLF and
- * blank lines are passed over, and the last line needs no newline. */
+ * blank lines are passed over, and the last line needs no newline. With --colsep an item is a record, which
+ * may span lines. */
 #pragma once
 
 #include <jansson.h>
 
 #include "base/template.h"
+#include "map/heading.h"
+#include "map/records.h"
 #include "options.h"
 
 typedef enum ItemForm {
@@ -21,9 +24,13 @@ typedef struct ItemReader {
     ItemForm form;
     bool null_separated;
     Buffer unread;
-    int64_t number; /* of the last line or item */
-    bool skipping;  /* the rest of one that is too long */
-    int64_t refused;
+    int64_t number;     /* of the last whole line, or with -0 item */
+    int64_t item_start; /* the number of the line in which the current item begins */
+    bool mid_line;      /* a part of this line has been taken, as it is too long to hold */
+    Record record;      /* with --colsep */
+    Heading heading;
+    int64_t accepted, refused;
+    bool first_is_array;
     char *fatal; /* why the input cannot be read on */
 
     /* What has been read, for the caller to take. */

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define PLACEHOLDER "{}"
+
 typedef enum PathPart {
     PART_WHOLE,
     PART_STEM,      /* {.} */
@@ -24,13 +26,16 @@ Placeholder placeholder_find(const char *text, const char *from, bool has_column
     for (Placeholder placeholder = placeholder_find(text, text, has_columns); placeholder.start;             \
          placeholder = placeholder_find(text, placeholder.end, has_columns))
 
+/* Reads a column's number, if any, and an ending from `digits` on. `start` is the opening brace. */
+Placeholder placeholder_read_after(const char *start, const char *digits, bool has_columns);
+
+/* If `text` begins with the end of a placeholder, such as "}" or "/.}", returns what follows. Or else NULL.
+ */
+const char *placeholder_read_ending(const char *text, PathPart *part);
+
+/* As in ${1}. */
+static inline bool opens_shell_parameter(const char *text, const char *brace) {
+    return brace > text && brace[-1] == '$';
+}
+
 Slice path_part(const char *path, PathPart part);
-
-/* Returns NULL, or why this cannot separate columns. */
-const char *colsep_check(const char *colsep);
-
-/* Appends a word for each column, and returns how many. */
-int columns_split(Buffer *words, const char *item, const char *colsep);
-
-/* As a line of CSV does whose last column has a line break. */
-bool columns_end_in_quotes(const char *item, const char *colsep);

@@ -2,10 +2,12 @@
  * exact word only outside quotes, arithmetic and here-documents. */
 #pragma once
 
-#include <stdbool.h>
-
-#define PLACEHOLDER "{}"
+#include "base/buffer.h"
 
 /* Returns NULL, or what is wrong and the right form, for the caller to free. `appended` says that the
  * script's author wrote no placeholder, and that one was put at the end. */
-char *script_check(const char *script, bool appended);
+char *script_check(const char *script, bool has_columns, bool appended);
+
+/* Appends the script's words without their quotes, up to any here-document. Nothing is expanded, and some
+ * of the words are empty. */
+void script_split(Buffer *words, const char *script);

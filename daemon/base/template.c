@@ -1,5 +1,7 @@
 #include "base/template.h"
 
+#include "base/columns.h"
+#include "base/foreign.h"
 #include "base/placeholder.h"
 #include "base/script.h"
 #include "base/text.h"
@@ -94,46 +96,33 @@ size_t template_size(Template template, const char *item) {
     return template.words->size + (item ? (count_placeholders(template) + 1) * strlen(item) : 0);
 }
 
-/* Left as they are, these would give every job the same file name. */
-static char *check_foreign_syntax(Template template) {
-    FOR_EACH_WORD(word, template.words) {
-        if (streq(word, ":::") || streq(word, "::::"))
-            return xstrdup("items come from standard input, as in: printf '%s\\n' a b | wpctl map CMD");
-        if (streq(word, "{1}") && !template.colsep && count_placeholders(template) == 0)
-            return xstrdup("{1} is a column, and needs --colsep; the whole item is {}");
-        for (const char *at = word; (at = strstr(at, "{#}")); at++)
-            if (at == word || at[-1] != '$')
-                return xstrdup("{#} is not supported; with --shell, $WPD_JOB_ID tells the jobs apart");
-    }
-    return xstrdup(template.colsep ? colsep_check(template.colsep) : NULL);
-}
-
 char *template_check(Template template) {
     if (template.words->size == 0)
         return xstrdup("the command is empty");
+    if (!template.mapped)
+        return NULL;
 
-    char *problem = template.mapped ? check_foreign_syntax(template) : NULL;
-    if (problem || !template.shell || !template.mapped)
+    char *problem = foreign_syntax_check(template);
+    if (!problem && template.colsep)
+        problem = xstrdup(colsep_check(template.colsep));
+    if (problem || !template.shell)
         return problem;
 
     AUTO_FREE char *script = join_script(template);
-    AUTO_BUFFER Buffer marked = {0};
-    const char *rest = script;
-    FOR_EACH_PLACEHOLDER(placeholder, script, template.colsep) {
-        buffer_add(&marked, rest, (size_t)(placeholder.start - rest));
-        buffer_add_text(&marked, PLACEHOLDER);
-        rest = placeholder.end;
-    }
-    buffer_add_text(&marked, rest);
-    return script_check(buffer_text(&marked), count_placeholders(template) == 0);
+    return script_check(script, template.colsep, count_placeholders(template) == 0);
 }
 
 char *template_check_item(Template template, const char *item) {
-    AUTO_BUFFER Buffer columns = {0};
-    int count = template.colsep ? columns_split(&columns, item, template.colsep) : 0;
+    if (!template.colsep)
+        return NULL;
 
-    if (template.colsep && columns_end_in_quotes(item, template.colsep))
-        return xstrdup("it ends inside double quotes, and a column cannot go on in the next line");
+    AUTO_BUFFER Buffer columns = {0};
+    int count = columns_split(&columns, item, template.colsep);
+    QuoteScan quotes = quote_scan_new(template.colsep);
+
+    quote_scan_add(&quotes, slice_of_text(item));
+    if (quote_scan_result(&quotes) != QUOTING_CLOSED)
+        return xstrdup("a cell has a stray double quote; " QUOTING_ADVICE);
     FOR_EACH_WORD(word, template.words)
         FOR_EACH_PLACEHOLDER(found, word, template.colsep)
             if (found.column > count)

@@ -1,0 +1,14 @@
+/* What the top of map's input reveals: that it has a header, or another separator than --colsep. */
+#pragma once
+
+#include "base/template.h"
+
+/* All zeros is an input of which no row has been seen. */
+typedef struct Heading {
+    int rows;
+    bool is_over; /* no later row can be a header */
+} Heading;
+
+/* Takes the next row, which ends in the line `last_line`. Returns NULL, or why no job should run, for the
+ * caller to free. A mere doubt is noted on standard error. */
+char *heading_check(Heading *heading, Template template, const char *row, int64_t last_line);

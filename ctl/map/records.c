@@ -1,0 +1,30 @@
+#include "map/records.h"
+
+void record_begin(Record *record, const char *colsep) {
+    *record = (Record){quote_scan_new(colsep), record->text};
+    buffer_resize(&record->text, 0);
+}
+
+static void append(Record *record, Slice text) {
+    quote_scan_add(&record->quotes, text);
+    record->is_too_long |= record->text.size + text.size > WORD_SIZE_MAX;
+    if (!record->is_too_long)
+        buffer_add(&record->text, text.data, text.size);
+}
+
+void record_add(Record *record, Slice part, bool ends_line) {
+    append(record, part);
+    record->is_open = !ends_line || quote_scan_result(&record->quotes) == QUOTING_OPEN;
+    if (ends_line && record->is_open)
+        append(record, slice_of_text("\n"));
+}
+
+bool record_is_blank(const Record *record, const char *colsep) {
+    AUTO_BUFFER Buffer cells = {0};
+
+    columns_split(&cells, buffer_text(&record->text), colsep);
+    FOR_EACH_WORD(cell, &cells)
+        if (cell[strspn(cell, " \t\n")])
+            return false;
+    return true;
+}

@@ -1,0 +1,47 @@
+/* The columns of an item, for map's --colsep.
+ *
+ * Between commas, semicolons or tabs a cell may stand in double quotes, as spreadsheets write it. Such a cell
+ * can hold separators and line breaks, and a quote in it is written twice. One scanner knows these rules. It
+ * tells wpctl where a record ends and the daemon where a cell ends, so the two cannot disagree. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Returns NULL, or why this cannot separate columns. */
+const char *colsep_check(const char *colsep);
+
+/* Appends a word for each column, and returns how many. */
+int columns_split(Buffer *words, const char *item, const char *colsep);
+
+typedef enum CellState {
+    CELL_START,         /* nothing but blanks so far */
+    CELL_PLAIN,         /* it began without a quote, so its quotes are text */
+    CELL_IN_QUOTES,     /* after the opening quote */
+    CELL_AFTER_QUOTE,   /* which closes the cell, unless another follows */
+    CELL_AFTER_BLANKS,  /* that follow the closing quote */
+    CELL_QUOTES_PAIRED, /* text follows the closing quote, as in `"Weird Al" Yankovic`, so its quotes are text
+                         */
+    CELL_QUOTES_UNPAIRED, /* the same, with an odd number of quotes so far */
+} CellState;
+
+typedef struct QuoteScan {
+    char separator; /* 0 if cells are never quoted */
+    CellState state;
+    bool quotes_hold_boundary; /* this cell's quotes hold a separator or a line break */
+    bool is_ambiguous;
+} QuoteScan;
+
+typedef enum Quoting {
+    QUOTING_CLOSED,
+    QUOTING_OPEN,      /* the text so far ends inside a quoted cell */
+    QUOTING_AMBIGUOUS, /* a stray quote leaves it unclear where a cell ends */
+} Quoting;
+
+/* A record may be added in pieces of any size. */
+QuoteScan quote_scan_new(const char *colsep);
+void quote_scan_add(QuoteScan *scan, Slice text);
+
+/* How the quotes stand if the record ends here. */
+Quoting quote_scan_result(const QuoteScan *scan);
+
+#define QUOTING_ADVICE "put such a cell in double quotes, and write each quote inside it twice"

@@ -1,0 +1,95 @@
+"""Tables as map's input, and braces that only look like placeholders."""
+
+import array
+import csv
+import fcntl
+import io
+import random
+import subprocess
+import termios
+
+from handling import Handling
+from harness import DaemonTest, until
+
+
+class Records(DaemonTest):
+    def firsts(self, table, code=0, colsep=",", column="{1}"):
+        done = self.wpctl("map", "--dry-run", "--colsep", colsep, "rm", column, input=table, code=code)
+        return [line[3:] for line in done.stdout.decode().splitlines()], done.stderr
+
+    def test_cells_arrive_as_a_spreadsheet_wrote_them(self):
+        self.start()
+        chance = random.Random(1)
+        rows = [["a.txt", "see\nkeep.txt, too"]]
+        rows += [["".join(chance.choices('a",;\t\n ', k=chance.randrange(5))) + end for end in ("x", "")] for _ in range(15)]
+        for separator, colsep in (",", ","), (";", ";"), ("\t", r"\t"), ("\t", "\t"):
+            table = io.StringIO()
+            csv.writer(table, delimiter=separator, lineterminator="\n").writerows(rows)
+            saved = table.getvalue().replace("\n", "\r\n").encode("utf-8-sig")
+            shown = self.wpctl("map", "-k", "--colsep", colsep, "printf", "[%s]", input=saved).stdout.decode()
+            self.assertEqual(shown, "".join(f"[{cell}]" for row in rows for cell in row))
+
+    def test_blanks_may_surround_quotes_and_harmless_quotes_are_text(self):
+        self.assertEqual(self.firsts(b' "a\nb" , "c\nd" \n5" disk,x\n"Al" Y,x\n')[0], [r"$'a\nb'", """'5" disk'""", """'"Al" Y'"""])
+
+    def test_a_row_of_empty_cells_is_a_blank_line(self):
+        for colsep, empty in (",", b','), (";", b'""; ;'), ("|", b"||"), ("::", b"::"):
+            self.assertEqual(self.firsts(b"a\n" + empty + b"\r\nb\n" + empty, colsep=colsep), (["a", "b"], ""))
+
+    def test_no_part_of_a_refused_record_runs(self):
+        for cell in b"x\nkeep,1\n" * 30000, b"x" * 300000 + b'""\nkeep,1\n':
+            firsts, said = self.firsts(b'a,1\nb,"' + cell + b'"\nc,1\n', 65)
+            self.assertEqual((firsts, said.count("\n"), "line 2 " in said), (["a", "c"], 1, True))
+        self.assertEqual(self.firsts(b'a,1\n"x\nkeep,1"\nc,2\n', 65, column="{2}")[0], ["1", "2"])
+
+    def test_a_record_with_no_clear_end_stops_the_input(self):
+        for rest in b'"open\nkeep,1\n', b'"open\nkeep,1\nc,"x"\nd,1\n', b'"see "this"\nkeep, too"\n', b'"x,y" z\nkeep,1\n':
+            firsts, said = self.firsts(b"a,1\n\nb," + rest, 65)
+            self.assertEqual(firsts, ["a"])
+            self.assertRegex(said, r"line 3\b")
+
+    def test_a_table_may_come_a_byte_at_a_time(self):
+        map = self.spawn("map", "--dry-run", "--colsep", ",", "echo", stdin=subprocess.PIPE, bufsize=0)
+        unread = array.array("i", [0])
+        for byte in b'\xef\xbb\xbf"a""\r\nb" ,c\r\n,\r\nd,""':
+            map.stdin.write(bytes([byte]))
+            until(lambda: fcntl.ioctl(map.stdin, termios.FIONREAD, unread) == 0 and unread[0] == 0)
+        self.assertEqual(self.finish(map).stdout, b"""echo $'a"\\nb' c\necho d ''\n""")
+
+    def test_signs_of_a_misread_table_are_told(self):
+        for table, code, message in [(b"sep=,\na,1\n", 65, "tail -n +2"), (b'a,1\rb,"x\ny"\r', 65, "CR alone"),
+                                     (b"a;1\n", 0, "--colsep ';'"), (b"a;0,5\n", 0, "--colsep ';'"), (b"Report,,\n", 0, "title")]:
+            firsts, said = self.firsts(table, code)
+            self.assertIn(message, said)
+            self.assertEqual(bool(firsts), code == 0)
+
+
+class Braces(Handling):
+    def test_parallels_other_placeholders_are_refused(self):
+        self.start()
+        for words, advice in [(["env", "GPU={%}", "x"], "--need"), (["echo", "{=", "s/a/b/", "=}"], "--shell"),
+                              (["echo", "{}", "{2}"], "--colsep"), (["echo", "out/{1.}.png"], "--colsep"),
+                              (["--shell", "cat {} >{2}"], "--colsep"), (["echo", "{..}"], "--shell"),
+                              (["--colsep", ",", "echo", "--n={-1}"], "from the left")]:
+            self.assertIn(advice, self.wpctl("map", *words, input=b"a,b\n", code=64).stderr)
+        self.assertEqual(self.jobs(), [])
+
+    def test_a_name_from_the_header_is_refused(self):
+        self.start()
+        for top, last_line in (b"", 1), (b"Sweep,\n,\n", 3):
+            said = self.wpctl("map", "--colsep", ",", "echo", "--lr={lr}", "{file/.}", input=top + b'File, "LR"\na.txt,0.1\n', code=65).stderr
+            self.assertIn(f"write {{1/.}} for {{file/.}}, {{2}} for {{lr}}, and pass the input through `tail -n +{last_line + 1}`", said)
+        self.assertIn("write {} for {url}", self.wpctl("map", "echo", "{url}", input=b"url\nx\n", code=65).stderr)
+        self.assertEqual(self.jobs(), [])
+
+    def test_other_braces_are_text(self):
+        for words in (["echo", "${lr}", "${1}", "${#}", "{print $1}", "{ lr }", "a{2}", "x^{-1}", '{"lr": {"a":1}}', "{1} {0}", "{1..3}"],
+                      ["--shell", "grep -E 'a {2}' {} | awk '{n=1}' # {2}"], ["--colsep", ",", "echo", "${lr}", "{other}", "{0}", "{1}"]):
+            self.assertEqual(self.wpctl("map", "--dry-run", *words, input=b"lr,0\n" if "--colsep" in words else b"lr\n").stderr, "")
+
+    def test_an_array_that_is_the_whole_input_gets_a_note(self):
+        self.start_puppet()
+        done = self.wpctl("map", input=b"[1, 2]\n")
+        self.assertEqual((done.stdout.count(b"\n"), "jq -c '.[]'" in done.stderr), (1, True))
+        self.assertEqual(self.wpctl("map", input=b"[1, 2]\n[3]\n").stderr, "")
+        self.assertEqual(self.wpctl("map", input=b'\n[{"a": 1},\n{"a": 2}\n]\n', code=65).stdout, b"")
