@@ -29,6 +29,11 @@ static const Synonym synonyms[] = {
     {"info", "show"},
     {"enqueue", "submit"},
     {"exec", "run"},
+    {"edit",
+     .advice = "prioritize changes a job's priority; for any other change, cancel it and submit it again"},
+    {"move",
+     .advice = "prioritize moves a job in its queue; for another pool, cancel it and submit it with -p"},
+    {"switch", "prioritize"},
     {0},
 };
 

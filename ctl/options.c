@@ -68,6 +68,21 @@ static const Option all_options[] = {
     {"version", 0, NULL, AT(version), TAKES_HELP, "print the version"},
 };
 
+/* Options that people know from other tools, and how that is done here. */
+static const struct Pointer {
+    const char *options; /* separated by spaces */
+    OptionGroup group;
+    const char *advice;
+} pointers[] = {
+    {"-j -P --jobs", TAKES_JOB,
+     "the pool decides how many jobs run at once; change that with `add`, `remove` or wpd.conf"},
+    {"--at --begin", TAKES_JOB, "to start later, say how long from now, as in --delay 2h"},
+    {"--mem --memory", TAKES_JOB,
+     "in wpd.conf, a pool's memory_max limits its jobs, and a resource that they --need shares memory out"},
+    {"--retry", TAKES_JOB, "did you mean --retries?"},
+    {"-a --arg-file", TAKES_ITEMS, "items come from standard input, so end the command with <FILE"},
+};
+
 enum {
     OPTION_COUNT = COUNT_OF(all_options),
     FIRST_LONG_ONLY = 256, /* getopt's value for an option without a letter, plus its index */
@@ -102,9 +117,14 @@ void options_describe(FILE *out, OptionGroup groups) {
     }
 }
 
-static bool command_takes(const Command *command, const char *name) {
+/* Before the command is known, any option may be one of its own. */
+static bool is_offered(const Option *option) {
+    return !chosen || option->group & (chosen->takes | common);
+}
+
+bool command_takes_option(const char *name) {
     for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++)
-        if (streq(option->name, name) && option->group & (command->takes | common))
+        if (streq(option->name, name) && is_offered(option))
             return true;
     return false;
 }
@@ -118,69 +138,132 @@ static bool may_be_repeated(const Option *option) {
     return option->offset >= AT(states) && option->offset <= AT(after_any);
 }
 
-static void store(Options *options, const Option *option) {
+static void store(Options *options, const Option *option, const char *typed) {
     char *field = (char *)options + option->offset;
 
     if (!option->argument) {
         *(bool *)field = true;
     } else if (!optarg[0] || (must_be_text(option) && !is_text(optarg, strlen(optarg)))) {
-        usage_error("the value of --%s is %s", option->name, optarg[0] ? "not UTF-8 text" : "empty");
+        usage_error("the value of %s is %s", typed, optarg[0] ? "not UTF-8 text" : "empty");
     } else if (may_be_repeated(option)) {
         AUTO_FREE char *earlier = *(char **)field;
         *(char **)field = xasprintf("%s%s%s", earlier ? earlier : "", earlier ? "," : "", optarg);
     } else if (*(const char **)field && !streq(*(const char **)field, optarg)) {
-        usage_error("--%s can be given only once", option->name);
+        usage_error("%s can be given only once", typed);
     } else {
         *(const char **)field = optarg;
     }
 }
 
-_Noreturn static void refuse(const char *word) {
-    AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(word, "="), word);
-    Suggestion suggestion = {.typed = name + strspn(name, "-")};
-
-    if (chosen && chosen->takes & TAKES_JOB && (optopt == 'j' || optopt == 'P' || streq(name, "--jobs")))
-        usage_error(
-            "the pool decides how many jobs run at once; change that with `add`, `remove` or wpd.conf");
-    if (!starts_with(name, "--"))
-        usage_error("there is no option -%c", optopt);
-    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++)
-        if (!chosen || command_takes(chosen, option->name))
-            suggestion_offer(&suggestion, option->name);
-    if (suggestion.best && suggestion.distance == 0 && strchr(word, '='))
-        usage_error("%s takes no value", name);
-    if (suggestion.best)
-        usage_error("there is no option %s; did you mean --%s?", name, suggestion.best);
-    usage_error("there is no option %s", name);
+static const char *pointer_for(const char *typed) {
+    for (size_t i = 0; chosen && i < COUNT_OF(pointers); i++)
+        if (chosen->takes & pointers[i].group && is_among(slice_of_text(typed), pointers[i].options))
+            return pointers[i].advice;
+    return NULL;
 }
 
-/* Leaves the words that are not options from argv[optind] on. */
-static void parse(Options *options, int argc, char **argv, bool stop_at_word, bool seen[OPTION_COUNT]) {
-    struct option longs[OPTION_COUNT + 1] = {{0}};
-    char letters[2 * OPTION_COUNT + 3] = "+:";
-    char *end = letters + strlen(letters);
+/* `typed` is "-x" or "--name", as the user wrote it. */
+_Noreturn static void refuse(const char *typed) {
+    bool is_long = starts_with(typed, "--");
+    Suggestion suggestion = {.typed = typed + strspn(typed, "-")};
+    AUTO_BUFFER Buffer completions = {0};
+    AUTO_BUFFER Buffer choice = {0};
 
-    for (int i = 0; i < OPTION_COUNT; i++) {
-        const Option *option = &all_options[i];
-        longs[i] = (struct option){option->name, option->argument != NULL, NULL,
-                                   option->letter ? option->letter : FIRST_LONG_ONLY + i};
+    if (pointer_for(typed))
+        usage_error("%s has no option %s; %s", chosen->name, typed, pointer_for(typed));
+    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++) {
+        if (chosen && !is_offered(option) &&
+            (is_long ? streq(option->name, typed + 2) : option->letter == typed[1]))
+            usage_error("%s does not take %s", chosen->name, typed);
+        if (!is_offered(option) || !is_long)
+            continue;
+        suggestion_offer(&suggestion, option->name);
+        if (starts_with(option->name, typed + 2) && !buffer_has_word(&completions, option->name))
+            buffer_add_word(&completions, option->name);
+    }
+    buffer_add_joined(&choice, &completions, " or --");
+    if (choice.size > 0)
+        suggestion.best = choice.data;
+    if (suggestion.best)
+        usage_error("there is no option %s; did you mean --%s?", typed, suggestion.best);
+    usage_error("there is no option %s", typed);
+}
+
+/* The arguments of getopt_long(). They hold only the options on offer, so that an abbreviation never stands
+ * for another command's. */
+typedef struct Syntax {
+    struct option longs[OPTION_COUNT + 1];
+    char letters[2 * OPTION_COUNT + 3];
+} Syntax;
+
+static int value_of(const Option *option) {
+    return option->letter ? option->letter : FIRST_LONG_ONLY + (int)(option - all_options);
+}
+
+static const Option *option_with_value(int value) {
+    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++)
+        if (is_offered(option) && value_of(option) == value)
+            return option;
+    return NULL;
+}
+
+static Syntax syntax_on_offer(void) {
+    Syntax syntax = {.letters = "+:"};
+    struct option *next = syntax.longs;
+    char *end = syntax.letters + strlen(syntax.letters);
+
+    for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++) {
+        if (!is_offered(option))
+            continue;
+        *next++ = (struct option){option->name, option->argument != NULL, NULL, value_of(option)};
         if (option->letter)
             *end++ = option->letter;
         if (option->letter && option->argument)
             *end++ = ':';
     }
+    return syntax;
+}
+
+static char *without_value(const char *word) {
+    return xasprintf("%.*s", (int)strcspn(word, "="), word);
+}
+
+/* `value` is what getopt_long() returned, and `word` is the last argument that it has finished. */
+_Noreturn static void refuse_for_getopt(int value, const char *word) {
+    if (value == ':')
+        usage_error("%s needs a value", word);
+    if (option_with_value(optopt))
+        usage_error("%s takes no value", without_value(word));
+    refuse(optopt ? xasprintf("-%c", optopt) : without_value(word));
+}
+
+/* How each option was written, or NULL if it was not given. */
+typedef struct Spellings {
+    char *of[OPTION_COUNT];
+} Spellings;
+
+static void spellings_free(Spellings *spellings) {
+    for (int i = 0; i < OPTION_COUNT; i++)
+        free(spellings->of[i]);
+}
+
+/* Leaves the words that are not options from argv[optind] on. */
+static void parse(Options *options, int argc, char **argv, bool stop_at_word, Spellings *spellings) {
+    Syntax syntax = syntax_on_offer();
+
     optind = 0;
-    for (int value; (value = getopt_long(argc, argv, letters + !stop_at_word, longs, NULL)) >= 0;) {
-        int index = 0;
-        while (index < OPTION_COUNT && longs[index].val != value)
-            index++;
-        if (value == ':')
-            usage_error("%s needs a value", argv[optind - 1]);
-        if (index == OPTION_COUNT)
-            refuse(optopt > 0 && optopt < FIRST_LONG_ONLY && !strchr(letters, optopt) ? "-"
-                                                                                      : argv[optind - 1]);
-        seen[index] = true;
-        store(options, &all_options[index]);
+    for (int value, long_index = -1;
+         (value = getopt_long(argc, argv, syntax.letters + !stop_at_word, syntax.longs, &long_index)) >= 0;
+         long_index = -1) {
+        const Option *option = option_with_value(value);
+        if (!option)
+            refuse_for_getopt(value, argv[optind - 1]);
+
+        char **typed = &spellings->of[option - all_options];
+        free(*typed);
+        *typed = long_index < 0 ? xasprintf("-%c", value)
+                                : without_value(argv[optind - (optarg == argv[optind - 1] ? 2 : 1)]);
+        store(options, option, *typed);
     }
 }
 
@@ -196,10 +279,10 @@ static int take_negative_number(Options *options, int argc, char **argv) {
 }
 
 const Command *options_parse(Options *options, const Program *program, int argc, char **argv) {
-    bool seen[OPTION_COUNT] = {0};
+    CLEANUP(spellings_free) Spellings spellings = {0};
 
     common = program->common;
-    parse(options, argc, argv, true, seen);
+    parse(options, argc, argv, true, &spellings);
     if (optind < argc && streq(argv[optind], "help")) {
         options->help = true;
         optind++;
@@ -211,13 +294,13 @@ const Command *options_parse(Options *options, const Program *program, int argc,
     chosen = program_command(program, argv[0]);
     if (chosen->takes & TAKES_NEGATIVE_NUMBER)
         argc = take_negative_number(options, argc, argv);
-    parse(options, argc, argv, chosen->takes & (TAKES_JOB | TAKES_FEEDING), seen);
+    parse(options, argc, argv, chosen->takes & (TAKES_JOB | TAKES_FEEDING), &spellings);
     options->words = argv + optind;
     options->word_count = argc - optind;
 
     for (int i = 0; i < OPTION_COUNT; i++)
-        if (seen[i] && !command_takes(chosen, all_options[i].name))
-            usage_error("%s does not take --%s", chosen->name, all_options[i].name);
+        if (spellings.of[i] && !command_takes_option(all_options[i].name))
+            refuse(spellings.of[i]);
     if (!!options->socket + options->user + options->system > 1)
         usage_error("give only one of --socket, --user and --system");
     return chosen;

@@ -65,3 +65,6 @@ void options_describe(FILE *out, OptionGroup groups);
 /* Ends the program with the problem and a pointer to the command's help. */
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
 void require_no_words(const Options *options);
+
+/* Of the command that was given. */
+bool command_takes_option(const char *name);

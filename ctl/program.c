@@ -17,9 +17,13 @@ const Command *program_command(const Program *program, const char *name) {
             return *command;
     for (const Command *const *command = program->commands; *command; command++)
         suggestion_offer(&suggestion, (*command)->name);
-    for (const Synonym *synonym = program->synonyms; synonym && synonym->here; synonym++)
-        if (streq(name, synonym->elsewhere))
-            suggestion.best = synonym->here;
+    for (const Synonym *synonym = program->synonyms; synonym && synonym->elsewhere; synonym++) {
+        if (!streq(name, synonym->elsewhere))
+            continue;
+        if (synonym->advice)
+            die(EX_USAGE, "there is no command %s; %s", name, synonym->advice);
+        suggestion.best = synonym->here;
+    }
     if (suggestion.best)
         die(EX_USAGE, "there is no command %s; did you mean %s?", name, suggestion.best);
     usage_error("there is no command %s", name);

@@ -5,6 +5,7 @@
 
 typedef struct Synonym {
     const char *elsewhere, *here;
+    const char *advice; /* in place of `here`, if no one command does that */
 } Synonym;
 
 struct Program {
