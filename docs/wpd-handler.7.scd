@@ -26,9 +26,10 @@ It has to flush each answer. At the end of its input it exits.
 ```
 
 A job's members come in that order. An answer with an _error_ that is not null
-fails the attempt, and its first 4 KiB are the reason. The job is tried again while it has
+fails the attempt, and is the reason. Of more than 4 KiB, the first and the last 2 KiB are kept. The job is tried again while it has
 retries, unless the answer has *"retry": false*. One without a _result_ has the
-result null. A first line with *"ready": false* counts as a failure to start.
+result null. But one with neither _result_ nor _error_ fails if it has an unknown member,
+such as _eror_. A first line with *"ready": false* counts as a failure to start.
 
 Payloads and results pass with every digit; only line breaks are taken out. Each
 can have 16 MiB, and be nested 512 deep.
@@ -60,6 +61,14 @@ behind another, and nor does *map --halt*.
 The quick jobs of a map whose results are stored together share their recorded times.
 
 # WHEN IT FAILS
+
+```
+<- {"id": 19, "result": NaN}
+```
+
+An answer that is not JSON, or is too large or too deep, fails only its job, if the line is one
+whole object with the expected id. Anything else breaks the protocol, such as an answer over
+several lines, two on one line, or a line of 1 GiB.
 
 A handler that ends, breaks the protocol or outlasts a timeout is replaced, and all
 that it started is ended. If it had one job, that attempt fails, and *wpctl show* has

@@ -8,10 +8,13 @@
 enum {
     ERROR_SIZE_MAX = 4 * KIB,
     EXCERPT_SIZE_MAX = 40,
+    UNKNOWN_NAMED_MAX = 4,
 };
 
 typedef struct Answer {
     Slice id, result, error, retry, ready;
+    Slice unknown[UNKNOWN_NAMED_MAX]; /* the keys of the first other members */
+    size_t unknown_count;
 } Answer;
 
 void question_add(Buffer *out, const Assignment *assignment) {
@@ -45,6 +48,8 @@ static bool scan_answer(Scanner *scanner, Answer *answer) {
         Slice *member = member_named(answer, key);
         if (member)
             *member = value;
+        else if (answer->unknown_count++ < UNKNOWN_NAMED_MAX)
+            answer->unknown[answer->unknown_count - 1] = key;
     } while (scan_char(scanner, ','));
     scanner->problem = "expected a comma or a closing brace";
     return scan_char(scanner, '}') && scan_end(scanner);
@@ -62,22 +67,37 @@ static char *describe_error(Slice error) {
     json_auto_t *string =
         error.data[0] == '"' ? json_loadb(error.data, error.size, JSON_DECODE_ANY, NULL) : NULL;
     Slice text = json_string_length(string) > 0 ? slice_of_text(json_string_value(string)) : error;
-    size_t kept = utf8_cut(text, ERROR_SIZE_MAX);
 
     if (slice_is(error, "false") || slice_is(error, "\"\""))
         return xasprintf("its handler gave the error %.*s; for success, error has to be null or absent",
                          (int)error.size, error.data);
-    return xasprintf("%.*s%s", (int)kept, text.data, kept < text.size ? "..." : "");
+    return without_middle(text, ERROR_SIZE_MAX);
+}
+
+static char *describe_unknown_members(const Answer *answer) {
+    Buffer reason = {0};
+
+    buffer_add_text(&reason, "its handler's answer has neither \"result\" nor \"error\", but ");
+    for (size_t i = 0; i < MIN(answer->unknown_count, UNKNOWN_NAMED_MAX); i++) {
+        Slice key = answer->unknown[i];
+        size_t kept = utf8_cut(key, EXCERPT_SIZE_MAX);
+        buffer_printf(&reason, "%s%.*s%s", i > 0 ? ", " : "", (int)kept, key.data,
+                      kept < key.size ? "...\"" : "");
+    }
+    if (answer->unknown_count > UNKNOWN_NAMED_MAX)
+        buffer_printf(&reason, " and %zu more", answer->unknown_count - UNKNOWN_NAMED_MAX);
+    return buffer_release(&reason);
 }
 
 static void take_answer(const Answer *answer, Assignment *assignment) {
     Outcome *outcome = &assignment->outcome;
     Output *result = &outcome->output[STREAM_OUT];
+    bool has_error = answer->error.data && !slice_is(answer->error, "null");
 
-    if (answer->error.data && !slice_is(answer->error, "null")) {
+    if (has_error || (answer->unknown_count > 0 && !answer->result.data && !answer->error.data)) {
         outcome->state = JOB_FAILED;
         assignment->is_hopeless = slice_is(answer->retry, "false");
-        outcome->reason = describe_error(answer->error);
+        outcome->reason = has_error ? describe_error(answer->error) : describe_unknown_members(answer);
         return;
     }
     outcome->state = JOB_SUCCEEDED;
@@ -103,15 +123,33 @@ bool answer_is_for(Slice line, JobId job) {
     return scan_answer(&scanner, &answer) && names_job(answer.id, job);
 }
 
+/* Takes `problem`, and returns it unless the job alone is to blame. */
+static char *take_unreadable_answer(const Outline *line, Assignment *assignment, char *problem) {
+    if (!assignment || !outline_is_answer_to(line, assignment->id))
+        return problem;
+    assignment->outcome.state = JOB_FAILED;
+    assignment->outcome.reason = xasprintf("its handler %s", problem);
+    free(problem);
+    return NULL;
+}
+
+char *overlong_answer_read(const Outline *line, Assignment *assignment) {
+    return take_unreadable_answer(line, assignment, xstrdup("wrote a line of more than 16 MiB"));
+}
+
 char *answer_read(Slice line, Assignment *assignment) {
     Scanner scanner = scanner_of(line);
     Answer answer = {0};
 
     if (!assignment)
         return xstrdup("wrote to descriptor 4 when no answer was due");
-    if (!scan_answer(&scanner, &answer))
-        return xasprintf("gave an answer that cannot be read: %s (at byte %td)", scanner.problem,
-                         scanner.at - line.data + 1);
+    if (!scan_answer(&scanner, &answer)) {
+        Outline outline = {0};
+        outline_add(&outline, line);
+        return take_unreadable_answer(&outline, assignment,
+                                      xasprintf("gave an answer that cannot be read: %s (at byte %td)",
+                                                scanner.problem, scanner.at - line.data + 1));
+    }
     if (!answer.id.data)
         return xstrdup("gave an answer without an id");
     if (!names_job(answer.id, assignment->id))

@@ -13,6 +13,7 @@ enum {
     PIPE_SIZE = 64 * KIB,
     WIDE_PIPE_SIZE = MIB,
     NAP_FROM_JOBS = 6,
+    ENDLESS_LINE_SIZE = 1024 * MIB,
 };
 
 /* Waking for each answer would cost more than a tiny job. So with many ahead, the worker sleeps through some
@@ -89,11 +90,33 @@ void dialogue_ask(Dialogue *dialogue, List *assignments) {
     plan_nap(dialogue);
 }
 
+static void note_answered(Dialogue *dialogue, Assignment *assignment) {
+    assignment->ended_unprompted = true;
+    dialogue->last_answered = assignment->id;
+    list_append(&dialogue->answered, list_pop(&dialogue->unanswered));
+}
+
+/* The line is read to its end, without being kept, for as long as it may turn out to be an answer. */
+static void hear_overlong_part(Dialogue *dialogue, Slice part, bool ends_line) {
+    Assignment *assignment = dialogue->ready ? LIST_FIRST(&dialogue->unanswered, Assignment, node) : NULL;
+    Outline *line = &dialogue->overlong;
+
+    outline_add(line, part);
+    if (!ends_line && assignment && line->state != OUTLINE_BROKEN && line->size < ENDLESS_LINE_SIZE)
+        return;
+    dialogue->offence = overlong_answer_read(line, assignment);
+    if (assignment && !dialogue->offence)
+        note_answered(dialogue, assignment);
+    *line = (Outline){0};
+}
+
 static void hear_line(Dialogue *dialogue, Slice line) {
     Assignment *assignment = LIST_FIRST(&dialogue->unanswered, Assignment, node);
     Scanner blank = scanner_of(line);
 
-    if (!dialogue->ready) {
+    if (dialogue->overlong.size > 0) {
+        hear_overlong_part(dialogue, line, true);
+    } else if (!dialogue->ready) {
         dialogue->offence = ready_line_read(line);
         dialogue->ready = !dialogue->offence;
     } else if (scan_end(&blank)) {
@@ -102,9 +125,7 @@ static void hear_line(Dialogue *dialogue, Slice line) {
         /* A second answer to the job before is no fault of this one. */
         dialogue->first_is_alone &= !dialogue->last_answered || !answer_is_for(line, dialogue->last_answered);
     } else {
-        assignment->ended_unprompted = true;
-        dialogue->last_answered = assignment->id;
-        list_append(&dialogue->answered, list_pop(&dialogue->unanswered));
+        note_answered(dialogue, assignment);
     }
 }
 
@@ -116,8 +137,8 @@ static void hear_lines(Dialogue *dialogue) {
          !dialogue->offence && (stop = memchr(from, '\n', (size_t)(end - from))); from = line = stop + 1)
         hear_line(dialogue, (Slice){line, (size_t)(stop - line)});
     dialogue->searched = (size_t)(end - line);
-    if (dialogue->searched > ANSWER_SIZE_MAX && !dialogue->offence)
-        dialogue->offence = xstrdup("wrote a line of more than 16 MiB");
+    if ((dialogue->searched > ANSWER_SIZE_MAX || dialogue->overlong.size > 0) && !dialogue->offence)
+        hear_overlong_part(dialogue, (Slice){line, TAKE(dialogue->searched)}, false);
     if (dialogue->searched == 0)
         empty(unread);
     else

@@ -5,6 +5,7 @@
 
 #include "core/pace.h"
 #include "exec/assignment.h"
+#include "exec/outline.h"
 
 enum {
     QUESTIONS_SLOT,
@@ -23,6 +24,7 @@ typedef struct Dialogue {
     bool first_is_alone; /* no other job has been in the handler with it */
     Buffer unsent, unread;
     size_t sent, searched;
+    Outline overlong;   /* of the current line, once it is too long to keep */
     size_t since_first; /* bytes written from the first unanswered job on, while that is alone */
     bool widened;
 

@@ -1,4 +1,4 @@
-/* A handler's lines: a result that is accepted is JSON. */
+/* A handler's lines: a result that is accepted is JSON, and its line has the outline of an answer. */
 #include "exec/answer.h"
 
 #include "fuzz.h"
@@ -14,8 +14,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     answer_is_for(slice_of(&line), assignment.id);
 
     AUTO_FREE char *problem = answer_read(slice_of(&line), &assignment);
-    if (!problem && assignment.outcome.state == JOB_SUCCEEDED)
+    Outline outline = {0};
+    outline_add(&outline, slice_of(&line));
+    if (!problem && assignment.outcome.state == JOB_SUCCEEDED) {
         REQUIRE(!add_checked_json(&checked, slice_of(&assignment.outcome.output[STREAM_OUT].bytes)));
+        REQUIRE(outline_is_answer_to(&outline, assignment.id) || outline.id_count > 1);
+    }
     outcome_free(&assignment.outcome);
     return 0;
 }
