@@ -39,34 +39,67 @@ static json_t *split_at_commas(const char *list) {
     return array;
 }
 
-static int64_t parse_job_id(const char *word) {
+/* Blanks too, for --after "$(...)". */
+#define ID_SEPARATORS ", \n"
+
+static int64_t parse_job_id(const char *word, bool may_be_label) {
     int64_t id = 0;
     int r = parse_integer(word, 1, ID_MAX, &id);
 
     if (r == -ERANGE)
         die(EX_NOINPUT, "there is no job %s", word);
-    if (r < 0 && !*word)
-        usage_error("a job id is empty");
+    if (r < 0 && may_be_label)
+        usage_error("%s is not a job id; if it is a label, write --label %s", word, quoted(word));
     if (r < 0)
-        usage_error("%s is not a job id; if it is a label, write --label %s", word, word);
+        usage_error("%s is not a job id", word);
     return id;
 }
 
-/* NULL for NULL. */
-static json_t *parse_job_ids(const char *list) {
-    AUTO_FREE char *copy = xstrdup(list);
-    json_t *ids = list ? json_array() : NULL;
-    int64_t id = 0;
+static bool is_id_list(const char *word) {
+    return *word && !word[strspn(word, "0123456789" ID_SEPARATORS)];
+}
 
-    /* Blanks too, for --after "$(...)". */
-    for (char *rest = copy, *word; (word = strsep(&rest, ", \n"));)
-        if (*word && parse_integer(word, 1, ID_MAX, &id) == -EINVAL)
-            usage_error("%s is not a job id", word);
-        else if (*word)
-            json_array_append_new(ids, json_integer(parse_job_id(word)));
-    if (ids && json_array_size(ids) == 0)
+static void add_job_ids(json_t *ids, const char *list, bool may_be_label) {
+    AUTO_FREE char *copy = xstrdup(list);
+
+    if (!list[strspn(list, ID_SEPARATORS)])
         usage_error("a job id is empty");
+    /* A label may hold separators, so it is named whole. */
+    if (may_be_label && !is_id_list(list))
+        json_array_append_new(ids, json_integer(parse_job_id(list, true)));
+    else
+        for (char *rest = copy, *word; (word = strsep(&rest, ID_SEPARATORS));)
+            if (*word)
+                json_array_append_new(ids, json_integer(parse_job_id(word, false)));
+}
+
+/* NULL for NULL. */
+static json_t *parse_dependencies(const char *list) {
+    json_t *ids = list ? json_array() : NULL;
+
+    if (list)
+        add_job_ids(ids, list, false);
     return ids;
+}
+
+/* In `--after 28 29 echo x`, the command would be 29. */
+static void refuse_ids_as_command(const Options *options) {
+    const char *given = options->after ? options->after : options->after_any;
+
+    if (!given || options->word_count == 0 || !is_id_list(options->words[0]))
+        return;
+
+    json_auto_t *ids = parse_dependencies(given);
+    AUTO_BUFFER Buffer list = {0};
+    for (int i = 0; i < options->word_count && is_id_list(options->words[i]); i++)
+        add_job_ids(ids, options->words[i], false);
+    for (size_t i = 0; i < json_array_size(ids); i++)
+        buffer_printf(&list, "%s%" PRId64, i > 0 ? "," : "",
+                      (int64_t)json_integer_value(json_array_get(ids, i)));
+    if (options->after && options->after_any)
+        usage_error("%s would be the command; join ids with commas", options->words[0]);
+    usage_error("%s would be the command; join ids with commas, as in --after%s %s", options->words[0],
+                options->after ? "" : "-any", list.data);
 }
 
 int parse_priority(const char *text) {
@@ -99,6 +132,7 @@ static json_t *command_parameters(const Options *options) {
 }
 
 json_t *job_parameters(const Options *options, bool mapped) {
+    refuse_ids_as_command(options);
     if (options->word_count > 0 && (options->payload || options->text))
         usage_error("give either a command or %s, not both", mapped ? "--text" : "--payload");
     if (options->word_count == 0 && (options->shell || (!mapped && !options->payload)))
@@ -108,8 +142,8 @@ json_t *job_parameters(const Options *options, bool mapped) {
         "{ss* ss* si ss* so* so* ss* so* so* ss* ss* so* ss* so* so*}", "pool", options->pool, "label",
         options->label, "priority", parse_priority(options->priority), "timeout", options->timeout, "need",
         split_at_commas(options->needs), "retries", parse_retries(options->retries), "delay", options->delay,
-        "after", parse_job_ids(options->after), "after_any", parse_job_ids(options->after_any), "key",
-        options->key, "unique", options->unique, "output",
+        "after", parse_dependencies(options->after), "after_any", parse_dependencies(options->after_any),
+        "key", options->key, "unique", options->unique, "output",
         options->output ? string_to_json(options->output) : NULL, "colsep", options->colsep, "halt",
         options->halt ? json_true() : NULL, "payload",
         options->payload ? read_payload(options->payload) : NULL);
@@ -125,12 +159,18 @@ json_t *selection_parameters(const Options *options, bool optional) {
     if (options->word_count > 0) {
         json_t *ids = json_array();
         for (int i = 0; i < options->word_count; i++)
-            json_array_append_new(ids, json_integer(parse_job_id(options->words[i])));
+            add_job_ids(ids, options->words[i], command_takes_option("label"));
         json_object_set_new(parameters, "ids", ids);
     }
     if (json_object_size(parameters) == 0 && !optional)
         usage_error("say which jobs: ids, or --label, --state or -p");
     return parameters;
+}
+
+bool selects_one_id(const Options *options) {
+    json_auto_t *selection = selection_parameters(options, true);
+
+    return json_array_size(json_object_get(selection, "ids")) == 1;
 }
 
 bool note_start_failure(const Options *options) {
@@ -150,16 +190,8 @@ bool note_start_failure(const Options *options) {
 }
 
 void note_warning(const json_t *receipt) {
-    const char *map = text_of(receipt, "label") ? text_of(receipt, "label") : "that map";
-
     if (flag_of(receipt, "existing") && integer_of(receipt, "id"))
         note("job %" PRId64 " already exists, so no other was queued", integer_of(receipt, "id"));
-    else if (flag_of(receipt, "closed"))
-        note("%s is still under way, so this input is not read and nothing is queued", map);
-    else if (flag_of(receipt, "existing"))
-        note(
-            "%s already exists, so it gets only items that it lacks, with its own options; `wpctl retry` runs its unsuccessful jobs again",
-            map);
     if (text_of(receipt, "warning"))
         note("%s", text_of(receipt, "warning"));
 }
@@ -196,20 +228,46 @@ int job_exit_code(const json_t *job) {
     return job_is(job, "timed_out") ? EXIT_TIMED_OUT : EXIT_OTHER_ENDING;
 }
 
-void note_job_ending(const json_t *job) {
+static void note_ending_for(const json_t *job, const char *reason) {
     Slice payload = verbatim_text(json_object_get(job, "payload"));
     AUTO_FREE char *item =
         payload.data ? xasprintf("%.*s", 4 * ITEM_SHOWN_MAX + 4, payload.data) : quoted_bytes_of(job, "item");
-    AUTO_BUFFER Buffer name = {0};
-    const char *reason = text_of(job, "reason");
+    AUTO_BUFFER Buffer message = {0};
 
-    buffer_printf(&name, "job %" PRId64, integer_of(job, "id"));
+    buffer_printf(&message, "job %" PRId64, integer_of(job, "id"));
     if (item) {
-        buffer_add_text(&name, " (");
-        add_fitted(&name, item, ITEM_SHOWN_MAX);
-        buffer_add_text(&name, ")");
+        buffer_add_text(&message, " (");
+        add_fitted(&message, item, ITEM_SHOWN_MAX);
+        buffer_add_text(&message, ")");
     }
-    note("%s %s%s%s", name.data, text_of(job, "state"), reason ? ": " : "", reason ? reason : "");
+    buffer_printf(&message, " %s%s%s", text_of(job, "state"), reason ? ": " : "", reason ? reason : "");
+    note_lines(message.data);
+}
+
+/* The last line that is not indented. That is the error itself, whether the stack is printed before it, as in
+ * Python, or after it, as in Node and Java. */
+static Slice telling_line(const char *reason) {
+    const char *best = reason;
+
+    for (const char *end = reason; (end = strchr(end, '\n')); end++)
+        if (!strchr(" \t\r\n", end[1]))
+            best = end + 1;
+    return (Slice){best, strcspn(best, "\n")};
+}
+
+void note_job_ending(const json_t *job) {
+    static bool has_printed_lines;
+    const char *reason = text_of(job, "reason");
+    bool has_lines = reason && strchr(reason, '\n');
+
+    if (has_lines && has_printed_lines) {
+        Slice line = telling_line(reason);
+        AUTO_FREE char *brief = xasprintf("%.*s", (int)line.size, line.data);
+        note_ending_for(job, brief);
+    } else {
+        note_ending_for(job, reason);
+    }
+    has_printed_lines |= has_lines;
 }
 
 void note_unusual_ending(const json_t *job) {
@@ -217,7 +275,7 @@ void note_unusual_ending(const json_t *job) {
 
     if (reason && (json_object_get(job, "payload") ||
                    (!starts_with(reason, "exited with ") && !starts_with(reason, "killed by "))))
-        note_job_ending(job);
+        note_ending_for(job, reason);
 }
 
 void print_handler_log(FILE *out, const json_t *job, const char *prefix) {

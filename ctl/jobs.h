@@ -13,6 +13,9 @@ json_t *job_parameters(const Options *options, bool mapped);
 /* The parameters for JOBS. Unless they are `optional`, having none is an error. */
 json_t *selection_parameters(const Options *options, bool optional);
 
+/* Whether JOBS is a single id. */
+bool selects_one_id(const Options *options);
+
 int parse_priority(const char *text);
 
 /* If the pool's handler does not start, says why and returns true. */
@@ -29,10 +32,11 @@ bool job_has_ended(const json_t *job);
 Style job_style(const json_t *job);
 int job_exit_code(const json_t *job);
 
-/* "job 17 failed: exited with 2", with the item if it has one. */
+/* "job 17 failed: exited with 2", with the item if it has one. It is for summaries, so only the first
+ * reason of many lines is printed whole, and later ones are cut to one line. */
 void note_job_ending(const json_t *job);
 
-/* The same, unless an exit code or a signal speaks for itself. */
+/* The same with the whole reason, unless an exit code or a signal speaks for itself. */
 void note_unusual_ending(const json_t *job);
 
 /* The last lines of a handler that died on the job, if they were told. */

@@ -2,6 +2,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "commands.h"
 #include "jobs.h"
 #include "output.h"
@@ -14,21 +15,43 @@ enum {
 typedef struct Log {
     const Options *options;
     Printer printer;
+    bool one_id;
     bool headings;   /* on stderr, where they leave stdout exact */
     int64_t attempt; /* 0 for the last */
     int64_t last_id;
     bool input_open, input_cut_short;
+    char *file;           /* the last --output file that was named */
+    int64_t sharing_file; /* how many later jobs wrote there too */
     int exit_code;
 } Log;
 
-static void note_lack_of_output(const Log *log, const json_t *job) {
+static void finish_file(Log *log) {
+    if (log->sharing_file > 0)
+        note("the output of %" PRId64 " more job%s goes to %s", log->sharing_file, plural(log->sharing_file),
+             log->file);
+    log->sharing_file = 0;
+    free_and_clear(&log->file);
+}
+
+/* All the jobs of a map may share one file, which is not named again for each. */
+static void note_file(Log *log, const char *file) {
+    if (log->file && streq(file, log->file)) {
+        log->sharing_file++;
+        return;
+    }
+    finish_file(log);
+    log->file = xstrdup(file);
+    note("the output of job %" PRId64 " goes to %s", log->last_id, file);
+}
+
+static void note_lack_of_output(Log *log, const json_t *job) {
     AUTO_FREE char *file = quoted_bytes_of(job, "output");
 
     if (file)
-        note("the output of job %" PRId64 " goes to %s", log->last_id, file);
+        note_file(log, file);
     else if (flag_of(job, "attached"))
         note("job %" PRId64 " was started with `run`, so its output went to its caller", log->last_id);
-    else if (!job_has_ended(job) && integer_of(job, "attempts") == 0)
+    else if (log->one_id && !job_has_ended(job) && integer_of(job, "attempts") == 0)
         note("job %" PRId64 " has not started; -f waits for it", log->last_id);
 }
 
@@ -57,12 +80,11 @@ static void show(Log *log, const json_t *listed) {
         print_output(&log->printer, job);
     require_written(&log->printer);
 
-    if (options->word_count == 1)
-        note_lack_of_output(log, job);
+    note_lack_of_output(log, job);
     if (job_has_ended(job) && !job_is(job, "succeeded") && (options->follow || !job_has_output(job)))
         note_unusual_ending(job);
     if (options->follow && !job_is(job, "succeeded"))
-        log->exit_code = options->word_count == 1 ? job_exit_code(job) : EXIT_FAILURE;
+        log->exit_code = log->one_id ? job_exit_code(job) : EXIT_FAILURE;
 }
 
 /* Returns false if the daemon restarted before the end. */
@@ -97,18 +119,21 @@ static int run(const Options *options) {
     Log log = {options,
                {.client = {options, .patient = true, .ends_with_stdout = stdout_has_reader()},
                 .as_json = options->json},
-               .headings = options->word_count != 1 && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO)};
+               .one_id = selects_one_id(options)};
     bool whole_maps = options->follow && options->label && !options->states;
 
     if (options->attempt && parse_integer(options->attempt, 1, INT32_MAX, &log.attempt) < 0)
         usage_error("attempts count from 1; not %s", options->attempt);
+    log.headings = !log.one_id && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
     client.ends_with_stdout = log.printer.client.ends_with_stdout;
     for (show_all(&log, &client); whole_maps && log.input_open; show_all(&log, &client))
         client_await(&client, -1, MORE_ITEMS_MSEC);
 
+    finish_file(&log);
     client_close(&log.printer.client);
     if (!log.last_id)
-        die(EX_NOINPUT, "none of your jobs matches that selection; see `wpctl list --all`");
+        die(EX_NOINPUT, "none of your jobs matches that selection; see %s",
+            suggested_command(options, "list --all"));
     if (whole_maps && log.input_cut_short) {
         note_input_cut_short();
         log.exit_code = EXIT_FAILURE;

@@ -1,16 +1,33 @@
 /* add and remove. */
 #include <inttypes.h>
 
+#include "advice.h"
+#include "base/text.h"
 #include "commands.h"
 #include "jobs.h"
 
-static int resize(const Options *options, int direction, const char *for_jobs) {
-    AUTO_CLIENT Client client = {options, .unknown_if_lost = "whether the pool changed; see `wpctl status`"};
+/* In pueue, `remove 2` removes job 2. */
+static void warn_of_empty_pool(const Options *options, const char *pool, int64_t removed) {
+    AUTO_FREE char *name = quoted(pool);
+    AUTO_FREE char *undo = suggested_command(options, "add -p %s %" PRId64, name, removed);
+    AUTO_FREE char *cancel = suggested_command(options, "cancel ID");
+
+    flush_output();
+    note(
+        "pool %s now has no workers, so none of its jobs will start; %s undoes that, and %s takes away a job",
+        pool, undo, cancel);
+}
+
+static int resize(const Options *options, int direction, const char *for_jobs, const char *job_command) {
+    AUTO_FREE char *status = suggested_command(options, "status");
+    AUTO_FREE char *unknown = xasprintf("whether the pool changed; see %s", status);
+    AUTO_CLIENT Client client = {options, .unknown_if_lost = unknown};
     int64_t count = 1;
 
     if (options->word_count > 1 ||
         (options->word_count == 1 && parse_integer(options->words[0], 1, INT32_MAX, &count) < 0))
-        usage_error("this takes a number of workers, from 1 up; %s", for_jobs);
+        usage_error("this takes a number of workers, from 1 up; %s, use %s", for_jobs,
+                    suggested_command(options, "%s", job_command));
     json_auto_t *reply =
         client_call(&client, "Resize",
                     json_pack("{ss* sI}", "pool", options->pool, "change", (json_int_t)count * direction));
@@ -22,15 +39,17 @@ static int resize(const Options *options, int direction, const char *for_jobs) {
         printf("%s: min_workers %" PRId64 " -> %" PRId64 ", max_workers %" PRId64 " -> %" PRId64 "\n",
                text_of(reply, "pool"), integer_of(old, "min_workers"), integer_of(new, "min_workers"),
                integer_of(old, "max_workers"), integer_of(new, "max_workers"));
+    if (direction < 0 && integer_of(new, "max_workers") == 0)
+        warn_of_empty_pool(options, text_of(reply, "pool"), count);
     return EXIT_SUCCESS;
 }
 
 static int add(const Options *options) {
-    return resize(options, 1, "to queue a job, use `wpctl submit CMD...`");
+    return resize(options, 1, "to queue a job", "submit CMD...");
 }
 
 static int remove_workers(const Options *options) {
-    return resize(options, -1, "to take away a job, use `wpctl cancel ID`");
+    return resize(options, -1, "to take away a job", "cancel ID");
 }
 
 const Command command_add = {

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "advice.h"
 #include "base/text.h"
 #include "commands.h"
 #include "jobs.h"
@@ -10,13 +11,27 @@ enum {
     JSON_SHOWN_MAX = 2000,
 };
 
+static void print_printable(const char *name, const Buffer *value) {
+    printf("%*s: %s\n", NAME_WIDTH, name, buffer_text(value));
+}
+
 static void print_field(const char *name, const char *value) {
     AUTO_BUFFER Buffer printable = {0};
 
     if (!value)
         return;
     add_escaped(&printable, value);
-    printf("%*s: %s\n", NAME_WIDTH, name, buffer_text(&printable));
+    print_printable(name, &printable);
+}
+
+/* A reason may be a traceback, so it keeps its lines. */
+static void print_reason(const char *name, const char *reason) {
+    AUTO_BUFFER Buffer printable = {0};
+
+    if (!reason)
+        return;
+    add_escaped_lines(&printable, reason, NAME_WIDTH + (int)strlen(": "));
+    print_printable(name, &printable);
 }
 
 static void print_owned_field(const char *name, char *value) {
@@ -36,16 +51,17 @@ static void print_time(const char *name, Usec time, const char *span_name, Usec 
                                      : xasprintf("%s, %s %s", date, span_name, format_duration(span).text));
 }
 
-static void print_usage(const json_t *job) {
+static void print_usage(const Options *options, const json_t *job) {
+    AUTO_FREE char *log = suggested_command(options, "log %" PRId64, integer_of(job, "id"));
+
     if (integer_of(job, "peak_memory") > 0) {
         print_field("CPU", format_duration(seconds_of(job, "cpu_seconds")).text);
         print_field("Peak memory", format_size(integer_of(job, "peak_memory")).text);
     }
     if (integer_of(job, "stdout_size") + integer_of(job, "stderr_size") > 0)
-        print_owned_field("Output",
-                          xasprintf("%s on stdout, %s on stderr; see `wpctl log %" PRId64 "`",
-                                    format_size(integer_of(job, "stdout_size")).text,
-                                    format_size(integer_of(job, "stderr_size")).text, integer_of(job, "id")));
+        print_owned_field("Output", xasprintf("%s on stdout, %s on stderr; see %s",
+                                              format_size(integer_of(job, "stdout_size")).text,
+                                              format_size(integer_of(job, "stderr_size")).text, log));
     if (integer_of(job, "output_lost") > 0)
         print_field("Output lost", format_size(integer_of(job, "output_lost")).text);
 }
@@ -65,12 +81,15 @@ static void print_history(const json_t *job) {
 
     if (integer_of(job, "attempts") > 1)
         print_owned_field("Attempts", xasprintf("%" PRId64, integer_of(job, "attempts")));
+    if (integer_of(job, "deliveries") > integer_of(job, "attempts"))
+        print_owned_field("Deliveries", xasprintf("%" PRId64, integer_of(job, "deliveries")));
     json_array_foreach(json_object_get(job, "history"), index, past) {
         AUTO_FREE char *name = xasprintf("Attempt %" PRId64, integer_of(past, "attempt"));
         const char *reason = text_of(past, "reason");
-        print_owned_field(name, xasprintf("%s after %s%s%s", text_of(past, "state"),
-                                          format_duration(job_duration(past)).text, reason ? ": " : "",
-                                          reason ? reason : ""));
+        AUTO_FREE char *ending =
+            xasprintf("%s after %s%s%s", text_of(past, "state"), format_duration(job_duration(past)).text,
+                      reason ? ": " : "", reason ? reason : "");
+        print_reason(name, ending);
     }
 }
 
@@ -113,13 +132,13 @@ static void print_work(const json_t *job) {
         print_json_field("Result", json_object_get(job, "result"));
 }
 
-static void print_job(const json_t *job) {
+static void print_job(const Options *options, const json_t *job) {
     Usec submitted = time_of(job, "submitted"), started = time_of(job, "started");
 
     printf("%*s: %" PRId64 "\n", NAME_WIDTH, "Job", integer_of(job, "id"));
     printf("%*s: %s%s%s\n", NAME_WIDTH, "State", style_on(job_style(job)), text_of(job, "state"),
            style_off(job_style(job)));
-    print_field("Reason", text_of(job, "reason"));
+    print_reason("Reason", text_of(job, "reason"));
     print_work(job);
     print_field("Pool", text_of(job, "pool"));
     print_field("Label", text_of(job, "label"));
@@ -133,7 +152,7 @@ static void print_job(const json_t *job) {
     print_time("Submitted", submitted, NULL, -1);
     print_time("Started", started, "after waiting", started - submitted);
     print_time("Ended", time_of(job, "ended"), "after running", job_duration(job));
-    print_usage(job);
+    print_usage(options, job);
     print_history(job);
     if (json_object_get(job, "handler_log"))
         puts("\nThe last lines of its handler:");
@@ -154,7 +173,10 @@ static int run(const Options *options) {
         json_array_foreach(json_object_get(page, "jobs"), index, job) {
             if (!TAKE(first) && !options->json)
                 putchar('\n');
-            (options->json ? print_json : print_job)(job);
+            if (options->json)
+                print_json(job);
+            else
+                print_job(options, job);
         }
     } while (client.continues);
     return EXIT_SUCCESS;

@@ -15,15 +15,26 @@
 
 static const char ellipsis[] = "...";
 
+static void write_message(const Buffer *printable) {
+    AUTO_FREE char *line = xasprintf("%s: %s\n", program_invocation_short_name, buffer_text(printable));
+
+    write_all(STDERR_FILENO, line, strlen(line));
+}
+
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
     AUTO_BUFFER Buffer message = {0};
-    AUTO_BUFFER Buffer line = {0};
+    AUTO_BUFFER Buffer printable = {0};
 
     buffer_vprintf(&message, format, arguments);
-    buffer_printf(&line, "%s: ", program_invocation_short_name);
-    add_escaped(&line, buffer_text(&message));
-    buffer_add_char(&line, '\n');
-    write_all(STDERR_FILENO, line.data, line.size);
+    add_escaped(&printable, buffer_text(&message));
+    write_message(&printable);
+}
+
+void note_lines(const char *message) {
+    AUTO_BUFFER Buffer printable = {0};
+
+    add_escaped_lines(&printable, message, 2);
+    write_message(&printable);
 }
 
 void note(const char *format, ...) {

@@ -9,6 +9,9 @@
 void note(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void die(int exit_code, const char *format, ...) PRINTF_LIKE(2);
 
+/* For a message that ends in someone's text of many lines. Those after the first are indented. */
+void note_lines(const char *message);
+
 /* Ends the program as the signal would have, had it not been caught. */
 _Noreturn void die_of(int signal);
 

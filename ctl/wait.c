@@ -45,7 +45,7 @@ static int run(const Options *options) {
         note_failures(reply, unsuccessful);
     if (cut_short)
         note_input_cut_short();
-    if (options->word_count == 1)
+    if (selects_one_id(options))
         return job_exit_code(json_array_get(json_object_get(reply, "jobs"), 0));
     return unsuccessful > 0 || cut_short ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -15,7 +15,7 @@ _succeeded_, _failed_, _timed_out_, _cancelled_, _dropped_ (by a full queue, or 
 _skipped_ (a dependency did not succeed) or _interrupted_ (the daemon or the
 machine stopped under it). Ids rise and are never reused.
 
-_JOBS_ below is ids, or a selection among your jobs: any of *--label* _L_,
+_JOBS_ below is ids, as *28 29* or *28,29*, or a selection among your jobs: any of *--label* _L_,
 *--state* _S_[,_S_] and *-p* _POOL_ together. The state _unsuccessful_ stands for
 every ending but _succeeded_.
 
@@ -130,13 +130,14 @@ past *max_total_workers*.
 	A job's times, CPU time and peak memory, and why it waits or did not
 	succeed. In a cgroup, a peak above 16 MiB is that of all its processes and
 	the files they cached; otherwise it is that of its largest process.
+	_Deliveries_ counts how often a payload was given to a handler, if that is more than its attempts.
 
 *log* [*-f*] [*--attempt* _N_] _JOBS_
 	Each job's stdout on stdout and stderr on stderr, byte for byte, in the
 	order of their ids. *-f* goes on until they end, and with *--label* until
 	a running *map* has added its last. It is the last attempt's output, unless you
 	name another. *-f* begins with the attempt that is running or next, if there is one,
-	and goes on through those that follow.
+	and goes on through those that follow. Of a job with *--output*, it names the file.
 
 *wait*, *log -f* and *map* ride out a restart of the daemon, and lose or repeat
 nothing. They wait for it for 60 s, or the duration in *WPD_RECONNECT*. If jobs were deleted
@@ -174,6 +175,7 @@ before *map* could print them, it says so and exits 74.
 	Shift both of a pool's bounds by _N_ workers, 1 by default. New workers
 	start at once. Idle workers go first, and a busy one finishes its job. The
 	offset lasts across restarts, until that pool's bounds change in the file.
+	*remove* warns if it leaves the pool with no workers.
 
 *pause* [*--wait*], *resume*
 	A paused pool accepts jobs and starts none, across restarts too. Without *-p*
@@ -229,10 +231,10 @@ The item takes the place of these, anywhere in a word, or is appended:
 :  its bare name
 :  _a_
 
-With *--colsep* _SEP_, *{1}*, *{2}*, *{1.}* and so on are its columns. _SEP_ is plain text,
-*\\t* or *\\s+*. Between commas or semicolons a column may be in double quotes, as in CSV. A line
-with too few is left out.
 *--dry-run* prints the commands, and needs no daemon.
+
+GNU parallel's *{#}*, *{%}*, *{= =}* and *{-1}* are refused, and so is *{2}* at the start
+of a word without *--colsep*. Other braces are text, as in *${x}*, *a{2}*, awk and JSON.
 
 With *--shell* the item is passed as a quoted parameter and is never script text, so a
 placeholder must stand outside quotes, arithmetic and here-documents:
@@ -241,16 +243,20 @@ placeholder must stand outside quotes, arithmetic and here-documents:
 wpctl map --shell 'convert {} "small/$(basename {})"' <images.txt
 ```
 
+Keep the item out of text that another program runs, such as that of *sh -c*, *ssh* or
+*awk*, and pass it as an argument. Write the braces that are meant for *find* as *{""}*.
+
 A byte order mark, the CR of a CRLF and blank lines are passed over. With *-0*
 items end in NUL, and every byte counts. An item of 128 KiB or more is reported
 and left out, and the exit is 65. So is a line for a handler that is not JSON or
 has more than 16 MiB; with *--text* each line is a string, and has to be UTF-8.
+A JSON array on one line is one payload, and *map* says so if it is the whole input.
 
 Each job's output is printed whole as the job ends, or with *-k* in the order of
-the input. Failures are summed up on stderr, and a payload that failed has no line on stdout; with
+the input. Failures are summed up on stderr, where only the first traceback is printed whole. A payload that failed has no line on stdout; with
 *--json* every job has one. If a job is retried by hand meanwhile, the first outcome that *map* saw stands. On a terminal, unless stdout is a
 pipe, there is a progress bar with the jobs' label, which is _map-FIRST_ID_
-unless you give one.
+unless you give one. Its time left follows the recent pace, and is not shown while nothing ends.
 
 Jobs start while input is still coming, and go on while the terminal is stalled.
 Ctrl-C, SIGTERM or a closed stdout cancels them. After a hang-up the stored ones
@@ -260,6 +266,26 @@ go on; *wait --label* then says if the input was cut short, and exits 1.
 With *--halt*, the first job to fail for good cancels the unstarted ones, and the running ones finish
 without further retries. So that this is exact, its payloads are never written ahead to a handler, which
 makes tiny ones slower. Run again with its *--key*, it takes more items only once that job has been retried.
+
+# TABLES
+
+```
+printf '%s\\n' 'a.wav,"Hello, world"' | wpctl map --colsep , tag {1} --title {2}
+```
+
+With *--colsep* _SEP_, *{1}*, *{2}*, *{1.}* and so on are the columns of a row. _SEP_ is plain text,
+*\\t* or *\\s+*. A row of empty cells is passed over. A row with too few columns, or of 128 KiB
+or more, is left out whole, and the exit is 65.
+
+Between commas, semicolons or tabs a cell may be in double quotes, as spreadsheets write it.
+It can then hold separators and line breaks, where CRLF becomes LF, and a quote in it is
+written twice. Blanks around the quotes are dropped; those of other cells stay. If a quote
+never closes, or a stray one leaves the end of a row unclear, *map* names the line, reads no
+further and exits 65.
+
+A header or a title is a row like any other, so leave it out with *tail -n +2*. Nothing runs
+if the command has *{lr}* where the header has the cell _lr_, or if the input begins with
+Excel's _sep=;_.
 
 # OPTIONS
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sysexits.h>
 
+#include "advice.h"
 #include "base/text.h"
 #include "commands.h"
 #include "jobs.h"
@@ -15,18 +16,25 @@ void map_learn_label(Map *map, const json_t *reply) {
         free(label);
 }
 
-static char *quoted_label(const Map *map) {
-    return quoted(map->label ? map->label : "LABEL");
+/* A command for the map's jobs. A label that the user chose may select others too, and then this says so. */
+static char *command_for_jobs(const Map *map, const char *command) {
+    AUTO_FREE char *label = quoted(map->label ? map->label : "LABEL");
+    AUTO_FREE char *suggested = suggested_command(map->options, "%s --label %s", command, label);
+    AUTO_FREE char *list = suggested_command(map->options, "list");
+
+    if (!map->label)
+        return xasprintf("%s (%s shows the label)", suggested, list);
+    if (map->options->label || !starts_with(map->label, "map-"))
+        return xasprintf("%s (which takes in all your jobs with that label)", suggested);
+    return TAKE(suggested);
 }
 
 static int64_t cancel(Map *map) {
     AUTO_CLIENT Client client = {map->options, .unknown_if_lost = "whether the jobs were cancelled"};
-    AUTO_FREE char *label = quoted_label(map);
 
     if (!client_reconnect(&client, 0))
-        die(EX_UNAVAILABLE,
-            "the daemon is away, so the jobs were not cancelled; when it is back, run `wpctl cancel --label %s`",
-            label);
+        die(EX_UNAVAILABLE, "the daemon is away, so the jobs were not cancelled; when it is back, run %s",
+            command_for_jobs(map, "cancel"));
 
     json_auto_t *reply = client_call(&client, "Cancel", json_pack("{sI}", "batch", (json_int_t)map->batch));
     return integer_of(reply, "cancelled") + integer_of(reply, "stopping");
@@ -34,28 +42,27 @@ static int64_t cancel(Map *map) {
 
 static void give_up(const Map *map) {
     const Failure *failure = &map->collect_failure;
-    AUTO_FREE char *label = quoted_label(map);
 
     if (map->write_error)
-        die(EX_IOERR,
-            "cannot write the output: %s; the stored jobs go on, and `wpctl log --label %s` prints it",
-            strerrordesc_np(map->write_error), label);
+        die(EX_IOERR, "cannot write the output: %s; the stored jobs go on, and %s prints it",
+            strerrordesc_np(map->write_error), command_for_jobs(map, "log"));
     if (failure->exit_code == EX_UNAVAILABLE)
         die(map->submitting ? EX_SOFTWARE : EX_UNAVAILABLE,
             "the daemon went away with %" PRId64 " of %" PRId64
             " stored jobs ended%s; the rest run when it is back, and "
-            "`wpctl wait --label %s` waits for them",
+            "%s waits for them",
             map->ended, MAX(map->ended, (int64_t)map->submitted),
-            map->submitting ? ", and it is not known whether more were stored" : "", label);
+            map->submitting ? ", and it is not known whether more were stored" : "",
+            command_for_jobs(map, "wait"));
     die(failure->exit_code, "%s", failure->message);
 }
 
 static char *where_failures_are(const Map *map) {
-    AUTO_FREE char *label = quoted_label(map);
+    AUTO_FREE char *label = map->label ? quoted(map->label) : NULL;
 
-    if (!map->label)
-        return xstrdup("`wpctl list --state unsuccessful`");
-    return xasprintf("`wpctl list --label %s --state unsuccessful`", label);
+    if (!label)
+        return suggested_command(map->options, "list --state unsuccessful");
+    return suggested_command(map->options, "list --label %s --state unsuccessful", label);
 }
 
 static void print_label(const Map *map) {
@@ -73,6 +80,19 @@ static void print_label(const Map *map) {
 static const MapRoute to_the_daemon = {map_feed, map_collect,        cancel,
                                        give_up,  where_failures_are, print_label};
 
+static void note_earlier_map(const Map *map, const json_t *receipt) {
+    const char *name = text_of(receipt, "label") ?: "that map";
+    AUTO_FREE char *retry = command_for_jobs(map, "retry");
+
+    if (flag_of(receipt, "closed"))
+        note("%s is still under way, so this input is not read and nothing is queued", name);
+    else if (flag_of(receipt, "existing"))
+        note("%s already exists%s; %s runs its unsuccessful jobs again", name,
+             flag_of(receipt, "complete") ? " and got its whole input, so nothing more is queued"
+                                          : ", so it gets only items that it lacks, with its own options",
+             retry);
+}
+
 static void open_batch(Map *map) {
     const Options *options = map->options;
 
@@ -81,9 +101,10 @@ static void open_batch(Map *map) {
     json_object_set_new(map->parameters, "waits", json_boolean(!options->detach));
 
     json_auto_t *receipt = client_call(&map->feed, "OpenBatch", json_incref(map->parameters));
-    note_warning(receipt);
     map->batch = integer_of(receipt, "batch");
     map->label = xstrdup(text_of(receipt, "label") ?: options->label);
+    note_earlier_map(map, receipt);
+    note_warning(receipt);
     map->submitted = integer_of(receipt, "size");
     map->feeds = !flag_of(receipt, "closed");
     map->fed = !map->feeds;

@@ -67,7 +67,9 @@ class Faults(Handling):
                              ("os._exit(0)", "its handler exited with 0"),
                              ("job['id'] += 1000", "the wrong id"),
                              ("answers.write('Loading...\\n')", "cannot be read"),
-                             ("answer = {'result': float('nan')}", "NaN"),
+                             ("answers.write(json.dumps({'id': job['id'], 'result': {}}, indent=1))", "cannot be read"),
+                             ("answers.write(json.dumps({'id': job['id'], 'result': 1}))", "more follows"),
+                             ("job['id'] += 1000; answer = {'result': float('nan')}", "NaN"),
                              ("answers.close(); time.sleep(1000)", "closed descriptor 4"),
                              ("while True: answers.write('x' * 65536)", "more than 16 MiB")]:
             with self.subTest(code):
@@ -121,6 +123,37 @@ class Faults(Handling):
         os.kill(runner, signal.SIGKILL)
         self.start()
         until(lambda: not alive(stray))
+
+
+class Answers(Handling):
+    def test_a_faulty_answer_costs_only_its_job(self):
+        self.start_puppet("max_workers = 1; prefetch = 8;")
+        handler = self.ask("0")[0]
+        for place_of_id in "first", "last":
+            for code, reason in [("answer = {'eror': 'boom', 'x': 1}", '"eror"'),
+                                 ("answer = {'result': [float('nan'), {'id': 0}, '\"}']}", "NaN"),
+                                 ("answer = {'result': json.loads('[' * 600 + ']' * 600)}", "more than 512 deep"),
+                                 ("answer = {'result': 'x' * (16 << 20)}", "longer than 16 MiB"),
+                                 ("answer = {'result': 'x' * (20 << 20)}", "more than 16 MiB")]:
+                with self.subTest(code, id=place_of_id):
+                    done = self.wpctl("map", "-k", input=lines([1, do(code), 2]), code=1)
+                    self.assertEqual([json.loads(line) for line in done.stdout.splitlines()], [[handler, 1], [handler, 2]])
+                    self.assertIn(reason, done.stderr)
+            self.ask(do("json.dumps = lambda answer, dumps=json.dumps: dumps(dict(reversed(answer.items())))"))
+        self.assertEqual(self.mapped([do("answer = {}"), do("answer = {'result': 1, 'took': 2}")]), [None, 1])
+
+    def test_a_long_error_keeps_both_ends_and_is_printed_as_lines(self):
+        self.start_puppet()
+        frames = "".join(f"  File \"a.py\", line {number}, in {'f' * 80}\n" for number in range(80))
+        payload = do(f"answer = {{'error': {'Traceback:' + chr(10) + frames + 'ValueError: ' + chr(27) + chr(10)!r}}}")
+        whole = r"(?s)Traceback:\n +File \"a.py\", line 0,.*f\n +\[\.\.\. \d+ bytes left out \.\.\.\]\n +File.*line 79, in f+\n +ValueError: \\x1b\n"
+        self.assertRegex(self.wpctl("run", "--payload", payload, code=1).stderr, whole)
+        self.assertRegex(self.wpctl("show", 1).stdout.decode(), whole)
+        self.assertRegex(self.wpctl("wait", 1, code=1).stderr, whole)
+        self.assertRegex(self.wpctl("log", 1).stderr, whole)
+        summary = self.wpctl("map", input=lines([payload] * 3), code=1).stderr
+        self.assertRegex(summary, whole)
+        self.assertEqual(summary.count("failed: ValueError: \\x1b\n"), 2)
 
 
 class Kills(Handling):

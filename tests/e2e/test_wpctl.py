@@ -30,6 +30,26 @@ class Selections(DaemonTest):
             self.wpctl(command, 99, code=66)
         self.wpctl("log", "--label", "nihgtly", code=66)
 
+    def test_ids_may_be_joined_by_commas(self):
+        self.start()
+        self.submit("sh", "-c", "echo a; exit 3"), self.submit("echo", "b")
+        for command in ["wait"], ["log", "-f"]:
+            self.wpctl(*command, "1,2", code=1)
+            self.wpctl(*command, "1,", code=3)
+        self.assertEqual(self.wpctl("log", "1,2").stdout, b"a\nb\n")
+        self.assertEqual([job["id"] for job in self.jobs("2,1")], [1, 2])
+        self.assertEqual(self.wpctl("show", "1,", "2").stdout.count(b"Job: "), 2)
+        for option in "--after", "--after-any":
+            self.assertIn(f"as in {option} 1,2;", self.wpctl("submit", option, 1, 2, "echo", "x", code=64).stderr)
+        self.assertEqual(len(self.jobs()), 2)
+
+    def test_log_names_the_files_of_a_selection(self):
+        self.start()
+        for output, files in ("{id}.log", ["job 1 goes to .*1.log", "job 3 goes to .*3.log"]), ("all.log", ["job 4 goes to .*all.log", "2 more jobs"]):
+            self.wpctl("map", "--label", output, "--output", output, "echo", input=b"a\nb\nc\n")
+            for file in files:
+                self.assertRegex(self.wpctl("log", "--label", output).stderr, file)
+
     def test_labels_states_and_pools_combine(self):
         self.start(pools(idle="max_workers = 0;"))
         jobs = [self.submit("--label", "a", "true"), self.submit("--label", "a", "false"), self.submit("--label", "b", "false")]
@@ -64,6 +84,15 @@ class Manners(DaemonTest):
                               ("map -j4 gzip", "the pool decides"), ("submit --label", "needs a value")]:
             self.assertIn(advice, self.wpctl(*words.split(), code=64).stderr)
         self.assertIn(str(self.socket), self.wpctl("status", code=69).stderr)
+
+    def test_a_mistake_is_named_as_typed_and_no_unrelated_word_is_suggested(self):
+        for words, message in [("submit --at 2:00 x", "no option --at; .*--delay"), ("--at 2:00 submit x", "no option --at; .*--delay"),
+                               ("submit --mem 4G x", "no option --mem; .*memory_max"), ("map -a f x", "no option -a; .*<FILE"),
+                               ("submit --fol x", "no option --fol; see"), ("list -k", "does not take -k;"),
+                               ("list --json -xk", "no option -x; see"), ("log --follow=1", "--follow takes no value"),
+                               ("submit --af 1 x", "did you mean --after or --after-any"), ("submit --cpu 1 x", "no option --cpu; see"),
+                               ("edit 1", "cancel it and submit"), ("move 1", "prioritize"), ("quit", "no command quit; see")]:
+            self.assertRegex(self.wpctl(*words.split(), code=64).stderr, message)
 
     def test_options_end_at_the_jobs_first_word(self):
         self.start()
