@@ -49,17 +49,11 @@ static int follow_existing(const Options *options, int64_t id) {
     return judge(&printer, job);
 }
 
-/* The daemon hangs up on a client that leaves a large result unread, and still has that. */
-static int report(Client *client, int64_t id) {
-    CLEANUP(failure_clear) Failure failure = {0};
-    json_auto_t *reply = client_try_receive(client, &failure);
+static int report(Client *client) {
+    json_auto_t *reply = client_receive(client);
     const json_t *job = json_object_get(reply, "job");
     Printer printer = {0};
 
-    if (!reply && client->lost && client->options->payload && client_reconnect(client, 0))
-        return follow_existing(client->options, id);
-    if (!reply)
-        die(failure.exit_code, "%s", failure.message);
     print_output(&printer, job);
     return judge(&printer, job);
 }
@@ -83,7 +77,7 @@ static int run(const Options *options) {
         if (caught)
             forward(options, integer_of(receipt, "id"), caught);
     }
-    return report(&client, integer_of(receipt, "id"));
+    return report(&client);
 }
 
 const Command command_run = {

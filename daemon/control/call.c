@@ -29,6 +29,7 @@ static json_t *explanation(const char *text) {
 void connection_refuse(Connection *connection, Error error, const char *message) {
     add_message(&connection->out, error_message(error_name(error), explanation(message)));
     inbox_clear(&connection->in);
+    budget_end_turn(connection);
     connection->input_ended = true;
     connection_touch(connection);
 }
@@ -74,6 +75,7 @@ void call_begin(Connection *connection, const char *text, size_t size) {
         return;
     }
 
+    budget_end_turn(connection);
     call_end_aftermath(call);
     connection->message = TAKE(message);
     connection->message_size = size + loading.values * VALUE_SIZE;
@@ -96,6 +98,8 @@ static void send_reply(Call *call, json_t *message) {
         json_decref(message);
     else
         add_message(&connection->out, message);
+    budget_account(connection);
+    budget_end_turn(connection);
     connection_touch(connection);
 }
 
@@ -110,14 +114,13 @@ static void end(Call *call, json_t *message) {
     discard_fds(&call->fds);
     connection->hook = NULL;
     connection->message_size = 0;
-    connection->has_replied = false;
-    budget_end_turn(connection);
 }
 
 void call_drop_parameters(Call *call, size_t size_kept) {
     Connection *connection = connection_of(call);
 
-    json_object_del(connection->message, "parameters");
+    json_object_clear(connection->message);
+    call->method = NULL;
     call->parameters = NULL;
     connection->message_size = size_kept;
 }
@@ -132,7 +135,6 @@ void call_reply_with_fds(Call *call, json_t *parameters, FdList *fds) {
 }
 
 void call_reply_and_continue(Call *call, json_t *parameters) {
-    connection_of(call)->has_replied = true;
     send_reply(call, json_pack("{so sb}", "parameters", parameters, "continues", true));
 }
 
@@ -154,17 +156,18 @@ bool call_is_abandoned(const Call *call) {
     return !connection_of(call)->source;
 }
 
-static void set_hook(Call *call, Hook *hook, bool awaits_drain) {
+static void set_hook(Call *call, Hook *hook, HookEvent event) {
     Connection *connection = connection_of(call);
 
     connection->hook = hook;
-    connection->hook_awaits_drain = awaits_drain;
-    budget_end_turn(connection);
+    connection->hook_event = event;
+    if (event != HOOK_ON_ROOM)
+        budget_end_turn(connection);
     connection_touch(connection);
 }
 
 void call_park(Call *call, Hook *hook) {
-    set_hook(call, hook, false);
+    set_hook(call, hook, HOOK_ON_HANGUP_ONLY);
 }
 
 void call_unpark(Call *call) {
@@ -172,5 +175,13 @@ void call_unpark(Call *call) {
 }
 
 void call_when_drained(Call *call, Hook *hook) {
-    set_hook(call, hook, true);
+    set_hook(call, hook, HOOK_ON_DRAIN);
+}
+
+bool call_has_room_to_reply(Call *call, size_t size, Hook *hook) {
+    bool has_room = call->oneway || budget_ask_to_reply(connection_of(call), size);
+
+    if (!has_room)
+        set_hook(call, hook, HOOK_ON_ROOM);
+    return has_room;
 }

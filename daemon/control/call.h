@@ -59,3 +59,7 @@ void call_unpark(Call *call);
 
 /* `hook` fires when the replies so far have been sent, or the client has gone. */
 void call_when_drained(Call *call, Hook *hook);
+
+/* Whether a reply of about that size may be made now. If not, the method lets go of what it has loaded, and
+ * `hook` fires when it may try again, or the client has gone. */
+bool call_has_room_to_reply(Call *call, size_t size, Hook *hook);

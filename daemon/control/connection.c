@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sys/epoll.h>
 
-#include "base/clock.h"
 #include "base/discard.h"
 
 enum {
@@ -71,6 +70,7 @@ void connection_open(Server *server, int fd, Peer peer) {
     *connection =
         (Connection){.server = server, .fd = fd, .call = {.manager = server->manager, .peer = peer}};
     connection->tenant = join_tenant(server, peer.identity.uid);
+    budget_join(connection);
     list_append(&server->connections, &connection->in_server);
     if (sd_event_add_io(server->event, &connection->source, fd, EPOLLIN, on_event, connection) < 0)
         connection_hang_up(connection);
@@ -90,7 +90,6 @@ static void send_output(Connection *connection) {
         if (size < 0)
             connection_hang_up(connection);
         connection->sent += (size_t)MAX(size, 0);
-        connection->sent_at = monotonic_now();
         fdlist_close(&connection->fds_out);
     }
     fdlist_close(&connection->fds_out);
@@ -119,7 +118,7 @@ static void connection_free(Connection *connection) {
     connection_hang_up(connection);
     list_remove(&server->pending, &connection->in_pending);
     list_remove(&server->connections, &connection->in_server);
-    budget_forget(connection);
+    budget_leave(connection);
     if (--connection->tenant->connections == 0) {
         list_remove(&server->tenants, &connection->tenant->node);
         free(connection->tenant);
@@ -138,38 +137,36 @@ static void choose_events(Connection *connection) {
     bool blocked = connection->out.size > 0;
     bool ahead = (blocked || connection->message) && inbox_unread(&connection->in) > 0;
 
-    sd_event_source_set_io_events(
-        connection->source, (blocked ? EPOLLOUT : 0) |
-                                (ahead || connection->awaits_turn || connection->input_ended ? 0 : EPOLLIN));
+    sd_event_source_set_io_events(connection->source,
+                                  (blocked ? EPOLLOUT : 0) |
+                                      (ahead || connection->line || connection->input_ended ? 0 : EPOLLIN));
+}
+
+static bool hook_is_due(const Connection *connection) {
+    switch (connection->source ? connection->hook_event : HOOK_ON_HANGUP_ONLY) {
+    case HOOK_ON_DRAIN:
+        return connection->out.size == 0;
+    case HOOK_ON_ROOM:
+        return !connection->line;
+    default:
+        return !connection->source;
+    }
 }
 
 void connection_advance(Connection *connection) {
     send_output(connection);
-    bool drained = connection->out.size == 0;
-
-    if (connection->hook && (!connection->source || (connection->hook_awaits_drain && drained))) {
+    if (connection->hook && hook_is_due(connection)) {
         Hook *hook = TAKE(connection->hook);
         hook->fire(hook);
-    } else if (!connection->message && drained && budget_allows(connection) && !begin_next_call(connection) &&
-               connection->input_ended) {
-        connection_free(connection);
-        return;
+    } else if (!connection->message && connection->out.size == 0 && !begin_next_call(connection)) {
+        if (connection->input_ended) {
+            connection_free(connection);
+            return;
+        }
+        budget_account(connection);
+        budget_ask_to_read(connection);
     }
     budget_account(connection);
     if (connection->source && !connection->pending)
         choose_events(connection);
-}
-
-/* A client with a session is not told, and so comes back. Nor is one whose call has had some effect. */
-void connection_shed(Connection *connection) {
-    bool is_unanswered = !connection->message || (!connection->call.oneway && !connection->has_replied);
-
-    if (is_unanswered && connection->out.size == 0 && !connection->call.session) {
-        connection_refuse(connection, ERROR_OVERLOADED,
-                          "too many large calls are waiting in the daemon; try again later");
-        send_output(connection);
-    }
-    inbox_clear(&connection->in);
-    connection_hang_up(connection);
-    connection_advance(connection); /* at once, or a call that waits for room might yet get it */
 }

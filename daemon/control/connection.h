@@ -4,6 +4,13 @@
 #include "control/server.h"
 #include "proto/varlink.h"
 
+/* What fires a call's hook, beside the client's going. */
+typedef enum HookEvent {
+    HOOK_ON_HANGUP_ONLY,
+    HOOK_ON_DRAIN,
+    HOOK_ON_ROOM, /* for a reply */
+} HookEvent;
+
 struct Connection {
     ListNode in_server, in_pending;
     bool pending; /* server_settle() has to look at it */
@@ -15,29 +22,24 @@ struct Connection {
     Inbox in;
     Buffer out;
     size_t sent;
-    Usec sent_at; /* when the client last took some */
     FdList fds_in, fds_out;
 
     /* See budget.h. */
-    size_t held;
+    Budget *budget;
+    Holdings held;
+    Line *line; /* that it waits in, or NULL */
     ListNode in_line;
-    bool awaits_turn;
-    int64_t ticket; /* of the call that has had to wait, or 0 */
 
     Call call;
     json_t *message;     /* NULL between calls */
     size_t message_size; /* in memory */
-    bool has_replied;    /* to it, in part */
     Hook *hook;
-    bool hook_awaits_drain;
+    HookEvent hook_event;
 };
 
 void connection_open(Server *server, int fd, Peer peer);
 void connection_touch(Connection *connection);
 void connection_hang_up(Connection *connection);
-
-/* Hangs up for want of memory. It may free the connection. */
-void connection_shed(Connection *connection);
 
 /* Does all that can be done now. It may free the connection. */
 void connection_advance(Connection *connection);

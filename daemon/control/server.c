@@ -114,7 +114,7 @@ bool server_settle(Server *server, Usec *due) {
         connection->pending = false;
         connection_advance(connection);
     }
-    Usec review_at = budget_enforce(server, monotonic_now());
+    Usec review_at = budgets_advance(server, monotonic_now());
     *due = MIN(*due, review_at);
     return turns + server->pending.size > 0;
 }

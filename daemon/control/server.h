@@ -12,8 +12,7 @@
 typedef struct Tenant {
     ListNode node;
     uid_t user;
-    size_t connections, held;
-    int64_t last_turn; /* see budget.h */
+    size_t connections;
 } Tenant;
 
 struct Server {
@@ -21,13 +20,13 @@ struct Server {
     sd_event *event;
     Manager *manager;
     void (*dispatch)(Call *call);
+    int64_t (*job_of)(const Call *call); /* the running job that the caller is a process of, or 0 */
     size_t connections_max;
 
     const char *path; /* NULL if the socket is systemd's */
     struct stat socket_file;
     sd_event_source *listener, *listen_again;
-    List connections, pending, tenants;
-    Budget budget;
+    List connections, pending, tenants, budgets;
     int accept_error; /* of the last try, or 0 */
     LogLimit log_limit;
 };

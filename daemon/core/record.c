@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/command.h"
+
 Batch *batch_new(void) {
     return batch_ref(NEW(Batch));
 }
@@ -65,6 +67,13 @@ void outcome_impose(Outcome *outcome, Verdict verdict) {
     free(outcome->reason);
     outcome->state = verdict_state(verdict);
     outcome->reason = xstrdup(verdict_reason(verdict));
+}
+
+size_t job_record_size(const JobRecord *record) {
+    const Output *output = record->outcome.output;
+
+    return template_size(batch_template(record->batch), record->item) + output[STREAM_OUT].bytes.size +
+           output[STREAM_ERR].bytes.size;
 }
 
 void job_records_free(List *records) {

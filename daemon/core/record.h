@@ -135,6 +135,7 @@ typedef struct JobRecord {
     List history;            /* the latest of its past attempts, oldest first */
 } JobRecord;
 
+size_t job_record_size(const JobRecord *record); /* of its command and its output, roughly */
 void job_records_free(List *records);
 
 /* Which jobs are meant: those that match every field. Empty `ids` stands for any. */

@@ -252,12 +252,18 @@ static int start(Manager *manager) {
     return 0;
 }
 
+static int64_t job_of_caller(const Call *call) {
+    return workers_job_of_process(call->manager, call->peer.pid);
+}
+
 int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)) {
     Manager manager = {
         .instance = instance, .config = config, .started = wall_now(), .timer_due = NEVER, .trim_at = NEVER};
 
-    manager.server = (Server){
-        .manager = &manager, .dispatch = dispatch, .connections_max = MIN(instance->file_limit / 2, 16384)};
+    manager.server = (Server){.manager = &manager,
+                              .dispatch = dispatch,
+                              .job_of = job_of_caller,
+                              .connections_max = MIN(instance->file_limit / 2, 16384)};
     instance->site.reports = &manager.reports;
     scheduler_init(&manager.scheduler);
     manager.scheduler.now = monotonic_now();

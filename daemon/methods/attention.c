@@ -151,12 +151,18 @@ void attention_for_daemon(json_t *notes, const Call *call) {
     const Scheduler *scheduler = &manager->scheduler;
     AUTO_FREE char *ailment = store_ailment(manager->store, scheduler->now);
     const Death *death = &manager->last_death;
+    size_t held_back = budgets_count_waiting(&manager->server, call->peer.identity.uid);
     int64_t dropped = log_dropped_count();
 
     if (ailment)
         note(notes, "%s", ailment);
     note_storage(notes, call);
     note_large_store(notes, manager);
+    if (held_back > 0)
+        note(
+            notes,
+            "%zu of your large calls wait, because others of yours wait for room in a queue or have not been read",
+            held_back);
     if (dropped > 0)
         note(notes, "the log has lost %" PRId64 " line%s, because it was not being read", dropped,
              plural(dropped));

@@ -219,6 +219,7 @@ void method_add_items(Call *call) {
     } else if (feed->known_items > 0 || feed->takes_no_more) {
         call_reply(end_call(feed), describe_progress(feed));
     } else {
+        call_drop_parameters(call, feed->items.size);
         add_piece(feed);
     }
 }

@@ -15,7 +15,8 @@ static const int64_t GATHER_ABOVE_JOBS = 100;
 
 typedef struct Follow {
     Watch watch;
-    Hook drained;
+    Hook drained, room;
+    int64_t after, delivered; /* as of the last page that was sent */
     sd_event_source *gathering;
     LoadOutcomes load;
 } Follow;
@@ -64,6 +65,10 @@ static bool answer(Call *call, const LoadOutcomes *load) {
 static void on_loaded(StoreRequest *request) {
     Follow *self = OWNER(request, Follow, load.request);
 
+    if (!has_room_for_records(self->watch.call, &self->load.records, &self->room))
+        return;
+    self->after = self->load.after;
+    self->delivered = self->load.delivered;
     if (!answer(self->watch.call, &self->load)) {
         follow_free(self);
         return;
@@ -77,7 +82,13 @@ static void look(Watch *watch) {
     Follow *self = OWNER(watch, Follow, watch);
 
     self->gathering = sd_event_source_disable_unref(self->gathering);
+    self->load.after = self->after;
+    self->load.delivered = self->delivered;
     store_load_outcomes(watch->manager->store, &self->load, on_loaded);
+}
+
+static void on_room(Hook *hook) {
+    look(&OWNER(hook, Follow, room)->watch);
 }
 
 static int on_gathered(sd_event_source *source, uint64_t now, void *data) {
@@ -112,8 +123,11 @@ void method_follow(Call *call) {
     if (!params_accept(call))
         return;
     Follow *self = NEW(Follow);
-    self->drained.fire = on_drained;
-    self->load = (LoadOutcomes){.batch = batch, .after = after, .delivered = known};
+    *self = (Follow){.drained.fire = on_drained,
+                     .room.fire = on_room,
+                     .after = after,
+                     .delivered = known,
+                     .load.batch = batch};
     call_pin_map(call, batch)->batch.after = keep_after;
     watch_begin(&self->watch, call, batch, 0, look);
     look(&self->watch);
@@ -122,20 +136,30 @@ void method_follow(Call *call) {
 typedef struct Rereading {
     Call *call;
     LoadOutcome load;
+    Hook room;
 } Rereading;
 
 static void on_reread(StoreRequest *request) {
-    AUTO_FREE Rereading *self = OWNER(request, Rereading, load.request);
+    Rereading *self = OWNER(request, Rereading, load.request);
     const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
 
     if (!require_read(self->call, request)) {
         /* It has been answered. */
+    } else if (!has_room_for_records(self->call, &self->load.records, &self->room)) {
+        return;
     } else if (!record) {
         fail_no_such_job(self->call, self->load.jobs.first);
     } else if (require_own_job(self->call, record->id, record->batch->owner.uid)) {
         call_reply(self->call, json_pack("{so}", "outcome", describe_outcome(record)));
     }
     job_records_free(&self->load.records);
+    free(self);
+}
+
+static void reread(Hook *room) {
+    Rereading *self = OWNER(room, Rereading, room);
+
+    store_load_outcome(self->call->manager->store, &self->load, on_reread);
 }
 
 void method_read_outcome(Call *call) {
@@ -148,6 +172,6 @@ void method_read_outcome(Call *call) {
     if (!params_accept(call))
         return;
     Rereading *self = NEW(Rereading);
-    *self = (Rereading){call, load};
-    store_load_outcome(call->manager->store, &self->load, on_reread);
+    *self = (Rereading){call, load, {reread}};
+    reread(&self->room);
 }

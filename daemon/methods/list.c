@@ -10,6 +10,7 @@ typedef struct Listing {
     bool partial;
     Hook drained;
     LoadJobs load;
+    JobId sent_up_to;
 } Listing;
 
 static void listing_free(Listing *self) {
@@ -39,6 +40,9 @@ static void on_page(StoreRequest *request) {
 
     if (!require_read(call, request)) {
         /* It has been answered. */
+    } else if (!has_room_for_records(call, &self->load.records, &self->drained)) {
+        self->load.after = self->sent_up_to;
+        return;
     } else if (last) {
         call_reply(call, describe_page(self));
     } else if (!call->more) {
@@ -46,6 +50,7 @@ static void on_page(StoreRequest *request) {
     } else {
         call_reply_and_continue(call, describe_page(self));
         job_records_free(&self->load.records);
+        self->sent_up_to = self->load.after;
         call_when_drained(call, &self->drained);
         return;
     }

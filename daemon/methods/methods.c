@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
-#include "manager/workers.h"
+#include "manager/manager.h"
 #include "proto/interfaces.h"
 #include "proto/varlink.h"
 
@@ -124,7 +124,18 @@ Pool *require_configured_pool(Call *call, const char *name) {
 }
 
 JobId calling_job(const Call *call) {
-    return workers_job_of_process(call->manager, call->peer.pid);
+    return call->manager->server.job_of(call);
+}
+
+bool has_room_for_records(Call *call, List *records, Hook *try_again) {
+    size_t size = 0;
+
+    LIST_FOR_EACH(JobRecord, record, records, node)
+        size += job_record_size(record);
+    if (call_has_room_to_reply(call, size, try_again))
+        return true;
+    job_records_free(records);
+    return false;
 }
 
 bool require_no_deadlock(Call *call, char *deadlock) {

@@ -30,6 +30,10 @@ void method_read_output(Call *call);
 /* The running job that the caller is a process of, or 0. */
 JobId calling_job(const Call *call);
 
+/* As call_has_room_to_reply(), for a reply that describes these records. If there is no room, it frees them.
+ */
+bool has_room_for_records(Call *call, List *records, Hook *try_again);
+
 /* Those that follow fail the call when they return NULL or false. */
 Pool *require_pool(Call *call, const char *name);
 Pool *require_configured_pool(Call *call, const char *name); /* NULL names the default pool */

@@ -12,6 +12,7 @@
 typedef struct ReadOutput {
     Watch watch;
     bool waits;
+    Hook room;
     LoadOutput load;
     IdSet job;
     Wait wait; /* only so that a job which follows another lends its place */
@@ -44,6 +45,14 @@ static void reply(Call *call, LoadOutput *load, const JobRecord *record) {
     call_reply_with_fds(call, parameters, &files);
 }
 
+static size_t reply_size(const LoadOutput *load) {
+    size_t size = load->pieces[STREAM_OUT].data.size + load->pieces[STREAM_ERR].data.size;
+
+    LIST_FOR_EACH(JobRecord, record, &load->records, node)
+        size += job_record_size(record);
+    return size;
+}
+
 static bool has_news(const LoadOutput *load, const JobRecord *record) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         if (load->pieces[stream].size > load->pieces[stream].offset)
@@ -73,6 +82,9 @@ static void on_loaded(StoreRequest *request) {
         load_output_clear(&self->load);
         watch_sleep(&self->watch);
         return;
+    } else if (!call_has_room_to_reply(call, reply_size(&self->load), &self->room)) {
+        load_output_clear(&self->load);
+        return;
     } else {
         reply(call, &self->load, record);
     }
@@ -89,6 +101,10 @@ static void look(Watch *watch) {
     store_load_output(watch->manager->store, &self->load, on_loaded);
 }
 
+static void on_room(Hook *hook) {
+    look(&OWNER(hook, ReadOutput, room)->watch);
+}
+
 void method_read_output(Call *call) {
     LoadOutput load = {.id = params_integer(call, "id", 1, ID_MAX, 0),
                        .attempt = (int)params_integer(call, "attempt", 1, INT32_MAX, 0),
@@ -103,7 +119,7 @@ void method_read_output(Call *call) {
     if (!params_accept(call))
         return;
     ReadOutput *self = NEW(ReadOutput);
-    *self = (ReadOutput){.waits = waits, .load = load};
+    *self = (ReadOutput){.waits = waits, .room.fire = on_room, .load = load};
     watch_begin(&self->watch, call, 0, load.id, look);
     idset_add(&self->job, load.id);
     idset_add(&call_pin(call)->jobs, load.id);

@@ -16,7 +16,7 @@ typedef struct Run {
     Attachment attachment;
     IdSet job;
     Wait wait;
-    Hook hangup;
+    Hook hangup, room;
     StoreRequest barrier;
     LoadJobs load;
 } Run;
@@ -41,6 +41,8 @@ static void on_loaded(StoreRequest *request) {
     Call *call = self->submission.call;
     User *user = user_of(self);
 
+    if (!has_room_for_records(call, &self->load.records, &self->room))
+        return;
     if (record && !user->name)
         user->name = xstrdup(record->user);
     if (record && !record->user)
@@ -61,11 +63,15 @@ static void report_outcome(Run *self) {
     Store *store = self->submission.manager->store;
 
     call_unpark(self->submission.call);
-    self->load.ids = &self->job;
+    self->load = (LoadJobs){.ids = &self->job};
     if (user_of(self)->name)
         store_read_back_jobs(store, &self->load, on_loaded);
     else
         store_barrier(store, &self->barrier, true, on_outcome_stored);
+}
+
+static void on_room(Hook *hook) {
+    report_outcome(OWNER(hook, Run, room));
 }
 
 static void on_over(Wait *wait) {
@@ -100,9 +106,11 @@ static void on_stored(StoreRequest *request) {
         return;
     }
     self->stored = true;
-    call_drop_parameters(call, batch_size(self->submission.batch));
     idset_add(&call_pin(call)->jobs, self->attachment.job);
     call_reply_and_continue(call, submission_receipt(&self->submission, "id", self->attachment.job));
+    /* The store has the command now, so a job that waits long holds no memory for it. */
+    call_drop_parameters(call, 0);
+    batch_unref(&self->submission.batch);
     if (self->over)
         report_outcome(self);
     else
@@ -139,6 +147,7 @@ void method_run(Call *call) {
         return;
     }
     self->hangup.fire = on_hangup;
+    self->room.fire = on_room;
     self->submission.queued = on_queued;
     self->submission.admission.waiter = calling_job(call);
     submission_begin_single(&self->submission);

@@ -108,6 +108,9 @@ static void on_caught_up(StoreRequest *barrier) {
 }
 
 void search_start(Search *search, bool insists) {
+    /* A long list of ids is many times as large in JSON, and nothing else points into the parameters then. */
+    if (search->selection.ids.size > 0)
+        call_drop_parameters(search->call, 0);
     store_barrier(search->call->manager->store, &search->barrier, insists, on_caught_up);
 }
 

@@ -11,7 +11,7 @@ typedef struct Waiter {
     Search search;
     bool idle, fixed, input_cut_short;
     Wait wait;
-    Hook hangup;
+    Hook hangup, room;
     Watch watch; /* for a batch that may get more jobs */
     LoadJobs load;
     json_t *sample;
@@ -50,6 +50,8 @@ static void on_sample(StoreRequest *request) {
         waiter_free(self);
         return;
     }
+    if (!has_room_for_records(call, &self->load.records, &self->room))
+        return;
     /* It has been retried since it was found to have ended. */
     if (any_is_unfinished(&self->load.records)) {
         search_fix(&self->search);
@@ -68,6 +70,10 @@ static void report(Waiter *self) {
     self->load.after = 0;
     self->load.ids = matches->ids.size <= SAMPLE_SIZE ? &matches->ids : &matches->unsuccessful;
     store_load_jobs(self->search.call->manager->store, &self->load, on_sample);
+}
+
+static void on_room(Hook *hook) {
+    report(OWNER(hook, Waiter, room));
 }
 
 static void on_hangup(Hook *hook) {
@@ -175,7 +181,10 @@ void method_wait(Call *call) {
     Waiter *self = NEW(Waiter);
     Selection *selection = &self->search.selection;
 
-    *self = (Waiter){.idle = params_bool(call, "idle"), .hangup.fire = on_hangup, .sample = json_array()};
+    *self = (Waiter){.idle = params_bool(call, "idle"),
+                     .hangup.fire = on_hangup,
+                     .room.fire = on_room,
+                     .sample = json_array()};
     search_read(&self->search, call, on_found);
     if (self->idle && selection->ids.size > 0)
         params_complain(call, "idle", "give either ids or idle, not both");

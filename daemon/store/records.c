@@ -1,6 +1,5 @@
 #include "store/records.h"
 
-#include "core/command.h"
 #include "store/batches.h"
 #include "store/spans.h"
 
@@ -138,7 +137,6 @@ static void add_history(Database *db, JobRecord *record, int64_t sequence) {
 
 static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool with_item) {
     JobRecord *record = NEW(JobRecord);
-    const Output *output = record->outcome.output;
 
     *record = span->shared;
     record->id = ids.first;
@@ -148,8 +146,7 @@ static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool w
     record->outcome.reason = xstrdup(record->outcome.reason);
     give_output(span, ids, &record->outcome);
     list_append(page->records, &record->node);
-    page->bytes += template_size(batch_template(record->batch), record->item) +
-                   output[STREAM_OUT].bytes.size + output[STREAM_ERR].bytes.size;
+    page->bytes += job_record_size(record);
 }
 
 JobId page_add_jobs(Database *db, Page *page, IdRange range) {

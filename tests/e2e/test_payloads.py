@@ -113,7 +113,6 @@ class Payloads(Handling):
         until(lambda: self.pool()["queued"] == len(clients))
         self.wpctl("resume")
         self.assertEqual([self.finish(client).stdout for client in clients], [b"1\n"] * len(clients))
-        self.assertNotIn("closing the connection", self.log.read_text())
 
     def test_a_run_that_is_stopped_gets_its_large_result_all_the_same(self):
         self.start(pools(default=handler(ECHO)))
@@ -126,23 +125,29 @@ class Payloads(Handling):
             self.assertIn(b"paused", clients[-1].stderr.readline())
             clients[-1].send_signal(signal.SIGSTOP)
         self.wpctl("resume")
-        until(lambda: "closing the connection" in self.log.read_text())
+        until(lambda: "large calls wait" in self.attention())
         for client in clients:
             client.send_signal(signal.SIGCONT)
+        for client in clients:
             self.assertTrue(self.finish(client).stdout.decode() == large)
 
-    def test_blocked_submitters_that_there_is_no_room_for_are_told(self):
-        self.start(pools(default=handler(ECHO) + 'max_workers = 0; queue_size = 1; on_full = "block";'))
+    def test_blocked_submitters_and_maps_all_wait_and_a_job_that_makes_room_is_heard(self):
+        self.start(pools(default=self.puppet('max_workers = 1; queue_size = 1; on_full = "block";'),
+                         parked=handler(ECHO) + "max_workers = 0;"))
+        (self.dir / "large").write_text(do("answer = {'result': 1} #" + "x" * (15 * MIB)) + "\n")
+        nested = "subprocess.run('wpctl submit -p parked --payload - <large', shell=True, check=True)"
+        first, gate = self.blocked_job(then=nested)
         self.give("0")
-        (self.dir / "large").write_text(json.dumps("x" * (15 * MIB)))
         clients = []
-        for _ in range(6):
+        for words in [["submit", "--payload", "-"], ["map"]] * 3:
             with open(self.dir / "large") as large:
-                clients.append(self.spawn("submit", "--payload", "-", stdin=large))
-        until(lambda: sum(client.poll() is not None for client in clients) == 2)
-        self.wpctl("add")
-        self.assertEqual(sorted(client.wait() for client in clients), [0, 0, 0, 0, 75, 75])
-        self.assertEqual(len(self.jobs()), 5)
+                clients.append(self.spawn(*words, stdin=large))
+        until(lambda: "large calls wait" in self.attention())
+        gate.open()
+        self.wpctl("wait", first)
+        for client in clients:
+            self.finish(client)
+        self.assertEqual(self.pool()["counters"]["submitted"], 8)
 
     def test_a_result_past_log_max_is_lost_whole_and_says_so(self):
         self.start(pools(default=handler(ECHO) + "log_max = 10;"))

@@ -8,6 +8,7 @@ import os
 import re
 import socket
 import struct
+import threading
 
 from handling import ECHO, handler
 from harness import MIB, ROOT, SANITIZED, DaemonTest, pools, until
@@ -91,12 +92,26 @@ class BadClients(DaemonTest):
             self.assertRaises(ConnectionResetError, client.receive)
         self.wpctl("run", "true")
 
+    def send_in_background(self, client, data):
+        def send():
+            with contextlib.suppress(OSError):
+                client.socket.sendall(data)
+
+        sender = threading.Thread(target=send)
+        sender.start()
+        self.addCleanup(sender.join)
+        self.addCleanup(client.socket.shutdown, socket.SHUT_RDWR)
+
+    def await_push_back(self):
+        until(lambda: "large calls wait" in self.attention())
+
     def test_half_messages_hold_nobody_up_and_memory_is_bounded(self):
         self.start()
         self.connect().socket.sendall(b'{"method": "io.wpd.Manager.Sub')
+        half = b'{"method": "' + b"x" * (16 * MIB)
         for _ in range(32):
-            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                self.connect().socket.sendall(b'{"method": "' + b"x" * (16 * MIB))
+            self.send_in_background(self.connect(), half)
+        until(lambda: self.memory() > 60 * MIB)
         self.wpctl("run", "true")
         self.assertLess(self.memory(), 450 * MIB if SANITIZED else 150 * MIB)
 
@@ -124,13 +139,18 @@ class BadClients(DaemonTest):
             ids = list(threads.map(lambda client: client.call("Submit", payload="x" * 400000)["id"], crowd))
         self.assertEqual(sorted(ids), list(range(1, 401)))
 
-    def test_large_replies_that_are_never_read_are_dropped(self):
+    def test_large_replies_wait_until_others_have_been_read(self):
         self.start(pools(default=handler(ECHO) + "max_workers = 0;"))
         job = self.call("Submit", payload="x" * (15 * MIB))["id"]
-        for _ in range(6):
-            self.connect().send("List", ids=[job])
-        until(lambda: "closing the connection" in self.log.read_text())
-        self.assertEqual(self.job(job)["state"], "queued")
+        readers = [self.connect() for _ in range(16)]
+        for reader in readers:
+            reader.send("List", more=True, ids=[job])
+        self.await_push_back()
+        self.assertEqual(self.job(job)["state"], "queued")  # as a client does while it leaves a stream unread
+        self.assertLess(self.memory(), 450 * MIB if SANITIZED else 200 * MIB)
+        with concurrent.futures.ThreadPoolExecutor(len(readers)) as threads:
+            sizes = threads.map(lambda reader: len(reader.receive()["parameters"]["jobs"][0]["payload"]), readers)
+            self.assertEqual(list(sizes), [15 * MIB] * len(readers))
 
     def test_clients_that_leave_take_their_descriptors_along(self):
         self.start(pools(default="max_workers = 0;"))
@@ -162,9 +182,22 @@ class BadClients(DaemonTest):
             client.call("Status")
             self.wpctl("run", "true")
 
-    def test_calls_that_wait_count_against_the_limit_on_memory(self):
+    def test_calls_that_wait_count_against_the_limit_on_memory_and_lose_nothing(self):
         self.start(pools(default="max_workers = 0;"))
-        call = {"method": "io.wpd.Manager.Wait", "parameters": {"ids": [self.submit("true")]}, "ballast": [{}] * 30000}
-        for _ in range(20):
-            self.connect().socket.sendall(json.dumps(call).encode() + b"\0")
-        until(lambda: "closing the connection" in self.log.read_text())
+        self.submit("--label", "awaited", "true")
+        call = {"method": "io.wpd.Manager.Wait", "parameters": {"label": "awaited"}, "ballast": [{}] * 30000}
+        waiters = [self.connect() for _ in range(20)]
+        for waiter in waiters:
+            self.send_in_background(waiter, json.dumps(call).encode() + b"\0")
+        self.await_push_back()
+        self.wpctl("add")
+        self.assertEqual([waiter.receive()["parameters"]["total"] for waiter in waiters], [1] * 20)
+
+    def test_queued_runs_with_long_commands_harm_no_other(self):
+        self.start(pools(default="max_workers = 1;"))
+        gate = self.gate()
+        runs = [self.spawn("run", *gate.command, *["x" * 100000] * 10) for _ in range(91)]
+        until(lambda: self.pool()["queued"] == 90)
+        gate.open()
+        for run in runs:
+            self.finish(run)
