@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/deadlock.h"
 #include "core/dispatch.h"
 #include "core/scheduler.h"
 
@@ -43,6 +44,18 @@ bool pool_may_grow(const Scheduler *scheduler, const Pool *pool) {
     return scheduler->worker_count < scheduler->max_total_workers && scheduler->now >= pool->grow_after;
 }
 
+/* Handlers within min_workers keep their slots, which a job that another waits for may have been counting on.
+ */
+static bool shift_offset(Scheduler *scheduler, Pool *pool, int64_t change) {
+    AUTO_IDSET IdSet stuck_before = deadlock_find_all(scheduler);
+
+    pool->offset += change;
+    AUTO_IDSET IdSet stuck = deadlock_find_all(scheduler);
+    if (stuck.size > stuck_before.size)
+        pool->offset -= change;
+    return stuck.size <= stuck_before.size;
+}
+
 int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change) {
     Bounds bounds = pool_bounds(pool);
     int64_t reserved = MAX(pool->limits.min_workers + pool->offset + change, 0) - bounds.min;
@@ -53,7 +66,8 @@ int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change) {
         return -ERANGE;
     if (change > 0 && MAX(bounds.max + change, reserved) > scheduler->max_total_workers)
         return -ENOSPC;
-    pool->offset += change;
+    if (!shift_offset(scheduler, pool, change))
+        return -EDEADLK;
     pool->keep_surplus_until = 0;
     if (pool->limits.has_handler)
         dispatch_unpark_all(scheduler); /* its handlers keep more or fewer slots now */

@@ -98,8 +98,8 @@ static inline bool lane_suits_pool(const Lane *lane) {
 /* Events. */
 void scheduler_set_paused(Scheduler *scheduler, Pool *pool, bool paused);
 
-/* Changes the offset, and starts the workers that it adds. Returns -ERANGE below a maximum of 0, and -ENOSPC
- * past max_total_workers. */
+/* Changes the offset, and starts the workers that it adds. Returns -ERANGE below a maximum of 0, -ENOSPC past
+ * max_total_workers, and -EDEADLK if a job's wait could then never end. */
 int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change);
 
 Bounds pool_bounds_now(const Scheduler *scheduler, const Pool *pool);
