@@ -70,6 +70,8 @@ void meter_note_attempt(Meter *meter, Usec now, Usec waited, Usec ran) {
     second_at(meter, now)->attempts++;
     durations_add(&meter->waits, waited, now);
     durations_add(&meter->runs, ran, now);
+    meter->last_run = ran;
+    meter->last_end = now;
 }
 
 static MeterSecond last_minute(const Meter *meter) {
@@ -97,10 +99,16 @@ double meter_throughput(const Meter *meter) {
 
 Usec meter_time_left(const Meter *meter, int64_t queued) {
     MeterSecond sum = last_minute(meter);
+    Usec longest = MAX(durations_percentile(&meter->runs, 95), meter->last_run);
 
-    if (meter->running == 0 || meter->runs.count == 0)
+    /* When nothing has ended for much longer than jobs used to take, the past says nothing about these. */
+    if (meter->running == 0 || meter->runs.count == 0 ||
+        meter->until - meter->last_end > MAX(2 * longest, SECOND))
         return -1;
-    double each = sum.attempts >= ATTEMPTS_FOR_A_RATE ? (double)sum.busy / (double)sum.attempts
-                                                      : (double)durations_percentile(&meter->runs, 50);
+
+    double lately = sum.attempts > 0 ? (double)sum.busy / (double)sum.attempts : (double)meter->last_run;
+    double each = sum.attempts >= ATTEMPTS_FOR_A_RATE
+                      ? lately
+                      : MAX((double)durations_percentile(&meter->runs, 50), MIN(lately, (double)longest));
     return (Usec)MIN(each * ((double)queued / (double)meter->running + 0.5), (double)(36500 * DAY));
 }

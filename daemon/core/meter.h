@@ -36,6 +36,7 @@ typedef struct Meter {
     MeterSecond seconds[METER_SECONDS];
     double busy_seconds;
     Durations waits, runs;
+    Usec last_run, last_end; /* of the attempt that ended last */
 } Meter;
 
 /* Accounts for the time up to now, and takes these figures for what follows. */

@@ -44,7 +44,8 @@ static void put_advice(json_t *object, const Scheduler *scheduler, const Pool *p
         sizing_advise(&pool->sizing, size, MAX(useful_size(scheduler, pool), size), scheduler->now);
     const char *also = advice.size < pool->limits.min_workers ? ", and min_workers no higher" : "";
 
-    if (advice.size == 0)
+    /* It was measured under a backlog, and is of no use without one. */
+    if (advice.size == 0 || pool->queue.size == 0)
         return;
     put(object, "advised_max_workers", json_integer(advice.size));
     if (advice.size > size)

@@ -40,6 +40,20 @@ TEST(utilisation_and_throughput_are_of_the_last_minute) {
     assert_true(meter_utilisation(&meter) == 0 && meter_throughput(&meter) == 0);
 }
 
+TEST(quick_jobs_say_nothing_of_the_time_that_slow_ones_leave) {
+    Meter meter = {0};
+
+    meter_advance(&meter, HOUR, 2, 2);
+    for (int job = 1; job <= 20; job++)
+        meter_note_attempt(&meter, HOUR + job * MSEC, 0, 2 * MSEC);
+    meter_advance(&meter, HOUR + 15 * SECOND, 2, 2);
+    assert_int_equal(meter_time_left(&meter, 6), -1);
+    for (int job = 1; job <= 2; job++)
+        meter_note_attempt(&meter, HOUR + 100 * SECOND, 0, 100 * SECOND);
+    meter_advance(&meter, HOUR + 170 * SECOND, 2, 2);
+    assert_in_range(meter_time_left(&meter, 4), 200 * SECOND, 300 * SECOND);
+}
+
 /* A pool with a backlog on eight CPUs, of which others use some. Each job wants a CPU for that share of its
  * time. */
 static int64_t advise(int64_t size, double share, double others, MachineLoad load) {
@@ -87,6 +101,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(retries_double_with_jitter_up_to_an_hour),
         cmocka_unit_test(percentiles_are_within_a_sixteenth_and_forget_the_past),
+        cmocka_unit_test(quick_jobs_say_nothing_of_the_time_that_slow_ones_leave),
         cmocka_unit_test(utilisation_and_throughput_are_of_the_last_minute),
         cmocka_unit_test(the_advice_fills_the_cpus_and_is_then_silent),
         cmocka_unit_test(it_is_silent_when_something_else_may_be_the_limit),
