@@ -21,6 +21,18 @@ static json_t *change(const Options *options, const char *method, json_t *parame
     return options->json ? NULL : TAKE(reply);
 }
 
+static void print_left_out(const json_t *runs) {
+    const json_t *run = NULL;
+    size_t index = 0;
+
+    json_array_foreach(runs, index, run) {
+        printf("job %" PRId64, integer_of(run, "id"));
+        if (integer_of(run, "count") > 1)
+            printf(" (and the %" PRId64 " after it)", integer_of(run, "count") - 1);
+        printf(": %s\n", text_of(run, "reason"));
+    }
+}
+
 static int retry(const Options *options) {
     json_auto_t *reply = change(options, "Retry", selection_parameters(options, false));
     int64_t count = integer_of(reply, "retried");
@@ -29,11 +41,11 @@ static int retry(const Options *options) {
         return EXIT_SUCCESS;
     printf("retried %" PRId64 " job%s", count, plural(count));
     print_count("of them had been skipped for the others", reply, "dependents");
-    print_count(
-        "left out, as a job in their --after has still not succeeded, or one of their --unique name is unfinished",
-        reply, "blocked");
-    print_count("had not ended", reply, "unfinished");
+    print_count("left out", reply, "blocked");
+    print_count("had not ended, and a job that waits for its next try gets that by itself", reply,
+                "unfinished");
     putchar('\n');
+    print_left_out(json_object_get(reply, "left_out"));
     return EXIT_SUCCESS;
 }
 

@@ -8,10 +8,15 @@
 #include "methods/search.h"
 #include "store/requeue.h"
 
+enum {
+    LEFT_OUT_NAMED_MAX = 10
+};
+
 typedef struct Retry {
     Search search;
     Requeue requeue;
     int64_t retried, dependents, blocked;
+    json_t *left_out; /* the first few of those that are blocked */
     Error error;
     char *refusal; /* that ends the call after this step */
 } Retry;
@@ -20,6 +25,7 @@ static void retry_free(Retry *self) {
     ended_spans_free(&self->requeue.spans);
     idset_free(&self->requeue.wanted);
     search_free(&self->search);
+    json_decref(self->left_out);
     free(self->refusal);
     free(self);
 }
@@ -94,6 +100,20 @@ static void queue_again(Retry *self, const EndedSpan *span, Admission *admission
     events_tell_jobs(manager, "retried", pool, span->ids);
 }
 
+static void leave_out(Retry *self, const EndedSpan *span) {
+    self->blocked += idrange_size(span->ids);
+    if (json_array_size(self->left_out) >= LEFT_OUT_NAMED_MAX)
+        return;
+
+    json_t *reason =
+        span->failed_dependency
+            ? json_sprintf("it needs job %" PRId64 ", which has still not succeeded", span->failed_dependency)
+        : span->has_namesake ? json_string("another job with its unique name is unfinished")
+                             : json_string("it has just been retried or deleted by another command");
+    json_array_append_new(self->left_out, json_pack("{sI sI so}", "id", (json_int_t)span->ids.first, "count",
+                                                    (json_int_t)idrange_size(span->ids), "reason", reason));
+}
+
 static void queue_all_again(Retry *self) {
     Manager *manager = self->search.call->manager;
     Admission admission = {0};
@@ -102,7 +122,7 @@ static void queue_all_again(Retry *self) {
 
     for (EndedSpan *span; (span = LIST_POP(&self->requeue.spans, EndedSpan, node)); ended_span_free(span)) {
         if (!span->requeued) {
-            self->blocked += idrange_size(span->ids);
+            leave_out(self, span);
             continue;
         }
         if (!admission.lane || batch != span->batch->id || due != span->due) {
@@ -137,8 +157,9 @@ static void on_requeued(StoreRequest *request) {
                   self->retried == 1 ? "was" : "were");
     else
         call_reply(call,
-                   json_pack("{sI sI sI sI}", "retried", (json_int_t)self->retried, "dependents",
-                             (json_int_t)self->dependents, "blocked", (json_int_t)self->blocked, "unfinished",
+                   json_pack("{sI sI sI sO sI}", "retried", (json_int_t)self->retried, "dependents",
+                             (json_int_t)self->dependents, "blocked", (json_int_t)self->blocked, "left_out",
+                             self->left_out, "unfinished",
                              (json_int_t)matches_count(&self->search.select.matches, STATES_UNFINISHED)));
     retry_free(self);
 }
@@ -165,7 +186,8 @@ static void on_found(Search *search, bool ok) {
         retry_free(self);
         return;
     }
-    self->requeue = (Requeue){.wanted = idset_copy(&search->select.matches.ids), .from = 1};
+    self->requeue = (Requeue){
+        .wanted = idset_copy(&search->select.matches.ids), .states = search->selection.states, .from = 1};
     store_find_ended(search->call->manager->store, &self->requeue, on_found_ended);
 }
 
@@ -173,6 +195,7 @@ void method_retry(Call *call) {
     Retry *self = NEW(Retry);
     Selection *selection = &self->search.selection;
 
+    self->left_out = json_array();
     search_read(&self->search, call, on_found);
     if (!self->search.selective)
         params_complain(call, "ids", "say which jobs to retry: ids or a selection");
@@ -181,6 +204,6 @@ void method_retry(Call *call) {
         return;
     }
     if (selection->ids.size == 0 && !params_has(call, "states"))
-        selection->states = STATES_UNSUCCESSFUL;
+        selection->states = STATES_UNSUCCESSFUL | STATE_BIT(JOB_WAITING);
     search_start(&self->search, false);
 }

@@ -22,9 +22,9 @@ void dependencies_load(Database *db, Batch *batch) {
     }
 }
 
-bool dependencies_are_broken(Database *db, BatchId batch) {
+JobId dependencies_first_broken(Database *db, BatchId batch) {
     return db_integer(db,
-                      "SELECT 1 FROM dependencies d WHERE batch = ?1 AND needs_success AND (broken OR"
+                      "SELECT job FROM dependencies d WHERE batch = ?1 AND needs_success AND (broken OR"
                       " (SELECT id - size < d.job AND state > ?2 FROM jobs WHERE id >= d.job LIMIT 1))",
                       sql_integer(batch), sql_integer(JOB_SUCCEEDED));
 }

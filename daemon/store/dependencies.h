@@ -19,8 +19,8 @@ void store_check_jobs(Store *store, CheckJobs *check, StoreDone done);
 void dependencies_insert(Database *db, const Batch *batch);
 void dependencies_load(Database *db, Batch *batch);
 
-/* Whether a job that the batch needs to succeed has ended otherwise. */
-bool dependencies_are_broken(Database *db, BatchId batch);
+/* A job that the batch needs to succeed and that has ended otherwise, or 0. */
+JobId dependencies_first_broken(Database *db, BatchId batch);
 
 /* The batches that wait, or waited, for any of these jobs. */
 IdSet dependents_of(Database *db, IdRange jobs);

@@ -32,19 +32,22 @@ static void want_skipped_jobs(Database *db, Requeue *requeue, BatchId batch) {
 /* Returns the ids that it has looked at. */
 static IdRange find_next(Database *db, Requeue *requeue, IdRange wanted) {
     AUTO_QUERY Query row = db_query(
-        db, "SELECT id, size, outcome, batch, priority, iif(attempts = 0, due, 0) FROM jobs WHERE id >= ?",
+        db,
+        "SELECT id, size, state, batch, priority, iif(attempts = 0, due, 0), outcome FROM jobs WHERE id >= ?",
         sql_integer(wanted.first));
     IdRange ids = query_next(&row) ? idrange_overlap(row_span(&row), wanted) : (IdRange){1, 0};
 
     if (ids.first > ids.last)
         return wanted;
-    if (!row_integer(&row))
+    if (!state_in((JobState)row_integer(&row),
+                  (requeue->states | STATE_BIT(JOB_SKIPPED)) & ~STATES_UNFINISHED))
         return ids;
 
     EndedSpan *span = NEW(EndedSpan);
     *span = (EndedSpan){.ids = ids, .batch = batch_load(db, row_integer(&row))};
     span->priority = (int32_t)row_integer(&row);
     span->due = row_integer(&row);
+    span->sequence = row_integer(&row);
     list_append(&requeue->spans, &span->node);
     return ids;
 }
@@ -76,22 +79,27 @@ void store_find_ended(Store *store, Requeue *requeue, StoreDone done) {
 }
 
 /* Another call may have retried or removed some since they were found, and then all are left to it. */
-static bool is_as_found(Database *db, IdRange ids) {
-    return db_integer(db, "SELECT size FROM jobs WHERE id = ? AND outcome IS NOT NULL",
-                      sql_integer(ids.last)) == idrange_size(ids);
+static bool is_as_found(Database *db, const EndedSpan *span) {
+    return db_integer(db, "SELECT size FROM jobs WHERE id = ? AND outcome = ?", sql_integer(span->ids.last),
+                      sql_integer(span->sequence)) == idrange_size(span->ids);
 }
 
 static void requeue_spans(Database *db, StoreRequest *request) {
     BatchId checked = 0;
-    bool broken = false;
+    JobId failed_dependency = 0;
+    bool has_namesake = false;
 
     LIST_FOR_EACH(EndedSpan, span, &OWNER(request, Requeue, request)->spans, node) {
-        if (checked != span->batch->id)
-            broken = (batch_has_dependencies(span->batch) && dependencies_are_broken(db, span->batch->id)) ||
-                     (span->batch->unique && duplicate_unfinished_namesake(db, span->batch));
-        checked = span->batch->id;
+        const Batch *batch = span->batch;
+        if (checked != batch->id) {
+            failed_dependency = batch_has_dependencies(batch) ? dependencies_first_broken(db, batch->id) : 0;
+            has_namesake = batch->unique && duplicate_unfinished_namesake(db, batch);
+        }
+        checked = batch->id;
+        span->failed_dependency = failed_dependency;
+        span->has_namesake = has_namesake;
         spans_isolate(db, span->ids);
-        span->requeued = !broken && is_as_found(db, span->ids);
+        span->requeued = !failed_dependency && !has_namesake && is_as_found(db, span);
         if (span->requeued)
             db_run(db,
                    "UPDATE jobs SET state = ?, previous = outcome, outcome = NULL, started = NULL,"

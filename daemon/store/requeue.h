@@ -9,8 +9,13 @@ typedef struct EndedSpan {
     IdRange ids;
     Batch *batch;
     int32_t priority;
-    Usec due; /* of one that never began, or 0 */
+    Usec due;         /* of one that never began, or 0 */
+    int64_t sequence; /* of its outcome */
     bool requeued;
+
+    /* If it was not, and neither of these is set, another call has retried or deleted it. */
+    JobId failed_dependency;
+    bool has_namesake;
 } EndedSpan;
 
 void ended_span_free(EndedSpan *span);
@@ -19,6 +24,8 @@ void ended_spans_free(List *spans);
 typedef struct Requeue {
     StoreRequest request;
     IdSet wanted; /* it gains the jobs that were skipped for those that are found */
+    StateSet
+        states; /* of the wanted jobs that are meant, beside skipped ones; a job may have moved on since */
     JobId from;
 
     /* Of the last step. */
