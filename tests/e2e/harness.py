@@ -17,6 +17,8 @@ import termios
 import time
 import unittest
 
+import interface
+
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("WPD_BUILD", "build")
 WPD, WPCTL = str(BUILD / "wpd"), str(BUILD / "wpctl")
@@ -59,11 +61,12 @@ def pools(**settings):
 
 
 class Varlink:
-    """A client that shares no code with wpctl."""
+    """A client that shares no code with wpctl. It holds every reply against the interface."""
 
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
         self.unread = b""
+        self.unanswered = []  # methods
         try:
             self.socket.connect(str(path))
         except OSError:
@@ -76,6 +79,7 @@ class Varlink:
 
     def send(self, method, more=False, **parameters):
         method = method if "." in method else "io.wpd.Manager." + method
+        self.unanswered.append(method)
         self.socket.sendall(json.dumps({"method": method, "parameters": parameters, "more": more}).encode() + b"\0")
 
     def receive(self):
@@ -84,7 +88,10 @@ class Varlink:
                 raise ConnectionResetError("the daemon hung up")
             self.unread += data
         message, self.unread = self.unread.split(b"\0", 1)
-        return json.loads(message)
+        reply = json.loads(message)
+        if self.unanswered:
+            interface.check_reply(self.unanswered[0] if reply.get("continues") else self.unanswered.pop(0), reply)
+        return reply
 
     def call(self, method, **parameters):
         self.send(method, **parameters)

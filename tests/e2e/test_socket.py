@@ -74,6 +74,37 @@ class Protocol(DaemonTest):
         page = self.call("Follow", more=True, batch=batch, after=sequence)
         self.assertEqual(([outcome["stdout"] for outcome in page["outcomes"]], page["input"]), (["c\n"], "complete"))
 
+    def test_each_method_answers_as_it_is_declared(self):
+        """The client checks each reply. Here every method gets to make one, with much in it."""
+        self.start('resources = { gpu = { slots = ["a"]; }; };' + pools(default="retry_delay = 0;", warm=handler(ECHO)))
+        client, other, gate, answered = self.connect(), self.connect(), self.gate(), set()
+
+        def call(method, more=False, on=client, **parameters):
+            on.send(method, more, **parameters)
+            reply = on.receive()
+            self.assertNotIn("error", reply)
+            answered.add(method)
+            return reply["parameters"]
+
+        call("Events", more=True, on=(events := self.connect()))
+        job = call("Submit", argv=gate.command, need=["gpu"], label="l", key="k", timeout="1h")["id"]
+        self.running(job)
+        call("Status"), call("List"), call("Signal", id=job, signal=18), call("Prioritize", ids=[job], priority=1)
+        self.assertEqual(call("Wait", more=True, on=other, label="l"), {"ids": [[job, job]]})
+        call("SetPaused", paused=False), call("Resize", change=1), call("Reload"), call("Restart", pool="warm")
+        gate.open()
+        other.receive(), events.receive()
+        call("Run", more=True, on=other, pool="warm", payload=1), other.receive()
+        batch = call("OpenBatch", argv=["sh", "-c", "head -c 20000 /dev/zero; echo >&2; exit $0"], retries=1)["batch"]
+        call("AddItems", items=["1"], last=True)
+        skipped = call("Submit", argv=["true"], after=[3])["id"]
+        call("Wait", ids=[3, skipped])
+        outcome, = call("Follow", more=True, batch=batch)["outcomes"]
+        call("ReadOutcome", id=3, sequence=outcome["sequence"]), call("ReadOutput", id=3, attempt=1)
+        call("List", all=True, output=True), call("Retry", ids=[skipped]), call("Cancel", ids=[3]), call("Clean", all=True)
+        self.assertEqual(answered, set(re.findall(
+            r"^method (\w+)", client.call("org.varlink.service.GetInterfaceDescription", interface="io.wpd.Manager")["description"], re.M)))
+
     def test_the_manuals_example_works(self):
         self.start()
         example = re.search(r"```python\n(.*?)```", (ROOT / "docs/socket.md").read_text(), re.S)[1]
