@@ -39,9 +39,9 @@ class Rig:
         if not shutil.which(program, path=self.env["PATH"]):
             sys.exit(f"{program} is missing; run `make deps-bench`")
 
-    def start(self, pool="", top="", open_files=None, cgroup=None):
+    def start(self, pool="", top="", open_files=None, cgroup=None, other_pools=""):
         """Returns the seconds until the daemon answers."""
-        (self.dir / "wpd.conf").write_text(f"{top} pools = {{ default = {{ {pool} }}; }};\n")
+        (self.dir / "wpd.conf").write_text(f"{top} pools = {{ default = {{ {pool} }}; {other_pools} }};\n")
         limit = ["prlimit", f"--nofile={open_files}:"] if open_files else []
         enter = ["sh", "-c", f'echo $$ >{cgroup}/cgroup.procs; exec "$@" --delegated', "-"] if cgroup else []
         began = time.perf_counter()
@@ -100,7 +100,7 @@ class Report:
 
     @staticmethod
     def line(what, ours, peer, theirs, ratio, target):
-        print(f"{what:44}{ours:>11}  {peer:22}{theirs:>11}{ratio:>7}  {target}".rstrip(), flush=True)
+        print(f"{what:56}{ours:>11}  {peer:22}{theirs:>11}{ratio:>7}  {target}".rstrip(), flush=True)
 
     def judge(self, value, at_least, at_most):
         if at_least is None and at_most is None:
