@@ -208,5 +208,5 @@ int write_setting_at(int directory, const char *name, const char *format, ...) {
     va_start(arguments, format);
     buffer_vprintf(&value, format, arguments);
     va_end(arguments);
-    return write_all(file, value.data, value.size);
+    return write(file, value.data, value.size) < 0 ? -errno : 0;
 }

@@ -46,7 +46,7 @@ int receive_all(int socket, void *data, size_t size, FdList *fds); /* -EPIPE at 
 int unix_bind(int socket, const char *path);
 int unix_connect(int socket, const char *path);
 
-/* To one of the kernel's files, in one piece. */
+/* Writes once to one of the kernel's files. It does not wait if the answer is -EAGAIN. */
 int write_setting_at(int directory, const char *name, const char *format, ...) PRINTF_LIKE(3);
 
 typedef struct DiskSpace {

@@ -19,6 +19,9 @@ enum {
 /* A look-up can cost as much as a short job. */
 static const Usec LOOKUP_KEPT = 250 * MSEC;
 
+/* The kernel takes one unprivileged change of an autogroup in this time, across the whole machine. */
+static const Usec RENICE_INTERVAL = 100 * MSEC;
+
 static void stop_runner(Cell *cell) {
     runner_stop(&cell->runner);
     cell->worker->runner = 0;
@@ -83,13 +86,21 @@ static int enter_cgroup(Cell *cell, JobLimits limits) {
     return r;
 }
 
-/* Outside a cgroup the kernel may share the CPU between sessions first, and a runner leads one. */
-static void weigh_session(Cell *cell, int64_t nice) {
-    if (nice == cell->nice)
+static bool needs_renice(const Cell *cell) {
+    return cell->nice != cell->wanted_nice;
+}
+
+/* Outside a cgroup the kernel may share the CPU between sessions first, and a runner leads one. If the kernel
+ * asks to try later, the job runs meanwhile with only its own nice value. */
+static void renice_session(Cell *cell) {
+    if (!needs_renice(cell) || monotonic_now() < cell->renice_at)
         return;
     AUTO_CLOSE int runner = process_open(cell->runner.pid);
-    write_setting_at(runner, "autogroup", "%d", nice == UNLIMITED ? 0 : (int)nice);
-    cell->nice = nice;
+    int nice = cell->wanted_nice == UNLIMITED ? 0 : (int)cell->wanted_nice;
+    if (write_setting_at(runner, "autogroup", "%d", nice) == -EAGAIN)
+        cell->renice_at = monotonic_now() + RENICE_INTERVAL;
+    else
+        cell->nice = cell->wanted_nice;
 }
 
 static StartFailure launch_once(Cell *cell, Order order, const FdList *streams, JobLimits limits) {
@@ -100,7 +111,8 @@ static StartFailure launch_once(Cell *cell, Order order, const FdList *streams, 
     r = enter_cgroup(cell, limits);
     if (r < 0)
         return (StartFailure){STEP_CGROUP, -r};
-    weigh_session(cell, limits.nice);
+    cell->wanted_nice = limits.nice;
+    renice_session(cell);
     r = runner_launch(&cell->runner, order, &cell->words, &cell->identity.groups, streams);
     return (StartFailure){r < 0 ? STEP_CLONE : STEP_NONE, -r};
 }
@@ -140,11 +152,12 @@ void cell_signal(Cell *cell, int signal, SignalReach reach) {
                                         .signal = signal});
 }
 
-void cell_prepare(const Cell *cell, struct pollfd fds[CELL_FDS]) {
+Usec cell_prepare(const Cell *cell, struct pollfd fds[CELL_FDS]) {
     if (cell->runner.pid)
         fds[RUNNER_SLOT].fd = cell->runner.socket;
     if (cell->busy)
         fds[ALARM_SLOT] = (struct pollfd){cgroup_alarm(&cell->cgroup), POLLPRI, 0};
+    return cell->busy && needs_renice(cell) ? cell->renice_at : NEVER;
 }
 
 /* Returns when all that was below the runner has died too. */
@@ -164,6 +177,8 @@ static CellEvent lose_runner(Cell *cell) {
 CellEvent cell_proceed(Cell *cell, const struct pollfd fds[CELL_FDS]) {
     News news;
 
+    if (cell->busy)
+        renice_session(cell);
     if (fds[ALARM_SLOT].revents && cgroup_refused_a_task(&cell->cgroup))
         cell_signal(cell, SIGKILL, REACH_ALL);
     if (!fds[RUNNER_SLOT].revents)

@@ -21,7 +21,10 @@ typedef struct Cell {
     WorkerThread *worker;
     Runner runner;
     Cgroup cgroup;
-    int64_t nice; /* of the runner's autogroup */
+
+    /* The nice value of the runner's autogroup, the one that it should have, and when to try to set that. */
+    int64_t nice, wanted_nice;
+    Usec renice_at;
 
     /* Of what was launched last. */
     bool busy;
@@ -48,7 +51,9 @@ StartFailure cell_admit(Cell *cell, const Batch *batch);
 StartFailure cell_launch(Cell *cell, const Launch *launch);
 
 void cell_signal(Cell *cell, int signal, SignalReach reach);
-void cell_prepare(const Cell *cell, struct pollfd fds[CELL_FDS]);
+
+/* Returns the time at which cell_proceed() is due even if no descriptor is ready. */
+Usec cell_prepare(const Cell *cell, struct pollfd fds[CELL_FDS]);
 CellEvent cell_proceed(Cell *cell, const struct pollfd fds[CELL_FDS]);
 
 /* How the program has ended. The second is for when all has, and adds what the cgroup knows. */

@@ -103,13 +103,13 @@ static void dismiss(Task *task) {
 
 static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
     const CommandTask *self = OWNER(task, CommandTask, task);
+    Usec cell_due = cell_prepare(&self->cell, &fds[CELL_SLOTS]);
 
-    cell_prepare(&self->cell, &fds[CELL_SLOTS]);
     if (!self->assignment)
         return NEVER;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         fds[stream].fd = self->capture.streams[stream].pipe;
-    return MIN(self->capture.spill_at, self->activity.look_at);
+    return MIN(cell_due, MIN(self->capture.spill_at, self->activity.look_at));
 }
 
 static void copy_output(CommandTask *self, const struct pollfd fds[TASK_FDS_MAX]) {

@@ -179,7 +179,8 @@ static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
         fds[DIALOGUE_SLOTS + ANSWERS_SLOT].fd = -1;
         due = monotonic_now() + DISK_AWAITED;
     }
-    cell_prepare(&self->cell, &fds[CELL_SLOTS]);
+    Usec cell_due = cell_prepare(&self->cell, &fds[CELL_SLOTS]);
+    due = MIN(due, cell_due);
     fds[LOG_SLOT].fd = self->log.pipe;
     if (assignment && !self->activity.look_at)
         self->activity.look_at = monotonic_now() + assignment->activity_interval;
