@@ -35,6 +35,33 @@ pid_t process_parent(int process) {
     return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
 }
 
+void pidlist_free(PidList *list) {
+    free(list->pids);
+    *list = (PidList){0};
+}
+
+static PidList thread_children(int process, pid_t thread) {
+    AUTO_FREE char *path = xasprintf("task/%d/children", thread);
+    AUTO_BUFFER Buffer text = {0};
+    PidList list = {0};
+
+    if (read_file_at(process, path, 64 * MIB, &text) < 0)
+        return list;
+    char *next = text.data;
+    for (pid_t child; (child = (pid_t)strtol(next, &next, 10)) > 0; list.pids[list.count++] = child)
+        if (list.count == list.capacity) {
+            list.capacity = MAX(2 * list.capacity, 16);
+            list.pids = xreallocarray(list.pids, list.capacity, sizeof(pid_t));
+        }
+    return list;
+}
+
+PidList process_main_thread_children(void) {
+    AUTO_CLOSE int self = process_open(getpid());
+
+    return thread_children(self, getpid());
+}
+
 /* Each thread lists the children that it started. */
 static void add_children(Buffer *descents, int process, pid_t pid) {
     DIR *threads = fdopendir(openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -42,13 +69,12 @@ static void add_children(Buffer *descents, int process, pid_t pid) {
     if (!threads)
         return;
     for (const struct dirent *thread; (thread = readdir(threads));) {
-        AUTO_BUFFER Buffer children = {0};
-        AUTO_FREE char *path = xasprintf("%s/children", thread->d_name);
-        if (thread->d_name[0] == '.' || read_file_at(dirfd(threads), path, 64 * MIB, &children) < 0)
+        if (thread->d_name[0] == '.')
             continue;
-        char *next = children.data;
-        for (pid_t child; (child = (pid_t)strtol(next, &next, 10)) > 0;)
-            buffer_add(descents, &(Descent){pid, child}, sizeof(Descent));
+        CLEANUP(pidlist_free)
+        PidList children = thread_children(process, (pid_t)strtol(thread->d_name, NULL, 10));
+        for (size_t i = 0; i < children.count; i++)
+            buffer_add(descents, &(Descent){pid, children.pids[i]}, sizeof(Descent));
     }
     closedir(threads);
 }
@@ -63,8 +89,11 @@ void process_visit_descendants(pid_t root, ProcessVisitor *visitor) {
         memcpy(&descent, descents.data + at, sizeof descent);
         AUTO_CLOSE int process = process_open(descent.child);
 
-        /* The number may have passed to a stranger since it was listed. Orphans pass to the root. */
         pid_t parent = process_parent(process);
+        if (parent == 0 && descent.parent == root)
+            visitor->visit(visitor, -1, descent.child);
+
+        /* The number may have passed to a stranger since it was listed. Orphans pass to the root. */
         if (parent != descent.parent && parent != root)
             continue;
         add_children(&descents, process, descent.child);
@@ -84,6 +113,19 @@ static void signal_one(ProcessVisitor *visitor, int process, pid_t pid) {
 
 void process_signal_descendants(pid_t root, int signal) {
     process_visit_descendants(root, &(Signaller){{signal_one}, signal}.visitor);
+}
+
+static void signal_own(ProcessVisitor *visitor, int process, pid_t pid) {
+    int signal = OWNER(visitor, Signaller, visitor)->signal;
+
+    if (process >= 0)
+        process_signal(process, signal);
+    else
+        kill(pid, signal);
+}
+
+void process_signal_own_descendants(int signal) {
+    process_visit_descendants(getpid(), &(Signaller){{signal_own}, signal}.visitor);
 }
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */

@@ -164,7 +164,7 @@ Usec cell_prepare(const Cell *cell, struct pollfd fds[CELL_FDS]) {
 static CellEvent lose_runner(Cell *cell) {
     cgroup_kill(&cell->cgroup);
     stop_runner(cell);
-    kill_adopted(cell->worker->site->runner_program);
+    kill_adopted();
     if (!cell->busy)
         return CELL_QUIET;
     if (cell->news.kind != NEWS_LINGERING) {

@@ -2,8 +2,8 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,33 +65,26 @@ int kill_strays(const char *socket_path, const IdSet *jobs) {
     return first;
 }
 
-typedef struct Purge {
-    ProcessVisitor visitor;
-    struct stat ours[2]; /* the runner's program, and the daemon's for a runner before its exec */
-    int found;
-} Purge;
+/* The kernel gives orphans to a subreaper's first thread, while each runner is the child of its worker's
+ * thread. So the two can be told apart without a look at /proc/PID, which may be hidden. */
+static size_t kill_adopted_children(void) {
+    CLEANUP(pidlist_free) PidList adopted = process_main_thread_children();
+    size_t killed = 0;
 
-static void kill_if_adopted(ProcessVisitor *visitor, int process, pid_t pid) {
-    Purge *purge = OWNER(visitor, Purge, visitor);
-    struct stat program = {0};
-
-    if (process_parent(process) != getpid())
-        return;
-    if (fstatat(process, "exe", &program, 0) < 0 && errno != ENOENT)
-        return; /* it may be a runner; only a zombie has no program */
-    for (size_t i = 0; i < COUNT_OF(purge->ours); i++)
-        if (program.st_dev == purge->ours[i].st_dev && program.st_ino == purge->ours[i].st_ino)
-            return;
-    if (process_signal(process, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid)
-        purge->found++;
+    for (size_t i = 0; i < adopted.count; i++)
+        if (kill(adopted.pids[i], SIGKILL) == 0)
+            adopted.pids[killed++] = adopted.pids[i];
+    for (size_t i = 0; i < killed; i++)
+        TEMP_FAILURE_RETRY(waitpid(adopted.pids[i], NULL, __WALL));
+    return killed;
 }
 
-void kill_adopted(int runner_program) {
-    Purge purge = {{kill_if_adopted}};
+void kill_adopted(void) {
+    /* A pid that one worker has listed must not be reaped by another, or it could pass to a stranger. */
+    static pthread_mutex_t reaping = PTHREAD_MUTEX_INITIALIZER;
 
-    if (fstat(runner_program, &purge.ours[0]) < 0 || stat("/proc/self/exe", &purge.ours[1]) < 0)
-        return;
-    do
-        process_visit_descendants(getpid(), &purge.visitor);
-    while (TAKE(purge.found) > 0);
+    pthread_mutex_lock(&reaping);
+    while (kill_adopted_children() > 0)
+        continue; /* their children have been adopted in turn */
+    pthread_mutex_unlock(&reaping);
 }

@@ -9,4 +9,4 @@ int kill_strays(const char *socket_path, const IdSet *jobs);
 
 /* The daemon is a subreaper too, so what a killed runner leaves becomes its children. Kills and reaps all of
  * those that are not runners. */
-void kill_adopted(int runner_program);
+void kill_adopted(void);

@@ -55,11 +55,11 @@ static void signal_all(Runner *runner, int signal) {
     runner->news.signalled |= runner->command != 0;
     if (signal == SIGKILL && runner->command)
         kill(-runner->command, SIGKILL); /* in one step, which no fork can outrun */
-    process_signal_descendants(getpid(), signal);
+    process_signal_own_descendants(signal);
     if (signal == SIGKILL)
         runner->kill_again = MIN(MAX(2 * runner->kill_again, KILL_AGAIN_MSEC), KILL_AGAIN_MAX_MSEC);
     else
-        process_signal_descendants(getpid(), SIGCONT); /* a stopped process handles nothing */
+        process_signal_own_descendants(SIGCONT); /* a stopped process handles nothing */
 }
 
 static void finish(Runner *runner) {
