@@ -50,6 +50,8 @@ bool client_reconnect(Client *client, Usec patience) {
     Usec began = monotonic_now();
 
     client_close(client);
+    if (patience > 0 && client->away_since && began - client->away_since > patience)
+        return false;
     for (Usec waited = 0; !client->connected && waited <= patience; waited = monotonic_now() - began) {
         struct pollfd output = {client->ends_with_stdout ? STDOUT_FILENO : -1};
         if (poll_until(&output, 1, monotonic_now() + MIN(RECONNECT_INTERVAL, patience)) > 0)
@@ -60,6 +62,7 @@ bool client_reconnect(Client *client, Usec patience) {
         client->connected = client->fd >= 0;
     }
     client->lost = !client->connected;
+    client->awaits_return = true;
     if (client->connected)
         said = false;
     return client->connected;
@@ -75,6 +78,7 @@ void client_send(Client *client, const char *method, json_t *parameters, bool mo
     if (call.size > CALL_SIZE_MAX)
         die(EX_DATAERR, "the command and its environment take more than %s", format_size(CALL_SIZE_MAX).text);
     if (!client->connected && client->patient) {
+        client->awaits_return = true;
         client->fd = connect_to_daemon_if_there(client->options);
         client->connected = client->fd >= 0 || client_reconnect(client, reconnect_patience());
     }
@@ -137,6 +141,23 @@ static json_t *read_message(Client *client, Failure *failure) {
     return message;
 }
 
+/* Reload answers BadConfiguration too, but no client waits for the daemon in order to call that. */
+static bool means_failed_start(const char *error) {
+    return error && (streq(error, error_name(ERROR_START_FAILED)) ||
+                     streq(error, error_name(ERROR_BAD_CONFIGURATION)));
+}
+
+static void note_who_answered(Client *client, const char *error) {
+    if (client->awaits_return && means_failed_start(error)) {
+        client->lost = true;
+        if (!client->away_since)
+            client->away_since = monotonic_now();
+    } else {
+        client->awaits_return = false;
+        client->away_since = 0;
+    }
+}
+
 json_t *client_try_receive(Client *client, Failure *failure) {
     json_auto_t *message = read_message(client, failure);
     json_t *parameters = json_object_get(message, "parameters");
@@ -144,6 +165,7 @@ json_t *client_try_receive(Client *client, Failure *failure) {
 
     if (!message)
         return NULL;
+    note_who_answered(client, error);
     client->continues = flag_of(message, "continues");
     if (!error)
         return parameters ? json_incref(parameters) : json_object();

@@ -30,6 +30,10 @@ typedef struct Client {
     bool patient;          /* the daemon was there a moment ago, so the first call waits for it too */
     bool ends_with_stdout; /* die of SIGPIPE, even while waiting, once no one reads standard output */
     bool unsent, lost;
+
+    /* While it waits for the daemon to come back, a daemon that fails to start counts as one that is away. */
+    bool awaits_return; /* no daemon has served this connection yet */
+    Usec away_since;    /* 0 unless the last connection was answered by a failed start */
 } Client;
 
 void client_close(Client *client);

@@ -12,12 +12,15 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "config/config.h"
+#include "control/listener.h"
 #include "exec/cgroup_tree.h"
+#include "manager/failed_start.h"
 #include "methods/methods.h"
 
 typedef struct Options {
     const char *config, *directory;
     bool check, verbose, delegated;
+    bool are_wrong; /* and standard error has been told how */
 } Options;
 
 static const char usage[] =
@@ -68,14 +71,14 @@ static Options parse_options(int argc, char **argv) {
             exit(EXIT_SUCCESS);
         default:
             fputs("See `wpd --help`.\n", stderr);
-            exit(EX_USAGE);
+            return (Options){.are_wrong = true};
         }
     }
     if (optind < argc || (options.directory && !options.directory[0])) {
         fputs(optind < argc ? "wpd: this is the daemon, and takes only options; commands go to wpctl\n"
                             : "wpd: --dir is empty\n",
               stderr);
-        exit(EX_USAGE);
+        options.are_wrong = true;
     }
     return options;
 }
@@ -137,6 +140,8 @@ static void prepare_process(void) {
 static int run(Instance *instance, Config *config) {
     prepare_process();
     int r = instance_claim(instance);
+    if (r < 0)
+        failed_start_report_error(instance);
     int exit_code = r == -EBUSY ? EX_UNAVAILABLE
                     : r < 0     ? EX_CANTCREAT
                                 : manager_run(instance, config, methods_dispatch);
@@ -145,35 +150,69 @@ static int run(Instance *instance, Config *config) {
     return exit_code;
 }
 
+static int refuse_configuration(const Instance *instance, const char *mistake) {
+    fprintf(stderr, "wpd: %s\n", mistake);
+    failed_start_report_mistake(instance, mistake);
+    return EX_CONFIG;
+}
+
+static int configure_and_run(const Options *options, Instance *instance) {
+    Config config = {0};
+    int exit_code = EXIT_SUCCESS;
+
+    survey_host(options, instance);
+    AUTO_FREE char *mistake =
+        config_load(instance->paths.config, instance->config_named, &instance->host, &config);
+    if (mistake) {
+        exit_code = refuse_configuration(instance, mistake);
+    } else if (options->check) {
+        AUTO_FREE char *name = quoted(instance->paths.config);
+        printf(access(instance->paths.config, F_OK) == 0 ? "%s is valid\n"
+                                                         : "%s does not exist, so the defaults apply\n",
+               name);
+    } else {
+        exit_code = run(instance, &config);
+    }
+    settings_free(&config.settings);
+    free(instance->cgroup_path);
+    return exit_code;
+}
+
+/* A socket unit's socket takes the place of the daemon's own. */
+static int inherit_listener(Instance *instance) {
+    char *path = NULL;
+    int fd = listener_inherit(&path);
+
+    instance->listener = MAX(fd, -1);
+    if (fd < 0)
+        return fd == -ENOENT
+                   ? 0
+                   : log_failure(fd, "the socket unit must pass one Unix stream socket, with a path");
+    free(instance->paths.socket);
+    instance->paths.socket = path;
+    return 0;
+}
+
 int main(int argc, char **argv) {
     fill_standard_streams();
     Options options = parse_options(argc, argv);
     Instance instance = {.config_named = options.config};
-    Config config = {0};
-    int exit_code = EX_CONFIG;
+    int exit_code = EX_USAGE;
 
     log_open(options.verbose);
     const char *problem = choose_paths(&options, &instance.paths);
-    if (problem) {
-        fprintf(stderr, "wpd: cannot tell where to keep files: %s; use --dir\n", problem);
-        return EX_CONFIG;
-    }
-    survey_host(&options, &instance);
-    AUTO_FREE char *mistake =
-        config_load(instance.paths.config, instance.config_named, &instance.host, &config);
-    if (mistake) {
-        fprintf(stderr, "wpd: %s\n", mistake);
-    } else if (options.check) {
-        AUTO_FREE char *name = quoted(instance.paths.config);
-        printf(access(instance.paths.config, F_OK) == 0 ? "%s is valid\n"
-                                                        : "%s does not exist, so the defaults apply\n",
-               name);
-        exit_code = EXIT_SUCCESS;
+    if (inherit_listener(&instance) < 0) {
+        exit_code = EX_OSERR;
+    } else if (options.are_wrong) {
+        failed_start_report(&instance, "its unit gives it options that it does not take");
+    } else if (problem) {
+        AUTO_FREE char *reason = xasprintf("cannot tell where its files are: %s; use --dir", problem);
+        fprintf(stderr, "wpd: %s\n", reason);
+        failed_start_report(&instance, reason);
+        exit_code = EX_CONFIG;
     } else {
-        exit_code = run(&instance, &config);
+        exit_code = configure_and_run(&options, &instance);
     }
-    settings_free(&config.settings);
-    free(instance.cgroup_path);
     paths_free(&instance.paths);
     return exit_code;
 }

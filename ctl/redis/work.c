@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <sysexits.h>
 
 #include "jobs.h"
 #include "redis/commands.h"
@@ -42,8 +43,15 @@ static void read_options(Work *work, const Options *options) {
 
 /* An empty batch shows whether the pool exists, is of this kind and allows this user. */
 static void try_the_pool(Feeder *feeder) {
+    Failure failure = {0};
+
     feeder->control = (Client){feeder->options, .may_start_daemon = true};
-    json_decref(client_call(&feeder->control, "OpenBatch", json_incref(feeder->parameters)));
+    client_send(&feeder->control, "OpenBatch", json_incref(feeder->parameters), false, NULL);
+
+    /* A mistake in the daemon's configuration is not one in the feeder's, whose unit has to try again. */
+    json_auto_t *receipt = client_try_receive(&feeder->control, &failure);
+    if (!receipt)
+        die(failure.exit_code == EX_CONFIG ? EX_UNAVAILABLE : failure.exit_code, "%s", failure.message);
     json_decref(client_call(&feeder->control, "AddItems", json_pack("{sb}", "last", true)));
 }
 

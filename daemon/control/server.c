@@ -12,7 +12,7 @@
 
 static const Usec ACCEPT_PAUSE = 100 * MSEC;
 
-static int read_peer(int fd, Peer *peer) {
+int server_read_peer(int fd, Peer *peer) {
     struct ucred credentials;
     socklen_t size = sizeof credentials;
     Buffer *groups = &peer->identity.groups;
@@ -30,7 +30,7 @@ static int read_peer(int fd, Peer *peer) {
     return 0;
 }
 
-static void turn_away(int fd, Error error, const char *reason) {
+void server_turn_away(int fd, Error error, const char *reason) {
     AUTO_BUFFER Buffer reply = {0};
 
     add_message(&reply, error_message(error_name(error), json_pack("{ss}", "message", reason)));
@@ -83,11 +83,12 @@ static int on_connect(sd_event_source *source, int listener, uint32_t events, vo
         return 0;
 
     /* Who may reach root's daemon is up to the socket's permissions. */
-    if (read_peer(fd, &peer) < 0 ||
+    if (server_read_peer(fd, &peer) < 0 ||
         (geteuid() != 0 && peer.identity.uid != 0 && peer.identity.uid != geteuid()))
-        turn_away(fd, ERROR_NOT_ALLOWED, "this daemon serves only the user that runs it");
+        server_turn_away(fd, ERROR_NOT_ALLOWED, "this daemon serves only the user that runs it");
     else if (!has_room_for(server, peer.identity.uid))
-        turn_away(fd, ERROR_OVERLOADED, "you have too many connections to the daemon; try again later");
+        server_turn_away(fd, ERROR_OVERLOADED,
+                         "you have too many connections to the daemon; try again later");
     else
         connection_open(server, take_fd(&fd), TAKE(peer));
     buffer_free(&peer.identity.groups);

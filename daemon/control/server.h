@@ -40,3 +40,7 @@ bool server_settle(Server *server, Usec *due);
 
 void server_stop_listening(Server *server);
 void server_hang_up(Server *server);
+
+/* For a connection that has just been accepted. The second answers its first call, read or not. */
+int server_read_peer(int fd, Peer *peer);
+void server_turn_away(int fd, Error error, const char *reason);

@@ -12,7 +12,6 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/log.h"
-#include "control/listener.h"
 #include "exec/cgroup_tree.h"
 #include "runner/protocol.h"
 
@@ -107,17 +106,7 @@ static void raise_file_limit(Instance *instance) {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int inherit_listener(Instance *instance) {
-    char *path = NULL;
-    int fd = listener_inherit(&path);
-
-    if (fd < 0 && fd != -ENOENT)
-        return log_failure(fd, "the socket unit must pass one Unix stream socket, with a path");
-    instance->listener = MAX(fd, -1);
-    if (path) {
-        free(instance->paths.socket);
-        instance->paths.socket = path;
-    }
+static int make_socket_directory(Instance *instance) {
     instance->site.socket_path = instance->paths.socket;
     AUTO_FREE char *copy = xstrdup(instance->paths.socket);
     return make_directory(dirname(copy), 0755);
@@ -165,7 +154,7 @@ int instance_claim(Instance *instance) {
 
     int r = make_directory(output, 0700);
     if (r >= 0)
-        r = inherit_listener(instance);
+        r = make_socket_directory(instance);
     if (r >= 0)
         r = check_store(instance);
     if (r >= 0)

@@ -13,6 +13,7 @@
 #include "manager/delivery.h"
 #include "manager/endings.h"
 #include "manager/execution.h"
+#include "manager/failed_start.h"
 #include "manager/handlers.h"
 #include "manager/open_inputs.h"
 #include "manager/restore.h"
@@ -274,6 +275,8 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
     int r = start(&manager);
     if (r >= 0)
         r = serve(&manager);
+    else
+        failed_start_report_error(instance);
     server_stop_listening(&manager.server);
     if (manager.store && !store_close(manager.store))
         r = log_failure(-1, "some outcomes could not be stored; those jobs will count as interrupted");

@@ -23,6 +23,7 @@ static const struct {
     [ERROR_WOULD_DEADLOCK] = {INTERFACE ".WouldDeadlock", EX_PROTOCOL},
     [ERROR_BAD_CONFIGURATION] = {INTERFACE ".BadConfiguration", EX_CONFIG},
     [ERROR_RESTART_FAILED] = {INTERFACE ".RestartFailed", EXIT_FAILURE},
+    [ERROR_START_FAILED] = {INTERFACE ".StartFailed", EX_UNAVAILABLE},
 };
 
 const char *error_name(Error error) {

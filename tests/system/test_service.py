@@ -37,6 +37,13 @@ class Service:
     def await_restart(self, old_pid):
         until(lambda: self.unit("MainPID") not in ("0", old_pid) and self.unit("ActiveState") == "active")
 
+    def assert_a_mended_file_starts(self, config, as_client, as_owner):
+        """The file has the mistake stop_timeot. It is met more often than systemd's default limits allow."""
+        told = as_client("for i in $(seq 25); do wpctl status || echo exit $?; done")
+        self.assertEqual((told.count("did you mean stop_timeout"), told.count("exit 78")), (25, 25), told)
+        as_owner(f"sed -i /stop_timeot/d {config}")
+        as_client("wpctl run true")
+
     def test_units_pages_and_package_are_clean(self):
         self.install()
         self.assertEqual(self.sh("systemd-analyze verify wpd.service wpd.socket wpd-metrics.timer wpd-redis@x.service"), "")
@@ -81,7 +88,7 @@ class Service:
         entries = until(lambda: self.sh("journalctl -u wpd WPD_POOL=default -o json | grep WPD_JOB_ID || :"))
         self.assertEqual([(e["WPD_JOB_ID"], e["WPD_WORKER"][:7]) for e in map(json.loads, entries.splitlines())], [("5", "worker-")])
 
-    def test_reload_applies_an_edit_and_fails_aloud(self):
+    def test_a_mistake_fails_a_reload_or_a_start_aloud_until_it_is_mended(self):
         self.install()
         job = self.start_job()
         self.sh(f"sed -i 's/#max_workers = 4/max_workers = 7/' {CONFIG}; systemctl reload wpd")
@@ -89,6 +96,9 @@ class Service:
         self.sh(f"echo 'stop_timeot = 1;' >>{CONFIG}; ! systemctl reload wpd")
         until(lambda: "did you mean stop_timeout" in self.sh("journalctl -u wpd"))
         self.assertEqual((self.unit("ActiveState"), self.state(job)), ("active", "running"))
+
+        self.sh("wpctl cancel --all; systemctl stop wpd.service")
+        self.assert_a_mended_file_starts(CONFIG, lambda script: self.sh(script, "ann"), self.sh)
 
     def test_it_comes_back_after_kill_9_and_after_hanging(self):
         self.install()
@@ -138,7 +148,13 @@ class Service:
         self.install()
         self.sh("useradd -mu 2000 dev; systemctl start user@2000")
         own = "export XDG_RUNTIME_DIR=/run/user/2000;"
-        self.assertRegex(self.sh(own + "systemctl --user start wpd.socket; wpctl --user run cat /proc/self/cgroup", "dev"),
+        self.sh(own + "mkdir -p ~/.config/wpd; echo 'stop_timeot = 1;' >~/.config/wpd/wpd.conf; systemctl --user start wpd.socket", "dev")
+
+        def as_dev(script):
+            return self.sh("export WPD_SOCKET=$(echo ~/.local/state/wpd/*/wpd.sock);" + script, "dev")
+
+        self.assert_a_mended_file_starts("~/.config/wpd/wpd.conf", as_dev, as_dev)
+        self.assertRegex(self.sh(own + "wpctl --user run cat /proc/self/cgroup", "dev"),
                          "user@2000.service/.*wpd.service/worker-")
         self.sh(own + "systemctl --user reload wpd; systemctl --user stop wpd.socket wpd.service", "dev")
         self.assertIn("enable-linger", self.sh(own + "systemd-run --user -qP wpctl --user run true", "dev"))
