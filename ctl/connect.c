@@ -10,29 +10,14 @@
 #include "base/fd.h"
 #include "terminal.h"
 
-typedef enum DaemonKind {
-    DAEMON_NAMED,
-    DAEMON_SYSTEM,
-    DAEMON_OWN,
-} DaemonKind;
-
 static DaemonKind choose(const Options *options, Paths *paths) {
-    const char *named =
-        options->user || options->system || options->socket ? options->socket : getenv("WPD_SOCKET");
+    DaemonChoice choice = {.socket = options->socket, .system = options->system, .user = options->user};
+    DaemonKind kind = DAEMON_OWN;
+    const char *problem = paths_for_client(paths, choice, &kind);
 
-    if (named && *named) {
-        paths->socket = xstrdup(named);
-        return DAEMON_NAMED;
-    }
-    bool system = options->system || ((!options->user || geteuid() == 0) && access(SYSTEM_CONFIG, F_OK) == 0);
-    if (system || geteuid() == 0) {
-        paths_for_system(paths);
-        return system ? DAEMON_SYSTEM : DAEMON_OWN;
-    }
-    const char *problem = paths_for_user(paths);
     if (problem)
         die(EX_UNAVAILABLE, "cannot tell where your daemon is: %s; name its socket with --socket", problem);
-    return DAEMON_OWN;
+    return kind;
 }
 
 static bool means_no_daemon(int error) {

@@ -1,6 +1,7 @@
 /* wpd: options, configuration and the process's own set-up. The rest begins in manager/manager.c. */
 #include <errno.h>
 #include <getopt.h>
+#include <libgen.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -19,18 +20,19 @@
 
 typedef struct Options {
     const char *config, *directory;
-    bool check, verbose, delegated;
+    bool check, user, verbose, delegated;
     bool are_wrong; /* and standard error has been told how */
 } Options;
 
 static const char usage[] =
-    "Usage: wpd [--config FILE] [--dir DIR] [--check] [--verbose] [--delegated]\n"
+    "Usage: wpd [--config FILE] [--dir DIR] [--check [--user]] [--verbose] [--delegated]\n"
     "\n"
     "Runs the job queues and workers that wpctl talks to. It stays in the foreground.\n"
     "\n"
     "  --config FILE  read this configuration file, which must exist\n"
     "  --dir DIR      keep wpd.conf, the store and the socket in this directory\n"
-    "  --check        only check the configuration, and exit 0 or 78\n"
+    "  --check        only check the configuration of the daemon that wpctl would use; exit 0 or 78\n"
+    "  --user         with --check: that of your own daemon\n"
     "  --verbose      log the start and end of every job\n"
     "  --delegated    its cgroup is its own to manage, as with Delegate=yes in a unit\n"
     "  --version      print the version\n"
@@ -41,10 +43,15 @@ static const char usage[] =
 
 static Options parse_options(int argc, char **argv) {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'}, {"dir", required_argument, NULL, 'd'},
-        {"check", no_argument, NULL, 't'},        {"verbose", no_argument, NULL, 'v'},
-        {"delegated", no_argument, NULL, 'D'},    {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"config", required_argument, NULL, 'c'},
+        {"dir", required_argument, NULL, 'd'},
+        {"check", no_argument, NULL, 't'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"delegated", no_argument, NULL, 'D'},
+        {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},
+        {"user", no_argument, NULL, 'u'},
+        {0},
     };
     Options options = {0};
 
@@ -58,6 +65,9 @@ static Options parse_options(int argc, char **argv) {
             break;
         case 't':
             options.check = true;
+            break;
+        case 'u':
+            options.user = true;
             break;
         case 'v':
             options.verbose = true;
@@ -74,13 +84,41 @@ static Options parse_options(int argc, char **argv) {
             return (Options){.are_wrong = true};
         }
     }
-    if (optind < argc || (options.directory && !options.directory[0])) {
-        fputs(optind < argc ? "wpd: this is the daemon, and takes only options; commands go to wpctl\n"
-                            : "wpd: --dir is empty\n",
-              stderr);
-        options.are_wrong = true;
-    }
+    const char *complaint = optind < argc ? "this is the daemon, and takes only options; commands go to wpctl"
+                            : options.directory && !options.directory[0] ? "--dir is empty"
+                            : options.user && !options.check
+                                ? "--user goes with --check; a daemon that you start is your own anyway"
+                                : NULL;
+    if (complaint)
+        fprintf(stderr, "wpd: %s\n", complaint);
+    options.are_wrong = complaint != NULL;
     return options;
+}
+
+/* Only the three layouts in paths.h tie a socket to a configuration file. */
+static const char *paths_around_socket(const char *socket, Paths *paths) {
+    AUTO_FREE char *copy = xstrdup(socket);
+
+    paths_for_system(paths);
+    if (streq(paths->socket, socket))
+        return NULL;
+    paths_free(paths);
+    if (!paths_for_user(paths) && streq(paths->socket, socket))
+        return NULL;
+    paths_free(paths);
+    paths_for_directory(paths, dirname(copy));
+    return streq(paths->socket, socket) ? NULL : "WPD_SOCKET names a socket that is not called wpd.sock";
+}
+
+static const char *choose_paths_as_wpctl(const Options *options, Paths *paths) {
+    DaemonKind kind = DAEMON_OWN;
+    const char *problem = paths_for_client(paths, (DaemonChoice){.user = options->user}, &kind);
+
+    if (kind != DAEMON_NAMED)
+        return problem;
+    AUTO_FREE char *socket = absolute_path(paths->socket);
+    paths_free(paths);
+    return socket ? paths_around_socket(socket, paths) : "the working directory is gone";
 }
 
 /* Returns NULL, or what prevents it. */
@@ -93,6 +131,8 @@ static const char *choose_paths(const Options *options, Paths *paths) {
         return "the working directory is gone";
     if (directory)
         paths_for_directory(paths, directory);
+    else if (options->check && !config)
+        problem = choose_paths_as_wpctl(options, paths);
     else if (geteuid() == 0)
         paths_for_system(paths);
     else
@@ -107,9 +147,12 @@ static const char *choose_paths(const Options *options, Paths *paths) {
 static void survey_host(const Options *options, Instance *instance) {
     struct rlimit raise_by = {0};
 
+    /* The system's file is for root's daemon, whoever checks it. */
+    bool for_root = options->check && !options->user && streq(instance->paths.config, SYSTEM_CONFIG);
+    instance->host.user = for_root ? 0 : geteuid();
     getrlimit(RLIMIT_NICE, &raise_by);
     int own = getpriority(PRIO_PROCESS, 0), by_limit = 20 - (int)MIN(raise_by.rlim_cur, 40);
-    instance->host.nice_min = geteuid() == 0 ? -20 : MIN(own, by_limit);
+    instance->host.nice_min = instance->host.user == 0 ? -20 : MIN(own, by_limit);
     if (options->check)
         cgroup_tree_guess(&instance->host);
     else

@@ -39,6 +39,23 @@ const char *paths_for_user(Paths *paths) {
     return NULL;
 }
 
+const char *paths_for_client(Paths *paths, DaemonChoice choice, DaemonKind *kind) {
+    const char *named = choice.user || choice.system || choice.socket ? choice.socket : getenv("WPD_SOCKET");
+    bool is_root = geteuid() == 0;
+
+    if (named && *named) {
+        *kind = DAEMON_NAMED;
+        *paths = (Paths){.socket = xstrdup(named)};
+        return NULL;
+    }
+    bool system = choice.system || ((!choice.user || is_root) && access(SYSTEM_CONFIG, F_OK) == 0);
+    *kind = system ? DAEMON_SYSTEM : DAEMON_OWN;
+    if (!system && !is_root)
+        return paths_for_user(paths);
+    paths_for_system(paths);
+    return NULL;
+}
+
 void paths_free(Paths *paths) {
     free(paths->config);
     free(paths->store);

@@ -1,6 +1,8 @@
 /* Where a daemon keeps its files. */
 #pragma once
 
+#include <stdbool.h>
+
 #define SYSTEM_CONFIG "/etc/wpd/wpd.conf"
 #define SYSTEM_GROUP "wpd"
 #define SYSTEM_SOCKET "/run/wpd/wpd.sock"
@@ -20,6 +22,22 @@ void paths_for_directory(Paths *paths, const char *directory);
 
 /* Returns NULL, or what prevents it. */
 const char *paths_for_user(Paths *paths);
+
+typedef enum DaemonKind {
+    DAEMON_NAMED,
+    DAEMON_SYSTEM,
+    DAEMON_OWN,
+} DaemonKind;
+
+/* The options that say which daemon is meant. With none, WPD_SOCKET does, or else the system's file. */
+typedef struct DaemonChoice {
+    const char *socket;
+    bool system, user;
+} DaemonChoice;
+
+/* Finds the daemon that a client means. Of a named one, only the socket is known. Returns NULL, or what
+ * prevents it. */
+const char *paths_for_client(Paths *paths, DaemonChoice choice, DaemonKind *kind);
 
 void paths_free(Paths *paths);
 

@@ -182,7 +182,7 @@ bool settings_complete_and_check(const config_t *file, const Host *host, Setting
     for (size_t i = 0; i < settings->pool_count; i++) {
         PoolSettings *pool = &settings->pools[i];
         Place place = place_of(file, "pools", pool->name, error);
-        if (!handler_complete_and_check(place, pool) ||
+        if (!handler_complete_and_check(place, host, pool) ||
             !check_bounds(place, &pool->limits, settings->max_total_workers, &reserved) ||
             !check_queue(place, pool) || !check_needs(place, settings, pool) ||
             !handler_check_slots(place, settings, pool) || !host_resolve_pool(place, host, pool))

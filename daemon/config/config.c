@@ -151,7 +151,7 @@ char *config_load(const char *path, bool required, const Host *host, Config *con
         return xasprintf("%s: a configuration file has at most %s", name, format_size(CONFIG_SIZE_MAX).text);
     if (r < 0 && (r != -ENOENT || required))
         return xasprintf("%s: %s", name, strerrordesc_np(-r));
-    if (geteuid() == 0 && !S_ISCHR(status.st_mode) &&
+    if (host->user == 0 && !S_ISCHR(status.st_mode) &&
         (status.st_uid != 0 || status.st_mode & (S_IWGRP | S_IWOTH)))
         return xasprintf("%s: others than root can write to it; run `chown root` and `chmod go-w` on it",
                          name);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "config/value.h"
 
@@ -36,10 +35,10 @@ static bool check_program(Place place, const HandlerSettings *handler) {
     return true;
 }
 
-static bool resolve_user(Place place, HandlerSettings *handler) {
+static bool resolve_user(Place place, const Host *host, HandlerSettings *handler) {
     int r = account_find(handler->user, &handler->account), line = place_line(place, "user");
 
-    if (!handler->user && geteuid() == 0)
+    if (!handler->user && host->user == 0)
         return config_fail(place.error, place_line(place, "handler"),
                            "root's daemon has to be told whom to run a handler as; add user = \"NAME\"");
     if (r == -ENOENT)
@@ -47,12 +46,12 @@ static bool resolve_user(Place place, HandlerSettings *handler) {
     if (r < 0)
         return config_fail(place.error, line, "cannot look up the user %.64s: %s", handler->user,
                            strerrordesc_np(-r));
-    return geteuid() == 0 || handler->account.identity.uid == geteuid() ||
+    return host->user == 0 || handler->account.identity.uid == host->user ||
            config_fail(place.error, line,
                        "only root's daemon can run a handler as another user; remove user");
 }
 
-bool handler_complete_and_check(Place place, PoolSettings *pool) {
+bool handler_complete_and_check(Place place, const Host *host, PoolSettings *pool) {
     PoolLimits *limits = &pool->limits;
 
     limits->has_handler = place_line(place, "handler");
@@ -60,7 +59,7 @@ bool handler_complete_and_check(Place place, PoolSettings *pool) {
         limits->job_timeout = limits->has_handler ? JOB_TIMEOUT : NEVER;
     if (!limits->has_handler)
         return check_none_is_set(place);
-    return check_program(place, &pool->handler) && resolve_user(place, &pool->handler);
+    return check_program(place, &pool->handler) && resolve_user(place, host, &pool->handler);
 }
 
 static int64_t held_for_good(const PoolSettings *pool, const ResourceSettings *resource) {

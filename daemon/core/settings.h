@@ -45,6 +45,7 @@ typedef struct Host {
     unsigned controllers;  /* a bit for each */
     const char *no_cgroup; /* why it has no cgroup at all, or NULL */
     int nice_min;
+    uid_t user; /* that it runs as */
 } Host;
 
 /* The settings of a pool that are plain values, and so can be copied. */

@@ -37,3 +37,29 @@ class Autostart(DaemonTest):
         (self.home / ".config/wpd").mkdir(parents=True)
         (self.home / ".config/wpd/wpd.conf").write_text("stop_timeot = 1;\n")
         self.assertIn("did you mean stop_timeout", self.wpctl(*self.choice, "run", "true", code=78, **self.popen).stderr)
+
+    def test_check_reads_the_file_of_the_daemon_that_wpctl_would_use(self):
+        if os.geteuid() != 0:
+            self.skipTest("it needs root, for an /etc of its own")
+        system, own = self.dir / "etc/wpd/wpd.conf", self.home / ".config/wpd/wpd.conf"
+        for path in system, own:
+            path.parent.mkdir(parents=True)
+        own.write_text("")
+        (self.dir / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n")
+
+        def check(*options, code=0, **env):
+            script = 'mount --bind etc /etc; exec setpriv --reuid=65534 --regid=65534 --clear-groups bin/wpd --check "$@"'
+            result = self.wpctl("-m", "sh", "-ec", script, "-", *options, program="unshare", code=code, env={**self.env, **env})
+            return result.stdout.decode() + result.stderr
+
+        self.assertEqual(check(), f"{own} is valid\n")
+        system.write_text("stop_timeot = 1;\n")
+        self.assertIn("/etc/wpd/wpd.conf:1: unknown setting", check(code=78))
+        self.assertEqual(check("--user"), f"{own} is valid\n")
+        self.assertIn(f"{self.dir}/wpd.conf does not exist", check(WPD_SOCKET="wpd.sock"))
+
+        # Only root's daemon takes the first of these, and only a user's the second.
+        system.write_text('pools = { p = { handler = ["cat"]; user = "root"; nice = -5; }; };\n')
+        self.assertEqual(check(), "/etc/wpd/wpd.conf is valid\n")
+        system.write_text('pools = { p = { handler = ["cat"]; }; };\n')
+        self.assertIn("add user", check(code=78, WPD_SOCKET="/run/wpd/wpd.sock"))
