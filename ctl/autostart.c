@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -20,6 +21,8 @@
 enum {
     RETRY_MSEC = 2
 };
+
+static const off_t LOG_SIZE_KEPT = MIB;
 
 /* Leaves out all else, such as a secret that the first caller happened to have. */
 static char **daemon_environment(void) {
@@ -45,8 +48,7 @@ static pid_t spawn_daemon(const char *log) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND,
-                                     0600);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
     posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
     int error =
@@ -59,10 +61,22 @@ static pid_t spawn_daemon(const char *log) {
     return pid;
 }
 
-_Noreturn static void explain_exit(const char *log, int status) {
-    Buffer text = {0};
+/* The last daemon's log may say why it went, so it is kept. Returns where the next daemon's lines begin. */
+static off_t rotate_log(const char *log) {
+    AUTO_FREE char *rotated = xasprintf("%s.old", log);
+    struct stat status;
 
-    read_file_at(AT_FDCWD, log, MIB, &text);
+    if (stat(log, &status) < 0 || (status.st_size > LOG_SIZE_KEPT && rename(log, rotated) == 0))
+        return 0;
+    return status.st_size;
+}
+
+_Noreturn static void explain_exit(const char *log, off_t from, int status) {
+    Buffer text = {0};
+    int file = open(log, O_RDONLY | O_CLOEXEC);
+
+    if (file >= 0 && lseek(file, from, SEEK_SET) >= 0)
+        read_to_end(file, MIB, &text);
     while (text.size > 0 && text.data[text.size - 1] == '\n')
         buffer_resize(&text, text.size - 1);
     const char *last = strrchr(buffer_text(&text), '\n');
@@ -123,10 +137,11 @@ int autostart_and_connect(const Paths *paths) {
     if (fd >= 0)
         return fd;
     signal(SIGCHLD, SIG_DFL);
+    off_t log_start = rotate_log(log);
     pid_t daemon = spawn_daemon(log);
     while ((fd = connect_socket(paths->socket)) < 0) {
         if (waitpid(daemon, &status, WNOHANG) != 0)
-            explain_exit(log, status);
+            explain_exit(log, log_start, status);
         poll(NULL, 0, RETRY_MSEC);
     }
     note("started your own daemon (pid %d), which logs to %s%s%s", daemon, log,

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from harness import DaemonTest, alive, until
+from harness import MIB, DaemonTest, alive, until
 
 
 class Autostart(DaemonTest):
@@ -32,6 +32,20 @@ class Autostart(DaemonTest):
         self.assertEqual(sorted(int(result.stdout) for result in results), list(range(1, 21)))
         self.assertRegex("".join(result.stderr for result in results), r"\Awpctl: started your own daemon [^\n]*\n\Z")
         self.wpctl(*self.choice, "wait", *range(1, 21), **self.popen)
+
+    def test_the_log_of_earlier_daemons_is_kept(self):
+        def start_and_end():
+            self.wpctl(*self.choice, "run", "true", **self.popen)
+            self.end_daemon()
+
+        start_and_end()
+        start_and_end()
+        [log] = self.home.rglob("wpd.log")
+        self.assertEqual(log.read_text().count("is listening"), 2)
+        with open(log, "a") as file:
+            file.write("\n" * MIB)
+        start_and_end()
+        self.assertEqual([path.read_text().count("is listening") for path in (log.with_suffix(".log.old"), log)], [2, 1])
 
     def test_a_broken_configuration_is_reported(self):
         (self.home / ".config/wpd").mkdir(parents=True)
