@@ -21,8 +21,9 @@ sends back the outcomes. An entry is run at least once, and gets exactly one res
 	in _CMD_ as in *wpctl map*. The jobs run as the feeder's user, in its directory and
 	environment, with the stream's name as their label. Retries, timeouts and needs are the pool's.
 
-	SIGTERM gives back the unstarted jobs and waits for the others. After a second one, or a
-	crash, they go on, and the next feeder of that name finds them.
+	SIGTERM gives back the jobs that have had no attempt, and waits for the running ones. Jobs
+	that wait for a retry stay in the daemon, as all do after a second signal or a crash. The next
+	feeder of that name finds them, unless others have taken over by then.
 
 *map*
 	Add an entry for each line of stdin and print the outcomes, as *wpctl map* does, with its
@@ -91,6 +92,10 @@ pool.
 One entry for each worker that is free of local jobs, and more, up to 4,096, only while
 entries are finished within 100 ms. Those that have not started after two seconds go
 back, and show as _dropped_ in *wpctl list*. A paused pool takes none.
+
+An entry that has been tried stays on its machine, which keeps its count of attempts and
+its back-off. While it waits for a retry it takes no worker's place, up to 1,000 entries a
+machine. If another machine takes it over, its count starts again.
 
 A feeder renews its claim every second, unless its daemon is away. The entries of a
 silent machine are _lost_, and so is one whose command was _interrupted_; they are run

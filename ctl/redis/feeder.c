@@ -2,19 +2,35 @@
 
 static const size_t STEPS_SIZE_MAX = 4 * MIB;
 
-json_t *feeder_ask(Feeder *feeder, const char *method, json_t *parameters) {
-    Failure failure = {0};
-
-    if (!feeder->control.connected) {
+static bool send_call(Feeder *feeder, const char *method, json_t *parameters, bool more) {
+    if (feeder->control.connected)
+        client_send(&feeder->control, method, parameters, more, NULL);
+    else
         json_decref(parameters);
-        return NULL;
-    }
-    client_send(&feeder->control, method, parameters, false, NULL);
+    return feeder->control.connected;
+}
 
+static json_t *receive_reply(Feeder *feeder) {
+    CLEANUP(failure_clear) Failure failure = {0};
     json_t *reply = client_try_receive(&feeder->control, &failure);
+
     feeder->lost_daemon |= feeder->control.lost;
-    failure_clear(&failure);
     return reply;
+}
+
+json_t *feeder_ask(Feeder *feeder, const char *method, json_t *parameters) {
+    return send_call(feeder, method, parameters, false) ? receive_reply(feeder) : NULL;
+}
+
+json_t *feeder_list(Feeder *feeder, json_t *selection) {
+    json_t *jobs = json_array();
+
+    for (bool more = send_call(feeder, "List", selection, true); more;) {
+        json_auto_t *page = receive_reply(feeder);
+        json_array_extend(jobs, json_object_get(page, "jobs"));
+        more = page && feeder->control.continues;
+    }
+    return jobs;
 }
 
 Request feeder_request(const Feeder *feeder, const char *operation, const char *machine) {

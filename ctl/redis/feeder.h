@@ -28,6 +28,9 @@ typedef struct Feeder {
 /* Returns NULL if it failed, and notes if that is because the daemon has gone. */
 json_t *feeder_ask(Feeder *feeder, const char *method, json_t *parameters);
 
+/* Returns an array of the jobs on all of List's pages, or of as many as came before a failure. */
+json_t *feeder_list(Feeder *feeder, json_t *selection);
+
 /* The start of a call of feeder.lua about a machine, which is nearly always its own. */
 Request feeder_request(const Feeder *feeder, const char *operation, const char *machine);
 

@@ -236,8 +236,9 @@ function steps.close(take)
     redis.call('HDEL', its_takes, take)
 end
 
+-- A machine that still has takes stays listed, so that others take them over if no feeder comes back.
 function steps.leave(instance)
-    if machine_record().instance == instance then
+    if machine_record().instance == instance and redis.call('HLEN', its_takes) == 0 then
         redis.call('HDEL', machines, machine)
     end
 end

@@ -9,22 +9,47 @@
 #include "signals.h"
 
 static const Usec BEAT_INTERVAL = SECOND, HOARDED_AFTER = 2 * SECOND, OFFER_INTERVAL_MAX = 30 * SECOND,
-                  DOORBELL_PATIENCE = 5 * SECOND;
+                  DOORBELL_PATIENCE = 5 * SECOND, LOOK_INTERVAL_MIN = 5 * MSEC;
+
+static const int OFFERS_A_BEAT = 32;
 
 static bool is_sound(const Work *work) {
     return work->feeder.link.context && !work->feeder.lost_daemon;
 }
 
+/* The pool's counts include the jobs of others. But those of the feeder's jobs that the running and queued
+ * ones cannot account for must be waiting. */
+static int64_t count_backing_off(const Feeder *feeder, int64_t active, int64_t waiting) {
+    int64_t stored = 0;
+
+    LIST_FOR_EACH(Take, take, &feeder->takes, node)
+        stored += take->stage == TAKE_FOLLOWING ? take->unanswered : 0;
+    return MIN(MAX(stored - active, 0), waiting);
+}
+
+static void look_again_in(Work *work, Usec interval) {
+    work->look_interval = MIN(MAX(interval, LOOK_INTERVAL_MIN), BEAT_INTERVAL);
+    work->next_look = monotonic_now() + work->look_interval;
+}
+
 static void look_at_pool(Work *work) {
     Feeder *feeder = &work->feeder;
+    Pace *pace = &feeder->pace;
     const char *name = options_pool(feeder->options);
     json_auto_t *status = feeder_ask(feeder, "Status", json_pack("{ss}", "pool", name));
     json_t *pool = json_array_get(json_object_get(status, "pools"), 0);
-    int64_t others = integer_of(pool, "running") + integer_of(pool, "queued") - feeder->pace.held;
+    int64_t active = integer_of(pool, "running") + integer_of(pool, "queued"),
+            waiting = integer_of(pool, "waiting");
     bool is_open = flag_of(pool, "configured") && !flag_of(pool, "paused") && !flag_of(status, "stopping") &&
                    flag_of(status, "store_healthy") && !work->is_stopping;
 
-    feeder->pace.workers = is_open ? MAX(integer_of(pool, "max_workers") - MAX(others, 0), 0) : 0;
+    pace->backing_off = count_backing_off(feeder, active, waiting);
+    int64_t others = active - (pace->held - pace->backing_off);
+    pace->workers = is_open ? MAX(integer_of(pool, "max_workers") - MAX(others, 0), 0) : 0;
+
+    /* The daemon does not report an attempt that will be retried, so the feeder looks often while they occur.
+     */
+    look_again_in(work, waiting == integer_of(work->pool, "waiting") ? 2 * work->look_interval : 0);
     json_decref(work->pool);
     work->pool = json_incref(pool);
 }
@@ -46,13 +71,23 @@ static void give_back_hoard(Work *work) {
 
     if (!is_closed && (integer_of(work->pool, "queued") == 0 || is_loading(work->pool)))
         return;
-    /* Ever less often, as its jobs are most likely all running. */
-    LIST_FOR_EACH(Take, take, &feeder->takes, node) {
+    /* Each offer waits for the daemon, and a thousand old takes may hold nothing but retries. So a beat makes
+     * only a few offers, beginning with the newest take. */
+    int offers = 0;
+    for (const ListNode *node = feeder->takes.last; node; node = node->previous) {
+        Take *take = OWNER(node, Take, node);
+        /* Ever less often, as its jobs are most likely all running. */
         Usec pause = take->offered_at ? MIN((take->offered_at - take->taken_at) / 2, OFFER_INTERVAL_MAX) : 0;
-        if (work->is_stopping ||
-            (now >= take->offered_at + pause && (is_closed || now - take->taken_at > HOARDED_AFTER)))
-            take_offer_back(feeder, take, is_closed);
+        bool is_due = now >= take->offered_at + pause && (is_closed || now - take->taken_at > HOARDED_AFTER);
+        if (work->is_stopping || (is_due && offers++ < OFFERS_A_BEAT))
+            take_offer_back(feeder, take);
     }
+}
+
+/* Once for each take, or quick retries could keep a feeder from ever stopping. */
+static void find_takes_to_leave(Feeder *feeder) {
+    LIST_FOR_EACH(Take, take, &feeder->takes, node)
+        take->can_be_left = take->can_be_left || take_awaits_only_retries(feeder, take);
 }
 
 static void reconcile(Feeder *feeder, const redisReply *records) {
@@ -141,6 +176,8 @@ static void take_entries(Work *work, int64_t room) {
     if (!reply || reply->type == REDIS_REPLY_NIL)
         return;
     take_begin(feeder, name, reply->element[0], reply->element[1]->integer);
+    if (feeder->pace.backing_off > 0)
+        look_again_in(work, 0); /* these may fail too */
     if (work->is_dry)
         listen_after(work, reply->element[2]->str);
 }
@@ -181,21 +218,44 @@ static void await_events(Work *work, Usec deadline) {
         on_signal(work);
 }
 
+static int64_t room_now(Work *work) {
+    const Pace *pace = &work->feeder.pace;
+
+    if (work->is_dry)
+        return 0;
+    /* Entries that were backing off may have run since, and their places must not be filled twice. */
+    if (monotonic_now() >= work->next_look || (pace->backing_off > 0 && pace_room(pace, monotonic_now()) > 0))
+        look_at_pool(work);
+    return pace_room(pace, monotonic_now());
+}
+
+static bool may_stop(const Work *work) {
+    if (!work->is_stopping)
+        return false;
+    LIST_FOR_EACH(Take, take, &work->feeder.takes, node)
+        if (!take->can_be_left)
+            return false;
+    return true;
+}
+
 static void serve(Work *work) {
     Feeder *feeder = &work->feeder;
 
     work->present_since = work->next_beat = monotonic_now();
-    while (is_sound(work) && !(work->is_stopping && feeder->takes.size == 0)) {
+    while (is_sound(work) && !may_stop(work)) {
         if (monotonic_now() >= work->next_beat) {
             look_at_pool(work);
             give_back_hoard(work);
             beat(work);
+            if (work->is_stopping)
+                find_takes_to_leave(feeder);
         }
-        int64_t room = work->is_dry ? 0 : pace_room(&feeder->pace, monotonic_now());
+        int64_t room = room_now(work);
         if (room > 0 && is_sound(work))
             take_entries(work, room);
+        Usec due = work->is_dry ? work->next_beat : MIN(work->next_beat, work->next_look);
         if (is_sound(work))
-            await_events(work, room > 0 ? 0 : work->next_beat);
+            await_events(work, room > 0 || may_stop(work) ? 0 : due);
         feeder_settle(feeder);
     }
 }
@@ -228,6 +288,10 @@ void work_serve(Work *work) {
          feeder->link.server->url);
     for (serve(work); !is_sound(work); serve(work))
         reconnect(work);
+    if (feeder->pace.held > 0)
+        note("leaving %" PRId64
+             " job%s to be retried here; other machines take over unless a feeder is back within %s",
+             feeder->pace.held, plural(feeder->pace.held), format_duration(work->takeover).text);
     feeder_add_step(feeder, "leave", work->instance, NULL);
     feeder_settle(feeder);
 }

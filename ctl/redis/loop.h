@@ -14,11 +14,12 @@ typedef struct Work {
     bool is_stopping, has_joined;
     Usec present_since, next_beat;
     json_t *pool; /* as the daemon last described it */
+    Usec next_look, look_interval;
 
     /* A script cannot wait for an entry, so a plain read on another link does. */
     Link doorbell;
     bool is_dry, is_listening;
 } Work;
 
-/* Returns when it has been told to stop, and has no job left. */
+/* Returns when it has been told to stop, and none of its jobs is running. */
 void work_serve(Work *work);

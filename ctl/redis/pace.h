@@ -1,4 +1,5 @@
-/* How many entries a machine takes: one for each free worker, and more only while jobs prove to be tiny. */
+/* How many entries a machine takes: one for each free worker, and more only while jobs prove to be tiny. An
+ * entry that waits for a retry takes no worker's place. */
 #pragma once
 
 #include "base/units.h"
@@ -6,6 +7,7 @@
 typedef struct Pace {
     int64_t workers; /* that others' jobs leave free */
     int64_t held, ahead;
+    int64_t backing_off; /* of those held, how many were waiting for a retry at the last look */
     Usec rest, rests_until;
 } Pace;
 

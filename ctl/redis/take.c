@@ -183,12 +183,28 @@ void take_advance(Feeder *feeder, Take *take) {
         take_close(feeder, take);
 }
 
-void take_offer_back(Feeder *feeder, Take *take, bool waiting_too) {
+void take_offer_back(Feeder *feeder, Take *take) {
     if (take->batch)
         json_decref(feeder_ask(feeder, "Cancel",
-                               json_pack("{sI sb s[ss*]}", "batch", (json_int_t)take->batch, "withdraw", true,
-                                         "states", "queued", waiting_too ? "waiting" : NULL)));
+                               json_pack("{sI sb sb s[s]}", "batch", (json_int_t)take->batch, "withdraw",
+                                         true, "untried", true, "states", "queued")));
     take->offered_at = monotonic_now();
+}
+
+static json_t *list_unfinished(Feeder *feeder, const Take *take) {
+    return feeder_list(feeder, json_pack("{sI s[sss]}", "batch", (json_int_t)take->batch, "states", "waiting",
+                                         "queued", "running"));
+}
+
+bool take_awaits_only_retries(Feeder *feeder, const Take *take) {
+    json_auto_t *jobs = take->stage == TAKE_FOLLOWING ? list_unfinished(feeder, take) : NULL;
+    const json_t *job = NULL;
+    size_t index = 0;
+    int64_t count = 0;
+
+    json_array_foreach(jobs, index, job)
+        count += integer_of(job, "attempts") > 0 && !job_is(job, "running");
+    return count > 0 && count == take->unanswered;
 }
 
 static bool is_among(const char *id, const redisReply *ids) {
@@ -201,13 +217,12 @@ static bool is_among(const char *id, const redisReply *ids) {
 void take_cancel_lost(Feeder *feeder, Take *take, const redisReply *held) {
     if (!take->batch || (int64_t)held->elements >= take->unanswered)
         return;
-    take_offer_back(feeder, take, true);
+    take_offer_back(feeder, take);
 
-    json_auto_t *running = feeder_ask(
-        feeder, "List", json_pack("{sI s[s]}", "batch", (json_int_t)take->batch, "states", "running"));
+    json_auto_t *jobs = list_unfinished(feeder, take);
     const json_t *job = NULL;
     size_t index = 0;
-    json_array_foreach(json_object_get(running, "jobs"), index, job) {
+    json_array_foreach(jobs, index, job) {
         int64_t position = json_object_get(job, "position") ? integer_of(job, "position") : take->size;
         if (position < take->size && take->ids[position] && !is_among(take->ids[position], held))
             json_decref(feeder_ask(feeder, "Cancel", json_pack("{s[O]}", "ids", json_object_get(job, "id"))));

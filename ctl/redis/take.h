@@ -16,6 +16,7 @@ typedef struct Take {
     int64_t size, unanswered;
     Usec taken_at, offered_at;
     bool is_suspect;
+    bool can_be_left; /* on record, by a feeder that is stopping */
 
     Client client;
     TakeStage stage;
@@ -32,8 +33,12 @@ void take_resume(Feeder *feeder, const char *name, const char *ids, bool is_susp
 /* For when its connection is readable. This may free it. */
 void take_advance(Feeder *feeder, Take *take);
 
-/* Withdraws its unstarted jobs, whose entries then go back. */
-void take_offer_back(Feeder *feeder, Take *take, bool waiting_too);
+/* Withdraws the jobs that have had no attempt, whose entries then go back. The others stay, because only this
+ * daemon knows their count of attempts and their back-off. */
+void take_offer_back(Feeder *feeder, Take *take);
+
+/* Whether each job that it has not heard the end of has been tried, and is not running now. */
+bool take_awaits_only_retries(Feeder *feeder, const Take *take);
 
 /* Stops the jobs whose entries were cancelled or taken over. `held` has the ids of the others. */
 void take_cancel_lost(Feeder *feeder, Take *take, const redisReply *held);

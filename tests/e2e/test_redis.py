@@ -107,6 +107,78 @@ class Entries(Streaming):
         self.finish(machine.feeder, 78)
 
 
+class Retries(Streaming):
+    FAILS = {"do": "answer = {'error': 'no'}"}
+    POOL = 'max_workers = 2; retries = 1; retry_delay = "10m";'
+
+    def setUp(self):
+        super().setUp()
+        self.start_redis()
+
+    def await_beats(self, count):
+        for _ in range(count):
+            seen = self.machines()["a"]["seen"]
+            until(lambda: self.machines()["a"]["seen"] > seen)
+
+    def test_entries_in_back_off_take_no_place_up_to_a_thousand(self):
+        machine = self.machine("a", "--takeover", "1s", pool=self.POOL.replace("2", "8")).start()
+        # At one round of workers a second, this would outlast the test's patience.
+        self.client("map", "--detach", input=lines(*[self.FAILS] * 999, 1, *[self.FAILS] * 50))
+        self.assertEqual(self.results(1)[0]["result"], "1")
+        until(lambda: machine.call("Status")["pools"][0]["waiting"] >= 1008)
+        self.await_beats(2)
+        self.assertEqual(self.status()["taken"], 1008)
+
+    def test_local_jobs_that_wait_make_no_room(self):
+        machine = self.machine("a", "--takeover", "1s", "--", "sleep", pool=self.POOL).start()
+        for _ in range(5):
+            machine.call("Submit", argv=["true"], delay="10m")
+            self.add(1000)
+        until(lambda: machine.states().count("running") == 2)
+        self.await_beats(2)
+        self.assertEqual(sorted(machine.states()), ["running"] * 2 + ["waiting"] * 5)
+
+    def test_a_back_off_survives_a_pause_and_a_restart_of_the_feeder(self):
+        gate = self.gate()
+        self.client("map", "--detach", input=lines(self.FAILS, {"do": f"os.system('{gate.script}')"}))
+        machine = self.machine("a", pool=self.POOL + "prefetch = 1;").start()
+        until(lambda: sorted(machine.states()) == ["running", "waiting"])
+        machine.call("SetPaused", paused=True)
+        self.await_beats(2)
+        machine.call("SetPaused", paused=False)
+        machine.feeder.terminate()
+        self.await_beats(2)  # it waits for the running job
+        gate.open()
+        self.finish(machine.feeder)
+        self.assertEqual([self.status()[name] for name in ("results", "taken", "waiting")], [1, 1, 0])
+        machine.start_feeder()
+        self.await_beats(1)
+        self.assertEqual(machine.states(), ["waiting", "succeeded"])
+        machine.call("Cancel", ids=[1])
+        self.assertEqual([self.results(2)[1][name] for name in ("job", "state")], ["1", "cancelled"])
+
+    def test_what_a_stopped_feeder_left_is_taken_over(self):
+        machine = self.machine("a", "--takeover", "1s", "--", "false", pool=self.POOL).start()
+        self.add(1)
+        until(lambda: machine.states() == ["waiting"])
+        machine.feeder.terminate()
+        self.finish(machine.feeder)
+        self.assertIn("leaving 1 job to be retried here", machine.log.read_text())
+        self.machine("b", "--", "true").start()
+        self.assertEqual(self.results(1)[0]["machine"], "b")
+
+    def test_an_interrupt_cancels_its_own_entry_in_back_off_and_spares_the_other(self):
+        self.add(1)
+        client = self.spawn_client("map", "--text", stdin=subprocess.PIPE)
+        os.write(client.stdin.fileno(), b"2\n")
+        until(lambda: self.redis("XLEN", "jobs") == 2)
+        machine = self.machine("a", "--", "false", pool=self.POOL).start()
+        until(lambda: machine.states() == ["waiting"] * 2)
+        client.send_signal(signal.SIGINT)
+        until(lambda: machine.states()[1] != "waiting")
+        self.assertEqual(machine.states(), ["waiting", "cancelled"])
+
+
 class Map(Streaming):
     def setUp(self):
         super().setUp()
