@@ -83,9 +83,15 @@ _NAME_*:dead*
 	The *id*, a *reason* and the first 500 fields of each entry that is malformed, or was lost five times. It has
 	a failed result too. This stream is never trimmed.
 
-The group _wpd_, and other keys that begin with _NAME_*:*, are the feeders' own. A user in an ACL needs
-those keys, the scripting, stream, hash and keyspace commands, *TIME* and *INFO*. Give a stream's machines one kind of
-pool.
+The group _wpd_, and other keys that begin with _NAME_*:*, are the feeders' own. Give a stream's machines one
+kind of pool. This is all that a user in an ACL needs:
+
+```
+ACL SETUSER wpd on >PASSWORD ~NAME ~NAME:* +@scripting +@stream +@hash +@keyspace +select +time +info
+```
+
+Such a user gets no warning about *appendfsync*. That takes *CONFIG GET*, which would also
+show the server's passwords.
 
 # WHAT A MACHINE TAKES
 
@@ -115,7 +121,8 @@ make a word begin with a dash is malformed unless _CMD_ has *--* before it. Do n
 _wpd-redis@NAME.service_ feeds the system's daemon from the stream _NAME_, as the user
 _wpd-redis_, whom a handler's pool has to *allow*. It reads _URL_, _POOL_, _COMMAND_, _OPTIONS_
 and _STREAM_ from _/etc/wpd/redis/NAME.env_, and the password from
-_/etc/credstore/wpd-redis.NAME_ if that exists.
+_/etc/credstore/wpd-redis.NAME_ if that exists. It is restarted after a failure, except one
+that would recur, such as a wrong password (exits 64, 65, 77 and 78).
 
 # EXIT STATUS
 

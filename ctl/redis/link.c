@@ -108,14 +108,24 @@ void link_free(Link *link) {
     free(link->told);
 }
 
+/* A script's error ends in " script: DIGEST, on @user_script:LINE.", which is of no use to the reader. That
+ * word can stand earlier too, as in "ACL failure in script: ...". */
+static void cut_script_location(char *error) {
+    char *last = NULL;
+
+    for (char *at = error; (at = strstr(at, " script: ")); at++)
+        last = at;
+    if (last && strstr(last, "@user_script"))
+        *last = '\0';
+}
+
 static void fail(Link *link, const char *cause) {
     /* A server that does not know AUTH repeats its arguments. */
     bool is_secret = link->server->password && strstr(cause, "unknown command");
 
     free(link->problem);
     link->problem = xasprintf("%s: %s", link->server->url, is_secret ? "it does not know a command" : cause);
-    *(strstr(link->problem, " script: ") ?: strchr(link->problem, '\0')) =
-        '\0'; /* its digest and a line's number */
+    cut_script_location(link->problem);
     for (size_t i = 0; i < COUNT_OF(lasting_errors); i++)
         if (strstr(link->problem + strlen(link->server->url), lasting_errors[i].words))
             die(lasting_errors[i].exit_code, "%s%s", link->problem, lasting_errors[i].advice);
@@ -225,6 +235,18 @@ bool link_reopen(Link *link, Usec deadline, int interrupt) {
     return link->context;
 }
 
+/* INFO does not tell this. A refusal is passed over in silence, because CONFIG GET also shows the server's
+ * passwords, and so is rightly denied. */
+static void check_flushing(Link *link) {
+    AUTO_REPLY redisReply *reply = redisCommand(link->context, "CONFIG GET appendfsync");
+    const char *policy =
+        reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == 2 ? reply->element[1]->str : NULL;
+
+    if (policy && !streq(policy, "always"))
+        note("%s loses its latest jobs in a power cut, as appendfsync is %s; set appendfsync always",
+             link->server->url, policy);
+}
+
 void link_check_durability(Link *link) {
     /* Not by way of link_call(), since a user who may not ask can still work. */
     AUTO_REPLY redisReply *reply = redisCommand(link->context, "INFO");
@@ -240,6 +262,8 @@ void link_check_durability(Link *link) {
     if (strstr(info, "aof_enabled:0"))
         note("%s loses jobs when it crashes, as it has no append-only file; set appendonly yes",
              link->server->url);
+    else
+        check_flushing(link);
     if (strstr(info, "maxmemory_policy:") && !strstr(info, "maxmemory_policy:noeviction"))
         note("%s may evict jobs when it is full; set maxmemory-policy noeviction", link->server->url);
 }

@@ -1,5 +1,6 @@
 #include "redis/server.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -90,6 +91,14 @@ static char *read_password(const char *path) {
     return xasprintf("%.*s", (int)line.size, line.data);
 }
 
+/* The unit passes a lone newline if there is no password, because systemd takes no empty default. */
+static bool holds_password(const char *credential) {
+    AUTO_BUFFER Buffer text = {0};
+
+    return read_file_at(AT_FDCWD, credential, PASSWORD_SIZE_MAX, &text) != -ENOENT &&
+           !streq(buffer_text(&text), "\n");
+}
+
 const Server *server_of(const Options *options) {
     static Server server;
     const char *problem = server_parse_url(&server, options->url ? options->url : "redis://localhost");
@@ -104,7 +113,7 @@ const Server *server_of(const Options *options) {
         usage_error("--ca-file needs a URL that begins with rediss://");
     server.stream = options->stream;
     server.ca_file = options->ca_file;
-    if (options->password_file || (credential && access(credential, F_OK) == 0))
+    if (options->password_file || (credential && holds_password(credential)))
         server.password = read_password(options->password_file ? options->password_file : credential);
     else if (server.user)
         usage_error("the URL names a user, whose password has to be in a --password-file");

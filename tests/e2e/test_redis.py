@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
-from harness import MIB, until
+from harness import MIB, ROOT, until
 from streaming import WPD_REDIS, Streaming
 
 
@@ -127,7 +128,7 @@ class Retries(Streaming):
         self.assertEqual(self.results(1)[0]["result"], "1")
         until(lambda: machine.call("Status")["pools"][0]["waiting"] >= 1008)
         self.await_beats(2)
-        self.assertEqual(self.status()["taken"], 1008)
+        self.assertIn(self.status()["taken"], (1008, 1009))  # a quick success earns one more place
 
     def test_local_jobs_that_wait_make_no_room(self):
         machine = self.machine("a", "--takeover", "1s", "--", "sleep", pool=self.POOL).start()
@@ -251,6 +252,8 @@ class Server(Streaming):
     def test_it_says_if_the_server_would_lose_data(self):
         self.start_redis()
         self.assertEqual(self.client("status").stderr, "")
+        self.redis("CONFIG", "SET", "appendfsync", "everysec")
+        self.assertIn("appendfsync is everysec; set appendfsync always", self.client("status").stderr)
         self.redis("CONFIG", "SET", "appendonly", "no")
         self.redis("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
         self.assertRegex(self.machine("a").start().log.read_text(), "appendonly yes\n.*noeviction\n")
@@ -267,6 +270,21 @@ class Server(Streaming):
         told += self.client("status", code=64).stderr
         self.assertRegex(told, "--password-file.*\n.*WRONGPASS.*\n.*--password-file")
         self.assertNotIn("s3cret", told)
+
+    def test_the_manuals_acl_is_enough_and_a_narrower_one_is_explained(self):
+        port = 20000 + os.getpid() % 10000
+        self.start_redis("--bind", "127.0.0.1", "--port", port)
+        rule = re.search("^ACL SETUSER .*", (ROOT / "docs/wpd-redis.1.scd").read_text(), re.M)[0]
+        self.redis(*rule.replace("NAME", "jobs").split())
+        (self.dir / "password").write_text("PASSWORD")
+        self.url, login = f"redis://wpd@127.0.0.1:{port}/2", ("--password-file", "password")
+        machine = self.machine("a", *login)
+        machine.start_daemon()
+        self.spawn_client("work", *login, "--socket", machine.socket)
+        self.assertEqual(self.client("map", *login, input=b"1\n").stdout, b"1\n")
+        self.assertEqual(self.client("status", *login).stderr, "")
+        self.redis("ACL", "SETUSER", "wpd", "-time")
+        self.assertRegex(self.client("status", *login, code=77).stderr, "run th[^@]* command[^@]*$")
 
     def test_no_server_and_a_key_of_another_type(self):
         self.assertIn("No such file", self.client("map", code=69).stderr)

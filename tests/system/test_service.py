@@ -54,12 +54,14 @@ class Service:
 
     def test_the_units_for_redis_and_metrics(self):
         self.install()
-        self.sh("""systemd-run -u queue redis-server --requirepass s3cret --appendonly yes --dir /tmp
+        self.sh("""systemd-run -u queue redis-server --requirepass s3cret --appendonly yes --appendfsync always --dir /tmp
             mkdir -p /etc/wpd/redis /etc/credstore
-            echo s3cret >/etc/credstore/wpd-redis.names
-            echo 'COMMAND=id -un -- {}' >/etc/wpd/redis/names.env
-            systemctl start wpd-redis@names""")
-        client = "wpd-redis --stream names --password-file /etc/credstore/wpd-redis.names"
+            echo s3cret >/etc/credstore/wpd-redis.app:names
+            echo 'COMMAND=id -un -- {}' | tee /etc/wpd/redis/app:names.env >/etc/wpd/redis/no-password.env
+            systemctl start wpd-redis@app:names wpd-redis@no-password""")
+        until(lambda: self.sh("systemctl is-failed wpd-redis@no-password", code=None) == "failed", "it to give up")
+        self.assertEqual(self.sh("systemctl show wpd-redis@no-password --property ExecMainStatus --value"), "77")
+        client = "wpd-redis --stream app:names --password-file /etc/credstore/wpd-redis.app:names"
         until(lambda: " up " in self.sh(f"{client} status", code=None))
         self.assertEqual(self.sh(f"echo ann | {client} map"), "ann")
         self.assertIn('"user":"wpd-redis"', self.sh("wpctl list --all --json"))
