@@ -204,6 +204,7 @@ UNITS = $(foreach unit,wpd.service wpd.socket, \
 DATA = $(UNITS) $(foreach unit,wpd-metrics.service wpd-metrics.timer wpd-redis@.service,systemd/$(unit):$(UNITDIR)/$(unit)) \
 	etc/wpd.rules.yml:$(PREFIX)/share/wpd/wpd.rules.yml \
 	systemd/sysusers.conf:$(PREFIX)/lib/sysusers.d/wpd.conf \
+	systemd/logind.conf:$(PREFIX)/lib/systemd/logind.conf.d/50-wpd.conf \
 	$(BUILD)/man/wpctl.1:$(PREFIX)/share/man/man1/workpoolctl.1 \
 	$(BUILD)/man/wpd-redis.1:$(PREFIX)/share/man/man1/wpd-redis.1 \
 	$(BUILD)/man/wpd.conf.5:$(PREFIX)/share/man/man5/wpd.conf.5 \
@@ -214,6 +215,7 @@ DATA = $(UNITS) $(foreach unit,wpd-metrics.service wpd-metrics.timer wpd-redis@.
 	etc/completions/workpoolctl.zsh:$(PREFIX)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_workpoolctl
 LINKS ?= etc/wpctl-links
 IF_LIVE = [ -n "$(DESTDIR)" ] || [ ! -d /run/systemd/system ] || [ "$$(id -u)" -ne 0 ] ||
+RELOAD_LOGIND = ! systemctl -q is-active systemd-logind || systemctl kill --signal=HUP systemd-logind
 
 install: all $(PAGES) ## install the programs, the units and the manual (PREFIX, DESTDIR)
 	@set -e; for pair in $(PROGRAMS); do install -D "$${pair%:*}" "$(DESTDIR)$(PREFIX)/libexec/wpd/$${pair#*:}"; done
@@ -225,6 +227,7 @@ install: all $(PAGES) ## install the programs, the units and the manual (PREFIX,
 	[ -e "$(DESTDIR)/etc/wpd/wpd.conf" ] || { [ -z "$(DESTDIR)" ] && [ ! -w /etc ]; } || \
 		install -D -m 644 etc/wpd.conf "$(DESTDIR)/etc/wpd/wpd.conf"
 	$(IF_LIVE) { systemd-sysusers "$(PREFIX)/lib/sysusers.d/wpd.conf" && systemctl daemon-reload; }
+	$(IF_LIVE) $(RELOAD_LOGIND)
 
 uninstall: ## stop and remove them, and keep the configuration and the jobs
 	$(IF_LIVE) [ ! -e "$(UNITDIR)/wpd.service" ] || { systemctl stop 'wpd-redis@*'; \
@@ -233,6 +236,7 @@ uninstall: ## stop and remove them, and keep the configuration and the jobs
 	@for pair in $(DATA); do rm -f "$(DESTDIR)$${pair#*:}"; done
 	rm -rf $(foreach path,bin/wpd bin/workpoolctl bin/wpd-redis libexec/wpd,"$(DESTDIR)$(PREFIX)/$(path)")
 	$(IF_LIVE) systemctl daemon-reload
+	$(IF_LIVE) $(RELOAD_LOGIND)
 
 MAINTAINER ?= $(shell git log -1 --format='%an <%ae>')
 

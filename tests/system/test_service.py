@@ -18,6 +18,7 @@ class Service:
         self.addCleanup(self.container.remove)
         self.container.boot()
         self.sh = self.container.sh
+        self.sh("printf '[Login]\\nUserStopDelaySec=0\\n' >>/etc/systemd/logind.conf")  # or a logout takes ten seconds
 
     def install(self):
         self.boot()
@@ -43,6 +44,12 @@ class Service:
         self.assertEqual((told.count("did you mean stop_timeout"), told.count("exit 78")), (25, 25), told)
         as_owner(f"sed -i /stop_timeot/d {config}")
         as_client("wpctl run true")
+
+    def assert_logging_out_spares_shared_memory(self):
+        self.sh("wpctl run touch /dev/shm/anns", "ann")
+        self.sh("systemd-run -qG --wait --uid=ann -p PAMName=login loginctl show-user ann")  # it fails unless she is logged in
+        until(lambda: "ann" not in self.sh("loginctl list-users"))
+        self.sh("test -e /dev/shm/anns")
 
     def test_units_pages_and_package_are_clean(self):
         self.install()
@@ -89,6 +96,7 @@ class Service:
         self.sh("wpctl run false", "ann", code=1)
         entries = until(lambda: self.sh("journalctl -u wpd WPD_POOL=default -o json | grep WPD_JOB_ID || :"))
         self.assertEqual([(e["WPD_JOB_ID"], e["WPD_WORKER"][:7]) for e in map(json.loads, entries.splitlines())], [("5", "worker-")])
+        self.assert_logging_out_spares_shared_memory()
 
     def test_a_mistake_fails_a_reload_or_a_start_aloud_until_it_is_mended(self):
         self.install()
@@ -165,6 +173,7 @@ class Service:
         self.boot(network=True)
         self.sh("cd /root; git clone -q file:///srv/wpd.git; make -C wpd -j2 deps install; rm -rf wpd; systemctl start wpd; useradd -mG wpd ann")
         self.assertEqual(self.sh("wpctl run id -un", "ann"), "ann")
+        self.assert_logging_out_spares_shared_memory()
         self.sh("dpkg --force-depends -i /srv/wireplumber.deb")
         self.assertNotIn("wpd", self.sh("wpctl --version", code=None))
 
