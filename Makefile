@@ -192,16 +192,21 @@ $(BUILD)/%.tidy: %.c $(HEADERS) .clang-tidy
 format:
 	@clang-format -i $(SOURCES) $(HEADERS)
 
+# The first line tells man that the page may have tables.
 $(BUILD)/man/%: docs/%.scd | $(filter deps%,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
-	@scdoc <$< >$@
+	@{ printf '%s\n' "'\\\" t"; scdoc <$<; } >$@
 
 # Each is SOURCE:DESTINATION. The programs lie side by side, which is how they find one another.
 PROGRAMS = $(BUILD)/wpd:wpd $(BUILD)/wpd-runner:wpd-runner $(BUILD)/wpctl:workpoolctl etc/wpctl-links:wpctl-links \
 	$(BUILD)/wpd-redis:wpd-redis
 UNITS = $(foreach unit,wpd.service wpd.socket, \
 	systemd/$(unit):$(UNITDIR)/$(unit) systemd/user/$(unit):$(PREFIX)/lib/systemd/user/$(unit))
+# They keep their places in the source, so that the links between them work.
+DOCUMENTS = README.md CHANGELOG.md $(wildcard docs/*.md etc/examples/*.*)
+DOCDIR = $(PREFIX)/share/doc/wpd
 DATA = $(UNITS) $(foreach unit,wpd-metrics.service wpd-metrics.timer wpd-redis@.service,systemd/$(unit):$(UNITDIR)/$(unit)) \
+	$(foreach document,$(DOCUMENTS),$(document):$(DOCDIR)/$(document)) \
 	etc/wpd.rules.yml:$(PREFIX)/share/wpd/wpd.rules.yml \
 	systemd/sysusers.conf:$(PREFIX)/lib/sysusers.d/wpd.conf \
 	systemd/logind.conf:$(PREFIX)/lib/systemd/logind.conf.d/50-wpd.conf \
@@ -217,7 +222,11 @@ LINKS ?= etc/wpctl-links
 IF_LIVE = [ -n "$(DESTDIR)" ] || [ ! -d /run/systemd/system ] || [ "$$(id -u)" -ne 0 ] ||
 RELOAD_LOGIND = ! systemctl -q is-active systemd-logind || systemctl kill --signal=HUP systemd-logind
 
-install: all $(PAGES) ## install the programs, the units and the manual (PREFIX, DESTDIR)
+# After `sudo make`, the owner of the source must still be able to build and to clean.
+RETURN_BUILD = [ "$$(id -u)" -ne 0 ] || [ ! -d build ] || chown -R --from=0 --reference=. build
+
+install: all $(PAGES) ## install the programs, the units, the manual and the guides (PREFIX, DESTDIR)
+	@$(RETURN_BUILD)
 	@set -e; for pair in $(PROGRAMS); do install -D "$${pair%:*}" "$(DESTDIR)$(PREFIX)/libexec/wpd/$${pair#*:}"; done
 	@set -e; for pair in $(DATA); do \
 		sed 's|=/usr/local/|=$(PREFIX)/|' "$${pair%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$${pair#*:}"; done
@@ -234,7 +243,7 @@ uninstall: ## stop and remove them, and keep the configuration and the jobs
 		systemctl disable wpd-redis@.service; systemctl disable --now wpd-metrics.timer wpd.socket wpd.service; }
 	$(LINKS) remove "$(DESTDIR)" "$(PREFIX)"
 	@for pair in $(DATA); do rm -f "$(DESTDIR)$${pair#*:}"; done
-	rm -rf $(foreach path,bin/wpd bin/workpoolctl bin/wpd-redis libexec/wpd,"$(DESTDIR)$(PREFIX)/$(path)")
+	rm -rf $(foreach path,bin/wpd bin/workpoolctl bin/wpd-redis libexec/wpd share/doc/wpd,"$(DESTDIR)$(PREFIX)/$(path)")
 	$(IF_LIVE) systemctl daemon-reload
 	$(IF_LIVE) $(RELOAD_LOGIND)
 
@@ -247,6 +256,7 @@ deb: | $(filter deps%,$(MAKECMDGOALS)) ## build build/wpd_*.deb, after deps-deb
 	cd $(BUILD)/deb/wpd && sed -i "s|@VERSION@|$(VERSION)|; s|@MAINTAINER@|$(MAINTAINER)|; s|@DATE@|$$(date -R)|" \
 		debian/control debian/changelog && env -u MAKEFLAGS dpkg-buildpackage -b -uc
 	mv $(BUILD)/deb/wpd_*.deb $(BUILD)
+	@$(RETURN_BUILD)
 
 clean:
 	rm -rf build

@@ -55,7 +55,8 @@ class Service:
         self.install()
         self.assertEqual(self.sh("systemd-analyze verify wpd.service wpd.socket wpd-metrics.timer wpd-redis@x.service"), "")
         self.assertEqual(self.sh("XDG_RUNTIME_DIR=$HOME systemd-analyze --user verify wpd.service wpd.socket", "ann"), "")
-        self.assertEqual(self.sh("lintian /srv/wpd.deb | grep '^E:' || :", "ann"), "")
+        self.assertEqual(self.sh("lintian /srv/wpd.deb | grep '^[EW]:' || :", "ann"), "")
+        self.sh("cd /usr/share/doc/wpd/docs; test -e recipes.md; test -e ../etc/examples/client.py; test -e ../CHANGELOG.md")
         for page in "wpd", "wpctl", "workpoolctl", "wpd.conf", "wpd-handler", "wpd-redis":
             self.assertIn("SEE ALSO", self.sh(f"man {page}"))
 
@@ -171,7 +172,11 @@ class Service:
 
     def test_a_fresh_clone_installs_a_working_service(self):
         self.boot(network=True)
-        self.sh("cd /root; git clone -q file:///srv/wpd.git; make -C wpd -j2 deps install; rm -rf wpd; systemctl start wpd; useradd -mG wpd ann")
+        # Without optimisation, as the package has been compiled with it already.
+        self.sh("""useradd -m ann; cd ~ann; git clone -q file:///srv/wpd.git; chown -R ann: wpd
+            make -C wpd -j$(nproc) CFLAGS=-fPIE deps install""")
+        self.sh("make -C ~/wpd clean", "ann")
+        self.sh("rm -rf ~ann/wpd; test -e /usr/local/share/doc/wpd/docs/recipes.md; systemctl start wpd; usermod -aG wpd ann")
         self.assertEqual(self.sh("wpctl run id -un", "ann"), "ann")
         self.assert_logging_out_spares_shared_memory()
         self.sh("dpkg --force-depends -i /srv/wireplumber.deb")
