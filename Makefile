@@ -42,7 +42,7 @@ DAEMON_LIBRARIES = -lsystemd -lsqlite3 -lconfig -ljansson
 REDIS_LIBRARIES = -lhiredis $(if $(wildcard /usr/include/hiredis/hiredis_ssl.h),-lhiredis_ssl -lssl -lcrypto)
 
 .PHONY: all help deps deps-lint deps-bench deps-deb deps-system deps-vm test test-unit test-e2e test-system \
-	deps-redis deps-fuzz test-faults fuzz test-valkey promtool demo bench lint format install uninstall deb clean
+	deps-redis deps-fuzz test-faults test-model fuzz test-valkey promtool demo bench lint format install uninstall deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -147,6 +147,9 @@ FAULTS = $(or $(ONLY),kills disk scarcity bounds)
 
 test-faults: all $(BUILD)/wpd-faulty ## kills, full and failing disks, scarcity; ONLY=soak or ONLY=power_cuts
 	@WPD_BUILD=$(BUILD) PYTHONPATH=tests/e2e:tests/system $(PYTHON) -B tests/faults $(FAULTS)
+
+test-model: all ## hold random histories against a model of the manual (MODEL_SECONDS, SEED)
+	@WPD_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/model
 
 FUZZ_SECONDS ?= 600
 FUZZERS = $(basename $(notdir $(wildcard tests/fuzz/*.c)))
