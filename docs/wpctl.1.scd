@@ -84,12 +84,13 @@ Options end at the command's first word, or at *--*. These three take:
 
 *--key* _K_
 	If you have a job with this key, answer with that one and say so. The exit is
-	65 if its work differs. A key lasts as long as its job is kept. Given to *map*, it
+	65 if its work differs; payloads are compared by value, whatever their spacing or the
+	order of their members. A key lasts as long as its job is kept. Given to *map*, it
 	names the whole input: run the same line again, and only what is missing is queued, with the
 	first one's needs, dependencies, timeout, retries and output file.
 
 *--unique* _NAME_
-	The same, but only while that job is unfinished, and whatever its work. A *map* then reads
+	The same, but only in that pool and while that job is unfinished, and whatever its work. A *map* then reads
 	no input, and prints the other's output and exits as that should.
 
 *--output* _FILE_
@@ -140,8 +141,8 @@ past *max_total_workers*.
 	and goes on through those that follow. Of a job with *--output*, it names the file.
 
 *wait*, *log -f* and *map* ride out a restart of the daemon, and lose or repeat
-nothing. They wait for it for 60 s, or the duration in *WPD_RECONNECT*. If jobs were deleted
-before *map* could print them, it says so and exits 74.
+nothing. They wait for it for 60 s, or the duration in *WPD_RECONNECT*. A *map* that is run
+again with its *--key* after some jobs were deleted says so, and exits 74.
 
 # CHANGING JOBS
 
@@ -152,7 +153,7 @@ before *map* could print them, it says so and exits 74.
 
 *retry* _JOBS_
 	Queue ended jobs again under the same ids and with their retries renewed, with the
-	jobs that were skipped for them, and print the count. A selection leaves out those that
+	jobs that were skipped for them, and print the count. It says why it left a job out. A selection leaves out those that
 	succeeded, unless *--state* names them. Only the owner and root may, and *allow* is
 	checked again. A job is left out while one of its *--unique* name is unfinished.
 	When the queue is full it stops, says how many were retried, and exits 75.
@@ -196,7 +197,7 @@ time are of the last five to ten minutes, and within a tenth.
 
 While jobs queue, the daemon compares their CPU time with the machine's idle time,
 pressure and free memory. After a few seconds of that, *status* says if the pool is
-too small or too large by half or more, and what to set. It cannot see a limit
+too small or too large by half or more, and what to set, for as long as jobs are queued. It cannot see a limit
 elsewhere, such as a database's or a GPU's, and says nothing when it does not know.
 
 *top*

@@ -9,7 +9,7 @@ wpd-handler - a long-lived process that takes wpd's jobs as JSON
 In a pool with a *handler* (*wpd.conf*(5)), each worker starts that program once
 and passes it job after job. A job is a _payload_, which is any JSON value, and
 its answer is a _result_. There are examples in Python, Node, shell and C in
-_etc/examples/_ of the source.
+_etc/examples/_, in the source and under _share/doc/wpd/_.
 
 # PROTOCOL
 
@@ -44,6 +44,13 @@ and *WPD_POOL*, *WPD_WORKER* and *WPD_SOCKET*.
 A payload is handled at least once. A stop or a crash of the daemon queues it
 again, and that is not counted as an attempt. A handler sees an id a second time
 only if a handler or the daemon ended before the answer was stored.
+
+A payload that takes the daemon or the machine down does not come back for ever. After two
+crashes with no clean stop between them, the next 4,096 queued payloads of each pool go to
+their handlers singly, and each one's start is stored first. From then on, a payload that is
+with a handler at two crashes runs only while no other such payload does. At its third crash
+it is _interrupted_, and is tried again only if it has retries. *wpctl show* counts these
+deliveries.
 
 # WRITING AHEAD
 
@@ -94,7 +101,8 @@ A handler that has not exited *kill_timeout* later gets SIGTERM.
 The successor of one that nears *max_jobs* is started ahead, at three quarters.
 
 If a new one does not start, the old ones that are left stay. After a change of settings the
-daemon keeps trying, and after *--restart* it gives up.
+daemon keeps trying, and after *--restart* it gives up. Until a new one is ready, the last old
+one stays even past *idle_timeout*.
 
 # RESOURCES
 

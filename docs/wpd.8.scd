@@ -6,7 +6,7 @@ wpd - job queue and worker pool daemon
 
 # SYNOPSIS
 
-*wpd* [*--config* _FILE_] [*--dir* _DIR_] [*--check*] [*--verbose*] [*--delegated*]
+*wpd* [*--config* _FILE_] [*--dir* _DIR_] [*--check* [*--user*]] [*--verbose*] [*--delegated*]
 
 # DESCRIPTION
 
@@ -16,8 +16,8 @@ submitted with *wpctl*(1), and the pools are set up in *wpd.conf*(5).
 
 It stays in the foreground. It logs to the journal under systemd, and to
 standard error elsewhere: each worker's start and end, and jobs that fail, at
-most 50 in 30 seconds. Lines that a stalled standard error will not take are
-dropped.
+most 50 in 30 seconds. If the log is not being read, 1 MiB of lines wait and
+later ones are dropped; the log and *wpctl status* say how many.
 
 # OPTIONS
 
@@ -28,7 +28,8 @@ dropped.
 	Keep the configuration, the store and the socket in _DIR_.
 
 *--check*
-	Check the configuration, and exit 0 or 78.
+	Check the configuration of the daemon that *wpctl* would use, name the file, and
+	exit 0 or 78. With *--user*, check your own.
 
 *--verbose*
 	Log the start and end of every job.
@@ -45,10 +46,18 @@ user who holds fewest, and among those to the one served longest ago; priority
 orders only a user's own jobs. *systemctl --user start wpd* starts one's own,
 for *wpctl --user*.
 
-The first connection starts it too (_wpd.socket_). It is restarted after a crash,
+The first connection starts it too (_wpd.socket_). It is restarted a second after a crash,
 or if its main loop hangs for 30 s. A slow disk shows in *systemctl status*, and
 ends no job. *systemctl stop* waits for all of *stop_timeout*. An upgrade of the
 package leaves the daemon running: restart it when that suits.
+
+If the daemon cannot start, each command says why, and exits 78 for a mistake in the
+configuration or else 69. The reason is shown to root and the daemon's user, and a mistake
+also to whoever can read the file. Clients that are waiting for the daemon keep waiting.
+Once the cause is mended, the next command starts it.
+
+A job does not count as a login, so installing wpd sets logind's *RemoveIPC=no*.
+*XDG_RUNTIME_DIR* still goes at a user's last logout, unless the user lingers.
 
 Journal entries have the fields *WPD_JOB_ID*, *WPD_POOL* and *WPD_WORKER*:
 
@@ -66,7 +75,9 @@ journalctl -u wpd WPD_JOB_ID=17
   again only if it has retries left. At most one job a worker can be interrupted without having begun.
 . A payload is handled at least once; see *wpd-handler*(7).
 . An outcome that was reported is on disk with its output, and changes only by
-  *wpctl retry*. A job that was being deleted at a crash may be left without its output.
+  *wpctl retry*. A job that was being deleted at a crash is either whole or gone.
+. A job is not deleted while a *wpctl wait*, *log* or *map* that needs it is alive, even
+  across a restart.
 . When a command or a handler ends, so does every process that it started. Those that are
   left get 100 ms to finish, then SIGTERM, and SIGKILL after *kill_timeout*.
 . Arguments, environment and output pass unaltered, whatever their bytes, and
@@ -86,6 +97,8 @@ The same holds while the disk is full, which means less than 16 MiB free (a 32nd
 one). As much again is set aside in _wpd.db-reserve_, so that outcomes, *wpctl cancel* and
 *wpctl clean* can still be stored. A large result that would take half of that is lost, and its
 record says so.
+
+*wpctl status* says when the store holds more than half as much as its disk has left.
 
 A store that is damaged, or is from a newer version, is refused and left as it is. Up to 64 MiB
 it is checked whole at each start; in a larger one, damage shows when it is read.
@@ -120,12 +133,13 @@ As root
 As another user
 	_$XDG_CONFIG_HOME/wpd/wpd.conf_, and the store and _wpd.sock_ in
 	_$XDG_STATE_HOME/wpd/MACHINE-ID/_, where cron finds them and logging out
-	leaves them. A daemon that *wpctl* started logs to _wpd.log_ there.
+	leaves them. A daemon that *wpctl* started logs to _wpd.log_ there, which
+	becomes _wpd.log.old_ at a start if it has passed 1 MiB.
 
 With *--dir*
 	_DIR/wpd.conf_, the store in _DIR/_, and _DIR/wpd.sock_.
 
-While the service is stopped, _wpd.sock.stopped_ keeps clients that are waiting for it
+While the service is stopped or cannot start, _wpd.sock.stopped_ keeps clients that are waiting for it
 from starting it again through _wpd.socket_.
 
 The store is the SQLite database _wpd.db_ and the directory _output/_. It must
@@ -134,7 +148,8 @@ stop the daemon.
 
 # EXIT STATUS
 
-0 after a stop, 64 for bad usage, 69 if another daemon has the directory, 73 if
+0 after a stop, 64 for bad usage, 69 if another daemon has the directory, 71 if
+its socket unit passes the wrong kind of socket, 73 if
 its files cannot be made, 74 if the store or the socket fails, and 78 for a bad
 configuration.
 

@@ -91,7 +91,7 @@ if their pool would gain or lose its handler.
 
 	*"reject"* exits 75. *"block"* waits, first come first served.
 	*"drop_oldest"* ends as _dropped_ the oldest of the submitter's own
-	lowest-priority queued jobs.
+	lowest-priority queued jobs, in the commit that stores the new one.
 
 	With *"caller_runs"*, *wpctl* runs the command itself and exits as it did;
 	*submit* prints no id and sends the output to stderr. That escapes the
@@ -115,10 +115,11 @@ if their pool would gain or lose its handler.
 	How often a job that fails, times out or is interrupted is tried again, up to
 	10,000, and the first wait before that; see *--retries* in *wpctl*(1).
 
-*keep* = "30d"
-	How long an ended job and its output are kept; *"never"* means that they are
-	never deleted. One that a client or another job of its owner waits for stays
-	longer. After a restart nothing is deleted for a minute, so that clients can come back.
+*keep* = unset
+	How long an ended job and its output are kept, or *"never"*. Unless this is set, payloads
+	that succeeded are kept for 30 days, and all other jobs until *wpctl clean* deletes them.
+	A job that a client or another job of its owner waits for stays longer. After a restart
+	nothing expires for a minute.
 
 *keep_max* = unset
 	The most succeeded jobs that are kept. The oldest go first.
@@ -186,7 +187,8 @@ controller.
 
 A job gets all the slots that it needs at once, or waits without holding a
 worker. Pools share the slots. Later jobs may pass a waiting one only with slots
-that it does not need, so a large request is not starved.
+that it does not need, so a large request is not starved. Of one user's jobs
+that wait in one pool for one resource, the first eight sets of needs reserve slots in this way.
 
 *slots*
 	A number, or a list of names.

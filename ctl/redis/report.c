@@ -43,7 +43,8 @@ static int64_t add_stream(Feeder *feeder, Request *fields, const json_t *outcome
 
     bytes_from_json(json_object_get(outcome, name), &bytes);
     for (size_t before = SIZE_MAX; bytes.size < MIN(size, OUTPUT_SENT_MAX) && bytes.size != before;) {
-        json_t *parameters = json_pack("{sO sI sI}", "id", json_object_get(outcome, "id"), "stdout_offset",
+        json_t *parameters = json_pack("{sO sO* sI sI}", "id", json_object_get(outcome, "id"), "attempt",
+                                       json_object_get(outcome, "attempt"), "stdout_offset",
                                        (json_int_t)INT64_MAX, "stderr_offset", (json_int_t)INT64_MAX);
         json_object_set_new(parameters, offset_key, json_integer((json_int_t)(before = bytes.size)));
 

@@ -1,3 +1,3 @@
 #pragma once
 
-#define WPD_VERSION "0.2.1"
+#define WPD_VERSION "0.3.0"
