@@ -48,6 +48,11 @@ def exit_code_of(job):
     return {"succeeded": 0, "failed": job["exit_code"]}.get(job["state"], 125)
 
 
+def was_in_three_crashes(job):
+    """Such a payload cannot be told from one that causes them."""
+    return job["state"] == "interrupted" and job["deliveries"] >= 3
+
+
 def cksum(text):
     return subprocess.check_output("cksum", input=text.rstrip("\n") + "\n", text=True).split()
 
@@ -85,7 +90,10 @@ def audit(test, ledger, listing, pieces, crashes):
                                                            if (job["state"] == "skipped") == (jobs[first]["state"] == "succeeded")))
     handled = collections.Counter(map(tuple, noted["handle"]))
     none("every payload succeeds, uncharged", (id for id, job in jobs.items()
-                                               if "payload" in job and (job["state"], job["attempts"]) != ("succeeded", 1)))
+                                               if "payload" in job and (job["state"], job["attempts"]) != ("succeeded", 1)
+                                               and not was_in_three_crashes(job)))
+    none("a key makes one job", (key for key, count in collections.Counter(job.get("key") for job in jobs.values()).items()
+                                 if key and count > 1))
     none("no handler sees an id twice", (seen for seen, count in handled.items() if count > 1))
     none("a job that succeeded has its output", (id for id, job in jobs.items()
                                                  if job["state"] == "succeeded" and output[id] != output_of(job)))

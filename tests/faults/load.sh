@@ -26,6 +26,13 @@ follow() {
     output=$(wpctl log "$id") && note outcome "$id" "$code" "$(echo "$output" | cksum)"
 }
 
+# As a client does that has to have its job exactly once: it asks again, under a key, until it is answered.
+submit_surely() {
+    token=$self-$((count += 1))
+    until id=$(wpctl submit --key "$token" "$job" plain "$token"); do sleep 0.01; done
+    note ack "$id" "$token"
+}
+
 check_map() {
     token=$self-$((count += 1))
     output=$(seq 20 | wpctl map -k --label "$token" "$@") || return
@@ -43,6 +50,7 @@ resize() {
 } 8>"$LOCKS/resize"
 
 while :; do
+    submit_surely
     submit plain
     submit flaky --retries 2
     [ -z "$id" ] || submit plain --after "$id"
