@@ -31,7 +31,8 @@ FUZZ_PACKAGES = clang libclang-rt-dev
 BENCH_PACKAGES = task-spooler parallel beanstalkd redis-server
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-LAYERS = base core exec store config proto control manager methods
+LAYERS = base template core exec store config proto control manager methods
+CLIENT = ctl ctl/cli ctl/client ctl/view ctl/commands ctl/map
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SOURCES = $(wildcard daemon/*.c daemon/*/*.c ctl/*.c ctl/*/*.c tests/*/*.c etc/examples/*.c)
 HEADERS = $(wildcard daemon/*/*.h ctl/*.h ctl/*/*.h tests/*/*.h)
@@ -62,7 +63,7 @@ $(BUILD)/ctl/redis/scripts.o: $(wildcard ctl/redis/*.lua)
 # An archive, so that each program takes only the objects, and so the libraries, that it needs.
 $(BUILD)/libwpd.a: $(call objects,$(addprefix daemon/,$(LAYERS)))
 $(BUILD)/libbase.a: $(call objects,daemon/base)
-$(BUILD)/libctl.a: $(filter-out %/main.o,$(call objects,ctl ctl/map ctl/redis))
+$(BUILD)/libctl.a: $(filter-out %/main.o,$(call objects,$(CLIENT) ctl/redis))
 $(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) qcs $@ $^
@@ -70,7 +71,7 @@ $(BUILD)/%.a:
 $(BUILD)/wpd: $(BUILD)/daemon/main.o $(BUILD)/libwpd.a | $(BUILD)/wpd-runner
 	@$(LINK) $^ $(DAEMON_LIBRARIES)
 
-$(BUILD)/wpctl: $(call objects,ctl ctl/map) $(BUILD)/libwpd.a
+$(BUILD)/wpctl: $(call objects,$(CLIENT)) $(BUILD)/libwpd.a
 	@$(LINK) $(STATIC) $^ -ljansson
 
 $(BUILD)/wpd-redis: $(BUILD)/ctl/redis/main.o $(BUILD)/libctl.a $(BUILD)/libwpd.a
@@ -87,7 +88,7 @@ $(BUILD)/wpd-runner: $(call objects,daemon/runner) $(BUILD)/libbase.a
 endif
 
 $(BUILD)/wpd-faulty: $(BUILD)/daemon/main.o $(BUILD)/tests/e2e/faults.o $(BUILD)/libwpd.a
-	@$(LINK) -Wl,--wrap=runner_read_news,--wrap=clock_gettime,--wrap=pthread_create $^ $(DAEMON_LIBRARIES)
+	@$(LINK) -Wl,--wrap=runner_read_reply,--wrap=clock_gettime,--wrap=pthread_create $^ $(DAEMON_LIBRARIES)
 
 $(BUILD)/examples/%: $(BUILD)/etc/examples/%.o
 	@mkdir -p $(@D)

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "commands.h"
-#include "program.h"
+#include "cli/program.h"
+#include "commands/commands.h"
 
 static const Command *const commands[] = {
     &command_submit,     &command_run,    &command_map,

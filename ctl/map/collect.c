@@ -19,7 +19,8 @@ typedef struct Held {
 } Held;
 
 static int compare_positions(const TreeNode *a, const TreeNode *b) {
-    return COMPARE(OWNER(a, Held, by_position)->position, OWNER(b, Held, by_position)->position);
+    return COMPARE(container_of(a, Held, by_position)->position,
+                   container_of(b, Held, by_position)->position);
 }
 
 static Slice results_of(const json_t *outcome) {
@@ -107,7 +108,7 @@ static json_t *outcome_of(Collector *self, const Held *held) {
 }
 
 static void print_held(Collector *self, bool past_gaps) {
-    for (Held *held; (held = OWNER_OR_NULL(tree_first(&self->held), Held, by_position)) &&
+    for (Held *held; (held = container_of_or_null(tree_first(&self->held), Held, by_position)) &&
                      (past_gaps || held->position == self->next_position);
          free(held)) {
         json_auto_t *outcome = outcome_of(self, held);
@@ -155,7 +156,7 @@ void collector_accept(Collector *self, json_t *outcome) {
 
 int64_t collector_needs_from(const Collector *self, int64_t latest) {
     for (const TreeNode *node = tree_first(&self->held); node; node = tree_after(&self->held, node))
-        latest = MIN(latest, OWNER(node, Held, by_position)->sequence - 1);
+        latest = MIN(latest, container_of(node, Held, by_position)->sequence - 1);
     return MAX(latest, 0);
 }
 
@@ -178,7 +179,7 @@ Collector collector_new(Map *map) {
 
     return (Collector){
         .map = map,
-        .printer.client = {map->options, .patient = true},
+        .printer.client = {map->options, .waits_for_daemon = true},
         .progress = {.enabled = isatty(STDERR_FILENO) && !isatty(STDIN_FILENO) && !stdout_has_reader() &&
                                 !(terminal && streq(terminal, "dumb")),
                      .began = monotonic_now()},

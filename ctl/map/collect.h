@@ -3,10 +3,10 @@
 
 #include "base/idset.h"
 #include "base/tree.h"
-#include "jobs.h"
 #include "map/map.h"
 #include "map/progress.h"
-#include "output.h"
+#include "view/jobs.h"
+#include "view/output.h"
 
 /* Past this, outcomes that wait for their turn are held without their output, or no more jobs are added. */
 #define HELD_OUTPUT_MAX ((size_t)(16 * MIB))

@@ -8,9 +8,9 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "jobs.h"
+#include "cli/signals.h"
 #include "map/map.h"
-#include "signals.h"
+#include "view/jobs.h"
 
 static void *feeder_main(void *argument) {
     Map *map = argument;

@@ -1,8 +1,8 @@
 #include <sysexits.h>
 
-#include "jobs.h"
 #include "map/map.h"
 #include "proto/bytes.h"
+#include "view/jobs.h"
 
 int map_dry_run(const Options *options) {
     CLEANUP(items_free) ItemReader reader = items_reader(options);

@@ -90,7 +90,7 @@ static bool take_page(Follower *self, const json_t *page) {
     if (!self->client.continues ||
         (json_array_size(outcomes) > 0 && monotonic_now() - self->called_at > CALL_RENEWED)) {
         self->former = self->client;
-        self->client = (Client){map->options, .patient = true};
+        self->client = (Client){map->options, .waits_for_daemon = true};
         call(self);
     }
     return true;
@@ -98,7 +98,7 @@ static bool take_page(Follower *self, const json_t *page) {
 
 void map_collect(Map *map) {
     Follower self = {
-        collector_new(map), {map->options, .patient = true}, .heard = map->options->word_count > 0};
+        collector_new(map), {map->options, .waits_for_daemon = true}, .heard = map->options->word_count > 0};
 
     /* An earlier map's output is this one's only if their items prove to be the same. */
     while (map->unverified > 0 && !map->fed)

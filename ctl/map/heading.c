@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "base/columns.h"
-#include "base/placeholder.h"
-#include "terminal.h"
+#include "template/columns.h"
+#include "template/placeholder.h"
+#include "view/terminal.h"
 
 enum {
     TITLE_ROWS_MAX = 4

@@ -1,7 +1,7 @@
 /* What the top of map's input reveals: that it has a header, or another separator than --colsep. */
 #pragma once
 
-#include "base/template.h"
+#include "template/template.h"
 
 /* All zeros is an input of which no row has been seen. */
 typedef struct Heading {

@@ -6,12 +6,12 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "advice.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "cli/advice.h"
 #include "proto/bytes.h"
 #include "proto/varlink.h"
-#include "terminal.h"
+#include "view/terminal.h"
 
 enum {
     READ_SIZE = 64 * KIB,

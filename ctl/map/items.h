@@ -7,10 +7,10 @@
 
 #include <jansson.h>
 
-#include "base/template.h"
+#include "cli/options.h"
 #include "map/heading.h"
 #include "map/records.h"
-#include "options.h"
+#include "template/template.h"
 
 typedef enum ItemForm {
     ITEM_ARGUMENT,

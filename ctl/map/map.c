@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <sysexits.h>
 
-#include "advice.h"
 #include "base/text.h"
-#include "commands.h"
-#include "jobs.h"
+#include "cli/advice.h"
+#include "commands/commands.h"
+#include "view/jobs.h"
 
 void map_learn_label(Map *map, const json_t *reply) {
     char *none = NULL, *label = map->label ? NULL : xstrdup(text_of(reply, "label"));

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "client.h"
+#include "client/client.h"
 #include "map/items.h"
 
 typedef struct Map Map;

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "terminal.h"
+#include "view/terminal.h"
 
 enum {
     BAR_WIDTH_MIN = 8,

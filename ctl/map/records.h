@@ -1,7 +1,7 @@
 /* Joining the lines of a table into records, since a quoted cell may hold line breaks. */
 #pragma once
 
-#include "base/columns.h"
+#include "template/columns.h"
 
 typedef struct Record {
     QuoteScan quotes;

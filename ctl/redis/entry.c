@@ -1,9 +1,9 @@
 #include "redis/entry.h"
 
-#include "base/placeholder.h"
-#include "base/template.h"
 #include "base/text.h"
 #include "proto/varlink.h"
+#include "template/placeholder.h"
+#include "template/template.h"
 
 const char *entry_check_command(const Buffer *words) {
     bool past_options = false;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "client.h"
+#include "client/client.h"
 #include "redis/link.h"
 #include "redis/pace.h"
 

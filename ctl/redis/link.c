@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "redis/tls.h"
-#include "terminal.h"
+#include "view/terminal.h"
 
 static const struct timeval TIMEOUT = {.tv_sec = 10};
 static const Usec BACKOFF_MIN = 50 * MSEC, BACKOFF_MAX = 5 * SECOND, HEALTHY_AFTER = 5 * SECOND;

@@ -4,9 +4,9 @@
 #include <sysexits.h>
 
 #include "base/clock.h"
-#include "jobs.h"
+#include "cli/signals.h"
 #include "redis/take.h"
-#include "signals.h"
+#include "view/jobs.h"
 
 static const Usec BEAT_INTERVAL = SECOND, HOARDED_AFTER = 2 * SECOND, OFFER_INTERVAL_MAX = 30 * SECOND,
                   DOORBELL_PATIENCE = 5 * SECOND, LOOK_INTERVAL_MIN = 5 * MSEC;
@@ -75,7 +75,7 @@ static void give_back_hoard(Work *work) {
      * only a few offers, beginning with the newest take. */
     int offers = 0;
     for (const ListNode *node = feeder->takes.last; node; node = node->previous) {
-        Take *take = OWNER(node, Take, node);
+        Take *take = container_of(node, Take, node);
         /* Ever less often, as its jobs are most likely all running. */
         Usec pause = take->offered_at ? MIN((take->offered_at - take->taken_at) / 2, OFFER_INTERVAL_MAX) : 0;
         bool is_due = now >= take->offered_at + pause && (is_closed || now - take->taken_at > HOARDED_AFTER);

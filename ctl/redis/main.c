@@ -1,7 +1,7 @@
 /* wpd-redis. */
 #include <signal.h>
 
-#include "program.h"
+#include "cli/program.h"
 #include "redis/commands.h"
 #include "redis/tls.h"
 

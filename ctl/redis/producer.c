@@ -8,7 +8,7 @@
 #include "proto/bytes.h"
 #include "redis/commands.h"
 #include "redis/scripts.h"
-#include "terminal.h"
+#include "view/terminal.h"
 
 /* Well below what feeders keep of results, so that a stalled terminal loses none. */
 static const int64_t UNANSWERED_MAX = 250000;
@@ -22,7 +22,7 @@ enum {
 };
 
 static int compare_runs(const TreeNode *a, const TreeNode *b) {
-    const Run *x = OWNER(a, Run, by_id), *y = OWNER(b, Run, by_id);
+    const Run *x = container_of(a, Run, by_id), *y = container_of(b, Run, by_id);
 
     /* By their ends, so that the first one from an id is the one that holds it. */
     return x->time != y->time ? COMPARE(x->time, y->time)
@@ -127,7 +127,7 @@ static bool add_items(Producer *self, const ItemReader *reader) {
 }
 
 static void feed(Map *map) {
-    Producer *self = OWNER(map, Producer, map);
+    Producer *self = container_of(map, Producer, map);
     CLEANUP(items_free) ItemReader reader = items_reader(map->options);
     bool more = true, stored = true;
 
@@ -146,7 +146,7 @@ static void feed(Map *map) {
 }
 
 int64_t producer_cancel(Map *map) {
-    Producer *self = OWNER(map, Producer, map);
+    Producer *self = container_of(map, Producer, map);
     AUTO_LINK Link link = {self->server, producer_script};
     int64_t cancelled = 0;
 
@@ -155,7 +155,7 @@ int64_t producer_cancel(Map *map) {
         die(EX_UNAVAILABLE, "the jobs were not cancelled, as %s does not take more", self->server->url);
     self->is_closed = true;
     for (const TreeNode *node = tree_first(&self->runs); node; node = tree_after(&self->runs, node)) {
-        AUTO_REQUEST Request request = run_request(&link, "cancel", OWNER(node, Run, by_id));
+        AUTO_REQUEST Request request = run_request(&link, "cancel", container_of(node, Run, by_id));
         AUTO_REPLY redisReply *deleted = link_call(&link, &request);
         if (!deleted)
             die(EX_SOFTWARE, "%s; it is not known whether the jobs were cancelled", link.problem);

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "jobs.h"
 #include "proto/bytes.h"
+#include "view/jobs.h"
 
 /* Of each stream. The whole stays in the daemon. */
 static const size_t OUTPUT_SENT_MAX = 16 * MIB;

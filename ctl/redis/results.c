@@ -88,7 +88,7 @@ static int64_t tick_off(Reading *self, const Run *entry) {
     int64_t position = -1;
 
     pthread_mutex_lock(&producer->lock);
-    Run *run = OWNER_OR_NULL(tree_from(&producer->runs, &entry->by_id), Run, by_id);
+    Run *run = container_of_or_null(tree_from(&producer->runs, &entry->by_id), Run, by_id);
     if (run && run->time == entry->time && run->sequence <= entry->sequence)
         position = run->position + (int64_t)(entry->sequence - run->sequence);
     if (position >= 0 && idset_contains(&self->collector.seen, position + 1))
@@ -134,7 +134,7 @@ static bool give_up_on_oldest(Reading *self) {
     Producer *producer = self->producer;
 
     pthread_mutex_lock(&producer->lock);
-    const Run *first = OWNER_OR_NULL(tree_first(&producer->runs), Run, by_id);
+    const Run *first = container_of_or_null(tree_first(&producer->runs), Run, by_id);
     Run oldest = first ? *first : (Run){0};
     pthread_mutex_unlock(&producer->lock);
     if (oldest.size == 0)
@@ -180,7 +180,7 @@ static bool read_results(Reading *self) {
 }
 
 void producer_collect(Map *map) {
-    Producer *producer = OWNER(map, Producer, map);
+    Producer *producer = container_of(map, Producer, map);
     Reading self = {producer,
                     collector_new(map),
                     {producer->server, producer_script},

@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "terminal.h"
+#include "view/terminal.h"
 
 enum {
     DEFAULT_PORT = 6379,

@@ -1,7 +1,7 @@
 /* Which server and which stream the options name. */
 #pragma once
 
-#include "options.h"
+#include "cli/options.h"
 
 typedef struct Server {
     char *host, *path; /* one of them */

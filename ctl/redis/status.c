@@ -3,10 +3,10 @@
 #include <sysexits.h>
 
 #include "base/text.h"
-#include "client.h"
+#include "client/client.h"
 #include "redis/commands.h"
 #include "redis/scripts.h"
-#include "table.h"
+#include "view/table.h"
 
 json_t *survey_stream(Link *link) {
     link_require(link);

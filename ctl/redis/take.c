@@ -3,10 +3,10 @@
 #include <sysexits.h>
 
 #include "base/clock.h"
-#include "jobs.h"
 #include "proto/bytes.h"
 #include "redis/entry.h"
 #include "redis/report.h"
+#include "view/jobs.h"
 
 void take_free(Feeder *feeder, Take *take) {
     feeder->pace.held -= take->unanswered;

@@ -2,7 +2,7 @@
 
 #include <sysexits.h>
 
-#include "terminal.h"
+#include "view/terminal.h"
 
 #if __has_include(<hiredis/hiredis_ssl.h>)
 

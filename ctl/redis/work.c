@@ -3,12 +3,12 @@
 #include <sys/utsname.h>
 #include <sysexits.h>
 
-#include "jobs.h"
+#include "cli/signals.h"
 #include "redis/commands.h"
 #include "redis/entry.h"
 #include "redis/loop.h"
 #include "redis/scripts.h"
-#include "signals.h"
+#include "view/jobs.h"
 
 static Usec duration_option(const char *name, const char *text, Usec fallback) {
     if (text && (parse_duration(text, &fallback) < 0 || fallback < SECOND))

@@ -12,14 +12,15 @@ typedef struct List {
     size_t size;
 } List;
 
-#define LIST_FIRST(list, Type, member) OWNER_OR_NULL((list)->first, Type, member)
-#define LIST_LAST(list, Type, member) OWNER_OR_NULL((list)->last, Type, member)
-#define LIST_POP(list, Type, member) OWNER_OR_NULL(list_pop(list), Type, member)
+#define LIST_FIRST(list, Type, member) container_of_or_null((list)->first, Type, member)
+#define LIST_LAST(list, Type, member) container_of_or_null((list)->last, Type, member)
+#define LIST_POP(list, Type, member) container_of_or_null(list_pop(list), Type, member)
 
 /* The body may remove `item`, and no other. */
 #define LIST_FOR_EACH(Type, item, list, member)                                                              \
     for (Type *item = LIST_FIRST(list, Type, member), *item##_next = NULL;                                   \
-         item && (item##_next = OWNER_OR_NULL(item->member.next, Type, member), true); item = item##_next)
+         item && (item##_next = container_of_or_null(item->member.next, Type, member), true);                \
+         item = item##_next)
 
 void list_append(List *list, ListNode *node);
 void list_remove(List *list, ListNode *node);

@@ -19,12 +19,12 @@ void mailbox_wake(Mailbox *mailbox) {
     eventfd_write(mailbox->fd, 1);
 }
 
-void mailbox_post_all(Mailbox *mailbox, List *letters) {
-    if (letters->size == 0)
+void mailbox_post_all(Mailbox *mailbox, List *messages) {
+    if (messages->size == 0)
         return;
     pthread_mutex_lock(&mailbox->lock);
-    bool was_empty = mailbox->letters.size == 0;
-    list_splice(&mailbox->letters, letters);
+    bool was_empty = mailbox->messages.size == 0;
+    list_splice(&mailbox->messages, messages);
     pthread_mutex_unlock(&mailbox->lock);
 
     /* Outside the lock, or the woken thread would run straight into it. */
@@ -32,11 +32,11 @@ void mailbox_post_all(Mailbox *mailbox, List *letters) {
         mailbox_wake(mailbox);
 }
 
-void mailbox_post(Mailbox *mailbox, ListNode *letter) {
-    List letters = {0};
+void mailbox_post(Mailbox *mailbox, ListNode *message) {
+    List messages = {0};
 
-    list_append(&letters, letter);
-    mailbox_post_all(mailbox, &letters);
+    list_append(&messages, message);
+    mailbox_post_all(mailbox, &messages);
 }
 
 List mailbox_take(Mailbox *mailbox) {
@@ -44,9 +44,9 @@ List mailbox_take(Mailbox *mailbox) {
 
     eventfd_read(mailbox->fd, &count);
     pthread_mutex_lock(&mailbox->lock);
-    List letters = TAKE(mailbox->letters);
+    List messages = TAKE(mailbox->messages);
     pthread_mutex_unlock(&mailbox->lock);
-    return letters;
+    return messages;
 }
 
 List mailbox_wait(Mailbox *mailbox, int timeout) {

@@ -108,7 +108,7 @@ typedef struct Signaller {
 
 static void signal_one(ProcessVisitor *visitor, int process, pid_t pid) {
     (void)pid;
-    process_signal(process, OWNER(visitor, Signaller, visitor)->signal);
+    process_signal(process, container_of(visitor, Signaller, visitor)->signal);
 }
 
 void process_signal_descendants(pid_t root, int signal) {
@@ -116,7 +116,7 @@ void process_signal_descendants(pid_t root, int signal) {
 }
 
 static void signal_own(ProcessVisitor *visitor, int process, pid_t pid) {
-    int signal = OWNER(visitor, Signaller, visitor)->signal;
+    int signal = container_of(visitor, Signaller, visitor)->signal;
 
     if (process >= 0)
         process_signal(process, signal);

@@ -16,10 +16,11 @@
 #define MIB (1024 * KIB)
 
 /* The structure that embeds `pointer` as its `member`. */
-#define OWNER(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))
-#define OWNER_OR_NULL(pointer, Type, member) ((Type *)owner_or_null(pointer, offsetof(Type, member)))
+#define container_of(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))
+#define container_of_or_null(pointer, Type, member)                                                          \
+    ((Type *)container_or_null(pointer, offsetof(Type, member)))
 
-static inline void *owner_or_null(const void *member, size_t offset) {
+static inline void *container_or_null(const void *member, size_t offset) {
     return member ? (char *)member - offset : NULL;
 }
 

@@ -193,12 +193,12 @@ static char *format_words(const Buffer *words) {
 }
 
 /* The short form, unless that would hide a difference. */
-static char *format_exactly(int64_t value, ShortText brief, int (*parse)(const char *, int64_t *),
+static char *format_exactly(int64_t value, ShortText spec, int (*parse)(const char *, int64_t *),
                             double unit) {
     int64_t read_back = 0;
 
-    if (parse(brief.text, &read_back) == 0 && read_back == value)
-        return xstrdup(brief.text);
+    if (parse(spec.text, &read_back) == 0 && read_back == value)
+        return xstrdup(spec.text);
     return xasprintf("%.15g%s", (double)value / unit, unit > 1 ? "s" : " B");
 }
 

@@ -11,7 +11,7 @@ enum {
 };
 
 static Connection *connection_of(const Call *call) {
-    return OWNER(call, Connection, call);
+    return container_of(call, Connection, call);
 }
 
 json_t *error_message(const char *error, json_t *parameters) {
@@ -34,8 +34,8 @@ void connection_refuse(Connection *connection, Error error, const char *message)
     connection_touch(connection);
 }
 
-void call_end_aftermath(Call *call) {
-    Hook *hook = TAKE(call->aftermath);
+void call_end_cleanup_hook(Call *call) {
+    Hook *hook = TAKE(call->cleanup_hook);
 
     if (hook)
         hook->fire(hook);
@@ -76,7 +76,7 @@ void call_begin(Connection *connection, const char *text, size_t size) {
     }
 
     budget_end_turn(connection);
-    call_end_aftermath(call);
+    call_end_cleanup_hook(call);
     connection->message = TAKE(message);
     connection->message_size = size + loading.values * VALUE_SIZE;
     call->parameters = parameters;

@@ -29,7 +29,7 @@ typedef struct Call {
     Hook *session; /* kept from call to call, and fired when the connection has closed and its call ended */
     size_t session_size; /* the memory that it holds */
 
-    Hook *aftermath; /* fired when the next call begins, or the connection has closed */
+    Hook *cleanup_hook; /* fired when the next call begins, or the connection has closed */
 
     const char *method;
     json_t *parameters;

@@ -123,7 +123,7 @@ static void connection_free(Connection *connection) {
         list_remove(&server->tenants, &connection->tenant->node);
         free(connection->tenant);
     }
-    call_end_aftermath(&connection->call);
+    call_end_cleanup_hook(&connection->call);
     if (connection->call.session)
         connection->call.session->fire(connection->call.session);
     discard_fds(&connection->fds_in);

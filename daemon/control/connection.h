@@ -49,6 +49,6 @@ Tenant *server_tenant(const Server *server, uid_t user);
 
 /* In call.c. */
 void call_begin(Connection *connection, const char *text, size_t size);
-void call_end_aftermath(Call *call);
+void call_end_cleanup_hook(Call *call);
 void connection_refuse(Connection *connection, Error error, const char *message);
 json_t *error_message(const char *error, json_t *parameters);

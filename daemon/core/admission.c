@@ -2,14 +2,14 @@
 
 #include "core/block.h"
 #include "core/dispatch.h"
-#include "core/lend.h"
-#include "core/turns.h"
+#include "core/fair_share.h"
+#include "core/nesting.h"
 
 typedef enum Room {
     ROOM_NONE,
     ROOM_IN_QUEUE,
     ROOM_ON_WORKER,
-    ROOM_IN_LENT_PLACE,
+    ROOM_IN_PARENTS_PLACE,
 } Room;
 
 int64_t pool_capacity(const Pool *pool) {
@@ -20,55 +20,56 @@ int64_t pool_capacity(const Pool *pool) {
                                             : UNLIMITED;
 }
 
-int64_t share_room(const Share *share) {
-    return pool_capacity(share->pool) - share->queued - share->waiting;
+int64_t user_queue_room(const UserQueue *user_queue) {
+    return pool_capacity(user_queue->pool) - user_queue->queued - user_queue->waiting;
 }
 
 void admission_clear(Scheduler *scheduler, Admission *admission) {
-    lane_unref(&admission->lane);
+    subqueue_unref(&admission->subqueue);
     live_batch_unref(scheduler, &admission->batch);
-    hold_unref(scheduler, &admission->hold);
+    gate_unref(scheduler, &admission->gate);
 }
 
 static bool pool_takes_jobs(const Scheduler *scheduler, const Pool *pool) {
     return pool->configured && !scheduler->closed;
 }
 
-static Attempt *host_of(const Scheduler *scheduler, const Admission *admission) {
-    return admission->in_line ? admission->wait.lender : lend_candidate(scheduler, admission->waiter);
+static Attempt *parent_of(const Scheduler *scheduler, const Admission *admission) {
+    return admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter);
 }
 
 /* It must follow a dispatch, unless the queue has room. */
 static Room find_room(const Scheduler *scheduler, const Admission *admission) {
-    const Share *share = admission->lane->share;
-    const Admission *first = LIST_FIRST(&share->admissions, Admission, in_share);
-    const Attempt *host = host_of(scheduler, admission);
+    const UserQueue *user_queue = admission->subqueue->user_queue;
+    const Admission *first = LIST_FIRST(&user_queue->admissions, Admission, in_user_queue);
+    const Attempt *parent = parent_of(scheduler, admission);
     bool its_turn = !first || first == admission;
 
-    if (its_turn && share_room(share) > 0)
+    if (its_turn && user_queue_room(user_queue) > 0)
         return ROOM_IN_QUEUE;
-    if (hold_is_in_force(scheduler, admission->hold))
+    if (gate_is_in_force(scheduler, admission->gate))
         return ROOM_NONE;
-    if (first ? its_turn && first->may_start : !lane_block(scheduler, admission->lane, NULL).reason)
+    if (first ? its_turn && first->may_start : !subqueue_block(scheduler, admission->subqueue, NULL).reason)
         return ROOM_ON_WORKER;
-    return host && !lane_block(scheduler, admission->lane, host).reason ? ROOM_IN_LENT_PLACE : ROOM_NONE;
+    return parent && !subqueue_block(scheduler, admission->subqueue, parent).reason ? ROOM_IN_PARENTS_PLACE
+                                                                                    : ROOM_NONE;
 }
 
 Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id) {
     Job *job = NEW(Job);
 
     *job = (Job){.id = id,
-                 .lane = admission->lane,
+                 .subqueue = admission->subqueue,
                  .queued_at = scheduler->now,
                  .priority = admission->priority,
-                 .goes_alone = admission->goes_alone || admission->batch,
+                 .no_prefetch = admission->no_prefetch || admission->batch,
                  .was_in_crash = admission->was_in_crash};
     if (admission->batch)
         live_batch_add(scheduler, admission->batch, job);
-    job->lane->references++;
+    job->subqueue->references++;
     tree_insert(&scheduler->jobs, &job->by_id);
-    if (hold_is_in_force(scheduler, admission->hold))
-        hold_add(scheduler, admission->hold, job);
+    if (gate_is_in_force(scheduler, admission->gate))
+        gate_add(scheduler, admission->gate, job);
     else
         queue_add(job);
     waits_note_unstarted(scheduler, job);
@@ -81,29 +82,30 @@ static Job *add_job(Scheduler *scheduler, const Admission *admission) {
 }
 
 JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
-    const Share *share = admission->lane->share;
+    const UserQueue *user_queue = admission->subqueue->user_queue;
 
-    if (share_room(share) <= 0)
+    if (user_queue_room(user_queue) <= 0)
         dispatch(scheduler);
     Room room = find_room(scheduler, admission);
     if (room == ROOM_NONE)
         return 0;
     Job *job = add_job(scheduler, admission);
     if (room != ROOM_IN_QUEUE && !job_is_halted(job))
-        attempt_create(scheduler, job, room == ROOM_IN_LENT_PLACE ? host_of(scheduler, admission) : NULL);
+        attempt_create(scheduler, job,
+                       room == ROOM_IN_PARENTS_PLACE ? parent_of(scheduler, admission) : NULL);
     return job->id;
 }
 
 JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission) {
-    Job *oldest = share_least_wanted(admission->lane->share);
+    Job *oldest = user_queue_least_wanted(admission->subqueue->user_queue);
 
     if (!oldest)
         return 0;
-    Hold *hold = hold_new(scheduler, NEVER);
-    hold->awaits_drop = true;
+    Gate *gate = gate_new(scheduler, NEVER);
+    gate->awaits_drop = true;
     queue_remove(oldest);
-    hold_add(scheduler, hold, oldest);
-    hold_unref(scheduler, &hold);
+    gate_add(scheduler, gate, oldest);
+    gate_unref(scheduler, &gate);
     add_job(scheduler, admission);
     return oldest->id;
 }
@@ -114,24 +116,24 @@ void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacemen
     if (!job)
         return; /* it was cancelled meanwhile */
     if (replacement_is_stored)
-        scheduler_end_unstarted(scheduler, job, VERDICT_DROPPED, 0);
+        scheduler_end_unstarted(scheduler, job, STOP_DROPPED, 0);
     else
-        hold_release(scheduler, job);
+        gate_release(scheduler, job);
 }
 
 char *scheduler_join_line(Scheduler *scheduler, Admission *admission) {
     if (admission->in_line)
         return NULL;
     admission->in_line = true;
-    admission->wait = (Wait){.waiter = hold_is_in_force(scheduler, admission->hold) ? 0 : admission->waiter,
-                             .room_in = admission->lane,
+    admission->wait = (Wait){.waiter = gate_is_in_force(scheduler, admission->gate) ? 0 : admission->waiter,
+                             .room_in = admission->subqueue,
                              .only_for_room = admission->only_for_room};
     admission->stand_in =
-        (Job){.id = scheduler->last_id, .lane = admission->lane, .priority = admission->priority};
+        (Job){.id = scheduler->last_id, .subqueue = admission->subqueue, .priority = admission->priority};
     admission->may_start = false;
-    list_append(&admission->lane->share->admissions, &admission->in_share);
+    list_append(&admission->subqueue->user_queue->admissions, &admission->in_user_queue);
 
-    char *deadlock = lend_begin(scheduler, &admission->wait);
+    char *deadlock = nesting_begin(scheduler, &admission->wait);
     if (deadlock)
         scheduler_leave_line(scheduler, admission);
     return deadlock;
@@ -140,16 +142,16 @@ char *scheduler_join_line(Scheduler *scheduler, Admission *admission) {
 void scheduler_leave_line(Scheduler *scheduler, Admission *admission) {
     if (!TAKE(admission->in_line))
         return;
-    list_remove(&admission->lane->share->admissions, &admission->in_share);
-    lend_end(scheduler, &admission->wait);
+    list_remove(&admission->subqueue->user_queue->admissions, &admission->in_user_queue);
+    nesting_end(scheduler, &admission->wait);
 }
 
-static Admission *next_in_line(const Scheduler *scheduler, const Share *share) {
-    LIST_FOR_EACH(Admission, admission, &share->admissions, in_share) {
-        if (!pool_takes_jobs(scheduler, share->pool) || find_room(scheduler, admission) != ROOM_NONE)
+static Admission *next_in_line(const Scheduler *scheduler, const UserQueue *user_queue) {
+    LIST_FOR_EACH(Admission, admission, &user_queue->admissions, in_user_queue) {
+        if (!pool_takes_jobs(scheduler, user_queue->pool) || find_room(scheduler, admission) != ROOM_NONE)
             return admission;
-        if (scheduler->lenders.size == 0)
-            break; /* only a lender can pass the first */
+        if (scheduler->blocked_parents.size == 0)
+            break; /* only a blocked parent can pass the first */
     }
     return NULL;
 }
@@ -157,13 +159,13 @@ static Admission *next_in_line(const Scheduler *scheduler, const Share *share) {
 Usec admissions_review(Scheduler *scheduler, const Pool *pool) {
     Usec next = NEVER;
 
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
-        Admission *first = LIST_FIRST(&share->admissions, Admission, in_share);
-        if (first && first->hold && first->hold->due > scheduler->now)
-            next = MIN(next, first->hold->due);
-        if (first && first->waiter && !first->wait.waiter && !hold_is_in_force(scheduler, first->hold)) {
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
+        Admission *first = LIST_FIRST(&user_queue->admissions, Admission, in_user_queue);
+        if (first && first->gate && first->gate->due > scheduler->now)
+            next = MIN(next, first->gate->due);
+        if (first && first->waiter && !first->wait.waiter && !gate_is_in_force(scheduler, first->gate)) {
             first->wait.waiter = first->waiter;
-            free(lend_begin(scheduler, &first->wait));
+            free(nesting_begin(scheduler, &first->wait));
         }
     }
     return next;
@@ -174,9 +176,10 @@ bool admissions_serve(Scheduler *scheduler) {
     Admission *best = NULL;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
-            Admission *next = next_in_line(scheduler, share);
-            if (next && (!best || standing_compare(lane_standing(next->lane), lane_standing(best->lane)) < 0))
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
+            Admission *next = next_in_line(scheduler, user_queue);
+            if (next && (!best || fair_share_compare(subqueue_fair_share(next->subqueue),
+                                                     subqueue_fair_share(best->subqueue)) < 0))
                 best = next;
         }
     if (best)

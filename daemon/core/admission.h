@@ -5,17 +5,17 @@
 
 /* A submitter. */
 typedef struct Admission {
-    Lane *lane; /* the caller's reference */
+    Subqueue *subqueue; /* the caller's reference */
     int32_t priority;
     JobId waiter;                               /* the running job that submits and will wait, or 0 */
     bool only_for_room;                         /* it will not wait for the job itself */
     void (*admit)(struct Admission *admission); /* for the caller, at ACTION_ADMIT */
 
-    bool goes_alone, was_in_crash; /* as in Job */
-    LiveBatch *batch;              /* the caller's reference, or NULL */
-    Hold *hold;                    /* the caller's reference, or NULL */
+    bool no_prefetch, was_in_crash; /* as in Job */
+    LiveBatch *batch;               /* the caller's reference, or NULL */
+    Gate *gate;                     /* the caller's reference, or NULL */
 
-    ListNode in_share;
+    ListNode in_user_queue;
     bool in_line;
     Wait wait;
     Job stand_in;   /* takes turns in its name, so that it can claim resources */
@@ -23,7 +23,7 @@ typedef struct Admission {
 } Admission;
 
 static inline Pool *admission_pool(const Admission *admission) {
-    return admission->lane->share->pool;
+    return admission->subqueue->user_queue->pool;
 }
 
 /* Drops its references. */
@@ -47,7 +47,7 @@ void scheduler_leave_line(Scheduler *scheduler, Admission *admission);
 
 /* How many unstarted jobs each user may have. */
 int64_t pool_capacity(const Pool *pool);
-int64_t share_room(const Share *share);
+int64_t user_queue_room(const UserQueue *user_queue);
 
 /* For the rest of the core. Returns whether it asked for an admission. */
 bool admissions_serve(Scheduler *scheduler);

@@ -1,7 +1,7 @@
 #include "core/attempt.h"
 
 #include "core/deadline.h"
-#include "core/lend.h"
+#include "core/nesting.h"
 #include "core/renewal.h"
 #include "core/suspect.h"
 
@@ -18,9 +18,9 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     queue_remove(job);
     job->state = JOB_RUNNING;
     job->attempt = attempt;
-    job->lane->share->running++;
-    scheduler->isolated_running += job->lane->isolated;
-    job->lane->share->last_start = ++scheduler->starts;
+    job->subqueue->user_queue->running++;
+    scheduler->isolated_running += job->subqueue->isolated;
+    job->subqueue->user_queue->last_start = ++scheduler->starts;
     worker->pool->reserved++;
     *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->ahead) += 1;
     list_append(&worker->attempts, &attempt->in_worker);
@@ -29,13 +29,13 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     return attempt;
 }
 
-void attempt_create(Scheduler *scheduler, Job *job, Attempt *host) {
+void attempt_create(Scheduler *scheduler, Job *job, Attempt *parent) {
     Attempt *attempt = attempt_create_on(scheduler, job, pool_take_worker(scheduler, job_pool(job)));
 
     if (!attempt->worker->has_handler)
-        grants_take(scheduler, job_pool(job), job->lane, &attempt->worker->grants);
-    if (host)
-        lend_place(host, attempt);
+        grants_take(scheduler, job_pool(job), job->subqueue, &attempt->worker->grants);
+    if (parent)
+        nesting_adopt(parent, attempt);
 }
 
 void attempt_begin(Scheduler *scheduler, Attempt *attempt) {
@@ -66,7 +66,7 @@ static void start_clock(Scheduler *scheduler, Attempt *attempt) {
 static void move_up(Scheduler *scheduler, Attempt *attempt) {
     attempt->stage = ATTEMPT_RUNNING;
     attempt->worker->since = scheduler->now;
-    if (attempt->verdict != VERDICT_NONE)
+    if (attempt->stop_reason != STOP_NONE)
         begin_ending(scheduler, attempt, SHORT_GRACE);
     else if (attempt->own_timeout)
         start_clock(scheduler, attempt);
@@ -77,8 +77,8 @@ static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     Worker *worker = attempt->worker;
     bool was_at_work = attempt->stage > ATTEMPT_AHEAD && !worker->broken && worker->phase == WORKER_READY;
 
-    job->lane->share->running--;
-    scheduler->isolated_running -= job->lane->isolated;
+    job->subqueue->user_queue->running--;
+    scheduler->isolated_running -= job->subqueue->isolated;
     worker->pool->reserved -= attempt->stage == ATTEMPT_RESERVED;
     list_remove(&worker->attempts, &attempt->in_worker);
     *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->ahead) -= 1;
@@ -88,7 +88,7 @@ static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
         worker_call_off_stop(scheduler, worker);
     if (next)
         move_up(scheduler, next);
-    lend_forget(scheduler, attempt, attempt->stage == ATTEMPT_RUNNING ? next : NULL);
+    nesting_forget(scheduler, attempt, attempt->stage == ATTEMPT_RUNNING ? next : NULL);
     if (worker->attempts.size == 0)
         pool_return_worker(scheduler, worker);
     free(attempt);
@@ -103,16 +103,16 @@ void scheduler_attempt_returned(Scheduler *scheduler, Attempt *attempt) {
 }
 
 void scheduler_attempt_deferred(Scheduler *scheduler, Attempt *attempt, Usec delay) {
-    Hold *hold = hold_new(scheduler, usec_after(scheduler->now, delay));
+    Gate *gate = gate_new(scheduler, usec_after(scheduler->now, delay));
 
     attempt->worker->has_served = true;
     attempt->worker->pool->counters.retried++;
-    hold_add(scheduler, hold, attempt_free(scheduler, attempt));
-    hold_unref(scheduler, &hold);
+    gate_add(scheduler, gate, attempt_free(scheduler, attempt));
+    gate_unref(scheduler, &gate);
 }
 
 void scheduler_attempt_ended(Scheduler *scheduler, Attempt *attempt, JobState state) {
-    bool stored = attempt->verdict != VERDICT_NOT_STORED;
+    bool stored = attempt->stop_reason != STOP_NOT_STORED;
 
     attempt->worker->has_served = true;
     if (state_in(state, STATES_RETRIED))
@@ -121,29 +121,31 @@ void scheduler_attempt_ended(Scheduler *scheduler, Attempt *attempt, JobState st
 }
 
 bool attempt_may_be_retried(const Attempt *attempt) {
-    return !attempt->doomed && !job_is_halted(attempt->job);
+    return !attempt->cancel_requested && !job_is_halted(attempt->job);
 }
 
-/* A command that has ended by itself keeps its own outcome, and the first verdict stands. But a payload that
- * is cancelled stays so, and its handler is not ended if it is about to answer anyway, or has not reached it.
+/* A command that has ended by itself keeps its own outcome, and the first stop reason stands. But a payload
+ * that is cancelled stays so, and its handler is not ended if it is about to answer anyway, or has not
+ * reached it.
  */
-void attempt_stop(Scheduler *scheduler, Attempt *attempt, Verdict verdict) {
-    bool dooms = verdict_state(verdict) == JOB_CANCELLED && !attempt->doomed;
-    bool dooms_payload = dooms && attempt->worker->has_handler;
+void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason) {
+    bool is_cancel = stop_reason_state(stop_reason) == JOB_CANCELLED && !attempt->cancel_requested;
+    bool cancels_payload = is_cancel && attempt->worker->has_handler;
 
-    attempt->doomed |= dooms;
-    if (dooms_payload || attempt->stage == ATTEMPT_RUNNING)
-        attempt->verdict = verdict;
-    if (dooms && verdict != VERDICT_NOT_STORED)
-        scheduler_emit(scheduler, (Action){ACTION_DOOM_JOB, .job = attempt->job->id, .verdict = verdict});
+    attempt->cancel_requested |= is_cancel;
+    if (cancels_payload || attempt->stage == ATTEMPT_RUNNING)
+        attempt->stop_reason = stop_reason;
+    if (is_cancel && stop_reason != STOP_NOT_STORED)
+        scheduler_emit(scheduler,
+                       (Action){ACTION_RECORD_STOP, .job = attempt->job->id, .stop_reason = stop_reason});
     if (attempt->stage == ATTEMPT_RUNNING)
         begin_ending(scheduler, attempt,
-                     dooms_payload ? attempt->worker->since + SHORT_GRACE - scheduler->now : 0);
+                     cancels_payload ? attempt->worker->since + SHORT_GRACE - scheduler->now : 0);
 }
 
-void attempt_abandon(Scheduler *scheduler, Attempt *attempt, Verdict verdict) {
+void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason) {
     if (attempt->stage == ATTEMPT_RUNNING)
-        attempt->verdict = verdict;
+        attempt->stop_reason = stop_reason;
     attempt->stage = ATTEMPT_ABANDONED;
     scheduler_emit(scheduler, (Action){ACTION_ABANDON_JOB, .attempt = attempt});
 }
@@ -155,7 +157,7 @@ void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own
 }
 
 void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec time) {
-    if (attempt->stage != ATTEMPT_RUNNING || attempt->worker->stop_step != STOP_NONE)
+    if (attempt->stage != ATTEMPT_RUNNING || attempt->worker->kill_step != KILL_NOT_BEGUN)
         return;
 
     /* Activity is seen only at the next look, and the look may come a little late. */
@@ -164,7 +166,7 @@ void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec t
     Usec stalled_at =
         usec_after(time + 2 * activity_interval(attempt->stall_timeout), attempt->stall_timeout);
     if (stalled_at <= scheduler->now)
-        attempt_stop(scheduler, attempt, VERDICT_STALLED);
+        attempt_stop(scheduler, attempt, STOP_STALLED);
     else
         worker_set_deadline(scheduler, attempt->worker, MIN(stalled_at, attempt->timeout_at));
 }
@@ -176,7 +178,7 @@ void scheduler_attempt_lingers(Scheduler *scheduler, Attempt *attempt) {
 
 void attempt_expire(Scheduler *scheduler, Attempt *attempt) {
     if (attempt->timeout_at <= scheduler->now) {
-        attempt_stop(scheduler, attempt, VERDICT_TIMEOUT);
+        attempt_stop(scheduler, attempt, STOP_TIMEOUT);
     } else {
         worker_set_deadline(scheduler, attempt->worker, attempt->timeout_at);
         scheduler_emit(scheduler, (Action){ACTION_CHECK_JOB, .attempt = attempt});

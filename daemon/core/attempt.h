@@ -1,7 +1,7 @@
 /* A job on a worker, and its time limits. */
 #pragma once
 
-#include "core/hold.h"
+#include "core/gate.h"
 #include "core/pool.h"
 
 typedef struct Execution Execution;
@@ -19,8 +19,8 @@ struct Attempt {
     Job *job;
     Worker *worker;
     AttemptStage stage;
-    Verdict verdict;
-    bool doomed; /* it has been cancelled, so it is not tried again even if it ends by itself */
+    StopReason stop_reason;
+    bool cancel_requested; /* it has been cancelled, so it is not tried again even if it ends by itself */
 
     bool stores_start; /* though it is a payload; see core/suspect.h */
 
@@ -32,10 +32,10 @@ struct Attempt {
     Usec timeout, timeout_at, stall_timeout;
     Usec waited_at; /* when it last waited for other jobs, which is no stall */
 
-    /* See core/lend.h. */
-    ListNode in_lenders;
+    /* See core/nesting.h. */
+    ListNode in_blocked_parents;
     List waits;
-    Attempt *host, *guest;
+    Attempt *parent, *child;
 };
 
 /* The one that it is at work on, or NULL. */
@@ -45,7 +45,7 @@ static inline Attempt *worker_attempt(const Worker *worker) {
 
 /* As users see it: a job does not run while its worker is starting. */
 static inline JobState job_shown_state(const Job *job) {
-    if (job->state == JOB_WAITING && job->hold->awaits_drop)
+    if (job->state == JOB_GATED && job->gate->awaits_drop)
         return JOB_QUEUED;
     return job->state == JOB_RUNNING && job->attempt->stage == ATTEMPT_RESERVED ? JOB_QUEUED : job->state;
 }
@@ -70,9 +70,9 @@ void scheduler_attempt_ended(Scheduler *scheduler, Attempt *attempt, JobState st
 bool attempt_may_be_retried(const Attempt *attempt);
 
 /* For the rest of the core. */
-void attempt_create(Scheduler *scheduler, Job *job, Attempt *host);
+void attempt_create(Scheduler *scheduler, Job *job, Attempt *parent);
 Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker);
 void attempt_begin(Scheduler *scheduler, Attempt *attempt);
-void attempt_stop(Scheduler *scheduler, Attempt *attempt, Verdict verdict);
-void attempt_abandon(Scheduler *scheduler, Attempt *attempt, Verdict verdict);
+void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason);
+void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason);
 void attempt_expire(Scheduler *scheduler, Attempt *attempt);

@@ -3,12 +3,12 @@
 #include "core/scheduler.h"
 
 int live_batch_compare(const TreeNode *a, const TreeNode *b) {
-    return COMPARE(OWNER(a, LiveBatch, by_id)->id, OWNER(b, LiveBatch, by_id)->id);
+    return COMPARE(container_of(a, LiveBatch, by_id)->id, container_of(b, LiveBatch, by_id)->id);
 }
 
 static LiveBatch *find_batch(const Scheduler *scheduler, BatchId id) {
     LiveBatch *batch =
-        OWNER_OR_NULL(tree_from(&scheduler->batches, &(LiveBatch){id}.by_id), LiveBatch, by_id);
+        container_of_or_null(tree_from(&scheduler->batches, &(LiveBatch){id}.by_id), LiveBatch, by_id);
 
     return batch && batch->id == id ? batch : NULL;
 }
@@ -62,9 +62,9 @@ static void spare_running_jobs(Scheduler *scheduler, LiveBatch *batch) {
         if (attempt->job->batch != batch)
             continue;
         idset_remove(&batch->jobs, attempt->job->id);
-        if (!attempt->job->lane->payloads)
+        if (!attempt->job->subqueue->payloads)
             scheduler_emit(scheduler,
-                           (Action){ACTION_DOOM_JOB, .job = attempt->job->id, .verdict = VERDICT_HALTED});
+                           (Action){ACTION_RECORD_STOP, .job = attempt->job->id, .stop_reason = STOP_HALTED});
     }
 }
 
@@ -88,8 +88,7 @@ Usec halts_advance(Scheduler *scheduler) {
     for (const LiveBatch *batch; (batch = LIST_FIRST(&scheduler->halts, LiveBatch, in_halts));) {
         if (!scheduler_take_step(scheduler))
             return scheduler->now + 1;
-        scheduler_cancel(scheduler, scheduler_find_job(scheduler, idset_from(&batch->jobs, 1)),
-                         VERDICT_HALTED);
+        scheduler_cancel(scheduler, scheduler_find_job(scheduler, idset_from(&batch->jobs, 1)), STOP_HALTED);
     }
     return NEVER;
 }

@@ -1,4 +1,5 @@
-/* Why the next job of a lane cannot start. Dispatch and nested waits go by this, and `show` puts it in words.
+/* Why the next job of a subqueue cannot start. Dispatch and nested waits go by this, and `show` puts it in
+ * words.
  */
 #pragma once
 
@@ -33,12 +34,12 @@ typedef struct Block {
 
 BlockReason pool_block(const Scheduler *scheduler, const Pool *pool);
 
-/* Claims are as the last dispatch left them. With a `host`, it is about starting in that job's place. */
-Block lane_block(const Scheduler *scheduler, const Lane *lane, const Attempt *host);
+/* Claims are as the last dispatch left them. With a `parent`, it is about starting in that job's place. */
+Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const Attempt *parent);
 
 /* Parts of that answer. The second is for a nested job. */
-bool lane_sits_out(const Scheduler *scheduler, const Lane *lane);
-bool pool_has_place_for_guest(const Scheduler *scheduler, const Pool *pool, const Attempt *host);
+bool subqueue_sits_out(const Scheduler *scheduler, const Subqueue *subqueue);
+bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, const Attempt *parent);
 
 /* At max_total_workers, a spare worker is left idle for an earlier turn's sake, and then makes room. */
 bool pool_gives_way(const Scheduler *scheduler, const Pool *pool);

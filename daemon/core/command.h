@@ -1,8 +1,8 @@
 /* What a batch and an item come to. */
 #pragma once
 
-#include "base/template.h"
 #include "core/record.h"
+#include "template/template.h"
 
 static inline Template batch_template(const Batch *batch) {
     return (Template){&batch->words, batch->shell, batch->kind == BATCH_MAPPED, batch->colsep};

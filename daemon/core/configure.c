@@ -43,14 +43,15 @@ static void add_conflict(Buffer *conflicts, Conflict conflict) {
     buffer_add(conflicts, &conflict, sizeof conflict);
 }
 
-static void add_lane_conflicts(Buffer *conflicts, const Lane *lane) {
-    const Pool *pool = lane->share->pool;
+static void add_subqueue_conflicts(Buffer *conflicts, const Subqueue *subqueue) {
+    const Pool *pool = subqueue->user_queue->pool;
 
-    if (pool->configured && !lane_suits_pool(lane))
-        add_conflict(conflicts,
-                     (Conflict){lane->payloads ? CONFLICT_HANDLER_REMOVED : CONFLICT_HANDLER_ADDED, pool});
-    FOR_EACH_NEED(need, lane)
-        if (!lane->payloads && need.count > need.resource->size)
+    if (pool->configured && !subqueue_suits_pool(subqueue))
+        add_conflict(
+            conflicts,
+            (Conflict){subqueue->payloads ? CONFLICT_HANDLER_REMOVED : CONFLICT_HANDLER_ADDED, pool});
+    FOR_EACH_NEED(need, subqueue)
+        if (!subqueue->payloads && need.count > need.resource->size)
             add_conflict(conflicts, (Conflict){CONFLICT_TOO_FEW_SLOTS, pool, need.resource, need.count});
 }
 
@@ -63,9 +64,9 @@ static Buffer find_conflicts(Scheduler *scheduler) {
             if (resource->size == 0 && needs_of(&user->held, resource) > 0)
                 add_conflict(&conflicts, (Conflict){CONFLICT_SLOTS_HELD, .resource = resource});
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-                add_lane_conflicts(&conflicts, lane);
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+                add_subqueue_conflicts(&conflicts, subqueue);
     FOR_EACH_ID(job, &stuck)
         add_conflict(&conflicts, (Conflict){CONFLICT_DEADLOCK, .stuck = job});
     return conflicts;

@@ -8,7 +8,7 @@
 static const Usec LEAK_PATIENCE_MIN = SECOND;
 
 int worker_compare_deadlines(const TreeNode *a, const TreeNode *b) {
-    const Worker *x = OWNER(a, Worker, by_deadline), *y = OWNER(b, Worker, by_deadline);
+    const Worker *x = container_of(a, Worker, by_deadline), *y = container_of(b, Worker, by_deadline);
 
     return x->deadline != y->deadline ? COMPARE(x->deadline, y->deadline) : COMPARE(x->number, y->number);
 }
@@ -23,8 +23,8 @@ void worker_set_deadline(Scheduler *scheduler, Worker *worker, Usec deadline) {
         tree_insert(&scheduler->deadlines, &worker->by_deadline);
 }
 
-static void enter_step(Scheduler *scheduler, Worker *worker, StopStep step, Usec duration) {
-    worker->stop_step = step;
+static void enter_step(Scheduler *scheduler, Worker *worker, KillStep step, Usec duration) {
+    worker->kill_step = step;
     worker_set_deadline(scheduler, worker, usec_after(scheduler->now, duration));
 }
 
@@ -32,30 +32,30 @@ static void send_signal(Scheduler *scheduler, Worker *worker, int signal) {
     Usec patience = worker->pool->limits.kill_timeout;
 
     if (signal == SIGKILL)
-        enter_step(scheduler, worker, STOP_KILLED, MAX(patience, LEAK_PATIENCE_MIN));
+        enter_step(scheduler, worker, KILL_SENT_SIGKILL, MAX(patience, LEAK_PATIENCE_MIN));
     else
-        enter_step(scheduler, worker, STOP_TERMINATED, patience);
+        enter_step(scheduler, worker, KILL_SENT_SIGTERM, patience);
     scheduler_emit(scheduler, (Action){ACTION_SIGNAL_WORKER, .worker = worker, .signal = signal});
 }
 
 void worker_begin_stop(Scheduler *scheduler, Worker *worker, Usec grace) {
-    if (worker->stop_step != STOP_NONE)
+    if (worker->kill_step != KILL_NOT_BEGUN)
         return;
     if (grace > 0)
-        enter_step(scheduler, worker, STOP_GRACE, grace);
+        enter_step(scheduler, worker, KILL_AFTER_GRACE, grace);
     else
         send_signal(scheduler, worker, SIGTERM);
 }
 
 void worker_call_off_stop(Scheduler *scheduler, Worker *worker) {
-    enter_step(scheduler, worker, STOP_NONE, NEVER);
+    enter_step(scheduler, worker, KILL_NOT_BEGUN, NEVER);
 }
 
 static void expire(Scheduler *scheduler, Worker *worker) {
-    if (worker->stop_step == STOP_KILLED) {
-        worker_write_off(scheduler, worker, VERDICT_HANDLER_LOST);
-    } else if (worker->stop_step != STOP_NONE) {
-        send_signal(scheduler, worker, worker->stop_step == STOP_TERMINATED ? SIGKILL : SIGTERM);
+    if (worker->kill_step == KILL_SENT_SIGKILL) {
+        worker_write_off(scheduler, worker, STOP_HANDLER_LOST);
+    } else if (worker->kill_step != KILL_NOT_BEGUN) {
+        send_signal(scheduler, worker, worker->kill_step == KILL_SENT_SIGTERM ? SIGKILL : SIGTERM);
     } else if (worker->phase == WORKER_STARTING) {
         worker->too_slow_to_start = true;
         scheduler_worker_broke(scheduler, worker);
@@ -66,7 +66,7 @@ static void expire(Scheduler *scheduler, Worker *worker) {
 
 Usec workers_expire(Scheduler *scheduler) {
     for (;;) {
-        Worker *worker = OWNER_OR_NULL(tree_first(&scheduler->deadlines), Worker, by_deadline);
+        Worker *worker = container_of_or_null(tree_first(&scheduler->deadlines), Worker, by_deadline);
         if (!worker || worker->deadline > scheduler->now)
             return worker ? worker->deadline : NEVER;
         expire(scheduler, worker);

@@ -26,11 +26,11 @@ typedef struct Inquiry {
 } Inquiry;
 
 static int compare_suspects(const TreeNode *a, const TreeNode *b) {
-    return COMPARE(OWNER(a, Suspect, by_id)->id, OWNER(b, Suspect, by_id)->id);
+    return COMPARE(container_of(a, Suspect, by_id)->id, container_of(b, Suspect, by_id)->id);
 }
 
 static Suspect *suspect_from(const Inquiry *inquiry, JobId id) {
-    return OWNER_OR_NULL(tree_from(&inquiry->suspects, &(Suspect){.id = id}.by_id), Suspect, by_id);
+    return container_of_or_null(tree_from(&inquiry->suspects, &(Suspect){.id = id}.by_id), Suspect, by_id);
 }
 
 static void pin(Inquiry *inquiry, const Suspect *suspect, int sign) {
@@ -58,10 +58,10 @@ static bool awaits_suspect(const Inquiry *inquiry, Suspect *suspect, const IdSet
 
 /* A job that is written ahead cannot start before the one that its handler is at. */
 static bool awaits_job_behind_suspect(const Inquiry *inquiry, Suspect *suspect, const IdSet *jobs) {
-    LIST_FOR_EACH(Attempt, lender, &inquiry->scheduler->lenders, in_lenders) {
-        Suspect *other = lender->worker->attempts.size > 1 ? suspect_from(inquiry, lender->job->id) : NULL;
-        if (other && other->attempt == lender)
-            LIST_FOR_EACH(Attempt, behind, &lender->worker->attempts, in_worker)
+    LIST_FOR_EACH(Attempt, parent, &inquiry->scheduler->blocked_parents, in_blocked_parents) {
+        Suspect *other = parent->worker->attempts.size > 1 ? suspect_from(inquiry, parent->job->id) : NULL;
+        if (other && other->attempt == parent)
+            LIST_FOR_EACH(Attempt, behind, &parent->worker->attempts, in_worker)
                 if (idset_contains(jobs, behind->job->id)) {
                     suspect->awaited = behind->job->id;
                     suspect->blocker = other;
@@ -88,21 +88,21 @@ static bool no_worker_is_left(const Inquiry *inquiry) {
 }
 
 /* Handlers within min_workers keep their slots too, though they may take a payload themselves. */
-static int64_t left_of(const Scheduler *scheduler, const Resource *resource, const Lane *lane) {
-    const Pool *pool = lane->share->pool;
+static int64_t left_of(const Scheduler *scheduler, const Resource *resource, const Subqueue *subqueue) {
+    const Pool *pool = subqueue->user_queue->pool;
     int64_t kept = resource_kept(scheduler, resource) -
-                   (lane->payloads ? pool_bounds(pool).min * needs_of(&pool->needs, resource) : 0);
+                   (subqueue->payloads ? pool_bounds(pool).min * needs_of(&pool->needs, resource) : 0);
 
     return resource->size - resource->pinned - MAX(kept - resource->pinned_by_handlers, 0);
 }
 
-static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Lane *lane, JobId id) {
+static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Subqueue *subqueue, JobId id) {
     const Scheduler *scheduler = inquiry->scheduler;
 
     suspect->awaited = id;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t need = lane_need(lane, resource);
-        if (need > 0 && resource->pinned > 0 && need > left_of(scheduler, resource, lane)) {
+        int64_t need = subqueue_need(subqueue, resource);
+        if (need > 0 && resource->pinned > 0 && need > left_of(scheduler, resource, subqueue)) {
             suspect->resource = resource;
             suspect->blocker = holder_of(inquiry, suspect, resource);
             return true;
@@ -124,23 +124,24 @@ static int64_t spare_workers(const Inquiry *inquiry, const Pool *pool) {
 
 /* Whether a job that is queued ahead will start, and so make room, whatever the suspects do. */
 static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
-    const Share *share = wait->room_in->share;
-    const Pool *pool = share->pool;
+    const UserQueue *user_queue = wait->room_in->user_queue;
+    const Pool *pool = user_queue->pool;
 
-    if (!wait->only_for_room || share->admissions.size > 1 || pool->needs.count > 0 ||
-        pool->lenders >= pool_bounds(pool).max || spare_workers(inquiry, pool) <= 0)
+    if (!wait->only_for_room || user_queue->admissions.size > 1 || pool->needs.count > 0 ||
+        pool->blocked_parents >= pool_bounds(pool).max || spare_workers(inquiry, pool) <= 0)
         return false;
-    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-        if (lane->needs.count == 0 && share->queued - (int64_t)lane->jobs.size < pool_capacity(pool))
+    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+        if (subqueue->needs.count == 0 &&
+            user_queue->queued - (int64_t)subqueue->jobs.size < pool_capacity(pool))
             return true;
     return false;
 }
 
-static bool some_lane_cannot_start(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
+static bool some_subqueue_cannot_start(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
     if (inquiry->slots_pinned == 0)
         return no_worker_is_left(inquiry);
-    FOR_EACH_IN_ARRAY(Lane *const, lane, wait_lanes(inquiry->scheduler, wait))
-        if (cannot_start(inquiry, &(Suspect){.attempt = suspect->attempt}, *lane, 0))
+    FOR_EACH_IN_ARRAY(Subqueue *const, subqueue, wait_subqueues(inquiry->scheduler, wait))
+        if (cannot_start(inquiry, &(Suspect){.attempt = suspect->attempt}, *subqueue, 0))
             return true;
     return false;
 }
@@ -153,15 +154,15 @@ static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
     if (awaits_suspect(inquiry, suspect, wait_reach(wait)) ||
         (inquiry->some_ahead && awaits_job_behind_suspect(inquiry, suspect, wait_reach(wait))))
         return true;
-    if (!some_lane_cannot_start(inquiry, suspect, wait))
+    if (!some_subqueue_cannot_start(inquiry, suspect, wait))
         return false;
 
     /* A running job counts too, as it may be retried. Unless suspects hold resources, all jobs are alike. */
     for (const Job *job = wait_next_job(inquiry->scheduler, wait, NULL); job;
          job = wait_next_job(inquiry->scheduler, wait, job)) {
-        if (cannot_start(inquiry, suspect, job->lane, job->id))
+        if (cannot_start(inquiry, suspect, job->subqueue, job->id))
             return true;
-        if (wait_is_for_one_lane(wait) || inquiry->slots_pinned == 0)
+        if (wait_is_for_one_subqueue(wait) || inquiry->slots_pinned == 0)
             break;
     }
     return false;
@@ -170,7 +171,7 @@ static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
 static bool try_to_clear(Inquiry *inquiry, Suspect *suspect) {
     /* One that is being stopped ends whatever it waits for. */
     if (suspect->attempt->stage == ATTEMPT_RUNNING)
-        LIST_FOR_EACH(Wait, wait, &suspect->attempt->waits, in_lender)
+        LIST_FOR_EACH(Wait, wait, &suspect->attempt->waits, in_parent)
             if (is_held_up(inquiry, suspect, wait))
                 return false;
     suspect->cleared = true;
@@ -217,13 +218,13 @@ static char *tell(const Scheduler *scheduler, Suspect *suspect) {
 /* Leaves the suspects that are stuck. Returns their memory, for the caller to free. */
 static Suspect *inquire(Inquiry *inquiry) {
     const Scheduler *scheduler = inquiry->scheduler;
-    Suspect *all = xreallocarray(NULL, scheduler->lenders.size, sizeof(Suspect));
+    Suspect *all = xreallocarray(NULL, scheduler->blocked_parents.size, sizeof(Suspect));
     size_t count = 0;
 
     inquiry->suspects.compare = compare_suspects;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         resource->pinned = resource->pinned_by_handlers = 0;
-    LIST_FOR_EACH(Attempt, attempt, &scheduler->lenders, in_lenders) {
+    LIST_FOR_EACH(Attempt, attempt, &scheduler->blocked_parents, in_blocked_parents) {
         all[count] = (Suspect){.id = attempt->job->id, .attempt = attempt};
         tree_insert(&inquiry->suspects, &all[count].by_id);
         pin(inquiry, &all[count++], 1);
@@ -238,10 +239,10 @@ static Suspect *inquire(Inquiry *inquiry) {
     return all;
 }
 
-char *deadlock_explain(Scheduler *scheduler, JobId lender) {
+char *deadlock_explain(Scheduler *scheduler, JobId parent) {
     Inquiry inquiry = {scheduler};
-    Suspect *all = inquire(&inquiry), *stuck = suspect_from(&inquiry, lender);
-    char *story = stuck && stuck->id == lender ? tell(scheduler, stuck) : NULL;
+    Suspect *all = inquire(&inquiry), *stuck = suspect_from(&inquiry, parent);
+    char *story = stuck && stuck->id == parent ? tell(scheduler, stuck) : NULL;
 
     free(all);
     return story;

@@ -7,6 +7,6 @@
 #include "core/scheduler.h"
 
 /* Returns NULL, or how that running job is stuck, for the caller to free. */
-char *deadlock_explain(Scheduler *scheduler, JobId lender);
+char *deadlock_explain(Scheduler *scheduler, JobId parent);
 
 IdSet deadlock_find_all(Scheduler *scheduler);

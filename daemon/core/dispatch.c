@@ -1,18 +1,18 @@
 #include "core/dispatch.h"
 
 #include "core/block.h"
-#include "core/lend.h"
+#include "core/fair_share.h"
+#include "core/nesting.h"
 #include "core/prefetch.h"
-#include "core/turns.h"
 #include "core/yield.h"
 
 /* One look at whose turn it is. */
 typedef struct Round {
     Scheduler *scheduler;
     Buffer turns;     /* an array of Turn */
-    bool with_parked; /* lanes */
-    bool stays_awake; /* next time, parked lanes have to get their turns even if nothing has changed */
-    bool has_parked;  /* a lane, which lets another come to the front */
+    bool with_parked; /* subqueues */
+    bool stays_awake; /* next time, parked subqueues have to get their turns even if nothing has changed */
+    bool has_parked;  /* a subqueue, which lets another come to the front */
 } Round;
 
 static bool has_free_place(const Scheduler *scheduler, const Pool *pool) {
@@ -20,44 +20,45 @@ static bool has_free_place(const Scheduler *scheduler, const Pool *pool) {
 }
 
 static void add_turn(Round *round, Turn turn) {
-    const Lane *lane = turn.job->lane;
+    const Subqueue *subqueue = turn.job->subqueue;
 
-    round->stays_awake |= (turn.admission || !lane_is_parked(lane)) && lane_has_needs(lane);
+    round->stays_awake |= (turn.admission || !subqueue_is_parked(subqueue)) && subqueue_has_needs(subqueue);
     buffer_add(&round->turns, &turn, sizeof turn);
 }
 
 /* A head keeps its claim while its pool is full of jobs that passed it. Otherwise the resource and the
  * worker might never be free at the same time. */
-static void add_front_of(Round *round, const LaneSet *set, bool has_place) {
+static void add_front_of(Round *round, const SubqueueSet *set, bool has_place) {
     const Scheduler *scheduler = round->scheduler;
     int looks = 0;
 
-    FOR_EACH_LANE(lane, set) {
-        bool competes = !lane_sits_out(scheduler, lane) && !job_is_banned(scheduler, lane->head);
-        if (competes && (has_place || lane->claimant == lane->head->id))
-            add_turn(round, (Turn){lane->head});
+    FOR_EACH_SUBQUEUE(subqueue, set) {
+        bool competes = !subqueue_sits_out(scheduler, subqueue) && !job_is_banned(scheduler, subqueue->head);
+        if (competes && (has_place || subqueue->claimant == subqueue->head->id))
+            add_turn(round, (Turn){subqueue->head});
         else
-            round->stays_awake |= lane_is_parked(lane);
-        looks += competes && !lane->payloads; /* a lane of payloads is never parked */
-        if (looks == scheduler->lanes_looked_at)
+            round->stays_awake |= subqueue_is_parked(subqueue);
+        looks += competes && !subqueue->payloads; /* a subqueue of payloads is never parked */
+        if (looks == scheduler->subqueues_looked_at)
             break;
     }
 }
 
-static void add_ready_turns(Round *round, Share *share) {
+static void add_ready_turns(Round *round, UserQueue *user_queue) {
     const Scheduler *scheduler = round->scheduler;
-    Admission *first = LIST_FIRST(&share->admissions, Admission, in_share);
-    bool is_open = !pool_block(scheduler, share->pool), has_place = has_free_place(scheduler, share->pool);
+    Admission *first = LIST_FIRST(&user_queue->admissions, Admission, in_user_queue);
+    bool is_open = !pool_block(scheduler, user_queue->pool),
+         has_place = has_free_place(scheduler, user_queue->pool);
 
     if (first)
         first->may_start = false;
-    if (first && has_place && !hold_is_in_force(scheduler, first->hold) &&
-        !lane_sits_out(scheduler, first->lane))
+    if (first && has_place && !gate_is_in_force(scheduler, first->gate) &&
+        !subqueue_sits_out(scheduler, first->subqueue))
         add_turn(round, (Turn){&first->stand_in, first});
     if (is_open)
-        add_front_of(round, &share->ready, has_place);
-    round->with_parked |= TAKE(share->parked_changed) || share->was_open != is_open;
-    share->was_open = is_open;
+        add_front_of(round, &user_queue->ready, has_place);
+    round->with_parked |= TAKE(user_queue->parked_changed) || user_queue->was_open != is_open;
+    user_queue->was_open = is_open;
 }
 
 static void add_parked_turns(Round *round) {
@@ -66,9 +67,9 @@ static void add_parked_turns(Round *round) {
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         resource->claimed = 0;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            if (share->was_open)
-                LIST_FOR_EACH(LaneSet, set, &share->parked, in_share)
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            if (user_queue->was_open)
+                LIST_FOR_EACH(SubqueueSet, set, &user_queue->parked, in_user_queue)
                     add_front_of(round, set, has_free_place(scheduler, pool));
 }
 
@@ -76,32 +77,32 @@ static void gather_turns(Round *round) {
     Scheduler *scheduler = round->scheduler;
 
     round->with_parked = scheduler->parked_are_awake;
-    round->stays_awake = scheduler->lenders.size > 0; /* a guest has to know who has claimed what */
+    round->stays_awake = scheduler->blocked_parents.size > 0; /* a child has to know who has claimed what */
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
         round->with_parked |= resource->taken != resource->taken_at_dispatch;
         resource->taken_at_dispatch = resource->taken;
     }
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         pool_yield_resources(scheduler, pool);
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            add_ready_turns(round, share);
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            add_ready_turns(round, user_queue);
     }
     round->with_parked |= round->stays_awake;
     if (round->with_parked)
         add_parked_turns(round);
 }
 
-/* What a payload needs depends on whether a handler is free, so its lane is always looked at. */
-static void park(Round *round, Lane *lane, const Resource *lacked) {
-    const Resource *former = lane->set->lacked;
+/* What a payload needs depends on whether a handler is free, so its subqueue is always looked at. */
+static void park(Round *round, Subqueue *subqueue, const Resource *lacked) {
+    const Resource *former = subqueue->set->lacked;
 
-    if (lane_lacks_for_good(round->scheduler, lane))
+    if (subqueue_lacks_for_good(round->scheduler, subqueue))
         lacked = NULL;
-    else if (former && lane_need(lane, former) > resource_supply(former, SUPPLY_UNCLAIMED))
+    else if (former && subqueue_need(subqueue, former) > resource_supply(former, SUPPLY_UNCLAIMED))
         lacked = former;
-    if (lane->payloads || (lane_is_parked(lane) && lacked == former))
+    if (subqueue->payloads || (subqueue_is_parked(subqueue) && lacked == former))
         return;
-    lane_park(lane, lacked);
+    subqueue_park(subqueue, lacked);
     round->has_parked = true;
 }
 
@@ -109,8 +110,8 @@ static void park(Round *round, Lane *lane, const Resource *lacked) {
 static bool take_turn(Round *round, const Turn *turn) {
     Scheduler *scheduler = round->scheduler;
     Job *job = turn->job;
-    Lane *lane = job->lane;
-    bool may_start = !lane_block(scheduler, lane, NULL).reason;
+    Subqueue *subqueue = job->subqueue;
+    bool may_start = !subqueue_block(scheduler, subqueue, NULL).reason;
 
     if (turn->admission) {
         turn->admission->may_start = may_start;
@@ -118,28 +119,29 @@ static bool take_turn(Round *round, const Turn *turn) {
         attempt_create(scheduler, job, NULL);
         return true;
     }
-    const Resource *lacked = lane_lacks(lane, SUPPLY_UNCLAIMED);
+    const Resource *lacked = subqueue_lacks(subqueue, SUPPLY_UNCLAIMED);
     if (lacked && !turn->admission) {
-        lane->claimant = job->id;
-        park(round, lane, lacked);
+        subqueue->claimant = job->id;
+        park(round, subqueue, lacked);
     }
-    round->stays_awake |= !lacked && lane_is_parked(lane);
+    round->stays_awake |= !lacked && subqueue_is_parked(subqueue);
     if (!lacked && !may_start && has_free_place(scheduler, job_pool(job)) && scheduler_is_at_cap(scheduler))
         scheduler->job_starved = true;
-    if (turn->admission || lane->claimant == job->id)
-        resources_claim(scheduler, lane);
+    if (turn->admission || subqueue->claimant == job->id)
+        resources_claim(scheduler, subqueue);
     return false;
 }
 
-/* The first claimant that needs nothing from any lender, so that guests can safely yield to it. */
+/* The first claimant that needs nothing from any blocked parent, so that children can safely yield to it. */
 static Job *find_senior(const Round *round) {
     const Scheduler *scheduler = round->scheduler;
 
-    if (scheduler->lenders.size > 0)
+    if (scheduler->blocked_parents.size > 0)
         FOR_EACH_IN_ARRAY(const Turn, turn, &round->turns) {
-            const Lane *lane = turn->job->lane;
-            if (!turn->admission && lane->claimant == turn->job->id &&
-                has_free_place(scheduler, lane->share->pool) && lenders_leave_enough(scheduler, lane))
+            const Subqueue *subqueue = turn->job->subqueue;
+            if (!turn->admission && subqueue->claimant == turn->job->id &&
+                has_free_place(scheduler, subqueue->user_queue->pool) &&
+                parents_leave_enough(scheduler, subqueue))
                 return turn->job;
         }
     return NULL;
@@ -149,7 +151,7 @@ static Job *find_senior(const Round *round) {
 static bool take_turns(Round *round) {
     Scheduler *scheduler = round->scheduler;
     Job *senior = find_senior(round);
-    bool senior_is_due = senior && !lane_lacks(senior->lane, SUPPLY_FREE);
+    bool senior_is_due = senior && !subqueue_lacks(senior->subqueue, SUPPLY_FREE);
 
     if (senior_is_due && pool_can_supply_worker(scheduler, job_pool(senior))) {
         attempt_create(scheduler, senior, NULL);
@@ -157,12 +159,12 @@ static bool take_turns(Round *round) {
     }
     round->stays_awake |= senior_is_due;
 
-    Lending lending = lend_dispatch(scheduler, senior);
-    if (lending == LENDING_STARTED)
+    ChildDispatch children = nesting_dispatch(scheduler, senior);
+    if (children == CHILDREN_STARTED)
         return true;
-    scheduler->guest_starved = lending == LENDING_STARVED ||
+    scheduler->child_starved = children == CHILDREN_STARVED ||
                                (senior_is_due && scheduler->worker_count >= scheduler->max_total_workers);
-    scheduler->job_starved = !scheduler->guest_starved && pools_fill_minimums(scheduler);
+    scheduler->job_starved = !scheduler->child_starved && pools_fill_minimums(scheduler);
     FOR_EACH_IN_ARRAY(const Turn, turn, &round->turns)
         if (take_turn(round, turn))
             return true;
@@ -184,8 +186,8 @@ static void start_jobs(Scheduler *scheduler) {
 
 void dispatch_unpark_all(Scheduler *scheduler) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            share_unpark_all(share);
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            user_queue_unpark_all(user_queue);
 }
 
 /* A handler can take minutes to load, so a job that is reserved for one goes to any that can take it sooner.

@@ -1,17 +1,17 @@
 /* From the queues onto workers.
  *
- * The heads of lanes take their turns in one order. One that lacks a resource claims what it needs, and those
- * behind it may use only what is left, so that a large request is not starved by small ones.
+ * The heads of subqueues take their turns in one order. One that lacks a resource claims what it needs, and
+ * those behind it may use only what is left, so that a large request is not starved by small ones.
  *
- * The cost does not depend on how much is blocked. A lane that lacks a resource is parked with the others
+ * The cost does not depend on how much is blocked. A subqueue that lacks a resource is parked with the others
  * that lack it, and only the first few of those get a turn, since the first has claimed all that there is.
- * When they all still lack something, they get no more turns until a resource or a parked lane changes, or
- * some other job asks for a resource. */
+ * When they all still lack something, they get no more turns until a resource or a parked subqueue changes,
+ * or some other job asks for a resource. */
 #pragma once
 
 #include "core/scheduler.h"
 
 void dispatch(Scheduler *scheduler);
 
-/* For when settings have changed what lanes need, or can ever get. */
+/* For when settings have changed what subqueues need, or can ever get. */
 void dispatch_unpark_all(Scheduler *scheduler);

@@ -29,14 +29,14 @@ struct Pool {
 
     Queue queue;
     List workers;
-    List idle, starting;     /* oldest first */
-    int64_t size;            /* workers that are starting or ready */
-    int64_t retiring;        /* among those */
-    int64_t running;         /* workers that have a job */
-    int64_t reserved;        /* among those, the ones that are still starting */
-    int64_t ahead;           /* further jobs that they have */
-    int64_t guests, lenders; /* among the running jobs; see core/lend.h */
-    Usec keep_surplus_until; /* a guest has just left, and another may come */
+    List idle, starting;               /* oldest first */
+    int64_t size;                      /* workers that are starting or ready */
+    int64_t retiring;                  /* among those */
+    int64_t running;                   /* workers that have a job */
+    int64_t reserved;                  /* among those, the ones that are still starting */
+    int64_t ahead;                     /* further jobs that they have */
+    int64_t children, blocked_parents; /* among the running jobs; see core/nesting.h */
+    Usec keep_surplus_until;           /* a child has just left, and another may come */
 
     bool failing; /* the last worker did not start */
     Usec backoff, grow_after;
@@ -63,9 +63,9 @@ static inline bool pool_is_in_use(const Pool *pool) {
     return pool->configured || pool->queue.size + pool->queue.waiting > 0 || pool->workers.size > 0;
 }
 
-/* Each of these is a job that waits and a guest that works in one place. */
+/* Each of these is a job that waits and a child that works in one place. */
 static inline int64_t pool_places_shared(const Pool *pool) {
-    return MIN(pool->guests, pool->lenders);
+    return MIN(pool->children, pool->blocked_parents);
 }
 
 /* The running jobs that count against max_workers. */
@@ -91,8 +91,8 @@ static inline bool pool_has_vacant_worker(const Pool *pool) {
 }
 
 /* Jobs may have been stored while the file gave their pool another kind. */
-static inline bool lane_suits_pool(const Lane *lane) {
-    return lane->payloads == lane->share->pool->limits.has_handler;
+static inline bool subqueue_suits_pool(const Subqueue *subqueue) {
+    return subqueue->payloads == subqueue->user_queue->pool->limits.has_handler;
 }
 
 /* Events. */

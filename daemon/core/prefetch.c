@@ -1,8 +1,8 @@
 #include "core/prefetch.h"
 
 #include "core/block.h"
+#include "core/fair_share.h"
 #include "core/suspect.h"
-#include "core/turns.h"
 
 /* When a handler has done a third of this much work, all are topped up to it. */
 static const Usec WORK_AHEAD = 2 * MSEC;
@@ -35,7 +35,7 @@ static int64_t window_of(const Pool *pool) {
 static bool takes_more(const Scheduler *scheduler, const Worker *worker) {
     const Attempt *at_work = worker_attempt(worker);
 
-    return at_work && at_work->stage == ATTEMPT_RUNNING && !at_work->host && !at_work->job->goes_alone &&
+    return at_work && at_work->stage == ATTEMPT_RUNNING && !at_work->parent && !at_work->job->no_prefetch &&
            !at_work->stores_start && !worker->retiring &&
            (worker->pool->limits.prefetch != PREFETCH_AUTO || scheduler->now - worker->since <= WORK_AHEAD);
 }
@@ -55,35 +55,35 @@ static int64_t room_on(const Scheduler *scheduler, const Worker *worker, int64_t
     return window - holds + (pool->limits.prefetch == PREFETCH_AUTO ? MIN(done, holds - 1) : 0);
 }
 
-/* A handler's jobs have no needs of their own, so each user has one lane of them. */
-static Lane *lane_in_turn(const Pool *pool) {
-    Lane *best = NULL;
+/* A handler's jobs have no needs of their own, so each user has one subqueue of them. */
+static Subqueue *subqueue_in_turn(const Pool *pool) {
+    Subqueue *best = NULL;
 
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-            if (lane->payloads && !lane->isolated && lane->jobs.size > 0 &&
-                (!best || standing_compare(lane_standing(lane), lane_standing(best)) < 0))
-                best = lane;
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+            if (subqueue->payloads && !subqueue->isolated && subqueue->jobs.size > 0 &&
+                (!best || fair_share_compare(subqueue_fair_share(subqueue), subqueue_fair_share(best)) < 0))
+                best = subqueue;
     return best;
 }
 
 /* Nothing is written ahead while some worker is wanted idle, or while a job may be waiting for another. */
 static bool may_write_ahead(const Scheduler *scheduler, const Pool *pool) {
     return pool->limits.has_handler && pool->queue.size + pool->reserved > 0 &&
-           !pool_block(scheduler, pool) && pool->lenders == 0 && pool->running <= pool_bounds(pool).max &&
-           !pool_gives_way(scheduler, pool);
+           !pool_block(scheduler, pool) && pool->blocked_parents == 0 &&
+           pool->running <= pool_bounds(pool).max && !pool_gives_way(scheduler, pool);
 }
 
 /* Round and round, each in proportion to its hand. */
 static void deal(Scheduler *scheduler, const Pool *pool, const Buffer *hands, int64_t largest) {
-    const Lane *lane = lane_in_turn(pool);
+    const Subqueue *subqueue = subqueue_in_turn(pool);
     int64_t rounds = MAX(largest / MAX(jobs_in(pool, WORK_IN_A_ROW), 1), 1);
 
-    for (int64_t round = 1; lane && round <= rounds; round++)
+    for (int64_t round = 1; subqueue && round <= rounds; round++)
         FOR_EACH_IN_ARRAY(Hand, hand, hands)
             for (; hand->dealt < hand->size * round / rounds && !hand->worker->retiring; hand->dealt++) {
-                Job *job = lane_first(lane);
-                if (!job || job->goes_alone || job_is_suspect(job) || job_is_banned(scheduler, job))
+                Job *job = subqueue_first(subqueue);
+                if (!job || job->no_prefetch || job_is_suspect(job) || job_is_banned(scheduler, job))
                     return;
                 attempt_create_on(scheduler, job, hand->worker);
             }

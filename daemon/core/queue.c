@@ -6,128 +6,132 @@ int job_compare_turns(const Job *a, const Job *b) {
     return a->priority != b->priority ? COMPARE(b->priority, a->priority) : COMPARE(a->id, b->id);
 }
 
-static int compare_in_lane(const TreeNode *a, const TreeNode *b) {
-    return job_compare_turns(OWNER(a, Job, in_lane), OWNER(b, Job, in_lane));
+static int compare_in_subqueue(const TreeNode *a, const TreeNode *b) {
+    return job_compare_turns(container_of(a, Job, in_subqueue), container_of(b, Job, in_subqueue));
 }
 
 static int compare_heads(const TreeNode *a, const TreeNode *b) {
-    return job_compare_turns(OWNER(a, Lane, by_head)->head, OWNER(b, Lane, by_head)->head);
+    return job_compare_turns(container_of(a, Subqueue, by_head)->head,
+                             container_of(b, Subqueue, by_head)->head);
 }
 
-static Share *pool_share(Pool *pool, User *user) {
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        if (share->user == user)
-            return share;
+static UserQueue *pool_user_queue(Pool *pool, User *user) {
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        if (user_queue->user == user)
+            return user_queue;
 
-    Share *share = NEW(Share);
-    *share = (Share){.pool = pool, .user = user, .ready.lanes.compare = compare_heads};
-    list_append(&pool->queue.shares, &share->in_queue);
-    return share;
+    UserQueue *user_queue = NEW(UserQueue);
+    *user_queue = (UserQueue){.pool = pool, .user = user, .ready.subqueues.compare = compare_heads};
+    list_append(&pool->queue.user_queues, &user_queue->in_queue);
+    return user_queue;
 }
 
-Lane *pool_lane(Pool *pool, User *user, Needs needs, bool payloads, bool isolated) {
-    Share *share = pool_share(pool, user);
+Subqueue *pool_subqueue(Pool *pool, User *user, Needs needs, bool payloads, bool isolated) {
+    UserQueue *user_queue = pool_user_queue(pool, user);
 
-    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-        if (lane->payloads == payloads && lane->isolated == isolated && needs_equal(&lane->needs, &needs)) {
+    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+        if (subqueue->payloads == payloads && subqueue->isolated == isolated &&
+            needs_equal(&subqueue->needs, &needs)) {
             needs_free(&needs);
-            lane->references++;
-            return lane;
+            subqueue->references++;
+            return subqueue;
         }
-    Lane *lane = NEW(Lane);
-    *lane = (Lane){.share = share,
-                   .needs = needs,
-                   .payloads = payloads,
-                   .isolated = isolated,
-                   .jobs.compare = compare_in_lane,
-                   .references = 1};
-    list_append(&share->lanes, &lane->in_share);
-    return lane;
+    Subqueue *subqueue = NEW(Subqueue);
+    *subqueue = (Subqueue){.user_queue = user_queue,
+                           .needs = needs,
+                           .payloads = payloads,
+                           .isolated = isolated,
+                           .jobs.compare = compare_in_subqueue,
+                           .references = 1};
+    list_append(&user_queue->subqueues, &subqueue->in_user_queue);
+    return subqueue;
 }
 
-void lane_unref(Lane **lane) {
-    Lane *unused = TAKE(*lane);
+void subqueue_unref(Subqueue **subqueue) {
+    Subqueue *unused = TAKE(*subqueue);
 
     if (!unused || --unused->references > 0)
         return;
-    list_remove(&unused->share->lanes, &unused->in_share);
+    list_remove(&unused->user_queue->subqueues, &unused->in_user_queue);
     needs_free(&unused->needs);
     free(unused);
 }
 
 void queue_free(Queue *queue) {
-    for (Share *share; (share = LIST_POP(&queue->shares, Share, in_queue));)
-        free(share);
+    for (UserQueue *user_queue; (user_queue = LIST_POP(&queue->user_queues, UserQueue, in_queue));)
+        free(user_queue);
 }
 
-/* `head` is NULL for a lane that has no job left. */
-static void move_lane(Lane *lane, Job *head, LaneSet *set) {
-    Share *share = lane->share;
-    LaneSet *old = lane->set;
+/* `head` is NULL for a subqueue that has no job left. */
+static void move_subqueue(Subqueue *subqueue, Job *head, SubqueueSet *set) {
+    UserQueue *user_queue = subqueue->user_queue;
+    SubqueueSet *old = subqueue->set;
 
-    share->parked_changed |= lane_is_parked(lane);
+    user_queue->parked_changed |= subqueue_is_parked(subqueue);
     if (old)
-        tree_remove(&old->lanes, &lane->by_head);
-    lane->head = head;
-    lane->set = head ? set : NULL;
+        tree_remove(&old->subqueues, &subqueue->by_head);
+    subqueue->head = head;
+    subqueue->set = head ? set : NULL;
     if (head)
-        tree_insert(&set->lanes, &lane->by_head);
-    if (old && old != &share->ready && old->lanes.size == 0) {
-        list_remove(&share->parked, &old->in_share);
+        tree_insert(&set->subqueues, &subqueue->by_head);
+    if (old && old != &user_queue->ready && old->subqueues.size == 0) {
+        list_remove(&user_queue->parked, &old->in_user_queue);
         free(old);
     }
 }
 
-void lane_park(Lane *lane, const Resource *lacked) {
-    Share *share = lane->share;
-    LaneSet *set = NULL;
+void subqueue_park(Subqueue *subqueue, const Resource *lacked) {
+    UserQueue *user_queue = subqueue->user_queue;
+    SubqueueSet *set = NULL;
 
-    LIST_FOR_EACH(LaneSet, other, &share->parked, in_share)
+    LIST_FOR_EACH(SubqueueSet, other, &user_queue->parked, in_user_queue)
         set = other->lacked == lacked ? other : set;
     if (!set) {
-        set = NEW(LaneSet);
-        *set = (LaneSet){.lacked = lacked, .lanes.compare = compare_heads};
-        list_append(&share->parked, &set->in_share);
+        set = NEW(SubqueueSet);
+        *set = (SubqueueSet){.lacked = lacked, .subqueues.compare = compare_heads};
+        list_append(&user_queue->parked, &set->in_user_queue);
     }
-    move_lane(lane, lane->head, set);
+    move_subqueue(subqueue, subqueue->head, set);
 }
 
-void share_unpark_all(Share *share) {
-    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-        if (lane_is_parked(lane))
-            move_lane(lane, lane->head, &share->ready);
+void user_queue_unpark_all(UserQueue *user_queue) {
+    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+        if (subqueue_is_parked(subqueue))
+            move_subqueue(subqueue, subqueue->head, &user_queue->ready);
 }
 
-Lane *lane_set_next(const LaneSet *set, const Lane *after) {
-    return OWNER_OR_NULL(after ? tree_after(&set->lanes, &after->by_head) : tree_first(&set->lanes), Lane,
-                         by_head);
+Subqueue *subqueue_set_next(const SubqueueSet *set, const Subqueue *after) {
+    return container_of_or_null(after ? tree_after(&set->subqueues, &after->by_head)
+                                      : tree_first(&set->subqueues),
+                                Subqueue, by_head);
 }
 
 void queue_add(Job *job) {
-    Lane *lane = job->lane;
+    Subqueue *subqueue = job->subqueue;
 
     job->state = JOB_QUEUED;
-    tree_insert(&lane->jobs, &job->in_lane);
-    if (!lane->head || job_compare_turns(job, lane->head) < 0)
-        move_lane(lane, job, lane->set ? lane->set : &lane->share->ready);
-    lane->share->queued++;
+    tree_insert(&subqueue->jobs, &job->in_subqueue);
+    if (!subqueue->head || job_compare_turns(job, subqueue->head) < 0)
+        move_subqueue(subqueue, job, subqueue->set ? subqueue->set : &subqueue->user_queue->ready);
+    subqueue->user_queue->queued++;
     job_pool(job)->queue.size++;
-    job_pool(job)->queue.isolated += lane->isolated;
+    job_pool(job)->queue.isolated += subqueue->isolated;
 }
 
 void queue_remove(Job *job) {
-    Lane *lane = job->lane;
+    Subqueue *subqueue = job->subqueue;
 
-    tree_remove(&lane->jobs, &job->in_lane);
-    if (job == lane->head)
-        move_lane(lane, OWNER_OR_NULL(tree_first(&lane->jobs), Job, in_lane), lane->set);
-    lane->share->queued--;
+    tree_remove(&subqueue->jobs, &job->in_subqueue);
+    if (job == subqueue->head)
+        move_subqueue(subqueue, container_of_or_null(tree_first(&subqueue->jobs), Job, in_subqueue),
+                      subqueue->set);
+    subqueue->user_queue->queued--;
     job_pool(job)->queue.size--;
-    job_pool(job)->queue.isolated -= lane->isolated;
+    job_pool(job)->queue.isolated -= subqueue->isolated;
 }
 
-Job *lane_after(const Job *job) {
-    return OWNER_OR_NULL(tree_after(&job->lane->jobs, &job->in_lane), Job, in_lane);
+Job *subqueue_after(const Job *job) {
+    return container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue), Job, in_subqueue);
 }
 
 /* Only the first of each priority can be it, and only so many priorities are looked at. */
@@ -135,25 +139,27 @@ Usec queue_oldest(const Queue *queue) {
     const int priorities_max = 100;
     Usec oldest = NEVER;
 
-    LIST_FOR_EACH(Share, share, &queue->shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
-            const Job *job = lane_first(lane);
+    LIST_FOR_EACH(UserQueue, user_queue, &queue->user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
+            const Job *job = subqueue_first(subqueue);
             for (int looks = 0; job && looks < priorities_max; looks++) {
                 oldest = MIN(oldest, job->queued_at);
-                job = lane_after(&(Job){.id = INT64_MAX, .lane = lane, .priority = job->priority});
+                job =
+                    subqueue_after(&(Job){.id = INT64_MAX, .subqueue = subqueue, .priority = job->priority});
             }
         }
     return oldest;
 }
 
-Job *share_least_wanted(const Share *share) {
+Job *user_queue_least_wanted(const UserQueue *user_queue) {
     Job *least = NULL;
 
-    LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
-        const Job *last = OWNER_OR_NULL(tree_last(&lane->jobs), Job, in_lane);
+    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
+        const Job *last = container_of_or_null(tree_last(&subqueue->jobs), Job, in_subqueue);
         if (!last)
             continue;
-        Job *job = OWNER(tree_from(&lane->jobs, &(Job){.priority = last->priority}.in_lane), Job, in_lane);
+        Job *job = container_of(tree_from(&subqueue->jobs, &(Job){.priority = last->priority}.in_subqueue),
+                                Job, in_subqueue);
         if (!least || job->priority < least->priority ||
             (job->priority == least->priority && job->id < least->id))
             least = job;

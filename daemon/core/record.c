@@ -63,10 +63,10 @@ void outcome_free(Outcome *outcome) {
         buffer_free(&outcome->output[stream].bytes);
 }
 
-void outcome_impose(Outcome *outcome, Verdict verdict) {
+void outcome_impose(Outcome *outcome, StopReason stop_reason) {
     free(outcome->reason);
-    outcome->state = verdict_state(verdict);
-    outcome->reason = xstrdup(verdict_reason(verdict));
+    outcome->state = stop_reason_state(stop_reason);
+    outcome->reason = xstrdup(stop_reason_text(stop_reason));
 }
 
 size_t job_record_size(const JobRecord *record) {

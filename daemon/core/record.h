@@ -110,7 +110,7 @@ static inline bool outcome_is_undecided(const Outcome *outcome) {
 
 Outcome outcome_copy(const Outcome *outcome);
 void outcome_free(Outcome *outcome);
-void outcome_impose(Outcome *outcome, Verdict verdict);
+void outcome_impose(Outcome *outcome, StopReason stop_reason);
 
 /* An attempt after which a job was tried again. */
 typedef struct PastAttempt {

@@ -63,21 +63,22 @@ void needs_free(Needs *needs) {
     free(TAKE(*needs).items);
 }
 
-int64_t lane_need(const Lane *lane, const Resource *resource) {
-    int64_t own = needs_of(&lane->needs, resource), pools = needs_of(&lane->share->pool->needs, resource);
+int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource) {
+    int64_t own = needs_of(&subqueue->needs, resource),
+            pools = needs_of(&subqueue->user_queue->pool->needs, resource);
 
-    return lane->payloads && pool_has_vacant_worker(lane->share->pool) ? 0 : MAX(own, pools);
+    return subqueue->payloads && pool_has_vacant_worker(subqueue->user_queue->pool) ? 0 : MAX(own, pools);
 }
 
-Need lane_next_need(const Lane *lane, size_t *at) {
-    const Needs *own = &lane->needs, *pools = &lane->share->pool->needs;
+Need subqueue_next_need(const Subqueue *subqueue, size_t *at) {
+    const Needs *own = &subqueue->needs, *pools = &subqueue->user_queue->pool->needs;
 
     while (*at < own->count + pools->count) {
         size_t index = (*at)++;
         Resource *resource =
             (index < own->count ? own->items[index] : pools->items[index - own->count]).resource;
         bool was_given = index >= own->count && needs_of(own, resource) > 0;
-        int64_t count = was_given ? 0 : lane_need(lane, resource);
+        int64_t count = was_given ? 0 : subqueue_need(subqueue, resource);
         if (count > 0)
             return (Need){resource, count};
     }
@@ -90,8 +91,8 @@ int64_t resource_supply(const Resource *resource, Supply supply) {
                0);
 }
 
-Resource *lane_lacks(const Lane *lane, Supply supply) {
-    FOR_EACH_NEED(need, lane)
+Resource *subqueue_lacks(const Subqueue *subqueue, Supply supply) {
+    FOR_EACH_NEED(need, subqueue)
         if (need.count > resource_supply(need.resource, supply))
             return need.resource;
     return NULL;
@@ -106,17 +107,17 @@ int64_t resource_kept(const Scheduler *scheduler, const Resource *resource) {
     return kept;
 }
 
-Resource *lane_lacks_for_good(const Scheduler *scheduler, const Lane *lane) {
-    FOR_EACH_NEED(need, lane)
+Resource *subqueue_lacks_for_good(const Scheduler *scheduler, const Subqueue *subqueue) {
+    FOR_EACH_NEED(need, subqueue)
         if (need.count > need.resource->size - resource_kept(scheduler, need.resource))
             return need.resource;
     return NULL;
 }
 
-void resources_claim(Scheduler *scheduler, const Lane *lane) {
-    if (lane_lacks_for_good(scheduler, lane))
+void resources_claim(Scheduler *scheduler, const Subqueue *subqueue) {
+    if (subqueue_lacks_for_good(scheduler, subqueue))
         return;
-    FOR_EACH_NEED(need, lane)
+    FOR_EACH_NEED(need, subqueue)
         need.resource->claimed += need.count;
 }
 
@@ -130,13 +131,14 @@ static void note_grant(Scheduler *scheduler, const Pool *pool, const Grant *gran
             other->yields_to = NULL;
 }
 
-void grants_take(Scheduler *scheduler, const Pool *pool, const Lane *lane, List *grants) {
+void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueue, List *grants) {
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t count = lane ? lane_need(lane, resource) : needs_of(&pool->needs, resource);
+        int64_t count = subqueue ? subqueue_need(subqueue, resource) : needs_of(&pool->needs, resource);
         if (count == 0)
             continue;
         Grant *grant = NEW(Grant);
-        *grant = (Grant){.user = lane ? lane->share->user : NULL, .resource = resource, .count = count};
+        *grant = (Grant){
+            .user = subqueue ? subqueue->user_queue->user : NULL, .resource = resource, .count = count};
         note_grant(scheduler, pool, grant);
         list_append(grants, &grant->node);
         resource->taken += count;

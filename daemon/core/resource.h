@@ -4,7 +4,7 @@
 #include "base/list.h"
 #include "core/settings.h"
 
-typedef struct Lane Lane;
+typedef struct Subqueue Subqueue;
 typedef struct Pool Pool;
 typedef struct Scheduler Scheduler;
 typedef struct User User;
@@ -51,20 +51,20 @@ bool needs_equal(const Needs *a, const Needs *b);
 bool needs_are_free(const Needs *needs);
 void needs_free(Needs *needs);
 
-/* What a job in this lane takes: its own need or its pool's, whichever is more. A payload takes
+/* What a job in this subqueue takes: its own need or its pool's, whichever is more. A payload takes
  * nothing, unless a handler has to be started for it. */
-int64_t lane_need(const Lane *lane, const Resource *resource);
+int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource);
 
-/* Each resource that a job in this lane takes some of, once. `at` starts at 0, and all zeros follows the
+/* Each resource that a job in this subqueue takes some of, once. `at` starts at 0, and all zeros follows the
  * last. */
-Need lane_next_need(const Lane *lane, size_t *at);
+Need subqueue_next_need(const Subqueue *subqueue, size_t *at);
 
-#define FOR_EACH_NEED(need, lane)                                                                            \
+#define FOR_EACH_NEED(need, subqueue)                                                                        \
     for (size_t need##_at = 0, need##_once = 1; need##_once; need##_once = 0)                                \
-        for (Need need; (need = lane_next_need(lane, &need##_at)).resource;)
+        for (Need need; (need = subqueue_next_need(subqueue, &need##_at)).resource;)
 
-static inline bool lane_has_needs(const Lane *lane) {
-    return lane_next_need(lane, &(size_t){0}).resource;
+static inline bool subqueue_has_needs(const Subqueue *subqueue) {
+    return subqueue_next_need(subqueue, &(size_t){0}).resource;
 }
 
 typedef enum Supply {
@@ -75,13 +75,13 @@ typedef enum Supply {
 
 int64_t resource_supply(const Resource *resource, Supply supply);
 
-/* The first resource of which that supply is too small for a job in this lane, or NULL. */
-Resource *lane_lacks(const Lane *lane, Supply supply);
+/* The first resource of which that supply is too small for a job in this subqueue, or NULL. */
+Resource *subqueue_lacks(const Subqueue *subqueue, Supply supply);
 
 /* The slots that handlers within min_workers never give up, and the first resource of which too few are left.
  */
 int64_t resource_kept(const Scheduler *scheduler, const Resource *resource);
-Resource *lane_lacks_for_good(const Scheduler *scheduler, const Lane *lane);
+Resource *subqueue_lacks_for_good(const Scheduler *scheduler, const Subqueue *subqueue);
 
 /* Appends NAME=VALUE for each resource that has a variable. `grants` may be NULL. */
 void resources_add_variables(const Scheduler *scheduler, const List *grants, Buffer *words);
@@ -89,8 +89,8 @@ void resources_add_variables(const Scheduler *scheduler, const List *grants, Buf
 /* For the rest of the core. */
 void resources_configure(Scheduler *scheduler, const Settings *settings);
 void resources_free(Scheduler *scheduler);
-void resources_claim(Scheduler *scheduler, const Lane *lane);
-void grants_take(Scheduler *scheduler, const Pool *pool, const Lane *lane,
-                 List *grants); /* no lane: for a handler */
+void resources_claim(Scheduler *scheduler, const Subqueue *subqueue);
+void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueue,
+                 List *grants); /* no subqueue: for a handler */
 void grants_return(List *grants);
 int64_t grants_count(const List *grants, const Resource *resource);

@@ -6,14 +6,14 @@
 #include "core/renewal.h"
 
 enum {
-    LANES_LOOKED_AT = 8
+    SUBQUEUES_LOOKED_AT = 8
 };
 
 /* So that a million jobs which become due together hold nothing else up. */
 static const int64_t STEPS_AT_ONCE = 4096;
 
 static int compare_ids(const TreeNode *a, const TreeNode *b) {
-    return COMPARE(OWNER(a, Job, by_id)->id, OWNER(b, Job, by_id)->id);
+    return COMPARE(container_of(a, Job, by_id)->id, container_of(b, Job, by_id)->id);
 }
 
 void scheduler_init(Scheduler *scheduler) {
@@ -22,22 +22,22 @@ void scheduler_init(Scheduler *scheduler) {
         .deadlines.compare = worker_compare_deadlines,
         .waits.compare = wait_compare,
         .edges.compare = edge_compare,
-        .due_holds.compare = hold_compare,
+        .due_gates.compare = gate_compare,
         .batches.compare = live_batch_compare,
-        .lanes_looked_at = LANES_LOOKED_AT,
+        .subqueues_looked_at = SUBQUEUES_LOOKED_AT,
         .stop_deadline = NEVER,
     };
 }
 
 void scheduler_free(Scheduler *scheduler) {
     for (Job *job; (job = scheduler_job_from(scheduler, 1)); free(job)) {
-        if (job->state == JOB_WAITING)
-            hold_remove(scheduler, job);
+        if (job->state == JOB_GATED)
+            gate_remove(scheduler, job);
         else if (job->state == JOB_QUEUED)
             queue_remove(job);
         tree_remove(&scheduler->jobs, &job->by_id);
         live_batch_remove(scheduler, job);
-        lane_unref(&job->lane);
+        subqueue_unref(&job->subqueue);
     }
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         scheduler_drop_pool(scheduler, pool);
@@ -72,13 +72,14 @@ void scheduler_drop_pool(Scheduler *scheduler, Pool *pool) {
     free(pool);
 }
 
-Lane *scheduler_lane(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs, bool payloads) {
-    return pool_lane(scheduler_restore_pool(scheduler, pool), scheduler_user(scheduler, user),
-                     needs_from_words(scheduler, needs), payloads, false);
+Subqueue *scheduler_subqueue(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs,
+                             bool payloads) {
+    return pool_subqueue(scheduler_restore_pool(scheduler, pool), scheduler_user(scheduler, user),
+                         needs_from_words(scheduler, needs), payloads, false);
 }
 
 Job *scheduler_job_from(const Scheduler *scheduler, JobId id) {
-    return OWNER_OR_NULL(tree_from(&scheduler->jobs, &(Job){.id = id}.by_id), Job, by_id);
+    return container_of_or_null(tree_from(&scheduler->jobs, &(Job){.id = id}.by_id), Job, by_id);
 }
 
 Job *scheduler_find_job(const Scheduler *scheduler, JobId id) {
@@ -106,30 +107,30 @@ void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool s
         counters->submitted--;
     tree_remove(&scheduler->jobs, &job->by_id);
     waits_pass(scheduler, job->id);
-    holds_pass(scheduler, job->id, state);
+    gates_pass(scheduler, job->id, state);
     live_batch_remove(scheduler, job);
-    lane_unref(&job->lane);
+    subqueue_unref(&job->subqueue);
     free(job);
 }
 
-void scheduler_end_unstarted(Scheduler *scheduler, Job *job, Verdict verdict, JobId cause) {
-    if (job->state == JOB_WAITING)
-        hold_remove(scheduler, job);
+void scheduler_end_unstarted(Scheduler *scheduler, Job *job, StopReason stop_reason, JobId cause) {
+    if (job->state == JOB_GATED)
+        gate_remove(scheduler, job);
     else
         queue_remove(job);
-    scheduler_emit(scheduler, (Action){ACTION_END_JOB, .job = job->id, .verdict = verdict, .cause = cause,
-                                       .pool = job_pool(job)});
-    scheduler_forget_job(scheduler, job, verdict_state(verdict), verdict != VERDICT_NOT_STORED);
+    scheduler_emit(scheduler, (Action){ACTION_END_JOB, .job = job->id, .stop_reason = stop_reason,
+                                       .cause = cause, .pool = job_pool(job)});
+    scheduler_forget_job(scheduler, job, stop_reason_state(stop_reason), stop_reason != STOP_NOT_STORED);
 }
 
-bool scheduler_cancel(Scheduler *scheduler, Job *job, Verdict verdict) {
+bool scheduler_cancel(Scheduler *scheduler, Job *job, StopReason stop_reason) {
     if (job->state == JOB_RUNNING && job->attempt->stage != ATTEMPT_RESERVED) {
-        attempt_stop(scheduler, job->attempt, verdict);
+        attempt_stop(scheduler, job->attempt, stop_reason);
         return false;
     }
     if (job->state == JOB_RUNNING)
         scheduler_attempt_returned(scheduler, job->attempt);
-    scheduler_end_unstarted(scheduler, job, verdict, 0);
+    scheduler_end_unstarted(scheduler, job, stop_reason, 0);
     return true;
 }
 
@@ -169,7 +170,7 @@ static Usec enforce_stop_deadline(Scheduler *scheduler) {
         return scheduler->stop_deadline;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         FOR_EACH_ATTEMPT(attempt, pool)
-            attempt_stop(scheduler, attempt, VERDICT_SHUTDOWN);
+            attempt_stop(scheduler, attempt, STOP_SHUTDOWN);
     return NEVER;
 }
 
@@ -179,7 +180,7 @@ Usec scheduler_tick(Scheduler *scheduler) {
     next = MIN(next, due);
     due = halts_advance(scheduler);
     next = MIN(next, due);
-    due = holds_release(scheduler);
+    due = gates_release(scheduler);
     next = MIN(next, due);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         due = admissions_review(scheduler, pool);
@@ -192,7 +193,7 @@ Usec scheduler_tick(Scheduler *scheduler) {
     dispatch(scheduler);
     if (admissions_serve(scheduler))
         return next;
-    bool pressing = scheduler->guest_starved || scheduler_is_over_cap(scheduler);
+    bool pressing = scheduler->child_starved || scheduler_is_over_cap(scheduler);
     if (pressing || scheduler->job_starved)
         pools_make_room(scheduler, pressing);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {

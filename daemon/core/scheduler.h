@@ -8,7 +8,7 @@
 #include "core/admission.h"
 #include "core/attempt.h"
 #include "core/batch.h"
-#include "core/hold.h"
+#include "core/gate.h"
 #include "core/record.h"
 
 typedef enum ActionKind {
@@ -16,7 +16,7 @@ typedef enum ActionKind {
     ACTION_STOP_WORKER,  /* answered by scheduler_worker_gone() */
     ACTION_START_JOB,    /* answered by scheduler_attempt_launched() and scheduler_attempt_ended() */
     ACTION_CHECK_JOB,    /* answered at once by scheduler_attempt_was_active() */
-    ACTION_DOOM_JOB,     /* it is not to be tried again, even if the daemon crashes before it ends */
+    ACTION_RECORD_STOP,  /* it is not to be tried again, even if the daemon crashes before it ends */
     ACTION_HALT_BATCH,   /* the same for its `jobs`, and it takes no more; the action holds a reference */
     ACTION_SIGNAL_WORKER,
     ACTION_WRITE_OFF_WORKER,
@@ -37,7 +37,7 @@ typedef struct Action {
         Admission *admission;
     };
     int signal;
-    Verdict verdict;
+    StopReason stop_reason;
     JobId cause;      /* why it is skipped */
     const Pool *pool; /* of a job that never started */
 } Action;
@@ -51,7 +51,7 @@ typedef struct Ban {
 struct Scheduler {
     Usec now;
     List pools, resources, users;
-    List lenders; /* attempts, in the order in which they began to wait */
+    List blocked_parents; /* attempts, in the order in which they began to wait */
     Tree jobs, deadlines, waits;
     List bans;
     Tree batches; /* see core/batch.h */
@@ -62,18 +62,18 @@ struct Scheduler {
     int64_t steps;
     Usec steps_at;
 
-    /* See core/hold.h. */
-    List holds;
-    Tree edges, due_holds;
-    int64_t holds_made;
+    /* See core/gate.h. */
+    List gates;
+    Tree edges, due_gates;
+    int64_t gates_made;
 
     JobId last_id;
     int64_t starts;
     int64_t max_total_workers;
     int64_t worker_count, workers_leaving, workers_leaked, workers_started;
-    int lanes_looked_at;             /* at the front of each set; see core/dispatch.h */
+    int subqueues_looked_at;         /* at the front of each set; see core/dispatch.h */
     bool parked_are_awake;           /* they get turns at the next dispatch, even if nothing has changed */
-    bool job_starved, guest_starved; /* at the last dispatch, one lacked only a worker */
+    bool job_starved, child_starved; /* at the last dispatch, one lacked only a worker */
     Usec stop_timeout, stop_deadline;
     bool disk_is_full; /* so no job starts, as its output would be lost */
     bool stopping;
@@ -106,14 +106,15 @@ Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId fr
 Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name);
 
 /* Returns a reference. `needs` are words. */
-Lane *scheduler_lane(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs, bool payloads);
+Subqueue *scheduler_subqueue(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs,
+                             bool payloads);
 
-static inline Lane *batch_lane(Scheduler *scheduler, const Batch *batch) {
-    return scheduler_lane(scheduler, batch->pool, batch->owner.uid, &batch->needs, batch->payloads);
+static inline Subqueue *batch_subqueue(Scheduler *scheduler, const Batch *batch) {
+    return scheduler_subqueue(scheduler, batch->pool, batch->owner.uid, &batch->needs, batch->payloads);
 }
 
 /* Returns whether the job has ended by this, and is freed. If not, it is being stopped. */
-bool scheduler_cancel(Scheduler *scheduler, Job *job, Verdict verdict);
+bool scheduler_cancel(Scheduler *scheduler, Job *job, StopReason stop_reason);
 
 /* The job must not have started. */
 void scheduler_set_priority(Job *job, int32_t priority);
@@ -132,5 +133,5 @@ void scheduler_drop_pool(Scheduler *scheduler, Pool *pool); /* which has never h
 bool scheduler_take_step(Scheduler *scheduler);
 
 bool job_is_banned(const Scheduler *scheduler, const Job *job);
-void scheduler_end_unstarted(Scheduler *scheduler, Job *job, Verdict verdict, JobId cause);
+void scheduler_end_unstarted(Scheduler *scheduler, Job *job, StopReason stop_reason, JobId cause);
 void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool stored);

@@ -1,7 +1,7 @@
 #include "core/state.h"
 
 static const char *const state_names[JOB_STATE_COUNT] = {
-    [JOB_WAITING] = "waiting",         [JOB_QUEUED] = "queued",   [JOB_RUNNING] = "running",
+    [JOB_GATED] = "waiting",           [JOB_QUEUED] = "queued",   [JOB_RUNNING] = "running",
     [JOB_SUCCEEDED] = "succeeded",     [JOB_FAILED] = "failed",   [JOB_TIMED_OUT] = "timed_out",
     [JOB_CANCELLED] = "cancelled",     [JOB_DROPPED] = "dropped", [JOB_SKIPPED] = "skipped",
     [JOB_INTERRUPTED] = "interrupted",
@@ -10,24 +10,24 @@ static const char *const state_names[JOB_STATE_COUNT] = {
 static const struct {
     JobState state;
     const char *reason;
-} verdicts[] = {
-    [VERDICT_CANCELLED] = {JOB_CANCELLED, "cancelled on request"},
-    [VERDICT_CANCELLED_BY_ADMIN] = {JOB_CANCELLED, "cancelled by an administrator"},
-    [VERDICT_CALLER_GONE] = {JOB_CANCELLED, "its caller went away"},
-    [VERDICT_CALLER_CUT_OFF] = {JOB_CANCELLED, "the daemon stopped, and its caller with it"},
-    [VERDICT_SHUTDOWN] = {JOB_INTERRUPTED, "the daemon was stopped before the job had finished"},
-    [VERDICT_CRASH] = {JOB_INTERRUPTED, "the daemon or the machine went down while the job ran"},
-    [VERDICT_NOT_STORED] = {JOB_CANCELLED, "it could not be stored"},
-    [VERDICT_DROPPED] = {JOB_DROPPED, "the queue was full, and a newer job took its place"},
-    [VERDICT_TIMEOUT] = {JOB_TIMED_OUT, "it ran for longer than its timeout"},
-    [VERDICT_STALLED] = {JOB_TIMED_OUT, "it used no CPU time and printed nothing for stall_timeout"},
-    [VERDICT_WORKER_LOST] = {JOB_FAILED, "its worker's thread exited unexpectedly"},
-    [VERDICT_HANDLER_LOST] = {JOB_FAILED, "its handler stopped answering, and did not die even of SIGKILL"},
-    [VERDICT_SKIPPED] = {JOB_SKIPPED, "a job that it waited for did not succeed"},
-    [VERDICT_WITHDRAWN] = {JOB_DROPPED, "its submitter took it back, to run it elsewhere"},
-    [VERDICT_HALTED] = {JOB_CANCELLED, "its map halted at a failure"},
-    [VERDICT_CAUSES_CRASHES] = {JOB_INTERRUPTED,
-                                "the daemon or the machine went down again and again while a handler had it"},
+} stop_reasons[] = {
+    [STOP_CANCELLED] = {JOB_CANCELLED, "cancelled on request"},
+    [STOP_CANCELLED_BY_ADMIN] = {JOB_CANCELLED, "cancelled by an administrator"},
+    [STOP_CALLER_GONE] = {JOB_CANCELLED, "its caller went away"},
+    [STOP_CALLER_CUT_OFF] = {JOB_CANCELLED, "the daemon stopped, and its caller with it"},
+    [STOP_SHUTDOWN] = {JOB_INTERRUPTED, "the daemon was stopped before the job had finished"},
+    [STOP_CRASH] = {JOB_INTERRUPTED, "the daemon or the machine went down while the job ran"},
+    [STOP_NOT_STORED] = {JOB_CANCELLED, "it could not be stored"},
+    [STOP_DROPPED] = {JOB_DROPPED, "the queue was full, and a newer job took its place"},
+    [STOP_TIMEOUT] = {JOB_TIMED_OUT, "it ran for longer than its timeout"},
+    [STOP_STALLED] = {JOB_TIMED_OUT, "it used no CPU time and printed nothing for stall_timeout"},
+    [STOP_WORKER_LOST] = {JOB_FAILED, "its worker's thread exited unexpectedly"},
+    [STOP_HANDLER_LOST] = {JOB_FAILED, "its handler stopped answering, and did not die even of SIGKILL"},
+    [STOP_SKIPPED] = {JOB_SKIPPED, "a job that it waited for did not succeed"},
+    [STOP_WITHDRAWN] = {JOB_DROPPED, "its submitter took it back, to run it elsewhere"},
+    [STOP_HALTED] = {JOB_CANCELLED, "its map halted at a failure"},
+    [STOP_CAUSES_CRASHES] = {JOB_INTERRUPTED,
+                             "the daemon or the machine went down again and again while a handler had it"},
 };
 
 const char *job_state_name(JobState state) {
@@ -41,10 +41,10 @@ StateSet state_set_named(const char *name) {
     return streq(name, "unsuccessful") ? STATES_UNSUCCESSFUL : 0;
 }
 
-JobState verdict_state(Verdict verdict) {
-    return verdicts[verdict].state;
+JobState stop_reason_state(StopReason stop_reason) {
+    return stop_reasons[stop_reason].state;
 }
 
-const char *verdict_reason(Verdict verdict) {
-    return verdicts[verdict].reason;
+const char *stop_reason_text(StopReason stop_reason) {
+    return stop_reasons[stop_reason].reason;
 }

@@ -7,7 +7,7 @@ typedef int64_t JobId;
 
 /* The store holds these numbers: add to the end, and never renumber. */
 typedef enum JobState {
-    JOB_WAITING,
+    JOB_GATED,
     JOB_QUEUED,
     JOB_RUNNING,
     JOB_SUCCEEDED,
@@ -24,10 +24,10 @@ typedef uint32_t StateSet;
 
 #define STATE_BIT(state) ((StateSet)1 << (state))
 #define STATES_ALL (STATE_BIT(JOB_STATE_COUNT) - 1)
-#define STATES_UNFINISHED (STATE_BIT(JOB_WAITING) | STATE_BIT(JOB_QUEUED) | STATE_BIT(JOB_RUNNING))
+#define STATES_UNFINISHED (STATE_BIT(JOB_GATED) | STATE_BIT(JOB_QUEUED) | STATE_BIT(JOB_RUNNING))
 #define STATES_UNSUCCESSFUL (STATES_ALL & ~STATES_UNFINISHED & ~STATE_BIT(JOB_SUCCEEDED))
 
-#define STATES_UNSTARTED (STATE_BIT(JOB_WAITING) | STATE_BIT(JOB_QUEUED))
+#define STATES_UNSTARTED (STATE_BIT(JOB_GATED) | STATE_BIT(JOB_QUEUED))
 #define STATES_RETRIED (STATE_BIT(JOB_FAILED) | STATE_BIT(JOB_TIMED_OUT) | STATE_BIT(JOB_INTERRUPTED))
 
 static inline bool state_in(JobState state, StateSet set) {
@@ -40,25 +40,25 @@ const char *job_state_name(JobState state);
 StateSet state_set_named(const char *name);
 
 /* Why wpd ended a job that had not ended by itself. */
-typedef enum Verdict {
-    VERDICT_NONE,
-    VERDICT_CANCELLED,
-    VERDICT_CANCELLED_BY_ADMIN,
-    VERDICT_CALLER_GONE,
-    VERDICT_CALLER_CUT_OFF,
-    VERDICT_SHUTDOWN,
-    VERDICT_CRASH,
-    VERDICT_NOT_STORED,
-    VERDICT_DROPPED,
-    VERDICT_TIMEOUT,
-    VERDICT_STALLED,
-    VERDICT_WORKER_LOST,
-    VERDICT_HANDLER_LOST,
-    VERDICT_SKIPPED,
-    VERDICT_WITHDRAWN,
-    VERDICT_HALTED,
-    VERDICT_CAUSES_CRASHES,
-} Verdict;
+typedef enum StopReason {
+    STOP_NONE,
+    STOP_CANCELLED,
+    STOP_CANCELLED_BY_ADMIN,
+    STOP_CALLER_GONE,
+    STOP_CALLER_CUT_OFF,
+    STOP_SHUTDOWN,
+    STOP_CRASH,
+    STOP_NOT_STORED,
+    STOP_DROPPED,
+    STOP_TIMEOUT,
+    STOP_STALLED,
+    STOP_WORKER_LOST,
+    STOP_HANDLER_LOST,
+    STOP_SKIPPED,
+    STOP_WITHDRAWN,
+    STOP_HALTED,
+    STOP_CAUSES_CRASHES,
+} StopReason;
 
-JobState verdict_state(Verdict verdict);
-const char *verdict_reason(Verdict verdict);
+JobState stop_reason_state(StopReason stop_reason);
+const char *stop_reason_text(StopReason stop_reason);

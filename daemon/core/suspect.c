@@ -11,20 +11,21 @@ void scheduler_suspect_next_payloads(Scheduler *scheduler) {
 }
 
 void admission_note_crashes(Admission *admission, int crashes) {
-    Lane *usual = admission->lane;
+    Subqueue *usual = admission->subqueue;
 
     admission->was_in_crash = crashes > 0;
     if (crashes < CRASHES_TO_ISOLATE)
         return;
-    admission->lane = pool_lane(usual->share->pool, usual->share->user, (Needs){0}, true, true);
-    lane_unref(&usual);
+    admission->subqueue =
+        pool_subqueue(usual->user_queue->pool, usual->user_queue->user, (Needs){0}, true, true);
+    subqueue_unref(&usual);
 }
 
 bool job_is_suspect(const Job *job) {
     const Pool *pool = job_pool(job);
 
     return job->was_in_crash ||
-           (pool->suspects_left > 0 && job->id <= pool->last_suspect && job->lane->payloads);
+           (pool->suspects_left > 0 && job->id <= pool->last_suspect && job->subqueue->payloads);
 }
 
 bool suspect_take(const Job *job) {

@@ -18,7 +18,7 @@ enum {
 /* At start-up. Suspects are found among the jobs that there are by now. */
 void scheduler_suspect_next_payloads(Scheduler *scheduler);
 
-/* For a stored payload that has been in that many crashes. It may change the admission's lane. */
+/* For a stored payload that has been in that many crashes. It may change the admission's subqueue. */
 void admission_note_crashes(Admission *admission, int crashes);
 
 /* For the rest of the core. The second is for a job that starts, and answers as the first. */

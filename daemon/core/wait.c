@@ -1,9 +1,9 @@
 #include "core/wait.h"
 
-#include "core/lend.h"
+#include "core/nesting.h"
 
 int wait_compare(const TreeNode *a, const TreeNode *b) {
-    const Wait *x = OWNER(a, Wait, by_job), *y = OWNER(b, Wait, by_job);
+    const Wait *x = container_of(a, Wait, by_job), *y = container_of(b, Wait, by_job);
 
     if (x->hangs_on != y->hangs_on)
         return COMPARE(x->hangs_on, y->hangs_on);
@@ -33,38 +33,38 @@ Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after) 
     return NULL;
 }
 
-static void add_lane(Wait *wait, Lane *lane) {
-    FOR_EACH_IN_ARRAY(Lane *const, known, &wait->lanes)
-        if (*known == lane)
+static void add_subqueue(Wait *wait, Subqueue *subqueue) {
+    FOR_EACH_IN_ARRAY(Subqueue *const, known, &wait->subqueues)
+        if (*known == subqueue)
             return;
-    lane->references++;
-    buffer_add(&wait->lanes, &lane, sizeof(Lane *));
+    subqueue->references++;
+    buffer_add(&wait->subqueues, &subqueue, sizeof(Subqueue *));
 }
 
-const Buffer *wait_lanes(const Scheduler *scheduler, Wait *wait) {
-    for (const Job *job = wait->lanes.size == 0 ? wait_next_job(scheduler, wait, NULL) : NULL; job;
-         job = wait_is_for_one_lane(wait) ? NULL : wait_next_job(scheduler, wait, job))
-        add_lane(wait, job->lane);
-    return &wait->lanes;
+const Buffer *wait_subqueues(const Scheduler *scheduler, Wait *wait) {
+    for (const Job *job = wait->subqueues.size == 0 ? wait_next_job(scheduler, wait, NULL) : NULL; job;
+         job = wait_is_for_one_subqueue(wait) ? NULL : wait_next_job(scheduler, wait, job))
+        add_subqueue(wait, job->subqueue);
+    return &wait->subqueues;
 }
 
 void waits_note_unstarted(const Scheduler *scheduler, const Job *job) {
-    LIST_FOR_EACH(Attempt, lender, &scheduler->lenders, in_lenders)
-        LIST_FOR_EACH(Wait, wait, &lender->waits, in_lender) {
+    LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
+        LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent) {
             if (!wait->jobs || !idset_contains(wait_reach(wait), job->id))
                 continue;
             if (job->state == JOB_QUEUED && job->id < wait->unseen_from)
                 idset_add(&wait->queued, job->id);
-            if (wait->lanes.size > 0)
-                add_lane(wait, job->lane);
+            if (wait->subqueues.size > 0)
+                add_subqueue(wait, job->subqueue);
         }
 }
 
 void wait_forget_jobs(Wait *wait) {
-    FOR_EACH_IN_ARRAY(Lane *, lane, &wait->lanes)
-        lane_unref(lane);
-    buffer_free(&wait->lanes);
-    lane_unref(&wait->next_guest);
+    FOR_EACH_IN_ARRAY(Subqueue *, subqueue, &wait->subqueues)
+        subqueue_unref(subqueue);
+    buffer_free(&wait->subqueues);
+    subqueue_unref(&wait->next_child);
     idset_free(&wait->reach);
     idset_free(&wait->queued);
     wait->unseen_from = 1;
@@ -81,14 +81,14 @@ static bool hang(Scheduler *scheduler, Wait *wait, JobId from) {
         tree_insert(&scheduler->waits, &wait->by_job);
         return true;
     }
-    lend_end(scheduler, wait);
+    nesting_end(scheduler, wait);
     if (wait->over)
         scheduler_emit(scheduler, (Action){ACTION_END_WAIT, .wait = wait});
     return false;
 }
 
 char *scheduler_begin_wait(Scheduler *scheduler, Wait *wait) {
-    char *deadlock = hang(scheduler, wait, 1) ? lend_begin(scheduler, wait) : NULL;
+    char *deadlock = hang(scheduler, wait, 1) ? nesting_begin(scheduler, wait) : NULL;
 
     if (deadlock)
         scheduler_withdraw_wait(scheduler, wait);
@@ -99,13 +99,14 @@ void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait) {
     if (wait->hangs_on)
         tree_remove(&scheduler->waits, &wait->by_job);
     wait->hangs_on = 0;
-    lend_end(scheduler, wait);
+    nesting_end(scheduler, wait);
 }
 
 void waits_pass(Scheduler *scheduler, JobId ended) {
     const Wait probe = {.hangs_on = ended};
 
-    for (Wait *wait; (wait = OWNER_OR_NULL(tree_from(&scheduler->waits, &probe.by_job), Wait, by_job)) &&
-                     wait->hangs_on == ended;)
+    for (Wait *wait;
+         (wait = container_of_or_null(tree_from(&scheduler->waits, &probe.by_job), Wait, by_job)) &&
+         wait->hangs_on == ended;)
         hang(scheduler, wait, ended + 1);
 }

@@ -7,23 +7,24 @@
 
 typedef struct Wait {
     const IdSet *jobs;
-    bool one_lane;                   /* all of `jobs` are in the same, so the first speaks for the rest */
+    bool one_subqueue;               /* all of `jobs` are in the same, so the first speaks for the rest */
     JobId waiter;                    /* the running job on whose behalf it waits, or 0 */
     void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT; may be NULL */
 
     TreeNode by_job;
     JobId hangs_on; /* 0 unless it is waiting */
 
-    /* See core/lend.h. */
-    ListNode in_lender;
-    Attempt *lender;
-    IdSet reach;         /* see holds_reach() */
-    IdSet queued;        /* jobs in its reach that have been seen in a queue, and may still be there */
-    JobId unseen_from;   /* those from here on have not been looked at */
-    Lane *next_guest;    /* a reference to the lane of the job that was last offered the place, or NULL */
-    Buffer lanes;        /* references to those of the jobs in its reach, once core/deadlock.c has asked */
-    const Lane *room_in; /* in place of `jobs`: it waits for room for a job in this lane */
-    bool only_for_room;  /* and then not for that job */
+    /* See core/nesting.h. */
+    ListNode in_parent;
+    Attempt *parent;
+    IdSet reach;       /* see gates_reach() */
+    IdSet queued;      /* jobs in its reach that have been seen in a queue, and may still be there */
+    JobId unseen_from; /* those from here on have not been looked at */
+    Subqueue
+        *next_child;  /* a reference to the subqueue of the job that was last offered the place, or NULL */
+    Buffer subqueues; /* references to those of the jobs in its reach, once core/deadlock.c has asked */
+    const Subqueue *room_in; /* in place of `jobs`: it waits for room for a job in this subqueue */
+    bool only_for_room;      /* and then not for that job */
 } Wait;
 
 /* All that has to end before it is over. */
@@ -31,8 +32,8 @@ static inline const IdSet *wait_reach(const Wait *wait) {
     return wait->reach.size > 0 ? &wait->reach : wait->jobs;
 }
 
-static inline bool wait_is_for_one_lane(const Wait *wait) {
-    return wait->one_lane && wait->reach.size == 0;
+static inline bool wait_is_for_one_subqueue(const Wait *wait) {
+    return wait->one_subqueue && wait->reach.size == 0;
 }
 
 /* Events. ACTION_END_WAIT follows when none of the jobs is unfinished, which may be at once. A wait that
@@ -45,13 +46,14 @@ void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait);
 int wait_compare(const TreeNode *a, const TreeNode *b);
 void waits_pass(Scheduler *scheduler, JobId ended);
 
-/* These are for a wait that has a lender. Each job is looked at once, however often they are called. */
+/* These are for a wait that has a blocked parent. Each job is looked at once, however often they are called.
+ */
 
 /* The next queued job in its reach, or NULL. Without `after`, the first. */
 Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after);
 
-/* An array of pointers to the lanes of the unfinished jobs in its reach, and of some that have ended. */
-const Buffer *wait_lanes(const Scheduler *scheduler, Wait *wait);
+/* An array of pointers to the subqueues of the unfinished jobs in its reach, and of some that have ended. */
+const Buffer *wait_subqueues(const Scheduler *scheduler, Wait *wait);
 
 void waits_note_unstarted(const Scheduler *scheduler, const Job *job); /* it is so again, or is now queued */
 void wait_forget_jobs(Wait *wait);

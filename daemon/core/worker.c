@@ -134,7 +134,7 @@ void scheduler_worker_broke(Scheduler *scheduler, Worker *worker) {
     worker_retire(scheduler, worker);
 }
 
-void worker_write_off(Scheduler *scheduler, Worker *worker, Verdict verdict) {
+void worker_write_off(Scheduler *scheduler, Worker *worker, StopReason stop_reason) {
     Pool *pool = worker->pool;
     bool is_missed = worker->phase != WORKER_DISMISSED;
 
@@ -152,7 +152,7 @@ void worker_write_off(Scheduler *scheduler, Worker *worker, Verdict verdict) {
     scheduler->workers_leaked++;
     scheduler_emit(scheduler, (Action){ACTION_WRITE_OFF_WORKER, .worker = worker});
     LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
-        attempt_abandon(scheduler, attempt, verdict);
+        attempt_abandon(scheduler, attempt, stop_reason);
     if (is_missed && pool->size - pool_places_shared(pool) < pool_bounds_now(scheduler, pool).max &&
         pool_may_grow(scheduler, pool))
         worker_create(scheduler, pool);
@@ -160,7 +160,7 @@ void worker_write_off(Scheduler *scheduler, Worker *worker, Verdict verdict) {
 
 void scheduler_worker_dying(Scheduler *scheduler, Worker *worker) {
     if (worker->phase == WORKER_READY)
-        worker_write_off(scheduler, worker, VERDICT_WORKER_LOST);
+        worker_write_off(scheduler, worker, STOP_WORKER_LOST);
 }
 
 void scheduler_worker_gone(Scheduler *scheduler, Worker *worker) {

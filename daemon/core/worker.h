@@ -15,12 +15,12 @@ typedef enum WorkerPhase {
 } WorkerPhase;
 
 /* See core/deadline.h. */
-typedef enum StopStep {
-    STOP_NONE,
-    STOP_GRACE,
-    STOP_TERMINATED,
-    STOP_KILLED,
-} StopStep;
+typedef enum KillStep {
+    KILL_NOT_BEGUN,
+    KILL_AFTER_GRACE,
+    KILL_SENT_SIGTERM,
+    KILL_SENT_SIGKILL,
+} KillStep;
 
 /* Why a handler is to be replaced, in rising order of weight; see core/renewal.h. */
 typedef enum Outdated {
@@ -45,7 +45,7 @@ typedef struct Worker {
 
     TreeNode by_deadline; /* unless `deadline` is NEVER */
     Usec deadline;
-    StopStep stop_step;
+    KillStep kill_step;
     bool retiring; /* it takes no more jobs, and is dismissed after those that it has */
 
     bool has_handler;
@@ -67,4 +67,4 @@ Worker *worker_create(Scheduler *scheduler, Pool *pool);
 Worker *pool_take_worker(Scheduler *scheduler, Pool *pool);
 void pool_return_worker(Scheduler *scheduler, Worker *worker);
 void worker_retire(Scheduler *scheduler, Worker *worker);
-void worker_write_off(Scheduler *scheduler, Worker *worker, Verdict verdict);
+void worker_write_off(Scheduler *scheduler, Worker *worker, StopReason stop_reason);

@@ -14,41 +14,43 @@ typedef struct Demand {
     int64_t to_be_had, most;
 } Demand;
 
-static void add_lane(Demand *demand, const Lane *lane) {
-    int64_t need = lane_need(lane, demand->resource);
+static void add_subqueue(Demand *demand, const Subqueue *subqueue) {
+    int64_t need = subqueue_need(subqueue, demand->resource);
 
-    if (lane_suits_pool(lane) && need <= demand->to_be_had)
+    if (subqueue_suits_pool(subqueue) && need <= demand->to_be_had)
         demand->most = MAX(demand->most, need);
 }
 
-static void add_front(Demand *demand, const LaneSet *set, const Scheduler *scheduler) {
-    int count = scheduler->lanes_looked_at;
+static void add_front(Demand *demand, const SubqueueSet *set, const Scheduler *scheduler) {
+    int count = scheduler->subqueues_looked_at;
 
-    for (const Lane *lane = lane_set_next(set, NULL); lane && count > 0; lane = lane_set_next(set, lane)) {
-        if (!lane->isolated || scheduler->isolated_running == 0)
-            add_lane(demand, lane);
-        count -= lane_suits_pool(lane) && !lane->payloads;
+    for (const Subqueue *subqueue = subqueue_set_next(set, NULL); subqueue && count > 0;
+         subqueue = subqueue_set_next(set, subqueue)) {
+        if (!subqueue->isolated || scheduler->isolated_running == 0)
+            add_subqueue(demand, subqueue);
+        count -= subqueue_suits_pool(subqueue) && !subqueue->payloads;
     }
 }
 
 /* Those are the jobs that dispatch looks at. */
 static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, const Resource *resource) {
-    bool has_place = pool_places_taken(pool) < pool_bounds_now(scheduler, pool).max || pool->lenders > 0;
+    bool has_place =
+        pool_places_taken(pool) < pool_bounds_now(scheduler, pool).max || pool->blocked_parents > 0;
     Demand demand = {resource, resource->size - resource_kept(scheduler, resource)};
 
     if (pool->paused || !has_place || scheduler->now < pool->grow_after)
         return 0;
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue) {
-        add_front(&demand, &share->ready, scheduler);
-        LIST_FOR_EACH(LaneSet, set, &share->parked, in_share)
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
+        add_front(&demand, &user_queue->ready, scheduler);
+        LIST_FOR_EACH(SubqueueSet, set, &user_queue->parked, in_user_queue)
             add_front(&demand, set, scheduler);
-        LIST_FOR_EACH(Admission, admission, &share->admissions, in_share)
-            add_lane(&demand, admission->lane);
+        LIST_FOR_EACH(Admission, admission, &user_queue->admissions, in_user_queue)
+            add_subqueue(&demand, admission->subqueue);
     }
-    LIST_FOR_EACH(Attempt, lender, &scheduler->lenders, in_lenders)
-        LIST_FOR_EACH(Wait, wait, &lender->waits, in_lender)
-            if (wait->next_guest && wait->next_guest->share->pool == pool && wait->next_guest->head)
-                add_lane(&demand, wait->next_guest);
+    LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
+        LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent)
+            if (wait->next_child && wait->next_child->user_queue->pool == pool && wait->next_child->head)
+                add_subqueue(&demand, wait->next_child);
     return demand.most;
 }
 

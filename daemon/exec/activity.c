@@ -11,7 +11,7 @@ typedef struct Census {
 } Census;
 
 static void count_process(ProcessVisitor *visitor, int process, pid_t pid) {
-    Census *census = OWNER(visitor, Census, visitor);
+    Census *census = container_of(visitor, Census, visitor);
     struct timespec used = {0};
     clockid_t clock = 0;
 

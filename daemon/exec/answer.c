@@ -96,7 +96,7 @@ static void take_answer(const Answer *answer, Assignment *assignment) {
 
     if (has_error || (answer->unknown_count > 0 && !answer->result.data && !answer->error.data)) {
         outcome->state = JOB_FAILED;
-        assignment->is_hopeless = slice_is(answer->retry, "false");
+        assignment->refuses_retry = slice_is(answer->retry, "false");
         outcome->reason = has_error ? describe_error(answer->error) : describe_unknown_members(answer);
         return;
     }

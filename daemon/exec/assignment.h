@@ -35,7 +35,7 @@ typedef struct Assignment {
     FdList streams; /* the caller's, for an attached job */
     Outcome outcome;
     bool ended_unprompted;   /* it had ended, or been answered, before it could be told to stop */
-    bool is_hopeless;        /* its handler has said not to try it again */
+    bool refuses_retry;      /* its handler has said not to try it again */
     bool under_suspicion;    /* its handler has died with it unanswered */
     bool left_scratch_files; /* its output is in `outcome` and also in files that can go after the commit */
 } Assignment;

@@ -4,16 +4,16 @@
 #include "core/command.h"
 #include "exec/activity.h"
 #include "exec/capture.h"
-#include "exec/cell.h"
+#include "exec/sandbox.h"
 
 /* Among the polled descriptors, after the pipes. */
 enum {
-    CELL_SLOTS = STREAM_COUNT
+    SANDBOX_SLOTS = STREAM_COUNT
 };
 
 typedef struct CommandTask {
     Task task;
-    Cell cell;
+    Sandbox sandbox;
     Assignment *assignment; /* NULL while idle */
     Capture capture;
     Activity activity;
@@ -23,7 +23,7 @@ static int open_task(WorkerThread *worker, Task **task) {
     AUTO_FREE CommandTask *self = NEW(CommandTask);
 
     self->task.worker = worker;
-    int r = cell_open(&self->cell, worker);
+    int r = sandbox_open(&self->sandbox, worker);
     if (r < 0)
         return r;
     *task = &TAKE(self)->task;
@@ -32,11 +32,11 @@ static int open_task(WorkerThread *worker, Task **task) {
 }
 
 static void close_task(Task *task) {
-    CommandTask *self = OWNER(task, CommandTask, task);
+    CommandTask *self = container_of(task, CommandTask, task);
 
     if (self->assignment)
         capture_drop(&self->capture);
-    cell_close(&self->cell);
+    sandbox_close(&self->sandbox);
     free(self);
 }
 
@@ -44,8 +44,8 @@ static void finish(CommandTask *self) {
     Assignment *assignment = TAKE(self->assignment);
     List list = {0};
 
-    assignment->ended_unprompted = self->cell.news.pid && !self->cell.news.signalled;
-    cell_conclude(&self->cell, &assignment->outcome);
+    assignment->ended_unprompted = self->sandbox.reply.pid && !self->sandbox.reply.signalled;
+    sandbox_conclude(&self->sandbox, &assignment->outcome);
     capture_finish(&self->capture);
     list_append(&list, &assignment->node);
     worker_hand_back(self->task.worker, &list, 0);
@@ -55,13 +55,13 @@ static StartFailure launch(CommandTask *self) {
     Assignment *assignment = self->assignment;
     AUTO_BUFFER Buffer variables = {0};
     FdList streams = assignment->streams;
-    StartFailure failure = cell_admit(&self->cell, assignment->batch);
+    StartFailure failure = sandbox_admit(&self->sandbox, assignment->batch);
 
     if (failure.step != STEP_NONE)
         return failure;
-    assignment->user_name = xstrdup(self->cell.user_name);
+    assignment->user_name = xstrdup(self->sandbox.user_name);
     if (assignment->batch->kind != BATCH_ATTACHED) {
-        streams = (FdList){{self->task.worker->site->null_device}, 1};
+        streams = (FdList){{self->task.worker->context->null_device}, 1};
         int r = capture_open(&self->capture, &streams);
         if (r < 0)
             return (StartFailure){STEP_CLONE, -r};
@@ -73,28 +73,28 @@ static StartFailure launch(CommandTask *self) {
     const Batch *batch = assignment->batch;
     AUTO_FREE char *output = command_output_path(batch, assignment->id);
     bool output_is_its_own = output && (batch->kind != BATCH_MAPPED || strstr(batch->output, ID_PLACEHOLDER));
-    return cell_launch(&self->cell, &(Launch){batch, assignment->item, output,
-                                              output_is_its_own && assignment->attempt == 1, &variables,
-                                              streams, assignment->limits});
+    return sandbox_launch(&self->sandbox, &(Launch){batch, assignment->item, output,
+                                                    output_is_its_own && assignment->attempt == 1, &variables,
+                                                    streams, assignment->limits});
 }
 
 static void start(Task *task, List *assignments) {
-    CommandTask *self = OWNER(task, CommandTask, task);
-    Assignment *assignment = self->assignment = OWNER(list_pop(assignments), Assignment, node);
+    CommandTask *self = container_of(task, CommandTask, task);
+    Assignment *assignment = self->assignment = container_of(list_pop(assignments), Assignment, node);
 
     self->activity = (Activity){.look_at = assignment->active_at + assignment->activity_interval};
-    capture_init(&self->capture, assignment, task->worker->site->output_directory);
-    self->cell.news = (News){.failure = launch(self)};
+    capture_init(&self->capture, assignment, task->worker->context->output_directory);
+    self->sandbox.reply = (RunnerReply){.failure = launch(self)};
     fdlist_close(&assignment->streams);
-    if (self->cell.news.failure.step != STEP_NONE)
+    if (self->sandbox.reply.failure.step != STEP_NONE)
         finish(self);
 }
 
 static void send_signal(Task *task, JobId job, int signal, SignalReach reach) {
-    CommandTask *self = OWNER(task, CommandTask, task);
+    CommandTask *self = container_of(task, CommandTask, task);
 
     if (self->assignment && self->assignment->id == job)
-        cell_signal(&self->cell, signal, reach);
+        sandbox_signal(&self->sandbox, signal, reach);
 }
 
 static void dismiss(Task *task) {
@@ -102,14 +102,14 @@ static void dismiss(Task *task) {
 }
 
 static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
-    const CommandTask *self = OWNER(task, CommandTask, task);
-    Usec cell_due = cell_prepare(&self->cell, &fds[CELL_SLOTS]);
+    const CommandTask *self = container_of(task, CommandTask, task);
+    Usec sandbox_due = sandbox_prepare(&self->sandbox, &fds[SANDBOX_SLOTS]);
 
     if (!self->assignment)
         return NEVER;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         fds[stream].fd = self->capture.streams[stream].pipe;
-    return MIN(cell_due, MIN(self->capture.spill_at, self->activity.look_at));
+    return MIN(sandbox_due, MIN(self->capture.spill_at, self->activity.look_at));
 }
 
 static void copy_output(CommandTask *self, const struct pollfd fds[TASK_FDS_MAX]) {
@@ -124,21 +124,21 @@ static void copy_output(CommandTask *self, const struct pollfd fds[TASK_FDS_MAX]
 }
 
 static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
-    CommandTask *self = OWNER(task, CommandTask, task);
+    CommandTask *self = container_of(task, CommandTask, task);
     Assignment *assignment = self->assignment;
-    CellEvent event = cell_proceed(&self->cell, &fds[CELL_SLOTS]);
+    SandboxEvent event = sandbox_proceed(&self->sandbox, &fds[SANDBOX_SLOTS]);
 
     if (!assignment)
         return;
     copy_output(self, fds);
-    activity_watch(&self->activity, assignment, self->cell.runner.pid,
+    activity_watch(&self->activity, assignment, self->sandbox.runner.pid,
                    fds[STREAM_OUT].revents || fds[STREAM_ERR].revents);
-    if (event == CELL_STARTED) {
-        assignment->pid = self->cell.news.pid;
-    } else if (event == CELL_LINGERING) {
-        cell_describe(&self->cell, &assignment->interim);
+    if (event == SANDBOX_STARTED) {
+        assignment->pid = self->sandbox.reply.pid;
+    } else if (event == SANDBOX_LINGERING) {
+        sandbox_describe(&self->sandbox, &assignment->interim);
         worker_report(task->worker, REPORT_LINGERING, assignment);
-    } else if (event == CELL_ENDED) {
+    } else if (event == SANDBOX_ENDED) {
         finish(self);
     }
 }

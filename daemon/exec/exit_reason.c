@@ -47,19 +47,19 @@ static char *signal_reason(int signal, bool dumped_core) {
     return name ? xasprintf("killed by SIG%s%s", name, core) : xasprintf("killed by signal %d", signal);
 }
 
-void describe_ending(Outcome *outcome, const News *news, const Buffer *words) {
+void describe_ending(Outcome *outcome, const RunnerReply *reply, const Buffer *words) {
     outcome->state = JOB_FAILED;
-    outcome->cpu_time = news->cpu_usec;
-    outcome->peak_memory = news->peak_bytes;
+    outcome->cpu_time = reply->cpu_usec;
+    outcome->peak_memory = reply->peak_bytes;
 
-    if (news->failure.step != STEP_NONE) {
-        outcome->exit_code = news->failure.step == STEP_FIND ? EXIT_NOT_FOUND : EXIT_CANNOT_START;
-        outcome->reason = start_failure_reason(news->failure, words);
-    } else if (WIFSIGNALED(news->wait_status)) {
-        outcome->signal = WTERMSIG(news->wait_status);
-        outcome->reason = signal_reason(outcome->signal, WCOREDUMP(news->wait_status));
+    if (reply->failure.step != STEP_NONE) {
+        outcome->exit_code = reply->failure.step == STEP_FIND ? EXIT_NOT_FOUND : EXIT_CANNOT_START;
+        outcome->reason = start_failure_reason(reply->failure, words);
+    } else if (WIFSIGNALED(reply->wait_status)) {
+        outcome->signal = WTERMSIG(reply->wait_status);
+        outcome->reason = signal_reason(outcome->signal, WCOREDUMP(reply->wait_status));
     } else {
-        outcome->exit_code = WEXITSTATUS(news->wait_status);
+        outcome->exit_code = WEXITSTATUS(reply->wait_status);
         if (outcome->exit_code == 0)
             outcome->state = JOB_SUCCEEDED;
         else

@@ -7,9 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int spawn_runner(const Site *site, int socket, pid_t *pid) {
-    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", site->runner_program);
-    AUTO_FREE char *file_limit = xasprintf("%ju", (uintmax_t)site->job_file_limit);
+static int spawn_runner(const WorkerContext *context, int socket, pid_t *pid) {
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", context->runner_program);
+    AUTO_FREE char *file_limit = xasprintf("%ju", (uintmax_t)context->job_file_limit);
     char name[] = RUNNER_PROGRAM;
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -22,10 +22,10 @@ static int spawn_runner(const Site *site, int socket, pid_t *pid) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
 
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, site->null_device, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, site->null_device, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, context->null_device, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, context->null_device, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, socket, RUNNER_SOCKET_FD);
-    posix_spawn_file_actions_adddup2(&files, site->runner_lock, RUNNER_LOCK_FD);
+    posix_spawn_file_actions_adddup2(&files, context->runner_lock, RUNNER_LOCK_FD);
 
     int error = posix_spawn(pid, path, &files, &attributes, (char *[]){name, file_limit, NULL}, environ);
     posix_spawn_file_actions_destroy(&files);
@@ -33,7 +33,7 @@ static int spawn_runner(const Site *site, int socket, pid_t *pid) {
     return -error;
 }
 
-int runner_start(Runner *runner, const Site *site) {
+int runner_start(Runner *runner, const WorkerContext *context) {
     int ends[2];
     pid_t pid = 0;
 
@@ -41,7 +41,7 @@ int runner_start(Runner *runner, const Site *site) {
         return -errno;
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    int r = spawn_runner(site, theirs, &pid);
+    int r = spawn_runner(context, theirs, &pid);
     if (r == 0)
         *runner = (Runner){.pid = pid, .socket = take_fd(&ours)};
     return r;
@@ -56,36 +56,37 @@ void runner_stop(Runner *runner) {
     runner->pid = 0;
 }
 
-int runner_order(const Runner *runner, Order order) {
-    return send_all(runner->socket, &order, sizeof order, NULL);
+int runner_send(const Runner *runner, RunnerRequest request) {
+    return send_all(runner->socket, &request, sizeof request, NULL);
 }
 
-int runner_launch(const Runner *runner, Order order, const Buffer *words, const Buffer *groups,
+int runner_launch(const Runner *runner, RunnerRequest request, const Buffer *words, const Buffer *groups,
                   const FdList *streams) {
     AUTO_BUFFER Buffer message = {0};
 
-    order.descriptor_count = (uint32_t)MAX(streams->count, 3);
-    order.groups_size = (uint32_t)groups->size;
-    order.words_size = (uint32_t)words->size;
-    buffer_add(&message, &order, sizeof order);
+    request.descriptor_count = (uint32_t)MAX(streams->count, 3);
+    request.groups_size = (uint32_t)groups->size;
+    request.words_size = (uint32_t)words->size;
+    buffer_add(&message, &request, sizeof request);
     buffer_add(&message, groups->data, groups->size);
     buffer_add(&message, words->data, words->size);
     return send_all(runner->socket, message.data, message.size, streams);
 }
 
-int runner_read_news(const Runner *runner, News *news) {
-    return receive_all(runner->socket, news, sizeof *news, NULL);
+int runner_read_reply(const Runner *runner, RunnerReply *reply) {
+    return receive_all(runner->socket, reply, sizeof *reply, NULL);
 }
 
 int runner_move(Runner *runner, int cgroup) {
-    News news = {0};
-    int r = send_all(runner->socket, &(Order){.kind = ORDER_MOVE}, sizeof(Order), &(FdList){{cgroup}, 1});
+    RunnerReply reply = {0};
+    int r = send_all(runner->socket, &(RunnerRequest){.kind = REQUEST_MOVE}, sizeof(RunnerRequest),
+                     &(FdList){{cgroup}, 1});
 
     if (r == 0)
-        r = receive_all(runner->socket, &news, sizeof news, NULL);
-    if (r < 0 || !news.pid)
-        return r < 0 ? r : -news.failure.error;
+        r = receive_all(runner->socket, &reply, sizeof reply, NULL);
+    if (r < 0 || !reply.pid)
+        return r < 0 ? r : -reply.failure.error;
     TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
-    runner->pid = news.pid;
+    runner->pid = reply.pid;
     return 0;
 }

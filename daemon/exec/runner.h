@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/fd.h"
-#include "exec/site.h"
+#include "exec/context.h"
 #include "runner/protocol.h"
 
 typedef struct Runner {
@@ -10,7 +10,7 @@ typedef struct Runner {
     int socket;
 } Runner;
 
-int runner_start(Runner *runner, const Site *site);
+int runner_start(Runner *runner, const WorkerContext *context);
 
 /* Closes its socket, and waits until it has killed what is left and exited. */
 void runner_stop(Runner *runner);
@@ -19,7 +19,7 @@ void runner_stop(Runner *runner);
 int runner_move(Runner *runner, int cgroup);
 
 /* `words` are as protocol.h describes. */
-int runner_launch(const Runner *runner, Order order, const Buffer *words, const Buffer *groups,
+int runner_launch(const Runner *runner, RunnerRequest request, const Buffer *words, const Buffer *groups,
                   const FdList *streams);
-int runner_order(const Runner *runner, Order order);
-int runner_read_news(const Runner *runner, News *news);
+int runner_send(const Runner *runner, RunnerRequest request);
+int runner_read_reply(const Runner *runner, RunnerReply *reply);

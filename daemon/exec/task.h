@@ -49,13 +49,13 @@ struct Task {
 #define UNSTORED_RESULTS_MAX ((size_t)32 * MIB)
 
 /* What a handler is started with. */
-typedef struct HandlerBrief {
+typedef struct HandlerSpec {
     Batch *program;   /* NULL for a worker that runs commands */
     Buffer variables; /* words */
     JobLimits limits;
     LogLimit *log_limit;
     const atomic_size_t *unstored_results;
     bool has_failed_before;
-} HandlerBrief;
+} HandlerSpec;
 
 extern const TaskKind command_task, handler_task;

@@ -8,26 +8,26 @@
 
 static const size_t STACK_SIZE = 512 * KIB;
 
-typedef enum LetterKind {
-    LETTER_ASSIGN,
-    LETTER_SIGNAL,
-    LETTER_DISMISS,
-} LetterKind;
+typedef enum MessageKind {
+    MESSAGE_ASSIGN,
+    MESSAGE_SIGNAL,
+    MESSAGE_DISMISS,
+} MessageKind;
 
-typedef struct Letter {
+typedef struct Message {
     ListNode node;
-    LetterKind kind;
+    MessageKind kind;
     List assignments;
     JobId job;
     int signal;
     SignalReach reach;
-} Letter;
+} Message;
 
 static void post_report(Report report) {
     Report *posted = NEW(Report);
 
     *posted = report;
-    mailbox_post(report.from->site->reports, &posted->node);
+    mailbox_post(report.from->context->reports, &posted->node);
 }
 
 void worker_report(WorkerThread *worker, ReportKind kind, Assignment *assignment) {
@@ -45,20 +45,20 @@ void worker_hand_back(WorkerThread *worker, List *assignments, Usec took) {
         (Report){.kind = REPORT_FINISHED, .from = worker, .finished = TAKE(*assignments), .took = took});
 }
 
-static void read_letters(WorkerThread *worker) {
-    List letters = mailbox_take(&worker->inbox);
+static void read_messages(WorkerThread *worker) {
+    List messages = mailbox_take(&worker->inbox);
 
-    for (Letter *posted; (posted = LIST_POP(&letters, Letter, node));) {
-        Letter letter = *posted;
+    for (Message *posted; (posted = LIST_POP(&messages, Message, node));) {
+        Message message = *posted;
         free(posted);
-        switch (letter.kind) {
-        case LETTER_ASSIGN:
-            worker->kind->start(worker->task, &letter.assignments);
+        switch (message.kind) {
+        case MESSAGE_ASSIGN:
+            worker->kind->start(worker->task, &message.assignments);
             break;
-        case LETTER_SIGNAL:
-            worker->kind->signal(worker->task, letter.job, letter.signal, letter.reach);
+        case MESSAGE_SIGNAL:
+            worker->kind->signal(worker->task, message.job, message.signal, message.reach);
             break;
-        case LETTER_DISMISS:
+        case MESSAGE_DISMISS:
             worker->kind->dismiss(worker->task);
             break;
         }
@@ -76,7 +76,7 @@ static void work(WorkerThread *worker) {
         poll_until(fds, COUNT_OF(fds), worker->kind->prepare(worker->task, fds));
         worker->kind->proceed(worker->task, fds);
         if (inbox->revents && !worker->task->over)
-            read_letters(worker);
+            read_messages(worker);
     }
 }
 
@@ -115,25 +115,25 @@ static void *worker_main(void *argument) {
 static void release(WorkerThread *worker) {
     List unread = mailbox_take(&worker->inbox);
 
-    for (Letter *letter; (letter = LIST_POP(&unread, Letter, node));)
-        free(letter);
+    for (Message *message; (message = LIST_POP(&unread, Message, node));)
+        free(message);
     mailbox_destroy(&worker->inbox);
-    batch_unref(&worker->brief.program);
-    buffer_free(&worker->brief.variables);
+    batch_unref(&worker->spec.program);
+    buffer_free(&worker->spec.variables);
     outcome_free(&worker->last_outcome);
     free(worker->name);
     free(worker->pool);
     free(worker);
 }
 
-int worker_start(const Site *site, HandlerBrief brief, const char *name, const char *pool,
+int worker_start(const WorkerContext *context, HandlerSpec spec, const char *name, const char *pool,
                  WorkerThread **result) {
     WorkerThread *worker = NEW(WorkerThread);
     pthread_attr_t attributes;
 
-    *worker = (WorkerThread){.site = site,
-                             .kind = brief.program ? &handler_task : &command_task,
-                             .brief = brief,
+    *worker = (WorkerThread){.context = context,
+                             .kind = spec.program ? &handler_task : &command_task,
+                             .spec = spec,
                              .name = xstrdup(name),
                              .pool = xstrdup(pool)};
     pthread_attr_init(&attributes);
@@ -155,23 +155,23 @@ void worker_free(WorkerThread *worker) {
     release(worker);
 }
 
-static void send_letter(WorkerThread *worker, Letter letter) {
-    Letter *posted = NEW(Letter);
+static void send_message(WorkerThread *worker, Message message) {
+    Message *posted = NEW(Message);
 
-    *posted = letter;
+    *posted = message;
     mailbox_post(&worker->inbox, &posted->node);
 }
 
 void worker_assign(WorkerThread *worker, List *assignments) {
-    send_letter(worker, (Letter){.kind = LETTER_ASSIGN, .assignments = TAKE(*assignments)});
+    send_message(worker, (Message){.kind = MESSAGE_ASSIGN, .assignments = TAKE(*assignments)});
 }
 
 void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reach) {
-    send_letter(worker, (Letter){.kind = LETTER_SIGNAL, .job = job, .signal = signal, .reach = reach});
+    send_message(worker, (Message){.kind = MESSAGE_SIGNAL, .job = job, .signal = signal, .reach = reach});
 }
 
 void worker_dismiss(WorkerThread *worker) {
-    send_letter(worker, (Letter){.kind = LETTER_DISMISS});
+    send_message(worker, (Message){.kind = MESSAGE_DISMISS});
 }
 
 void worker_kill_job(const WorkerThread *worker) {

@@ -2,7 +2,7 @@
  * answers with reports. */
 #pragma once
 
-#include "exec/site.h"
+#include "exec/context.h"
 #include "exec/task.h"
 
 typedef struct Worker Worker;
@@ -35,10 +35,10 @@ struct WorkerThread {
     size_t bytes_assigned;      /* of payloads */
 
     /* Constant. */
-    const Site *site;
+    const WorkerContext *context;
     const TaskKind *kind;
     char *name, *pool;
-    HandlerBrief brief;
+    HandlerSpec spec;
     pthread_t thread;
 
     Mailbox inbox;
@@ -50,7 +50,7 @@ struct WorkerThread {
 };
 
 /* For the main thread. The first takes the brief. */
-int worker_start(const Site *site, HandlerBrief brief, const char *name, const char *pool,
+int worker_start(const WorkerContext *context, HandlerSpec spec, const char *name, const char *pool,
                  WorkerThread **result);
 void worker_assign(WorkerThread *worker, List *assignments);
 void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reach);

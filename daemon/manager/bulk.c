@@ -24,7 +24,7 @@ static void step(Bulk *bulk) {
 }
 
 static void on_stored(StoreRequest *barrier) {
-    Bulk *bulk = OWNER(barrier, Bulk, barrier);
+    Bulk *bulk = container_of(barrier, Bulk, barrier);
 
     (bulk->from ? step : bulk->done)(bulk);
 }

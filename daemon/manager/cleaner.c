@@ -22,7 +22,7 @@ static void step(Cleaner *cleaner) {
 }
 
 static void on_step(StoreRequest *request) {
-    Cleaner *cleaner = OWNER(request, Cleaner, removal.request);
+    Cleaner *cleaner = container_of(request, Cleaner, removal.request);
     Removal *removal = &cleaner->removal;
 
     pinned_free(&removal->pinned);

@@ -80,7 +80,7 @@ static void name_the_limit(const Attempt *attempt, Outcome *outcome) {
         return;
 
     AUTO_FREE char *reason = outcome->reason;
-    if (attempt->verdict == VERDICT_STALLED)
+    if (attempt->stop_reason == STOP_STALLED)
         outcome->reason = xasprintf("%s (%s)", reason, format_duration(attempt->stall_timeout).text);
     else
         outcome->reason =
@@ -89,12 +89,12 @@ static void name_the_limit(const Attempt *attempt, Outcome *outcome) {
 }
 
 static void settle_outcome(const Attempt *attempt, const Execution *execution, Outcome *outcome) {
-    if (attempt->verdict == VERDICT_NONE) {
-        if (execution->lingers && attempt->worker->stop_step > STOP_GRACE && !outcome->reason)
+    if (attempt->stop_reason == STOP_NONE) {
+        if (execution->lingers && attempt->worker->kill_step > KILL_AFTER_GRACE && !outcome->reason)
             outcome->reason = xstrdup("it left processes behind, which were stopped");
         return;
     }
-    outcome_impose(outcome, attempt->verdict);
+    outcome_impose(outcome, attempt->stop_reason);
     name_the_limit(attempt, outcome);
     if (attempt->worker->has_handler) {
         buffer_free(&outcome->output[STREAM_OUT].bytes);
@@ -107,18 +107,18 @@ void conclude(Manager *manager, Attempt *attempt, Execution *execution, Outcome 
     Assignment *assignment = &execution->assignment;
     const Batch *batch = assignment->batch;
 
-    if (attempt->verdict == VERDICT_SHUTDOWN && batch && batch->kind == BATCH_ATTACHED)
-        attempt->verdict = VERDICT_CALLER_CUT_OFF;
+    if (attempt->stop_reason == STOP_SHUTDOWN && batch && batch->kind == BATCH_ATTACHED)
+        attempt->stop_reason = STOP_CALLER_CUT_OFF;
     if (attempt->worker->has_handler &&
-        (attempt->verdict == VERDICT_SHUTDOWN ||
-         (attempt->verdict == VERDICT_NONE && outcome_is_undecided(&outcome)))) {
+        (attempt->stop_reason == STOP_SHUTDOWN ||
+         (attempt->stop_reason == STOP_NONE && outcome_is_undecided(&outcome)))) {
         outcome_free(&outcome);
         scheduler_attempt_returned(scheduler, attempt);
         return;
     }
     settle_outcome(attempt, execution, &outcome);
 
-    bool may_be_retried = batch && attempt_may_be_retried(attempt) && !assignment->is_hopeless;
+    bool may_be_retried = batch && attempt_may_be_retried(attempt) && !assignment->refuses_retry;
     Usec delay = may_be_retried
                      ? time_to_next_try(attempt->worker->pool, batch, assignment->tries, outcome.state)
                      : NEVER;

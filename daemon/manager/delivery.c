@@ -7,7 +7,7 @@
 static const size_t BYTES_AHEAD_MAX = MIB;
 
 static Attempt *attempt_at(const ListNode *node) {
-    return OWNER_OR_NULL(node, Attempt, in_worker);
+    return container_of_or_null(node, Attempt, in_worker);
 }
 
 /* Those that have been assigned come first. */
@@ -25,23 +25,24 @@ static bool has_room(const Manager *manager, const Worker *worker) {
            manager->unstored_results < UNSTORED_RESULTS_MAX && !store_is_failing(manager->store);
 }
 
-static bool deliver_to(Manager *manager, Worker *worker, Stock *stock) {
+static bool deliver_to(Manager *manager, Worker *worker, PayloadCache *payload_cache) {
     List assignments = {0};
     bool acted = false, missed = false;
 
     for (Attempt *attempt = first_unassigned(worker), *next; attempt; attempt = next) {
         Execution *execution = attempt->execution;
         next = attempt_at(attempt->in_worker.next);
-        if (attempt->verdict != VERDICT_NONE) {
+        if (attempt->stop_reason != STOP_NONE) {
             execution_finish(execution);
             acted = true;
-        } else if (execution->awaits_store || !has_room(manager, worker) || (missed && stock->loading)) {
+        } else if (execution->awaits_store || !has_room(manager, worker) ||
+                   (missed && payload_cache->loading)) {
             break;
-        } else if (!missed && stock_take(stock, &execution->assignment)) {
+        } else if (!missed && payload_cache_take(payload_cache, &execution->assignment)) {
             execution_assign(execution, &assignments);
             acted = true;
         } else {
-            stock_want(stock, attempt->job->id);
+            payload_cache_want(payload_cache, attempt->job->id);
             missed = true;
         }
     }
@@ -58,8 +59,8 @@ bool deliver_payloads(Manager *manager) {
             continue;
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
             if (worker->has_handler && worker->phase == WORKER_READY)
-                acted |= deliver_to(manager, worker, &pool->handlers->stock);
-        stock_replenish(&pool->handlers->stock, manager, pool);
+                acted |= deliver_to(manager, worker, &pool->handlers->payload_cache);
+        payload_cache_replenish(&pool->handlers->payload_cache, manager, pool);
         handlers_settle_restarts(pool);
     }
     return acted;

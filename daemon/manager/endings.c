@@ -11,7 +11,7 @@ static const size_t JOINED_RESULTS_MAX = 256 * KIB;
 struct Ending {
     EndJobs end;
     Manager *manager;
-    Verdict verdict; /* of unstarted jobs, which share one Ending */
+    StopReason stop_reason; /* of unstarted jobs, which share one Ending */
     JobId cause;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
@@ -34,7 +34,7 @@ static void close_to_joiners(Ending *ending) {
 }
 
 static void on_stored(StoreRequest *request) {
-    Ending *ending = OWNER(request, Ending, end.request);
+    Ending *ending = container_of(request, Ending, end.request);
     Manager *manager = ending->manager;
 
     if (manager->latest_ending == ending)
@@ -110,42 +110,43 @@ void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec du
     manager->unstored_results += size;
 }
 
-void endings_add_unstarted(Manager *manager, Subject subject, Verdict verdict, JobId cause) {
+void endings_add_unstarted(Manager *manager, Subject subject, StopReason stop_reason, JobId cause) {
     Ending *latest = manager->latest_ending;
     EndJobs end = {.outcome.exit_code = NO_EXIT_CODE};
 
-    if (verdict == VERDICT_NOT_STORED)
+    if (stop_reason == STOP_NOT_STORED)
         return;
-    if (latest && latest->verdict == verdict && latest->cause == cause && latest->pool == subject.pool &&
-        store_is_latest_unsent(manager->store, &latest->end.request)) {
+    if (latest && latest->stop_reason == stop_reason && latest->cause == cause &&
+        latest->pool == subject.pool && store_is_latest_unsent(manager->store, &latest->end.request)) {
         idset_add(&latest->end.ids, subject.job);
         return;
     }
-    outcome_impose(&end.outcome, verdict);
+    outcome_impose(&end.outcome, stop_reason);
     if (cause) {
         free(end.outcome.reason);
         end.outcome.reason = xasprintf("job %" PRId64 " did not succeed", cause);
     }
     endings_add(manager, end, subject);
-    manager->latest_ending->verdict = verdict;
+    manager->latest_ending->stop_reason = stop_reason;
     manager->latest_ending->cause = cause;
 }
 
-static void on_doom_stored(StoreRequest *request) {
-    AUTO_FREE DoomJobs *doom = OWNER(request, DoomJobs, request);
+static void on_stop_recorded(StoreRequest *request) {
+    AUTO_FREE RequestStop *stop = container_of(request, RequestStop, request);
 
-    idset_free(&doom->ids);
+    idset_free(&stop->ids);
 }
 
-void endings_doom(Manager *manager, IdSet jobs, Verdict verdict) {
-    DoomJobs *doom = NEW(DoomJobs);
+void endings_record_stop(Manager *manager, IdSet jobs, StopReason stop_reason) {
+    RequestStop *stop = NEW(RequestStop);
 
-    *doom = (DoomJobs){.ids = jobs, .doom = verdict == VERDICT_HALTED ? DOOMED_BY_HALT : DOOMED_BY_CANCEL};
-    store_doom_jobs(manager->store, doom, on_doom_stored);
+    *stop =
+        (RequestStop){.ids = jobs, .stop = stop_reason == STOP_HALTED ? HALT_REQUESTED : CANCEL_REQUESTED};
+    store_request_stop(manager->store, stop, on_stop_recorded);
 }
 
 static void on_batch_stored(StoreRequest *request) {
-    BatchEnding *ending = OWNER(request, BatchEnding, cut.request);
+    BatchEnding *ending = container_of(request, BatchEnding, cut.request);
 
     observers_tell_all(ending->manager);
     free(ending);

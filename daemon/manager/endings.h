@@ -23,9 +23,9 @@ void endings_add(Manager *manager, EndJobs end, Subject subject);
 void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec duration);
 
 /* `cause` is the job for whose sake it is skipped, or 0. */
-void endings_add_unstarted(Manager *manager, Subject subject, Verdict verdict, JobId cause);
+void endings_add_unstarted(Manager *manager, Subject subject, StopReason stop_reason, JobId cause);
 
 /* Takes `jobs`, which are then not tried again even if the daemon crashes before they have ended. */
-void endings_doom(Manager *manager, IdSet jobs, Verdict verdict);
+void endings_record_stop(Manager *manager, IdSet jobs, StopReason stop_reason);
 
 void endings_close_input(Manager *manager, BatchId batch, InputState input);

@@ -54,7 +54,7 @@ static void complete_command(Execution *execution) {
     resources_add_variables(&manager->scheduler, &worker->grants, &assignment->variables);
     if (assignment->batch->kind == BATCH_ATTACHED)
         assignment->streams = take_streams(manager, assignment->id);
-    group_commit_lap_began(&manager->group_commit, &execution->lap, manager->scheduler.now);
+    group_commit_run_began(&manager->group_commit, &execution->run, manager->scheduler.now);
 }
 
 void execution_assign(Execution *execution, List *assignments) {
@@ -82,7 +82,7 @@ void execution_assign(Execution *execution, List *assignments) {
 }
 
 static void on_start_stored(StoreRequest *request) {
-    AUTO_FREE Start *self = OWNER(request, Start, request.request);
+    AUTO_FREE Start *self = container_of(request, Start, request.request);
     Execution *execution = self->execution;
     StartJob *start = &self->request;
     Assignment *assignment = &execution->assignment;
@@ -95,12 +95,12 @@ static void on_start_stored(StoreRequest *request) {
     assignment->item = TAKE(start->item);
     if (!execution->attempt) {
         execution_free(execution);
-    } else if (assignment->batch && execution->attempt->verdict == VERDICT_NONE) {
+    } else if (assignment->batch && execution->attempt->stop_reason == STOP_NONE) {
         execution_assign(execution, &assignments);
         worker_assign(execution->thread, &assignments);
     } else {
         if (!assignment->batch)
-            execution->attempt->verdict = VERDICT_NOT_STORED;
+            execution->attempt->stop_reason = STOP_NOT_STORED;
         execution_finish(execution);
     }
 }
@@ -111,7 +111,7 @@ typedef struct SuspectStart {
 } SuspectStart;
 
 static void on_suspects_start_stored(StoreRequest *request) {
-    AUTO_FREE SuspectStart *self = OWNER(request, SuspectStart, count.request);
+    AUTO_FREE SuspectStart *self = container_of(request, SuspectStart, count.request);
 
     self->execution->awaits_store = false;
     if (!self->execution->attempt)
@@ -159,7 +159,7 @@ static void end_attempt(Execution *execution, Outcome outcome, OutputFiles files
         execution->thread->bytes_assigned -= execution->payload_size;
     }
     if (execution->assigned && !execution->assignment.batch->payloads)
-        group_commit_lap_ended(&manager->group_commit, &execution->lap, manager->scheduler.now);
+        group_commit_run_ended(&manager->group_commit, &execution->run, manager->scheduler.now);
     if (execution->crash_is_counted)
         store_uncount_crash(manager->store, execution->assignment.id);
     conclude(manager, TAKE(execution->attempt), execution, outcome, files);
@@ -171,9 +171,9 @@ void execution_finish(Execution *execution) {
 
     if (!attempt)
         return; /* what a leaked worker reports is discarded */
-    if (assignment->ended_unprompted && !(attempt->doomed && attempt->worker->has_handler))
-        attempt->verdict = VERDICT_NONE;
-    attempt->job->goes_alone |= assignment->under_suspicion;
+    if (assignment->ended_unprompted && !(attempt->cancel_requested && attempt->worker->has_handler))
+        attempt->stop_reason = STOP_NONE;
+    attempt->job->no_prefetch |= assignment->under_suspicion;
     end_attempt(execution, TAKE(assignment->outcome),
                 assignment->left_scratch_files ? FILES_HAVE_SCRATCH : FILES_SEALED);
     if (!execution->awaits_store)
@@ -201,10 +201,10 @@ void executions_release(Manager *manager, const WorkerThread *exited) {
         }
 }
 
-void attachments_cancel_all(Manager *manager, Verdict verdict) {
+void attachments_cancel_all(Manager *manager, StopReason stop_reason) {
     LIST_FOR_EACH(Attachment, attachment, &manager->attachments, node) {
         Job *job = scheduler_find_job(&manager->scheduler, attachment->job);
         if (job)
-            scheduler_cancel(&manager->scheduler, job, verdict);
+            scheduler_cancel(&manager->scheduler, job, stop_reason);
     }
 }

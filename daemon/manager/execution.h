@@ -16,7 +16,7 @@ struct Execution {
     size_t payload_size;
     Usec took; /* by its worker's clock, or 0 */
     Assignment assignment;
-    Lap lap;
+    CommandRun run;
 
     /* In the manager's `abandoned`, for as long as a leaked worker may still touch the assignment. */
     ListNode in_abandoned;
@@ -24,7 +24,7 @@ struct Execution {
 };
 
 static inline Execution *execution_of(Assignment *assignment) {
-    return OWNER(assignment, Execution, assignment);
+    return container_of(assignment, Execution, assignment);
 }
 
 static inline LogSubject subject_of_attempt(const Attempt *attempt) {
@@ -55,4 +55,4 @@ typedef struct Attachment {
     FdList streams;
 } Attachment;
 
-void attachments_cancel_all(Manager *manager, Verdict verdict);
+void attachments_cancel_all(Manager *manager, StopReason stop_reason);

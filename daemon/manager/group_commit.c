@@ -1,22 +1,22 @@
 #include "manager/group_commit.h"
 
-static const Usec HOLD_MAX = 2 * MSEC, SHORT_LAP_MAX = 10 * MSEC, RESULTS_HOLD = 10 * MSEC;
+static const Usec HOLD_MAX = 2 * MSEC, SHORT_RUN_MAX = 10 * MSEC, RESULTS_HOLD = 10 * MSEC;
 
 void group_commit_start_requested(GroupCommit *group) {
     group->starts++;
 }
 
-void group_commit_lap_began(GroupCommit *group, Lap *lap, Usec now) {
+void group_commit_run_began(GroupCommit *group, CommandRun *run, Usec now) {
     if (group->sent)
         group->commit_time += (MIN(now - group->sent, HOLD_MAX) - group->commit_time) / 8;
     group->sent = 0;
-    lap->began = now;
-    list_append(&group->laps, &lap->node);
+    run->began = now;
+    list_append(&group->runs, &run->node);
 }
 
-void group_commit_lap_ended(GroupCommit *group, Lap *lap, Usec now) {
-    group->last_lap = now - lap->began;
-    list_remove(&group->laps, &lap->node);
+void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec now) {
+    group->last_run = now - run->began;
+    list_remove(&group->runs, &run->node);
 }
 
 void group_commit_result(GroupCommit *group, bool many_follow, Usec now) {
@@ -29,15 +29,16 @@ void group_commit_result(GroupCommit *group, bool many_follow, Usec now) {
 static size_t count_about_to_end(const GroupCommit *group, Usec now) {
     size_t count = 0;
 
-    if (group->last_lap > SHORT_LAP_MAX)
+    if (group->last_run > SHORT_RUN_MAX)
         return 0;
-    for (const ListNode *node = group->laps.last;
-         node && now - OWNER(node, Lap, node)->began < 2 * group->last_lap; node = node->previous)
+    for (const ListNode *node = group->runs.last;
+         node && now - container_of(node, CommandRun, node)->began < 2 * group->last_run;
+         node = node->previous)
         count++;
     return count;
 }
 
-Usec group_commit_hold(GroupCommit *group, Usec now) {
+Usec group_commit_delay(GroupCommit *group, Usec now) {
     if (group->results_held_until <= now)
         group->results_held_until = 0;
     if (group->starts == 0)

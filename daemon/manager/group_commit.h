@@ -10,23 +10,23 @@
 #include "base/list.h"
 #include "base/units.h"
 
-typedef struct Lap {
+typedef struct CommandRun {
     ListNode node;
     Usec began;
-} Lap;
+} CommandRun;
 
 typedef struct GroupCommit {
-    List laps; /* of the commands that are with their workers, oldest first */
-    Usec last_lap, commit_time;
+    List runs; /* of the commands that are with their workers, oldest first */
+    Usec last_run, commit_time;
     size_t starts; /* that have not been sent to the store */
     Usec held_until, sent;
     Usec results_held_until;
 } GroupCommit;
 
 void group_commit_start_requested(GroupCommit *group);
-void group_commit_lap_began(GroupCommit *group, Lap *lap, Usec now);
-void group_commit_lap_ended(GroupCommit *group, Lap *lap, Usec now);
+void group_commit_run_began(GroupCommit *group, CommandRun *run, Usec now);
+void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec now);
 void group_commit_result(GroupCommit *group, bool many_follow, Usec now);
 
 /* Returns until when to hold the commit back, or NEVER if it is to be sent now. */
-Usec group_commit_hold(GroupCommit *group, Usec now);
+Usec group_commit_delay(GroupCommit *group, Usec now);

@@ -1,7 +1,7 @@
 #include "manager/handlers.h"
 
 #include "core/renewal.h"
-#include "exec/order.h"
+#include "exec/launch.h"
 
 enum {
     LAST_WORDS_MAX = 600
@@ -37,7 +37,7 @@ static void follow_pool(Manager *manager, const PoolSettings *old, const PoolSet
 
     if (new->limits.has_handler && !pool->handlers) {
         pool->handlers = NEW(HandlerPool);
-        stock_init(&pool->handlers->stock);
+        payload_cache_init(&pool->handlers->payload_cache);
     }
     if (new->limits.has_handler) {
         batch_unref(&pool->handlers->program);
@@ -61,22 +61,22 @@ void handlers_free(Manager *manager) {
         if (!handlers)
             continue;
         batch_unref(&handlers->program);
-        stock_clear(&handlers->stock);
+        payload_cache_clear(&handlers->payload_cache);
         free(handlers->failure);
         free(handlers->last_words);
     }
 }
 
-HandlerBrief handlers_brief(const Manager *manager, const Worker *worker) {
+HandlerSpec handlers_spec(const Manager *manager, const Worker *worker) {
     const Pool *pool = worker->pool;
-    HandlerBrief brief = {batch_ref(pool->handlers->program), .limits = pool->limits.job,
-                          .log_limit = &pool->handlers->log_limit,
-                          .unstored_results = &manager->unstored_results,
-                          .has_failed_before = pool->backoff > 0};
+    HandlerSpec spec = {batch_ref(pool->handlers->program), .limits = pool->limits.job,
+                        .log_limit = &pool->handlers->log_limit,
+                        .unstored_results = &manager->unstored_results,
+                        .has_failed_before = pool->backoff > 0};
 
-    add_variable(&brief.variables, "WPD_WORKER", worker->name);
-    resources_add_variables(&manager->scheduler, &worker->grants, &brief.variables);
-    return brief;
+    add_variable(&spec.variables, "WPD_WORKER", worker->name);
+    resources_add_variables(&manager->scheduler, &worker->grants, &spec.variables);
+    return spec;
 }
 
 void handlers_restart(Manager *manager, Pool *pool, RestartRequest *request) {
@@ -118,7 +118,7 @@ static void note_early_end(const Worker *worker, Usec now, const Outcome *ending
                         format_duration(pool->limits.start_timeout).text)
             : xasprintf("before it %s, %s", worker->was_ready ? "took a job" : "was ready", ending->reason);
     bool is_repeat = handlers->failure && streq(failure, handlers->failure) &&
-                     (worker->thread->brief.has_failed_before || worker->born <= handlers->failed_at);
+                     (worker->thread->spec.has_failed_before || worker->born <= handlers->failed_at);
 
     free(handlers->failure);
     free(handlers->last_words);

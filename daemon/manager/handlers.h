@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/worker.h"
-#include "manager/stock.h"
+#include "manager/payload_cache.h"
 
 /* Someone who waits for a pool's handlers to be replaced. `failure` is NULL if they were. */
 typedef struct RestartRequest {
@@ -14,7 +14,7 @@ typedef struct RestartRequest {
 struct HandlerPool {
     Batch *program; /* it stays when the pool leaves the file */
     LogLimit log_limit;
-    Stock stock;
+    PayloadCache payload_cache;
     List restarts;
 
     /* Of the last handler that did not start. */
@@ -26,7 +26,7 @@ struct HandlerPool {
 void handlers_follow_file(Manager *manager, const Settings *old);
 void handlers_free(Manager *manager);
 
-HandlerBrief handlers_brief(const Manager *manager, const Worker *worker);
+HandlerSpec handlers_spec(const Manager *manager, const Worker *worker);
 void handlers_restart(Manager *manager, Pool *pool, RestartRequest *request);
 
 /* A worker is about to be gone, and its handler ended so. */

@@ -70,7 +70,7 @@ static int lock_directory(Instance *instance) {
 /* The last daemon's runners hold this lock until they have killed their jobs. */
 static int await_old_runners(Instance *instance) {
     const char *store = instance->paths.store;
-    int *lock = &instance->site.runner_lock;
+    int *lock = &instance->context.runner_lock;
 
     *lock = open_in(store, "runners.lock", O_RDWR | O_CREAT);
     if (*lock < 0 || lock_within(*lock, RUNNER_LOCK_PATIENCE) == 0)
@@ -101,13 +101,13 @@ static void raise_file_limit(Instance *instance) {
     struct rlimit limit = {0};
 
     getrlimit(RLIMIT_NOFILE, &limit);
-    instance->site.job_file_limit = limit.rlim_cur;
+    instance->context.job_file_limit = limit.rlim_cur;
     instance->file_limit = limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static int make_socket_directory(Instance *instance) {
-    instance->site.socket_path = instance->paths.socket;
+    instance->context.socket_path = instance->paths.socket;
     AUTO_FREE char *copy = xstrdup(instance->paths.socket);
     return make_directory(dirname(copy), 0755);
 }
@@ -137,19 +137,19 @@ static int check_store(Instance *instance) {
 static int claim_cgroup(Instance *instance) {
     if (!instance->cgroup_path)
         return 0;
-    int r = instance->site.cgroup_tree = cgroup_tree_claim(instance->cgroup_path, &instance->host);
+    int r = instance->context.cgroup_tree = cgroup_tree_claim(instance->cgroup_path, &instance->host);
     return r < 0
                ? log_failure(r, "cannot set up the cgroup %s: %s", instance->cgroup_path, strerrordesc_np(-r))
                : 0;
 }
 
 int instance_claim(Instance *instance) {
-    Site *site = &instance->site;
+    WorkerContext *context = &instance->context;
     AUTO_FREE char *output = xasprintf("%s/output", instance->paths.store);
 
     instance->user = geteuid();
-    instance->lock = site->output_directory = site->null_device = -1;
-    site->runner_program = site->runner_lock = site->cgroup_tree = -1;
+    instance->lock = context->output_directory = context->null_device = -1;
+    context->runner_program = context->runner_lock = context->cgroup_tree = -1;
     raise_file_limit(instance);
 
     int r = make_directory(output, 0700);
@@ -162,11 +162,11 @@ int instance_claim(Instance *instance) {
     if (r >= 0)
         r = await_old_runners(instance);
     if (r >= 0)
-        r = site->output_directory = open_high(output, O_RDONLY | O_DIRECTORY);
+        r = context->output_directory = open_high(output, O_RDONLY | O_DIRECTORY);
     if (r >= 0)
-        r = site->null_device = open_high("/dev/null", O_RDWR);
+        r = context->null_device = open_high("/dev/null", O_RDWR);
     if (r >= 0)
-        r = site->runner_program = open_runner_program();
+        r = context->runner_program = open_runner_program();
     return r < 0 ? r : claim_cgroup(instance);
 }
 
@@ -180,10 +180,10 @@ void instance_mark_stopped(const Instance *instance, bool stopped) {
 }
 
 void instance_release(Instance *instance) {
-    close_fd(&instance->site.output_directory);
-    close_fd(&instance->site.null_device);
-    close_fd(&instance->site.runner_program);
-    close_fd(&instance->site.runner_lock);
-    close_fd(&instance->site.cgroup_tree);
+    close_fd(&instance->context.output_directory);
+    close_fd(&instance->context.null_device);
+    close_fd(&instance->context.runner_program);
+    close_fd(&instance->context.runner_lock);
+    close_fd(&instance->context.cgroup_tree);
     close_fd(&instance->lock);
 }

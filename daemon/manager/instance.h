@@ -3,7 +3,7 @@
 
 #include "base/paths.h"
 #include "core/settings.h"
-#include "exec/site.h"
+#include "exec/context.h"
 
 typedef struct Instance {
     Paths paths;
@@ -16,7 +16,7 @@ typedef struct Instance {
     int listener; /* from systemd, or -1 */
     rlim_t file_limit;
     int64_t disk_size;
-    Site site;
+    WorkerContext context;
 } Instance;
 
 /* Returns -EBUSY if another daemon has it. Logs what goes wrong. */

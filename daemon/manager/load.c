@@ -67,8 +67,8 @@ static MachineLoad load_between(const LoadCounts *then, const LoadCounts *now) {
 static bool has_backlog(const Pool *pool) {
     int64_t max = pool_bounds(pool).max;
 
-    return pool->queue.size > 0 && max > 0 && pool->running == max && !pool->paused && pool->lenders == 0 &&
-           pool->limits.job.cpu_max == UNLIMITED;
+    return pool->queue.size > 0 && max > 0 && pool->running == max && !pool->paused &&
+           pool->blocked_parents == 0 && pool->limits.job.cpu_max == UNLIMITED;
 }
 
 /* A payload has no CPU time of its own, so each interval of a handler counts as a job. */

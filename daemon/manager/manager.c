@@ -23,16 +23,16 @@
 static const unsigned TRIM_AFTER_EVENTS = 100;
 static const Usec TRIM_DELAY = 2 * SECOND;
 
-static void doom_job(Manager *manager, JobId job, Verdict verdict) {
+static void record_stop(Manager *manager, JobId job, StopReason stop_reason) {
     IdSet jobs = {0};
 
     idset_add(&jobs, job);
-    endings_doom(manager, jobs, verdict);
+    endings_record_stop(manager, jobs, stop_reason);
 }
 
 /* It shares the failure's commit, so that a crash cannot undo the halt. */
 static void record_halt(Manager *manager, LiveBatch *batch) {
-    endings_doom(manager, idset_copy(&batch->jobs), VERDICT_HALTED);
+    endings_record_stop(manager, idset_copy(&batch->jobs), STOP_HALTED);
     open_inputs_cancel(manager, batch->id);
     live_batch_unref(&manager->scheduler, &batch);
 }
@@ -55,8 +55,8 @@ static void carry_out(Manager *manager, const Action *action) {
     case ACTION_ABANDON_JOB:
         execution_abandon(action->attempt->execution);
         break;
-    case ACTION_DOOM_JOB:
-        doom_job(manager, action->job, action->verdict);
+    case ACTION_RECORD_STOP:
+        record_stop(manager, action->job, action->stop_reason);
         break;
     case ACTION_HALT_BATCH:
         record_halt(manager, action->batch);
@@ -68,7 +68,7 @@ static void carry_out(Manager *manager, const Action *action) {
         workers_write_off(manager, action->worker);
         break;
     case ACTION_END_JOB:
-        endings_add_unstarted(manager, (Subject){action->job, .pool = action->pool}, action->verdict,
+        endings_add_unstarted(manager, (Subject){action->job, .pool = action->pool}, action->stop_reason,
                               action->cause);
         break;
     case ACTION_END_WAIT:
@@ -198,7 +198,7 @@ static void settle(Manager *manager) {
         if (!busy) {
             Usec orphans_due = open_inputs_expire(manager), retention_due = retention_advance(manager);
             due = MIN(due, MIN(orphans_due, retention_due));
-            Usec held_until = group_commit_hold(&manager->group_commit, manager->scheduler.now);
+            Usec held_until = group_commit_delay(&manager->group_commit, manager->scheduler.now);
             store_flush(manager->store, held_until != NEVER);
             due = MIN(due, held_until);
         }
@@ -232,7 +232,7 @@ static int start(Manager *manager) {
         r = add_sources(manager);
     manager->server.event = manager->event;
     if (r >= 0)
-        r = store_open(database, instance->site.output_directory, &manager->completions, &manager->store);
+        r = store_open(database, instance->context.output_directory, &manager->completions, &manager->store);
     manager->pins = (Pins){manager->event, manager->store};
     if (r >= 0)
         r = server_listen(&manager->server, instance->paths.socket, instance->listener);
@@ -265,7 +265,7 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
                               .dispatch = dispatch,
                               .job_of = job_of_caller,
                               .connections_max = MIN(instance->file_limit / 2, 16384)};
-    instance->site.reports = &manager.reports;
+    instance->context.reports = &manager.reports;
     scheduler_init(&manager.scheduler);
     manager.scheduler.now = monotonic_now();
     scheduler_configure(&manager.scheduler, &config->settings);

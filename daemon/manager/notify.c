@@ -9,7 +9,7 @@ static const Usec INTERVAL = SECOND, STOP_EXTENSION = MINUTE;
 
 static char *describe_load(const Manager *manager) {
     const Scheduler *scheduler = &manager->scheduler;
-    AUTO_FREE char *ailment = store_ailment(manager->store, scheduler->now);
+    AUTO_FREE char *store_error = store_describe_error(manager->store, scheduler->now);
     Buffer line = {0};
     int64_t running = 0, queued = 0;
 
@@ -24,8 +24,8 @@ static char *describe_load(const Manager *manager) {
         buffer_printf(&line, ", %" PRId64 " leaked", scheduler->workers_leaked);
     if (manager->reloader.last_mistake)
         buffer_add_text(&line, "; the last reload failed");
-    if (ailment)
-        buffer_printf(&line, "; %s", ailment);
+    if (store_error)
+        buffer_printf(&line, "; %s", store_error);
     return buffer_release(&line);
 }
 

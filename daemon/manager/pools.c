@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 static void on_saved(StoreRequest *request) {
-    free(OWNER(request, SavePool, request));
+    free(container_of(request, SavePool, request));
 }
 
 void pools_save(Manager *manager, Pool *pool) {

@@ -9,7 +9,7 @@
 #include "exec/strays.h"
 #include "manager/conclusion.h"
 #include "manager/endings.h"
-#include "manager/holds.h"
+#include "manager/gates.h"
 #include "manager/pools.h"
 #include "store/crashes.h"
 #include "store/recovery.h"
@@ -34,12 +34,12 @@ typedef struct Restoration {
     Admission admission;
 } Restoration;
 
-static Verdict crash_verdict(const UnfinishedSpan *span) {
+static StopReason crash_stop_reason(const UnfinishedSpan *span) {
     if (span->kind == BATCH_ATTACHED)
-        return VERDICT_CALLER_CUT_OFF;
-    if (span->doomed == DOOMED_BY_CANCEL)
-        return VERDICT_CANCELLED;
-    return span->payloads ? VERDICT_CAUSES_CRASHES : VERDICT_CRASH;
+        return STOP_CALLER_CUT_OFF;
+    if (span->stop_request == CANCEL_REQUESTED)
+        return STOP_CANCELLED;
+    return span->payloads ? STOP_CAUSES_CRASHES : STOP_CRASH;
 }
 
 /* A job whose start was stored is a span of its own. Returns when it is tried again, or 0. */
@@ -50,13 +50,14 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     if (span->payloads)
         end.started = manager->started; /* the store does not know when it really began */
     else
-        capture_salvage(manager->instance->site.output_directory, id, span->attempts, &end.outcome);
-    outcome_impose(&end.outcome, crash_verdict(span));
+        capture_salvage(manager->instance->context.output_directory, id, span->attempts, &end.outcome);
+    outcome_impose(&end.outcome, crash_stop_reason(span));
     if (log_limit_allows(&manager->failure_log, "jobs that fail"))
         log_about(LOG_WARNING, (LogSubject){.job = id}, "job %" PRId64 " %s: %s", id,
                   job_state_name(end.outcome.state), end.outcome.reason);
 
-    Usec delay = span->doomed ? NEVER : time_to_next_try(pool, span->whole, span->tries, end.outcome.state);
+    Usec delay =
+        span->stop_request ? NEVER : time_to_next_try(pool, span->whole, span->tries, end.outcome.state);
     end.retry_at = delay == NEVER ? 0 : usec_after(wall_now(), delay);
     endings_add(manager, end, (Subject){id, span->batch, pool});
     return end.retry_at;
@@ -71,10 +72,11 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
     if (self->batch != span->batch || self->due != due || self->has_begun != has_begun ||
         self->crashes != span->crashes) {
         Admission last = TAKE(*admission);
-        admission->lane = scheduler_lane(scheduler, span->pool, span->user, &span->needs, span->payloads);
+        admission->subqueue =
+            scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->payloads);
         admission->batch =
             span->halts ? scheduler_batch(scheduler, span->batch, admission_pool(admission)) : NULL;
-        admission->hold = holds_open(self->manager, has_begun ? NULL : span->whole, due);
+        admission->gate = gates_open(self->manager, has_begun ? NULL : span->whole, due);
         admission_note_crashes(admission, span->crashes);
         admission_clear(scheduler, &last);
         self->batch = span->batch;
@@ -94,7 +96,7 @@ static void interrupt_job(Restoration *self, const UnfinishedSpan *span, Pool *p
 
     if (due)
         queue_span(self, span, due);
-    else if (span->halts && !span->doomed)
+    else if (span->halts && !span->stop_request)
         buffer_add(&self->halts, &(Halt){span->batch, pool}, sizeof(Halt));
 }
 
@@ -108,13 +110,13 @@ static void convict_payload(Restoration *self, UnfinishedSpan span, Pool *pool) 
 }
 
 static void end_unstarted(Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
-    static const Verdict verdicts[] = {[NOT_DOOMED] = VERDICT_CALLER_CUT_OFF,
-                                       [DOOMED_BY_CANCEL] = VERDICT_CANCELLED,
-                                       [DOOMED_BY_HALT] = VERDICT_HALTED};
+    static const StopReason stop_reasons[] = {[NO_STOP_REQUEST] = STOP_CALLER_CUT_OFF,
+                                              [CANCEL_REQUESTED] = STOP_CANCELLED,
+                                              [HALT_REQUESTED] = STOP_HALTED};
 
     for (JobId id = span->ids.first; id <= span->ids.last; id++)
         endings_add_unstarted(manager, (Subject){id, .pool = pool},
-                              verdicts[MIN(span->doomed, DOOMED_BY_HALT)], 0);
+                              stop_reasons[MIN(span->stop_request, HALT_REQUESTED)], 0);
 }
 
 /* A time that was stored while the clock was ahead must not make the job wait longer than it was meant to. */
@@ -127,13 +129,13 @@ static Usec plausible_due(const Manager *manager, const UnfinishedSpan *span, co
 }
 
 static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
-    Restoration *self = OWNER(recovery, Restoration, recovery);
+    Restoration *self = container_of(recovery, Restoration, recovery);
     Pool *pool = scheduler_restore_pool(&self->manager->scheduler, span->pool);
 
     if (span->state == JOB_RUNNING && !span->payloads) {
         idset_add(&self->were_running, span->ids.first);
         interrupt_job(self, span, pool);
-    } else if (span->doomed || span->kind == BATCH_ATTACHED) {
+    } else if (span->stop_request || span->kind == BATCH_ATTACHED) {
         end_unstarted(self->manager, span, pool);
     } else if (span->crashes >= CRASHES_TO_CONVICT) {
         convict_payload(self, *span, pool);
@@ -143,19 +145,20 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
 }
 
 static void found_pool(Recovery *recovery, const PoolChanges *changes) {
-    pools_restore(OWNER(recovery, Restoration, recovery)->manager, changes);
+    pools_restore(container_of(recovery, Restoration, recovery)->manager, changes);
 }
 
 static void found_usage(Recovery *recovery, Usage usage) {
     Storage *storage =
-        &scheduler_user(&OWNER(recovery, Restoration, recovery)->manager->scheduler, usage.user)->storage;
+        &scheduler_user(&container_of(recovery, Restoration, recovery)->manager->scheduler, usage.user)
+             ->storage;
 
     storage->output = usage.output;
     storage->commands = usage.commands;
 }
 
 static void found_pin(Recovery *recovery, StoredPin pin, int pidfd) {
-    pins_inherit(&OWNER(recovery, Restoration, recovery)->manager->pins, pin, pidfd);
+    pins_inherit(&container_of(recovery, Restoration, recovery)->manager->pins, pin, pidfd);
 }
 
 static bool has_handlers(const Scheduler *scheduler) {
@@ -167,7 +170,7 @@ static bool has_handlers(const Scheduler *scheduler) {
 
 static void end_strays(const Manager *manager, const IdSet *jobs) {
     int strays = jobs->size > 0 || has_handlers(&manager->scheduler)
-                     ? kill_strays(manager->instance->site.socket_path, jobs)
+                     ? kill_strays(manager->instance->context.socket_path, jobs)
                      : 0;
 
     if (strays > 0)

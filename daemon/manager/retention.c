@@ -53,7 +53,7 @@ static bool goes_on(Cleaner *cleaner) {
 }
 
 static void on_cleaned(Cleaner *cleaner) {
-    Retention *retention = OWNER(cleaner, Retention, cleaner);
+    Retention *retention = container_of(cleaner, Retention, cleaner);
     Usec *due = retention->find.counts ? &retention->due_by_count : &retention->due_by_age;
     bool failed =
         cleaner->removal.request.result != STORE_DONE || retention->find.request.result != STORE_DONE;
@@ -67,7 +67,7 @@ static void on_cleaned(Cleaner *cleaner) {
 }
 
 static void on_found(StoreRequest *request) {
-    Retention *retention = OWNER(request, Retention, find.request);
+    Retention *retention = container_of(request, Retention, find.request);
     Manager *manager = retention->cleaner.manager;
     FindExpired *find = &retention->find;
     Usec now = manager->scheduler.now, shortest = NEVER;

@@ -24,8 +24,9 @@ static void note_failed_start(Manager *manager, const Worker *worker, int error)
 }
 
 void workers_start(Manager *manager, Worker *worker) {
-    HandlerBrief brief = worker->has_handler ? handlers_brief(manager, worker) : (HandlerBrief){0};
-    int r = worker_start(&manager->instance->site, brief, worker->name, worker->pool->name, &worker->thread);
+    HandlerSpec spec = worker->has_handler ? handlers_spec(manager, worker) : (HandlerSpec){0};
+    int r =
+        worker_start(&manager->instance->context, spec, worker->name, worker->pool->name, &worker->thread);
 
     if (r == 0) {
         worker->thread->worker = worker;
@@ -39,7 +40,7 @@ void workers_stop(Worker *worker) {
     worker_dismiss(worker->thread);
 }
 
-/* A job that has not reached its worker yet is stopped by its verdict alone. */
+/* A job that has not reached its worker yet is stopped by its stop reason alone. */
 void workers_signal(const Worker *worker, int signal) {
     const Attempt *attempt = worker->broken ? NULL : worker_attempt(worker);
 

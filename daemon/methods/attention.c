@@ -57,19 +57,19 @@ static void note_workers(json_t *notes, const Scheduler *scheduler, const Pool *
 }
 
 static void note_impossible_needs(json_t *notes, const Scheduler *scheduler, const Pool *pool) {
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
             const Resource *lacking =
-                lane->payloads && pool->size > 0 ? NULL : lane_lacks_for_good(scheduler, lane);
-            if (pool->configured && !lane_suits_pool(lane) && lane_first(lane))
+                subqueue->payloads && pool->size > 0 ? NULL : subqueue_lacks_for_good(scheduler, subqueue);
+            if (pool->configured && !subqueue_suits_pool(subqueue) && subqueue_first(subqueue))
                 note(notes,
                      "job %" PRId64 " is from when pool %s had %s handler; restore that, or cancel the job",
-                     lane_first(lane)->id, pool->name, lane->payloads ? "a" : "no");
-            if (lacking && lane_first(lane)) {
+                     subqueue_first(subqueue)->id, pool->name, subqueue->payloads ? "a" : "no");
+            if (lacking && subqueue_first(subqueue)) {
                 note(notes,
                      "job %" PRId64
                      " needs more of %s than the configuration has%s; change that, or cancel the job",
-                     lane_first(lane)->id, lacking->name,
+                     subqueue_first(subqueue)->id, lacking->name,
                      resource_kept(scheduler, lacking) > 0 ? " beside the min_workers of handlers" : "");
                 return;
             }
@@ -149,13 +149,13 @@ static void note_large_store(json_t *notes, const Manager *manager) {
 void attention_for_daemon(json_t *notes, const Call *call) {
     const Manager *manager = call->manager;
     const Scheduler *scheduler = &manager->scheduler;
-    AUTO_FREE char *ailment = store_ailment(manager->store, scheduler->now);
+    AUTO_FREE char *store_error = store_describe_error(manager->store, scheduler->now);
     const Death *death = &manager->last_death;
     size_t held_back = budgets_count_waiting(&manager->server, call->peer.identity.uid);
     int64_t dropped = log_dropped_count();
 
-    if (ailment)
-        note(notes, "%s", ailment);
+    if (store_error)
+        note(notes, "%s", store_error);
     note_storage(notes, call);
     note_large_store(notes, manager);
     if (held_back > 0)

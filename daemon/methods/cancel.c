@@ -12,7 +12,7 @@ typedef struct Cancellation {
     Search search;
     CancelInputs inputs;
     Bulk bulk;
-    Verdict verdict; /* on the caller's own */
+    StopReason stop_reason; /* on the caller's own */
     int64_t cancelled, stopping, batches_closed, of_others;
 } Cancellation;
 
@@ -22,7 +22,7 @@ static void cancellation_free(Cancellation *self) {
 }
 
 static void on_done(Bulk *bulk) {
-    Cancellation *self = OWNER(bulk, Cancellation, bulk);
+    Cancellation *self = container_of(bulk, Cancellation, bulk);
     Call *call = self->search.call;
     int64_t ended = bulk->jobs->size - self->cancelled - self->stopping;
 
@@ -37,20 +37,20 @@ static void on_done(Bulk *bulk) {
 }
 
 static void cancel(Bulk *bulk, Job *job) {
-    Cancellation *self = OWNER(bulk, Cancellation, bulk);
+    Cancellation *self = container_of(bulk, Cancellation, bulk);
     bool own = job_user(job)->uid == self->search.call->peer.identity.uid;
 
     if (!state_in(job_shown_state(job), self->search.selection.states))
         return;
     self->of_others += !own;
-    if (scheduler_cancel(&bulk->manager->scheduler, job, own ? self->verdict : VERDICT_CANCELLED_BY_ADMIN))
+    if (scheduler_cancel(&bulk->manager->scheduler, job, own ? self->stop_reason : STOP_CANCELLED_BY_ADMIN))
         self->cancelled++;
     else
         self->stopping++;
 }
 
 static void on_found(Search *search, bool ok) {
-    Cancellation *self = OWNER(search, Cancellation, search);
+    Cancellation *self = container_of(search, Cancellation, search);
 
     if (!ok || !search_require_admin_for_others(search, "cancel another user's job")) {
         cancellation_free(self);
@@ -62,7 +62,7 @@ static void on_found(Search *search, bool ok) {
 }
 
 static void on_inputs_cancelled(StoreRequest *request) {
-    search_start(&OWNER(request, Cancellation, inputs.request)->search, false);
+    search_start(&container_of(request, Cancellation, inputs.request)->search, false);
 }
 
 void method_cancel(Call *call) {
@@ -71,8 +71,8 @@ void method_cancel(Call *call) {
     bool all = params_bool(call, "all");
 
     search_read(&self->search, call, on_found);
-    self->verdict = params_bool(call, "withdraw") ? VERDICT_WITHDRAWN : VERDICT_CANCELLED;
-    if (self->verdict == VERDICT_WITHDRAWN)
+    self->stop_reason = params_bool(call, "withdraw") ? STOP_WITHDRAWN : STOP_CANCELLED;
+    if (self->stop_reason == STOP_WITHDRAWN)
         selection->states &= STATES_UNSTARTED;
     selection->untried = params_bool(call, "untried");
     if (selection->untried && selection->ids.size > 0)

@@ -15,11 +15,11 @@ static void cleaning_free(Cleaning *self) {
 }
 
 static bool goes_on(Cleaner *cleaner) {
-    return !call_is_abandoned(OWNER(cleaner, Cleaning, cleaner)->search.call);
+    return !call_is_abandoned(container_of(cleaner, Cleaning, cleaner)->search.call);
 }
 
 static void on_cleaned(Cleaner *cleaner) {
-    Cleaning *self = OWNER(cleaner, Cleaning, cleaner);
+    Cleaning *self = container_of(cleaner, Cleaning, cleaner);
 
     if (require_written(self->search.call, &cleaner->removal.request))
         call_reply(self->search.call,
@@ -30,7 +30,7 @@ static void on_cleaned(Cleaner *cleaner) {
 }
 
 static void on_found(Search *search, bool ok) {
-    Cleaning *self = OWNER(search, Cleaning, search);
+    Cleaning *self = container_of(search, Cleaning, search);
 
     if (!ok || !search_require_own_jobs(search)) {
         cleaning_free(self);

@@ -61,8 +61,8 @@ JobState record_state(const Scheduler *scheduler, const JobRecord *record) {
         return record->outcome.state;
 
     const Job *job = scheduler_find_job(scheduler, record->id);
-    if (job && job_shown_state(job) == JOB_WAITING)
-        return JOB_WAITING;
+    if (job && job_shown_state(job) == JOB_GATED)
+        return JOB_GATED;
     return !record->batch->payloads ? JOB_QUEUED : job ? job_shown_state(job) : JOB_RUNNING;
 }
 

@@ -37,7 +37,7 @@ static void send_events(Subscription *self) {
 }
 
 static void on_ready(Hook *hook) {
-    Subscription *self = OWNER(hook, Subscription, ready);
+    Subscription *self = container_of(hook, Subscription, ready);
 
     if (!call_is_abandoned(self->call)) {
         send_events(self);
@@ -50,7 +50,7 @@ static void on_ready(Hook *hook) {
 }
 
 static void on_news(Subscriber *subscriber) {
-    Subscription *self = OWNER(subscriber, Subscription, subscriber);
+    Subscription *self = container_of(subscriber, Subscription, subscriber);
 
     call_when_drained(self->call, &self->ready);
 }

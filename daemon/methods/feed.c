@@ -41,7 +41,7 @@ void feed_free(Feed *feed) {
 }
 
 void feed_disconnect(Hook *session) {
-    Feed *feed = OWNER(session, Feed, session);
+    Feed *feed = container_of(session, Feed, session);
 
     cut_short(feed);
     if (feed->submission.add.first_position == 0)
@@ -103,7 +103,7 @@ static void add_piece(Feed *feed) {
 }
 
 static void on_piece_stored(StoreRequest *request) {
-    Feed *feed = OWNER(request, Feed, submission.add.request);
+    Feed *feed = container_of(request, Feed, submission.add.request);
     const AddJobs *add = &feed->submission.add;
 
     if (!submission_confirm(&feed->submission)) {
@@ -135,7 +135,7 @@ static bool await_piece(Feed *feed) {
 }
 
 void feed_queued(Submission *submission, bool ok) {
-    Feed *feed = OWNER(submission, Feed, submission);
+    Feed *feed = container_of(submission, Feed, submission);
     AddJobs *add = &submission->add;
 
     if (!ok || !await_piece(feed)) {
@@ -198,7 +198,7 @@ static void refuse_different_input(Feed *feed) {
 }
 
 void method_add_items(Call *call) {
-    Feed *feed = OWNER_OR_NULL(call->session, Feed, session);
+    Feed *feed = container_of_or_null(call->session, Feed, session);
 
     if (!feed) {
         call_fail(call, ERROR_BATCH_CLOSED, "this connection has no open batch; call OpenBatch first");
@@ -225,7 +225,7 @@ void method_add_items(Call *call) {
 }
 
 void feed_cancel(OpenInput *open_input) {
-    Feed *feed = OWNER(open_input, Feed, open_input);
+    Feed *feed = container_of(open_input, Feed, open_input);
 
     close_input(feed, INPUT_CANCELLED);
     if (feed->submission.admission.in_line)

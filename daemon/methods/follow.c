@@ -63,7 +63,7 @@ static bool answer(Call *call, const LoadOutcomes *load) {
 }
 
 static void on_loaded(StoreRequest *request) {
-    Follow *self = OWNER(request, Follow, load.request);
+    Follow *self = container_of(request, Follow, load.request);
 
     if (!has_room_for_records(self->watch.call, &self->load.records, &self->room))
         return;
@@ -79,7 +79,7 @@ static void on_loaded(StoreRequest *request) {
 }
 
 static void look(Watch *watch) {
-    Follow *self = OWNER(watch, Follow, watch);
+    Follow *self = container_of(watch, Follow, watch);
 
     self->gathering = sd_event_source_disable_unref(self->gathering);
     self->load.after = self->after;
@@ -88,7 +88,7 @@ static void look(Watch *watch) {
 }
 
 static void on_room(Hook *hook) {
-    look(&OWNER(hook, Follow, room)->watch);
+    look(&container_of(hook, Follow, room)->watch);
 }
 
 static int on_gathered(sd_event_source *source, uint64_t now, void *data) {
@@ -100,7 +100,7 @@ static int on_gathered(sd_event_source *source, uint64_t now, void *data) {
 }
 
 static void on_drained(Hook *hook) {
-    Follow *self = OWNER(hook, Follow, drained);
+    Follow *self = container_of(hook, Follow, drained);
     const LoadOutcomes *load = &self->load;
     Manager *manager = self->watch.manager;
 
@@ -140,7 +140,7 @@ typedef struct Rereading {
 } Rereading;
 
 static void on_reread(StoreRequest *request) {
-    Rereading *self = OWNER(request, Rereading, load.request);
+    Rereading *self = container_of(request, Rereading, load.request);
     const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
 
     if (!require_read(self->call, request)) {
@@ -157,7 +157,7 @@ static void on_reread(StoreRequest *request) {
 }
 
 static void reread(Hook *room) {
-    Rereading *self = OWNER(room, Rereading, room);
+    Rereading *self = container_of(room, Rereading, room);
 
     store_load_outcome(self->call->manager->store, &self->load, on_reread);
 }

@@ -34,7 +34,7 @@ static json_t *describe_page(const Listing *self) {
 }
 
 static void on_page(StoreRequest *request) {
-    Listing *self = OWNER(request, Listing, load.request);
+    Listing *self = container_of(request, Listing, load.request);
     Call *call = self->search.call;
     bool last = !idset_from(&self->ids, self->load.after + 1) || call_is_abandoned(call);
 
@@ -58,18 +58,18 @@ static void on_page(StoreRequest *request) {
 }
 
 static void load_page(Hook *drained) {
-    Listing *self = OWNER(drained, Listing, drained);
+    Listing *self = container_of(drained, Listing, drained);
 
     store_load_jobs(self->search.call->manager->store, &self->load, on_page);
 }
 
 static void on_pinned(StoreRequest *barrier) {
-    load_page(&OWNER(barrier, Listing, search.barrier)->drained);
+    load_page(&container_of(barrier, Listing, search.barrier)->drained);
 }
 
 /* A client that asks for output comes back for it, unless it is that of a single job which has ended. */
 static void on_found(Search *search, bool ok) {
-    Listing *self = OWNER(search, Listing, search);
+    Listing *self = container_of(search, Listing, search);
     const Matches *matches = &search->select.matches;
 
     if (!ok) {
@@ -99,10 +99,10 @@ static void add_running_and_next(Listing *self, const Pool *pool) {
         self->partial |= taken > SAMPLE_SIZE;
     }
 
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share) {
-            const Job *job = lane_first(lane);
-            for (int taken = 0; job && taken < SAMPLE_SIZE; taken++, job = lane_after(job))
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
+            const Job *job = subqueue_first(subqueue);
+            for (int taken = 0; job && taken < SAMPLE_SIZE; taken++, job = subqueue_after(job))
                 idset_add(&self->ids, job->id);
             self->partial |= job != NULL;
         }
@@ -111,8 +111,8 @@ static void add_running_and_next(Listing *self, const Pool *pool) {
 static void add_waiting(Listing *self, const Scheduler *scheduler) {
     int taken = 0;
 
-    for (const ListNode *node = scheduler->holds.first; node && taken <= SAMPLE_SIZE; node = node->next) {
-        const IdSet *jobs = &OWNER(node, Hold, in_scheduler)->jobs;
+    for (const ListNode *node = scheduler->gates.first; node && taken <= SAMPLE_SIZE; node = node->next) {
+        const IdSet *jobs = &container_of(node, Gate, in_scheduler)->jobs;
         for (JobId id = idset_from(jobs, 1); id && taken++ < SAMPLE_SIZE; id = idset_from(jobs, id + 1))
             idset_add(&self->ids, id);
     }
@@ -120,7 +120,7 @@ static void add_waiting(Listing *self, const Scheduler *scheduler) {
 }
 
 static void on_latest(StoreRequest *request) {
-    Listing *self = OWNER(request, Listing, latest.request);
+    Listing *self = container_of(request, Listing, latest.request);
 
     self->partial |= self->latest.left_some_out;
     if (require_read(self->search.call, request))
@@ -130,7 +130,7 @@ static void on_latest(StoreRequest *request) {
 }
 
 static void on_caught_up(StoreRequest *barrier) {
-    Listing *self = OWNER(barrier, Listing, search.barrier);
+    Listing *self = container_of(barrier, Listing, search.barrier);
 
     self->latest.add_to = &self->ids;
     store_select_latest(self->search.call->manager->store, &self->latest, on_latest);

@@ -27,10 +27,10 @@ static json_t *describe_durations(const Durations *durations) {
 static int64_t useful_size(const Scheduler *scheduler, const Pool *pool) {
     int64_t size = scheduler->max_total_workers - (scheduler->worker_count - pool->size);
 
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-                int64_t need = MAX(needs_of(&lane->needs, resource), needs_of(&pool->needs, resource));
+                int64_t need = MAX(needs_of(&subqueue->needs, resource), needs_of(&pool->needs, resource));
                 size = need > 0 ? MIN(size, resource->size / need) : size;
             }
     for (size_t i = 0; i < pool->needs.count; i++)

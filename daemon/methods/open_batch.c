@@ -1,7 +1,7 @@
 /* OpenBatch, of a new batch or of one that is taken up again. */
 #include <inttypes.h>
 
-#include "manager/holds.h"
+#include "manager/gates.h"
 #include "methods/describe.h"
 #include "methods/feed.h"
 #include "methods/request.h"
@@ -25,7 +25,7 @@ static void begin_feeding(Feed *feed) {
 }
 
 static void on_stored(StoreRequest *request) {
-    Feed *feed = OWNER(request, Feed, submission.add.request);
+    Feed *feed = container_of(request, Feed, submission.add.request);
 
     if (submission_confirm(&feed->submission)) {
         begin_feeding(feed);
@@ -43,9 +43,9 @@ static void adopt_batch(Submission *submission) {
     submission->batch = submission->add.batch = TAKE(submission->find.earlier);
     submission->add.new_batch = false;
 
-    Admission stored = holds_admission(submission->manager, submission->batch, submission->add.due);
-    submission->admission.lane = stored.lane;
-    submission->admission.hold = stored.hold;
+    Admission stored = gates_admission(submission->manager, submission->batch, submission->add.due);
+    submission->admission.subqueue = stored.subqueue;
+    submission->admission.gate = stored.gate;
     submission->admission.batch = stored.batch;
     admission_clear(&submission->manager->scheduler, &asked);
 }
@@ -85,14 +85,14 @@ static void check_duplicate(Submission *submission) {
                   "; it takes more items once `wpctl retry` has run that again",
                   find->halted_by);
     } else if (duplicate->batch && duplicate->input != INPUT_COMPLETE) {
-        CLEANUP(lane_unref) Lane *lane = require_lane(submission->call, find->earlier);
-        if (!lane)
+        CLEANUP(subqueue_unref) Subqueue *subqueue = require_subqueue(submission->call, find->earlier);
+        if (!subqueue)
             submission->call = NULL;
     }
 }
 
 static void on_prepared(Submission *submission, bool ok) {
-    Feed *feed = OWNER(submission, Feed, submission);
+    Feed *feed = container_of(submission, Feed, submission);
     const Duplicate *duplicate = &submission->find.duplicate;
 
     if (ok)
@@ -132,6 +132,6 @@ void method_open_batch(Call *call) {
     submission->add.input = INPUT_OPEN;
     feed->label = xstrdup(submission->batch->label);
     feed->wait =
-        (Wait){.jobs = &feed->jobs, .one_lane = true, .waiter = waits ? submission->admission.waiter : 0};
+        (Wait){.jobs = &feed->jobs, .one_subqueue = true, .waiter = waits ? submission->admission.waiter : 0};
     submission_prepare(submission, resumed);
 }

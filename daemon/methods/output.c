@@ -35,7 +35,7 @@ static void reply(Call *call, LoadOutput *load, const JobRecord *record) {
     json_t *parameters = json_object();
     FdList files = {0};
 
-    const JobRecord *attempt = OWNER(load->records.last, JobRecord, node);
+    const JobRecord *attempt = container_of(load->records.last, JobRecord, node);
 
     put(parameters, "job", describe_job(call, record, false));
     if (attempt != record)
@@ -69,7 +69,7 @@ static void read_output_free(ReadOutput *self) {
 }
 
 static void on_loaded(StoreRequest *request) {
-    ReadOutput *self = OWNER(request, ReadOutput, load.request);
+    ReadOutput *self = container_of(request, ReadOutput, load.request);
     Call *call = self->watch.call;
     const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
 
@@ -92,7 +92,7 @@ static void on_loaded(StoreRequest *request) {
 }
 
 static void look(Watch *watch) {
-    ReadOutput *self = OWNER(watch, ReadOutput, watch);
+    ReadOutput *self = container_of(watch, ReadOutput, watch);
     Assignment *assignment = job_assignment(scheduler_find_job(&watch->manager->scheduler, self->load.id));
 
     /* Before reading, so that what is written after the read is reported. */
@@ -102,7 +102,7 @@ static void look(Watch *watch) {
 }
 
 static void on_room(Hook *hook) {
-    look(&OWNER(hook, ReadOutput, room)->watch);
+    look(&container_of(hook, ReadOutput, room)->watch);
 }
 
 void method_read_output(Call *call) {

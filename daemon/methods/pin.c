@@ -8,7 +8,7 @@ typedef struct CallPin {
 } CallPin;
 
 static void release(Hook *hook) {
-    AUTO_FREE CallPin *self = OWNER(hook, CallPin, release);
+    AUTO_FREE CallPin *self = container_of(hook, CallPin, release);
 
     pin_unref(&self->pin);
 }
@@ -17,13 +17,13 @@ static Pin *attach(Call *call, Pin *pin) {
     CallPin *self = NEW(CallPin);
 
     *self = (CallPin){pin, {release}};
-    call->aftermath = &self->release;
+    call->cleanup_hook = &self->release;
     return pin;
 }
 
 Pin *call_pin(Call *call) {
-    if (call->aftermath)
-        return OWNER(call->aftermath, CallPin, release)->pin;
+    if (call->cleanup_hook)
+        return container_of(call->cleanup_hook, CallPin, release)->pin;
     return attach(call, pin_new(&call->manager->pins, call->peer.pid));
 }
 

@@ -15,7 +15,7 @@ typedef struct PoolChange {
 } PoolChange;
 
 static void on_recorded(StoreRequest *barrier) {
-    PoolChange *change = OWNER(barrier, PoolChange, barrier);
+    PoolChange *change = container_of(barrier, PoolChange, barrier);
 
     if (require_recorded(change->call, barrier))
         call_reply(change->call, json_incref(change->reply));

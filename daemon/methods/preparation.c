@@ -1,7 +1,7 @@
 /* What has to be looked up before a submission's jobs are queued. */
 #include <inttypes.h>
 
-#include "manager/holds.h"
+#include "manager/gates.h"
 #include "methods/pin.h"
 #include "methods/submission.h"
 
@@ -31,16 +31,16 @@ void submission_answer_with(Submission *submission, const Duplicate *duplicate) 
 }
 
 static void on_looked_up(StoreRequest *request) {
-    Submission *submission = OWNER(request, Submission, find.request);
-    const Hold *hold = submission->admission.hold;
+    Submission *submission = container_of(request, Submission, find.request);
+    const Gate *gate = submission->admission.gate;
     Duplicate *duplicate = &submission->find.duplicate;
 
     duplicate->by_name |= submission->adopts && duplicate->differs;
     bool ok = require_written(submission->call, request) &&
               require_same_work(submission->call, submission->batch, duplicate);
 
-    if (ok && !duplicate->batch && hold && hold->unknown) {
-        fail_no_such_job(submission->call, hold->unknown);
+    if (ok && !duplicate->batch && gate && gate->unknown) {
+        fail_no_such_job(submission->call, gate->unknown);
         ok = false;
     }
     submission->prepared(submission, ok);
@@ -62,7 +62,7 @@ static Submission *namesake_to_wait_for(const Submission *submission) {
 }
 
 static void on_gone_while_waiting(Hook *hook) {
-    Submission *submission = OWNER(hook, Submission, gone_while_waiting);
+    Submission *submission = container_of(hook, Submission, gone_while_waiting);
 
     list_remove(&TAKE(submission->awaited)->namesakes, &submission->in_turns);
     call_reply(TAKE(submission->call), json_object());
@@ -100,13 +100,13 @@ void submission_release_name(Submission *submission) {
 void submission_prepare(Submission *submission, BatchId resumed) {
     Batch *batch = submission->batch;
     const AddJobs *add = &submission->add;
-    const Hold *hold = submission->admission.hold = holds_open(submission->manager, batch, add->due);
+    const Gate *gate = submission->admission.gate = gates_open(submission->manager, batch, add->due);
 
     submission->find =
         (FindDuplicate){.batch = batch, .payload = {add->items, add->digest}, .resumed = resumed};
     if (batch->key || batch->unique)
         look_up_in_turn(submission);
-    else if (resumed || (hold && hold->open_questions > 0))
+    else if (resumed || (gate && gate->open_questions > 0))
         store_find_duplicate(submission->manager->store, &submission->find, on_looked_up);
     else
         submission->prepared(submission, true);

@@ -18,7 +18,7 @@ static void prioritizing_free(Prioritizing *self) {
 }
 
 static void change(Bulk *bulk, Job *job) {
-    Prioritizing *self = OWNER(bulk, Prioritizing, bulk);
+    Prioritizing *self = container_of(bulk, Prioritizing, bulk);
 
     if (job_shown_state(job) == JOB_RUNNING)
         return;
@@ -28,14 +28,14 @@ static void change(Bulk *bulk, Job *job) {
 }
 
 static void on_step_stored(StoreRequest *request) {
-    SetPriority *set = OWNER(request, SetPriority, request);
+    SetPriority *set = container_of(request, SetPriority, request);
 
     idset_free(&set->ids);
     free(set);
 }
 
 static void store_step(Bulk *bulk) {
-    Prioritizing *self = OWNER(bulk, Prioritizing, bulk);
+    Prioritizing *self = container_of(bulk, Prioritizing, bulk);
     SetPriority *set = NEW(SetPriority);
 
     *set = (SetPriority){.ids = TAKE(self->in_step), .priority = self->priority};
@@ -43,7 +43,7 @@ static void store_step(Bulk *bulk) {
 }
 
 static void on_done(Bulk *bulk) {
-    Prioritizing *self = OWNER(bulk, Prioritizing, bulk);
+    Prioritizing *self = container_of(bulk, Prioritizing, bulk);
 
     if (require_recorded(self->search.call, &bulk->barrier))
         call_reply(self->search.call, json_pack("{sI sI}", "changed", (json_int_t)self->changed, "started",
@@ -52,7 +52,7 @@ static void on_done(Bulk *bulk) {
 }
 
 static void on_found(Search *search, bool ok) {
-    Prioritizing *self = OWNER(search, Prioritizing, search);
+    Prioritizing *self = container_of(search, Prioritizing, search);
 
     if (!ok || !search_require_admin_for_others(search, "change another user's job")) {
         prioritizing_free(self);

@@ -12,7 +12,7 @@ typedef struct ReloadCall {
 } ReloadCall;
 
 static void on_done(ReloadRequest *request, const char *mistake, const Buffer *changes) {
-    ReloadCall *self = OWNER(request, ReloadCall, request);
+    ReloadCall *self = container_of(request, ReloadCall, request);
 
     if (mistake)
         call_fail(self->call, ERROR_BAD_CONFIGURATION, "%s (the old configuration stays in force)", mistake);
@@ -36,7 +36,7 @@ typedef struct RestartCall {
 } RestartCall;
 
 static void on_restarted(RestartRequest *request, const char *failure) {
-    AUTO_FREE RestartCall *self = OWNER(request, RestartCall, request);
+    AUTO_FREE RestartCall *self = container_of(request, RestartCall, request);
     const char *last_words = self->pool->handlers->last_words;
 
     int64_t size = pool_ready_workers(self->pool);

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/placeholder.h"
 #include "base/text.h"
 #include "core/command.h"
 #include "manager/user_storage.h"
 #include "methods/access.h"
 #include "proto/value_hash.h"
+#include "template/placeholder.h"
 
 enum {
     DEPENDENCIES_MAX = 100000,
@@ -147,26 +147,26 @@ static bool require_resource(Call *call, const char *word) {
     return false;
 }
 
-Lane *require_lane(Call *call, const Batch *batch) {
+Subqueue *require_subqueue(Call *call, const Batch *batch) {
     Scheduler *scheduler = &call->manager->scheduler;
 
     FOR_EACH_WORD(word, &batch->needs)
         if (!require_resource(call, word))
             return NULL;
-    CLEANUP(lane_unref) Lane *lane = batch_lane(scheduler, batch);
-    const Resource *lacking = lane_lacks(lane, SUPPLY_EXISTING);
-    bool too_many = lane->share->lanes.size > LANES_MAX;
+    CLEANUP(subqueue_unref) Subqueue *subqueue = batch_subqueue(scheduler, batch);
+    const Resource *lacking = subqueue_lacks(subqueue, SUPPLY_EXISTING);
+    bool too_many = subqueue->user_queue->subqueues.size > SUBQUEUES_MAX;
     if (lacking)
         call_fail(call, ERROR_BAD_INPUT, "the job needs %" PRId64 " slots of %s, which has only %" PRId64,
-                  lane_need(lane, lacking), lacking->name, lacking->size);
+                  subqueue_need(subqueue, lacking), lacking->name, lacking->size);
     else if (too_many)
         call_fail(call, ERROR_QUEUE_FULL, "your jobs in pool %s already have %d different sets of needs",
-                  batch->pool, LANES_MAX);
-    return lacking || too_many ? NULL : TAKE(lane);
+                  batch->pool, SUBQUEUES_MAX);
+    return lacking || too_many ? NULL : TAKE(subqueue);
 }
 
 bool require_storage(Call *call, const Admission *admission) {
-    const Storage *storage = storage_of(call->manager, admission->lane->share->user);
+    const Storage *storage = storage_of(call->manager, admission->subqueue->user_queue->user);
 
     if (storage->commands < storage_commands_max(storage))
         return true;
@@ -197,6 +197,6 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add) 
     batch->pool = xstrdup(pool->name);
     if (batch->halts)
         admission->batch = scheduler_batch(&call->manager->scheduler, batch->id, pool);
-    admission->lane = require_lane(call, batch);
-    return admission->lane && require_storage(call, admission);
+    admission->subqueue = require_subqueue(call, batch);
+    return admission->subqueue && require_storage(call, admission);
 }

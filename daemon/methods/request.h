@@ -12,4 +12,4 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add);
 bool require_storage(Call *call, const Admission *admission);
 
 /* Returns a reference, or fails the call if the batch's needs cannot be met. */
-Lane *require_lane(Call *call, const Batch *batch);
+Subqueue *require_subqueue(Call *call, const Batch *batch);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "manager/events.h"
-#include "manager/holds.h"
+#include "manager/gates.h"
 #include "methods/access.h"
 #include "methods/methods.h"
 #include "methods/search.h"
@@ -31,7 +31,7 @@ static void retry_free(Retry *self) {
 }
 
 /* Returns NULL, or why the batch's jobs could not be submitted now. */
-static const char *check_batch(const Call *call, const Batch *batch, const Lane *lane, Error *error) {
+static const char *check_batch(const Call *call, const Batch *batch, const Subqueue *subqueue, Error *error) {
     const PoolSettings *settings = settings_find_pool(&call->manager->config->settings, batch->pool);
     const Identity *caller = &call->peer.identity;
 
@@ -46,16 +46,16 @@ static const char *check_batch(const Call *call, const Batch *batch, const Lane 
     *error = ERROR_BAD_INPUT;
     if (batch->kind == BATCH_ATTACHED)
         return "it was started with `run`, and its caller has gone";
-    if (!lane_suits_pool(lane))
+    if (!subqueue_suits_pool(subqueue))
         return "its pool has changed its kind";
-    return lane_lacks(lane, SUPPLY_EXISTING) ? "it needs more than the configuration has" : NULL;
+    return subqueue_lacks(subqueue, SUPPLY_EXISTING) ? "it needs more than the configuration has" : NULL;
 }
 
 static int64_t admitted_before(const Retry *self, const EndedSpan *span) {
     int64_t count = 0;
 
     for (const ListNode *node = self->requeue.spans.first; node != &span->node; node = node->next) {
-        const EndedSpan *other = OWNER(node, EndedSpan, node);
+        const EndedSpan *other = container_of(node, EndedSpan, node);
         if (other->batch->owner.uid == span->batch->owner.uid && streq(other->batch->pool, span->batch->pool))
             count += idrange_size(other->ids);
     }
@@ -66,12 +66,13 @@ static int64_t admitted_before(const Retry *self, const EndedSpan *span) {
  */
 static bool admit_span(Retry *self, EndedSpan *span) {
     const Call *call = self->search.call;
-    CLEANUP(lane_unref) Lane *lane = batch_lane(&call->manager->scheduler, span->batch);
+    CLEANUP(subqueue_unref) Subqueue *subqueue = batch_subqueue(&call->manager->scheduler, span->batch);
     const IdSet *meant =
         span->batch->kind == BATCH_ATTACHED ? &self->search.selection.ids : &self->search.select.matches.ids;
-    const char *problem = check_batch(call, span->batch, lane, &self->error);
-    int64_t room =
-        pool_capacity(lane->share->pool) > 0 ? share_room(lane->share) - admitted_before(self, span) : ID_MAX;
+    const char *problem = check_batch(call, span->batch, subqueue, &self->error);
+    int64_t room = pool_capacity(subqueue->user_queue->pool) > 0
+                       ? user_queue_room(subqueue->user_queue) - admitted_before(self, span)
+                       : ID_MAX;
 
     if (problem && idset_overlaps(meant, span->ids))
         self->refusal = xasprintf("job %" PRId64 " cannot be retried: %s", span->ids.first, problem);
@@ -125,9 +126,9 @@ static void queue_all_again(Retry *self) {
             leave_out(self, span);
             continue;
         }
-        if (!admission.lane || batch != span->batch->id || due != span->due) {
+        if (!admission.subqueue || batch != span->batch->id || due != span->due) {
             admission_clear(&manager->scheduler, &admission);
-            admission = holds_admission(manager, span->batch, span->due);
+            admission = gates_admission(manager, span->batch, span->due);
             due = span->due;
             batch = span->batch->id;
         }
@@ -139,7 +140,7 @@ static void queue_all_again(Retry *self) {
 static void on_found_ended(StoreRequest *request);
 
 static void on_requeued(StoreRequest *request) {
-    Retry *self = OWNER(request, Retry, requeue.request);
+    Retry *self = container_of(request, Retry, requeue.request);
     Call *call = self->search.call;
 
     if (!require_written(call, request)) {
@@ -165,7 +166,7 @@ static void on_requeued(StoreRequest *request) {
 }
 
 static void on_found_ended(StoreRequest *request) {
-    Retry *self = OWNER(request, Retry, requeue.request);
+    Retry *self = container_of(request, Retry, requeue.request);
 
     if (!require_written(self->search.call, request)) {
         retry_free(self);
@@ -180,7 +181,7 @@ static void on_found_ended(StoreRequest *request) {
 }
 
 static void on_found(Search *search, bool ok) {
-    Retry *self = OWNER(search, Retry, search);
+    Retry *self = container_of(search, Retry, search);
 
     if (!ok || !search_require_own_jobs(search)) {
         retry_free(self);
@@ -204,6 +205,6 @@ void method_retry(Call *call) {
         return;
     }
     if (selection->ids.size == 0 && !params_has(call, "states"))
-        selection->states = STATES_UNSUCCESSFUL | STATE_BIT(JOB_WAITING);
+        selection->states = STATES_UNSUCCESSFUL | STATE_BIT(JOB_GATED);
     search_start(&self->search, false);
 }

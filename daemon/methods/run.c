@@ -32,11 +32,11 @@ static void run_free(Run *self) {
 }
 
 static User *user_of(const Run *self) {
-    return self->submission.admission.lane->share->user;
+    return self->submission.admission.subqueue->user_queue->user;
 }
 
 static void on_loaded(StoreRequest *request) {
-    Run *self = OWNER(request, Run, load.request);
+    Run *self = container_of(request, Run, load.request);
     JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
     Call *call = self->submission.call;
     User *user = user_of(self);
@@ -53,7 +53,7 @@ static void on_loaded(StoreRequest *request) {
 }
 
 static void on_outcome_stored(StoreRequest *barrier) {
-    Run *self = OWNER(barrier, Run, barrier);
+    Run *self = container_of(barrier, Run, barrier);
 
     store_load_jobs(self->submission.manager->store, &self->load, on_loaded);
 }
@@ -71,11 +71,11 @@ static void report_outcome(Run *self) {
 }
 
 static void on_room(Hook *hook) {
-    report_outcome(OWNER(hook, Run, room));
+    report_outcome(container_of(hook, Run, room));
 }
 
 static void on_over(Wait *wait) {
-    Run *self = OWNER(wait, Run, wait);
+    Run *self = container_of(wait, Run, wait);
 
     self->over = true;
     if (self->stored)
@@ -83,20 +83,20 @@ static void on_over(Wait *wait) {
 }
 
 static void on_hangup(Hook *hook) {
-    Run *self = OWNER(hook, Run, hangup);
+    Run *self = container_of(hook, Run, hangup);
     Scheduler *scheduler = &self->submission.manager->scheduler;
     Job *job = scheduler_find_job(scheduler, self->attachment.job);
 
     scheduler_withdraw_wait(scheduler, &self->wait);
     if (job)
-        scheduler_cancel(scheduler, job, VERDICT_CALLER_GONE);
+        scheduler_cancel(scheduler, job, STOP_CALLER_GONE);
     manager_act(self->submission.manager);
     call_reply(self->submission.call, json_object());
     run_free(self);
 }
 
 static void on_stored(StoreRequest *request) {
-    Run *self = OWNER(request, Run, submission.add.request);
+    Run *self = container_of(request, Run, submission.add.request);
     Call *call = self->submission.call;
 
     if (request->result != STORE_DONE || self->submission.add.duplicate.batch)
@@ -119,7 +119,7 @@ static void on_stored(StoreRequest *request) {
 
 /* The wait begins before the job is stored, so that a job which could never start is not. */
 static void on_queued(Submission *submission, bool ok) {
-    Run *self = OWNER(submission, Run, submission);
+    Run *self = container_of(submission, Run, submission);
     Manager *manager = submission->manager;
 
     if (ok) {
@@ -174,7 +174,7 @@ void method_signal(Call *call) {
     const Job *job = scheduler_find_job(&call->manager->scheduler, id);
     if (job && !require_own_job(call, id, job_user(job)->uid))
         return;
-    bool running = job && job_assignment(job) && !job->lane->payloads;
+    bool running = job && job_assignment(job) && !job->subqueue->payloads;
     if (running)
         worker_signal(job->attempt->worker->thread, id, signal, REACH_GROUP);
     call_reply(call, json_pack("{sb}", "delivered", running));

@@ -72,7 +72,7 @@ static bool require_all_found(Search *search) {
 }
 
 static void on_selected(StoreRequest *request) {
-    Search *search = OWNER(request, Search, select.request);
+    Search *search = container_of(request, Search, select.request);
 
     search->done(search, require_read(search->call, request) && require_all_found(search));
 }
@@ -94,7 +94,7 @@ static void forget_live_states(Selection *selection) {
 }
 
 static void on_caught_up(StoreRequest *barrier) {
-    Search *search = OWNER(barrier, Search, barrier);
+    Search *search = container_of(barrier, Search, barrier);
     Selection *selection = &search->selection;
     StateSet unfinished = selection->states & STATES_UNFINISHED;
 
@@ -107,11 +107,11 @@ static void on_caught_up(StoreRequest *barrier) {
     store_select_jobs(search->call->manager->store, &search->select, on_selected);
 }
 
-void search_start(Search *search, bool insists) {
+void search_start(Search *search, bool retries_forever) {
     /* A long list of ids is many times as large in JSON, and nothing else points into the parameters then. */
     if (search->selection.ids.size > 0)
         call_drop_parameters(search->call, 0);
-    store_barrier(search->call->manager->store, &search->barrier, insists, on_caught_up);
+    store_barrier(search->call->manager->store, &search->barrier, retries_forever, on_caught_up);
 }
 
 void search_fix(Search *search) {

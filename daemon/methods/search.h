@@ -23,9 +23,9 @@ void search_read(Search *search, Call *call, void (*done)(Search *search, bool o
 /* Takes in every user's jobs. */
 void search_widen(Search *search);
 
-/* Sees all that happened before. If the store cannot be written it waits, if it `insists`, or else makes
- * do with what is there. */
-void search_start(Search *search, bool insists);
+/* Sees all that happened before. If the store cannot be written it waits, if it `retries for ever`, or else
+ * makes do with what is there. */
+void search_start(Search *search, bool retries_forever);
 
 /* Makes later searches mean just the jobs that the last one found. */
 void search_fix(Search *search);

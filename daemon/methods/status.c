@@ -22,7 +22,7 @@ static const char *worker_state(const Worker *worker, const Attempt *attempt, in
         return worker->phase == WORKER_STARTING ? "starting" : "leaked";
     if (!attempt)
         return "idle";
-    return (!attempt->host && (*surplus)-- > 0) || worker->retiring ? "retiring" : "busy";
+    return (!attempt->parent && (*surplus)-- > 0) || worker->retiring ? "retiring" : "busy";
 }
 
 static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *surplus) {
@@ -65,8 +65,8 @@ static json_t *describe_counters(const Counters *counters) {
 static json_int_t count_blocked(const Pool *pool) {
     size_t count = 0;
 
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        count += share->admissions.size;
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        count += user_queue->admissions.size;
     return (json_int_t)count;
 }
 
@@ -132,8 +132,8 @@ void method_status(Call *call) {
     put(status, "config_hash", json_sprintf("%016" PRIx64, manager->config->hash));
     put(status, "store", string_to_json(paths->store));
     put(status, "stopping", json_boolean(manager->scheduler.stopping));
-    AUTO_FREE char *ailment = store_ailment(manager->store, manager->scheduler.now);
-    put(status, "store_healthy", json_boolean(!ailment));
+    AUTO_FREE char *store_error = store_describe_error(manager->store, manager->scheduler.now);
+    put(status, "store_healthy", json_boolean(!store_error));
     put(status, "pools", pools);
     put(status, "resources", describe_resources(&manager->scheduler));
     put(status, "attention", notes);

@@ -12,7 +12,7 @@
 #include "proto/bytes.h"
 
 static void on_room(Admission *admission) {
-    Submission *submission = OWNER(admission, Submission, admission);
+    Submission *submission = container_of(admission, Submission, admission);
 
     call_unpark(submission->call);
     submission_queue(submission, submission->wanted);
@@ -25,7 +25,7 @@ static void give_up(Submission *submission) {
 }
 
 static void on_hangup(Hook *hook) {
-    Submission *submission = OWNER(hook, Submission, hangup);
+    Submission *submission = container_of(hook, Submission, hangup);
 
     call_reply(submission->call, json_object());
     give_up(submission);
@@ -55,7 +55,7 @@ static bool caller_may_run(const Submission *submission) {
     const Batch *batch = submission->batch;
 
     return !admission_pool(&submission->admission)->paused && !submission->manager->scheduler.stopping &&
-           batch->needs.size == 0 && batch->timeout == NEVER && !submission->admission.hold &&
+           batch->needs.size == 0 && batch->timeout == NEVER && !submission->admission.gate &&
            batch->retries <= 0 && !batch->key && !batch->unique && !batch->output;
 }
 
@@ -172,7 +172,7 @@ void submission_withdraw(Submission *submission) {
     for (JobId id = add->first_id; id < add->first_id + add->count; id++) {
         Job *job = scheduler_find_job(scheduler, id);
         if (job)
-            scheduler_cancel(scheduler, job, VERDICT_NOT_STORED);
+            scheduler_cancel(scheduler, job, STOP_NOT_STORED);
     }
     scheduler_settle_drop(scheduler, add->replaces, false);
 }

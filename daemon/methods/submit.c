@@ -7,7 +7,7 @@ static void submit_free(Submission *submission) {
 }
 
 static void on_stored(StoreRequest *request) {
-    Submission *submission = OWNER(request, Submission, add.request);
+    Submission *submission = container_of(request, Submission, add.request);
 
     if (submission_confirm(submission))
         call_reply(submission->call, submission_receipt(submission, "id", submission->add.first_id));
@@ -32,6 +32,6 @@ void method_submit(Call *call) {
 
     /* "auto" writes nothing behind a job that has had the time to submit another. */
     const PoolLimits *limits = &admission_pool(&submission->admission)->limits;
-    submission->admission.goes_alone = limits->has_handler && limits->prefetch > 1 && calling_job(call);
+    submission->admission.no_prefetch = limits->has_handler && limits->prefetch > 1 && calling_job(call);
     submission_begin_single(submission);
 }

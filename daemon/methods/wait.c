@@ -43,7 +43,7 @@ static bool any_is_unfinished(const List *records) {
 }
 
 static void on_sample(StoreRequest *request) {
-    Waiter *self = OWNER(request, Waiter, load.request);
+    Waiter *self = container_of(request, Waiter, load.request);
     Call *call = self->search.call;
 
     if (!require_read(call, request)) {
@@ -73,25 +73,25 @@ static void report(Waiter *self) {
 }
 
 static void on_room(Hook *hook) {
-    report(OWNER(hook, Waiter, room));
+    report(container_of(hook, Waiter, room));
 }
 
 static void on_hangup(Hook *hook) {
-    Waiter *self = OWNER(hook, Waiter, hangup);
+    Waiter *self = container_of(hook, Waiter, hangup);
 
     scheduler_withdraw_wait(&self->search.call->manager->scheduler, &self->wait);
     finish(self);
 }
 
 static void on_over(Wait *wait) {
-    Waiter *self = OWNER(wait, Waiter, wait);
+    Waiter *self = container_of(wait, Waiter, wait);
 
     call_unpark(self->search.call);
     search_start(&self->search, true);
 }
 
 static void on_news(Watch *watch) {
-    Waiter *self = OWNER(watch, Waiter, watch);
+    Waiter *self = container_of(watch, Waiter, watch);
 
     if (call_is_abandoned(watch->call))
         finish(self);
@@ -145,7 +145,7 @@ static void protect(const Search *search, bool will_wait) {
 }
 
 static void on_found(Search *search, bool ok) {
-    Waiter *self = OWNER(search, Waiter, search);
+    Waiter *self = container_of(search, Waiter, search);
     const Matches *matches = &search->select.matches;
     bool whole_batches = search->selection.ids.size == 0 && search->selection.states == STATES_ALL;
     bool may_grow = whole_batches && matches->input_open;

@@ -44,8 +44,8 @@ json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
     }
 }
 
-static json_t *describe_block(const Scheduler *scheduler, const Lane *lane, Block block) {
-    const char *pool = lane->share->pool->name;
+static json_t *describe_block(const Scheduler *scheduler, const Subqueue *subqueue, Block block) {
+    const char *pool = subqueue->user_queue->pool->name;
 
     switch (block.reason) {
     case BLOCK_WRONG_KIND:
@@ -54,7 +54,7 @@ static json_t *describe_block(const Scheduler *scheduler, const Lane *lane, Bloc
         return json_string("it was with a handler at two crashes, and such payloads run one at a time");
     case BLOCK_RESOURCE_TAKEN:
         return json_sprintf("it needs %" PRId64 " of %s, and %" PRId64 " of its %" PRId64 " slots are free",
-                            lane_need(lane, block.resource), block.resource->name,
+                            subqueue_need(subqueue, block.resource), block.resource->name,
                             resource_supply(block.resource, SUPPLY_FREE), block.resource->size);
     case BLOCK_POOL_BUSY:
         return json_sprintf("every worker of pool %s is busy", pool);
@@ -74,7 +74,7 @@ static json_t *describe_block(const Scheduler *scheduler, const Lane *lane, Bloc
 
 static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
     const Pool *pool = job_pool(job);
-    Block block = lane_block(scheduler, job->lane, NULL);
+    Block block = subqueue_block(scheduler, job->subqueue, NULL);
     json_t *standstill = describe_standstill(scheduler, pool);
 
     if (standstill)
@@ -84,22 +84,22 @@ static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
         return json_sprintf("the handler of pool %s does not start; see `wpctl status`", pool->name);
     if (job->state == JOB_RUNNING)
         return json_sprintf("%s is starting for it", job->attempt->worker->name);
-    return describe_block(scheduler, job->lane, block);
+    return describe_block(scheduler, job->subqueue, block);
 }
 
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record) {
-    if (job_shown_state(job) != JOB_WAITING)
+    if (job_shown_state(job) != JOB_GATED)
         return why_it_is_queued(scheduler, job);
 
-    const Hold *hold = job->hold;
+    const Gate *gate = job->gate;
     const PastAttempt *last = LIST_LAST(&record->history, PastAttempt, node);
-    ShortText left = format_duration(MAX(hold->due - scheduler->now, 0));
-    if (hold->edges.size > 1)
-        return json_sprintf("it waits for job %" PRId64 " and %zu more", hold_first_awaited(hold),
-                            hold->edges.size - 1);
-    if (hold->edges.size > 0)
-        return json_sprintf("it waits for job %" PRId64, hold_first_awaited(hold));
-    if (last && hold->due > scheduler->now)
+    ShortText left = format_duration(MAX(gate->due - scheduler->now, 0));
+    if (gate->edges.size > 1)
+        return json_sprintf("it waits for job %" PRId64 " and %zu more", gate_first_awaited(gate),
+                            gate->edges.size - 1);
+    if (gate->edges.size > 0)
+        return json_sprintf("it waits for job %" PRId64, gate_first_awaited(gate));
+    if (last && gate->due > scheduler->now)
         return json_sprintf("it is tried again in %s, after attempt %d %s", left.text, last->number,
                             last->outcome.state == JOB_FAILED ? "failed" : "did not finish");
     return json_sprintf("it is due in %s", left.text);

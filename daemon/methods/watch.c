@@ -7,7 +7,7 @@ static void wake(Watch *watch) {
 }
 
 static void on_news(Observer *observer) {
-    Watch *watch = OWNER(observer, Watch, observer);
+    Watch *watch = container_of(observer, Watch, observer);
 
     watch->stale = true;
     if (watch->asleep)
@@ -15,7 +15,7 @@ static void on_news(Observer *observer) {
 }
 
 static void on_hangup(Hook *hook) {
-    wake(OWNER(hook, Watch, hangup));
+    wake(container_of(hook, Watch, hangup));
 }
 
 void watch_begin(Watch *watch, Call *call, BatchId batch, JobId job, void (*look)(Watch *watch)) {

@@ -42,17 +42,17 @@ typedef struct Runner {
     bool unannounced;
     int kill_again; /* a timeout for poll() */
     Spawn spawn;
-    News news;
+    RunnerReply reply;
 } Runner;
 
-static void tell(Runner *runner, NewsKind kind) {
-    runner->news.kind = kind;
+static void tell(Runner *runner, RunnerReplyKind kind) {
+    runner->reply.kind = kind;
     runner->unannounced = false;
-    send_all(RUNNER_SOCKET_FD, &runner->news, sizeof runner->news, NULL); /* a loss shows on reading */
+    send_all(RUNNER_SOCKET_FD, &runner->reply, sizeof runner->reply, NULL); /* a loss shows on reading */
 }
 
 static void signal_all(Runner *runner, int signal) {
-    runner->news.signalled |= runner->command != 0;
+    runner->reply.signalled |= runner->command != 0;
     if (signal == SIGKILL && runner->command)
         kill(-runner->command, SIGKILL); /* in one step, which no fork can outrun */
     process_signal_own_descendants(signal);
@@ -63,14 +63,14 @@ static void signal_all(Runner *runner, int signal) {
 }
 
 static void finish(Runner *runner) {
-    runner->news.failure = runner->spawn.failure;
-    tell(runner, NEWS_FINISHED);
+    runner->reply.failure = runner->spawn.failure;
+    tell(runner, REPLY_FINISHED);
     spawn_free(&runner->spawn);
     runner->busy = false;
     runner->kill_again = -1;
 }
 
-/* Or a moment without processes would fail the whole queue. Any order from the daemon ends the wait. */
+/* Or a moment without processes would fail the whole queue. Any request from the daemon ends the wait. */
 static pid_t spawn_patiently(Spawn *spawn) {
     for (int pause = 1;; pause *= 2) {
         pid_t pid = spawn_start(spawn);
@@ -85,13 +85,13 @@ static pid_t spawn_patiently(Spawn *spawn) {
 static void start(Runner *runner) {
     runner->busy = true;
     runner->command = spawn_patiently(&runner->spawn);
-    runner->news = (News){.pid = runner->command};
+    runner->reply = (RunnerReply){.pid = runner->command};
     runner->unannounced = true;
     if (!runner->command) {
         fdlist_close(&runner->spawn.streams);
         finish(runner);
-    } else if (runner->spawn.order.announces_at_once) {
-        tell(runner, NEWS_STARTED);
+    } else if (runner->spawn.request.announces_at_once) {
+        tell(runner, REPLY_STARTED);
     }
 }
 
@@ -109,17 +109,17 @@ static void reap(Runner *runner) {
     if (read(runner->child_events, &event, sizeof event) < 0 || !runner->busy)
         return;
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
-        runner->news.cpu_usec += timeval_usec(usage.ru_utime) + timeval_usec(usage.ru_stime);
-        runner->news.peak_bytes = MAX(runner->news.peak_bytes, usage.ru_maxrss * KIB);
+        runner->reply.cpu_usec += timeval_usec(usage.ru_utime) + timeval_usec(usage.ru_stime);
+        runner->reply.peak_bytes = MAX(runner->reply.peak_bytes, usage.ru_maxrss * KIB);
         if (pid == runner->command) {
             runner->command = 0;
-            runner->news.wait_status = status;
+            runner->reply.wait_status = status;
         }
     }
     if (pid < 0)
         finish(runner);
     else if (command_ran && !runner->command)
-        tell(runner, NEWS_LINGERING);
+        tell(runner, REPLY_LINGERING);
 }
 
 static void take_charge(void) {
@@ -136,29 +136,30 @@ static void move(Runner *runner, int cgroup) {
         take_charge();
         return;
     }
-    runner->news = (News){.kind = NEWS_STARTED, .pid = (pid_t)MAX(pid, 0), .failure = {STEP_CGROUP, errno}};
-    send_all(RUNNER_SOCKET_FD, &runner->news, sizeof runner->news, NULL);
+    runner->reply =
+        (RunnerReply){.kind = REPLY_STARTED, .pid = (pid_t)MAX(pid, 0), .failure = {STEP_CGROUP, errno}};
+    send_all(RUNNER_SOCKET_FD, &runner->reply, sizeof runner->reply, NULL);
     if (pid > 0)
         _exit(EXIT_SUCCESS);
 }
 
-static int obey(Runner *runner) {
+static int handle_request(Runner *runner) {
     CLEANUP(fdlist_close) FdList streams = {0};
-    Order order;
+    RunnerRequest request;
 
-    int r = receive_all(RUNNER_SOCKET_FD, &order, sizeof order, &streams);
+    int r = receive_all(RUNNER_SOCKET_FD, &request, sizeof request, &streams);
     if (r < 0)
         return r;
-    if (order.kind == ORDER_START) {
-        r = runner->busy ? -EBUSY : spawn_receive(&runner->spawn, &order, &streams);
+    if (request.kind == REQUEST_START) {
+        r = runner->busy ? -EBUSY : spawn_receive(&runner->spawn, &request, &streams);
         if (r == 0)
             start(runner);
-    } else if (order.kind == ORDER_MOVE) {
+    } else if (request.kind == REQUEST_MOVE) {
         move(runner, streams.count > 0 ? streams.fds[0] : -1);
-    } else if (order.kind == ORDER_SIGNAL_ALL && runner->busy) {
-        signal_all(runner, order.signal);
-    } else if (runner->command && kill(-runner->command, order.signal) < 0) {
-        kill(runner->command, order.signal); /* it has not made its group yet */
+    } else if (request.kind == REQUEST_SIGNAL_ALL && runner->busy) {
+        signal_all(runner, request.signal);
+    } else if (runner->command && kill(-runner->command, request.signal) < 0) {
+        kill(runner->command, request.signal); /* it has not made its group yet */
     }
     return r;
 }
@@ -170,12 +171,12 @@ static void serve(Runner *runner) {
         int ready = poll(events, COUNT_OF(events), runner->unannounced ? ANNOUNCE_MSEC : runner->kill_again);
 
         if (ready == 0 && runner->unannounced) {
-            tell(runner, NEWS_STARTED);
+            tell(runner, REPLY_STARTED);
             continue;
         }
         if (events[0].revents)
             reap(runner);
-        if (events[1].revents && obey(runner) < 0)
+        if (events[1].revents && handle_request(runner) < 0)
             runner->orphaned = true;
         if (runner->busy && (ready == 0 || (runner->orphaned && runner->kill_again < 0)))
             signal_all(runner, SIGKILL);

@@ -12,17 +12,17 @@ enum {
     RUNNER_LOCK_FD = 4, /* held until the runner exits, so that the next daemon can wait for that */
 };
 
-typedef enum OrderKind {
-    ORDER_START,        /* comes with its descriptors from 0 on */
-    ORDER_SIGNAL_GROUP, /* the command's process group, as a terminal would */
-    ORDER_SIGNAL_ALL,
-    ORDER_MOVE, /* comes with a cgroup's directory; answered by NEWS_STARTED with the runner's new pid */
-} OrderKind;
+typedef enum RunnerRequestKind {
+    REQUEST_START,        /* comes with its descriptors from 0 on */
+    REQUEST_SIGNAL_GROUP, /* the command's process group, as a terminal would */
+    REQUEST_SIGNAL_ALL,
+    REQUEST_MOVE, /* comes with a cgroup's directory; answered by REPLY_STARTED with the runner's new pid */
+} RunnerRequestKind;
 
-/* ORDER_START is followed by its groups, and by words: the output file or an empty one, the directory, the
+/* REQUEST_START is followed by its groups, and by words: the output file or an empty one, the directory, the
  * arguments, the environment. */
-typedef struct Order {
-    OrderKind kind;
+typedef struct RunnerRequest {
+    RunnerRequestKind kind;
     int signal;
     mode_t umask;
     bool changes_user, changes_nice;
@@ -32,13 +32,13 @@ typedef struct Order {
     int nice;
     uint32_t descriptor_count, argument_count;
     uint32_t groups_size, words_size;
-} Order;
+} RunnerRequest;
 
-typedef enum NewsKind {
-    NEWS_STARTED,
-    NEWS_LINGERING, /* the command has ended, and some of its descendants have not */
-    NEWS_FINISHED,  /* no process is left */
-} NewsKind;
+typedef enum RunnerReplyKind {
+    REPLY_STARTED,
+    REPLY_LINGERING, /* the command has ended, and some of its descendants have not */
+    REPLY_FINISHED,  /* no process is left */
+} RunnerReplyKind;
 
 typedef enum StartStep {
     STEP_NONE,
@@ -58,11 +58,11 @@ typedef struct StartFailure {
     int error;
 } StartFailure;
 
-typedef struct News {
-    NewsKind kind;
+typedef struct RunnerReply {
+    RunnerReplyKind kind;
     pid_t pid;
     int wait_status;
-    bool signalled; /* ORDER_SIGNAL_ALL came while the command still ran */
+    bool signalled; /* REQUEST_SIGNAL_ALL came while the command still ran */
     StartFailure failure;
     int64_t cpu_usec, peak_bytes; /* over all of the job's processes */
-} News;
+} RunnerReply;

@@ -23,14 +23,14 @@ static int receive_buffer(Buffer *buffer, size_t size) {
     return r;
 }
 
-int spawn_receive(Spawn *spawn, const Order *order, FdList *streams) {
+int spawn_receive(Spawn *spawn, const RunnerRequest *request, FdList *streams) {
     *spawn = (Spawn){.streams = TAKE(*streams),
-                     .order = *order,
+                     .request = *request,
                      .parent = getpid(),
                      .search_path = "/usr/local/bin:/usr/bin:/bin"};
-    int r = receive_buffer(&spawn->groups, order->groups_size);
+    int r = receive_buffer(&spawn->groups, request->groups_size);
     if (r == 0)
-        r = receive_buffer(&spawn->words, order->words_size);
+        r = receive_buffer(&spawn->words, request->words_size);
     if (r < 0)
         return r;
 
@@ -39,7 +39,7 @@ int spawn_receive(Spawn *spawn, const Order *order, FdList *streams) {
         count++;
     spawn->vector = xcalloc(count + 2, sizeof(char *));
     spawn->arguments = spawn->vector + 1;
-    spawn->environment = spawn->arguments + order->argument_count + 1;
+    spawn->environment = spawn->arguments + request->argument_count + 1;
     spawn->output = spawn->words.data;
     spawn->directory = spawn->output + strlen(spawn->output) + 1;
 
@@ -108,17 +108,17 @@ IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
 
 /* Root in a user namespace may be unable to set groups, and then has none to lose. */
 IN_CHILD static bool become_user(const Spawn *spawn) {
-    const Order *order = &spawn->order;
+    const RunnerRequest *request = &spawn->request;
 
     if (setgroups(spawn->groups.size / sizeof(gid_t), (const gid_t *)spawn->groups.data) < 0 &&
-        (errno != EPERM || order->uid != 0))
+        (errno != EPERM || request->uid != 0))
         return false;
-    return setresgid(order->gid, order->gid, order->gid) == 0 &&
-           setresuid(order->uid, order->uid, order->uid) == 0;
+    return setresgid(request->gid, request->gid, request->gid) == 0 &&
+           setresuid(request->uid, request->uid, request->uid) == 0;
 }
 
 IN_CHILD static bool redirect_output(const Spawn *spawn) {
-    int truncate = spawn->order.truncates_output ? O_TRUNC : 0;
+    int truncate = spawn->request.truncates_output ? O_TRUNC : 0;
     int file = open(spawn->output, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | truncate, 0666);
 
     return file >= 0 && dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0;
@@ -127,20 +127,20 @@ IN_CHILD static bool redirect_output(const Spawn *spawn) {
 IN_CHILD static StartFailure become_job(Spawn *spawn) {
     static const sigset_t no_signals;
 
-    if (spawn->streams.count != spawn->order.descriptor_count)
+    if (spawn->streams.count != spawn->request.descriptor_count)
         return (StartFailure){STEP_PREPARE, EMFILE};
     for (int fd = 0; fd < (int)spawn->streams.count; fd++)
         if (dup2(spawn->streams.fds[fd], fd) < 0)
             return (StartFailure){STEP_PREPARE, errno};
-    if (spawn->order.changes_nice && setpriority(PRIO_PROCESS, 0, spawn->order.nice) < 0)
+    if (spawn->request.changes_nice && setpriority(PRIO_PROCESS, 0, spawn->request.nice) < 0)
         return (StartFailure){STEP_PREPARE, errno};
-    if (spawn->order.changes_user && !become_user(spawn))
+    if (spawn->request.changes_user && !become_user(spawn))
         return (StartFailure){STEP_IDENTITY, errno};
 
     /* From here on it is the user's. The change has cleared the signal on a parent's death. */
     if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != spawn->parent)
         return (StartFailure){STEP_PREPARE, errno};
-    umask(spawn->order.umask);
+    umask(spawn->request.umask);
     sigprocmask(SIG_SETMASK, &no_signals, NULL);
     if (chdir(spawn->directory) < 0)
         return (StartFailure){STEP_DIRECTORY, errno};

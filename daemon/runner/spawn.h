@@ -1,4 +1,4 @@
-/* Turning an order into a process. */
+/* Turning an request into a process. */
 #pragma once
 
 #include "base/fd.h"
@@ -11,13 +11,13 @@ typedef struct Spawn {
     const char *output, *directory, *search_path;
     char **arguments, **environment;
     FdList streams;
-    Order order;
+    RunnerRequest request;
     pid_t parent;
     StartFailure failure; /* written by the child */
 } Spawn;
 
-/* Reads the rest of an ORDER_START. */
-int spawn_receive(Spawn *spawn, const Order *order, FdList *streams);
+/* Reads the rest of an REQUEST_START. */
+int spawn_receive(Spawn *spawn, const RunnerRequest *request, FdList *streams);
 
 /* Returns the pid, or 0 with `failure` set. It does not wait for the program to be found. */
 pid_t spawn_start(Spawn *spawn);

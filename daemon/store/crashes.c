@@ -3,7 +3,7 @@
 #include "store/spans.h"
 
 static void count_crash(Database *db, StoreRequest *request) {
-    const CountCrash *count = OWNER(request, CountCrash, request);
+    const CountCrash *count = container_of(request, CountCrash, request);
 
     spans_isolate(db, (IdRange){count->job, count->job});
     db_run(db, "UPDATE jobs SET crashes = crashes + ? WHERE id = ?", sql_integer(count->change),
@@ -13,11 +13,12 @@ static void count_crash(Database *db, StoreRequest *request) {
 void store_count_crash(Store *store, CountCrash *count, StoreDone done) {
     store_write(
         store, &count->request,
-        (StoreRequest){.apply = count_crash, .done = done, .insists = true, .patient = count->change < 0});
+        (StoreRequest){
+            .apply = count_crash, .done = done, .retries_forever = true, .deferrable = count->change < 0});
 }
 
 static void on_uncounted(StoreRequest *request) {
-    free(OWNER(request, CountCrash, request));
+    free(container_of(request, CountCrash, request));
 }
 
 void store_uncount_crash(Store *store, JobId job) {

@@ -74,7 +74,7 @@ static void check_range(Database *db, CheckJobs *check, IdRange left) {
 }
 
 static void check_jobs(Database *db, StoreRequest *request) {
-    CheckJobs *check = OWNER(request, CheckJobs, request);
+    CheckJobs *check = container_of(request, CheckJobs, request);
 
     check->missing = check->unsuccessful = 0;
     idset_free(&check->unfinished);
@@ -83,5 +83,6 @@ static void check_jobs(Database *db, StoreRequest *request) {
 }
 
 void store_check_jobs(Store *store, CheckJobs *check, StoreDone done) {
-    store_write(store, &check->request, (StoreRequest){.apply = check_jobs, .done = done, .insists = true});
+    store_write(store, &check->request,
+                (StoreRequest){.apply = check_jobs, .done = done, .retries_forever = true});
 }

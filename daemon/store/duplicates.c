@@ -82,7 +82,7 @@ static JobId first_failure(Database *db, BatchId batch) {
 }
 
 static void find_duplicate(Database *db, StoreRequest *request) {
-    FindDuplicate *find = OWNER(request, FindDuplicate, request);
+    FindDuplicate *find = container_of(request, FindDuplicate, request);
     Duplicate found = find->duplicate =
         find->resumed ? describe_duplicate(db, find->resumed, find->batch, (KeyedPayload){0})
                       : duplicate_find(db, find->batch, find->payload);

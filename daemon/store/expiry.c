@@ -55,7 +55,7 @@ static Usec shortest_keep(const FindExpired *find) {
 }
 
 static void find_expired(Database *db, StoreRequest *request) {
-    FindExpired *find = OWNER(request, FindExpired, request);
+    FindExpired *find = container_of(request, FindExpired, request);
     Usec shortest = shortest_keep(find);
 
     if (!find->sequence_max) {

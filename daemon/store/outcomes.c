@@ -117,7 +117,7 @@ void outcomes_drop_job(Database *db, JobId job, Usec time) {
     EndJobs end = {.outcome = {.exit_code = NO_EXIT_CODE, .ended = time}};
     Slice no_results = slice_of_text("");
 
-    outcome_impose(&end.outcome, VERDICT_DROPPED);
+    outcome_impose(&end.outcome, STOP_DROPPED);
     end_range(db, &end, (IdRange){job, job}, &no_results);
     outcome_free(&end.outcome);
 }
@@ -138,7 +138,7 @@ static void flush_files(Database *db, EndJobs *end) {
 }
 
 static void end_jobs(Database *db, StoreRequest *request) {
-    EndJobs *end = OWNER(request, EndJobs, request);
+    EndJobs *end = container_of(request, EndJobs, request);
 
     if (end->files == FILES_UNFLUSHED)
         flush_files(db, end);
@@ -150,7 +150,7 @@ static void end_jobs(Database *db, StoreRequest *request) {
 }
 
 static void remove_scratch_files(Database *db, StoreRequest *request) {
-    const EndJobs *end = OWNER(request, EndJobs, request);
+    const EndJobs *end = container_of(request, EndJobs, request);
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         if (output_is_inline(&end->outcome.output[stream]))
@@ -159,7 +159,7 @@ static void remove_scratch_files(Database *db, StoreRequest *request) {
 
 /* Any other output that is so large is in a file already. */
 static bool shed_result(StoreRequest *request) {
-    EndJobs *end = OWNER(request, EndJobs, request);
+    EndJobs *end = container_of(request, EndJobs, request);
     Output *result = &end->outcome.output[STREAM_OUT];
 
     if (end->ids.size > 1 || result->bytes.size <= INLINE_OUTPUT_MAX)
@@ -177,6 +177,6 @@ void store_end_jobs(Store *store, EndJobs *end, StoreDone done) {
                                .committed = end->files == FILES_HAVE_SCRATCH ? remove_scratch_files : NULL,
                                .shed = shed_result,
                                .done = done,
-                               .insists = true,
-                               .patient = true});
+                               .retries_forever = true,
+                               .deferrable = true});
 }

@@ -3,30 +3,30 @@
 #include "store/batches.h"
 #include "store/spans.h"
 
-void parcel_free(Parcel *parcel) {
-    for (int64_t i = 0; parcel->left > 0 && i < idrange_size(parcel->ids); i++)
-        free(parcel->payloads[i]);
-    batch_unref(&parcel->batch);
-    free(parcel->payloads);
-    free(parcel);
+void chunk_free(Chunk *chunk) {
+    for (int64_t i = 0; chunk->left > 0 && i < idrange_size(chunk->ids); i++)
+        free(chunk->payloads[i]);
+    batch_unref(&chunk->batch);
+    free(chunk->payloads);
+    free(chunk);
 }
 
-static Parcel *read_parcel(Query *row, IdRange ids) {
-    Parcel *parcel = NEW(Parcel);
+static Chunk *read_chunk(Query *row, IdRange ids) {
+    Chunk *chunk = NEW(Chunk);
 
-    *parcel = (Parcel){.ids = ids, .left = idrange_size(ids)};
-    parcel->batch = batch_load(row->db, row_integer(row));
-    parcel->attempts = (int)row_integer(row);
-    parcel->tries = (int)row_integer(row);
-    parcel->payloads = xcalloc((size_t)parcel->left, sizeof *parcel->payloads);
-    for (int64_t i = 0; i < parcel->left; i++) {
-        parcel->payloads[i] = xstrdup(span_item(row->db, ids.first + i));
-        parcel->bytes += strlen(parcel->payloads[i]);
+    *chunk = (Chunk){.ids = ids, .left = idrange_size(ids)};
+    chunk->batch = batch_load(row->db, row_integer(row));
+    chunk->attempts = (int)row_integer(row);
+    chunk->tries = (int)row_integer(row);
+    chunk->payloads = xcalloc((size_t)chunk->left, sizeof *chunk->payloads);
+    for (int64_t i = 0; i < chunk->left; i++) {
+        chunk->payloads[i] = xstrdup(span_item(row->db, ids.first + i));
+        chunk->bytes += strlen(chunk->payloads[i]);
     }
-    return parcel;
+    return chunk;
 }
 
-static void load_range(Database *db, LoadParcels *load, IdRange wanted, size_t *bytes) {
+static void load_range(Database *db, LoadChunks *load, IdRange wanted, size_t *bytes) {
     AUTO_QUERY Query row =
         db_query(db, "SELECT id, size, batch, attempts, attempts - attempts_before FROM jobs WHERE id >= ?",
                  sql_integer(wanted.first));
@@ -35,22 +35,23 @@ static void load_range(Database *db, LoadParcels *load, IdRange wanted, size_t *
         ids = idrange_overlap(row_span(&row), wanted);
         if (ids.first > ids.last)
             return;
-        Parcel *parcel = read_parcel(&row, ids);
-        list_append(&load->parcels, &parcel->node);
-        *bytes += parcel->bytes;
+        Chunk *chunk = read_chunk(&row, ids);
+        list_append(&load->chunks, &chunk->node);
+        *bytes += chunk->bytes;
     }
 }
 
-static void load_parcels(Database *db, StoreRequest *request) {
-    LoadParcels *load = OWNER(request, LoadParcels, request);
+static void load_chunks(Database *db, StoreRequest *request) {
+    LoadChunks *load = container_of(request, LoadChunks, request);
     size_t bytes = 0;
 
-    for (Parcel *stale; (stale = LIST_POP(&load->parcels, Parcel, node));)
-        parcel_free(stale);
+    for (Chunk *stale; (stale = LIST_POP(&load->chunks, Chunk, node));)
+        chunk_free(stale);
     FOR_EACH_IN_ARRAY(const IdRange, range, &load->wanted)
         load_range(db, load, *range, &bytes);
 }
 
-void store_load_parcels(Store *store, LoadParcels *load, StoreDone done) {
-    store_write(store, &load->request, (StoreRequest){.apply = load_parcels, .done = done, .insists = true});
+void store_load_chunks(Store *store, LoadChunks *load, StoreDone done) {
+    store_write(store, &load->request,
+                (StoreRequest){.apply = load_chunks, .done = done, .retries_forever = true});
 }

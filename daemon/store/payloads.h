@@ -7,7 +7,7 @@
 #include "store/store.h"
 
 /* What handlers need of consecutive jobs. */
-typedef struct Parcel {
+typedef struct Chunk {
     ListNode node;
     TreeNode by_id;
     IdRange ids;
@@ -16,15 +16,15 @@ typedef struct Parcel {
     char **payloads;     /* one for each id, or NULL once it has been taken */
     int64_t left;
     size_t bytes; /* of those that are left */
-} Parcel;
+} Chunk;
 
-void parcel_free(Parcel *parcel);
+void chunk_free(Chunk *chunk);
 
-typedef struct LoadParcels {
+typedef struct LoadChunks {
     StoreRequest request;
     Buffer wanted; /* an array of IdRange, the most urgent first */
     size_t bytes_enough;
-    List parcels;
-} LoadParcels;
+    List chunks;
+} LoadChunks;
 
-void store_load_parcels(Store *store, LoadParcels *load, StoreDone done);
+void store_load_chunks(Store *store, LoadChunks *load, StoreDone done);

@@ -19,7 +19,7 @@ void stored_pin_free(StoredPin *pin) {
 }
 
 static void on_written(StoreRequest *request) {
-    AUTO_FREE PinWrite *write = OWNER(request, PinWrite, request);
+    AUTO_FREE PinWrite *write = container_of(request, PinWrite, request);
 
     stored_pin_free(&write->pin);
 }
@@ -28,11 +28,12 @@ static void write_pin(Store *store, StoredPin pin, StoreStep apply) {
     PinWrite *write = NEW(PinWrite);
 
     write->pin = pin;
-    store_write(store, &write->request, (StoreRequest){.apply = apply, .done = on_written, .patient = true});
+    store_write(store, &write->request,
+                (StoreRequest){.apply = apply, .done = on_written, .deferrable = true});
 }
 
 static void save_pin(Database *db, StoreRequest *request) {
-    const StoredPin *pin = &OWNER(request, PinWrite, request)->pin;
+    const StoredPin *pin = &container_of(request, PinWrite, request)->pin;
     Slice ranges = {pin->jobs.ranges ? (const char *)pin->jobs.ranges : "",
                     pin->jobs.range_count * sizeof(IdRange)};
 
@@ -48,7 +49,8 @@ void store_save_pin(Store *store, StoredPin pin) {
 }
 
 static void delete_pin(Database *db, StoreRequest *request) {
-    db_run(db, "DELETE FROM pins WHERE id = ?", sql_integer(OWNER(request, PinWrite, request)->pin.id));
+    db_run(db, "DELETE FROM pins WHERE id = ?",
+           sql_integer(container_of(request, PinWrite, request)->pin.id));
 }
 
 void store_delete_pin(Store *store, int64_t id) {

@@ -13,7 +13,7 @@
 static const int64_t OUTCOMES_A_TURN = 5000;
 
 static void load_jobs(Database *db, StoreRequest *request) {
-    LoadJobs *load = OWNER(request, LoadJobs, request);
+    LoadJobs *load = container_of(request, LoadJobs, request);
     Page page = {&load->records, load->with_output};
 
     for (const IdRange *next; !page_is_full(&page) && (next = idset_range_from(load->ids, load->after + 1));)
@@ -21,7 +21,7 @@ static void load_jobs(Database *db, StoreRequest *request) {
 }
 
 static void name_users_of_jobs(Database *db, StoreRequest *request) {
-    records_name_users(db, &OWNER(request, LoadJobs, request)->records);
+    records_name_users(db, &container_of(request, LoadJobs, request)->records);
 }
 
 void store_load_jobs(Store *store, LoadJobs *load, StoreDone done) {
@@ -36,7 +36,7 @@ static void read_back_jobs(Database *db, StoreRequest *request) {
 
 void store_read_back_jobs(Store *store, LoadJobs *load, StoreDone done) {
     store_write(store, &load->request,
-                (StoreRequest){.committed = read_back_jobs, .done = done, .insists = true});
+                (StoreRequest){.committed = read_back_jobs, .done = done, .retries_forever = true});
 }
 
 static void read_batch_progress(Database *db, LoadOutcomes *load) {
@@ -56,7 +56,7 @@ static void read_batch_progress(Database *db, LoadOutcomes *load) {
 }
 
 static void load_outcomes(Database *db, StoreRequest *request) {
-    LoadOutcomes *load = OWNER(request, LoadOutcomes, request);
+    LoadOutcomes *load = container_of(request, LoadOutcomes, request);
     Page page = {&load->records, .with_output = true};
 
     read_batch_progress(db, load);
@@ -75,7 +75,7 @@ void store_load_outcomes(Store *store, LoadOutcomes *load, StoreDone done) {
 }
 
 static void load_outcome(Database *db, StoreRequest *request) {
-    LoadOutcome *load = OWNER(request, LoadOutcome, request);
+    LoadOutcome *load = container_of(request, LoadOutcome, request);
 
     page_add_outcome(db, &(Page){&load->records, .with_output = true}, load->sequence, load->jobs);
 }
@@ -124,7 +124,7 @@ static void read_piece(Database *db, const JobRecord *record, Stream stream, Loa
 }
 
 static void load_output(Database *db, StoreRequest *request) {
-    LoadOutput *load = OWNER(request, LoadOutput, request);
+    LoadOutput *load = container_of(request, LoadOutput, request);
 
     Page page = {&load->records, .with_output = true};
 
@@ -137,11 +137,11 @@ static void load_output(Database *db, StoreRequest *request) {
     bool is_past = page_add_past_attempt(db, &page, load->id, attempt);
     for (Stream stream = 0; stream < STREAM_COUNT && !db->error && !job->batch->payloads; stream++)
         if (is_past || attempt == job->attempts)
-            read_piece(db, OWNER(load->records.last, JobRecord, node), stream, load);
+            read_piece(db, container_of(load->records.last, JobRecord, node), stream, load);
 }
 
 static void name_user_of_output(Database *db, StoreRequest *request) {
-    records_name_users(db, &OWNER(request, LoadOutput, request)->records);
+    records_name_users(db, &container_of(request, LoadOutput, request)->records);
 }
 
 void load_output_clear(LoadOutput *load) {

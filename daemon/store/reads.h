@@ -14,7 +14,8 @@ typedef struct LoadJobs {
 
 void store_load_jobs(Store *store, LoadJobs *load, StoreDone done);
 
-/* As a barrier that insists and then store_load_jobs(), but in one trip, and without the users' names. */
+/* As a barrier that retries for ever and then store_load_jobs(), but in one trip, and without the users'
+ * names. */
 void store_read_back_jobs(Store *store, LoadJobs *load, StoreDone done);
 
 /* A batch's jobs in the order in which they ended, with their inline output. */

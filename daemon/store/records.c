@@ -162,7 +162,7 @@ JobId page_add_jobs(Database *db, Page *page, IdRange range) {
             break;
         for (id = span.ids.first; id <= span.ids.last; id++) {
             add_record(db, page, &span, (IdRange){id, id}, true);
-            add_history(db, OWNER(page->records->last, JobRecord, node), span.previous);
+            add_history(db, container_of(page->records->last, JobRecord, node), span.previous);
             if (page_is_full(page))
                 return id;
         }

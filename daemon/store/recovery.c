@@ -23,7 +23,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.crashes = (int)row_integer(&row);
         span.submitted = row_integer(&row);
         span.due = row_integer(&row);
-        span.doomed = (Doom)row_integer(&row);
+        span.stop_request = (StopRequest)row_integer(&row);
         span.batch = row_integer(&row);
         span.pool = row_text(&row);
         span.user = (uid_t)row_integer(&row);

@@ -11,7 +11,7 @@ typedef struct UnfinishedSpan {
     int32_t priority;
     int attempts, tries, crashes;
     Usec submitted, due;
-    Doom doomed;
+    StopRequest stop_request;
     BatchId batch;
     uid_t user;
     BatchKind kind;

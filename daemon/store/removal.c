@@ -217,7 +217,7 @@ static bool remove_empty_batches(Step *step) {
 }
 
 static void remove_jobs(Database *db, StoreRequest *request) {
-    Removal *removal = OWNER(request, Removal, request);
+    Removal *removal = container_of(request, Removal, request);
     Step step = {db, removal, SPANS_A_STEP};
     const IdRange *next = NULL;
     Victim victim;

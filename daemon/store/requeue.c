@@ -54,7 +54,7 @@ static IdRange find_next(Database *db, Requeue *requeue, IdRange wanted) {
 
 /* A dependent has a higher id than what it depends on, so one pass finds them all. */
 static void find_ended(Database *db, StoreRequest *request) {
-    Requeue *requeue = OWNER(request, Requeue, request);
+    Requeue *requeue = container_of(request, Requeue, request);
     AUTO_IDSET IdSet seen = {0};
 
     ended_spans_free(&requeue->spans);
@@ -89,7 +89,7 @@ static void requeue_spans(Database *db, StoreRequest *request) {
     JobId failed_dependency = 0;
     bool has_namesake = false;
 
-    LIST_FOR_EACH(EndedSpan, span, &OWNER(request, Requeue, request)->spans, node) {
+    LIST_FOR_EACH(EndedSpan, span, &container_of(request, Requeue, request)->spans, node) {
         const Batch *batch = span->batch;
         if (checked != batch->id) {
             failed_dependency = batch_has_dependencies(batch) ? dependencies_first_broken(db, batch->id) : 0;

@@ -55,7 +55,7 @@ static void add_span(SelectJobs *select, IdRange ids, JobState state, InputState
     for (JobId id = ids.first; id <= ids.last; id++)
         add_matches(select, (IdRange){id, id},
                     idset_contains(running, id)   ? JOB_RUNNING
-                    : idset_contains(waiting, id) ? JOB_WAITING
+                    : idset_contains(waiting, id) ? JOB_GATED
                                                   : state,
                     input);
 }
@@ -106,7 +106,7 @@ static JobId scan(Database *db, SelectJobs *select, IdRange range, int *budget) 
 }
 
 static void select_jobs(Database *db, StoreRequest *request) {
-    SelectJobs *select = OWNER(request, SelectJobs, request);
+    SelectJobs *select = container_of(request, SelectJobs, request);
     const IdSet *wanted = &select->selection->ids;
     IdRange *left = &select->left;
 
@@ -128,7 +128,7 @@ void store_select_jobs(Store *store, SelectJobs *select, StoreDone done) {
 }
 
 static void select_latest(Database *db, StoreRequest *request) {
-    SelectLatest *select = OWNER(request, SelectLatest, request);
+    SelectLatest *select = container_of(request, SelectLatest, request);
     AUTO_QUERY Query row = db_query(db, "SELECT job, size FROM outcomes ORDER BY sequence DESC");
 
     for (int64_t room = SAMPLE_SIZE; room >= 0 && query_next(&row);) {

@@ -133,7 +133,7 @@ static void enqueue(StoreThread *thread, StoreRequest *request, StoreRequest wit
 }
 
 void store_write(Store *store, StoreRequest *request, StoreRequest with) {
-    store->urgent |= !with.patient;
+    store->urgent |= !with.deferrable;
     with.sending = store->sendings;
     enqueue(&store->writer, request, with);
 }
@@ -142,8 +142,8 @@ void store_read(Store *store, StoreRequest *request, StoreRequest with) {
     enqueue(&store->reader, request, with);
 }
 
-void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone done) {
-    store_write(store, request, (StoreRequest){.done = done, .insists = insists});
+void store_barrier(Store *store, StoreRequest *request, bool retries_forever, StoreDone done) {
+    store_write(store, request, (StoreRequest){.done = done, .retries_forever = retries_forever});
 }
 
 void store_flush(Store *store, bool hold) {
@@ -183,7 +183,7 @@ int64_t store_disk_available(const Store *store) {
     return store->disk_available;
 }
 
-char *store_ailment(const Store *store, Usec now) {
+char *store_describe_error(const Store *store, Usec now) {
     int trouble = store->trouble;
     Usec began = store->commit_began;
 

@@ -30,11 +30,12 @@ struct StoreRequest {
     StoreStep committed;                 /* outside the transaction */
     bool (*shed)(StoreRequest *request); /* for a full disk: returns whether it has left something out */
     StoreDone done;                      /* on the main thread */
-    bool insists;    /* a write that records a fact: it cannot be refused, and is tried until it succeeds */
-    bool adds_jobs;  /* a write that a full disk refuses */
-    bool patient;    /* a write that no client is waiting for */
-    bool unfinished; /* a read that has more to do, after others have had a turn */
-    int64_t sending; /* the number of the flush that sends it off */
+    bool retries_forever; /* a write that records a fact: it cannot be refused, and is tried until it succeeds
+                           */
+    bool adds_jobs;       /* a write that a full disk refuses */
+    bool deferrable;      /* a write that no client is waiting for */
+    bool unfinished;      /* a read that has more to do, after others have had a turn */
+    int64_t sending;      /* the number of the flush that sends it off */
     StoreResult result;
     Buffer usage_changes; /* an array of Usage, which the caller of store_complete() takes first */
     char problem[120];
@@ -61,11 +62,12 @@ bool store_disk_is_full(const Store *store);
 int64_t store_disk_available(const Store *store); /* in bytes, as of the last commit; 0 if it is not known */
 
 /* That writes are failing or slow, as a sentence for the caller to free; or NULL. */
-char *store_ailment(const Store *store, Usec now);
+char *store_describe_error(const Store *store, Usec now);
 
-/* `done` is called when all earlier writes are on disk or refused. Unless it `insists`, also when they fail.
+/* `done` is called when all earlier writes are on disk or refused. Unless it `retries for ever`, also when
+ * they fail.
  */
-void store_barrier(Store *store, StoreRequest *request, bool insists, StoreDone done);
+void store_barrier(Store *store, StoreRequest *request, bool retries_forever, StoreDone done);
 
 /* For the rest of the store. */
 void store_write(Store *store, StoreRequest *request, StoreRequest with);

@@ -23,7 +23,7 @@ typedef struct FileState {
 } FileState;
 
 static FileState *state_of(const sqlite3_file *file) {
-    return OWNER(file->pMethods, FileState, methods);
+    return container_of(file->pMethods, FileState, methods);
 }
 
 static int write_out(sqlite3_file *file) {

@@ -152,7 +152,7 @@ static void write_once(StoreThread *writer, List *pending, List *answered) {
     AUTO_FREE char *problem = xstrdup(db->message);
     StoreResult result = bury_failure(db);
     LIST_FOR_EACH(StoreRequest, request, pending, node)
-        if (!request->insists)
+        if (!request->retries_forever)
             refuse(request, result, problem, pending, answered);
 }
 

@@ -35,7 +35,7 @@ static int64_t add_spans(Database *db, const AddJobs *add) {
 }
 
 static void add_jobs(Database *db, StoreRequest *request) {
-    AddJobs *add = OWNER(request, AddJobs, request);
+    AddJobs *add = container_of(request, AddJobs, request);
     Value batch = sql_integer(add->batch->id);
 
     add->duplicate = add->new_batch ? duplicate_find(db, add->batch, (KeyedPayload){add->items, add->digest})
@@ -69,7 +69,7 @@ void store_add_jobs(Store *store, AddJobs *add, StoreDone done) {
 }
 
 static void cut_batch_short(Database *db, StoreRequest *request) {
-    const CutBatchShort *cut = OWNER(request, CutBatchShort, request);
+    const CutBatchShort *cut = container_of(request, CutBatchShort, request);
 
     db_run(db, "UPDATE batches SET input = ? WHERE id = ? AND input = ?", sql_integer(cut->input),
            sql_integer(cut->batch), sql_integer(INPUT_OPEN));
@@ -77,11 +77,11 @@ static void cut_batch_short(Database *db, StoreRequest *request) {
 
 void store_cut_batch_short(Store *store, CutBatchShort *cut, StoreDone done) {
     store_write(store, &cut->request,
-                (StoreRequest){.apply = cut_batch_short, .done = done, .insists = true});
+                (StoreRequest){.apply = cut_batch_short, .done = done, .retries_forever = true});
 }
 
 static void cancel_inputs(Database *db, StoreRequest *request) {
-    const Selection *selection = OWNER(request, CancelInputs, request)->selection;
+    const Selection *selection = container_of(request, CancelInputs, request)->selection;
 
     db_run(db,
            "UPDATE batches SET input = ?1 WHERE input = 1 AND (?2 OR uid = ?3) AND ?4 IN (0, id)"
@@ -95,7 +95,7 @@ void store_cancel_inputs(Store *store, CancelInputs *cancel, StoreDone done) {
 }
 
 static void start_job(Database *db, StoreRequest *request) {
-    StartJob *start = OWNER(request, StartJob, request);
+    StartJob *start = container_of(request, StartJob, request);
     Value id = sql_integer(start->id);
 
     batch_unref(&start->batch);
@@ -118,28 +118,30 @@ static void start_job(Database *db, StoreRequest *request) {
 }
 
 void store_start_job(Store *store, StartJob *start, StoreDone done) {
-    store_write(store, &start->request,
-                (StoreRequest){.apply = start_job, .done = done, .insists = true, .patient = true});
+    store_write(
+        store, &start->request,
+        (StoreRequest){.apply = start_job, .done = done, .retries_forever = true, .deferrable = true});
 }
 
 /* A cancel outweighs a halt. */
-static void doom_jobs(Database *db, StoreRequest *request) {
-    const DoomJobs *doom = OWNER(request, DoomJobs, request);
+static void request_stop(Database *db, StoreRequest *request) {
+    const RequestStop *stop = container_of(request, RequestStop, request);
 
-    FOR_EACH_RANGE(range, &doom->ids) {
+    FOR_EACH_RANGE(range, &stop->ids) {
         spans_isolate(db, *range);
         db_run(db, "UPDATE jobs SET doomed = ? WHERE id BETWEEN ? AND ? AND outcome IS NULL AND doomed != ?",
-               sql_integer(doom->doom), sql_integer(range->first), sql_integer(range->last),
-               sql_integer(DOOMED_BY_CANCEL));
+               sql_integer(stop->stop), sql_integer(range->first), sql_integer(range->last),
+               sql_integer(CANCEL_REQUESTED));
     }
 }
 
-void store_doom_jobs(Store *store, DoomJobs *doom, StoreDone done) {
-    store_write(store, &doom->request, (StoreRequest){.apply = doom_jobs, .done = done, .insists = true});
+void store_request_stop(Store *store, RequestStop *stop, StoreDone done) {
+    store_write(store, &stop->request,
+                (StoreRequest){.apply = request_stop, .done = done, .retries_forever = true});
 }
 
 static void set_priority(Database *db, StoreRequest *request) {
-    const SetPriority *set = OWNER(request, SetPriority, request);
+    const SetPriority *set = container_of(request, SetPriority, request);
 
     FOR_EACH_RANGE(range, &set->ids) {
         spans_isolate(db, *range);
@@ -149,11 +151,12 @@ static void set_priority(Database *db, StoreRequest *request) {
 }
 
 void store_set_priority(Store *store, SetPriority *set, StoreDone done) {
-    store_write(store, &set->request, (StoreRequest){.apply = set_priority, .done = done, .insists = true});
+    store_write(store, &set->request,
+                (StoreRequest){.apply = set_priority, .done = done, .retries_forever = true});
 }
 
 static void save_pool(Database *db, StoreRequest *request) {
-    const PoolChanges *changes = &OWNER(request, SavePool, request)->changes;
+    const PoolChanges *changes = &container_of(request, SavePool, request)->changes;
 
     db_run(db, "REPLACE INTO pools (name, min_workers, max_workers, offset, paused) VALUES (?, ?, ?, ?, ?)",
            sql_text(changes->name), sql_integer(changes->min_workers), sql_integer(changes->max_workers),
@@ -161,5 +164,6 @@ static void save_pool(Database *db, StoreRequest *request) {
 }
 
 void store_save_pool(Store *store, SavePool *save, StoreDone done) {
-    store_write(store, &save->request, (StoreRequest){.apply = save_pool, .done = done, .insists = true});
+    store_write(store, &save->request,
+                (StoreRequest){.apply = save_pool, .done = done, .retries_forever = true});
 }

@@ -56,20 +56,20 @@ typedef struct StartJob {
 void store_start_job(Store *store, StartJob *start, StoreDone done);
 
 /* Why a job is not to start again, even after a crash. The store holds these numbers. */
-typedef enum Doom {
-    NOT_DOOMED,
-    DOOMED_BY_CANCEL,
-    DOOMED_BY_HALT,
-} Doom;
+typedef enum StopRequest {
+    NO_STOP_REQUEST,
+    CANCEL_REQUESTED,
+    HALT_REQUESTED,
+} StopRequest;
 
 /* Records that unfinished jobs are about to be cancelled, or that a running command has no retry. */
-typedef struct DoomJobs {
+typedef struct RequestStop {
     StoreRequest request;
     IdSet ids;
-    Doom doom;
-} DoomJobs;
+    StopRequest stop;
+} RequestStop;
 
-void store_doom_jobs(Store *store, DoomJobs *doom, StoreDone done);
+void store_request_stop(Store *store, RequestStop *stop, StoreDone done);
 
 typedef struct SetPriority {
     StoreRequest request;

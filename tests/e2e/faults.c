@@ -9,8 +9,8 @@
 
 #include "exec/runner.h"
 
-int __real_runner_read_news(const Runner *runner, News *news);
-int __wrap_runner_read_news(const Runner *runner, News *news);
+int __real_runner_read_reply(const Runner *runner, RunnerReply *reply);
+int __wrap_runner_read_reply(const Runner *runner, RunnerReply *reply);
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
@@ -32,8 +32,8 @@ static bool is_set(const char *name) {
 }
 
 /* While `exit-threads` exists, a worker's thread exits as soon as it hears of its job. */
-int __wrap_runner_read_news(const Runner *runner, News *news) {
-    int r = __real_runner_read_news(runner, news);
+int __wrap_runner_read_reply(const Runner *runner, RunnerReply *reply) {
+    int r = __real_runner_read_reply(runner, reply);
 
     if (is_set("exit-threads"))
         pthread_exit(NULL);

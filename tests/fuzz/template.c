@@ -1,6 +1,6 @@
 /* map's templates. The input is a line of flags, a separator, an item and the words. A script is the same
  * whatever its item, but for which parts of the item are equal. */
-#include "base/template.h"
+#include "template/template.h"
 
 #include "fuzz.h"
 #include "redis/entry.h"

@@ -9,16 +9,16 @@ static void check_no_job_is_lost(const World *world) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
             running += (int64_t)worker->attempts.size;
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-                queued += (int64_t)lane->jobs.size;
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+                queued += (int64_t)subqueue->jobs.size;
     }
-    LIST_FOR_EACH(Hold, hold, &scheduler->holds, in_scheduler)
-        queued += hold->jobs.size;
+    LIST_FOR_EACH(Gate, gate, &scheduler->gates, in_scheduler)
+        queued += gate->jobs.size;
     assert_int_equal(queued + running + world->finished + world->ended_unstarted.size, scheduler->last_id);
 }
 
-/* A pool may be over its bound only by guests, and by jobs that began before the bound was lowered. */
+/* A pool may be over its bound only by children, and by jobs that began before the bound was lowered. */
 static void check_bounds(const Pool *pool, const Census *before, Census *census) {
     int64_t places = 0, at_work = 0;
     bool took_a_place = false, started = false;
@@ -32,16 +32,17 @@ static void check_bounds(const Pool *pool, const Census *before, Census *census)
             }
             bool is_new = !idset_contains(&before->running, attempt->job->id);
             idset_add(&census->running, attempt->job->id);
-            if (attempt->host)
-                idset_add(&census->guests, attempt->job->id);
-            places += !attempt->host && !idset_contains(&before->guests, attempt->job->id);
-            at_work += attempt->waits.size == 0 && !idset_contains(&before->lenders, attempt->job->id);
+            if (attempt->parent)
+                idset_add(&census->children, attempt->job->id);
+            places += !attempt->parent && !idset_contains(&before->children, attempt->job->id);
+            at_work +=
+                attempt->waits.size == 0 && !idset_contains(&before->blocked_parents, attempt->job->id);
             if (attempt->waits.size > 0)
-                idset_add(&census->lenders, attempt->job->id);
+                idset_add(&census->blocked_parents, attempt->job->id);
             started |= is_new;
-            took_a_place |= is_new && !attempt->host;
+            took_a_place |= is_new && !attempt->parent;
             assert_false(is_new && pool->paused);
-            assert_true(!attempt->host || attempt->host->guest == attempt);
+            assert_true(!attempt->parent || attempt->parent->child == attempt);
         }
     assert_true(!took_a_place || places <= pool_bounds(pool).max);
 
@@ -73,20 +74,21 @@ static int64_t check_resource(const Scheduler *scheduler, const Resource *resour
     return held;
 }
 
-static bool is_contested(const Scheduler *scheduler, const Lane *lane, const Resource *resource) {
+static bool is_contested(const Scheduler *scheduler, const Subqueue *subqueue, const Resource *resource) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            LIST_FOR_EACH(Lane, other, &share->lanes, in_share)
-                if (lane_need(other, resource) > 0 &&
-                    (other != lane || scheduler->lenders.size + share->admissions.size > 0))
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            LIST_FOR_EACH(Subqueue, other, &user_queue->subqueues, in_user_queue)
+                if (subqueue_need(other, resource) > 0 &&
+                    (other != subqueue || scheduler->blocked_parents.size + user_queue->admissions.size > 0))
                     return true;
     return false;
 }
 
-static bool waits_for_a_resource(const Scheduler *scheduler, const Lane *lane) {
+static bool waits_for_a_resource(const Scheduler *scheduler, const Subqueue *subqueue) {
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t need = lane_need(lane, resource);
-        if (need > 0 && (need > resource->size - resource->taken || is_contested(scheduler, lane, resource)))
+        int64_t need = subqueue_need(subqueue, resource);
+        if (need > 0 &&
+            (need > resource->size - resource->taken || is_contested(scheduler, subqueue, resource)))
             return true;
     }
     return false;
@@ -100,16 +102,16 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
     if (pool->paused || pool_places_taken(pool) >= pool_bounds(pool).max ||
         (pool->idle.size == 0 && !may_grow) || scheduler_is_over_cap(scheduler))
         return;
-    LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-        LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-            assert_true(lane->jobs.size == 0 || waits_for_a_resource(scheduler, lane) ||
-                        (lane->isolated && scheduler->isolated_running > 0));
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+            assert_true(subqueue->jobs.size == 0 || waits_for_a_resource(scheduler, subqueue) ||
+                        (subqueue->isolated && scheduler->isolated_running > 0));
 }
 
 void census_free(Census *census) {
     idset_free(&census->running);
-    idset_free(&census->guests);
-    idset_free(&census->lenders);
+    idset_free(&census->children);
+    idset_free(&census->blocked_parents);
 }
 
 void check_invariants(const World *world, Census *census) {

@@ -6,7 +6,7 @@
 
 /* The jobs that ran at the last check. */
 typedef struct Census {
-    IdSet running, guests, lenders;
+    IdSet running, children, blocked_parents;
 } Census;
 
 void census_free(Census *census);

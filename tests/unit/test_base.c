@@ -14,7 +14,7 @@ typedef struct Number {
 } Number;
 
 static int compare_numbers(const TreeNode *a, const TreeNode *b) {
-    return COMPARE(OWNER(a, Number, node)->value, OWNER(b, Number, node)->value);
+    return COMPARE(container_of(a, Number, node)->value, container_of(b, Number, node)->value);
 }
 
 static int depth_of(const TreeNode *node) {

@@ -1,5 +1,5 @@
 /* Backing off, the meters, and the advice on size. */
-#include "core/hold.h"
+#include "core/gate.h"
 #include "core/meter.h"
 #include "core/sizing.h"
 #include "testing.h"

@@ -52,9 +52,9 @@ TEST(activity_puts_off_a_stall) {
 
     world.last_activity = 90 * SECOND;
     world_pass(&world, 170 * SECOND);
-    assert_int_equal(attempt->verdict, VERDICT_NONE);
+    assert_int_equal(attempt->stop_reason, STOP_NONE);
     world_pass(&world, 20 * SECOND);
-    assert_int_equal(attempt->verdict, VERDICT_STALLED);
+    assert_int_equal(attempt->stop_reason, STOP_STALLED);
 }
 
 TEST(a_claim_outlasts_a_full_pool) {
@@ -72,7 +72,7 @@ TEST(a_claim_outlasts_a_full_pool) {
     assert_int_equal(state_of(&world, large), JOB_RUNNING);
 }
 
-TEST(a_guest_passes_a_claim_that_waits_for_its_host) {
+TEST(a_child_passes_a_claim_that_waits_for_its_host) {
     AUTO_WORLD World world;
     AUTO_IDSET IdSet jobs = {0};
     world_init(&world, GPUS "pools = { default = { max_workers = 4; }; };");
@@ -86,7 +86,7 @@ TEST(a_guest_passes_a_claim_that_waits_for_its_host) {
     world_finish(&world, 3);
 }
 
-TEST(a_guest_keeps_to_the_limit_of_another_pool) {
+TEST(a_child_keeps_to_the_limit_of_another_pool) {
     AUTO_WORLD World world;
     AUTO_IDSET IdSet jobs = {0};
     world_init(&world, "pools = { scarce = { max_workers = 1; }; };");
@@ -115,7 +115,7 @@ TEST(at_the_total_cap_a_pool_regains_its_minimum_before_a_backlog_ends) {
     assert_int_equal(state_of(&world, late), JOB_RUNNING);
 }
 
-TEST(a_guest_fills_a_place_of_a_pool_in_which_no_one_waits) {
+TEST(a_child_fills_a_place_of_a_pool_in_which_no_one_waits) {
     AUTO_WORLD World world;
     AUTO_IDSET IdSet jobs = {0};
     world_init(&world, "pools = { mutex = { max_workers = 1; }; };");
@@ -149,21 +149,21 @@ TEST(guests_do_not_starve_a_large_request) {
 TEST(a_submitter_in_line_claims_its_resources) {
     AUTO_WORLD World world;
     world_init(&world, GPUS "pools = { default = { max_workers = 4; }; now = { queue = \"handoff\"; }; };");
-    Admission large = {world_lane(&world, world_pool(&world, "now"), 0, "gpu=2")};
+    Admission large = {world_subqueue(&world, world_pool(&world, "now"), 0, "gpu=2")};
 
     world_submit_needing(&world, "default", "gpu");
     assert_null(scheduler_join_line(&world.scheduler, &large));
     assert_int_equal(state_of(&world, world_submit_needing(&world, "default", "gpu")), JOB_QUEUED);
     world_finish(&world, 1);
     assert_false(large.in_line);
-    lane_unref(&large.lane);
+    subqueue_unref(&large.subqueue);
 }
 
 static JobId submit_as(World *world, uid_t user, int32_t priority) {
-    Admission admission = {world_lane(world, world_pool(world, "default"), user, NULL), priority};
+    Admission admission = {world_subqueue(world, world_pool(world, "default"), user, NULL), priority};
     JobId id = scheduler_submit(&world->scheduler, &admission);
 
-    lane_unref(&admission.lane);
+    subqueue_unref(&admission.subqueue);
     world_settle(world);
     return id;
 }
@@ -187,9 +187,9 @@ int main(void) {
         cmocka_unit_test(a_worker_leaks_one_kill_timeout_after_sigkill),
         cmocka_unit_test(activity_puts_off_a_stall),
         cmocka_unit_test(a_claim_outlasts_a_full_pool),
-        cmocka_unit_test(a_guest_passes_a_claim_that_waits_for_its_host),
-        cmocka_unit_test(a_guest_keeps_to_the_limit_of_another_pool),
-        cmocka_unit_test(a_guest_fills_a_place_of_a_pool_in_which_no_one_waits),
+        cmocka_unit_test(a_child_passes_a_claim_that_waits_for_its_host),
+        cmocka_unit_test(a_child_keeps_to_the_limit_of_another_pool),
+        cmocka_unit_test(a_child_fills_a_place_of_a_pool_in_which_no_one_waits),
         cmocka_unit_test(guests_do_not_starve_a_large_request),
         cmocka_unit_test(a_submitter_in_line_claims_its_resources),
         cmocka_unit_test(a_free_worker_goes_to_who_holds_fewest_and_then_to_who_waited_longest),

@@ -52,7 +52,7 @@ TEST(after_remove_the_first_worker_to_finish_goes) {
 TEST(a_line_for_room_cannot_be_jumped) {
     AUTO_WORLD World world;
     world_init(&world, "pools = { default = { max_workers = 1; queue_size = 1; }; };");
-    Admission first = {world_lane(&world, world_pool(&world, "default"), 0, NULL)}, second = first;
+    Admission first = {world_subqueue(&world, world_pool(&world, "default"), 0, NULL)}, second = first;
 
     assert_true(world_submit(&world, "default") && world_submit(&world, "default"));
     assert_null(scheduler_join_line(&world.scheduler, &first));
@@ -61,7 +61,7 @@ TEST(a_line_for_room_cannot_be_jumped) {
     assert_int_equal(world_submit(&world, "default"), 0);
     assert_true(!first.in_line && second.in_line);
     scheduler_leave_line(&world.scheduler, &second);
-    lane_unref(&first.lane);
+    subqueue_unref(&first.subqueue);
 }
 
 TEST(a_job_goes_back_if_its_worker_fails_to_start) {
@@ -95,7 +95,7 @@ TEST(sigkill_follows_sigterm_after_kill_timeout) {
     world_init(&world, "");
 
     assert_false(scheduler_cancel(&world.scheduler, world_job(&world, world_submit(&world, "default")),
-                                  VERDICT_CANCELLED));
+                                  STOP_CANCELLED));
     world_settle(&world);
     world_pass(&world, 10 * SECOND - 1);
     assert_int_equal(world.last_signal, SIGTERM);
@@ -109,11 +109,11 @@ TEST(a_command_that_has_ended_keeps_its_outcome) {
     Job *job = world_job(&world, world_submit(&world, "default"));
 
     scheduler_attempt_lingers(&world.scheduler, job->attempt);
-    scheduler_cancel(&world.scheduler, job, VERDICT_CANCELLED);
+    scheduler_cancel(&world.scheduler, job, STOP_CANCELLED);
     world_settle(&world);
     world_pass(&world, SECOND);
     assert_int_equal(world.last_signal, SIGTERM);
-    assert_int_equal(job->attempt->verdict, VERDICT_NONE);
+    assert_int_equal(job->attempt->stop_reason, STOP_NONE);
 }
 
 TEST(a_stop_drains_for_stop_timeout) {
@@ -126,7 +126,7 @@ TEST(a_stop_drains_for_stop_timeout) {
     world_pass(&world, MINUTE - 1);
     assert_int_equal(world.last_signal, 0);
     world_pass(&world, 1);
-    assert_int_equal(world_job(&world, 1)->attempt->verdict, VERDICT_SHUTDOWN);
+    assert_int_equal(world_job(&world, 1)->attempt->stop_reason, STOP_SHUTDOWN);
 }
 
 static void ignore(Wait *wait) {

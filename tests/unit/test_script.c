@@ -1,5 +1,5 @@
-#include "base/script.h"
 #include "base/util.h"
+#include "template/script.h"
 #include "testing.h"
 
 TEST(placeholders_outside_quotes_pass) {

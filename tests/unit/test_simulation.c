@@ -58,7 +58,7 @@ typedef struct Simulation {
 
 /* So that a run which never meets the hard cases fails. */
 static struct {
-    int64_t guests, deadlocks, leaks, reloads_refused, written_ahead, yields, drops, halts;
+    int64_t children, deadlocks, leaks, reloads_refused, written_ahead, yields, drops, halts;
 } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
@@ -126,21 +126,21 @@ static void submit(Simulation *simulation) {
     if (!pool->configured || scheduler->jobs.size >= UNFINISHED_MAX)
         return;
     hang_up(simulation, client);
-    *admission =
-        (Admission){world_lane(&simulation->world, pool, roll(simulation, 2),
-                               pool->limits.has_handler ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
-                    (int32_t)roll(simulation, 3), parent ? parent->job->id : 0, roll(simulation, 2)};
+    *admission = (Admission){
+        world_subqueue(&simulation->world, pool, roll(simulation, 2),
+                       pool->limits.has_handler ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
+        (int32_t)roll(simulation, 3), parent ? parent->job->id : 0, roll(simulation, 2)};
     if (roll(simulation, 4) == 0)
         admission->batch = any_batch_of(simulation, pool);
     if (pool->limits.has_handler && roll(simulation, 5) == 0)
         admission_note_crashes(admission, CRASHES_TO_ISOLATE);
     if (roll(simulation, 5) == 0)
-        admission->hold = hold_new(scheduler, scheduler->now + roll(simulation, 2) * MINUTE);
-    if (admission->hold && any_job(simulation))
-        scheduler_add_edge(scheduler, admission->hold, any_job(simulation)->id, roll(simulation, 2));
+        admission->gate = gate_new(scheduler, scheduler->now + roll(simulation, 2) * MINUTE);
+    if (admission->gate && any_job(simulation))
+        scheduler_add_edge(scheduler, admission->gate, any_job(simulation)->id, roll(simulation, 2));
 
     JobId id = scheduler_submit(scheduler, admission);
-    if (!id && !admission->hold && roll(simulation, 2)) {
+    if (!id && !admission->gate && roll(simulation, 2)) {
         note_refusal(scheduler_join_line(scheduler, admission));
     } else if (!id) {
         client->replaced = scheduler_submit_in_place_of_oldest(scheduler, admission);
@@ -169,13 +169,13 @@ static bool finish(World *world, Attempt *attempt) {
     if (!attempt || attempt->stage == ATTEMPT_RESERVED ||
         (attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING))
         return false;
-    seen.guests += attempt->host != NULL;
+    seen.children += attempt->parent != NULL;
     seen.written_ahead += attempt->worker->attempts.size > 1;
     seen.yields += attempt->worker->pool->yields_to != NULL;
-    if (attempt->verdict == VERDICT_TIMEOUT && attempt_may_be_retried(attempt)) {
+    if (attempt->stop_reason == STOP_TIMEOUT && attempt_may_be_retried(attempt)) {
         idset_remove(&world->started, attempt->job->id);
         scheduler_attempt_deferred(&world->scheduler, attempt, 0);
-    } else if (attempt->verdict == VERDICT_NONE && attempt->job->id % 5 == 0) {
+    } else if (attempt->stop_reason == STOP_NONE && attempt->job->id % 5 == 0) {
         world->finished++;
         scheduler_attempt_ended(&world->scheduler, attempt, JOB_FAILED);
     } else {
@@ -187,7 +187,7 @@ static bool finish(World *world, Attempt *attempt) {
 static void break_handler(Scheduler *scheduler, Worker *worker) {
     scheduler_worker_broke(scheduler, worker);
     LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker) {
-        attempt->job->goes_alone = true;
+        attempt->job->no_prefetch = true;
         scheduler_attempt_returned(scheduler, attempt);
     }
 }
@@ -245,7 +245,7 @@ static void happen(Simulation *simulation) {
     else if (chance < 85)
         wait_for_others(simulation);
     else if (chance < 87 && (job = any_job(simulation)))
-        scheduler_cancel(&world->scheduler, job, VERDICT_CANCELLED);
+        scheduler_cancel(&world->scheduler, job, STOP_CANCELLED);
     else if (chance < 90)
         administer(simulation);
     else
@@ -270,9 +270,10 @@ static void drain(World *world) {
     world->workers_hang_back = false;
     world_pass(world, MINUTE); /* the longest delay */
     LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler) {
-        LIST_FOR_EACH(Share, share, &pool->queue.shares, in_queue)
-            LIST_FOR_EACH(Lane, lane, &share->lanes, in_share)
-                pool->limits.has_handler = lane->payloads; /* one that has left the file returns as it was */
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+                pool->limits.has_handler =
+                    subqueue->payloads; /* one that has left the file returns as it was */
         if (pool->limits.has_handler || !pool->configured)
             pool->limits.min_workers = 0; /* or undoing a `remove` could take a slot or a worker for good */
         pool->configured = true;
@@ -293,8 +294,8 @@ static void run_episode(unsigned seed) {
     world_init(world, configs[seed % COUNT_OF(configs)]);
     scheduler_restore_pool(&world->scheduler, "c");
     world->workers_hang_back = true;
-    if (seed % 2) /* there are too few lanes here to pass the real number */
-        world->scheduler.lanes_looked_at = 1;
+    if (seed % 2) /* there are too few subqueues here to pass the real number */
+        world->scheduler.subqueues_looked_at = 1;
     for (int event = 0; event < EVENTS; event++) {
         happen(&simulation);
         world_settle(world);
@@ -320,7 +321,7 @@ TEST(a_million_random_events) {
 
     for (current_seed = first; current_seed < first + EPISODES; current_seed++)
         run_episode(current_seed);
-    assert_true(MIN(MIN(seen.guests, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
+    assert_true(MIN(MIN(seen.children, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
     assert_true(MIN(MIN(seen.written_ahead, seen.yields), MIN(seen.drops, seen.halts)) > 100);
 }
 

@@ -57,13 +57,13 @@ void world_free(World *world) {
 void world_end_attempt(World *world, Attempt *attempt) {
     world->finished++;
     scheduler_attempt_ended(&world->scheduler, attempt,
-                            attempt->verdict ? verdict_state(attempt->verdict) : JOB_SUCCEEDED);
+                            attempt->stop_reason ? stop_reason_state(attempt->stop_reason) : JOB_SUCCEEDED);
 }
 
 static void start_job(World *world, Attempt *attempt) {
     world->last_started = attempt->job->id;
-    assert_true(attempt->job->lane->payloads || !idset_contains(&world->started, world->last_started));
-    assert_int_equal(attempt->job->lane->payloads, attempt->worker->has_handler);
+    assert_true(attempt->job->subqueue->payloads || !idset_contains(&world->started, world->last_started));
+    assert_int_equal(attempt->job->subqueue->payloads, attempt->worker->has_handler);
     assert_false(idset_contains(&world->ended_unstarted, world->last_started));
     assert_false(idset_contains(&world->barred, world->last_started));
     idset_add(&world->started, world->last_started);
@@ -85,7 +85,7 @@ static void carry_out(World *world, const Action *action) {
         scheduler_attempt_was_active(&world->scheduler, action->attempt, world->last_activity);
         break;
     case ACTION_ABANDON_JOB:
-        if (action->attempt->verdict)
+        if (action->attempt->stop_reason)
             world_end_attempt(world, action->attempt);
         else
             scheduler_attempt_returned(&world->scheduler, action->attempt);
@@ -96,7 +96,7 @@ static void carry_out(World *world, const Action *action) {
             idset_add_range(&world->barred, *range);
         live_batch_unref(&world->scheduler, &(LiveBatch *){action->batch});
         break;
-    case ACTION_DOOM_JOB:
+    case ACTION_RECORD_STOP:
     case ACTION_WRITE_OFF_WORKER:
         break;
     case ACTION_SIGNAL_WORKER:
@@ -161,19 +161,19 @@ Job *world_job(const World *world, JobId id) {
     return scheduler_find_job(&world->scheduler, id);
 }
 
-Lane *world_lane(World *world, Pool *pool, uid_t user, const char *need) {
+Subqueue *world_subqueue(World *world, Pool *pool, uid_t user, const char *need) {
     AUTO_BUFFER Buffer words = {0};
 
     if (need)
         buffer_add_word(&words, need);
-    return scheduler_lane(&world->scheduler, pool->name, user, &words, pool->limits.has_handler);
+    return scheduler_subqueue(&world->scheduler, pool->name, user, &words, pool->limits.has_handler);
 }
 
 JobId world_submit_needing(World *world, const char *pool, const char *need) {
-    Admission admission = {world_lane(world, world_pool(world, pool), 0, need)};
+    Admission admission = {world_subqueue(world, world_pool(world, pool), 0, need)};
     JobId id = scheduler_submit(&world->scheduler, &admission);
 
-    lane_unref(&admission.lane);
+    subqueue_unref(&admission.subqueue);
     world_settle(world);
     return id;
 }

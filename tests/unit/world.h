@@ -34,7 +34,7 @@ void world_pass(World *world, Usec time);
 
 Pool *world_pool(const World *world, const char *name);
 Job *world_job(const World *world, JobId id);
-Lane *world_lane(World *world, Pool *pool, uid_t user, const char *need); /* `need` may be NULL */
+Subqueue *world_subqueue(World *world, Pool *pool, uid_t user, const char *need); /* `need` may be NULL */
 JobId world_submit_needing(World *world, const char *pool, const char *need);
 JobId world_submit(World *world, const char *pool);
 void world_end_attempt(World *world, Attempt *attempt);

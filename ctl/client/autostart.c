@@ -1,0 +1,154 @@
+#include "client/autostart.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "client/connect.h"
+#include "view/terminal.h"
+
+enum {
+    RETRY_MSEC = 2
+};
+
+static const off_t LOG_SIZE_KEPT = MIB;
+
+/* Leaves out all else, such as a secret that the first caller happened to have. */
+static char **daemon_environment(void) {
+    static const char *const kept[] = {"HOME=", "XDG_CONFIG_HOME=", "XDG_STATE_HOME=", "PATH="};
+    static char *variables[COUNT_OF(kept) + 1];
+    size_t count = 0;
+
+    for (char **variable = environ; *variable && count < COUNT_OF(kept); variable++)
+        for (size_t i = 0; i < COUNT_OF(kept); i++)
+            if (starts_with(*variable, kept[i]))
+                variables[count++] = *variable;
+    return variables;
+}
+
+static pid_t spawn_daemon(const char *log) {
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *program = xasprintf("%s/wpd", self ? dirname(self) : "");
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    pid_t pid = 0;
+
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    int error =
+        posix_spawn(&pid, program, &files, &attributes, (char *[]){program, NULL}, daemon_environment());
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    if (error)
+        die(EX_UNAVAILABLE, "no daemon is running, and %s cannot be started: %s", program,
+            strerrordesc_np(error));
+    return pid;
+}
+
+/* The last daemon's log may say why it went, so it is kept. Returns where the next daemon's lines begin. */
+static off_t rotate_log(const char *log) {
+    AUTO_FREE char *rotated = xasprintf("%s.old", log);
+    struct stat status;
+
+    if (stat(log, &status) < 0 || (status.st_size > LOG_SIZE_KEPT && rename(log, rotated) == 0))
+        return 0;
+    return status.st_size;
+}
+
+_Noreturn static void explain_exit(const char *log, off_t from, int status) {
+    Buffer text = {0};
+    int file = open(log, O_RDONLY | O_CLOEXEC);
+
+    if (file >= 0 && lseek(file, from, SEEK_SET) >= 0)
+        read_to_end(file, MIB, &text);
+    while (text.size > 0 && text.data[text.size - 1] == '\n')
+        buffer_resize(&text, text.size - 1);
+    const char *last = strrchr(buffer_text(&text), '\n');
+    die(WIFEXITED(status) && WEXITSTATUS(status) == EX_CONFIG ? EX_CONFIG : EX_UNAVAILABLE,
+        "your daemon did not start: %s", last ? last + 1 : buffer_text(&text));
+}
+
+static bool command_says(const char *command, const char *answer) {
+    char line[64] = "";
+    FILE *output = popen(command, "re"); /* NOLINT(cert-env33-c): the command is a constant */
+
+    if (!output)
+        return false;
+    bool said = fgets(line, sizeof line, output) && starts_with(line, answer);
+    pclose(output);
+    return said;
+}
+
+/* The daemon stays in the caller's cgroup, and ends when systemd ends that. */
+static bool logout_would_end_it(void) {
+    AUTO_BUFFER Buffer cgroups = {0};
+
+    read_file_at(AT_FDCWD, "/proc/self/cgroup", MIB, &cgroups);
+    if (strstr(buffer_text(&cgroups), "/user@"))
+        return !command_says("loginctl show-user \"$(id -u)\" --property Linger --value 2>/dev/null", "yes");
+    return strstr(buffer_text(&cgroups), "/session-") &&
+           command_says("busctl get-property org.freedesktop.login1 /org/freedesktop/login1 "
+                        "org.freedesktop.login1.Manager KillUserProcesses 2>/dev/null",
+                        "b true");
+}
+
+static bool is_constrained(void) {
+    static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_AS};
+    struct rlimit limit;
+
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (getrlimit(limits[i], &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+            return true;
+    return getpriority(PRIO_PROCESS, 0) > 0;
+}
+
+static int take_turn(const Paths *paths) {
+    AUTO_FREE char *path = xasprintf("%s/start.lock", paths->store);
+    int r = make_directories(paths->store, 0700);
+    int lock = r < 0 ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    if (lock < 0 || flock(lock, LOCK_EX) < 0)
+        die(EX_UNAVAILABLE, "no daemon is running, and one cannot be started in %s: %s", paths->store,
+            strerrordesc_np(r < 0 ? -r : errno));
+    return lock;
+}
+
+int autostart_and_connect(const Paths *paths) {
+    __attribute__((unused)) AUTO_CLOSE int lock = take_turn(paths);
+    AUTO_FREE char *log = xasprintf("%s/wpd.log", paths->store);
+    int fd = connect_socket(paths->socket), status = 0;
+
+    if (fd >= 0)
+        return fd;
+    signal(SIGCHLD, SIG_DFL);
+    off_t log_start = rotate_log(log);
+    pid_t daemon = spawn_daemon(log);
+    while ((fd = connect_socket(paths->socket)) < 0) {
+        if (waitpid(daemon, &status, WNOHANG) != 0)
+            explain_exit(log, log_start, status);
+        poll(NULL, 0, RETRY_MSEC);
+    }
+    note("started your own daemon (pid %d), which logs to %s%s%s", daemon, log,
+         is_constrained() ? "; it and all its jobs have this command's nice value and ulimits" : "",
+         logout_would_end_it()
+             ? "; logging out will end it, so for long work kill it and run `loginctl enable-linger` "
+               "and `systemctl --user enable --now wpd`"
+             : "");
+    return fd;
+}

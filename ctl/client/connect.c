@@ -1,0 +1,85 @@
+#include "client/connect.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "client/autostart.h"
+#include "view/terminal.h"
+
+static DaemonKind choose(const Options *options, Paths *paths) {
+    DaemonChoice choice = {.socket = options->socket, .system = options->system, .user = options->user};
+    DaemonKind kind = DAEMON_OWN;
+    const char *problem = paths_for_client(paths, choice, &kind);
+
+    if (problem)
+        die(EX_UNAVAILABLE, "cannot tell where your daemon is: %s; name its socket with --socket", problem);
+    return kind;
+}
+
+static bool means_no_daemon(int error) {
+    return error == -ENOENT || error == -ECONNREFUSED;
+}
+
+_Noreturn static void explain(DaemonKind kind, const char *path, int error) {
+    static const char *const remedies[] = {
+        [DAEMON_NAMED] = "start one with `wpd --dir DIR`, or check --socket and WPD_SOCKET",
+        [DAEMON_SYSTEM] = "start it with `systemctl start wpd`",
+        [DAEMON_OWN] = "its jobs are kept, and `wpctl run true` or any other job starts your own",
+    };
+    struct stat socket;
+
+    if (means_no_daemon(error))
+        die(EX_UNAVAILABLE, "no daemon is listening on %s; %s", path, remedies[kind]);
+    if (error == -EACCES && (stat(path, &socket) < 0 || !(socket.st_mode & S_IWGRP)))
+        die(EX_NOPERM,
+            "you may not use %s, which is private to the user that runs it; --user means your own daemon",
+            path);
+    if (error == -EACCES)
+        die(EX_NOPERM,
+            "you may not use %s; the system's daemon is for the group " SYSTEM_GROUP
+            ", so run `sudo usermod -aG " SYSTEM_GROUP
+            " $USER` and log in again, or use your own daemon with --user",
+            path);
+    die(EX_UNAVAILABLE, "cannot connect to %s: %s", path, strerrordesc_np(-error));
+}
+
+int connect_socket(const char *path) {
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int r = fd < 0 ? -errno : unix_connect(fd, path);
+
+    return r < 0 ? r : take_fd(&fd);
+}
+
+static int find_daemon(const Options *options, bool may_start_one, bool must_be_there) {
+    CLEANUP(paths_free) Paths paths = {0};
+    DaemonKind kind = choose(options, &paths);
+    struct ucred server;
+    socklen_t size = sizeof server;
+
+    AUTO_FREE char *stopped = must_be_there ? NULL : xasprintf("%s" STOPPED_SUFFIX, paths.socket);
+    int fd = stopped && access(stopped, F_OK) == 0 ? -ECONNREFUSED : connect_socket(paths.socket);
+    if (means_no_daemon(fd) && kind == DAEMON_OWN && may_start_one)
+        fd = autostart_and_connect(&paths);
+    if (means_no_daemon(fd) && !must_be_there)
+        return fd;
+    if (fd < 0)
+        explain(kind, paths.socket, fd);
+
+    /* The call is about to carry the caller's environment. */
+    if (kind != DAEMON_NAMED && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &server, &size) < 0 ||
+                                 (server.uid != 0 && server.uid != geteuid())))
+        die(EX_NOPERM, "%s is served by another user; if you trust it, name it with --socket", paths.socket);
+    return fd;
+}
+
+int connect_to_daemon(const Options *options, bool may_start_one) {
+    return find_daemon(options, may_start_one, true);
+}
+
+int connect_to_daemon_if_there(const Options *options) {
+    return find_daemon(options, false, false);
+}

@@ -1,0 +1,45 @@
+#include "client/receipt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "proto/bytes.h"
+#include "view/terminal.h"
+
+static char **strings_from_json(const json_t *array) {
+    char **strings = xcalloc(json_array_size(array) + 1, sizeof *strings);
+
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        Buffer bytes = {0};
+        bytes_from_json(json_array_get(array, i), &bytes);
+        strings[i] = buffer_release(&bytes);
+    }
+    return strings;
+}
+
+_Noreturn static void become_job(const json_t *order, bool attached) {
+    char **arguments = strings_from_json(json_object_get(order, "argv"));
+
+    for (char **variable = strings_from_json(json_object_get(order, "environment")); *variable; variable++)
+        putenv(*variable);
+    if (!attached) {
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    }
+    execvp(arguments[0], arguments);
+    die(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_START,
+        "the queue is full, and %s cannot be run here: %s", arguments[0], strerrordesc_np(errno));
+}
+
+json_t *receive_receipt(Client *client, bool attached) {
+    Failure failure = {0};
+    json_t *receipt = client_try_receive(client, &failure);
+
+    if (receipt)
+        return receipt;
+    if (json_array_size(json_object_get(failure.details, "argv")) > 0)
+        become_job(failure.details, attached);
+    die(failure.exit_code, "%s", failure.message);
+}

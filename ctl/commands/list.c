@@ -1,0 +1,140 @@
+#include <inttypes.h>
+#include <sysexits.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "commands/commands.h"
+#include "proto/bytes.h"
+#include "view/jobs.h"
+#include "view/table.h"
+
+/* A longer list is printed in parts, so that it begins soon and takes little memory. */
+enum {
+    ROWS_AT_ONCE = 5000
+};
+
+static ShortText format_day_and_time(Usec time) {
+    time_t seconds = time / SECOND, now = wall_now() / SECOND;
+    struct tm then, today;
+    ShortText out = {""};
+
+    localtime_r(&seconds, &then);
+    localtime_r(&now, &today);
+    if (then.tm_year != today.tm_year)
+        strftime(out.text, sizeof out.text, "%Y-%m-%d", &then);
+    else
+        strftime(out.text, sizeof out.text, then.tm_yday == today.tm_yday ? "%H:%M:%S" : "%b %d %H:%M",
+                 &then);
+    return out;
+}
+
+static ShortText format_exit(const json_t *job) {
+    const char *signal = sigabbrev_np((int)integer_of(job, "signal"));
+    ShortText out = {""};
+
+    if (job_is(job, "failed") && signal)
+        snprintf(out.text, sizeof out.text, "SIG%s", signal);
+    else if (job_is(job, "failed") && !flag_of(job, "private"))
+        snprintf(out.text, sizeof out.text, "%d", job_exit_code(job));
+    return out;
+}
+
+static void add_row(Table *table, const json_t *job) {
+    AUTO_FREE char *id = xasprintf("%" PRId64, integer_of(job, "id"));
+    AUTO_FREE char *priority = xasprintf("%" PRId64, integer_of(job, "priority"));
+    const char *pool = text_of(job, "pool");
+    Usec duration = job_duration(job);
+
+    table_add(table, STYLE_PLAIN, id);
+    table_add(table, job_style(job), text_of(job, "state"));
+    table_add(table, STYLE_PLAIN, format_exit(job).text);
+    table_add(table, integer_of(job, "uid") == geteuid() ? STYLE_FAINT : STYLE_PLAIN, text_of(job, "user"));
+    table_add(table, streq(pool, "default") ? STYLE_FAINT : STYLE_PLAIN, pool);
+    table_add(table, integer_of(job, "priority") ? STYLE_PLAIN : STYLE_FAINT, priority);
+    table_add(table, STYLE_PLAIN, text_of(job, "label"));
+    table_add(table, STYLE_PLAIN, format_day_and_time(time_of(job, "submitted")).text);
+    table_add(table, STYLE_PLAIN, duration < 0 ? "" : format_duration(duration).text);
+    table_add(table, STYLE_PLAIN, text_of(job, "command"));
+}
+
+static void print_item(const Options *options, const json_t *job) {
+    AUTO_BUFFER Buffer item = {0};
+    Slice payload = verbatim_text(json_object_get(job, "payload"));
+
+    buffer_add(&item, payload.data, payload.size);
+    if (!payload.data && !bytes_from_json(json_object_get(job, "item"), &item))
+        return;
+    if (!options->null && strpbrk(buffer_text(&item), "\r\n"))
+        die(EX_DATAERR, "the item of job %" PRId64 " holds a line break; use -0", integer_of(job, "id"));
+    fputs(buffer_text(&item), stdout);
+    putchar(options->null ? '\0' : '\n');
+}
+
+static json_t *list_parameters(const Options *options) {
+    json_t *parameters = selection_parameters(options, !options->items || options->all);
+
+    if (options->items ? options->json : options->null)
+        usage_error("%s",
+                    options->items ? "give either --items or --json, not both" : "-0 goes with --items");
+    if (options->all)
+        json_object_set_new(parameters, "all", json_true());
+    return parameters;
+}
+
+static int run(const Options *options) {
+    Column columns[] = {
+        {"ID", .right_aligned = true},   {"STATE"},
+        {"EXIT", .expendable = 1},       {"USER", .expendable = 2},
+        {"POOL", .expendable = 3},       {"PRIO", true, .expendable = 6},
+        {"LABEL", .expendable = 4},      {"SUBMITTED", .expendable = 5},
+        {"TIME", true, .expendable = 2}, {"COMMAND"},
+    };
+    Table table = {columns, COUNT_OF(columns)};
+    AUTO_CLIENT Client client = {options};
+    json_t *parameters = list_parameters(options);
+    bool selective = json_object_size(parameters) > options->all, partial = false;
+
+    client_send(&client, "List", parameters, true, NULL);
+    do {
+        json_auto_t *page = client_receive(&client);
+        const json_t *job = NULL;
+        size_t index = 0;
+        partial = flag_of(page, "partial");
+        json_array_foreach(json_object_get(page, "jobs"), index, job) {
+            if (options->json)
+                print_json(job);
+            else if (options->items)
+                print_item(options, job);
+            else
+                add_row(&table, job);
+        }
+        if (table.cell_count > 0 &&
+            (!client.continues || table.cell_count >= ROWS_AT_ONCE * table.column_count))
+            table_print(&table, client.continues);
+    } while (client.continues);
+
+    flush_output();
+    if (!options->json && !options->items && table.cell_count == 0 && isatty(STDOUT_FILENO))
+        note(selective
+                 ? options->all ? "no job matches" : "none of your jobs matches; --all takes in other users'"
+                 : "there are no jobs; queue one with `wpctl submit CMD`");
+    if (partial && isatty(STDOUT_FILENO))
+        note("these are the running, the next and the latest; --all lists every job");
+    return EXIT_SUCCESS;
+}
+
+const Command command_list = {
+    .name = "list",
+    .arguments = "[JOBS]",
+    .summary = "list jobs",
+    .description =
+        "Prints a row for each job: by default the running ones, the next 20 and the latest 20 to end.\n"
+        "With --all or a selection it lists every match.",
+    .examples = "  wpctl list\n"
+                "  wpctl list --state unsuccessful\n"
+                "  wpctl list --label nightly --json | jq .exit_code\n"
+                "  wpctl list --label map-120 --state failed --items\n",
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_ALL | TAKES_LISTING,
+    .run = run,
+};

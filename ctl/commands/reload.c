@@ -1,0 +1,58 @@
+#include <inttypes.h>
+#include <sysexits.h>
+
+#include "commands/commands.h"
+#include "view/jobs.h"
+
+/* A pool's user may restart its handlers, and the file is then left to an admin. */
+static json_t *reload(Client *client, bool only_if_allowed) {
+    Failure failure = {0};
+
+    client_send(client, "Reload", json_object(), false, NULL);
+    json_t *reply = client_try_receive(client, &failure);
+    if (!reply && !(only_if_allowed && failure.exit_code == EX_NOPERM))
+        die(failure.exit_code, "%s", failure.message);
+    failure_clear(&failure);
+    return reply ? reply : json_pack("{s[]}", "changes");
+}
+
+static int run(const Options *options) {
+    AUTO_CLIENT Client client = {options,
+                                 .unknown_if_lost = "whether the file was applied; it is at the next start"};
+    const json_t *change = NULL;
+    size_t index = 0;
+
+    require_no_words(options);
+    json_auto_t *reply = reload(&client, options->restart);
+    const json_t *changes = json_object_get(reply, "changes");
+    if (!options->json)
+        json_array_foreach(changes, index, change)
+            puts(json_string_value(change));
+    flush_output();
+    if (options->restart)
+        json_object_update_new(reply,
+                               client_call(&client, "Restart", json_pack("{ss}", "pool", options->restart)));
+
+    int64_t replaced = integer_of(reply, "replaced");
+    if (options->json)
+        print_json(reply);
+    else if (options->restart)
+        printf("%s: replaced %" PRId64 " handler%s\n", text_of(reply, "pool"), replaced, plural(replaced));
+    else if (json_array_size(changes) == 0)
+        puts("nothing changed");
+    return EXIT_SUCCESS;
+}
+
+const Command command_reload = {
+    .name = "reload",
+    .arguments = "",
+    .summary = "apply the edited wpd.conf",
+    .description =
+        "Applies the configuration file whole or not at all, and prints what changed or what is wrong.\n"
+        "No running job is disturbed. After a deploy, --restart replaces a pool's handlers; if a new one\n"
+        "does not start, the old ones stay and the exit is 1.",
+    .examples = "  sudoedit /etc/wpd/wpd.conf && sudo wpctl reload\n"
+                "  git pull && wpctl reload --restart thumbnails\n",
+    .takes = TAKES_JSON | TAKES_RESTART,
+    .run = run,
+};

@@ -1,0 +1,46 @@
+/* Saying which jobs, or what job, and making sense of those that come back. */
+#pragma once
+
+#include <stdio.h>
+
+#include "client/client.h"
+#include "view/terminal.h"
+
+/* The parameters of a new job: its payload, or its words with the caller's directory, environment and
+ * umask. A map with no words is one of payloads. */
+json_t *job_parameters(const Options *options, bool mapped);
+
+/* The parameters for JOBS. Unless they are `optional`, having none is an error. */
+json_t *selection_parameters(const Options *options, bool optional);
+
+/* Whether JOBS is a single id. */
+bool selects_one_id(const Options *options);
+
+int parse_priority(const char *text);
+
+/* If the pool's handler does not start, says why and returns true. */
+bool note_start_failure(const Options *options);
+
+void note_warning(const json_t *receipt);
+void note_input_cut_short(void);
+
+/* What a worker or a running job holds, as "gpu 0,1; database x2"; or NULL. */
+char *describe_holdings(const json_t *holder);
+
+bool job_is(const json_t *job, const char *state);
+bool job_has_ended(const json_t *job);
+Style job_style(const json_t *job);
+int job_exit_code(const json_t *job);
+
+/* "job 17 failed: exited with 2", with the item if it has one. It is for summaries, so only the first
+ * reason of many lines is printed whole, and later ones are cut to one line. */
+void note_job_ending(const json_t *job);
+
+/* The same with the whole reason, unless an exit code or a signal speaks for itself. */
+void note_unusual_ending(const json_t *job);
+
+/* The last lines of a handler that died on the job, if they were told. */
+void print_handler_log(FILE *out, const json_t *job, const char *prefix);
+
+/* How long it has run, or -1 if it never started. */
+Usec job_duration(const json_t *job);

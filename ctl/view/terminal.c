@@ -1,0 +1,186 @@
+#include "view/terminal.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sysexits.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "proto/varlink.h"
+
+static const char ellipsis[] = "...";
+
+static void write_message(const Buffer *printable) {
+    AUTO_FREE char *line = xasprintf("%s: %s\n", program_invocation_short_name, buffer_text(printable));
+
+    write_all(STDERR_FILENO, line, strlen(line));
+}
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
+    AUTO_BUFFER Buffer message = {0};
+    AUTO_BUFFER Buffer printable = {0};
+
+    buffer_vprintf(&message, format, arguments);
+    add_escaped(&printable, buffer_text(&message));
+    write_message(&printable);
+}
+
+void note_lines(const char *message) {
+    AUTO_BUFFER Buffer printable = {0};
+
+    add_escaped_lines(&printable, message, 2);
+    write_message(&printable);
+}
+
+void note(const char *format, ...) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void die(int exit_code, const char *format, ...) {
+    va_list arguments;
+
+    /* Not waiting for a thread that is stuck writing to a stalled terminal. */
+    if (ftrylockfile(stdout) == 0)
+        fflush_unlocked(stdout);
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    _exit(exit_code);
+}
+
+void die_of(int signal_number) {
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, signal_number);
+    signal(signal_number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    raise(signal_number);
+    _exit(128 + signal_number);
+}
+
+void flush_output(void) {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        die(EX_IOERR, "cannot write to standard output: %s", strerrordesc_np(errno));
+}
+
+void print_json(const json_t *value) {
+    AUTO_BUFFER Buffer line = {0};
+
+    add_json(&line, value);
+    puts(buffer_text(&line));
+}
+
+static bool wants_colour(void) {
+    static enum {
+        UNKNOWN,
+        NO,
+        YES
+    } answer;
+
+    if (answer == UNKNOWN) {
+        const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+        answer = isatty(STDOUT_FILENO) && !(refusal && *refusal) && !(terminal && streq(terminal, "dumb"))
+                     ? YES
+                     : NO;
+    }
+    return answer == YES;
+}
+
+const char *style_on(Style style) {
+    static const char *const sequences[] = {
+        [STYLE_PLAIN] = "",        [STYLE_BOLD] = "\033[1m",    [STYLE_FAINT] = "\033[2m",
+        [STYLE_GOOD] = "\033[32m", [STYLE_ACTIVE] = "\033[36m", [STYLE_WARNING] = "\033[33m",
+        [STYLE_BAD] = "\033[31m",
+    };
+
+    return wants_colour() ? sequences[style] : "";
+}
+
+const char *style_off(Style style) {
+    return wants_colour() && style != STYLE_PLAIN ? "\033[0m" : "";
+}
+
+size_t terminal_width(int fd) {
+    struct winsize size;
+
+    if (ioctl(fd, TIOCGWINSZ, &size) < 0)
+        return SIZE_MAX;
+    return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+static size_t character_width(uint32_t code_point) {
+    static _Thread_local bool has_locale;
+
+    if (code_point < 0x80)
+        return 1;
+    /* Loaded only now, because it costs a fifth of a short run. */
+    if (!has_locale)
+        has_locale = uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
+    int width = wcwidth((wchar_t)code_point);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+/* Returns how many bytes fit in `*width` columns, and leaves the columns that they take. */
+static size_t measure(const char *text, size_t *width) {
+    size_t size = strlen(text), at = 0, used = 0;
+
+    while (at < size) {
+        uint32_t code_point = 0;
+        size_t length = utf8_decode(text + at, size - at, &code_point);
+        size_t columns = character_width(code_point);
+        if (used + columns > *width)
+            break;
+        used += columns;
+        at += MAX(length, 1);
+    }
+    *width = used;
+    return at;
+}
+
+size_t text_width(const char *text) {
+    size_t width = SIZE_MAX;
+
+    measure(text, &width);
+    return width;
+}
+
+void add_fitted(Buffer *out, const char *text, size_t width) {
+    size_t room = width;
+    size_t length = measure(text, &room);
+    bool marked = text[length] && width > strlen(ellipsis);
+
+    if (marked) {
+        room = width - strlen(ellipsis);
+        length = measure(text, &room);
+    }
+    buffer_add(out, text, length);
+    if (marked)
+        buffer_add_text(out, ellipsis);
+}
+
+void print_wrapped(const char *text, size_t indent) {
+    size_t width = terminal_width(STDOUT_FILENO);
+
+    for (;;) {
+        size_t room = MAX(width, indent + 10) - indent;
+        size_t length = measure(text, &room);
+        const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+        if (space && space > text)
+            length = (size_t)(space - text);
+        printf("%.*s\n", (int)length, text);
+        text += length + (text[length] == ' ');
+        if (!*text)
+            return;
+        printf("%*s", (int)indent, "");
+    }
+}

@@ -1,0 +1,197 @@
+#include "core/gate.h"
+
+#include "core/scheduler.h"
+
+static const Usec BACKOFF_MAX = HOUR;
+static const double JITTER = 0.25;
+
+typedef struct Edge {
+    TreeNode by_job;
+    ListNode in_gate;
+    JobId job;
+    int64_t gate_number;
+    Gate *gate;
+    bool needs_success;
+} Edge;
+
+int edge_compare(const TreeNode *a, const TreeNode *b) {
+    const Edge *x = container_of(a, Edge, by_job), *y = container_of(b, Edge, by_job);
+
+    return x->job != y->job ? COMPARE(x->job, y->job) : COMPARE(x->gate_number, y->gate_number);
+}
+
+int gate_compare(const TreeNode *a, const TreeNode *b) {
+    const Gate *x = container_of(a, Gate, by_due), *y = container_of(b, Gate, by_due);
+
+    return x->due != y->due ? COMPARE(x->due, y->due) : COMPARE(x->number, y->number);
+}
+
+Gate *gate_new(Scheduler *scheduler, Usec due) {
+    Gate *gate = NEW(Gate);
+
+    *gate = (Gate){.references = 1, .number = ++scheduler->gates_made, .due = due};
+    return gate;
+}
+
+Gate *gate_ref(Gate *gate) {
+    gate->references++;
+    return gate;
+}
+
+static void edge_free(Scheduler *scheduler, Edge *edge) {
+    tree_remove(&scheduler->edges, &edge->by_job);
+    list_remove(&edge->gate->edges, &edge->in_gate);
+    free(edge);
+}
+
+void gate_unref(Scheduler *scheduler, Gate **gate) {
+    Gate *unused = TAKE(*gate);
+
+    if (!unused || --unused->references > 0)
+        return;
+    LIST_FOR_EACH(Edge, edge, &unused->edges, in_gate)
+        edge_free(scheduler, edge);
+    idset_free(&unused->jobs);
+    free(unused);
+}
+
+void scheduler_add_edge(Scheduler *scheduler, Gate *gate, JobId job, bool needs_success) {
+    Edge *edge = NEW(Edge);
+
+    *edge = (Edge){.job = job, .gate_number = gate->number, .gate = gate, .needs_success = needs_success};
+    tree_insert(&scheduler->edges, &edge->by_job);
+    list_append(&gate->edges, &edge->in_gate);
+}
+
+static bool awaits_jobs(const Gate *gate) {
+    return gate->edges.size > 0 || gate->open_questions > 0;
+}
+
+void scheduler_review_gate(Scheduler *scheduler, Gate *gate) {
+    if (gate->timed)
+        tree_remove(&scheduler->due_gates, &gate->by_due);
+    if (gate->broken_by)
+        gate->due = 0;
+    gate->timed = gate->jobs.size > 0 && (gate->broken_by || !awaits_jobs(gate));
+    if (gate->timed)
+        tree_insert(&scheduler->due_gates, &gate->by_due);
+}
+
+bool gate_is_in_force(const Scheduler *scheduler, const Gate *gate) {
+    return gate && (gate->broken_by || awaits_jobs(gate) || gate->due > scheduler->now);
+}
+
+JobId gate_first_awaited(const Gate *gate) {
+    const Edge *edge = LIST_FIRST(&gate->edges, Edge, in_gate);
+
+    return edge ? edge->job : 0;
+}
+
+void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
+    job->state = JOB_GATED;
+    job->gate = gate_ref(gate);
+    job->subqueue->user_queue->waiting++;
+    job_pool(job)->queue.waiting++;
+    idset_add(&gate->jobs, job->id);
+    if (gate->jobs.size == 1) {
+        list_append(&scheduler->gates, &gate->in_scheduler);
+        scheduler_review_gate(scheduler, gate);
+    }
+}
+
+void gate_remove(Scheduler *scheduler, Job *job) {
+    Gate *gate = job->gate;
+
+    job->subqueue->user_queue->waiting--;
+    job_pool(job)->queue.waiting--;
+    idset_remove(&gate->jobs, job->id);
+    if (gate->jobs.size == 0) {
+        list_remove(&scheduler->gates, &gate->in_scheduler);
+        scheduler_review_gate(scheduler, gate);
+    }
+    gate_unref(scheduler, &job->gate);
+}
+
+void gate_release(Scheduler *scheduler, Job *job) {
+    gate_remove(scheduler, job);
+    queue_add(job);
+    waits_note_unstarted(scheduler, job);
+}
+
+void gates_pass(Scheduler *scheduler, JobId ended, JobState state) {
+    const Edge probe = {.job = ended};
+
+    for (Edge *edge;
+         (edge = container_of_or_null(tree_from(&scheduler->edges, &probe.by_job), Edge, by_job)) &&
+         edge->job == ended;) {
+        Gate *gate = edge->gate;
+        if (edge->needs_success && state != JOB_SUCCEEDED && !gate->broken_by)
+            gate->broken_by = ended;
+        edge_free(scheduler, edge);
+        scheduler_review_gate(scheduler, gate);
+    }
+}
+
+Usec gates_release(Scheduler *scheduler) {
+    for (;;) {
+        const Gate *gate = container_of_or_null(tree_first(&scheduler->due_gates), Gate, by_due);
+        if (!gate || gate->due > scheduler->now || !scheduler_take_step(scheduler))
+            return gate ? MAX(gate->due, scheduler->now + 1) : NEVER;
+
+        Job *job = scheduler_find_job(scheduler, idset_from(&gate->jobs, 1));
+        if (gate->broken_by) {
+            scheduler_end_unstarted(scheduler, job, STOP_SKIPPED, gate->broken_by);
+        } else {
+            job->queued_at = scheduler->now;
+            gate_release(scheduler, job);
+        }
+    }
+}
+
+IdSet scheduler_waiting_jobs(const Scheduler *scheduler) {
+    Buffer ranges = {0};
+
+    LIST_FOR_EACH(Gate, gate, &scheduler->gates, in_scheduler)
+        if (!gate->awaits_drop)
+            ranges_add_set(&ranges, &gate->jobs);
+    return idset_of_ranges(&ranges);
+}
+
+JobId job_id_after_peers(const Job *job) {
+    return (job->state == JOB_GATED ? idset_range_from(&job->gate->jobs, job->id)->last : job->id) + 1;
+}
+
+static void visit(const Job *job, IdSet *visited, Buffer *pending) {
+    if (job->state != JOB_GATED || idset_contains(visited, job->gate->number))
+        return;
+    idset_add(visited, job->gate->number);
+    LIST_FOR_EACH(Edge, edge, &job->gate->edges, in_gate)
+        buffer_add(pending, &(IdRange){edge->job, edge->job}, sizeof(IdRange));
+}
+
+IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs) {
+    AUTO_IDSET IdSet visited = {0};
+    Buffer found = {0};
+
+    for (const Job *job = scheduler->edges.size > 0 ? scheduler_job_among(scheduler, jobs, 1) : NULL; job;
+         job = scheduler_job_among(scheduler, jobs, job_id_after_peers(job)))
+        visit(job, &visited, &found);
+    for (size_t at = 0; at < found.size; at += sizeof(IdRange))
+        visit(scheduler_find_job(scheduler, ((const IdRange *)(found.data + at))->first), &visited, &found);
+    if (found.size > 0)
+        ranges_add_set(&found, jobs);
+    return idset_of_ranges(&found);
+}
+
+Usec retry_backoff_max(Usec retry_delay) {
+    return MAX(BACKOFF_MAX, retry_delay);
+}
+
+Usec retry_backoff(Usec retry_delay, int tries, double chance) {
+    Usec delay = retry_delay, most = retry_backoff_max(retry_delay);
+
+    for (; tries > 1 && delay > 0 && delay < most; tries--)
+        delay *= 2;
+    return delay >= most ? most - (Usec)((double)(most - MAX(retry_delay, most / 4 * 3)) * chance)
+                         : MIN(delay + (Usec)((double)delay * JITTER * chance), most);
+}

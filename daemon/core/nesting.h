@@ -1,0 +1,33 @@
+/* Nested work. A job that waits for other jobs is a blocked parent: one of those at a time may run in its
+ * place, as its child, ahead of the queue and on a worker of its own. The place is never lent to just any
+ * queued job, since that would only start more waiters. */
+#pragma once
+
+#include "core/scheduler.h"
+
+/* Makes the wait's waiter, if it has one, a blocked parent. Returns why the wait could never end, or NULL. */
+char *nesting_begin(Scheduler *scheduler, Wait *wait);
+void nesting_end(Scheduler *scheduler, Wait *wait);
+
+/* The attempt of a job that may lend, or NULL. */
+Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter);
+
+void nesting_adopt(Attempt *parent, Attempt *child);
+
+/* `heir` is the next job of the same handler, or NULL. The waits are really its own: they began after this
+ * one was answered, and before that was known. */
+void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *heir);
+
+/* In rising order of weight. */
+typedef enum ChildDispatch {
+    CHILDREN_SETTLED,
+    CHILDREN_STARVED, /* a child lacks nothing but a worker, which no other job may take */
+    CHILDREN_STARTED, /* a child has started, which may change the rest */
+} ChildDispatch;
+
+/* Children pass the claims of queued jobs, which may be waiting for the blocked parents. But they leave its
+ * resources to `senior`, if that is not NULL and came before them. */
+ChildDispatch nesting_dispatch(Scheduler *scheduler, const Job *senior);
+
+/* Whether a job in this subqueue can get its resources while every blocked parent keeps its own. */
+bool parents_leave_enough(const Scheduler *scheduler, const Subqueue *subqueue);

@@ -1,0 +1,17 @@
+/* What all workers share. It is set up before the first starts, and never changes. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "base/mailbox.h"
+
+typedef struct WorkerContext {
+    Mailbox *reports; /* to the main thread */
+    const char *socket_path;
+    int output_directory;
+    int null_device;
+    int runner_program; /* opened once, so that an upgrade cannot pair a new runner with this daemon */
+    int runner_lock;
+    int cgroup_tree; /* -1 if none is delegated */
+    rlim_t job_file_limit;
+} WorkerContext;

@@ -1,0 +1,210 @@
+#include "exec/sandbox.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "exec/exit_reason.h"
+#include "exec/launch.h"
+#include "exec/strays.h"
+
+enum {
+    RUNNER_SLOT,
+    ALARM_SLOT,
+};
+
+/* A look-up can cost as much as a short job. */
+static const Usec LOOKUP_KEPT = 250 * MSEC;
+
+/* The kernel takes one unprivileged change of an autogroup in this time, across the whole machine. */
+static const Usec RENICE_INTERVAL = 100 * MSEC;
+
+static void stop_runner(Sandbox *sandbox) {
+    runner_stop(&sandbox->runner);
+    sandbox->worker->runner = 0;
+    sandbox->cgroup.spent = true;
+    sandbox->nice = UNLIMITED;
+}
+
+static int start_runner(Sandbox *sandbox) {
+    stop_runner(sandbox);
+    int r = runner_start(&sandbox->runner, sandbox->worker->context);
+    sandbox->worker->runner = sandbox->runner.pid;
+    return r;
+}
+
+int sandbox_open(Sandbox *sandbox, WorkerThread *worker) {
+    *sandbox = (Sandbox){.worker = worker};
+    return start_runner(sandbox);
+}
+
+void sandbox_close(Sandbox *sandbox) {
+    stop_runner(sandbox);
+    cgroup_destroy(&sandbox->cgroup);
+    buffer_free(&sandbox->identity.groups);
+    buffer_free(&sandbox->words);
+    free(sandbox->user_name);
+}
+
+StartFailure sandbox_admit(Sandbox *sandbox, const Batch *batch) {
+    Usec now = monotonic_now();
+
+    if (geteuid() != 0)
+        return (StartFailure){batch->owner.uid == geteuid() ? STEP_NONE : STEP_IDENTITY, EPERM};
+    if (sandbox->batch && sandbox->batch == batch->id && now - sandbox->looked_up < LOOKUP_KEPT)
+        return (StartFailure){STEP_NONE};
+    if (!sandbox->user_name || sandbox->identity.uid != batch->owner.uid) {
+        free(sandbox->user_name);
+        sandbox->user_name = account_name(batch->owner.uid);
+    }
+    buffer_free(&sandbox->identity.groups);
+    int r = identity_cut_to_account(&batch->owner, &sandbox->identity);
+    bool known = r == 0 || r == -ENOENT; /* a number without an account has no groups to keep */
+    sandbox->batch = known ? batch->id : 0;
+    sandbox->looked_up = now;
+    sandbox->changes_user = !identity_is_own(&sandbox->identity);
+    return (StartFailure){known ? STEP_NONE : STEP_IDENTITY, -r};
+}
+
+static int enter_cgroup(Sandbox *sandbox, JobLimits limits) {
+    int tree = sandbox->worker->context->cgroup_tree;
+    Cgroup fresh = {0};
+
+    if (tree < 0 || cgroup_suits(&sandbox->cgroup, limits))
+        return 0;
+    int r = cgroup_create(&fresh, tree, sandbox->worker->name, limits);
+    if (r == 0)
+        r = runner_move(&sandbox->runner, fresh.directory);
+    sandbox->worker->runner = sandbox->runner.pid;
+    sandbox->nice = UNLIMITED;
+    cgroup_destroy(r == 0 ? &sandbox->cgroup : &fresh);
+    if (r == 0)
+        sandbox->cgroup = fresh;
+    return r;
+}
+
+static bool needs_renice(const Sandbox *sandbox) {
+    return sandbox->nice != sandbox->wanted_nice;
+}
+
+/* Outside a cgroup the kernel may share the CPU between sessions first, and a runner leads one. If the kernel
+ * asks to try later, the job runs meanwhile with only its own nice value. */
+static void renice_session(Sandbox *sandbox) {
+    if (!needs_renice(sandbox) || monotonic_now() < sandbox->renice_at)
+        return;
+    AUTO_CLOSE int runner = process_open(sandbox->runner.pid);
+    int nice = sandbox->wanted_nice == UNLIMITED ? 0 : (int)sandbox->wanted_nice;
+    if (write_setting_at(runner, "autogroup", "%d", nice) == -EAGAIN)
+        sandbox->renice_at = monotonic_now() + RENICE_INTERVAL;
+    else
+        sandbox->nice = sandbox->wanted_nice;
+}
+
+static StartFailure launch_once(Sandbox *sandbox, RunnerRequest request, const FdList *streams,
+                                JobLimits limits) {
+    int r = sandbox->runner.pid ? 0 : start_runner(sandbox);
+
+    if (r < 0)
+        return (StartFailure){STEP_CLONE, -r};
+    r = enter_cgroup(sandbox, limits);
+    if (r < 0)
+        return (StartFailure){STEP_CGROUP, -r};
+    sandbox->wanted_nice = limits.nice;
+    renice_session(sandbox);
+    r = runner_launch(&sandbox->runner, request, &sandbox->words, &sandbox->identity.groups, streams);
+    return (StartFailure){r < 0 ? STEP_CLONE : STEP_NONE, -r};
+}
+
+StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch) {
+    const FdList *streams = &launch->streams;
+    JobLimits limits = launch->limits;
+    AUTO_BUFFER Buffer ours = {0};
+
+    buffer_printf(&ours, "WPD_POOL=%s%cWPD_SOCKET=%s%c", launch->batch->pool, 0,
+                  sandbox->worker->context->socket_path, 0);
+    buffer_add(&ours, launch->variables->data, launch->variables->size);
+    RunnerRequest request = launch_request(&sandbox->words, launch, &ours);
+    sandbox->busy = true;
+    request.announces_at_once = sandbox->worker->spec.program;
+    request.changes_user = sandbox->changes_user;
+    request.uid = sandbox->identity.uid;
+    request.gid = sandbox->identity.gid;
+    request.changes_nice = limits.nice != UNLIMITED;
+    request.nice = request.changes_nice ? (int)limits.nice : 0;
+
+    StartFailure failure = launch_once(sandbox, request, streams, limits);
+    if (failure.step == STEP_NONE)
+        return failure;
+    /* The runner may have been killed while idle. It never had the whole request, so nothing starts twice. */
+    stop_runner(sandbox);
+    return launch_once(sandbox, request, streams, limits);
+}
+
+void sandbox_signal(Sandbox *sandbox, int signal, SignalReach reach) {
+    if (signal == SIGKILL && reach == REACH_ALL && cgroup_kill(&sandbox->cgroup)) {
+        sandbox->killed = true;
+        return;
+    }
+    kill(sandbox->runner.pid, SIGCONT); /* in case the job has stopped it */
+    runner_send(&sandbox->runner,
+                (RunnerRequest){.kind = reach == REACH_ALL ? REQUEST_SIGNAL_ALL : REQUEST_SIGNAL_GROUP,
+                                .signal = signal});
+}
+
+Usec sandbox_prepare(const Sandbox *sandbox, struct pollfd fds[SANDBOX_FDS]) {
+    if (sandbox->runner.pid)
+        fds[RUNNER_SLOT].fd = sandbox->runner.socket;
+    if (sandbox->busy)
+        fds[ALARM_SLOT] = (struct pollfd){cgroup_alarm(&sandbox->cgroup), POLLPRI, 0};
+    return sandbox->busy && needs_renice(sandbox) ? sandbox->renice_at : NEVER;
+}
+
+/* Returns when all that was below the runner has died too. */
+static SandboxEvent lose_runner(Sandbox *sandbox) {
+    cgroup_kill(&sandbox->cgroup);
+    stop_runner(sandbox);
+    kill_adopted();
+    if (!sandbox->busy)
+        return SANDBOX_QUIET;
+    if (sandbox->reply.kind != REPLY_LINGERING) {
+        sandbox->reply = (RunnerReply){.wait_status = SIGKILL, .signalled = sandbox->killed};
+        sandbox->lost = !sandbox->killed;
+    }
+    return SANDBOX_ENDED;
+}
+
+SandboxEvent sandbox_proceed(Sandbox *sandbox, const struct pollfd fds[SANDBOX_FDS]) {
+    RunnerReply reply;
+
+    if (sandbox->busy)
+        renice_session(sandbox);
+    if (fds[ALARM_SLOT].revents && cgroup_refused_a_task(&sandbox->cgroup))
+        sandbox_signal(sandbox, SIGKILL, REACH_ALL);
+    if (!fds[RUNNER_SLOT].revents)
+        return SANDBOX_QUIET;
+    if (runner_read_reply(&sandbox->runner, &reply) < 0 || !sandbox->busy)
+        return lose_runner(sandbox);
+    sandbox->reply = reply;
+    return reply.kind == REPLY_STARTED     ? SANDBOX_STARTED
+           : reply.kind == REPLY_LINGERING ? SANDBOX_LINGERING
+                                           : SANDBOX_ENDED;
+}
+
+void sandbox_describe(const Sandbox *sandbox, Outcome *outcome) {
+    if (!sandbox->lost) {
+        describe_ending(outcome, &sandbox->reply, &sandbox->words);
+        return;
+    }
+    outcome->state = JOB_FAILED;
+    outcome->reason = xstrdup("the process that watched over it (" RUNNER_PROGRAM ") was killed");
+}
+
+void sandbox_conclude(Sandbox *sandbox, Outcome *outcome) {
+    sandbox_describe(sandbox, outcome);
+    cgroup_account(&sandbox->cgroup, outcome);
+    buffer_free(&sandbox->words);
+    sandbox->busy = sandbox->killed = sandbox->lost = false;
+}

@@ -1,0 +1,80 @@
+#include "template/foreign.h"
+
+#include "template/placeholder.h"
+#include "template/script.h"
+
+#define USE_THE_SHELL "with --shell, the script can work on the item, as in: item={}; echo \"${item%%.*}\""
+
+static const char digits[] = "0123456789";
+
+/* `begins_word` rules out the count of a regular expression, which has to follow something. */
+static char *check_column(const char *brace, bool has_columns, bool begins_word) {
+    bool is_negative = brace[1] == '-';
+    Placeholder found = placeholder_read_after(brace, brace + 1 + is_negative, true);
+
+    if (!found.column)
+        return NULL;
+
+    int length = (int)(found.end - brace);
+    bool is_unmistakable = begins_word || found.part != PART_WHOLE;
+    if (is_negative && (is_unmistakable || (has_columns && !strchr("^\\", brace[-1]))))
+        return xasprintf(
+            "%.*s is not supported; with --colsep, columns count from the left: {1}, {2} and so on", length,
+            brace);
+    if (!is_negative && is_unmistakable && !has_columns)
+        return xasprintf("%.*s is a column, and needs --colsep; the whole item is {}", length, brace);
+    return NULL;
+}
+
+static char *check_word(const char *word, bool has_columns) {
+    static const char *const extras[] = {"{..}", "{/..}", "{+/}", "{+.}", "{+..}"};
+    bool is_python_format = strstr(word, "{0}");
+    char *problem = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(extras); i++)
+        if (starts_with(word, extras[i]))
+            return xasprintf("%s is not supported; %s", extras[i], USE_THE_SHELL);
+    for (const char *brace = word; !problem && (brace = strchr(brace, '{')); brace++)
+        if (!opens_shell_parameter(word, brace))
+            problem = check_column(brace, has_columns, brace == word && !is_python_format);
+    return problem;
+}
+
+/* The forms that have no other meaning, even in a here-document. A Perl expression may span words. */
+static const char *check_anywhere(const char *text) {
+    const char *expression = NULL;
+
+    for (const char *brace = text; (brace = strchr(brace, '{')); brace++) {
+        if (opens_shell_parameter(text, brace))
+            continue;
+        if (starts_with(brace, "{#}"))
+            return "{#} is not supported; with --shell, $WPD_JOB_ID tells the jobs apart";
+        if (starts_with(brace, "{%}"))
+            return "{%} is not supported; to give each running job a slot of its own, such as a GPU, define a "
+                   "resource with slots and env in wpd.conf, and use --need";
+
+        const char *after_column = brace + 1 + strspn(brace + 1, digits);
+        if (!expression && *after_column == '=')
+            expression = after_column + 1;
+    }
+    return expression && strstr(expression, "=}") ? "{= =} is not supported; " USE_THE_SHELL : NULL;
+}
+
+char *foreign_syntax_check(Template template) {
+    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer script_words = {0};
+
+    FOR_EACH_WORD(word, template.words)
+        if (streq(word, ":::") || streq(word, "::::") || streq(word, ":::+") || streq(word, "::::+"))
+            return xstrdup("items come from standard input, as in: printf '%s\\n' a b | wpctl map CMD");
+    buffer_add_joined(&text, template.words, " ");
+    if (template.shell)
+        script_split(&script_words, buffer_text(&text));
+
+    const Buffer *words = template.shell ? &script_words : template.words;
+    char *problem = xstrdup(check_anywhere(buffer_text(&text)));
+    FOR_EACH_WORD(word, words)
+        if (!problem)
+            problem = check_word(word, template.colsep);
+    return problem;
+}

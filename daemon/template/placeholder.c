@@ -1,0 +1,60 @@
+#include "template/placeholder.h"
+
+enum {
+    COLUMN_DIGITS_MAX = 3
+};
+
+const char *placeholder_read_ending(const char *text, PathPart *part) {
+    static const char *const endings[] = {[PART_WHOLE] = "}",
+                                          [PART_STEM] = ".}",
+                                          [PART_NAME] = "/}",
+                                          [PART_DIRECTORY] = "//}",
+                                          [PART_NAME_STEM] = "/.}"};
+
+    for (*part = 0; *part < COUNT_OF(endings); ++*part)
+        if (starts_with(text, endings[*part]))
+            return text + strlen(endings[*part]);
+    return NULL;
+}
+
+Placeholder placeholder_read_after(const char *start, const char *digits, bool has_columns) {
+    Placeholder found = {start};
+    const char *at = digits;
+
+    for (; has_columns && at < digits + COLUMN_DIGITS_MAX && *at >= (found.column ? '0' : '1') && *at <= '9';
+         at++)
+        found.column = 10 * found.column + (*at - '0');
+    found.end = placeholder_read_ending(at, &found.part);
+    return found.end ? found : (Placeholder){0};
+}
+
+Placeholder placeholder_find(const char *text, const char *from, bool has_columns) {
+    for (const char *brace = from; (brace = strchr(brace, '{')); brace++) {
+        Placeholder found = placeholder_read_after(brace, brace + 1, has_columns);
+        if (found.start && (!opens_shell_parameter(text, brace) || brace[1] == '}'))
+            return found;
+    }
+    return (Placeholder){0};
+}
+
+static Slice directory_of(const char *path) {
+    size_t size = strlen(path);
+
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    while (size > 0 && path[size - 1] != '/')
+        size--;
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    return size > 0 ? (Slice){path, size} : slice_of_text(".");
+}
+
+Slice path_part(const char *path, PathPart part) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+    const char *start = part == PART_NAME || part == PART_NAME_STEM ? name : path;
+
+    if (part == PART_DIRECTORY)
+        return directory_of(path);
+    return dot && (part == PART_STEM || part == PART_NAME_STEM) ? (Slice){start, (size_t)(dot - start)}
+                                                                : slice_of_text(start);
+}

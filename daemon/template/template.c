@@ -1,0 +1,191 @@
+#include "template/template.h"
+
+#include "base/text.h"
+#include "template/columns.h"
+#include "template/foreign.h"
+#include "template/placeholder.h"
+#include "template/script.h"
+
+/* Puts what a placeholder stands for in its place. */
+typedef struct Filler {
+    Template template;
+    const char *item;
+    void (*add)(struct Filler *filler, Buffer *out, const char *value);
+    Buffer assignments, parameters; /* for a shell */
+    int parameter_count;
+} Filler;
+
+/* Without a column, it is a word for each. */
+static void add_values(Buffer *words, const Filler *filler, Placeholder placeholder) {
+    AUTO_BUFFER Buffer columns = {0};
+    int number = 0;
+
+    if (filler->template.colsep)
+        columns_split(&columns, filler->item, filler->template.colsep);
+    else
+        buffer_add_word(&columns, filler->item);
+    FOR_EACH_WORD(column, &columns)
+        if (++number == placeholder.column || placeholder.column == 0) {
+            Slice part = path_part(column, placeholder.part);
+            buffer_add(words, part.data, part.size);
+            buffer_add_char(words, '\0');
+        }
+}
+
+static void fill(Buffer *out, const char *text, Filler *filler, char between_columns) {
+    const char *rest = text;
+
+    FOR_EACH_PLACEHOLDER(placeholder, text, filler->template.colsep) {
+        AUTO_BUFFER Buffer values = {0};
+        add_values(&values, filler, placeholder);
+        buffer_add(out, rest, (size_t)(placeholder.start - rest));
+        FOR_EACH_WORD(value, &values) {
+            buffer_add(out, &between_columns, value != values.data);
+            filler->add(filler, out, value);
+        }
+        rest = placeholder.end;
+    }
+    buffer_add_text(out, rest);
+}
+
+static void add_plainly(Filler *filler, Buffer *out, const char *value) {
+    (void)filler;
+    buffer_add_text(out, value);
+}
+
+static void add_as_typed(Filler *filler, Buffer *out, const char *value) {
+    (void)filler;
+    add_quoted(out, value);
+}
+
+/* A name of its own, because $1 is something else inside a function or after `shift`. */
+static void add_as_parameter(Filler *filler, Buffer *out, const char *value) {
+    if (streq(value, filler->item)) {
+        buffer_add_text(out, "\"$wpd_item\"");
+        return;
+    }
+    int number = ++filler->parameter_count;
+    buffer_add_word(&filler->parameters, value);
+    buffer_printf(&filler->assignments, "wpd_%d=${%d}; ", number, number + 1);
+    buffer_printf(out, "\"$wpd_%d\"", number);
+}
+
+static size_t count_placeholders(Template template) {
+    size_t count = 0;
+
+    FOR_EACH_WORD(word, template.words)
+        FOR_EACH_PLACEHOLDER(placeholder, word, template.colsep)
+            count++;
+    return count;
+}
+
+static char *join_script(Template template) {
+    Buffer script = {0};
+
+    buffer_add_joined(&script, template.words, " ");
+    if (template.mapped && count_placeholders(template) == 0) {
+        /* After a final newline the item would be a command of its own. */
+        while (script.size > 0 && strchr(" \t\r\n", script.data[script.size - 1]))
+            buffer_resize(&script, script.size - 1);
+        buffer_add_text(&script, " " PLACEHOLDER);
+    }
+    return buffer_release(&script);
+}
+
+size_t template_size(Template template, const char *item) {
+    return template.words->size + (item ? (count_placeholders(template) + 1) * strlen(item) : 0);
+}
+
+char *template_check(Template template) {
+    if (template.words->size == 0)
+        return xstrdup("the command is empty");
+    if (!template.mapped)
+        return NULL;
+
+    char *problem = foreign_syntax_check(template);
+    if (!problem && template.colsep)
+        problem = xstrdup(colsep_check(template.colsep));
+    if (problem || !template.shell)
+        return problem;
+
+    AUTO_FREE char *script = join_script(template);
+    return script_check(script, template.colsep, count_placeholders(template) == 0);
+}
+
+char *template_check_item(Template template, const char *item) {
+    if (!template.colsep)
+        return NULL;
+
+    AUTO_BUFFER Buffer columns = {0};
+    int count = columns_split(&columns, item, template.colsep);
+    QuoteScan quotes = quote_scan_new(template.colsep);
+
+    quote_scan_add(&quotes, slice_of_text(item));
+    if (quote_scan_result(&quotes) != QUOTING_CLOSED)
+        return xstrdup("a cell has a stray double quote; " QUOTING_ADVICE);
+    FOR_EACH_WORD(word, template.words)
+        FOR_EACH_PLACEHOLDER(found, word, template.colsep)
+            if (found.column > count)
+                return xasprintf("it has %d column%s, and the command names {%d}", count, plural(count),
+                                 found.column);
+    return NULL;
+}
+
+static void add_shell_arguments(Buffer *words, Template template, const char *item) {
+    AUTO_FREE char *script = join_script(template);
+    AUTO_BUFFER Buffer filled = {0};
+    Filler filler = {template, item, add_as_parameter};
+
+    buffer_add_word(words, "/bin/sh");
+    buffer_add_word(words, "-c");
+    if (script[0] == '-' || script[0] == '+')
+        buffer_add_char(words, ' '); /* or sh takes the script for options */
+    if (!item) {
+        buffer_add_word(words, script);
+        return;
+    }
+    fill(&filled, script, &filler, ' ');
+    buffer_printf(words, "wpd_item=$1; %s%s%csh%c%s%c", buffer_text(&filler.assignments),
+                  buffer_text(&filled), 0, 0, item, 0);
+    buffer_add(words, filler.parameters.data, filler.parameters.size);
+    buffer_free(&filler.assignments);
+    buffer_free(&filler.parameters);
+}
+
+void template_expand(Buffer *words, Template template, const char *item) {
+    Filler filler = {template, item, add_plainly};
+
+    if (template.shell) {
+        add_shell_arguments(words, template, item);
+        return;
+    }
+    if (!item) {
+        buffer_add(words, template.words->data, template.words->size);
+        return;
+    }
+    FOR_EACH_WORD(word, template.words) {
+        fill(words, word, &filler, streq(word, PLACEHOLDER) ? '\0' : ' ');
+        buffer_add_char(words, '\0');
+    }
+    if (count_placeholders(template) == 0)
+        add_values(words, &filler, (Placeholder){0});
+}
+
+char *template_describe(Template template, const char *item) {
+    AUTO_BUFFER Buffer words = {0};
+    Buffer line = {0};
+
+    if (template.shell) {
+        AUTO_FREE char *script = join_script(template);
+        if (item)
+            fill(&words, script, &(Filler){template, item, add_as_typed}, ' ');
+        add_escaped(&line, item ? buffer_text(&words) : script);
+        return buffer_release(&line);
+    }
+    template_expand(&words, template, item);
+    FOR_EACH_WORD(word, &words) {
+        buffer_add(&line, " ", word != words.data);
+        add_quoted(&line, word);
+    }
+    return buffer_release(&line);
+}
