@@ -155,6 +155,15 @@ class DaemonTest(unittest.TestCase):
         self.daemon = None
         self.addCleanup(self.stop_if_running)
 
+    def assert_fields(self, record, /, **expected):
+        """The record has these fields, and may have others."""
+        self.assertEqual({name: record[name] for name in expected}, expected)
+
+    def assert_columns(self, records, /, **expected):
+        """Each keyword lists that field of all the records, in their order."""
+        records = list(records)
+        self.assertEqual({name: [record[name] for record in records] for name in expected}, expected)
+
     def share_programs(self):
         """The build may lie where other users cannot reach it."""
         self.dir.chmod(0o1777)

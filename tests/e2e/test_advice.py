@@ -83,7 +83,8 @@ class Commands(Advice):
         self.start()
         self.wpctl("map", "--key", "k", "true", input=b"a\n")
         said = self.wpctl("map", "--key", "k", "true", input=b"a\nb\n", code=65).stderr
-        self.assertEqual(("nothing more is queued" in said, "lacks" in said), (True, False))
+        self.assertIn("nothing more is queued", said)
+        self.assertNotIn("lacks", said)
 
     def test_a_cancel_that_reaches_other_jobs_says_so(self):
         self.start(pools(default="max_workers = 0;"))

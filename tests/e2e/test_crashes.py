@@ -166,11 +166,13 @@ class Stores(DaemonTest):
                 with database:
                     database.execute("UPDATE batches SET uid = ?, gid = ?", (os.getuid(), os.getgid()))
             self.start(pools(default="max_workers = 1;"))
-            self.assertEqual((self.states(), self.pool()["offset"]), (["succeeded", "succeeded", "failed", "queued"], -1))
+            self.assertEqual(self.states(), ["succeeded", "succeeded", "failed", "queued"])
+            self.assertEqual(self.pool()["offset"], -1)
             self.assertEqual(self.wpctl("log", "--label", "map-1").stdout, b"a\nb\n")
             self.assertEqual(self.wpctl("log", "-f", 3, code=3).stderr, "oops\n")
             self.wpctl("add")
-            self.assertEqual((self.output(4), self.submit("true")), (b"yes\n", 5))
+            self.assertEqual(self.output(4), b"yes\n")
+            self.assertEqual(self.submit("true"), 5)
             self.stop()
 
     def test_a_newer_or_foreign_store_is_refused_and_left_alone(self):

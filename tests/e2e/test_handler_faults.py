@@ -25,7 +25,7 @@ class Faults(Handling):
         self.assertTrue(second - first >= 0.25 and third - second >= 0.5 and fourth - third >= 1)
         self.assertEqual(self.log.read_text().count("no such model"), 1)
         self.assertIn("no such model", self.attention())
-        self.assertEqual((self.job(job)["state"], self.job(job)["attempts"]), ("queued", 0))
+        self.assert_fields(self.job(job), state="queued", attempts=0)
         self.at_start("")
         self.wpctl("wait", job)
         self.assertEqual(self.attention(), "")

@@ -14,7 +14,8 @@ class Life(Handling):
         variables, descriptors = self.ask(do("answer = {'result': [dict(os.environ), sorted(os.listdir('/proc/self/fd'))]}"),
                                           env={**self.env, "MINE": "x"})
         self.assertEqual(set(variables) - {"LC_CTYPE"}, {"PATH", "HOME", "USER", "LOGNAME", "MODE", "WPD_POOL", "WPD_SOCKET", "WPD_WORKER"})
-        self.assertEqual((variables["MODE"], variables["HOME"], len(descriptors)), ("a b", "/elsewhere", 5 + 2))
+        self.assert_fields(variables, MODE="a b", HOME="/elsewhere")
+        self.assertEqual(len(descriptors), 5 + 2)
 
     def test_prestart_growth_resizing_and_reaping(self):
         self.start_puppet('min_workers = 1; max_workers = 2; idle_timeout = "200ms";')
@@ -23,7 +24,8 @@ class Life(Handling):
         pids = self.handlers(2)
         third = self.give("3")
         self.assertEqual(self.states(), ["running", "running", "queued"])
-        self.assertEqual((self.states("--state", "running"), self.states("--state", "queued")), (["running"] * 2, ["queued"]))
+        self.assertEqual(self.states("--state", "running"), ["running"] * 2)
+        self.assertEqual(self.states("--state", "queued"), ["queued"])
         self.wpctl("add")
         self.wpctl("wait", third)
         self.wpctl("remove")
@@ -60,7 +62,7 @@ class Life(Handling):
         self.start_puppet('start_timeout = "100ms";')
         job = self.give("1")
         until(lambda: "within start_timeout" in self.attention())
-        self.assertEqual((self.job(job)["state"], self.job(job)["attempts"]), ("queued", 0))
+        self.assert_fields(self.job(job), state="queued", attempts=0)
 
     def test_its_output_is_a_log_that_cannot_flood(self):
         self.start_puppet("max_workers = 1;")
@@ -83,7 +85,8 @@ class Life(Handling):
         gate.open()
         self.start()
         self.wpctl("wait", first, second)
-        self.assertEqual((self.output(first), self.states()), (b"1\n", ["succeeded", "succeeded", "cancelled"]))
+        self.assertEqual(self.output(first), b"1\n")
+        self.assertEqual(self.states(), ["succeeded", "succeeded", "cancelled"])
 
     def test_one_that_ignores_the_end_of_its_input_is_ended(self):
         self.start(pools(default=handler(["sh", "-c", "trap '' TERM; echo >&4; sleep 1000"]) + 'min_workers = 1; kill_timeout = "50ms";'))
@@ -94,7 +97,8 @@ class Life(Handling):
     def test_nested_payloads_finish_in_a_pool_of_one(self):
         self.start_puppet(f'max_workers = 1; environment = ["ASAN_OPTIONS={self.env["ASAN_OPTIONS"]}"];')
         code, out, _ = self.ask(do("answer = {'result': wpctl('run', '--payload', '42')}"))
-        self.assertEqual((code, out[-4:]), (0, "42]\n"))
+        self.assertEqual(code, 0)
+        self.assertEqual(out[-4:], "42]\n")
 
     def test_a_wait_for_a_job_that_is_written_behind_is_refused(self):
         self.start_puppet("max_workers = 1; prefetch = 2;")
@@ -154,7 +158,8 @@ class Replacement(Handling):
         self.assertIsNone(restart.poll())
         busy.open()
         self.finish(restart)
-        self.assertEqual((self.job(job)["state"], self.handlers(2) & old), ("succeeded", set()))
+        self.assertEqual(self.job(job)["state"], "succeeded")
+        self.assertEqual(self.handlers(2) & old, set())
 
     def test_a_bad_deploy_leaves_the_old_ones(self):
         self.start_puppet("min_workers = 2; max_workers = 2;")
@@ -187,7 +192,8 @@ class Replacement(Handling):
     def test_max_jobs_is_exact_even_with_jobs_written_ahead(self):
         self.start_puppet("max_workers = 2; max_jobs = 300;")
         pids = [pid for pid, _ in self.mapped(range(2000))]
-        self.assertEqual((max(map(pids.count, set(pids))), sorted(self.seen())), (300, list(range(1, 2001))))
+        self.assertEqual(max(map(pids.count, set(pids))), 300)
+        self.assertEqual(sorted(self.seen()), list(range(1, 2001)))
 
     def test_a_pool_changes_its_kind_only_without_unfinished_jobs(self):
         self.start(pools(default="max_workers = 0;"))
@@ -195,7 +201,8 @@ class Replacement(Handling):
         self.assertIn("unfinished commands", self.reload(pools(default=handler(ECHO)), code=78).stderr)
         self.stop()
         self.start()
-        self.assertEqual((self.ask("1"), self.job(job)["state"]), (1, "queued"))
+        self.assertEqual(self.ask("1"), 1)
+        self.assertEqual(self.job(job)["state"], "queued")
         self.assertIn("restore that", self.attention())
         [pid] = self.handlers(1)
         self.reload(pools(default=""))
@@ -212,7 +219,9 @@ class Cancelling(Handling):
         self.assertEqual(self.states(), ["running"] * 4)
         self.wpctl("cancel", job)
         self.wpctl("wait", *behind)
-        self.assertEqual((self.job(job)["state"], alive(pid), [job["attempts"] for job in self.jobs()]), ("cancelled", False, [1] * 4))
+        self.assertEqual(self.job(job)["state"], "cancelled")
+        self.assertFalse(alive(pid))
+        self.assertEqual([job["attempts"] for job in self.jobs()], [1] * 4)
 
     def test_the_answer_to_a_job_ahead_is_discarded(self):
         self.start_puppet("max_workers = 1; prefetch = 2;")
@@ -221,7 +230,9 @@ class Cancelling(Handling):
         self.wpctl("cancel", second)
         gate.open()
         self.wpctl("wait", second, code=125)
-        self.assertEqual([(job["state"], bool(job["result"])) for job in self.jobs()], [("succeeded", True), ("cancelled", False)])
+        jobs = self.jobs()
+        self.assert_columns(jobs, state=["succeeded", "cancelled"])
+        self.assertEqual([bool(job["result"]) for job in jobs], [True, False])
 
     def test_it_holds_across_a_crash(self):
         self.start_puppet("max_workers = 1; prefetch = 2;")
@@ -231,7 +242,8 @@ class Cancelling(Handling):
         self.start()
         gate.open()
         self.wpctl("wait", "--idle")
-        self.assertEqual((self.states(), self.seen()), (["succeeded", "cancelled"], [first] * 2))
+        self.assertEqual(self.states(), ["succeeded", "cancelled"])
+        self.assertEqual(self.seen(), [first] * 2)
 
     def test_ctrl_c_cancels_a_run(self):
         self.start_puppet()

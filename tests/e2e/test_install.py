@@ -37,8 +37,8 @@ class Install(DaemonTest):
             theirs.write_text("WirePlumber")
             for target in "install", "uninstall":
                 self.make(target)
-                self.assertEqual([(path, path.read_text()) for path in root.rglob("wpctl") if not path.is_dir()
-                                  and path.parent.name == "bin"], [(theirs, "WirePlumber")])
+                found = {path: path.read_text() for path in root.rglob("wpctl") if not path.is_dir() and path.parent.name == "bin"}
+                self.assertEqual(found, {theirs: "WirePlumber"})
             theirs.unlink()
 
     def test_bash_completes_commands_options_pools_and_jobs(self):

@@ -103,7 +103,7 @@ class Endings(DaemonTest):
         self.wpctl("add")
         for job, code, cause in cases:
             self.assertIn(cause, self.wpctl("wait", job, code=code).stderr)
-            self.assertEqual((self.job(job)["state"], self.job(job)["exit_code"]), ("failed", code))
+            self.assert_fields(self.job(job), state="failed", exit_code=code)
 
     def test_a_job_that_ignores_sigterm_is_killed(self):
         self.start(pools(default='max_workers = 1; kill_timeout = "200ms";'))
@@ -111,7 +111,7 @@ class Endings(DaemonTest):
         pids = self.pids_in("pids", 1)
         self.wpctl("cancel", job)
         self.wpctl("wait", job, code=125)
-        self.assertEqual((self.job(job)["state"], self.job(job)["signal"]), ("cancelled", signal.SIGKILL))
+        self.assert_fields(self.job(job), state="cancelled", signal=signal.SIGKILL)
         self.assertFalse(any(map(alive, pids)))
         self.wpctl("run", "true")
 
@@ -132,7 +132,8 @@ class Endings(DaemonTest):
         self.wpctl("wait", other)
         self.assertEqual(self.states(), ["cancelled", "cancelled", "succeeded"])
         self.assertEqual(self.wpctl("log", first).stdout, b"bye\n")
-        self.assertEqual((self.job(second)["attempts"], (self.dir / "ran").exists()), (0, False))
+        self.assertEqual(self.job(second)["attempts"], 0)
+        self.assertFalse((self.dir / "ran").exists())
         self.assertIn(b"already ended", self.wpctl("cancel", other).stdout)
         self.assertEqual(self.job(other)["state"], "succeeded")
 
@@ -160,7 +161,9 @@ class Output(DaemonTest):
         seen, tail, peak = 0, b"", before
         while chunk := log.stdout.read(16 * MIB):
             seen, tail, peak = seen + len(chunk), (tail + chunk[-4:])[-4:], max(peak, self.memory())
-        self.assertEqual((log.wait(), seen, tail), (0, size, b"\0end"))
+        self.assertEqual(log.wait(), 0)
+        self.assertEqual(seen, size)
+        self.assertEqual(tail, b"\0end")
         self.assertLess(peak - before, 24 * MIB)
 
     def test_following_shows_output_while_the_job_runs(self):

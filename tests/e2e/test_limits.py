@@ -29,7 +29,8 @@ class Reaping(Faulty):
         self.assertEqual(self.worker_threads(), 4)
         gate.open()
         until(lambda: self.worker_threads() == 1)
-        self.assertEqual((self.worker_states(), self.pool()["counters"]["reaped"]), (["idle"], 3))
+        self.assertEqual(self.worker_states(), ["idle"])
+        self.assertEqual(self.pool()["counters"]["reaped"], 3)
 
     def test_a_jump_of_the_wall_clock_goes_unnoticed(self):
         self.start_faulty(pools(default='max_workers = 2; idle_timeout = "1h"; job_timeout = "1h"; stall_timeout = "1h";',
@@ -41,7 +42,8 @@ class Reaping(Faulty):
             self.shift_clock("wall", seconds)
             self.wpctl("wait", short, code=124)
             until(lambda: self.worker_states("quick") == [])
-            self.assertEqual((self.job(long)["state"], self.worker_states()), ("running", ["busy", "idle"]))
+            self.assertEqual(self.job(long)["state"], "running")
+            self.assertEqual(self.worker_states(), ["busy", "idle"])
         self.assertLess(self.job(self.submit("true"))["submitted"], self.job(long)["started"])
 
 
@@ -104,7 +106,8 @@ class Timeouts(Faulty):
         self.wpctl("wait", job)
         self.assertEqual(len(self.wpctl("log", job, code=74).stdout), 102400)
         self.assertIn("cut at log_max", self.wpctl("log", job, code=74).stderr)
-        self.assertEqual((self.job(job)["output_lost"], (self.dir / "finished").exists()), (897600, True))
+        self.assertEqual(self.job(job)["output_lost"], 897600)
+        self.assertTrue((self.dir / "finished").exists())
         for form in [], ["--json"]:
             self.assertIn("cut at log_max", self.wpctl("map", *form, "seq", input=b"100000\n", code=74).stderr)
 
@@ -136,7 +139,8 @@ class Leaks(Faulty):
         self.assertEqual(self.job(needy)["state"], "queued")
         mount.release()
         self.wpctl("wait", needy)
-        self.assertEqual((self.worker_states(), self.pool()["counters"]["replaced"]), (["idle"], 1))
+        self.assertEqual(self.worker_states(), ["idle"])
+        self.assertEqual(self.pool()["counters"]["replaced"], 1)
         self.assertEqual(self.job(job)["state"], "timed_out")
 
     def test_a_worker_thread_that_hangs_is_written_off(self):
@@ -170,6 +174,7 @@ class Leaks(Faulty):
         (self.dir / "exit-threads").unlink()
         self.wpctl("run", "true")
         until(lambda: self.worker_threads() == 1)
-        self.assertEqual((self.pool()["workers"][0]["name"], self.pool()["counters"]["replaced"]), ("worker-1", 1))
+        self.assertEqual(self.pool()["workers"][0]["name"], "worker-1")
+        self.assertEqual(self.pool()["counters"]["replaced"], 1)
         self.assertIn("worker-0 exited unexpectedly", self.attention())
         self.assertIn("worker-0: leaked: its thread exited", self.log.read_text())

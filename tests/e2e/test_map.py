@@ -34,7 +34,8 @@ class Items(DaemonTest):
     def test_an_overlong_item_is_reported_and_the_rest_run(self):
         self.start()
         result = self.wpctl("map", "-k", "echo", input=b"a\n" + b"x" * 1000000 + b"\nb\n", code=65)
-        self.assertEqual((result.stdout, result.stderr.count("line 2")), (b"a\nb\n", 1))
+        self.assertEqual(result.stdout, b"a\nb\n")
+        self.assertEqual(result.stderr.count("line 2"), 1)
 
 
 class Results(DaemonTest):
@@ -71,7 +72,7 @@ class Results(DaemonTest):
     def test_json(self):
         self.start()
         outcomes = map(json.loads, self.wpctl("map", "-k", "--json", "echo", input=lines(2)).stdout.splitlines())
-        self.assertEqual([(o["id"], o["state"], o["stdout"]) for o in outcomes], [(1, "succeeded", "0\n"), (2, "succeeded", "1\n")])
+        self.assert_columns(outcomes, id=[1, 2], state=["succeeded", "succeeded"], stdout=["0\n", "1\n"])
 
     def test_it_waits_for_room(self):
         self.start(pools(default="max_workers = 2; queue_size = 3;"))
@@ -184,7 +185,8 @@ class Templates(DaemonTest):
     def test_a_missing_column_or_a_pattern_is_refused(self):
         self.start()
         done = self.wpctl("map", "--colsep", ",", "echo", "{2}", input=b"a\na,b\n", code=65)
-        self.assertEqual((done.stdout, "line 1" in done.stderr), (b"b\n", True))
+        self.assertEqual(done.stdout, b"b\n")
+        self.assertIn("line 1", done.stderr)
         self.wpctl("map", "--colsep", "[,;]", "echo", code=64)
         self.wpctl("map", "--shell", "echo '{.}'", code=64)
 
@@ -200,7 +202,7 @@ class Templates(DaemonTest):
         until(lambda: self.states() == ["running", "failed"])
         gate.open()
         self.finish(run, code=1)
-        self.assertEqual([(job["state"], job["attempts"]) for job in self.jobs()], [("failed", 1), ("failed", 3)])
+        self.assert_columns(self.jobs(), state=["failed", "failed"], attempts=[1, 3])
 
     def test_a_job_that_runs_at_a_halt_is_not_tried_again_after_a_crash(self):
         self.start(pools(default='max_workers = 2; retry_delay = "1ms";'))
@@ -219,6 +221,7 @@ class Templates(DaemonTest):
         until(lambda: self.pool()["queued"] == 3000)
         other = self.submit("true")
         self.wpctl("resume")
-        self.assertEqual((run.wait(), run.stdout.read()), (1, b"1\n2\n3\n"))
+        self.assertEqual(run.wait(), 1)
+        self.assertEqual(run.stdout.read(), b"1\n2\n3\n")
         self.wpctl("wait", other)
         self.assertEqual(self.wpctl("list", "--items", "-0", "--state", "failed").stdout, b"3\0")

@@ -24,7 +24,8 @@ class Monitoring(Handling):
     def test_the_figures_of_a_pool(self):
         self.start_with_backlog()
         pool = self.pool()
-        self.assertEqual((pool["peak_workers"], pool["queued"], pool["run_seconds"]["count"]), (2, 10, 4))
+        self.assert_fields(pool, peak_workers=2, queued=10)
+        self.assertEqual(pool["run_seconds"]["count"], 4)
         self.assertTrue(0.045 <= pool["run_seconds"]["p50"] <= pool["run_seconds"]["p99"] and pool["wait_seconds"]["p99"] >= 0.045, pool)
         self.assertTrue(pool["time_left_seconds"] >= 5 * 0.045 and 0 < pool["utilisation"] <= 1 and 0 < pool["throughput"] <= 4, pool)
         until(lambda: self.pool()["oldest_seconds"] > pool["oldest_seconds"] > 0)

@@ -16,7 +16,8 @@ class Lending(DaemonTest):
             most = max(most, self.worker_threads())
             self.finish(self.spawn("0.02", program="sleep"))
         self.finish(wait)
-        self.assertEqual((self.pool()["counters"]["succeeded"], most), (4000, 2))
+        self.assertEqual(self.pool()["counters"]["succeeded"], 4000)
+        self.assertEqual(most, 2)
         until(lambda: self.worker_threads() == 1)
 
     def test_every_way_of_waiting_finishes_in_a_pool_of_one(self):

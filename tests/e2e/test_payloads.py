@@ -65,7 +65,8 @@ class Payloads(Handling):
         self.assertIn("failed: no \\x1b image", self.wpctl("run", "--payload", do("answer = {'error': 'no \\x1b image'}"), code=1).stderr)
         job = self.give(do("answer = {'error': {'code': 7}}"))
         self.wpctl("wait", job, code=1)
-        self.assertEqual((self.job(job)["reason"], self.job(job)["attempts"], self.wpctl("log", job).stdout), ('{"code": 7}', 1, b""))
+        self.assert_fields(self.job(job), reason='{"code": 7}', attempts=1)
+        self.assertEqual(self.wpctl("log", job).stdout, b"")
         self.assertEqual(self.mapped([1, do("answer = {'error': 'x'}"), do("answer = {}"), do("answer = {'error': None, 'result': 4}")], code=1),
                          [[pid, 1], None, 4])
 
@@ -90,7 +91,7 @@ class Payloads(Handling):
         self.start()
         self.assertEqual([job["result"] for job in self.jobs("--state", "succeeded")], results)
         self.assertEqual([job["id"] for job in self.jobs("--state", "failed")], [4001, 8002, 12003, 16004])
-        self.assertEqual([(job["payload"], job["attempts"]) for job in self.jobs(777, 19999)], [(776, 1), (19998, 1)])
+        self.assert_columns(self.jobs(777, 19999), payload=[776, 19998], attempts=[1, 1])
 
     def test_results_behind_a_slow_job_wait_in_the_store(self):
         self.start_puppet("max_workers = 2; prefetch = 1;")

@@ -17,9 +17,9 @@ class Sizing(DaemonTest):
         jobs = [self.submit(*gate.command) for _ in range(5)]
         pids = [self.running(job) for job in jobs[:3]]
         pool = json.loads(self.wpctl("status", "--json").stdout)["pools"][0]
-        self.assertEqual((pool["running"], pool["queued"]), (3, 2))
-        self.assertEqual([(w["name"], w["state"], w["job"], w["pid"]) for w in pool["workers"]],
-                         [(f"worker-{i}", "busy", jobs[i], pids[i]) for i in range(3)])
+        self.assert_fields(pool, running=3, queued=2)
+        self.assert_columns(pool["workers"], name=[f"worker-{i}" for i in range(3)],
+                            state=["busy"] * 3, job=jobs[:3], pid=pids)
         self.assertIn("busy", self.job(jobs[4])["reason"])
         gate.open()
         self.wpctl("wait", *jobs)
@@ -33,7 +33,8 @@ class Sizing(DaemonTest):
         self.wpctl("wait", 1)
         self.crash()
         self.start()
-        self.assertEqual((self.pool()["offset"], len(self.worker_states())), (2, 2))
+        self.assertEqual(self.pool()["offset"], 2)
+        self.assertEqual(len(self.worker_states()), 2)
         self.stop()
         self.start(pools(default="max_workers = 1;"))
         self.assertEqual(self.pool()["max_workers"], 1)
@@ -177,7 +178,8 @@ class Stopping(DaemonTest):
         until(lambda: self.states() == ["running"])
         self.daemon.terminate()
         gate.open()
-        self.assertEqual((len(map.stdout.read()), map.wait()), (100000, 0))
+        self.assertEqual(len(map.stdout.read()), 100000)
+        self.assertEqual(map.wait(), 0)
         self.await_exit()
 
     def test_a_log_that_nobody_reads_holds_nothing_up(self):

@@ -71,4 +71,5 @@ class Unprivileged(DaemonTest):
         agent = self.agent()
         os.kill(int(proc_status(self.running(job))["PPid"]), signal.SIGKILL)
         until(lambda: self.job(job)["state"] == "failed")
-        self.assertEqual((alive(agent), alive(neighbour)), (False, True))
+        self.assertFalse(alive(agent))
+        self.assertTrue(alive(neighbour))

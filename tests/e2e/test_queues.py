@@ -13,7 +13,8 @@ class Order(DaemonTest):
             self.assertIn("paused", self.wpctl("submit", "--priority", priority, "--shell", "echo $WPD_JOB_ID >>order").stderr)
         self.crash()
         self.start()
-        self.assertEqual((self.pool()["paused"], self.states()), (True, ["queued"] * 5))
+        self.assertEqual(self.pool()["paused"], True)
+        self.assertEqual(self.states(), ["queued"] * 5)
         self.wpctl("resume")
         self.assertEqual(self.pids_in("order", 5), [2, 4, 1, 5, 3])
 
@@ -87,7 +88,8 @@ class FullQueues(DaemonTest):
         self.fill('queue_size = 1; on_full = "caller_runs";', top=GPUS)
         script = "cat; echo out $DEVICES; exit 3"
         result = self.wpctl("submit", "--shell", script, input=b"in ", env={**self.env, "DEVICES": "a"}, code=3)
-        self.assertEqual((result.stdout, result.stderr), (b"", "out\n"))
+        self.assertEqual(result.stdout, b"")
+        self.assertEqual(result.stderr, "out\n")
         self.assertEqual(self.wpctl("run", "--shell", script, input=b"in ", code=3).stdout, b"in out\n")
         self.wpctl("submit", "no-such-program", code=127)
         self.wpctl("submit", "--need", "gpu", "true", code=75)

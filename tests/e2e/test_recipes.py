@@ -50,7 +50,8 @@ class Recipes(DaemonTest):
         until(lambda: self.states() == ["running", "waiting"])
         gate.open()
         self.wpctl("wait", 1, 2)
-        self.assertEqual((self.follow(script).stdout, (self.dir / "backup-1.log").read_text()), (b"4\n", "begun\n"))
+        self.assertEqual(self.follow(script).stdout, b"4\n")
+        self.assertEqual((self.dir / "backup-1.log").read_text(), "begun\n")
 
     def test_a_web_application(self):
         config, commands = self.blocks("Background jobs")

@@ -24,15 +24,16 @@ class Entries(Streaming):
         good, bad = self.add("[1,\n 2]"), self.add(json.dumps({"do": "answer = {'error': 'no'}"}))
         first, second = self.results(2)
         self.assertEqual(first, {"id": good, "machine": "a", "job": "1", "state": "succeeded", "result": "[1, 2]"})
-        self.assertEqual((second["id"], second["state"], second["reason"]), (bad, "failed", "no"))
+        self.assert_fields(second, id=bad, state="failed", reason="no")
         until(lambda: sorted(self.redis("KEYS", "*")) == [b"jobs", b"jobs:machines", b"jobs:results"])
-        self.assertEqual((self.redis("XLEN", "jobs"), self.redis("XINFO", "CONSUMERS", "jobs", "wpd")), (0, []))
+        self.assertEqual(self.redis("XLEN", "jobs"), 0)
+        self.assertEqual(self.redis("XINFO", "CONSUMERS", "jobs", "wpd"), [])
 
     def test_a_payload_is_one_argument_and_never_an_option(self):
         self.machine("a", "--", "sh", "-c", 'printf "<%s>" "$1"; echo oops >&2; exit 3', "sh", "{/}").start()
         ids = [self.add(payload) for payload in (b"a b;$(x)\n\xff", "-rf", "dir/-rf", "a\0b", "x" * 200000)]
         results = {result["id"]: result for result in self.results(5)}
-        self.assertEqual([results[ids[0]][name] for name in ("stdout", "stderr", "exit_code")], ["<a b;$(x)\n\udcff>", "oops\n", "3"])
+        self.assert_fields(results[ids[0]], stdout="<a b;$(x)\n\udcff>", stderr="oops\n", exit_code="3")
         dead = {entry["id"]: entry for entry in self.entries("jobs:dead")}
         for id, cause in zip(ids[1:], ("dash", "dash", "NUL", "128 KiB")):
             self.assertIn(cause, dead[id]["reason"])
@@ -98,7 +99,7 @@ class Entries(Streaming):
         until(lambda: "stopping" in machine.log.read_text())
         gate.open()
         self.finish(machine.feeder)
-        self.assertEqual([self.status()[name] for name in ("results", "waiting", "machines")], [1, 1, []])
+        self.assert_fields(self.status(), results=1, waiting=1, machines=[])
 
     def test_a_wrong_pool_or_a_second_feeder_of_one_name_is_told(self):
         machine = self.machine("a").start()
@@ -151,12 +152,12 @@ class Retries(Streaming):
         self.await_beats(2)  # it waits for the running job
         gate.open()
         self.finish(machine.feeder)
-        self.assertEqual([self.status()[name] for name in ("results", "taken", "waiting")], [1, 1, 0])
+        self.assert_fields(self.status(), results=1, taken=1, waiting=0)
         machine.start_feeder()
         self.await_beats(1)
         self.assertEqual(machine.states(), ["waiting", "succeeded"])
         machine.call("Cancel", ids=[1])
-        self.assertEqual([self.results(2)[1][name] for name in ("job", "state")], ["1", "cancelled"])
+        self.assert_fields(self.results(2)[1], job="1", state="cancelled")
 
     def test_what_a_stopped_feeder_left_is_taken_over(self):
         machine = self.machine("a", "--takeover", "1s", "--", "false", pool=self.POOL).start()

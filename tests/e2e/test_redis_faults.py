@@ -29,7 +29,9 @@ class Faults(Streaming):
         machine.call("Cancel", ids=[2])
         self.results(1)
         gate.open()
-        self.assertEqual([(result["state"], result.get("stdout")) for result in self.results(2)], [("cancelled", None), ("succeeded", "1\n")])
+        results = self.results(2)
+        self.assert_columns(results, state=["cancelled", "succeeded"])
+        self.assertEqual([result.get("stdout") for result in results], [None, "1\n"])
         self.assertEqual(machine.states(), ["succeeded", "cancelled"])
 
     def test_a_long_job_stays_with_its_machine_even_if_redis_is_away_for_longer(self):
@@ -46,7 +48,8 @@ class Faults(Streaming):
         back = int(self.redis("TIME")[0]) * 1000
         until(lambda: self.machines()["b"]["seen"] > back + 5000)
         gate.open()
-        self.assertEqual(([result["machine"] for result in self.results(1)], other.states()), (["a"], []))
+        self.assertEqual([result["machine"] for result in self.results(1)], ["a"])
+        self.assertEqual(other.states(), [])
 
     def test_a_job_that_was_interrupted_runs_again(self):
         self.start_redis()
@@ -151,6 +154,7 @@ class Faults(Streaming):
         self.finish(client)
         self.assertEqual([json.loads(line) for line in (self.dir / "out").read_text().splitlines()], payloads)
         results = self.results(100000)
-        self.assertEqual((len(results), len({result["id"] for result in results})), (100000, 100000))
+        self.assertEqual(len(results), 100000)
+        self.assertEqual(len({result["id"] for result in results}), 100000)
         self.assertEqual(collections.Counter(result["state"] for result in results), {"succeeded": 100000})
-        self.assertEqual([self.status()[name] for name in ("waiting", "taken", "dead")], [0, 0, 0])
+        self.assert_fields(self.status(), waiting=0, taken=0, dead=0)

@@ -16,8 +16,8 @@ class Retention(Handling):
         self.stop()
         with contextlib.closing(sqlite3.connect(self.home / "wpd.db")) as database:
             tables = "jobs", "outcomes", "items", "batches", "environments", "dependencies"
-            return {table for table in tables if database.execute(f"SELECT * FROM {table}").fetchone()}, \
-                database.execute("SELECT sum(output) FROM users").fetchone()[0]
+            return {"tables_with_rows": {table for table in tables if database.execute(f"SELECT * FROM {table}").fetchone()},
+                    "output_counted": database.execute("SELECT sum(output) FROM users").fetchone()[0]}
 
     def test_clean_leaves_nothing_and_ids_never_come_back(self):
         self.start(pools(default='retry_delay = "1ms";', warm=self.puppet()))
@@ -31,10 +31,12 @@ class Retention(Handling):
         result = self.output(2001)
         self.wpctl("wait", "--idle")
         self.assertEqual(self.wpctl("clean", 7, 1999, 2000, 2002).stdout, b"deleted 4 jobs\n")
-        self.assertEqual((self.output(2001), self.output(8)), (result, b"5\n"))
+        self.assertEqual(self.output(2001), result)
+        self.assertEqual(self.output(8), b"5\n")
         self.wpctl("show", 7, code=66)
         self.assertEqual(self.wpctl("clean", "--all").stdout, b"deleted 3048 jobs\n")
-        self.assertEqual((list((self.home / "output").iterdir()), self.rows_left()), ([], (set(), 0)))
+        self.assertEqual(list((self.home / "output").iterdir()), [])
+        self.assertEqual(self.rows_left(), {"tables_with_rows": set(), "output_counted": 0})
         self.start()
         self.assertEqual(self.wpctl("map", "--json", "true", input=b"a\n").stdout[:10], b'{"id":3053')
 

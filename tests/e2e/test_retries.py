@@ -26,14 +26,16 @@ class Retries(Handling):
         job = self.submit("--retries", 5, "--shell", "head -c $((20000 * (WPD_ATTEMPT == 1))) /dev/zero;" + THIRD_TIME)
         self.wpctl("wait", job)
         record = self.job(job)
-        self.assertEqual((record["attempts"], [(past["attempt"], past["exit_code"]) for past in record["history"]]), (3, [(1, 1), (2, 1)]))
+        self.assertEqual(record["attempts"], 3)
+        self.assert_columns(record["history"], attempt=[1, 2], exit_code=[1, 1])
         self.assertEqual([self.wpctl("log", "--attempt", n, job).stdout for n in (1, 2, 3)], [bytes(20000) + b"out 1\n", b"out 2\n", b"out 3\n"])
-        self.assertEqual((self.wpctl("log", job).stdout, self.wpctl("log", job).stderr), (b"out 3\n", "err 3\n"))
+        self.assertEqual(self.wpctl("log", job).stdout, b"out 3\n")
+        self.assertEqual(self.wpctl("log", job).stderr, "err 3\n")
         self.assertEqual(self.wpctl("log", "-f", "--attempt", 2, job).stdout, b"out 2\nout 3\n")
         self.wpctl("log", "--attempt", 4, job, code=66)
         self.wpctl("log", "-f", "--attempt", 2, self.submit("--delay", "100ms", "true"), code=66)
         self.assertRegex(self.wpctl("show", job).stdout.decode(), "Attempt 2: failed after .*: exited with 1")
-        self.assertEqual({name: self.pool()["counters"][name] for name in ("failed", "retried")}, {"failed": 0, "retried": 2})
+        self.assert_fields(self.pool()["counters"], failed=0, retried=2)
 
     def test_they_run_out_back_off_and_cover_timeouts(self):
         self.start(pools(default='retries = 2; retry_delay = "100ms";'))
@@ -43,7 +45,7 @@ class Retries(Handling):
         self.wpctl("wait", job, hung, once, code=1)
         first, second, third = map(float, (self.dir / "times").read_text().split())
         self.assertTrue(second - first >= 0.1 and third - second >= 0.2)
-        self.assertEqual([(job["state"], job["attempts"]) for job in self.jobs()], [("failed", 3), ("timed_out", 2), ("failed", 1), ("failed", 1)])
+        self.assert_columns(self.jobs(), state=["failed", "timed_out", "failed", "failed"], attempts=[3, 2, 1, 1])
         self.wpctl("run", "--retries", 1, "true", code=64)
 
     def test_followers_see_each_attempt_and_a_map_only_the_last(self):
@@ -65,7 +67,8 @@ class Retries(Handling):
         self.assertEqual([job["attempts"] for job in self.jobs()], [3, 2, 1])
         self.wpctl("retry", 1)
         self.wpctl("wait", 1, code=1)
-        self.assertEqual((self.job(1)["attempts"], self.wpctl("log", "--attempt", 3, 1).stdout), (6, b"3\n"))
+        self.assertEqual(self.job(1)["attempts"], 6)
+        self.assertEqual(self.wpctl("log", "--attempt", 3, 1).stdout, b"3\n")
 
     def test_a_cancelled_job_is_not_tried_again_even_after_a_crash(self):
         self.start(pools(default='retries = 5; retry_delay = "1h"; kill_timeout = "1h";'))
@@ -76,7 +79,8 @@ class Retries(Handling):
         self.wpctl("cancel", waiting, stubborn)
         self.crash()
         self.start()
-        self.assertEqual((self.states(), self.wpctl("log", waiting).stdout), (["cancelled"] * 2, b"once\n"))
+        self.assertEqual(self.states(), ["cancelled"] * 2)
+        self.assertEqual(self.wpctl("log", waiting).stdout, b"once\n")
 
     def test_jobs_that_are_due_during_a_restart_run_once(self):
         self.start(pools(default='retry_delay = "700ms"; max_workers = 3;'))
@@ -94,7 +98,9 @@ class Retries(Handling):
         self.wpctl("resume")
         self.wpctl("wait", cut_off, delayed)
         self.assertEqual(sorted((self.dir / "ran").read_text().split()), ["1.1", "1.2", "2.1"])
-        self.assertEqual((self.job(cut_off)["history"][0]["state"], self.job(far)["state"], self.pool()["waiting"]), ("interrupted", "waiting", 1))
+        self.assertEqual(self.job(cut_off)["history"][0]["state"], "interrupted")
+        self.assertEqual(self.job(far)["state"], "waiting")
+        self.assertEqual(self.pool()["waiting"], 1)
         self.assertRegex(self.job(far)["reason"], "due in (23h 59m|1d)")
 
 
@@ -160,7 +166,8 @@ class Keys(Handling):
         self.crash()
         self.start()
         again = self.wpctl("submit", "--key", "k", "echo", "once")
-        self.assertEqual((int(again.stdout), "already exists" in again.stderr), (job, True))
+        self.assertEqual(int(again.stdout), job)
+        self.assertIn("already exists", again.stderr)
         self.assertEqual(self.wpctl("run", "--key", "k", "echo", "once").stdout, b"once\n")
         self.assertIn("different", self.wpctl("submit", "--key", "k", "echo", "twice", code=65).stderr)
         self.wpctl("clean", job)
@@ -173,7 +180,8 @@ class Keys(Handling):
             for client in clients:
                 client.send("Submit", payload=[1], **{option: "k"})
             self.assertEqual(len({client.receive()["parameters"]["id"] for client in clients}), 1)
-            self.assertEqual((len(self.jobs()), self.pool()["queued"]), (round + 1,) * 2)
+            self.assertEqual(len(self.jobs()), round + 1)
+            self.assertEqual(self.pool()["queued"], round + 1)
         self.wpctl("map", "--detach", input=lines(range(38)))
         self.give("[1]", "--key", "k")
         self.wpctl("submit", "--key", "k", "--payload", "[2]", code=65)
@@ -248,7 +256,8 @@ class Keys(Handling):
         self.assertIn(b"nothing is queued", second.stderr.readline())
         self.wpctl("add")
         result = self.finish(second, code=1)
-        self.assertEqual((result.stdout, "cut short" in result.stderr), (b"a\n", True))
+        self.assertEqual(result.stdout, b"a\n")
+        self.assertIn("cut short", result.stderr)
 
 
 class Changes(Handling):

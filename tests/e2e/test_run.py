@@ -11,7 +11,8 @@ class Run(DaemonTest):
     def test_it_runs_on_the_callers_streams_and_exits_as_the_job_did(self):
         self.start()
         result = self.wpctl("run", "--shell", "cat; echo warned >&2; exit 7", input=b"\0in\xff", code=7)
-        self.assertEqual((result.stdout, result.stderr), (b"\0in\xff", "warned\n"))
+        self.assertEqual(result.stdout, b"\0in\xff")
+        self.assertEqual(result.stderr, "warned\n")
         self.assertEqual(self.wpctl("run", "--shell", "kill -9 $$", code=137).stderr, "")
         self.assertIn("command not found", self.wpctl("run", "no-such-program", code=127).stderr)
 
@@ -26,7 +27,8 @@ class Run(DaemonTest):
         self.start()
         run = self.spawn("run", "yes")
         run.stdout.close()
-        self.assertEqual((run.wait(), run.stderr.read()), (128 + signal.SIGPIPE, b""))
+        self.assertEqual(run.wait(), 128 + signal.SIGPIPE)
+        self.assertEqual(run.stderr.read(), b"")
 
     def catching_signals(self, run):
         until(lambda: int(proc_status(run.pid)["SigBlk"], 16) >> (signal.SIGTERM - 1) & 1)

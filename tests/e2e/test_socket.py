@@ -59,7 +59,8 @@ class Protocol(DaemonTest):
         client.send("ReadOutput", id=1, stdout_offset=299990)
         client.socket.shutdown(socket.SHUT_WR)
         submitted, ended, output = (client.receive()["parameters"] for _ in range(3))
-        self.assertEqual((submitted["id"], ended["jobs"][0]["state"]), (1, "succeeded"))
+        self.assertEqual(submitted["id"], 1)
+        self.assertEqual(ended["jobs"][0]["state"], "succeeded")
         self.assertEqual(base64.b64decode(output["stdout"]["data"]["base64"]), bytes(10))
 
     def test_following_resumes_from_a_sequence_number(self):
@@ -72,7 +73,8 @@ class Protocol(DaemonTest):
         feed.call("AddItems", items=["c"], last=True)
         self.wpctl("wait", 3)
         page = self.call("Follow", more=True, batch=batch, after=sequence)
-        self.assertEqual(([outcome["stdout"] for outcome in page["outcomes"]], page["input"]), (["c\n"], "complete"))
+        self.assertEqual([outcome["stdout"] for outcome in page["outcomes"]], ["c\n"])
+        self.assertEqual(page["input"], "complete")
 
     def test_each_method_answers_as_it_is_declared(self):
         """The client checks each reply. Here every method gets to make one, with much in it."""

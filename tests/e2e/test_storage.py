@@ -14,7 +14,8 @@ class Counts(Handling):
 
     def counted(self):
         with self.database() as store:
-            return store.execute("SELECT ifnull(sum(output), 0), ifnull(sum(commands), 0) FROM users").fetchone()
+            output, commands = store.execute("SELECT ifnull(sum(output), 0), ifnull(sum(commands), 0) FROM users").fetchone()
+        return {"output": output, "commands": commands}
 
     def test_a_crash_cannot_leave_the_quota_full(self):
         self.start('user_storage_max = "2M";' + pools(default="max_workers = 2;"))
@@ -46,15 +47,15 @@ class Counts(Handling):
 
     def test_all_that_was_counted_is_given_back(self):
         self.fill_with_every_kind_of_row()
-        output, commands = self.counted()
-        self.assertGreater(output, 40000)
-        self.assertGreater(commands, 3000)
+        counted = self.counted()
+        self.assertGreater(counted["output"], 40000)
+        self.assertGreater(counted["commands"], 3000)
         self.clean_all()
-        self.assertEqual(self.counted(), (0, 0))
+        self.assertEqual(self.counted(), {"output": 0, "commands": 0})
 
     def test_the_wrong_counts_of_an_earlier_version_are_mended(self):
         self.fill_with_every_kind_of_row()
-        output, _ = self.counted()
+        output = self.counted()["output"]
         with self.database() as store:
             store.executescript("""
                 UPDATE users SET output = 123456789, commands = 7;
@@ -64,9 +65,9 @@ class Counts(Handling):
                 PRAGMA user_version = 5;""")
         self.start()
         self.stop()
-        self.assertEqual(self.counted()[0], output)
+        self.assertEqual(self.counted()["output"], output)
         self.clean_all()
-        self.assertEqual(self.counted(), (0, 0))
+        self.assertEqual(self.counted(), {"output": 0, "commands": 0})
 
 
 class Deletion(test_limits.Faulty):

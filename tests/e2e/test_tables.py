@@ -34,12 +34,16 @@ class Records(DaemonTest):
 
     def test_a_row_of_empty_cells_is_a_blank_line(self):
         for colsep, empty in (",", b','), (";", b'""; ;'), ("|", b"||"), ("::", b"::"):
-            self.assertEqual(self.firsts(b"a\n" + empty + b"\r\nb\n" + empty, colsep=colsep), (["a", "b"], ""))
+            firsts, said = self.firsts(b"a\n" + empty + b"\r\nb\n" + empty, colsep=colsep)
+            self.assertEqual(firsts, ["a", "b"])
+            self.assertEqual(said, "")
 
     def test_no_part_of_a_refused_record_runs(self):
         for cell in b"x\nkeep,1\n" * 30000, b"x" * 300000 + b'""\nkeep,1\n':
             firsts, said = self.firsts(b'a,1\nb,"' + cell + b'"\nc,1\n', 65)
-            self.assertEqual((firsts, said.count("\n"), "line 2 " in said), (["a", "c"], 1, True))
+            self.assertEqual(firsts, ["a", "c"])
+            self.assertEqual(said.count("\n"), 1)
+            self.assertIn("line 2 ", said)
         self.assertEqual(self.firsts(b'a,1\n"x\nkeep,1"\nc,2\n', 65, column="{2}")[0], ["1", "2"])
 
     def test_a_record_with_no_clear_end_stops_the_input(self):
@@ -90,6 +94,7 @@ class Braces(Handling):
     def test_an_array_that_is_the_whole_input_gets_a_note(self):
         self.start_puppet()
         done = self.wpctl("map", input=b"[1, 2]\n")
-        self.assertEqual((done.stdout.count(b"\n"), "jq -c '.[]'" in done.stderr), (1, True))
+        self.assertEqual(done.stdout.count(b"\n"), 1)
+        self.assertIn("jq -c '.[]'", done.stderr)
         self.assertEqual(self.wpctl("map", input=b"[1, 2]\n[3]\n").stderr, "")
         self.assertEqual(self.wpctl("map", input=b'\n[{"a": 1},\n{"a": 2}\n]\n', code=65).stdout, b"")

@@ -52,7 +52,8 @@ class Shared(DaemonTest):
 class Identities(Shared):
     def test_the_socket_is_for_the_group_and_a_refusal_says_how_to_join(self):
         self.start()
-        self.assertEqual((self.socket.stat().st_gid, self.socket.stat().st_mode & 0o777), (WPD_GROUP, 0o660))
+        self.assertEqual(self.socket.stat().st_gid, WPD_GROUP)
+        self.assertEqual(self.socket.stat().st_mode & 0o777, 0o660)
         self.assertIn("usermod -aG wpd", self.wpctl("status", code=77, **self.being("stranger")).stderr)
 
     def test_a_job_has_its_submitters_identity_and_nothing_of_roots(self):
@@ -61,7 +62,8 @@ class Identities(Shared):
         log = self.wpctl("log", "-f", job, **self.being("ann"))
         for line in (r"Uid:(\t7001){4}", r"Gid:(\t7001){4}", "Groups:\t7000 7100 ", "CapPrm:\t0+", "CapEff:\t0+", "HOME=\n0\n1\n2\n3"):
             self.assertRegex(log.stdout.decode(), f"(?m)^{line}$")
-        self.assertEqual((log.stderr, self.job(job)["user"]), ("works\n", "ann"))
+        self.assertEqual(log.stderr, "works\n")
+        self.assertEqual(self.job(job)["user"], "ann")
 
     def test_the_directory_and_the_program_are_looked_up_as_the_user(self):
         self.start()
@@ -177,7 +179,7 @@ class Fairness(Shared):
         self.wpctl("resume")
         self.running(1)
         self.running(51)
-        self.assertEqual([(job["id"], job["user"]) for job in self.jobs("--all", "--state", "running")], [(1, "ann"), (51, "bob")])
+        self.assert_columns(self.jobs("--all", "--state", "running"), id=[1, 51], user=["ann", "bob"])
         late = self.submit("--need", "gpu", "sleep", 1000, **self.being("cat"))
         self.wpctl("cancel", 1)
         self.running(late)
@@ -237,7 +239,8 @@ class Handlers(Shared):
         self.wpctl("wait", job, code=1, **self.being("bob"))
         for name, keeps in ("ann", True), ("boss", True), ("bob", False), ("cat", False):
             shown = self.wpctl("show", "--json", job, **self.being(name)).stdout
-            self.assertEqual((b"secret" in shown, b"die" in shown), (keeps, name == "bob"), name)
+            self.assertEqual(b"secret" in shown, keeps, name)
+            self.assertEqual(b"die" in shown, name == "bob", name)
             self.wpctl("reload", "--restart", "open", code=0 if keeps else 77, **self.being(name))
         self.assertNotIn("secret", self.wpctl("log", job, **self.being("bob")).stderr)
 
@@ -263,4 +266,5 @@ class Again(Shared):
         (self.dir / "roots").write_text("precious")
         self.wpctl("wait", self.submit("--output", "roots", "true", **self.being("ann")), code=126)
         self.wpctl("wait", self.submit("--output", "hers", "true", **self.being("ann")))
-        self.assertEqual(((self.dir / "roots").read_text(), (self.dir / "hers").stat().st_uid), ("precious", USERS["ann"][0]))
+        self.assertEqual((self.dir / "roots").read_text(), "precious")
+        self.assertEqual((self.dir / "hers").stat().st_uid, USERS["ann"][0])

@@ -125,7 +125,8 @@ class Manners(DaemonTest):
             wpctl = self.spawn(*arguments, restore_signals=False)
             self.assertTrue(wpctl.stdout.readline())
             wpctl.stdout.close()
-            self.assertEqual((wpctl.wait(), wpctl.stderr.read()), (-signal.SIGPIPE, b""))
+            self.assertEqual(wpctl.wait(), -signal.SIGPIPE)
+            self.assertEqual(wpctl.stderr.read(), b"")
 
     def test_a_full_stdout_is_an_error(self):
         self.start()

@@ -32,20 +32,20 @@ class Guest(unittest.TestCase):
             out = pathlib.Path(scratch, "out").read_text()
 
         jobs = {job["label"]: job for job in map(json.loads, re.findall(r"^\{.*", out, re.M))}
-        self.assertEqual({label: (job["state"], job["reason"]) for label, job in jobs.items()}, {
-            "neighbour": ("running", None),
-            "hog": ("failed", "killed at memory_max (50.0 MiB)"),
-            "litter": ("succeeded", None),
-            "after-litter": ("succeeded", None),
-            "ten-tasks": ("succeeded", None),
-            "bomb": ("failed", "killed at tasks_max (10 processes and threads)"),
-            "spinner": ("timed_out", "it ran for longer than its timeout"),
-            "pair": ("succeeded", None),
-            "before": ("succeeded", None),
-            "greedy": ("failed", "its handler was ended (killed at memory_max (50.0 MiB))"),
-            "after": ("succeeded", None),
-            "past-the-services-memory": ("failed", "killed, as the machine or the service ran out of memory"),
-            "past-the-services-tasks": ("failed", "exited with 3"),
+        self.assertEqual({label: {"state": job["state"], "reason": job["reason"]} for label, job in jobs.items()}, {
+            "neighbour": {"state": "running", "reason": None},
+            "hog": {"state": "failed", "reason": "killed at memory_max (50.0 MiB)"},
+            "litter": {"state": "succeeded", "reason": None},
+            "after-litter": {"state": "succeeded", "reason": None},
+            "ten-tasks": {"state": "succeeded", "reason": None},
+            "bomb": {"state": "failed", "reason": "killed at tasks_max (10 processes and threads)"},
+            "spinner": {"state": "timed_out", "reason": "it ran for longer than its timeout"},
+            "pair": {"state": "succeeded", "reason": None},
+            "before": {"state": "succeeded", "reason": None},
+            "greedy": {"state": "failed", "reason": "its handler was ended (killed at memory_max (50.0 MiB))"},
+            "after": {"state": "succeeded", "reason": None},
+            "past-the-services-memory": {"state": "failed", "reason": "killed, as the machine or the service ran out of memory"},
+            "past-the-services-tasks": {"state": "failed", "reason": "exited with 3"},
         }, out)
         self.assertTrue(0.1 < jobs["spinner"]["cpu_seconds"] < 1, jobs["spinner"])
         self.assertGreater(jobs["pair"]["peak_memory"], 120 << 20)

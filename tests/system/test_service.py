@@ -41,7 +41,8 @@ class Service:
     def assert_a_mended_file_starts(self, config, as_client, as_owner):
         """The file has the mistake stop_timeot. It is met more often than systemd's default limits allow."""
         told = as_client("for i in $(seq 25); do wpctl status || echo exit $?; done")
-        self.assertEqual((told.count("did you mean stop_timeout"), told.count("exit 78")), (25, 25), told)
+        self.assertEqual(told.count("did you mean stop_timeout"), 25, told)
+        self.assertEqual(told.count("exit 78"), 25, told)
         as_owner(f"sed -i /stop_timeot/d {config}")
         as_client("wpctl run true")
 
@@ -96,7 +97,9 @@ class Service:
         until(lambda: self.unit("StatusText").startswith("1 running, 0 queued"))
         self.sh("wpctl run false", "ann", code=1)
         entries = until(lambda: self.sh("journalctl -u wpd WPD_POOL=default -o json | grep WPD_JOB_ID || :"))
-        self.assertEqual([(e["WPD_JOB_ID"], e["WPD_WORKER"][:7]) for e in map(json.loads, entries.splitlines())], [("5", "worker-")])
+        logged = [json.loads(line) for line in entries.splitlines()]
+        self.assertEqual([entry["WPD_JOB_ID"] for entry in logged], ["5"])
+        self.assertEqual([entry["WPD_WORKER"][:7] for entry in logged], ["worker-"])
         self.assert_logging_out_spares_shared_memory()
 
     def test_a_mistake_fails_a_reload_or_a_start_aloud_until_it_is_mended(self):
@@ -106,7 +109,8 @@ class Service:
         self.assertIn("max 7", self.sh("wpctl status"))
         self.sh(f"echo 'stop_timeot = 1;' >>{CONFIG}; ! systemctl reload wpd")
         until(lambda: "did you mean stop_timeout" in self.sh("journalctl -u wpd"))
-        self.assertEqual((self.unit("ActiveState"), self.state(job)), ("active", "running"))
+        self.assertEqual(self.unit("ActiveState"), "active")
+        self.assertEqual(self.state(job), "running")
 
         self.sh("wpctl cancel --all; systemctl stop wpd.service")
         self.assert_a_mended_file_starts(CONFIG, lambda script: self.sh(script, "ann"), self.sh)
@@ -132,7 +136,8 @@ class Service:
         self.assertEqual(self.unit("Result"), "success")
         self.container.shut_down()
         self.container.boot()
-        self.assertEqual((self.unit("ActiveState"), self.state(job)), ("active", "succeeded"))
+        self.assertEqual(self.unit("ActiveState"), "active")
+        self.assertEqual(self.state(job), "succeeded")
         self.assertEqual(self.sh("wpctl resume >/dev/null; wpctl log -f --label later"), "root")
 
     def test_an_upgrade_disturbs_nothing_and_removal_keeps_the_data(self):
@@ -141,7 +146,8 @@ class Service:
         self.sh(f"""echo '# edited' >>{CONFIG}; dpkg-deb -R /srv/wpd.deb new; sed -i 's/^Version: .*/&.1/' new/DEBIAN/control
             dpkg-deb -b new new.deb; dpkg -i new.deb; grep -q edited {CONFIG}
             perl -e 'require "/etc/needrestart/conf.d/wpd.conf"; %r = %{{$nrconf{{override_rc}}}}; exit !grep {{ "wpd.service" =~ $_ && !$r{{$_}} }} keys %r'""")
-        self.assertEqual((self.unit("MainPID"), self.state(job)), (pid, "running"))
+        self.assertEqual(self.unit("MainPID"), pid)
+        self.assertEqual(self.state(job), "running")
         self.sh("wpctl add 3; wpctl run true; wpctl cancel --all; dpkg -r wpd")
         self.sh("pgrep -x wpd", code=1)
         self.sh(f"test ! -L /usr/bin/wpctl; test -e {CONFIG}; test -e /var/lib/wpd/wpd.db")
