@@ -9,8 +9,8 @@ from harness import ROOT, DaemonTest, pools, until
 
 ME = pwd.getpwuid(os.geteuid()).pw_name
 
-# It gives each payload back untouched, as no JSON library would.
-ECHO = ["sh", "-c", """echo ready >&4; exec sed -u 's/,"attempt":[0-9]*,"payload":/,"result":/' <&3 >&4"""]
+# It gives each payload back untouched, as no JSON library would. `sed -u` would read it a byte at a time.
+ECHO = ["sh", "-c", """echo ready >&4; exec stdbuf -oL sed 's/,"attempt":[0-9]*,"payload":/,"result":/' <&3 >&4"""]
 
 
 def handler(words, user=ME):
