@@ -65,7 +65,7 @@ class Varlink:
 
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
-        self.unread = b""
+        self.unread = bytearray()
         self.unanswered = []  # methods
         try:
             self.socket.connect(str(path))
@@ -83,11 +83,14 @@ class Varlink:
         self.socket.sendall(json.dumps({"method": method, "parameters": parameters, "more": more}).encode() + b"\0")
 
     def receive(self):
-        while b"\0" not in self.unread:
+        searched = 0
+        while (end := self.unread.find(b"\0", searched)) < 0:
+            searched = len(self.unread)
             if not (data := self.socket.recv(MIB)):
                 raise ConnectionResetError("the daemon hung up")
             self.unread += data
-        message, self.unread = self.unread.split(b"\0", 1)
+        message = self.unread[:end]
+        del self.unread[:end + 1]
         reply = json.loads(message)
         if self.unanswered:
             interface.check_reply(self.unanswered[0] if reply.get("continues") else self.unanswered.pop(0), reply)
