@@ -1,5 +1,7 @@
 """Jobs that wait for jobs."""
 
+import time
+
 from harness import DaemonTest, pools, until
 
 ONE = "max_workers = 1;"
@@ -14,7 +16,7 @@ class Lending(DaemonTest):
         wait, most = self.spawn("wait", "--label", "map-1"), 0
         while wait.poll() is None:
             most = max(most, self.worker_threads())
-            self.finish(self.spawn("0.02", program="sleep"))
+            time.sleep(0.02)
         self.finish(wait)
         self.assertEqual(self.pool()["counters"]["succeeded"], 4000)
         self.assertEqual(most, 2)
