@@ -1,6 +1,8 @@
 """Runs the end-to-end tests, or those whose names hold one of the arguments."""
 
 import concurrent.futures
+import copy
+import functools
 import os
 import sys
 import time
@@ -12,13 +14,14 @@ def flatten(suite):
         yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
+@functools.cache
 def discover():
     return list(flatten(unittest.TestLoader().discover(sys.path[0])))
 
 
 def run_one(index):
     result, began = unittest.TestResult(), time.monotonic()
-    discover()[index].run(result)
+    copy.copy(discover()[index]).run(result)  # a copy, so that what the test holds is freed
     problems = [f"{test}\n{trace}" for test, trace in result.errors + result.failures]
     verdict = "failed" if problems else "skipped" if result.skipped else "passed"
     return verdict, time.monotonic() - began, problems or [reason for _, reason in result.skipped]
