@@ -42,6 +42,12 @@ def until(condition, what="the condition"):
     return value
 
 
+def slow(test):
+    """Has the test started before the others, so that the run does not end by waiting for it alone."""
+    test.slow = True
+    return test
+
+
 def proc_status(pid):
     """The fields of /proc/PID/status, or none if the process is gone."""
     try:

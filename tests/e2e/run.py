@@ -19,6 +19,10 @@ def discover():
     return list(flatten(unittest.TestLoader().discover(sys.path[0])))
 
 
+def is_slow(test):
+    return getattr(getattr(test, test.id().rpartition(".")[2], None), "slow", False)
+
+
 def run_one(index):
     result, began = unittest.TestResult(), time.monotonic()
     copy.copy(discover()[index]).run(result)  # a copy, so that what the test holds is freed
@@ -30,6 +34,7 @@ def run_one(index):
 def main(at_once):
     tests = discover()
     chosen = [i for i, test in enumerate(tests) if any(word in test.id() for word in sys.argv[1:] or [""])]
+    chosen.sort(key=lambda index: not is_slow(tests[index]))
     counts = {"passed": 0, "failed": 0, "skipped": 0}
     with concurrent.futures.ProcessPoolExecutor(at_once) as pool:
         for index, (verdict, seconds, details) in zip(chosen, pool.map(run_one, chosen)):

@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 
-from harness import MIB, SANITIZED, DaemonTest, alive, pools, until
+from harness import MIB, SANITIZED, DaemonTest, alive, pools, slow, until
 
 AWKWARD = [b"two words", b"it's", b'"quoted"', b"$(touch pwned)", b"`touch pwned`", b"a;b", b"new\nline", b"-rf",
            b"{}", b"\xff\xfe", b"\x1b[31mred", b"back\\slash", b"*", b"", "ünï".encode(), b" edge ", b"cr\r"]
@@ -150,6 +150,7 @@ class Output(DaemonTest):
             self.assertTrue(log.stdout == data, size)
             self.assertEqual(log.stderr, "onetwo")
 
+    @slow
     def test_five_gigabytes_pass_in_flat_memory(self):
         self.start()
         size = (200 * MIB if SANITIZED else 5 * 10**9) + 3
@@ -193,6 +194,7 @@ class Output(DaemonTest):
         self.assertEqual(len(log.stdout) + self.job(job)["output_lost"], 3 * MIB)
         self.wpctl("map", "head", "-c", 3 * MIB, input=b"/dev/zero\n", code=74)
 
+    @slow
     def test_map_matches_xargs_over_the_system_headers(self):
         self.start()
         names = subprocess.run(["find", "/usr/include", "-type", "f", "-print0"], capture_output=True, check=True).stdout

@@ -2,12 +2,13 @@
 
 import time
 
-from harness import DaemonTest, pools, until
+from harness import DaemonTest, pools, slow, until
 
 ONE = "max_workers = 1;"
 
 
 class Lending(DaemonTest):
+    @slow
     def test_two_thousand_nested_jobs_finish_on_two_threads(self):
         self.start(pools(default=ONE))
         self.wpctl("pause")

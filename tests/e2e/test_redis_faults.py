@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 
-from harness import until
+from harness import slow, until
 from streaming import Streaming
 
 QUICKLY = "--takeover", "1s"
@@ -34,6 +34,7 @@ class Faults(Streaming):
         self.assertEqual([result.get("stdout") for result in results], [None, "1\n"])
         self.assertEqual(machine.states(), ["succeeded", "cancelled"])
 
+    @slow
     def test_a_long_job_stays_with_its_machine_even_if_redis_is_away_for_longer(self):
         self.start_redis()
         gate = self.gate()
@@ -86,6 +87,7 @@ class Faults(Streaming):
         self.assertEqual(holder.stdout.readline(), b"\n")
         return ["nsenter", "-t", str(holder.pid), "-U", "-n", "--preserve-credentials"]
 
+    @slow
     def test_a_hundred_thousand_jobs_through_kills_a_restart_and_a_cut(self):
         program = shutil.which("ip", path="/usr/sbin:/usr/bin:/bin")
         if not program:

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 from handling import handler
-from harness import DaemonTest, alive, pools, until
+from harness import DaemonTest, alive, pools, slow, until
 
 
 class Reload(DaemonTest):
@@ -96,6 +96,7 @@ class Reload(DaemonTest):
         gate.open()
         self.wpctl("wait", *jobs)
 
+    @slow
     def test_a_thousand_reloads_and_resizes_under_load_lose_and_disturb_nothing(self):
         chance = random.Random(3)
         self.start("resources = { r = { slots = 1; }; };" + pools(default="max_workers = 4;"))

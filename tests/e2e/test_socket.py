@@ -11,7 +11,7 @@ import struct
 import threading
 
 from handling import ECHO, handler
-from harness import MIB, ROOT, SANITIZED, DaemonTest, pools, until
+from harness import MIB, ROOT, SANITIZED, DaemonTest, pools, slow, until
 
 SERVICE = "org.varlink.service"
 
@@ -148,6 +148,7 @@ class BadClients(DaemonTest):
         self.wpctl("run", "true")
         self.assertLess(self.memory(), 450 * MIB if SANITIZED else 150 * MIB)
 
+    @slow
     def test_a_client_that_never_reads_costs_a_page(self):
         self.start(pools(default="max_workers = 0;"))
         self.wpctl("map", "--detach", "true", input=(b"x" * 4000 + b"\n") * 5000)
@@ -226,6 +227,7 @@ class BadClients(DaemonTest):
         self.wpctl("add")
         self.assertEqual([waiter.receive()["parameters"]["total"] for waiter in waiters], [1] * 20)
 
+    @slow
     def test_queued_runs_with_long_commands_harm_no_other(self):
         self.start(pools(default="max_workers = 1;"))
         gate = self.gate()
