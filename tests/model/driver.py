@@ -1,0 +1,192 @@
+"""Carries out a plan against a fresh daemon, and records the history. It judges nothing but hangs and crashes."""
+
+import concurrent.futures
+import json
+import os
+import pathlib
+import pwd
+import shutil
+import signal
+import subprocess
+import threading
+import time
+
+from harness import PATIENCE, DaemonTest, pools
+from history import Call, History, Run, token_of
+from plan import COMMANDS, GUEST, OWNER, PAYLOADS, UPSETS, Step
+
+STOP_TIMEOUT = 1  # seconds; a job that waits for a paused pool holds up a stop for all of it
+GUEST_ACCOUNT, WPD_GROUP = "nobody", 7000
+MOST_CALLS = 256  # at once
+
+
+class Episode(DaemonTest):
+    def __init__(self, plan):
+        super().__init__()
+        self.plan, self.history = plan, History(plan.settings)
+        self.users = sorted({OWNER, *(step.user for step in plan.steps)})
+        self.makers = {work.token: step for step in plan.steps for work in step.works}
+        self.printed = {user: set() for user in self.users}  # the ids that `submit` gave
+        self.pending = []
+        self.clock_lock, self.daemon_lock = threading.Lock(), threading.Lock()
+
+    def play(self):
+        self.setUp()
+        try:
+            self.prepare()
+            with concurrent.futures.ThreadPoolExecutor(MOST_CALLS) as self.threads:
+                list(self.threads.map(self.client, {step.client for step in self.plan.steps}))
+                self.wind_up()
+            self.stop()
+            self.check_sanitizers()
+        except AssertionError as error:
+            self.history.trouble.append(f"the daemon failed: {error}")
+        finally:
+            self.history.runs = self.read_notes()
+            self.add_nested_calls()
+            self.doCleanups()
+        return self.history
+
+    def prepare(self):
+        self.script = shutil.copy(pathlib.Path(__file__).with_name("job.sh"), self.dir)
+        self.notes = self.enterContext(open(self.dir / "notes", "ab", buffering=0))
+        os.fchmod(self.notes.fileno(), 0o666)
+        self.env["WPD_RECONNECT"] = f"{PATIENCE}s"
+        self.launcher = []
+        if GUEST in self.users:
+            # The socket is for the group wpd, which here exists only in the daemon's own mount namespace.
+            self.share_programs()
+            (self.dir / "group").write_text(f"root:x:0:\nwpd:x:{WPD_GROUP}:{GUEST_ACCOUNT}\n")
+            self.launcher = ["unshare", "-m", "sh", "-ec", f'mount --bind {self.dir}/group /etc/group; exec "$@"', "-"]
+        self.configure(self.plan.settings)
+        self.start(before=self.launcher)
+
+    def identity(self, user):
+        guest = dict(user=GUEST_ACCOUNT, group=pwd.getpwnam(GUEST_ACCOUNT).pw_gid, extra_groups=[WPD_GROUP])
+        return dict(guest, program=str(self.dir / "bin/wpctl")) if user == GUEST else {}
+
+    def configure(self, settings):
+        both = (f'max_workers = {settings.max_workers}; queue_size = {settings.queue_size}; '
+                f'on_full = "{settings.on_full}"; retry_delay = "10ms";')
+        handler = f'handler = ["{self.script}"]; user = "{pwd.getpwuid(os.geteuid()).pw_name}"; allow = ["{GUEST_ACCOUNT}"];'
+        self.config.write_text(f"stop_timeout = {STOP_TIMEOUT};\n" + pools(**{COMMANDS: both, PAYLOADS: both + handler}))
+
+    def now(self):
+        with self.clock_lock:
+            self.notes.write(b"\n")
+            return self.notes.tell() - 1
+
+    def client(self, number):
+        for step in (step for step in self.plan.steps if step.client == number):
+            time.sleep(step.think)
+            if step.verb in (*UPSETS, "reload"):
+                with self.daemon_lock:
+                    self.reconfigure(step) if step.verb == "reload" else self.upset(step)
+            elif step.verb == "pause":
+                self.perform(step)  # to its end, or it could come after the last resume
+            elif (ids := self.pick(step)) or step.works or not step.picks:
+                calls = [self.threads.submit(self.perform, step, ids) for _ in range(step.copies)]
+                self.pending += calls
+                concurrent.futures.wait(calls, step.linger)
+
+    def wind_up(self):
+        """Lets everything end, and then looks at all that is left."""
+        self.perform(Step("list"))
+        self.perform(Step("resume"))
+        for call in self.pending:
+            call.result()
+        for user in self.users:
+            self.perform(Step("wait", user, flags=("--idle",)))
+        if (last := self.perform(Step("list"))).code == 0:
+            self.history.last_list = last
+            if ids := sorted(job["id"] for job in last.records if self.is_kept(job)):
+                self.perform(Step("log"), ids)
+
+    def is_kept(self, job):
+        maker = self.makers.get(token_of(job))
+        return maker and maker.verb != "run"
+
+    def pick(self, step):
+        started = {run.id for run in self.read_notes() if (maker := self.makers.get(run.token))
+                   and maker.user == step.user and maker.verb != "run"}
+        newest_first = sorted(started | self.printed[step.user], reverse=True)
+        return sorted({newest_first[back % len(newest_first)] for back in step.picks}) if newest_first else []
+
+    def reconfigure(self, step):
+        self.configure(step.settings)
+        self.perform(step)
+
+    def upset(self, step):
+        call = Call(step, [step.verb, "the daemon"], [], self.now())
+        self.history.calls.append(call)
+        if step.verb == "freeze":
+            # Calls pile up meanwhile, and then arrive together.
+            self.daemon.send_signal(signal.SIGSTOP)
+            time.sleep(step.linger)
+            self.daemon.send_signal(signal.SIGCONT)
+        else:
+            began = time.monotonic()
+            self.crash() if step.verb == "kill" else self.stop()
+            call.abrupt = step.verb == "kill" or time.monotonic() - began >= STOP_TIMEOUT
+            self.start(before=self.launcher)
+        call.end = self.now()
+
+    def perform(self, step, ids=()):
+        words, items = self.command_line(step, ids)
+        shown = [word.replace(self.script, "job.sh") for word in words] + (["<", *items] if items else [])
+        call = Call(step, shown + [str(step.settings)] * bool(step.settings), list(ids), self.now())
+        self.history.calls.append(call)
+        process = self.spawn(*words, stdin=subprocess.PIPE, **self.identity(step.user))
+        try:
+            call.out, call.err = process.communicate("".join(item + "\n" for item in items).encode(), PATIENCE)
+            call.code, call.end = process.returncode, self.now()
+        except subprocess.TimeoutExpired:
+            self.history.trouble.append(f"#{self.history.calls.index(call) + 1} hangs")
+            process.kill()
+        if step.verb == "submit" and call.code == 0:
+            self.printed[step.user].add(call.records[0]["id"])
+        return call
+
+    def command_line(self, step, ids):
+        """The arguments of wpctl, and the lines of its input."""
+        words = [step.verb]
+        words += ["--json"] * (step.verb in ("submit", "list", "retry", "cancel", "clean")) + ["--all"] * (step.verb == "list")
+        for option, value in {"-p": step.pool, "--label": step.label, "--retries": step.retries,
+                              "--key": step.key, "--unique": step.unique}.items():
+            words += [option, str(value)] if value else []
+        if not step.works:
+            return [*words, *step.flags, *map(str, ids)], []
+        for flag in step.flags:
+            words += [flag] if not flag.startswith("--after") else [flag, ",".join(map(str, ids))] if ids else []
+        items = [work.token if step.pool == COMMANDS else payload(work, step.client) for work in step.works]
+        if step.verb == "map":
+            return words + [self.script] * (step.pool == COMMANDS), items
+        return [*words, self.script if step.pool == COMMANDS else "--payload", *items], []
+
+    def read_notes(self):
+        runs, offset = [], 0
+        for line in (self.dir / "notes").read_text().split("\n")[:-1]:
+            match line.split():
+                case "start", job, attempt, token:
+                    runs.append(Run(int(job), int(attempt), token, offset))
+                case "finish", job, attempt, inner_code:
+                    run = [run for run in runs if (run.id, run.attempt) == (int(job), int(attempt))][-1]
+                    run.end, run.inner_code = offset, int(inner_code)
+            offset += len(line) + 1
+        return runs
+
+    def add_nested_calls(self):
+        """A job's own `wpctl run` joins the history, to be judged like any other."""
+        inners = {work.token: work.inner for step in self.plan.steps for work in step.works if work.inner}
+        for run in (run for run in self.history.runs if run.token in inners):
+            step = Step("run", self.makers[run.token].user, pool=COMMANDS, works=(inners[run.token],))
+            call = Call(step, ["run", "job.sh", step.works[0].token], [], run.begin, run.end, run.inner_code, parent=run.id)
+            if call.code is not None:
+                call.out, call.err = ((self.dir / f"{run.id}.{run.attempt}.{name}").read_bytes() for name in ("out", "err"))
+            self.history.calls.append(call)
+
+
+def payload(work, client):
+    """One value, which clients spell in different ways."""
+    members = {"token": work.token, "also": [1, 2]}
+    return json.dumps(members) if client % 2 else json.dumps(members, sort_keys=True, separators=(",", ":"))

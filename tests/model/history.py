@@ -1,0 +1,81 @@
+"""What happened in one episode, as its clients and its jobs saw it.
+
+A time is an offset in the file of notes, to which the driver and the jobs all append. So times order events exactly,
+and no verdict depends on a clock or on the speed of the machine.
+"""
+
+import functools
+import json
+import math
+from dataclasses import dataclass, field
+
+from plan import Settings, Step
+
+NEVER = math.inf
+
+
+@dataclass(eq=False)
+class Call:
+    """One wpctl, or one upset of the daemon. It had its effect at some time between `begin` and `end`."""
+    step: Step
+    words: list[str]
+    ids: list[int]  # what the step's picks came to
+    begin: int
+    end: float = NEVER
+    code: int | None = None  # None for an upset, and for a wpctl that did not exit
+    out: bytes = b""
+    err: bytes = b""
+    parent: int | None = None  # the job that made the call, if one did
+    abrupt: bool = False  # of a restart: running jobs may not have had time to finish
+
+    def overlaps(self, since, until):
+        return self.begin < until and self.end > since
+
+    @functools.cached_property
+    def records(self):
+        """What it printed, if that was JSON."""
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@dataclass
+class Run:
+    """One start of job.sh, by its own notes."""
+    id: int
+    attempt: int
+    token: str
+    begin: int
+    end: float = NEVER
+    inner_code: int | None = None  # of its own `wpctl run`
+
+
+@dataclass
+class History:
+    settings: Settings
+    calls: list[Call] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    last_list: Call | None = None  # made when all had ended
+    trouble: list[str] = field(default_factory=list)  # a hang, or a daemon that died
+
+    def __str__(self):
+        lines = [(run.begin, f"    job {run.id} starts attempt {run.attempt} of {run.token}") for run in self.runs]
+        lines += [(run.end, f"    job {run.id} finishes attempt {run.attempt}") for run in self.runs]
+        for number, call in enumerate(self.calls, 1):
+            who = f"job {call.parent}" if call.parent else call.step.user
+            lines.append((call.begin, f"#{number} {who}: {' '.join(call.words)}"))
+            lines.append((call.end, f"#{number} {summary(call)}"))
+        return "\n".join([str(self.settings), *(line for time, line in sorted(lines) if time < NEVER)])
+
+
+def token_of(record):
+    """Of a job that `list --json` printed."""
+    return record["payload"]["token"] if "payload" in record else record.get("item") or record["argv"][-1]
+
+
+def summary(call):
+    if call.code is None:
+        return "is over"
+    if call.step.verb == "list" and call.code == 0:
+        return "lists " + ", ".join(f"{job['id']} {job['state']}" for job in call.records)
+    streams = [f", {name} {data if len(data) < 200 else f'{len(data)} bytes, ending {data[-130:]}'}"
+               for name, data in (("stdout", call.out), ("stderr", call.err)) if data]
+    return f"exits {call.code}" + "".join(streams)

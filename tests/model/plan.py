@@ -1,0 +1,151 @@
+"""Turns a seed into a plan: the settings of a daemon, and the steps that its clients take.
+
+Each seed draws a few of the verbs and options and leaves out the rest (swarm testing). A rare meeting of three
+features comes far sooner in plans that have little else than in plans that have everything.
+"""
+
+import itertools
+import random
+from dataclasses import dataclass, replace
+
+OWNER, GUEST = "owner", "guest"  # the daemon's own user, and under root a second one
+COMMANDS, PAYLOADS = "commands", "payloads"  # the two pools
+LABELS = "red", "blue"
+VERBS = "submit", "map", "run", "wait", "log", "list", "retry", "cancel", "clean", "pause", "resume", "reload"
+UPSETS = "stop", "kill", "freeze"  # done to the daemon's process: a restart of either kind, or SIGSTOP for a while
+OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels", "bursts"
+
+
+@dataclass(frozen=True)
+class Work:
+    """What job.sh is told to do, and so what each attempt prints and how it exits."""
+    number: int
+    out: int  # lines, and one more with each attempt, so that no two attempts have one size
+    err: int
+    failures: int  # a bit for each attempt, from the lowest
+    nap: float
+    inner: "Work | None" = None  # what it passes to `wpctl run`
+
+    @property
+    def token(self):
+        return f"w{self.number}-{self.out}-{self.err}-{self.failures}-{self.nap}" + (f"-{self.inner.token}" if self.inner else "")
+
+    def code(self, attempt):
+        return 10 + attempt if self.failures >> (attempt - 1) & 1 else 0
+
+    def lines(self, stream, job, attempt):
+        count = (self.out if stream == "o" else self.err) + attempt
+        return b"".join(b"%06d %04d %s %017d\n" % (job, attempt, stream.encode(), n + 1) for n in range(count))
+
+    def result(self, job, attempt):
+        return b'"%06d %04d r %s"\n' % (job, attempt, b"0" * 32 * (self.out + attempt))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Of both pools."""
+    max_workers: int
+    queue_size: int
+    on_full: str
+
+
+@dataclass(frozen=True)
+class Step:
+    verb: str
+    user: str = OWNER
+    client: int = 0
+    think: float = 0  # seconds before it
+    linger: float = 0  # how long its client waits for it, before it goes on and leaves it running
+    copies: int = 1  # how many are started at once
+    flags: tuple[str, ...] = ()
+    picks: tuple[int, ...] = ()  # jobs to name or depend on, counted back from the user's newest, as ids are not known yet
+    pool: str | None = None
+    label: str | None = None
+    works: tuple[Work, ...] = ()
+    retries: int = 0
+    key: str | None = None
+    unique: str | None = None
+    settings: Settings | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    steps: tuple[Step, ...]
+
+
+class Planner:
+    def __init__(self, seed, with_guest):
+        self.random = random.Random(seed)
+        self.numbers = itertools.count(1)
+        self.options = self.some(OPTIONS)
+        self.pools = self.one([COMMANDS], [COMMANDS], [PAYLOADS], [COMMANDS, PAYLOADS])
+        self.users = [OWNER, GUEST] if self.chance(0.25) and with_guest else [OWNER]
+        self.sizes = self.some([0, 2, 511, 700])  # 512 lines are 16 KiB, above which output travels differently
+        self.naps = self.some([0, 0.01, 0.08, 0.25])
+        self.thinks = self.some([0, 0.005, 0.03, 0.1])
+        self.clients = self.random.randint(2, 4)
+        self.named = []
+        verbs = self.some(VERBS[:3]) + self.some(VERBS[3:]) + (self.some(UPSETS) if self.chance(0.5) else [])
+        self.weights = {verb: self.one(1, 2) if verb in UPSETS else self.one(1, 3, 8) for verb in verbs}
+
+    def one(self, *choices):
+        return self.random.choice(choices)
+
+    def some(self, choices):
+        return [choice for choice in choices if self.chance(0.5)] or [self.one(*choices)]
+
+    def chance(self, share):
+        return self.random.random() < share
+
+    def uses(self, option):
+        return option in self.options and self.chance(0.5)
+
+    def picks(self, most):
+        return tuple(int(self.random.expovariate(0.4)) for _ in range(self.random.randint(1, most)))
+
+    def settings(self):
+        return Settings(self.one(1, 2, 4), self.one(1, 2, 3, 1000, 1000), self.one("reject", "block", "drop_oldest"))
+
+    def work(self, may_nest):
+        inner = self.work(False) if may_nest and self.uses("nested") else None
+        failures = self.random.randrange(8) if self.uses("failures") else 0
+        return Work(next(self.numbers), self.one(*self.sizes), self.one(*self.sizes), failures, self.one(*self.naps), inner)
+
+    def submission(self, step):
+        pool, count = self.one(*self.pools), self.random.randint(1, 5) if step.verb == "map" else 1
+        step = replace(step, pool=pool, label=self.one(*LABELS), works=tuple(self.work(pool == COMMANDS) for _ in range(count)))
+        if step.verb != "run" and self.uses("retries"):
+            step = replace(step, retries=self.one(1, 2))
+        if step.verb == "map":
+            step = replace(step, flags=self.one((), ("-k",), ("-k",), ("-k", "--json")) + ("--halt",) * self.uses("halt"))
+        if step.verb == "submit" and (names := [name for name in ("key", "unique") if self.uses(name)]):
+            # A name is put to the test by the same work again, and by other work under it.
+            if not self.named or self.chance(0.6):
+                self.named.append(replace(step, **{names[0]: self.one("x", "y", "z")}))
+                step = self.named[-1]
+            else:
+                step = self.one(*self.named)
+            return replace(step, copies=self.one(2, 4, 6) if self.uses("bursts") else 1)
+        if self.uses("after"):
+            step = replace(step, flags=step.flags + (self.one("--after", "--after-any"),), picks=self.picks(2))
+        return step
+
+    def step(self):
+        verb, = self.random.choices(list(self.weights), list(self.weights.values()))
+        step = Step(verb, self.one(*self.users))
+        if verb in ("submit", "map", "run"):
+            step = self.submission(step)
+        elif verb in ("wait", "log"):
+            step = replace(step, picks=self.picks(self.one(1, 3)), flags=("-f",) * (verb == "log" and self.chance(0.6)))
+        elif verb == "clean" and self.chance(0.5):
+            step = replace(step, flags=("--all",))
+        elif verb in ("retry", "cancel", "clean"):
+            step = replace(step, label=self.one(*LABELS)) if self.uses("labels") else replace(step, picks=self.picks(1))
+        else:
+            step = Step(verb, pool=self.one(None, *self.pools) if verb in ("pause", "resume") else None,
+                        settings=self.settings() if verb == "reload" else None)
+        return replace(step, client=self.random.randrange(self.clients), think=self.one(*self.thinks), linger=self.one(0, 0.03, 0.15))
+
+    def plan(self):
+        return Plan(self.settings(), tuple(self.step() for _ in range(self.random.randint(8, 36))))
