@@ -1,6 +1,7 @@
 """Carries out a plan against a fresh daemon, and records the history. It judges nothing but hangs and crashes."""
 
 import concurrent.futures
+import contextlib
 import json
 import os
 import pathlib
@@ -17,6 +18,7 @@ from plan import COMMANDS, GUEST, OWNER, PAYLOADS, UPSETS, Step
 
 STOP_TIMEOUT = 1  # seconds; a job that waits for a paused pool holds up a stop for all of it
 GUEST_ACCOUNT, WPD_GROUP = "nobody", 7000
+GATHERING = 0.02  # seconds for the copies of a step to connect; a late one only makes the race milder
 MOST_CALLS = 256  # at once
 
 
@@ -79,13 +81,17 @@ class Episode(DaemonTest):
     def client(self, number):
         for step in (step for step in self.plan.steps if step.client == number):
             time.sleep(step.think)
-            if step.verb in (*UPSETS, "reload"):
+            if step.verb in UPSETS:
+                self.upset(step)
+            elif step.verb == "reload":
                 with self.daemon_lock:
-                    self.reconfigure(step) if step.verb == "reload" else self.upset(step)
+                    self.configure(step.settings)
+                    self.perform(step)
             elif step.verb == "pause":
                 self.perform(step)  # to its end, or it could come after the last resume
             elif (ids := self.pick(step)) or step.works or not step.picks:
-                calls = [self.threads.submit(self.perform, step, ids) for _ in range(step.copies)]
+                with self.frozen(GATHERING) if step.copies > 1 else contextlib.nullcontext():
+                    calls = [self.threads.submit(self.perform, step, ids) for _ in range(step.copies)]
                 self.pending += calls
                 concurrent.futures.wait(calls, step.linger)
 
@@ -112,23 +118,25 @@ class Episode(DaemonTest):
         newest_first = sorted(started | self.printed[step.user], reverse=True)
         return sorted({newest_first[back % len(newest_first)] for back in step.picks}) if newest_first else []
 
-    def reconfigure(self, step):
-        self.configure(step.settings)
-        self.perform(step)
+    @contextlib.contextmanager
+    def frozen(self, seconds):
+        """Calls pile up meanwhile, and then arrive together."""
+        with self.daemon_lock:
+            self.daemon.send_signal(signal.SIGSTOP)
+            try:
+                yield
+                time.sleep(seconds)
+            finally:
+                self.daemon.send_signal(signal.SIGCONT)
 
     def upset(self, step):
-        call = Call(step, [step.verb, "the daemon"], [], self.now())
-        self.history.calls.append(call)
-        if step.verb == "freeze":
-            # Calls pile up meanwhile, and then arrive together.
-            self.daemon.send_signal(signal.SIGSTOP)
-            time.sleep(step.linger)
-            self.daemon.send_signal(signal.SIGCONT)
-        else:
-            began = time.monotonic()
-            self.crash() if step.verb == "kill" else self.stop()
-            call.abrupt = step.verb == "kill" or time.monotonic() - began >= STOP_TIMEOUT
-            self.start(before=self.launcher)
+        with self.frozen(step.linger) if step.verb == "freeze" else self.daemon_lock:
+            call, began = Call(step, [step.verb, "the daemon"], [], self.now()), time.monotonic()
+            self.history.calls.append(call)
+            if step.verb != "freeze":
+                self.crash() if step.verb == "kill" else self.stop()
+                call.abrupt = step.verb == "kill" or time.monotonic() - began >= STOP_TIMEOUT
+                self.start(before=self.launcher)
         call.end = self.now()
 
     def perform(self, step, ids=()):

@@ -7,6 +7,7 @@ and no verdict depends on a clock or on the speed of the machine.
 import functools
 import json
 import math
+import re
 from dataclasses import dataclass, field
 
 from plan import Settings, Step
@@ -71,11 +72,18 @@ def token_of(record):
     return record["payload"]["token"] if "payload" in record else record.get("item") or record["argv"][-1]
 
 
+def abridged(data):
+    """With each row of a job's lines, or its result, in a few words."""
+    data = re.sub(rb'(\d{6}) (\d{4}) (?:r 0+|[oe] \d+(?:\\n|\n)(?:\1 \2 [oe] \d+(?:\\n|\n))*)',
+                  lambda match: b"[%d bytes of job %d, attempt %d]" % (len(match[0]), int(match[1]), int(match[2])), data)
+    return repr(data[:600])[1:]
+
+
 def summary(call):
     if call.code is None:
         return "is over"
     if call.step.verb == "list" and call.code == 0:
         return "lists " + ", ".join(f"{job['id']} {job['state']}" for job in call.records)
-    streams = [f", {name} {data if len(data) < 200 else f'{len(data)} bytes, ending {data[-130:]}'}"
+    streams = [f", {name} {abridged(data)}"
                for name, data in (("stdout", call.out), ("stderr", call.err)) if data]
     return f"exits {call.code}" + "".join(streams)

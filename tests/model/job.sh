@@ -6,9 +6,10 @@ here=${0%/*}
 
 begin() {
 	echo "start $id $attempt $1" >>"$here/notes"
-	IFS=- read -r _ out err failures nap inner <<-EOF
+	IFS=- read -r _ out err failures nap later_nap inner <<-EOF
 		$1
 	EOF
+	[ "$attempt" = 1 ] || nap=$later_nap
 	code=$((failures >> (attempt - 1) & 1 ? 10 + attempt : 0))
 }
 

@@ -54,6 +54,11 @@ class Job:
     def born(self):
         return self.call.begin
 
+    @property
+    def arrived(self):
+        """By when it was stored, if it ever was. A call that may have stored nothing may be the wrong one."""
+        return self.stored if self.call.parent or self.call.code == UNKNOWN else min(self.stored, self.call.end)
+
     def ending(self, attempt):
         return Outcome("failed" if self.work.code(attempt) else "succeeded", attempt)
 
@@ -83,8 +88,8 @@ class Model:
         self.by_id, self.jobs = {}, []
         self.find_jobs()
         # The answers lean on one another, and are asked for many times over.
-        self.calls, self.acts, self.outcomes, self.surely_ended = map(
-            functools.cache, (self.calls, self.acts, self.outcomes, self.surely_ended))
+        for name in "calls", "acts", "outcomes", "surely_ended", "queue_of", "displacers":
+            setattr(self, name, functools.cache(getattr(self, name)))
 
     def calls(self, *verbs, since=-1, until=NEVER):
         return [call for call in self.history.calls if call.step.verb in verbs and call.overlaps(since, until)]
@@ -175,18 +180,28 @@ class Model:
     def may_be_gone(self, job, until):
         return any(self.outcomes(job, call.begin, call.end) for call in self.acts("clean", job, until=until))
 
-    def may_be_dropped(self, job, until):
-        """It was the oldest of a full queue. So as many jobs as the queue holds were left, the newcomer among them."""
-        def passes(other):
-            queued_out_of_turn = other.call.ids or other.step.retries or self.acts("retry", other, until=until)
-            return not other.id or other.id > (job.id or 0) or queued_out_of_turn
+    def keeps_turn(self, job, until):
+        """Whether it was queued once, on arrival, so that its id is its place in the queue."""
+        return job.id and not (job.call.ids or job.call.parent or job.step.retries or self.acts("retry", job, until=until)
+                               or self.restarts(job.born, until))
+
+    def displacers(self, job, until):
+        """The jobs whose arrival may have dropped it: it was then the oldest of a full queue, which stayed full."""
+        def is_behind(other):
+            return self.keeps_turn(job, until) and self.keeps_turn(other, until) and other.id > job.id
+
+        def is_ahead(other):
+            return self.keeps_turn(job, until) and self.keeps_turn(other, until) and other.id < job.id
+
+        def may_drop(newcomer):
+            since, end = max(job.born, newcomer.born), min(newcomer.arrived, until)
+            left = [other for other in self.queue_of(job.step, since, end) if other is not job and not is_ahead(other)]
+            passed = any(is_behind(other) and other.runs and other.runs[0].begin < since for other in others)
+            return since < end and not passed and any(
+                settings.on_full == "drop_oldest" and len(left) >= settings.queue_size for settings in self.settings(since, end))
 
         others = [other for other in self.queue_of(job.step, job.born, until) if other is not job]
-        keeps_turn = not (job.step.retries or job.call.ids or self.acts("retry", job, until=until))
-        left = [other for other in others if passes(other) or not keeps_turn]
-        return (any(other.step.verb != "map" and other.call.end > job.born for other in others)
-                and any(settings.on_full == "drop_oldest" and len(left) >= settings.queue_size
-                        for settings in self.settings(job.born, until)))
+        return [other for other in others if other.step.verb != "map" and not is_ahead(other) and may_drop(other)]
 
     def may_halt(self, job, until):
         return "--halt" in job.step.flags and any(
@@ -219,7 +234,7 @@ class Model:
         if "--after" in job.step.flags and any(outcome.state != "succeeded" for other in self.dependencies(job)
                                                for outcome in self.outcomes(other, job.born, until)):
             yield Outcome("skipped")
-        if self.may_be_dropped(job, until):
+        if any(settings.on_full == "drop_oldest" for settings in self.settings(job.born, until)) and self.displacers(job, until):
             yield Outcome("dropped")
 
     def outcomes(self, job, since, until):

@@ -13,7 +13,8 @@ COMMANDS, PAYLOADS = "commands", "payloads"  # the two pools
 LABELS = "red", "blue"
 VERBS = "submit", "map", "run", "wait", "log", "list", "retry", "cancel", "clean", "pause", "resume", "reload"
 UPSETS = "stop", "kill", "freeze"  # done to the daemon's process: a restart of either kind, or SIGSTOP for a while
-OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels", "bursts"
+OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels"
+MOST_NAPS = 2  # seconds in a plan: many short episodes find more than a few long ones
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,14 @@ class Work:
     out: int  # lines, and one more with each attempt, so that no two attempts have one size
     err: int
     failures: int  # a bit for each attempt, from the lowest
-    nap: float
+    nap: float  # seconds that its first attempt takes
+    later_nap: float
     inner: "Work | None" = None  # what it passes to `wpctl run`
 
     @property
     def token(self):
-        return f"w{self.number}-{self.out}-{self.err}-{self.failures}-{self.nap}" + (f"-{self.inner.token}" if self.inner else "")
+        own = f"w{self.number}-{self.out}-{self.err}-{self.failures}-{self.nap}-{self.later_nap}"
+        return f"{own}-{self.inner.token}" if self.inner else own
 
     def code(self, attempt):
         return 10 + attempt if self.failures >> (attempt - 1) & 1 else 0
@@ -56,7 +59,7 @@ class Step:
     client: int = 0
     think: float = 0  # seconds before it
     linger: float = 0  # how long its client waits for it, before it goes on and leaves it running
-    copies: int = 1  # how many are started at once
+    copies: int = 1  # how many reach the daemon at once
     flags: tuple[str, ...] = ()
     picks: tuple[int, ...] = ()  # jobs to name or depend on, counted back from the user's newest, as ids are not known yet
     pool: str | None = None
@@ -81,8 +84,8 @@ class Planner:
         self.options = self.some(OPTIONS)
         self.pools = self.one([COMMANDS], [COMMANDS], [PAYLOADS], [COMMANDS, PAYLOADS])
         self.users = [OWNER, GUEST] if self.chance(0.25) and with_guest else [OWNER]
-        self.sizes = self.some([0, 2, 511, 700])  # 512 lines are 16 KiB, above which output travels differently
-        self.naps = self.some([0, 0.01, 0.08, 0.25])
+        self.sizes = self.some([0, 2, 511, 512, 700])  # 512 lines are 16 KiB, above which output travels differently
+        self.naps = self.some([0.01, 0.08, 0.2, 0.3])
         self.thinks = self.some([0, 0.005, 0.03, 0.1])
         self.clients = self.random.randint(2, 4)
         self.named = []
@@ -110,7 +113,8 @@ class Planner:
     def work(self, may_nest):
         inner = self.work(False) if may_nest and self.uses("nested") else None
         failures = self.random.randrange(8) if self.uses("failures") else 0
-        return Work(next(self.numbers), self.one(*self.sizes), self.one(*self.sizes), failures, self.one(*self.naps), inner)
+        out, err = self.random.choices(self.sizes, k=2)
+        return Work(next(self.numbers), out, err, failures, self.one(0, *self.naps), self.one(*self.naps), inner)
 
     def submission(self, step):
         pool, count = self.one(*self.pools), self.random.randint(1, 5) if step.verb == "map" else 1
@@ -122,11 +126,11 @@ class Planner:
         if step.verb == "submit" and (names := [name for name in ("key", "unique") if self.uses(name)]):
             # A name is put to the test by the same work again, and by other work under it.
             if not self.named or self.chance(0.6):
-                self.named.append(replace(step, **{names[0]: self.one("x", "y", "z")}))
+                self.named.append(replace(step, **{names[0]: self.one("x", "y", f"n{len(self.named)}", f"n{len(self.named)}")}))
                 step = self.named[-1]
             else:
                 step = self.one(*self.named)
-            return replace(step, copies=self.one(2, 4, 6) if self.uses("bursts") else 1)
+            return replace(step, copies=self.one(1, 1, 3, 5))
         if self.uses("after"):
             step = replace(step, flags=step.flags + (self.one("--after", "--after-any"),), picks=self.picks(2))
         return step
@@ -148,4 +152,8 @@ class Planner:
         return replace(step, client=self.random.randrange(self.clients), think=self.one(*self.thinks), linger=self.one(0, 0.03, 0.15))
 
     def plan(self):
-        return Plan(self.settings(), tuple(self.step() for _ in range(self.random.randint(8, 36))))
+        steps, naps, length = [], 0, self.random.randint(8, 36)
+        while len(steps) < length and naps < MOST_NAPS:
+            steps.append(self.step())
+            naps += sum(work.nap + (work.inner.nap if work.inner else 0) for work in steps[-1].works)
+        return Plan(self.settings(), tuple(steps))

@@ -118,11 +118,13 @@ class Rules(Model):
                      or step.unique and (job.step.unique, job.step.pool) == (step.unique, step.pool))]
 
     def check_refusal(self, call):
+        if call.code == NO_ROOM and self.calls("stop", since=call.begin, until=call.end):
+            return  # a daemon that is about to exit has room for no one
         queue = [job for job in self.queue_of(call.step, call.begin, call.end)
                  if job.call is not call and job not in self.namesakes(call)]
         # Jobs that wait for a time or for others fill a queue, but cannot be dropped from it.
         undroppable = any(job.call.ids or job.step.retries for job in queue)
-        refuses = {"reject": True, "drop_oldest": undroppable, "block": self.restarts(call.begin, call.end)}
+        refuses = {"reject": True, "drop_oldest": undroppable, "block": False}
         full = [settings for settings in self.settings(call.begin, call.end) if len(queue) >= settings.queue_size]
         if call.code == DEADLOCK:
             require(call.parent and full and any(job.call.ids for job in queue), "76 is for a wait that can never end")
@@ -259,6 +261,7 @@ class Rules(Model):
             else:
                 require(any(agrees(outcome, record) for outcome in self.outcomes(job, call.begin, call.end)),
                         f"a job is {record['state']} only with cause", job)
+        self.check_drops(call, [self.by_id[id] for id, record in records.items() if record["state"] == "dropped"])
         # Only in a paused pool is it certain that a job that is listed as queued has not just been taken.
         held = [job for job in self.by_id.values() if job.id in records and records[job.id]["state"] in UNFINISHED
                 and not job.call.parent and self.surely_paused(job.step.pool, job.born, call.end)]
@@ -266,14 +269,32 @@ class Rules(Model):
             queue = [other for other in held if (other.step.user, other.step.pool) == (job.step.user, job.step.pool)]
             require(len(queue) <= max(settings.queue_size for settings in self.settings(0, call.end)), "queue_size holds", job)
 
+    def check_drops(self, call, dropped):
+        """Pairs each dropped job with a newcomer of its own, and pairs others anew where that frees one."""
+        victims = {}
+
+        def pair(job, tried):
+            for newcomer in self.displacers(job, call.end):
+                if newcomer not in tried:
+                    tried.add(newcomer)
+                    if newcomer not in victims or pair(victims[newcomer], tried):
+                        victims[newcomer] = job
+                        return True
+            return False
+
+        for job in dropped:
+            require(pair(job, set()), "one job is dropped for each that is stored", job)
+
     def check_count(self, call, ended, unfinished):
-        """Of a call that names one job: it is in one of these counters, and in one of the right kind."""
+        """Of a call that names one job: the counter that it is in is of the right kind."""
         job, counts = self.by_id[call.ids[0]], call.records[0]
         if any(counts[name] for name in unfinished):
             require(not self.surely_ended(job, call.begin, call.end), "a job that has ended is not counted as unfinished", job)
+        elif any(counts[name] for name in ended):
+            require(self.outcomes(job, call.begin, call.end), "a job is counted as ended only if it has", job)
         else:
-            require(any(counts[name] for name in ended) and self.outcomes(job, call.begin, call.end),
-                    "a job is counted as ended only if it has", job)
+            rivals = [other for verb in ("retry", "clean") for other in self.acts(verb, job, call.begin, call.end)]
+            require(rivals, "a job is passed over only while another call retries or deletes it", job)
         return job, counts
 
     def check_cancel(self, call):
@@ -293,7 +314,10 @@ class Rules(Model):
         if call.code == BAD_INPUT:
             return require(any(job.step.verb == "run" and self.selects(call, job) for job in self.jobs), "65 is for a job of run")
         self.check_success(call)
-        return call.ids and self.check_count(call, ended=["retried", "blocked"], unfinished=["unfinished"])
+        if call.ids:
+            job, counts = self.check_count(call, ended=["retried", "blocked"], unfinished=["unfinished"])
+            require(counts["retried"] - counts["dependents"] + counts["unfinished"] <= 1, "a job is counted once", job)
+        return None
 
     def check_clean(self, call):
         self.check_success(call)
