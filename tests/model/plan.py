@@ -85,8 +85,8 @@ class Planner:
         self.pools = self.one([COMMANDS], [COMMANDS], [PAYLOADS], [COMMANDS, PAYLOADS])
         self.users = [OWNER, GUEST] if self.chance(0.25) and with_guest else [OWNER]
         self.sizes = self.some([0, 2, 511, 512, 700])  # 512 lines are 16 KiB, above which output travels differently
-        self.naps = self.some([0.01, 0.08, 0.2, 0.3])
-        self.thinks = self.some([0, 0.005, 0.03, 0.1])
+        self.naps = self.some([0.01, 0.08]) + [0.3]
+        self.thinks = self.some([0, 0.005, 0.03, 0.06])
         self.clients = self.random.randint(2, 4)
         self.named = []
         verbs = self.some(VERBS[:3]) + self.some(VERBS[3:]) + (self.some(UPSETS) if self.chance(0.5) else [])
@@ -108,13 +108,14 @@ class Planner:
         return tuple(int(self.random.expovariate(0.4)) for _ in range(self.random.randint(1, most)))
 
     def settings(self):
-        return Settings(self.one(1, 2, 4), self.one(1, 2, 3, 1000, 1000), self.one("reject", "block", "drop_oldest"))
+        return Settings(self.one(1, 2, 4, 8), self.one(1, 2, 3, 1000, 1000, 1000), self.one("reject", "block", "drop_oldest"))
 
     def work(self, may_nest):
         inner = self.work(False) if may_nest and self.uses("nested") else None
         failures = self.random.randrange(8) if self.uses("failures") else 0
+        nap = self.one(*self.naps) if self.chance(0.35) else 0  # quick jobs then end while slow ones hold things up
         out, err = self.random.choices(self.sizes, k=2)
-        return Work(next(self.numbers), out, err, failures, self.one(0, *self.naps), self.one(*self.naps), inner)
+        return Work(next(self.numbers), out, err, failures, nap, self.one(*self.naps), inner)
 
     def submission(self, step):
         pool, count = self.one(*self.pools), self.random.randint(1, 5) if step.verb == "map" else 1
