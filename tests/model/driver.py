@@ -13,7 +13,7 @@ import threading
 import time
 
 from harness import PATIENCE, DaemonTest, pools
-from history import Call, History, Run, token_of
+from history import NEVER, Call, History, Run, token_of
 from plan import COMMANDS, GUEST, OWNER, PAYLOADS, UPSETS, Step
 
 STOP_TIMEOUT = 1  # seconds; a job that waits for a paused pool holds up a stop for all of it
@@ -113,9 +113,12 @@ class Episode(DaemonTest):
         return maker and maker.verb != "run"
 
     def pick(self, step):
-        started = {run.id for run in self.read_notes() if (maker := self.makers.get(run.token))
-                   and maker.user == step.user and maker.verb != "run"}
-        newest_first = sorted(started | self.printed[step.user], reverse=True)
+        runs = [run for run in self.read_notes() if (maker := self.makers.get(run.token))
+                and maker.user == step.user and maker.verb != "run"]
+        ids = {run.id for run in runs} | self.printed[step.user]
+        if step.picks_finished:
+            ids = {run.id for run in runs if run.end < NEVER} or ids
+        newest_first = sorted(ids, reverse=True)
         return sorted({newest_first[back % len(newest_first)] for back in step.picks}) if newest_first else []
 
     @contextlib.contextmanager

@@ -21,15 +21,21 @@ lines() {
 	done
 }
 
-finish() {
+rest() {
 	[ "$nap" = 0 ] || sleep "$nap"
+}
+
+finish() {
 	echo "finish $id $attempt $1" >>"$here/notes"
 }
 
 if [ $# = 1 ]; then
 	id=$WPD_JOB_ID attempt=$WPD_ATTEMPT
 	begin "$1"
+	# So that a running job is sometimes found with none of its output, and sometimes with a part.
+	[ $((attempt % 2)) = 1 ] || rest
 	lines o "$out"
+	[ $((attempt % 2)) = 0 ] || rest
 	[ -z "$inner" ] || wpctl run -p commands "$0" "$inner" >"$here/$id.$attempt.out" 2>"$here/$id.$attempt.err"
 	inner_code=$?
 	lines e "$err" >&2
@@ -41,6 +47,7 @@ echo '{"ready": true}' >&4
 while IFS=:, read -r _ id _ attempt payload <&3; do
 	token=w${payload#*\"w}
 	begin "${token%%\"*}"
+	rest
 	finish 0
 	if [ "$code" = 0 ]; then
 		printf '{"id": %d, "result": "%06d %04d r %0*d"}\n' "$id" "$id" "$attempt" $((32 * (out + attempt))) 0

@@ -62,6 +62,7 @@ class Step:
     copies: int = 1  # how many reach the daemon at once
     flags: tuple[str, ...] = ()
     picks: tuple[int, ...] = ()  # jobs to name or depend on, counted back from the user's newest, as ids are not known yet
+    picks_finished: bool = False  # counting only those that have run to an end, if any has
     pool: str | None = None
     label: str | None = None
     works: tuple[Work, ...] = ()
@@ -84,13 +85,13 @@ class Planner:
         self.options = self.some(OPTIONS)
         self.pools = self.one([COMMANDS], [COMMANDS], [PAYLOADS], [COMMANDS, PAYLOADS])
         self.users = [OWNER, GUEST] if self.chance(0.25) and with_guest else [OWNER]
-        self.sizes = self.some([0, 2, 511, 512, 700])  # 512 lines are 16 KiB, above which output travels differently
+        self.sizes = self.some([0, 2, 511, 512]) + [700]  # 512 lines are 16 KiB, above which output travels differently
         self.naps = self.some([0.01, 0.08]) + [0.3]
         self.thinks = self.some([0, 0.005, 0.03, 0.06])
         self.clients = self.random.randint(2, 4)
         self.named = []
         verbs = self.some(VERBS[:3]) + self.some(VERBS[3:]) + (self.some(UPSETS) if self.chance(0.5) else [])
-        self.weights = {verb: self.one(1, 2) if verb in UPSETS else self.one(1, 3, 8) for verb in verbs}
+        self.weights = {verb: self.one(1, 2) if verb in UPSETS else self.one(2, 4, 8) for verb in verbs}
 
     def one(self, *choices):
         return self.random.choice(choices)
@@ -118,12 +119,12 @@ class Planner:
         return Work(next(self.numbers), out, err, failures, nap, self.one(*self.naps), inner)
 
     def submission(self, step):
-        pool, count = self.one(*self.pools), self.random.randint(1, 5) if step.verb == "map" else 1
+        pool, count = self.one(*self.pools), self.random.randint(1, 7) if step.verb == "map" else 1
         step = replace(step, pool=pool, label=self.one(*LABELS), works=tuple(self.work(pool == COMMANDS) for _ in range(count)))
         if step.verb != "run" and self.uses("retries"):
             step = replace(step, retries=self.one(1, 2))
         if step.verb == "map":
-            step = replace(step, flags=self.one((), ("-k",), ("-k",), ("-k", "--json")) + ("--halt",) * self.uses("halt"))
+            step = replace(step, flags=self.one((), ("-k",), ("-k",), ("-k",), ("-k", "--json")) + ("--halt",) * self.uses("halt"))
         if step.verb == "submit" and (names := [name for name in ("key", "unique") if self.uses(name)]):
             # A name is put to the test by the same work again, and by other work under it.
             if not self.named or self.chance(0.6):
@@ -147,6 +148,7 @@ class Planner:
             step = replace(step, flags=("--all",))
         elif verb in ("retry", "cancel", "clean"):
             step = replace(step, label=self.one(*LABELS)) if self.uses("labels") else replace(step, picks=self.picks(1))
+            step = replace(step, picks_finished=verb != "cancel" and self.chance(0.7))
         else:
             step = Step(verb, pool=self.one(None, *self.pools) if verb in ("pause", "resume") else None,
                         settings=self.settings() if verb == "reload" else None)
