@@ -248,7 +248,7 @@ class Model:
         """Whether someone had been told of its end before, and nothing can have queued it again."""
         told = [call for call in self.lists if any(
             record["id"] == job.id and record["state"] not in UNFINISHED for record in call.records)]
-        told += [call for call in self.calls("wait") if job.id in call.ids and call.code not in (NO_SUCH_JOB, NO_DAEMON)]
+        told += [call for call in self.calls("wait") if job.id in call.ids and call.code not in (NO_SUCH_JOB, NO_DAEMON, UNKNOWN)]
         told += [job.call] if job.step.verb != "submit" and job.call.code == 0 and not job.call.parent else []
         return any(call.end < since and not self.acts("retry", job, call.begin, until) for call in told)
 

@@ -241,7 +241,7 @@ class Rules(Model):
         for attempt in range(min(attempts), max(attempts)):
             require(fits(job, attempt, of(attempt)), "log -f loses and repeats nothing", job)
         last = max(attempts)
-        outcomes = [outcome for outcome in self.explanations(job, call, of(last))]
+        outcomes = self.explanations(job, call, of(last))
         if last and fits(job, last, of(last)):
             # What came after may have printed nothing.
             outcomes += [outcome for outcome in self.explanations(job, call, []) if (outcome.attempt or last + 1) > last]
