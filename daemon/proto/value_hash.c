@@ -9,6 +9,11 @@ static uint64_t mix(uint64_t hash, uint64_t more) {
     return hash ^ hash >> 29;
 }
 
+/* A small seed could be cancelled out by the first character that is mixed in. */
+static uint64_t seed(char type) {
+    return mix(UINT64_C(0xcbf29ce484222325), (uint64_t)type);
+}
+
 /* The text has been checked, so its commas and colons say nothing. */
 static char next_token(const char **at) {
     *at += strspn(*at, " \t\r\n,:");
@@ -30,7 +35,7 @@ static uint32_t read_escape(const char **at) {
 
 /* By its UTF-16 units, since that is how escapes write it. */
 static uint64_t hash_string(const char **at) {
-    uint64_t hash = '"';
+    uint64_t hash = seed('"');
 
     for (++*at; **at != '"';) {
         uint32_t code_point = 0;
@@ -48,7 +53,7 @@ static uint64_t hash_string(const char **at) {
 
 /* By its sign, its digits without leading and trailing zeros, and the power of ten that they are to take. */
 static uint64_t hash_number(const char **at) {
-    uint64_t hash = **at == '-' ? '-' : '+', exponent = 0, zeros = 0;
+    uint64_t hash = seed(**at == '-' ? '-' : '+'), exponent = 0, zeros = 0;
     bool in_fraction = false, is_zero = true;
 
     for (*at += **at == '-'; isdigit((unsigned char)**at) || **at == '.'; ++*at) {
@@ -62,12 +67,12 @@ static uint64_t hash_number(const char **at) {
     }
     if (tolower((unsigned char)**at) == 'e')
         exponent += (uint64_t)strtoll(*at + 1, (char **)at, 10);
-    return is_zero ? '0' : mix(hash, exponent + zeros);
+    return is_zero ? seed('0') : mix(hash, exponent + zeros);
 }
 
 static uint64_t hash_value(const char **at) {
     char first = next_token(at);
-    uint64_t hash = (uint64_t)first;
+    uint64_t hash = seed(first);
 
     if (first == '"')
         return hash_string(at);
@@ -78,7 +83,7 @@ static uint64_t hash_value(const char **at) {
         return hash;
     }
     for (++*at; !strchr("]}", next_token(at));) {
-        uint64_t element = mix(',', hash_value(at));
+        uint64_t element = mix(seed(','), hash_value(at));
         hash = first == '[' ? mix(hash, element) : hash + mix(mix(element, hash_value(at)), ':');
     }
     ++*at;
