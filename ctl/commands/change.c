@@ -42,8 +42,7 @@ static int retry(const Options *options) {
     printf("retried %" PRId64 " job%s", count, plural(count));
     print_count("of them had been skipped for the others", reply, "dependents");
     print_count("left out", reply, "blocked");
-    print_count("had not ended, and a job that waits for its next try gets that by itself", reply,
-                "unfinished");
+    print_count("had not ended", reply, "unfinished");
     putchar('\n');
     print_left_out(json_object_get(reply, "left_out"));
     return EXIT_SUCCESS;

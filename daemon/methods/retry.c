@@ -16,7 +16,8 @@ typedef struct Retry {
     Search search;
     Requeue requeue;
     int64_t retried, dependents, blocked;
-    json_t *left_out; /* the first few of those that are blocked */
+    IdSet handled;    /* the jobs that are counted in `retried` or `blocked` */
+    json_t *left_out; /* the first few jobs that were not retried, and why */
     Error error;
     char *refusal; /* that ends the call after this step */
 } Retry;
@@ -24,6 +25,7 @@ typedef struct Retry {
 static void retry_free(Retry *self) {
     ended_spans_free(&self->requeue.spans);
     idset_free(&self->requeue.wanted);
+    idset_free(&self->handled);
     search_free(&self->search);
     json_decref(self->left_out);
     free(self->refusal);
@@ -62,8 +64,23 @@ static int64_t admitted_before(const Retry *self, const EndedSpan *span) {
     return count;
 }
 
-/* Returns whether it stays among those to be queued. A job that was only swept along is left without a word.
- */
+/* Takes `reason`. */
+static void name_left_out(Retry *self, IdRange jobs, json_t *reason) {
+    if (json_array_size(self->left_out) < LEFT_OUT_NAMED_MAX)
+        json_array_append_new(self->left_out, json_pack("{sI sI so}", "id", (json_int_t)jobs.first, "count",
+                                                        (json_int_t)idrange_size(jobs), "reason", reason));
+    else
+        json_decref(reason);
+}
+
+static void leave_out(Retry *self, IdRange jobs, json_t *reason) {
+    idset_add_range(&self->handled, jobs);
+    self->blocked += idrange_size(jobs);
+    name_left_out(self, jobs, reason);
+}
+
+/* Returns whether the span stays among those to be queued. A problem with a job that the caller meant ends
+ * the call. A selection is not taken to mean the jobs of `run`, which can never be retried. */
 static bool admit_span(Retry *self, EndedSpan *span) {
     const Call *call = self->search.call;
     CLEANUP(subqueue_unref) Subqueue *subqueue = batch_subqueue(&call->manager->scheduler, span->batch);
@@ -76,6 +93,8 @@ static bool admit_span(Retry *self, EndedSpan *span) {
 
     if (problem && idset_overlaps(meant, span->ids))
         self->refusal = xasprintf("job %" PRId64 " cannot be retried: %s", span->ids.first, problem);
+    else if (problem && idset_overlaps(&self->search.select.matches.ids, span->ids))
+        leave_out(self, span->ids, json_string(problem));
     if (problem)
         return false;
     if (room < idrange_size(span->ids)) {
@@ -96,23 +115,57 @@ static void queue_again(Retry *self, const EndedSpan *span, Admission *admission
         idset_remove(&manager->interrupted, id);
         self->dependents += !idset_contains(&self->search.select.matches.ids, id);
     }
+    idset_add_range(&self->handled, span->ids);
     self->retried += idrange_size(span->ids);
     pool->counters.retried += idrange_size(span->ids);
     events_tell_jobs(manager, "retried", pool, span->ids);
 }
 
-static void leave_out(Retry *self, const EndedSpan *span) {
-    self->blocked += idrange_size(span->ids);
-    if (json_array_size(self->left_out) >= LEFT_OUT_NAMED_MAX)
-        return;
+static json_t *why_not_requeued(const EndedSpan *span) {
+    if (span->failed_dependency)
+        return json_sprintf("it needs job %" PRId64 ", which has still not succeeded",
+                            span->failed_dependency);
+    return json_string(span->has_namesake ? "another job with its unique name is unfinished"
+                                          : "it has just been retried or deleted by another command");
+}
 
-    json_t *reason =
-        span->failed_dependency
-            ? json_sprintf("it needs job %" PRId64 ", which has still not succeeded", span->failed_dependency)
-        : span->has_namesake ? json_string("another job with its unique name is unfinished")
-                             : json_string("it has just been retried or deleted by another command");
-    json_array_append_new(self->left_out, json_pack("{sI sI so}", "id", (json_int_t)span->ids.first, "count",
-                                                    (json_int_t)idrange_size(span->ids), "reason", reason));
+/* A job that was unfinished when it was selected may have ended, and been retried, since. */
+static int64_t count_unfinished(const Retry *self) {
+    const Matches *matches = &self->search.select.matches;
+    int64_t left = matches->ids.size;
+
+    FOR_EACH_ID(id, &self->handled)
+        left -= idset_contains(&matches->ids, id);
+    return MIN(matches_count(matches, STATES_UNFINISHED), left);
+}
+
+static void name_unfinished(Retry *self) {
+    const Scheduler *scheduler = &self->search.call->manager->scheduler;
+    const IdSet *ids = &self->search.select.matches.ids;
+
+    for (const Job *job = scheduler_job_among(scheduler, ids, 1);
+         job && json_array_size(self->left_out) < LEFT_OUT_NAMED_MAX;
+         job = scheduler_job_among(scheduler, ids, job->id + 1))
+        if (!idset_contains(&self->handled, job->id))
+            name_left_out(self, (IdRange){job->id, job->id},
+                          json_sprintf("it is %s, and only a job that has ended can be retried",
+                                       job_state_name(job_shown_state(job))));
+}
+
+static void reply(Retry *self) {
+    Call *call = self->search.call;
+    int64_t unfinished = count_unfinished(self);
+
+    if (self->refusal) {
+        call_fail(call, self->error, "%s; %" PRId64 " earlier job%s retried, and no later one", self->refusal,
+                  self->retried, self->retried == 1 ? " was" : "s were");
+        return;
+    }
+    if (unfinished > 0)
+        name_unfinished(self);
+    call_reply(call, json_pack("{sI sI sI sO sI}", "retried", (json_int_t)self->retried, "dependents",
+                               (json_int_t)self->dependents, "blocked", (json_int_t)self->blocked, "left_out",
+                               self->left_out, "unfinished", (json_int_t)unfinished));
 }
 
 static void queue_all_again(Retry *self) {
@@ -123,7 +176,7 @@ static void queue_all_again(Retry *self) {
 
     for (EndedSpan *span; (span = LIST_POP(&self->requeue.spans, EndedSpan, node)); ended_span_free(span)) {
         if (!span->requeued) {
-            leave_out(self, span);
+            leave_out(self, span->ids, why_not_requeued(span));
             continue;
         }
         if (!admission.subqueue || batch != span->batch->id || due != span->due) {
@@ -153,15 +206,7 @@ static void on_requeued(StoreRequest *request) {
         store_find_ended(call->manager->store, &self->requeue, on_found_ended);
         return;
     }
-    if (self->refusal)
-        call_fail(call, self->error, "%s; %" PRId64 " before it %s retried", self->refusal, self->retried,
-                  self->retried == 1 ? "was" : "were");
-    else
-        call_reply(call,
-                   json_pack("{sI sI sI sO sI}", "retried", (json_int_t)self->retried, "dependents",
-                             (json_int_t)self->dependents, "blocked", (json_int_t)self->blocked, "left_out",
-                             self->left_out, "unfinished",
-                             (json_int_t)matches_count(&self->search.select.matches, STATES_UNFINISHED)));
+    reply(self);
     retry_free(self);
 }
 

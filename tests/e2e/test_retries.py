@@ -265,7 +265,8 @@ class Changes(Handling):
         self.start()
         self.wpctl("map", "--label", "l", "--shell", "echo {} >>ran; [ {} = a ] || [ $WPD_ATTEMPT = 2 ]", input=b"a\nb\n", code=1)
         self.wpctl("run", "--label", "l", "false", code=1)
-        self.assertEqual(self.wpctl("retry", "--label", "l").stdout, b"retried 1 job\n")
+        self.assertEqual(self.wpctl("retry", "--label", "l").stdout,
+                         b"retried 1 job; 1 left out\njob 3: it was started with `run`, and its caller has gone\n")
         self.wpctl("wait", 1, 2)
         self.assertEqual(json.loads(self.wpctl("retry", "--json", "--state", "succeeded").stdout)["retried"], 2)
         self.wpctl("wait", "--idle")
@@ -278,7 +279,7 @@ class Changes(Handling):
         self.wpctl("map", "--detach", "true", input=lines(range(1000)))
         self.wpctl("cancel", "--state", "queued")
         self.reload(pools(default="max_workers = 0; queue_size = 300;"))
-        self.assertIn("300 before it were retried", self.wpctl("retry", "-p", "default", code=75).stderr)
+        self.assertIn("300 earlier jobs were retried", self.wpctl("retry", "-p", "default", code=75).stderr)
         self.crash()
         self.start()
         self.assertEqual([job["item"] for job in self.jobs("--state", "queued")], [str(n) for n in range(300)])
