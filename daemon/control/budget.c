@@ -5,8 +5,7 @@
 /* A turn is given only below the limit, so one call or reply more than this is the most that is held. */
 static const size_t USER_LIMIT = 3 * CALL_SIZE_MAX, JOB_LIMIT = CALL_SIZE_MAX;
 
-/* Thousands of ordinary calls may be waiting, and the limit on connections is enough for those. */
-static const size_t USUAL_SIZE = 64 * KIB;
+static const size_t MODEST_SIZE = MIB;
 
 /* Ten times what the largest call needs. */
 static const Usec TIME_TO_SEND = 250 * MSEC;
@@ -16,7 +15,7 @@ static size_t limit_of(const Budget *budget) {
 }
 
 static size_t beyond_the_usual(size_t size) {
-    return size - MIN(size, USUAL_SIZE);
+    return size - MIN(size, USUAL_MESSAGE_SIZE);
 }
 
 static ReplyKind reply_kind(const Connection *connection) {
@@ -28,6 +27,7 @@ static void set_held(Connection *connection, Holdings held) {
 
     budget->changed |= memcmp(&held, &connection->held, sizeof held) != 0;
     budget->held.calls += held.calls - connection->held.calls;
+    budget->held.beginnings += held.beginnings - connection->held.beginnings;
     budget->held.sessions += held.sessions - connection->held.sessions;
     for (ReplyKind kind = 0; kind < REPLY_KIND_COUNT; kind++)
         budget->held.replies[kind] += held.replies[kind] - connection->held.replies[kind];
@@ -38,6 +38,7 @@ void budget_account(Connection *connection) {
     Holdings held = {beyond_the_usual(connection->in.bytes.size) + beyond_the_usual(connection->message_size),
                      beyond_the_usual(connection->call.session_size)};
 
+    held.beginnings = beyond_the_usual(MIN(connection->in.bytes.size, MODEST_SIZE));
     held.replies[reply_kind(connection)] = beyond_the_usual(connection->out.size);
     set_held(connection, held);
 }
@@ -126,7 +127,11 @@ size_t budget_read_size(const Connection *connection, size_t wanted) {
 
     if (!take_turns || budget->to_send.turn == connection || !connection->source)
         return wanted;
-    return MIN(USUAL_SIZE - MIN(inbox_unread(&connection->in), USUAL_SIZE), wanted);
+
+    bool has_reserve =
+        held_against(connection) < 2 * limit_of(budget) && budget->held.beginnings < limit_of(budget) / 3;
+    size_t allowed = has_reserve ? MODEST_SIZE : USUAL_MESSAGE_SIZE;
+    return MIN(allowed - MIN(inbox_unread(&connection->in), allowed), wanted);
 }
 
 void budget_ask_to_read(Connection *connection) {
@@ -143,7 +148,8 @@ bool budget_ask_to_reply(Connection *connection, size_t size) {
     ReplyKind kind = reply_kind(connection);
     Line *line = &budget->to_receive[kind];
 
-    if (size <= USUAL_SIZE || line->turn == connection || !connection->source ||
+    if (size <= USUAL_MESSAGE_SIZE || line->turn == connection || !connection->source ||
+        (size <= MODEST_SIZE && budget->held.replies[kind] < 2 * limit_of(budget)) ||
         (budget->held.replies[kind] < limit_of(budget) && line->waiting.size == 0))
         return true;
     if (move_to_jobs_budget(connection))
@@ -161,7 +167,8 @@ static void give_turn(Line *line, Connection *connection) {
 /* A slow sender keeps its turn unless another can have it, so some call can always be finished. */
 static void give_turn_to_send(Budget *budget, Usec now) {
     LIST_FOR_EACH(Connection, next, &budget->to_send.waiting, in_line)
-        if (held_against(next) - next->held.calls < limit_of(budget)) {
+        if (held_against(next) - budget->held.beginnings - (next->held.calls - next->held.beginnings) <
+            limit_of(budget)) {
             give_turn(&budget->to_send, next);
             budget->send_until = now + TIME_TO_SEND;
             return;

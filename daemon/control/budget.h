@@ -1,7 +1,8 @@
 /* Bounding the memory that connections hold, without harming any of them.
  *
  * Each user has a budget for calls and one for replies. When the first is used up, large calls are not read,
- * and so wait in their senders. When the second is, large replies are not made. Ordinary calls always pass.
+ * and so wait in their senders. When the second is, large replies are not made. Ordinary calls always pass,
+ * and modest ones pass until twice the budget is in use.
  *
  * A running job gets a small budget of its own once its user's is used up, because the calls that use that up
  * may be waiting for the job to end. */
@@ -12,10 +13,14 @@
 #include "base/list.h"
 #include "base/units.h"
 
+/* Calls and replies up to this size always pass. The limit on connections is enough to bound them. */
+#define USUAL_MESSAGE_SIZE ((size_t)64 * KIB)
+
 typedef struct Server Server;
 typedef struct Connection Connection;
 
-/* A client often leaves a stream unread while it fetches what a page spoke of, so each kind has its own limit. */
+/* A client often leaves a stream unread while it fetches what a page spoke of, so each kind has its own
+ * limit. */
 typedef enum ReplyKind {
     REPLY_SINGLE,
     REPLY_STREAM,
@@ -25,6 +30,7 @@ typedef enum ReplyKind {
 /* In bytes, beyond what is usual for a connection. */
 typedef struct Holdings {
     size_t calls, sessions, replies[REPLY_KIND_COUNT];
+    size_t beginnings; /* the part of `calls` that is the start of a call which is still arriving */
 } Holdings;
 
 /* Connections that wait, and the one that may go on. */

@@ -21,7 +21,7 @@ int64_t pool_capacity(const Pool *pool) {
 }
 
 int64_t user_queue_room(const UserQueue *user_queue) {
-    return pool_capacity(user_queue->pool) - user_queue->queued - user_queue->waiting;
+    return pool_capacity(user_queue->pool) - user_queue->queued - user_queue->waiting + user_queue->set_aside;
 }
 
 void admission_clear(Scheduler *scheduler, Admission *admission) {
@@ -99,7 +99,7 @@ JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
 JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission) {
     Job *oldest = user_queue_least_wanted(admission->subqueue->user_queue);
 
-    if (!oldest)
+    if (!oldest || gate_depends_on(scheduler, admission->gate, oldest->id))
         return 0;
     Gate *gate = gate_new(scheduler, NEVER);
     gate->awaits_drop = true;

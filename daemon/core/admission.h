@@ -32,8 +32,9 @@ void admission_clear(Scheduler *scheduler, Admission *admission);
 /* Returns the new job's id, or 0 if there is no room. */
 JobId scheduler_submit(Scheduler *scheduler, const Admission *admission);
 
-/* The same, in place of the submitter's least wanted job. Returns that job's id, or 0 if it has none. The job
- * is only set aside, until scheduler_settle_drop() says whether the new one was stored. */
+/* The same, in place of the submitter's least wanted job. Returns that job's id, or 0 if it has none or the
+ * new job depends on it. The job is only set aside, until scheduler_settle_drop() says whether the new one
+ * was stored. */
 JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission);
 void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacement_is_stored);
 

@@ -14,11 +14,13 @@ Usec activity_interval(Usec stall_timeout) {
 Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     Attempt *attempt = NEW(Attempt);
 
-    *attempt = (Attempt){.job = job, .worker = worker, .stage = ATTEMPT_RESERVED};
+    *attempt = (Attempt){
+        .job = job, .worker = worker, .stage = ATTEMPT_RESERVED, .stores_start = job_is_suspect(job)};
     queue_remove(job);
     job->state = JOB_RUNNING;
     job->attempt = attempt;
     job->subqueue->user_queue->running++;
+    scheduler->suspects_running += attempt->stores_start;
     scheduler->isolated_running += job->subqueue->isolated;
     job->subqueue->user_queue->last_start = ++scheduler->starts;
     worker->pool->reserved++;
@@ -42,7 +44,7 @@ void attempt_begin(Scheduler *scheduler, Attempt *attempt) {
     Worker *worker = attempt->worker;
 
     worker->pool->reserved--;
-    attempt->stores_start = suspect_take(attempt->job);
+    worker->pool->suspects_left -= attempt->stores_start && !attempt->job->was_in_crash;
     attempt->stage = attempt == worker_attempt(worker) ? ATTEMPT_RUNNING : ATTEMPT_AHEAD;
     scheduler_emit(scheduler, (Action){ACTION_START_JOB, .attempt = attempt});
     renewal_note_job(scheduler, worker);
@@ -78,6 +80,7 @@ static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     bool was_at_work = attempt->stage > ATTEMPT_AHEAD && !worker->broken && worker->phase == WORKER_READY;
 
     job->subqueue->user_queue->running--;
+    scheduler->suspects_running -= attempt->stores_start;
     scheduler->isolated_running -= job->subqueue->isolated;
     worker->pool->reserved -= attempt->stage == ATTEMPT_RESERVED;
     list_remove(&worker->attempts, &attempt->in_worker);

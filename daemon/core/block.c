@@ -1,5 +1,7 @@
 #include "core/block.h"
 
+#include "core/suspect.h"
+
 BlockReason pool_block(const Scheduler *scheduler, const Pool *pool) {
     return !pool->configured            ? BLOCK_POOL_REMOVED
            : scheduler->stopping        ? BLOCK_STOPPING
@@ -9,16 +11,12 @@ BlockReason pool_block(const Scheduler *scheduler, const Pool *pool) {
                                         : BLOCK_NONE;
 }
 
-static bool is_isolated(const Scheduler *scheduler, const Subqueue *subqueue) {
-    return subqueue->isolated && scheduler->isolated_running > 0;
-}
-
 static bool is_yielding(const Pool *pool) {
     return pool->defers && !pool_has_vacant_worker(pool);
 }
 
 bool subqueue_sits_out(const Scheduler *scheduler, const Subqueue *subqueue) {
-    return !subqueue_suits_pool(subqueue) || is_isolated(scheduler, subqueue) ||
+    return !subqueue_suits_pool(subqueue) || subqueue_waits_for_isolation(scheduler, subqueue) ||
            is_yielding(subqueue->user_queue->pool);
 }
 
@@ -61,7 +59,7 @@ Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const
         return block;
     if (!subqueue_suits_pool(subqueue))
         return (Block){BLOCK_WRONG_KIND};
-    if (!parent && is_isolated(scheduler, subqueue))
+    if (!parent && subqueue_waits_for_isolation(scheduler, subqueue))
         return (Block){BLOCK_ISOLATED};
     if (taken)
         return (Block){BLOCK_RESOURCE_TAKEN, taken};

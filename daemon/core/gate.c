@@ -91,6 +91,7 @@ void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
     job->state = JOB_GATED;
     job->gate = gate_ref(gate);
     job->subqueue->user_queue->waiting++;
+    job->subqueue->user_queue->set_aside += gate->awaits_drop;
     job_pool(job)->queue.waiting++;
     idset_add(&gate->jobs, job->id);
     if (gate->jobs.size == 1) {
@@ -103,6 +104,7 @@ void gate_remove(Scheduler *scheduler, Job *job) {
     Gate *gate = job->gate;
 
     job->subqueue->user_queue->waiting--;
+    job->subqueue->user_queue->set_aside -= gate->awaits_drop;
     job_pool(job)->queue.waiting--;
     idset_remove(&gate->jobs, job->id);
     if (gate->jobs.size == 0) {
@@ -181,6 +183,19 @@ IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs) {
     if (found.size > 0)
         ranges_add_set(&found, jobs);
     return idset_of_ranges(&found);
+}
+
+bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job) {
+    Buffer ranges = {0};
+
+    if (!gate)
+        return false;
+    LIST_FOR_EACH(Edge, edge, &gate->edges, in_gate)
+        ranges_add(&ranges, (IdRange){edge->job, edge->job});
+
+    AUTO_IDSET IdSet direct = idset_of_ranges(&ranges);
+    AUTO_IDSET IdSet indirect = gates_reach(scheduler, &direct);
+    return idset_contains(&direct, job) || idset_contains(&indirect, job);
 }
 
 Usec retry_backoff_max(Usec retry_delay) {

@@ -53,5 +53,8 @@ Usec gates_release(Scheduler *scheduler); /* returns when to call again */
 /* The jobs, and all that the waiting ones among them wait for; or nothing if they wait for none. */
 IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs);
 
+/* Whether the gate, which may be NULL, waits for that job, directly or through others. */
+bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job);
+
 /* The id to go on from, in a search for jobs that are not waiting. */
 JobId job_id_after_peers(const Job *job);

@@ -115,7 +115,6 @@ void queue_add(Job *job) {
         move_subqueue(subqueue, job, subqueue->set ? subqueue->set : &subqueue->user_queue->ready);
     subqueue->user_queue->queued++;
     job_pool(job)->queue.size++;
-    job_pool(job)->queue.isolated += subqueue->isolated;
 }
 
 void queue_remove(Job *job) {
@@ -127,7 +126,6 @@ void queue_remove(Job *job) {
                       subqueue->set);
     subqueue->user_queue->queued--;
     job_pool(job)->queue.size--;
-    job_pool(job)->queue.isolated -= subqueue->isolated;
 }
 
 Job *subqueue_after(const Job *job) {

@@ -35,6 +35,7 @@ typedef struct UserQueue {
     bool was_open;       /* its pool, at the last dispatch */
     List admissions;     /* submitters that wait for room, first come first */
     int64_t waiting, queued, running;
+    int64_t set_aside;  /* among the waiting jobs, those whose place a newer one has taken */
     int64_t last_start; /* by its number among all starts */
 } UserQueue;
 
@@ -75,8 +76,7 @@ struct Job {
 typedef struct Queue {
     List user_queues;
     int64_t size;
-    int64_t isolated; /* among those, the jobs in isolated subqueues */
-    int64_t waiting;  /* jobs that are not in it yet */
+    int64_t waiting; /* jobs that are not in it yet */
 } Queue;
 
 static inline Pool *job_pool(const Job *job) {

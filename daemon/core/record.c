@@ -76,6 +76,14 @@ size_t job_record_size(const JobRecord *record) {
            output[STREAM_ERR].bytes.size;
 }
 
+size_t job_records_size(const List *records) {
+    size_t size = 0;
+
+    LIST_FOR_EACH(JobRecord, record, records, node)
+        size += job_record_size(record);
+    return size;
+}
+
 void job_records_free(List *records) {
     for (JobRecord *record; (record = LIST_POP(records, JobRecord, node));) {
         batch_unref(&record->batch);

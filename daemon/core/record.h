@@ -136,6 +136,7 @@ typedef struct JobRecord {
 } JobRecord;
 
 size_t job_record_size(const JobRecord *record); /* of its command and its output, roughly */
+size_t job_records_size(const List *records);
 void job_records_free(List *records);
 
 /* Which jobs are meant: those that match every field. Empty `ids` stands for any. */

@@ -56,7 +56,7 @@ struct Scheduler {
     List bans;
     Tree batches; /* see core/batch.h */
     List halts;
-    int64_t isolated_running; /* see core/suspect.h */
+    int64_t suspects_running, isolated_running; /* see core/suspect.h */
 
     /* See scheduler_take_step(). */
     int64_t steps;

@@ -28,9 +28,8 @@ bool job_is_suspect(const Job *job) {
            (pool->suspects_left > 0 && job->id <= pool->last_suspect && job->subqueue->payloads);
 }
 
-bool suspect_take(const Job *job) {
-    bool is_suspect = job_is_suspect(job);
-
-    job_pool(job)->suspects_left -= is_suspect && !job->was_in_crash;
-    return is_suspect;
+bool subqueue_waits_for_isolation(const Scheduler *scheduler, const Subqueue *subqueue) {
+    if (subqueue->isolated)
+        return scheduler->suspects_running > 0;
+    return scheduler->isolated_running > 0 && subqueue->head && job_is_suspect(subqueue->head);
 }

@@ -3,7 +3,7 @@
  * The start of a payload is not stored, so after a crash nothing says which ones were with handlers. So after
  * repeated crashes the next payloads of each pool are suspects: each goes to a handler alone, and its start
  * is stored first. One that is found in a crash stays a suspect. After its second crash it is isolated, which
- * means that only one such payload runs at a time. At its third it is known to be guilty, and is interrupted.
+ * means that no other suspect runs beside it. At its third it is known to be guilty, and is interrupted.
  */
 #pragma once
 
@@ -21,6 +21,6 @@ void scheduler_suspect_next_payloads(Scheduler *scheduler);
 /* For a stored payload that has been in that many crashes. It may change the admission's subqueue. */
 void admission_note_crashes(Admission *admission, int crashes);
 
-/* For the rest of the core. The second is for a job that starts, and answers as the first. */
+/* For the rest of the core. */
 bool job_is_suspect(const Job *job);
-bool suspect_take(const Job *job);
+bool subqueue_waits_for_isolation(const Scheduler *scheduler, const Subqueue *subqueue);

@@ -1,5 +1,7 @@
 #include "core/yield.h"
 
+#include "core/suspect.h"
+
 /* Another pool whose next job needs what this pool's handlers take. */
 typedef struct Rival {
     const Pool *pool;
@@ -26,7 +28,7 @@ static void add_front(Demand *demand, const SubqueueSet *set, const Scheduler *s
 
     for (const Subqueue *subqueue = subqueue_set_next(set, NULL); subqueue && count > 0;
          subqueue = subqueue_set_next(set, subqueue)) {
-        if (!subqueue->isolated || scheduler->isolated_running == 0)
+        if (!subqueue_waits_for_isolation(scheduler, subqueue))
             add_subqueue(demand, subqueue);
         count -= subqueue_suits_pool(subqueue) && !subqueue->payloads;
     }
@@ -68,9 +70,17 @@ static int64_t free_or_soon_free(const Scheduler *scheduler, const Resource *res
     return count;
 }
 
+static bool has_job_to_start(const Scheduler *scheduler, const Pool *pool) {
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+            if (subqueue->head && !subqueue_waits_for_isolation(scheduler, subqueue))
+                return true;
+    return false;
+}
+
 static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Rival rival) {
-    int64_t startable = pool->queue.size - (scheduler->isolated_running > 0 ? pool->queue.isolated : 0);
-    bool has_work = startable > 0 && !pool->paused && pool_places_taken(pool) < pool_bounds(pool).max;
+    bool has_work =
+        has_job_to_start(scheduler, pool) && !pool->paused && pool_places_taken(pool) < pool_bounds(pool).max;
     Worker *chosen = NULL;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {

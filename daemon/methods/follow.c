@@ -2,11 +2,13 @@
  * reads costs one page. */
 #include <inttypes.h>
 
+#include "manager/open_inputs.h"
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/pin.h"
 #include "methods/watch.h"
 #include "store/reads.h"
+#include "store/select.h"
 
 /* While many jobs are still to end, outcomes gather for a moment. Sending each alone would cost a
  * twentieth of a short command's time. */
@@ -16,12 +18,21 @@ static const int64_t GATHER_ABOVE_JOBS = 100;
 typedef struct Follow {
     Watch watch;
     Hook drained, room;
+    bool has_replied;
     int64_t after, delivered; /* as of the last page that was sent */
     sd_event_source *gathering;
     LoadOutcomes load;
+
+    /* A running job that follows a batch is blocked on its jobs, which may then run in its place. */
+    Wait wait;
+    int64_t size_awaited; /* of the batch, when its ids were last looked up */
+    Selection selection;
+    SelectJobs select;
 } Follow;
 
 static void follow_free(Follow *self) {
+    scheduler_withdraw_wait(&self->watch.manager->scheduler, &self->wait);
+    matches_free(&self->select.matches);
     watch_end(&self->watch);
     sd_event_source_disable_unref(self->gathering);
     job_records_free(&self->load.records);
@@ -62,9 +73,27 @@ static bool answer(Call *call, const LoadOutcomes *load) {
     return goes_on;
 }
 
+static bool wait_is_outdated(const Follow *self) {
+    return self->wait.waiter && self->size_awaited < self->load.size;
+}
+
+/* A client drops its earlier Follow only once the new one has been answered, and the earlier one may hold all
+ * the room for replies. So the first page is left empty if it would have to wait for room. */
+static void put_off_large_page(Follow *self) {
+    if (job_records_size(&self->load.records) <= USUAL_MESSAGE_SIZE)
+        return;
+    job_records_free(&self->load.records);
+    self->load.after = self->after;
+    self->load.delivered = self->delivered;
+    self->load.caught_up = self->load.all_ended = false;
+}
+
 static void on_loaded(StoreRequest *request) {
     Follow *self = container_of(request, Follow, load.request);
 
+    if (!self->has_replied)
+        put_off_large_page(self);
+    self->has_replied = true;
     if (!has_room_for_records(self->watch.call, &self->load.records, &self->room))
         return;
     self->after = self->load.after;
@@ -74,8 +103,19 @@ static void on_loaded(StoreRequest *request) {
         return;
     }
     job_records_free(&self->load.records);
-    self->watch.stale |= !self->load.caught_up;
+    self->watch.stale |= !self->load.caught_up || wait_is_outdated(self);
     call_when_drained(self->watch.call, &self->drained);
+}
+
+static void on_selected(StoreRequest *request) {
+    Follow *self = container_of(request, Follow, select.request);
+    Manager *manager = self->watch.manager;
+
+    if (require_read(self->watch.call, request) &&
+        require_no_deadlock(self->watch.call, scheduler_begin_wait(&manager->scheduler, &self->wait)))
+        store_load_outcomes(manager->store, &self->load, on_loaded);
+    else
+        follow_free(self);
 }
 
 static void look(Watch *watch) {
@@ -84,7 +124,15 @@ static void look(Watch *watch) {
     self->gathering = sd_event_source_disable_unref(self->gathering);
     self->load.after = self->after;
     self->load.delivered = self->delivered;
-    store_load_outcomes(watch->manager->store, &self->load, on_loaded);
+    if (!wait_is_outdated(self)) {
+        store_load_outcomes(watch->manager->store, &self->load, on_loaded);
+        return;
+    }
+    scheduler_withdraw_wait(&watch->manager->scheduler, &self->wait);
+    matches_free(&self->select.matches);
+    self->size_awaited = self->load.size;
+    self->select = (SelectJobs){.selection = &self->selection};
+    store_select_jobs(watch->manager->store, &self->select, on_selected);
 }
 
 static void on_room(Hook *hook) {
@@ -112,6 +160,14 @@ static void on_drained(Hook *hook) {
         watch_sleep(&self->watch);
 }
 
+/* A job that has fed the whole batch already waits for it through its feed. */
+static JobId following_job(const Call *call, BatchId batch) {
+    const OpenInput *input = open_inputs_find(call->manager, batch);
+    JobId job = calling_job(call);
+
+    return input && input->waiter == job ? 0 : job;
+}
+
 void method_follow(Call *call) {
     BatchId batch = params_integer(call, "batch", 1, ID_MAX, 0);
     int64_t after = params_integer(call, "after", 0, ID_MAX, 0);
@@ -127,7 +183,12 @@ void method_follow(Call *call) {
                      .room.fire = on_room,
                      .after = after,
                      .delivered = known,
-                     .load.batch = batch};
+                     .load.batch = batch,
+                     .wait = {.jobs = &self->select.matches.ids,
+                              .one_subqueue = true,
+                              .waiter = following_job(call, batch)},
+                     .size_awaited = -1,
+                     .selection = {.owner = call->peer.identity.uid, .states = STATES_ALL, .batch = batch}};
     call_pin_map(call, batch)->batch.after = keep_after;
     watch_begin(&self->watch, call, batch, 0, look);
     look(&self->watch);

@@ -128,11 +128,7 @@ JobId calling_job(const Call *call) {
 }
 
 bool has_room_for_records(Call *call, List *records, Hook *try_again) {
-    size_t size = 0;
-
-    LIST_FOR_EACH(JobRecord, record, records, node)
-        size += job_record_size(record);
-    if (call_has_room_to_reply(call, size, try_again))
+    if (call_has_room_to_reply(call, job_records_size(records), try_again))
         return true;
     job_records_free(records);
     return false;

@@ -108,6 +108,7 @@ static void on_prepared(Submission *submission, bool ok) {
         pin_store(feed->pin);
     }
     feed->open_input.batch = submission->batch->id;
+    feed->open_input.waiter = duplicate->batch ? 0 : feed->wait.waiter;
     list_append(&submission->manager->open_inputs, &feed->open_input.node);
     store_add_jobs(submission->manager->store, &submission->add, on_stored);
 }

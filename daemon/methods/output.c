@@ -46,11 +46,8 @@ static void reply(Call *call, LoadOutput *load, const JobRecord *record) {
 }
 
 static size_t reply_size(const LoadOutput *load) {
-    size_t size = load->pieces[STREAM_OUT].data.size + load->pieces[STREAM_ERR].data.size;
-
-    LIST_FOR_EACH(JobRecord, record, &load->records, node)
-        size += job_record_size(record);
-    return size;
+    return load->pieces[STREAM_OUT].data.size + load->pieces[STREAM_ERR].data.size +
+           job_records_size(&load->records);
 }
 
 static bool has_news(const LoadOutput *load, const JobRecord *record) {

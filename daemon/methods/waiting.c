@@ -51,7 +51,8 @@ static json_t *describe_block(const Scheduler *scheduler, const Subqueue *subque
     case BLOCK_WRONG_KIND:
         return json_sprintf("pool %s has changed its kind since; restore that, or cancel the job", pool);
     case BLOCK_ISOLATED:
-        return json_string("it was with a handler at two crashes, and such payloads run one at a time");
+        return json_string(
+            "payloads that may have caused a crash run one at a time, and it waits for one of them");
     case BLOCK_RESOURCE_TAKEN:
         return json_sprintf("it needs %" PRId64 " of %s, and %" PRId64 " of its %" PRId64 " slots are free",
                             subqueue_need(subqueue, block.resource), block.resource->name,

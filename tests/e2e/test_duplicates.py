@@ -28,6 +28,12 @@ class Duplicates(test_limits.Faulty):
         self.assertEqual({reply["parameters"]["id"] for reply in self.at_once(20, argv=["true"], key="same")}, {6})
         self.assertEqual(self.states(), ["dropped"] + ["queued"] * 5)
 
+    def test_a_job_does_not_drop_one_that_it_depends_on(self):
+        self.fill_queue("drop_oldest", 4)
+        for dependency in self.submit("--after", 1, "true"), 1:
+            self.wpctl("submit", "--after", dependency, "true", code=75)
+        self.assertEqual(self.states(), ["queued"] * 4 + ["waiting"])
+
     def test_duplicates_need_no_room(self):
         self.fill_queue("reject", 4)
         self.assertEqual({reply["parameters"].get("id") for reply in self.at_once(20, argv=["true"], unique="same")}, {5})
@@ -70,3 +76,5 @@ class Duplicates(test_limits.Faulty):
         for payload in first, same:
             self.assertEqual(self.wpctl("map", "--key", "m", input=payload.encode()).stdout, first.encode() + b"\n")
         self.wpctl("map", "--key", "m", input=other.encode(), code=65)
+        self.submit("--key", "s", "--payload", r'"\"xyz"')
+        self.wpctl("submit", "--key", "s", "--payload", '"Zyz"', code=65)

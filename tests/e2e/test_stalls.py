@@ -1,11 +1,12 @@
 """What must not stop the rest, or come back for ever."""
 
+import concurrent.futures
 import os
 import signal
 
 import test_limits
-from handling import Handling, do, lines
-from harness import Gate, pools, until
+from handling import ECHO, Handling, do, handler, lines
+from harness import WPCTL, Gate, pools, until
 
 
 class Crashes(Handling):
@@ -32,6 +33,24 @@ class Crashes(Handling):
         self.assertIn("interrupted", self.attention())
         self.assertEqual(self.job(innocent)["attempts"], 1)
         self.assertIn(b"Deliveries: 3", self.wpctl("show", guilty).stdout)
+
+    def test_a_slow_payload_is_not_blamed_for_two_others_that_take_the_daemon_down(self):
+        self.start_puppet("max_workers = 2;")
+        gate = self.gate()
+        self.wpctl("pause")
+        innocent = self.give(do(f"await_gate('{gate.file.name}')"))
+        guilty = [self.give(do("time.sleep(1000)")) for _ in range(2)]
+        self.wpctl("resume")
+        for crashes in range(4):
+            until(lambda: self.seen().count(guilty[0]) > crashes and self.seen().count(innocent) > crashes)
+            self.crash()
+            self.start()
+        until(lambda: self.seen().count(innocent) > 4)
+        for job in guilty:
+            self.assertIn("one at a time", self.job(job)["reason"])
+        gate.open()
+        self.wpctl("wait", innocent)
+        self.crash()
 
     def test_clean_stops_do_not_count_against_a_payload(self):
         self.start_puppet(top="stop_timeout = 0;")
@@ -83,6 +102,43 @@ class Halts(test_limits.Faulty):
         self.assertEqual(self.job(3)["attempts"], 1)
 
 
+class NestedMaps(Handling):
+    def test_a_map_that_joins_an_earlier_one_lends_its_place(self):
+        self.start(pools(default="max_workers = 1;"))
+        for option in "--key", "--unique":
+            script = f"seq 2 | {WPCTL} map --detach {option} o echo >/dev/null; seq 2 | {WPCTL} map -k {option} o echo"
+            self.assertEqual(self.wpctl("run", "sh", "-c", script).stdout, b"1\n2\n")
+
+    def test_a_map_that_joins_the_one_it_is_part_of_is_refused(self):
+        self.start()
+        self.wpctl("run", "--unique", "n", "sh", "-c", f"seq 2 | {WPCTL} map --unique n echo", code=76)
+
+
+class Budgets(Handling):
+    def test_maps_whose_readers_stalled_hold_up_neither_another_map_nor_themselves(self):
+        self.start(pools(default=handler(ECHO) + "max_workers = 2;"))
+        large, modest = lines(['"' + "x" * 12000000 + '"'] * 4), lines(['"' + "x" * 100000 + '"'])
+        (self.dir / "large").write_bytes(large)
+        maps = []
+        for _ in range(6):
+            with open(self.dir / "large") as items:
+                maps.append(self.spawn("map", stdin=items))
+        until(lambda: self.pool()["counters"]["succeeded"] == 24)
+        self.assertEqual(self.wpctl("map", input=modest).stdout, modest)
+        with concurrent.futures.ThreadPoolExecutor(len(maps)) as readers:
+            self.assertEqual(list(readers.map(lambda process: len(self.finish(process).stdout), maps)), [len(large)] * 6)
+
+    def test_large_submissions_that_wait_in_one_pool_let_modest_ones_into_another(self):
+        self.start(pools(full=handler(ECHO) + 'max_workers = 0; queue_size = 1; on_full = "block";', default=""))
+        self.submit("-p", "full", "--payload", "1")
+        (self.dir / "large").write_text('"' + "x" * 8000000 + '"')
+        for _ in range(10):
+            with open(self.dir / "large") as payload:
+                self.spawn("submit", "-p", "full", "--payload", "-", stdin=payload)
+        until(lambda: "large calls wait" in self.attention())
+        self.wpctl("run", "true", "x" * 100000)
+
+
 class Messages(Handling):
     def test_a_timeout_names_its_length_and_its_setting(self):
         self.start(pools(default='job_timeout = "50ms";', still='stall_timeout = "50ms";'))
@@ -102,7 +158,16 @@ class Messages(Handling):
         self.assertIn(f"job {named}: another job with its unique name", said)
         backing_off = self.submit("--label", "later", "--retries", 1, "false")
         until(lambda: self.job(backing_off)["state"] == "waiting")
-        self.assertIn(b"1 had not ended, and a job that waits for its next try", self.wpctl("retry", "--label", "later").stdout)
+        self.assertIn(f"job {backing_off}: it is waiting,", self.wpctl("retry", "--label", "later").stdout.decode())
+        self.wpctl("run", "--label", "attached", "false", code=1)
+        self.assertIn(b"started with `run`", self.wpctl("retry", "--label", "attached").stdout)
+
+    def test_retry_counts_a_job_once_although_it_ends_meanwhile(self):
+        self.start()
+        job, client = self.submit("true"), self.connect()
+        for _ in range(500):
+            reply = client.call("Retry", ids=[job])
+            self.assertEqual(reply["retried"] + reply["unfinished"], 1, reply)
 
     def test_there_is_no_advice_on_size_without_a_backlog(self):
         self.start(pools(default="max_workers = 1;"))

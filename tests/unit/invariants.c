@@ -1,5 +1,6 @@
 #include "invariants.h"
 
+#include "core/suspect.h"
 #include "testing.h"
 
 static void check_no_job_is_lost(const World *world) {
@@ -105,7 +106,7 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             assert_true(subqueue->jobs.size == 0 || waits_for_a_resource(scheduler, subqueue) ||
-                        (subqueue->isolated && scheduler->isolated_running > 0));
+                        subqueue_waits_for_isolation(scheduler, subqueue));
 }
 
 void census_free(Census *census) {
