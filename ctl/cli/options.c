@@ -5,6 +5,7 @@
 #include <sysexits.h>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "cli/program.h"
 #include "view/terminal.h"
 
@@ -166,7 +167,7 @@ static const char *pointer_for(const char *typed) {
 _Noreturn static void refuse(const char *typed) {
     bool is_long = starts_with(typed, "--");
     Suggestion suggestion = {.typed = typed + strspn(typed, "-")};
-    AUTO_BUFFER Buffer completions = {0};
+    AUTO_WORDS Words completions = {0};
     AUTO_BUFFER Buffer choice = {0};
 
     if (pointer_for(typed))
@@ -178,8 +179,8 @@ _Noreturn static void refuse(const char *typed) {
         if (!is_offered(option) || !is_long)
             continue;
         suggestion_offer(&suggestion, option->name);
-        if (starts_with(option->name, typed + 2) && !buffer_has_word(&completions, option->name))
-            buffer_add_word(&completions, option->name);
+        if (starts_with(option->name, typed + 2) && !words_contain(&completions, option->name))
+            words_add(&completions, option->name);
     }
     buffer_add_joined(&choice, &completions, " or --");
     if (choice.size > 0)

@@ -32,7 +32,7 @@ static Placeholder find_named(Template template, Slice name) {
 }
 
 /* Appends "{1} for {lr}, {2.} for {file.}". */
-static void add_replacements(Buffer *out, Template template, const Buffer *cells) {
+static void add_replacements(Buffer *out, Template template, const Words *cells) {
     int column = 0;
 
     FOR_EACH_WORD(cell, cells) {
@@ -60,7 +60,7 @@ static void note_other_separator(const char *row, const char *colsep, int count)
     bool may_be_decimal_commas = streq(colsep, ",") && !strchr(row, '"');
 
     for (size_t i = 0; i < COUNT_OF(separators) && (count == 1 || may_be_decimal_commas); i++) {
-        AUTO_BUFFER Buffer cells = {0};
+        AUTO_WORDS Words cells = {0};
         int other_count = columns_split(&cells, row, separators[i]);
         if (other_count >= MAX(count, 2) && !streq(separators[i], colsep)) {
             note("the first row has %d column%s; with --colsep '%s' it would have %d", count, plural(count),
@@ -79,7 +79,7 @@ static bool names_separator(const char *row) {
 }
 
 /* A title above a table fills one cell. */
-static bool may_be_title(const Buffer *cells) {
+static bool may_be_title(const Words *cells) {
     int filled = 0;
 
     FOR_EACH_WORD(cell, cells)
@@ -88,14 +88,14 @@ static bool may_be_title(const Buffer *cells) {
 }
 
 char *heading_check(Heading *heading, Template template, const char *row, int64_t last_line) {
-    AUTO_BUFFER Buffer cells = {0};
+    AUTO_WORDS Words cells = {0};
     AUTO_BUFFER Buffer replacements = {0};
     AUTO_FREE char *skip = xasprintf("pass the input through `tail -n +%" PRId64 "`", last_line + 1);
     bool is_table = template.colsep;
     int count = is_table ? columns_split(&cells, row, template.colsep) : 1;
 
     if (!is_table)
-        buffer_add_word(&cells, row);
+        words_add(&cells, row);
     if (is_table && names_separator(row))
         return xasprintf("line %" PRId64
                          " of the input, %s, names a separator and is no row; give that separator "

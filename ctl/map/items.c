@@ -24,13 +24,13 @@ ItemReader items_reader(const Options *options) {
 
     reader.form = options->word_count > 0 ? ITEM_ARGUMENT : options->text ? ITEM_TEXT : ITEM_JSON;
     for (int i = 0; i < options->word_count; i++)
-        buffer_add_word(&reader.words, options->words[i]);
+        words_add(&reader.words, options->words[i]);
     return reader;
 }
 
 void items_free(ItemReader *reader) {
     json_decref(reader->arguments);
-    buffer_free(&reader->words);
+    words_free(&reader->words);
     buffer_free(&reader->payloads);
     buffer_free(&reader->unread);
     buffer_free(&reader->record.text);

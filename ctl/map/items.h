@@ -7,6 +7,7 @@
 
 #include <jansson.h>
 
+#include "base/words.h"
 #include "cli/options.h"
 #include "map/heading.h"
 #include "map/records.h"
@@ -20,7 +21,7 @@ typedef enum ItemForm {
 
 typedef struct ItemReader {
     const Options *options;
-    Buffer words; /* of the command */
+    Words words; /* of the command */
     ItemForm form;
     bool null_separated;
     Buffer unread;

@@ -20,7 +20,7 @@ void record_add(Record *record, Slice part, bool ends_line) {
 }
 
 bool record_is_blank(const Record *record, const char *colsep) {
-    AUTO_BUFFER Buffer cells = {0};
+    AUTO_WORDS Words cells = {0};
 
     columns_split(&cells, buffer_text(&record->text), colsep);
     FOR_EACH_WORD(cell, &cells)

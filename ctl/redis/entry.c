@@ -5,12 +5,12 @@
 #include "template/placeholder.h"
 #include "template/template.h"
 
-const char *entry_check_command(const Buffer *words) {
+const char *entry_check_command(const Words *words) {
     bool past_options = false;
 
     FOR_EACH_WORD(word, words) {
         const char *placeholder = placeholder_find(word, word, false).start;
-        if (placeholder && word == words->data)
+        if (placeholder && word == words->bytes.data)
             return "the first word cannot hold a placeholder, as the network would choose the program";
         if (!past_options && word[0] == '-' && placeholder &&
             !memchr(word, '=', (size_t)(placeholder - word)))
@@ -21,8 +21,8 @@ const char *entry_check_command(const Buffer *words) {
 }
 
 static bool makes_an_option(Template template, const char *item) {
-    AUTO_BUFFER Buffer expanded = {0};
-    const char *written = buffer_text(template.words), *end = written + template.words->size;
+    AUTO_WORDS Words expanded = {0};
+    const char *written = words_first(template.words), *end = written + template.words->bytes.size;
 
     template_expand(&expanded, template, item);
     FOR_EACH_WORD(word, &expanded) {
@@ -35,7 +35,7 @@ static bool makes_an_option(Template template, const char *item) {
     return false;
 }
 
-char *entry_check_argument(const Buffer *words, Slice payload) {
+char *entry_check_argument(const Words *words, Slice payload) {
     Template template = {words, .mapped = true};
 
     if (payload.size > WORD_SIZE_MAX)

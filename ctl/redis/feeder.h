@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/words.h"
 #include "client/client.h"
 #include "redis/link.h"
 #include "redis/pace.h"
@@ -12,7 +13,7 @@
 typedef struct Feeder {
     const Options *options;
     char *machine;
-    Buffer words;       /* of the command, if it has one */
+    Words words;        /* of the command, if it has one */
     json_t *parameters; /* of OpenBatch */
 
     Link link;

@@ -33,7 +33,7 @@ static const struct {
 
 void request_add(Request *request, Slice word) {
     buffer_add(&request->bytes, word.data, word.size);
-    buffer_add(&request->sizes, &word.size, sizeof word.size);
+    ARRAY_ADD(&request->sizes, word.size);
 }
 
 void request_add_text(Request *request, const char *word) {
@@ -44,21 +44,21 @@ void request_add_number(Request *request, int64_t number) {
     size_t before = request->bytes.size;
 
     buffer_add_number(&request->bytes, number);
-    buffer_add(&request->sizes, &(size_t){request->bytes.size - before}, sizeof(size_t));
+    ARRAY_ADD(&request->sizes, request->bytes.size - before);
 }
 
 void request_append(Request *request, const Request *more) {
     buffer_add(&request->bytes, buffer_text(&more->bytes), more->bytes.size);
-    buffer_add(&request->sizes, buffer_text(&more->sizes), more->sizes.size);
+    ARRAY_ADD_BYTES(&request->sizes, ARRAY_BYTES(&more->sizes));
 }
 
 size_t request_count(const Request *request) {
-    return request->sizes.size / sizeof(size_t);
+    return request->sizes.count;
 }
 
 void request_free(Request *request) {
     buffer_free(&request->bytes);
-    buffer_free(&request->sizes);
+    ARRAY_FREE(&request->sizes);
 }
 
 /* The words end in NULL. */
@@ -144,12 +144,12 @@ void link_send(Link *link, const Request *request) {
 
     if (!link->context)
         return;
-    FOR_EACH_IN_ARRAY(const size_t, size, &request->sizes) {
+    ARRAY_FOR_EACH(size, &request->sizes) {
         buffer_add(&words, &word, sizeof word);
         word += *size;
     }
     redisAppendCommandArgv(link->context, (int)request_count(request), (const char **)words.data,
-                           (const size_t *)request->sizes.data);
+                           request->sizes.items);
     for (int done = 0; !done && link->context;)
         if (redisBufferWrite(link->context, &done) != REDIS_OK)
             fail_as_connection(link);

@@ -3,6 +3,7 @@
 
 #include <hiredis/hiredis.h>
 
+#include "base/array.h"
 #include "base/buffer.h"
 #include "base/units.h"
 #include "redis/server.h"
@@ -12,7 +13,8 @@
 #define AUTO_LINK CLEANUP(link_free)
 
 typedef struct Request {
-    Buffer bytes, sizes; /* of its words */
+    Buffer bytes; /* of its words */
+    ARRAY_OF(size_t) sizes;
 } Request;
 
 void request_add(Request *request, Slice word);

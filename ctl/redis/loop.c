@@ -123,7 +123,7 @@ static void beat(Work *work) {
     json_auto_t *record =
         json_pack("{ss sI ss? sb sI sI sI}", "instance", work->instance, "takeover",
                   (json_int_t)(work->takeover / MSEC), "pool", text_of(work->pool, "name"), "handler",
-                  feeder->words.size == 0, "workers", (json_int_t)feeder->pace.workers, "held",
+                  words_are_empty(&feeder->words), "workers", (json_int_t)feeder->pace.workers, "held",
                   (json_int_t)feeder->pace.held, "finished", (json_int_t)feeder->finished);
     AUTO_FREE char *text = json_dumps(record, JSON_COMPACT);
     AUTO_REQUEST Request request = feeder_request(feeder, "beat", feeder->machine);

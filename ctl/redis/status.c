@@ -26,14 +26,13 @@ static int compare_names(const void *a, const void *b) {
 
 static json_t *describe_machines(const json_t *survey) {
     json_t *records = json_object_get(survey, "machines"), *machines = json_array(), *record = NULL;
-    AUTO_BUFFER Buffer names = {0};
+    ARRAY_OF(const char *) names = {0};
     const char *name = NULL;
 
     json_object_foreach(records, name, record)
-        buffer_add(&names, &name, sizeof name);
-    if (names.data)
-        qsort(names.data, json_object_size(records), sizeof name, compare_names);
-    FOR_EACH_IN_ARRAY(const char *const, each, &names) {
+        ARRAY_ADD(&names, name);
+    ARRAY_SORT(&names, compare_names);
+    ARRAY_FOR_EACH(each, &names) {
         record = json_object_get(records, *each);
         int64_t silence = MAX(integer_of(survey, "now") - integer_of(record, "seen"), 0);
         json_array_append_new(machines, json_pack("{ss ss sO* sO* sO* sO* sf}", "name", *each, "state",
@@ -46,6 +45,7 @@ static json_t *describe_machines(const json_t *survey) {
                                                   json_object_get(record, "finished"), "silent_seconds",
                                                   (double)silence / 1000));
     }
+    ARRAY_FREE(&names);
     return machines;
 }
 

@@ -53,7 +53,7 @@ static Take *take_open(Feeder *feeder, const char *name, const char *ids, json_t
 void take_begin(Feeder *feeder, const char *name, const redisReply *entries, bool is_suspect) {
     AUTO_BUFFER Buffer ids = {0};
     AUTO_BUFFER Buffer payloads = {0};
-    json_auto_t *arguments = feeder->words.size > 0 ? json_array() : NULL;
+    json_auto_t *arguments = !words_are_empty(&feeder->words) ? json_array() : NULL;
     bool some_are_dead = false;
 
     for (size_t i = 0; i < entries->elements; i++) {

@@ -21,7 +21,7 @@ static void read_options(Work *work, const Options *options) {
     struct utsname host;
 
     for (int i = 0; i < options->word_count; i++)
-        buffer_add_word(&feeder->words, options->words[i]);
+        words_add(&feeder->words, options->words[i]);
     if (entry_check_command(&feeder->words))
         usage_error("%s", entry_check_command(&feeder->words));
     work->takeover = MIN(duration_option("takeover", options->takeover, 30 * SECOND), 365 * DAY);

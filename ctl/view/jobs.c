@@ -279,10 +279,10 @@ void note_unusual_ending(const json_t *job) {
 }
 
 void print_handler_log(FILE *out, const json_t *job, const char *prefix) {
-    AUTO_BUFFER Buffer log = {0};
+    AUTO_WORDS Words log = {0};
 
-    bytes_from_json(json_object_get(job, "handler_log"), &log);
-    buffer_replace(&log, 0, '\n', '\0');
+    bytes_from_json(json_object_get(job, "handler_log"), &log.bytes);
+    buffer_replace(&log.bytes, 0, '\n', '\0');
     FOR_EACH_WORD(line, &log) {
         AUTO_BUFFER Buffer printable = {0};
         add_escaped(&printable, line);

@@ -114,17 +114,17 @@ static Style worker_style(const char *state) {
 
 static char *remark_on(const json_t *worker, bool has_handler) {
     AUTO_FREE char *holdings = describe_holdings(worker);
-    AUTO_BUFFER Buffer parts = {0};
+    AUTO_WORDS Words parts = {0};
     Buffer remark = {0};
 
     if (holdings)
-        buffer_add_word(&parts, holdings);
+        words_add(&parts, holdings);
     if (flag_of(worker, "lends"))
-        buffer_add_word(&parts, "waiting");
+        words_add(&parts, "waiting");
     if (integer_of(worker, "ahead") > 0)
-        buffer_printf(&parts, "%" PRId64 " ahead%c", integer_of(worker, "ahead"), 0);
+        words_printf(&parts, "%" PRId64 " ahead", integer_of(worker, "ahead"));
     if (has_handler && streq(text_of(worker, "state"), "starting"))
-        buffer_add_word(&parts, "no ready line yet");
+        words_add(&parts, "no ready line yet");
     buffer_add_joined(&remark, &parts, ", ");
     return remark.data;
 }

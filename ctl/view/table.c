@@ -14,11 +14,11 @@ enum {
 void table_add(Table *table, Style style, const char *text) {
     Column *column = &table->columns[table->cell_count++ % table->column_count];
 
-    buffer_add_char(&table->cells, (char)('0' + style));
-    size_t start = table->cells.size;
-    add_escaped(&table->cells, text ? text : "");
-    size_t width = text_width(table->cells.data + start);
-    buffer_add_char(&table->cells, '\0');
+    buffer_add_char(&table->cells.bytes, (char)('0' + style));
+    size_t start = table->cells.bytes.size;
+    add_escaped(&table->cells.bytes, text ? text : "");
+    size_t width = text_width(table->cells.bytes.data + start);
+    buffer_add_char(&table->cells.bytes, '\0');
     column->width = MAX(column->width, width);
     column->wanted |= width > 0 && style != STYLE_FAINT;
 }
@@ -90,5 +90,5 @@ void table_print(Table *table, bool more) {
         print_cell(table, index, (Style)(cell[0] - '0'), cell + 1, &owed);
         index = index + 1 < table->column_count ? index + 1 : 0;
     }
-    buffer_free(&table->cells);
+    words_free(&table->cells);
 }

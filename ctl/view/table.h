@@ -2,6 +2,7 @@
  * are left out. Elsewhere nothing is cut. */
 #pragma once
 
+#include "base/words.h"
 #include "view/terminal.h"
 
 typedef struct Column {
@@ -18,7 +19,7 @@ typedef struct Table {
     size_t column_count;
     size_t indent;
 
-    Buffer cells; /* words, each after a byte for its style */
+    Words cells; /* words, each after a byte for its style */
     size_t cell_count;
     bool begun; /* some rows are printed, so the columns are settled */
 } Table;

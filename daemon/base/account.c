@@ -12,9 +12,9 @@ enum {
     GROUP_ENTRY_MAX = 4 * MIB, /* it lists the members */
 };
 
-static bool lists_group(const Buffer *groups, gid_t group) {
-    for (size_t i = 0; i < groups->size / sizeof group; i++)
-        if (((const gid_t *)groups->data)[i] == group)
+static bool lists_group(const GroupArray *groups, gid_t group) {
+    ARRAY_FOR_EACH(member, groups)
+        if (*member == group)
             return true;
     return false;
 }
@@ -22,7 +22,7 @@ static bool lists_group(const Buffer *groups, gid_t group) {
 Identity identity_copy(const Identity *identity) {
     Identity copy = {identity->uid, identity->gid};
 
-    buffer_add(&copy.groups, identity->groups.data, identity->groups.size);
+    ARRAY_ADD_BYTES(&copy.groups, ARRAY_BYTES(&identity->groups));
     return copy;
 }
 
@@ -31,30 +31,30 @@ bool identity_has_group(const Identity *identity, gid_t group) {
 }
 
 bool identity_is_own(const Identity *identity) {
-    int count = (int)(identity->groups.size / sizeof(gid_t));
+    int count = (int)identity->groups.count;
+    Slice groups = ARRAY_BYTES(&identity->groups);
     AUTO_FREE gid_t *own = xcalloc((size_t)count + 1, sizeof *own);
 
     return identity->uid == geteuid() && identity->gid == getegid() && getgroups(count + 1, own) == count &&
-           memcmp(own, buffer_text(&identity->groups), identity->groups.size) == 0;
+           memcmp(own, groups.data, groups.size) == 0;
 }
 
 static int lookup_result(int error, const void *found) {
     return found ? 0 : error == 0 || error == ESRCH ? -ENOENT : -error;
 }
 
-static void add_groups_of(const struct passwd *account, Buffer *groups) {
+static void add_groups_of(const struct passwd *account, GroupArray *groups) {
     int count = 32;
 
-    while (getgrouplist(account->pw_name, account->pw_gid,
-                        (gid_t *)buffer_reserve(groups, (size_t)count * sizeof(gid_t)), &count) < 0)
+    while (getgrouplist(account->pw_name, account->pw_gid, ARRAY_RESERVE(groups, (size_t)count), &count) < 0)
         continue;
-    buffer_resize(groups, (size_t)count * sizeof(gid_t));
+    groups->count = (size_t)count;
 }
 
 int identity_cut_to_account(const Identity *identity, Identity *result) {
     char strings[USER_ENTRY_MAX];
     struct passwd entry, *account = NULL;
-    AUTO_BUFFER Buffer current = {0};
+    GroupArray current = {0};
     int error = getpwuid_r(identity->uid, &entry, strings, sizeof strings, &account);
 
     *result = (Identity){identity->uid, identity->gid};
@@ -63,9 +63,10 @@ int identity_cut_to_account(const Identity *identity, Identity *result) {
     add_groups_of(account, &current);
     if (!lists_group(&current, identity->gid))
         result->gid = account->pw_gid;
-    for (size_t at = 0; at < identity->groups.size; at += sizeof(gid_t))
-        if (lists_group(&current, *(const gid_t *)(identity->groups.data + at)))
-            buffer_add(&result->groups, identity->groups.data + at, sizeof(gid_t));
+    ARRAY_FOR_EACH(group, &identity->groups)
+        if (lists_group(&current, *group))
+            ARRAY_ADD(&result->groups, *group);
+    ARRAY_FREE(&current);
     return 0;
 }
 
@@ -84,7 +85,7 @@ int account_find(const char *name, Account *account) {
 }
 
 void account_free(Account *account) {
-    buffer_free(&account->identity.groups);
+    ARRAY_FREE(&account->identity.groups);
     free(account->name);
     free(account->home);
 }

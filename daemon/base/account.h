@@ -4,12 +4,14 @@
 
 #include <sys/types.h>
 
-#include "base/buffer.h"
+#include "base/array.h"
+
+typedef ARRAY_OF(gid_t) GroupArray;
 
 typedef struct Identity {
     uid_t uid;
     gid_t gid;
-    Buffer groups; /* an array of gid_t */
+    GroupArray groups;
 } Identity;
 
 Identity identity_copy(const Identity *identity);

@@ -48,24 +48,6 @@ void buffer_add_number(Buffer *buffer, int64_t number) {
     buffer_add(buffer, first, (size_t)(digits + sizeof digits - first));
 }
 
-void buffer_add_word(Buffer *words, const char *word) {
-    buffer_add(words, word, strlen(word) + 1);
-}
-
-bool buffer_has_word(const Buffer *words, const char *word) {
-    FOR_EACH_WORD(other, words)
-        if (streq(word, other))
-            return true;
-    return false;
-}
-
-void buffer_add_joined(Buffer *out, const Buffer *words, const char *separator) {
-    FOR_EACH_WORD(word, words) {
-        buffer_add_text(out, word == words->data ? "" : separator);
-        buffer_add_text(out, word);
-    }
-}
-
 uint64_t hash_more(uint64_t hash, const char *data, size_t size) {
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ (unsigned char)data[i]) * UINT64_C(0x100000001b3);

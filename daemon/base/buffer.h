@@ -33,11 +33,6 @@ static inline const char *buffer_text(const Buffer *buffer) {
 /* Replaces one byte with another from an offset on, and returns how often. */
 int64_t buffer_replace(Buffer *buffer, size_t from, char old, char new);
 
-/* For a buffer that holds an array. */
-#define FOR_EACH_IN_ARRAY(Type, item, buffer)                                                                \
-    for (Type *item = (Type *)buffer_text(buffer);                                                           \
-         (const char *)item < buffer_text(buffer) + (buffer)->size; item++)
-
 /* Bytes that belong to someone else. */
 typedef struct Slice {
     const char *data;
@@ -65,15 +60,3 @@ uint64_t hash_more(uint64_t hash, const char *data, size_t size);
 
 /* Empties the buffer into a string for the caller to free. */
 char *buffer_release(Buffer *buffer);
-
-/* A list of words, such as arguments or an environment, is a buffer in which each ends in NUL. */
-void buffer_add_word(Buffer *words, const char *word);
-bool buffer_has_word(const Buffer *words, const char *word);
-void buffer_add_joined(Buffer *out, const Buffer *words, const char *separator);
-
-/* The longest word that the kernel passes to a program. */
-#define WORD_SIZE_MAX (128 * KIB - 1)
-
-#define FOR_EACH_WORD(word, words)                                                                           \
-    for (const char *word = buffer_text(words); word < buffer_text(words) + (words)->size;                   \
-         word += strlen(word) + 1)

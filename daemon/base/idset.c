@@ -66,28 +66,28 @@ static int compare_ranges(const void *a, const void *b) {
     return COMPARE(((const IdRange *)a)->first, ((const IdRange *)b)->first);
 }
 
-IdSet idset_of_ranges(Buffer *ranges) {
+IdSet idset_of_ranges(RangeArray *ranges) {
     IdSet set = {0};
 
-    if (ranges->size > 0)
-        qsort(ranges->data, ranges->size / sizeof(IdRange), sizeof(IdRange), compare_ranges);
-    FOR_EACH_IN_ARRAY(const IdRange, range, ranges)
+    ARRAY_SORT(ranges, compare_ranges);
+    ARRAY_FOR_EACH(range, ranges)
         idset_add_range(&set, *range);
-    buffer_free(ranges);
+    ARRAY_FREE(ranges);
     return set;
 }
 
-void ranges_add(Buffer *ranges, IdRange range) {
-    IdRange *last = ranges->size > 0 ? (IdRange *)(ranges->data + ranges->size) - 1 : NULL;
+void ranges_add(RangeArray *ranges, IdRange range) {
+    IdRange *last = ARRAY_LAST(ranges);
 
     if (last && last->last == range.first - 1)
         last->last = range.last;
     else
-        buffer_add(ranges, &range, sizeof range);
+        ARRAY_ADD(ranges, range);
 }
 
-void ranges_add_set(Buffer *ranges, const IdSet *set) {
-    buffer_add(ranges, set->ranges, set->range_count * sizeof(IdRange));
+void ranges_add_set(RangeArray *ranges, const IdSet *set) {
+    for (size_t i = 0; i < set->range_count; i++)
+        ARRAY_ADD(ranges, set->ranges[i]);
 }
 
 IdSet idset_copy(const IdSet *set) {

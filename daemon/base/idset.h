@@ -1,7 +1,7 @@
 /* A set of positive ids, held as ordered ranges, so that a million consecutive ones take one. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/array.h"
 
 typedef struct IdRange {
     int64_t first, last;
@@ -37,9 +37,10 @@ void idset_remove(IdSet *set, int64_t id);
 IdSet idset_copy(const IdSet *set);
 
 /* For ids that come in any order: gather an array of ranges, and then turn it into a set, which frees it. */
-void ranges_add(Buffer *ranges, IdRange range);
-void ranges_add_set(Buffer *ranges, const IdSet *set);
-IdSet idset_of_ranges(Buffer *ranges);
+typedef ARRAY_OF(IdRange) RangeArray;
+void ranges_add(RangeArray *ranges, IdRange range);
+void ranges_add_set(RangeArray *ranges, const IdSet *set);
+IdSet idset_of_ranges(RangeArray *ranges);
 
 /* From its least member to its greatest. It has some. */
 static inline IdRange idset_bounds(const IdSet *set) {

@@ -14,6 +14,7 @@
 #include "base/fd.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "base/words.h"
 
 enum {
     LIMIT_BURST = 50
@@ -23,7 +24,7 @@ static const size_t QUEUE_SIZE_MAX = MIB;
 
 typedef struct LogEntry {
     ListNode node;
-    Buffer text;           /* a line, or for the journal its fields as words */
+    Words text;            /* a line, or for the journal its fields as words */
     int64_t dropped_after; /* messages that found the queue full while this was its last */
 } LogEntry;
 
@@ -57,29 +58,31 @@ bool log_is_verbose(void) {
     return verbose_log;
 }
 
-static Buffer format_entry(int priority, LogSubject subject, const char *message) {
-    Buffer text = {0};
+static Words format_entry(int priority, LogSubject subject, const char *message) {
+    Words text = {0};
 
     if (!to_journal) {
-        buffer_printf(&text, "%s %s\n", format_timestamp(wall_now()).text, message);
+        buffer_printf(&text.bytes, "%s %s\n", format_timestamp(wall_now()).text, message);
         return text;
     }
-    buffer_printf(&text, "MESSAGE=%s%cPRIORITY=%d%cSYSLOG_IDENTIFIER=wpd%c", message, 0, priority, 0, 0);
+    words_printf(&text, "MESSAGE=%s", message);
+    words_printf(&text, "PRIORITY=%d", priority);
+    words_add(&text, "SYSLOG_IDENTIFIER=wpd");
     if (subject.pool)
-        buffer_printf(&text, "WPD_POOL=%s%c", subject.pool, 0);
+        words_printf(&text, "WPD_POOL=%s", subject.pool);
     if (subject.worker)
-        buffer_printf(&text, "WPD_WORKER=%s%c", subject.worker, 0);
+        words_printf(&text, "WPD_WORKER=%s", subject.worker);
     if (subject.job)
-        buffer_printf(&text, "WPD_JOB_ID=%" PRId64 "%c", subject.job, 0);
+        words_printf(&text, "WPD_JOB_ID=%" PRId64 "", subject.job);
     return text;
 }
 
-static void write_entry(const Buffer *text) {
+static void write_entry(const Words *text) {
     struct iovec fields[6];
     int count = 0;
 
     if (!to_journal) {
-        write_all(STDERR_FILENO, text->data, text->size);
+        write_all(STDERR_FILENO, text->bytes.data, text->bytes.size);
         return;
     }
     FOR_EACH_WORD(field, text)
@@ -91,8 +94,8 @@ static void write_entry(const Buffer *text) {
 static void finish_entry(LogEntry *entry) {
     int64_t dropped = TAKE(entry->dropped_after);
 
-    queue.size -= entry->text.size;
-    buffer_free(&entry->text);
+    queue.size -= entry->text.bytes.size;
+    words_free(&entry->text);
     if (dropped == 0) {
         list_remove(&queue.entries, &entry->node);
         free(entry);
@@ -101,7 +104,7 @@ static void finish_entry(LogEntry *entry) {
     AUTO_FREE char *message =
         xasprintf("dropped %" PRId64 " line%s while the log was not being read", dropped, plural(dropped));
     entry->text = format_entry(LOG_WARNING, (LogSubject){0}, message);
-    queue.size += entry->text.size;
+    queue.size += entry->text.bytes.size;
 }
 
 _Noreturn static void *writer_main(void *argument) {
@@ -160,7 +163,7 @@ char *log_last_error(void) {
 }
 
 static void log_message(int priority, LogSubject subject, const char *message) {
-    AUTO_BUFFER Buffer text = format_entry(priority, subject, message);
+    AUTO_WORDS Words text = format_entry(priority, subject, message);
 
     pthread_mutex_lock(&queue.lock);
     if (priority == LOG_ERR) {
@@ -175,7 +178,7 @@ static void log_message(int priority, LogSubject subject, const char *message) {
     } else {
         LogEntry *entry = NEW(LogEntry);
         entry->text = TAKE(text);
-        queue.size += entry->text.size;
+        queue.size += entry->text.bytes.size;
         list_append(&queue.entries, &entry->node);
         pthread_cond_signal(&queue.filled);
     }

@@ -67,7 +67,7 @@ static const char *limit_that_a_caller_escapes(const PoolSettings *pool) {
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (all[i].value != UNLIMITED)
             return all[i].name;
-    return pool->need.size > 0 ? "need" : NULL;
+    return !words_are_empty(&pool->need) ? "need" : NULL;
 }
 
 static bool check_queue(Place place, const PoolSettings *pool) {
@@ -129,12 +129,12 @@ static bool check_needs(Place place, const Settings *settings, const PoolSetting
 }
 
 static bool check_slots(Place place, const ResourceSettings *resource) {
-    const Buffer *names = &resource->slots.names;
+    const Words *names = &resource->slots.names;
 
     if (resource->slots.count == 0)
         return config_fail(place.error, line_of(place.group),
                            "resource %s needs slots: a number, or a list of names", resource->name);
-    if (resource->slots.count > NAMED_SLOTS_MAX && (names->size > 0 || resource->env))
+    if (resource->slots.count > NAMED_SLOTS_MAX && (!words_are_empty(names) || resource->env))
         return config_fail(place.error, place_line(place, "slots"),
                            "with names or env there can be at most %d slots", NAMED_SLOTS_MAX);
     FOR_EACH_WORD(name, names) {

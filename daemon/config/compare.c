@@ -3,20 +3,20 @@
 
 /* Returns whether they differ. `changes` may be NULL. */
 static bool compare_value(const Setting *setting, const void *old, const void *new, const char *prefix,
-                          Buffer *changes) {
+                          Words *changes) {
     AUTO_FREE char *before = value_format(setting, old);
     AUTO_FREE char *after = value_format(setting, new);
     bool differ = !streq(before, after);
 
     if (differ && changes && setting->secret)
-        buffer_printf(changes, "%s%s changed%c", prefix, setting->name, 0);
+        words_printf(changes, "%s%s changed", prefix, setting->name);
     else if (differ && changes)
-        buffer_printf(changes, "%s%s %s -> %s%c", prefix, setting->name, before, after, 0);
+        words_printf(changes, "%s%s %s -> %s", prefix, setting->name, before, after);
     return differ;
 }
 
 static void compare_values(const Setting *table, const void *old, const void *new, const char *prefix,
-                           Buffer *changes) {
+                           Words *changes) {
     for (const Setting *setting = table; setting->name; setting++)
         if (setting->type != SETTING_SECTION)
             compare_value(setting, old, new, prefix, changes);
@@ -38,7 +38,7 @@ static const Entry *find_entry(const Section *section, const Settings *settings,
 }
 
 static void compare_section(const Section *section, const Settings *old, const Settings *new,
-                            Buffer *changes) {
+                            Words *changes) {
     const Entry *entry = NULL;
 
     for (size_t i = 0; (entry = section->at(new, i)); i++) {
@@ -47,14 +47,14 @@ static void compare_section(const Section *section, const Settings *old, const S
         if (former)
             compare_values(section->table, former, entry, prefix, changes);
         else
-            buffer_printf(changes, "%sadded%c", prefix, 0);
+            words_printf(changes, "%sadded", prefix);
     }
     for (size_t i = 0; (entry = section->at(old, i)); i++)
         if (!find_entry(section, new, entry->name))
-            buffer_printf(changes, "%s %s: removed%c", section->noun, entry->name, 0);
+            words_printf(changes, "%s %s: removed", section->noun, entry->name);
 }
 
-void config_compare(const Settings *old, const Settings *new, Buffer *changes) {
+void config_compare(const Settings *old, const Settings *new, Words *changes) {
     compare_values(top_settings, old, new, "", changes);
     compare_section(&resource_section, old, new, changes);
     compare_section(&pool_section, old, new, changes);

@@ -18,7 +18,7 @@ static bool check_none_is_set(Place place) {
 }
 
 static bool check_program(Place place, const HandlerSettings *handler) {
-    const char *program = buffer_text(&handler->words);
+    const char *program = words_first(&handler->words);
 
     if (!*program || (strchr(program, ' ') && !strchr("/.", *program)))
         return config_fail(place.error, place_line(place, "handler"),

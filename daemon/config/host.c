@@ -20,7 +20,7 @@ bool host_resolve_top(const config_t *file, Settings *settings, ConfigError *err
 }
 
 static bool resolve_allow(Place place, PoolSettings *pool) {
-    if (place_line(place, "allow") && pool->allow.size == 0)
+    if (place_line(place, "allow") && words_are_empty(&pool->allow))
         return config_fail(place.error, place_line(place, "allow"),
                            "allow is empty; remove it to allow %s, or write [\"root\"]",
                            pool->limits.has_handler ? "the handler's user" : "everyone");
@@ -30,7 +30,10 @@ static bool resolve_allow(Place place, PoolSettings *pool) {
         int r = is_group ? account_group_id(name + 1, &id) : account_user_id(name, &id);
         if (r < 0)
             return refuse_account(place, "allow", is_group ? "group" : "user", name + is_group, r);
-        buffer_add(is_group ? &pool->allowed_groups : &pool->allowed_users, &id, sizeof id);
+        if (is_group)
+            ARRAY_ADD(&pool->allowed_groups, id);
+        else
+            ARRAY_ADD(&pool->allowed_users, id);
     }
     return true;
 }

@@ -13,7 +13,7 @@ typedef enum SettingType {
     SETTING_PERCENT,  /* int64_t */
     SETTING_CHOICE,   /* an enum, whose first value is the default */
     SETTING_TEXT,     /* char * */
-    SETTING_WORDS,    /* Buffer */
+    SETTING_WORDS,    /* Words */
     SETTING_SLOTS,    /* Slots */
     SETTING_SECTION,  /* a group of named groups, such as `pools` */
 } SettingType;

@@ -131,7 +131,7 @@ static bool is_list(const config_setting_t *node) {
 }
 
 /* A single word needs no brackets, and a number no quotes. */
-static bool read_words(const Setting *setting, const config_setting_t *node, Buffer *words,
+static bool read_words(const Setting *setting, const config_setting_t *node, Words *words,
                        ConfigError *error) {
     for (int i = 0; i < (is_list(node) ? config_setting_length(node) : 1); i++) {
         const config_setting_t *element = is_list(node) ? config_setting_get_elem(node, (unsigned)i) : node;
@@ -139,7 +139,7 @@ static bool read_words(const Setting *setting, const config_setting_t *node, Buf
         if (config_setting_type(element) != CONFIG_TYPE_STRING &&
             config_setting_type(element) != CONFIG_TYPE_INT)
             return refuse(setting, element, "a list of strings, such as [\"a\", \"b\"]", error);
-        buffer_add_word(words, word);
+        words_add(words, word);
     }
     return true;
 }
@@ -170,7 +170,7 @@ bool value_read(const Setting *setting, const config_setting_t *node, void *hold
     case SETTING_CHOICE:
         return read_choice(setting, node, FIELD(unsigned, holder, setting), error);
     case SETTING_WORDS:
-        return read_words(setting, node, FIELD(Buffer, holder, setting), error);
+        return read_words(setting, node, FIELD(Words, holder, setting), error);
     case SETTING_SLOTS:
         return read_slots(setting, node, FIELD(Slots, holder, setting), error);
     default:
@@ -179,12 +179,12 @@ bool value_read(const Setting *setting, const config_setting_t *node, void *hold
     }
 }
 
-static char *format_words(const Buffer *words) {
+static char *format_words(const Words *words) {
     Buffer text = {0};
 
     buffer_add_char(&text, '[');
     FOR_EACH_WORD(word, words) {
-        buffer_add_text(&text, word == words->data ? "\"" : ", \"");
+        buffer_add_text(&text, word == words->bytes.data ? "\"" : ", \"");
         add_escaped(&text, word);
         buffer_add_char(&text, '"');
     }
@@ -227,9 +227,10 @@ char *value_format(const Setting *setting, const void *holder) {
     case SETTING_CHOICE:
         return xstrdup(setting->choices[*FIELD(const unsigned, holder, setting)]);
     case SETTING_WORDS:
-        return format_words(FIELD(const Buffer, holder, setting));
+        return format_words(FIELD(const Words, holder, setting));
     case SETTING_SLOTS:
-        return slots->names.size > 0 ? format_words(&slots->names) : xasprintf("%" PRId64, slots->count);
+        return !words_are_empty(&slots->names) ? format_words(&slots->names)
+                                               : xasprintf("%" PRId64, slots->count);
     default:
         return *text ? quoted(*text) : xstrdup("(unset)");
     }

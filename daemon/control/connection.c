@@ -128,7 +128,7 @@ static void connection_free(Connection *connection) {
         connection->call.session->fire(connection->call.session);
     discard_fds(&connection->fds_in);
     inbox_clear(&connection->in);
-    buffer_free(&connection->call.peer.identity.groups);
+    ARRAY_FREE(&connection->call.peer.identity.groups);
     free(connection);
 }
 

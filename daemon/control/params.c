@@ -76,7 +76,7 @@ static int64_t id_at(const json_t *element, size_t index) {
 
 IdSet params_ids(Call *call, const char *name) {
     const json_t *array = params_array(call, name);
-    Buffer ranges = {0};
+    RangeArray ranges = {0};
 
     for (size_t i = 0; i < json_array_size(array); i++) {
         IdRange range = {id_at(json_array_get(array, i), 0), id_at(json_array_get(array, i), 1)};
@@ -97,29 +97,29 @@ Slice params_verbatim(Call *call, const char *name) {
     return text;
 }
 
-static void add_word(Call *call, const char *name, const json_t *value, Buffer *words) {
-    size_t start = words->size;
+static void add_word(Call *call, const char *name, const json_t *value, Words *words) {
+    size_t start = words->bytes.size;
 
-    if (!bytes_from_json(value, words))
+    if (!bytes_from_json(value, &words->bytes))
         params_complain(call, name, "%s takes strings, or {\"base64\": \"...\"}", name);
-    else if (strlen(buffer_text(words) + start) != words->size - start)
+    else if (strlen(words_first(words) + start) != words->bytes.size - start)
         params_complain(call, name, "%s cannot hold a NUL", name);
-    else if (words->size - start > WORD_SIZE_MAX)
+    else if (words->bytes.size - start > WORD_SIZE_MAX)
         params_complain(call, name, "a word of %s is longer than the kernel's limit of 128 KiB", name);
-    buffer_add_char(words, '\0');
+    buffer_add_char(&words->bytes, '\0');
 }
 
 char *params_bytes(Call *call, const char *name, const char *fallback) {
     const json_t *value = take(call, name);
-    Buffer word = {0};
+    Words word = {0};
 
     if (!value)
         return xstrdup(fallback);
     add_word(call, name, value, &word);
-    return buffer_release(&word);
+    return buffer_release(&word.bytes);
 }
 
-int64_t params_words(Call *call, const char *name, Buffer *words) {
+int64_t params_words(Call *call, const char *name, Words *words) {
     const json_t *array = params_array(call, name);
 
     for (size_t i = 0; i < json_array_size(array); i++)

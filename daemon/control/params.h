@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/idset.h"
+#include "base/words.h"
 #include "control/call.h"
 
 bool params_has(const Call *call, const char *name);
@@ -22,7 +23,7 @@ Slice params_verbatim(Call *call, const char *name);
 
 /* Bytes without a NUL. The first is for the caller to free; the second returns how many it added. */
 char *params_bytes(Call *call, const char *name, const char *fallback);
-int64_t params_words(Call *call, const char *name, Buffer *words);
+int64_t params_words(Call *call, const char *name, Words *words);
 
 /* Fails the call, and returns false, if a parameter was bad or is unknown. */
 bool params_accept(Call *call);

@@ -15,7 +15,7 @@ static const Usec ACCEPT_PAUSE = 100 * MSEC;
 int server_read_peer(int fd, Peer *peer) {
     struct ucred credentials;
     socklen_t size = sizeof credentials;
-    Buffer *groups = &peer->identity.groups;
+    GroupArray *groups = &peer->identity.groups;
 
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0)
         return -errno;
@@ -24,9 +24,9 @@ int server_read_peer(int fd, Peer *peer) {
     /* A buffer that is too small is answered with the size that is needed. */
     size = 0;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 &&
-        getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, buffer_reserve(groups, size), &size) < 0)
+        getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, ARRAY_RESERVE(groups, size / sizeof(gid_t)), &size) < 0)
         return -errno;
-    buffer_resize(groups, size);
+    groups->count = size / sizeof(gid_t);
     return 0;
 }
 
@@ -91,7 +91,7 @@ static int on_connect(sd_event_source *source, int listener, uint32_t events, vo
                          "you have too many connections to the daemon; try again later");
     else
         connection_open(server, take_fd(&fd), TAKE(peer));
-    buffer_free(&peer.identity.groups);
+    ARRAY_FREE(&peer.identity.groups);
     return 0;
 }
 

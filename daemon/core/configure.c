@@ -39,41 +39,39 @@ typedef struct Conflict {
     JobId stuck;
 } Conflict;
 
-static void add_conflict(Buffer *conflicts, Conflict conflict) {
-    buffer_add(conflicts, &conflict, sizeof conflict);
-}
+typedef ARRAY_OF(Conflict) ConflictArray;
+typedef ARRAY_OF(PoolLimits) LimitsArray;
 
-static void add_subqueue_conflicts(Buffer *conflicts, const Subqueue *subqueue) {
+static void add_subqueue_conflicts(ConflictArray *conflicts, const Subqueue *subqueue) {
     const Pool *pool = subqueue->user_queue->pool;
 
     if (pool->configured && !subqueue_suits_pool(subqueue))
-        add_conflict(
-            conflicts,
-            (Conflict){subqueue->payloads ? CONFLICT_HANDLER_REMOVED : CONFLICT_HANDLER_ADDED, pool});
+        ARRAY_ADD(conflicts,
+                  (Conflict){subqueue->payloads ? CONFLICT_HANDLER_REMOVED : CONFLICT_HANDLER_ADDED, pool});
     FOR_EACH_NEED(need, subqueue)
         if (!subqueue->payloads && need.count > need.resource->size)
-            add_conflict(conflicts, (Conflict){CONFLICT_TOO_FEW_SLOTS, pool, need.resource, need.count});
+            ARRAY_ADD(conflicts, (Conflict){CONFLICT_TOO_FEW_SLOTS, pool, need.resource, need.count});
 }
 
-static Buffer find_conflicts(Scheduler *scheduler) {
+static ConflictArray find_conflicts(Scheduler *scheduler) {
     AUTO_IDSET IdSet stuck = deadlock_find_all(scheduler);
-    Buffer conflicts = {0};
+    ConflictArray conflicts = {0};
 
     LIST_FOR_EACH(User, user, &scheduler->users, in_scheduler)
         LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
             if (resource->size == 0 && needs_of(&user->held, resource) > 0)
-                add_conflict(&conflicts, (Conflict){CONFLICT_SLOTS_HELD, .resource = resource});
+                ARRAY_ADD(&conflicts, (Conflict){CONFLICT_SLOTS_HELD, .resource = resource});
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
             LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
                 add_subqueue_conflicts(&conflicts, subqueue);
     FOR_EACH_ID(job, &stuck)
-        add_conflict(&conflicts, (Conflict){CONFLICT_DEADLOCK, .stuck = job});
+        ARRAY_ADD(&conflicts, (Conflict){CONFLICT_DEADLOCK, .stuck = job});
     return conflicts;
 }
 
-static bool is_among(const Conflict *conflict, const Buffer *conflicts) {
-    FOR_EACH_IN_ARRAY(const Conflict, other, conflicts)
+static bool is_among(const Conflict *conflict, const ConflictArray *conflicts) {
+    ARRAY_FOR_EACH(other, conflicts)
         if (other->kind == conflict->kind && other->pool == conflict->pool &&
             other->resource == conflict->resource && other->need == conflict->need &&
             other->stuck == conflict->stuck)
@@ -98,23 +96,25 @@ static char *describe_conflict(Scheduler *scheduler, const Conflict *conflict) {
     }
 }
 
-static char *find_conflict_beyond(Scheduler *scheduler, const Buffer *known) {
-    AUTO_BUFFER Buffer conflicts = find_conflicts(scheduler);
+static char *find_conflict_beyond(Scheduler *scheduler, const ConflictArray *known) {
+    ConflictArray conflicts = find_conflicts(scheduler);
+    char *description = NULL;
 
-    FOR_EACH_IN_ARRAY(const Conflict, conflict, &conflicts)
-        if (!is_among(conflict, known))
-            return describe_conflict(scheduler, conflict);
-    return NULL;
+    ARRAY_FOR_EACH(conflict, &conflicts)
+        if (!description && !is_among(conflict, known))
+            description = describe_conflict(scheduler, conflict);
+    ARRAY_FREE(&conflicts);
+    return description;
 }
 
 char *scheduler_find_conflict(Scheduler *scheduler) {
-    return find_conflict_beyond(scheduler, &(Buffer){0});
+    return find_conflict_beyond(scheduler, &(ConflictArray){0});
 }
 
 /* A pool that has left the file has its limits from an earlier one, and new pools are at the end. */
-static void restore_pools(Scheduler *scheduler, const Buffer *former_limits) {
-    const PoolLimits *limits = (const PoolLimits *)former_limits->data;
-    size_t left = former_limits->size / sizeof *limits;
+static void restore_pools(Scheduler *scheduler, const LimitsArray *former_limits) {
+    const PoolLimits *limits = former_limits->items;
+    size_t left = former_limits->count;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         if (left == 0) {
@@ -127,11 +127,11 @@ static void restore_pools(Scheduler *scheduler, const Buffer *former_limits) {
 }
 
 char *scheduler_reconfigure(Scheduler *scheduler, const Settings *old, const Settings *new) {
-    AUTO_BUFFER Buffer known = find_conflicts(scheduler);
-    AUTO_BUFFER Buffer former_limits = {0};
+    ConflictArray known = find_conflicts(scheduler);
+    LimitsArray former_limits = {0};
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        buffer_add(&former_limits, &pool->limits, sizeof pool->limits);
+        ARRAY_ADD(&former_limits, pool->limits);
     scheduler_configure(scheduler, new);
 
     char *conflict = find_conflict_beyond(scheduler, &known);
@@ -139,5 +139,7 @@ char *scheduler_reconfigure(Scheduler *scheduler, const Settings *old, const Set
         scheduler_configure(scheduler, old);
         restore_pools(scheduler, &former_limits);
     }
+    ARRAY_FREE(&known);
+    ARRAY_FREE(&former_limits);
     return conflict;
 }

@@ -140,7 +140,7 @@ static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
 static bool some_subqueue_cannot_start(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
     if (inquiry->slots_pinned == 0)
         return no_worker_is_left(inquiry);
-    FOR_EACH_IN_ARRAY(Subqueue *const, subqueue, wait_subqueues(inquiry->scheduler, wait))
+    ARRAY_FOR_EACH(subqueue, wait_subqueues(inquiry->scheduler, wait))
         if (cannot_start(inquiry, &(Suspect){.attempt = suspect->attempt}, *subqueue, 0))
             return true;
     return false;

@@ -9,7 +9,7 @@
 /* One look at whose turn it is. */
 typedef struct Round {
     Scheduler *scheduler;
-    Buffer turns;     /* an array of Turn */
+    ARRAY_OF(Turn) turns;
     bool with_parked; /* subqueues */
     bool stays_awake; /* next time, parked subqueues have to get their turns even if nothing has changed */
     bool has_parked;  /* a subqueue, which lets another come to the front */
@@ -23,7 +23,7 @@ static void add_turn(Round *round, Turn turn) {
     const Subqueue *subqueue = turn.job->subqueue;
 
     round->stays_awake |= (turn.admission || !subqueue_is_parked(subqueue)) && subqueue_has_needs(subqueue);
-    buffer_add(&round->turns, &turn, sizeof turn);
+    ARRAY_ADD(&round->turns, turn);
 }
 
 /* A head keeps its claim while its pool is full of jobs that passed it. Otherwise the resource and the
@@ -137,7 +137,7 @@ static Job *find_senior(const Round *round) {
     const Scheduler *scheduler = round->scheduler;
 
     if (scheduler->blocked_parents.size > 0)
-        FOR_EACH_IN_ARRAY(const Turn, turn, &round->turns) {
+        ARRAY_FOR_EACH(turn, &round->turns) {
             const Subqueue *subqueue = turn->job->subqueue;
             if (!turn->admission && subqueue->claimant == turn->job->id &&
                 has_free_place(scheduler, subqueue->user_queue->pool) &&
@@ -165,7 +165,7 @@ static bool take_turns(Round *round) {
     scheduler->child_starved = children == CHILDREN_STARVED ||
                                (senior_is_due && scheduler->worker_count >= scheduler->max_total_workers);
     scheduler->job_starved = !scheduler->child_starved && pools_fill_minimums(scheduler);
-    FOR_EACH_IN_ARRAY(const Turn, turn, &round->turns)
+    ARRAY_FOR_EACH(turn, &round->turns)
         if (take_turn(round, turn))
             return true;
     return false;
@@ -175,12 +175,12 @@ static void start_jobs(Scheduler *scheduler) {
     for (bool again = true; again;) {
         Round round = {scheduler};
         gather_turns(&round);
-        turns_sort((Turn *)round.turns.data, round.turns.size / sizeof(Turn));
+        turns_sort(round.turns.items, round.turns.count);
 
         bool has_started = take_turns(&round);
         scheduler->parked_are_awake = round.stays_awake || (has_started && round.with_parked);
         again = has_started || round.has_parked;
-        buffer_free(&round.turns);
+        ARRAY_FREE(&round.turns);
     }
 }
 

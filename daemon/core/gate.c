@@ -151,7 +151,7 @@ Usec gates_release(Scheduler *scheduler) {
 }
 
 IdSet scheduler_waiting_jobs(const Scheduler *scheduler) {
-    Buffer ranges = {0};
+    RangeArray ranges = {0};
 
     LIST_FOR_EACH(Gate, gate, &scheduler->gates, in_scheduler)
         if (!gate->awaits_drop)
@@ -163,30 +163,30 @@ JobId job_id_after_peers(const Job *job) {
     return (job->state == JOB_GATED ? idset_range_from(&job->gate->jobs, job->id)->last : job->id) + 1;
 }
 
-static void visit(const Job *job, IdSet *visited, Buffer *pending) {
+static void visit(const Job *job, IdSet *visited, RangeArray *pending) {
     if (job->state != JOB_GATED || idset_contains(visited, job->gate->number))
         return;
     idset_add(visited, job->gate->number);
     LIST_FOR_EACH(Edge, edge, &job->gate->edges, in_gate)
-        buffer_add(pending, &(IdRange){edge->job, edge->job}, sizeof(IdRange));
+        ARRAY_ADD(pending, (IdRange){edge->job, edge->job});
 }
 
 IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs) {
     AUTO_IDSET IdSet visited = {0};
-    Buffer found = {0};
+    RangeArray found = {0};
 
     for (const Job *job = scheduler->edges.size > 0 ? scheduler_job_among(scheduler, jobs, 1) : NULL; job;
          job = scheduler_job_among(scheduler, jobs, job_id_after_peers(job)))
         visit(job, &visited, &found);
-    for (size_t at = 0; at < found.size; at += sizeof(IdRange))
-        visit(scheduler_find_job(scheduler, ((const IdRange *)(found.data + at))->first), &visited, &found);
-    if (found.size > 0)
+    for (size_t at = 0; at < found.count; at++)
+        visit(scheduler_find_job(scheduler, found.items[at].first), &visited, &found);
+    if (found.count > 0)
         ranges_add_set(&found, jobs);
     return idset_of_ranges(&found);
 }
 
 bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job) {
-    Buffer ranges = {0};
+    RangeArray ranges = {0};
 
     if (!gate)
         return false;

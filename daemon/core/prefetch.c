@@ -17,6 +17,8 @@ typedef struct Hand {
     int64_t size, dealt;
 } Hand;
 
+typedef ARRAY_OF(Hand) HandArray;
+
 /* None, unless the latest jobs were quick. */
 static int64_t jobs_in(const Pool *pool, Usec time) {
     return pool->pace.streak == 0 ? 0 : (int64_t)((double)time / MAX(pool->pace.each, 1));
@@ -75,12 +77,12 @@ static bool may_write_ahead(const Scheduler *scheduler, const Pool *pool) {
 }
 
 /* Round and round, each in proportion to its hand. */
-static void deal(Scheduler *scheduler, const Pool *pool, const Buffer *hands, int64_t largest) {
+static void deal(Scheduler *scheduler, const Pool *pool, const HandArray *hands, int64_t largest) {
     const Subqueue *subqueue = subqueue_in_turn(pool);
     int64_t rounds = MAX(largest / MAX(jobs_in(pool, WORK_IN_A_ROW), 1), 1);
 
     for (int64_t round = 1; subqueue && round <= rounds; round++)
-        FOR_EACH_IN_ARRAY(Hand, hand, hands)
+        ARRAY_FOR_EACH(hand, hands)
             for (; hand->dealt < hand->size * round / rounds && !hand->worker->retiring; hand->dealt++) {
                 Job *job = subqueue_first(subqueue);
                 if (!job || job->no_prefetch || job_is_suspect(job) || job_is_banned(scheduler, job))
@@ -90,7 +92,7 @@ static void deal(Scheduler *scheduler, const Pool *pool, const Buffer *hands, in
 }
 
 bool prefetch_fill(Scheduler *scheduler, Pool *pool) {
-    AUTO_BUFFER Buffer hands = {0};
+    HandArray hands = {0};
     int64_t window = may_write_ahead(scheduler, pool) ? window_of(pool) : 0, largest = 0;
     bool is_due = false;
 
@@ -104,9 +106,10 @@ bool prefetch_fill(Scheduler *scheduler, Pool *pool) {
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         Hand hand = {worker, takes_more(scheduler, worker) ? room_on(scheduler, worker, window) : 0};
         if (hand.size > 0)
-            buffer_add(&hands, &hand, sizeof hand);
+            ARRAY_ADD(&hands, hand);
         largest = MAX(largest, hand.size);
     }
     deal(scheduler, pool, &hands, largest);
+    ARRAY_FREE(&hands);
     return true;
 }

@@ -28,16 +28,17 @@ void batch_unref(Batch **batch) {
     free(unused->unique);
     idset_free(&unused->after);
     idset_free(&unused->after_any);
-    buffer_free(&unused->owner.groups);
-    buffer_free(&unused->words);
-    buffer_free(&unused->environment);
-    buffer_free(&unused->needs);
+    ARRAY_FREE(&unused->owner.groups);
+    words_free(&unused->words);
+    words_free(&unused->environment);
+    words_free(&unused->needs);
     free(unused);
 }
 
 size_t batch_size(const Batch *batch) {
-    return sizeof *batch + batch->words.size + batch->environment.size + strlen(batch->directory) +
-           batch->needs.size + batch->owner.groups.size + (batch->output ? strlen(batch->output) : 0) +
+    return sizeof *batch + batch->words.bytes.size + batch->environment.bytes.size +
+           strlen(batch->directory) + batch->needs.bytes.size + ARRAY_BYTES(&batch->owner.groups).size +
+           (batch->output ? strlen(batch->output) : 0) +
            (size_t)(batch->after.size + batch->after_any.size) * 2 * sizeof(IdRange);
 }
 

@@ -9,6 +9,7 @@
 #include "base/idset.h"
 #include "base/list.h"
 #include "base/units.h"
+#include "base/words.h"
 #include "core/state.h"
 
 typedef int64_t BatchId;
@@ -39,13 +40,13 @@ typedef struct Batch {
     char *pool, *label;
     Identity owner;
     bool payloads; /* its jobs are for a handler, and their items are JSON */
-    Buffer words;  /* the command; in a mapped batch, its template */
+    Words words;   /* the command; in a mapped batch, its template */
     bool shell;
     char *colsep, *output; /* or NULL */
     char *directory;
     mode_t umask;
-    Buffer environment; /* words */
-    Buffer needs;       /* words, as need_parse() takes them */
+    Words environment;
+    Words needs; /* as need_parse() takes them */
     Usec timeout;
     int retries;            /* or POOLS_RETRIES */
     bool halts;             /* at its first failure */

@@ -27,7 +27,7 @@ static void needs_add(Needs *needs, Resource *resource, int64_t count) {
     needs->items[at].count += count;
 }
 
-Needs needs_from_words(Scheduler *scheduler, const Buffer *words) {
+Needs needs_from_words(Scheduler *scheduler, const Words *words) {
     Needs needs = {0};
 
     FOR_EACH_WORD(word, words) {
@@ -145,7 +145,7 @@ void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueu
         for (Slot *slot = resource->slots; slot && count > 0; slot++)
             if (!slot->taken) {
                 slot->taken = true;
-                buffer_add_word(&grant->names, slot->name);
+                words_add(&grant->names, slot->name);
                 count--;
             }
     }
@@ -167,7 +167,7 @@ void grants_return(List *grants) {
         if (grant->user)
             needs_add(&grant->user->held, grant->resource, -grant->count);
         mark_slots(grant, false);
-        buffer_free(&grant->names);
+        words_free(&grant->names);
     }
 }
 
@@ -184,15 +184,15 @@ int64_t grants_count(const List *grants, const Resource *resource) {
     return grant ? grant->count : 0;
 }
 
-void resources_add_variables(const Scheduler *scheduler, const List *grants, Buffer *words) {
+void resources_add_variables(const Scheduler *scheduler, const List *grants, Words *words) {
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
         if (!resource->variable)
             continue;
         const Grant *grant = grants ? grant_of(grants, resource) : NULL;
-        buffer_printf(words, "%s=", resource->variable);
+        buffer_printf(&words->bytes, "%s=", resource->variable);
         if (grant)
-            buffer_add_joined(words, &grant->names, ",");
-        buffer_add_char(words, '\0');
+            buffer_add_joined(&words->bytes, &grant->names, ",");
+        buffer_add_char(&words->bytes, '\0');
     }
 }
 
@@ -205,8 +205,8 @@ static void resource_clear(Resource *resource) {
 }
 
 static void resource_configure(Resource *resource, const ResourceSettings *settings) {
-    const char *name = buffer_text(&settings->slots.names);
-    bool named = settings->slots.names.size > 0;
+    const char *name = words_first(&settings->slots.names);
+    bool named = !words_are_empty(&settings->slots.names);
 
     resource->size = settings->slots.count;
     resource->variable = xstrdup(settings->env);

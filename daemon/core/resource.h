@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/words.h"
 #include "core/settings.h"
 
 typedef struct Subqueue Subqueue;
@@ -41,11 +42,11 @@ typedef struct Grant {
     User *user; /* NULL for a handler */
     Resource *resource;
     int64_t count;
-    Buffer names; /* words */
+    Words names;
 } Grant;
 
 /* Adds up words that need_parse() accepts. A resource that is not known is made, with no slots. */
-Needs needs_from_words(Scheduler *scheduler, const Buffer *words);
+Needs needs_from_words(Scheduler *scheduler, const Words *words);
 int64_t needs_of(const Needs *needs, const Resource *resource);
 bool needs_equal(const Needs *a, const Needs *b);
 bool needs_are_free(const Needs *needs);
@@ -84,7 +85,7 @@ int64_t resource_kept(const Scheduler *scheduler, const Resource *resource);
 Resource *subqueue_lacks_for_good(const Scheduler *scheduler, const Subqueue *subqueue);
 
 /* Appends NAME=VALUE for each resource that has a variable. `grants` may be NULL. */
-void resources_add_variables(const Scheduler *scheduler, const List *grants, Buffer *words);
+void resources_add_variables(const Scheduler *scheduler, const List *grants, Words *words);
 
 /* For the rest of the core. */
 void resources_configure(Scheduler *scheduler, const Settings *settings);

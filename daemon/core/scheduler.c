@@ -43,7 +43,7 @@ void scheduler_free(Scheduler *scheduler) {
         scheduler_drop_pool(scheduler, pool);
     resources_free(scheduler);
     users_free(scheduler);
-    buffer_free(&scheduler->actions);
+    ARRAY_FREE(&scheduler->actions);
 }
 
 Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name) {
@@ -72,7 +72,7 @@ void scheduler_drop_pool(Scheduler *scheduler, Pool *pool) {
     free(pool);
 }
 
-Subqueue *scheduler_subqueue(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs,
+Subqueue *scheduler_subqueue(Scheduler *scheduler, const char *pool, uid_t user, const Words *needs,
                              bool payloads) {
     return pool_subqueue(scheduler_restore_pool(scheduler, pool), scheduler_user(scheduler, user),
                          needs_from_words(scheduler, needs), payloads, false);
@@ -188,7 +188,7 @@ Usec scheduler_tick(Scheduler *scheduler) {
     }
 
     /* An abandoned job, or one that is let in, changes what follows. */
-    if (scheduler->actions.size > 0)
+    if (scheduler->actions.count > 0)
         return next;
     dispatch(scheduler);
     if (admissions_serve(scheduler))
@@ -207,15 +207,14 @@ Usec scheduler_tick(Scheduler *scheduler) {
 }
 
 void scheduler_emit(Scheduler *scheduler, Action action) {
-    buffer_add(&scheduler->actions, &action, sizeof action);
+    ARRAY_ADD(&scheduler->actions, action);
 }
 
 bool scheduler_next_action(Scheduler *scheduler, Action *action) {
-    if (scheduler->actions_taken == scheduler->actions.size) {
-        buffer_resize(&scheduler->actions, scheduler->actions_taken = 0);
+    if (scheduler->actions_taken == scheduler->actions.count) {
+        scheduler->actions.count = scheduler->actions_taken = 0;
         return false;
     }
-    memcpy(action, scheduler->actions.data + scheduler->actions_taken, sizeof *action);
-    scheduler->actions_taken += sizeof *action;
+    *action = scheduler->actions.items[scheduler->actions_taken++];
     return true;
 }

@@ -5,6 +5,7 @@
  * due and says when to call again, until a tick brings no action. */
 #pragma once
 
+#include "base/words.h"
 #include "core/admission.h"
 #include "core/attempt.h"
 #include "core/batch.h"
@@ -78,7 +79,7 @@ struct Scheduler {
     bool disk_is_full; /* so no job starts, as its output would be lost */
     bool stopping;
     bool closed; /* the daemon is about to exit, and turns away those who wait for room */
-    Buffer actions;
+    ARRAY_OF(Action) actions;
     size_t actions_taken;
 };
 
@@ -106,7 +107,7 @@ Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId fr
 Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name);
 
 /* Returns a reference. `needs` are words. */
-Subqueue *scheduler_subqueue(Scheduler *scheduler, const char *pool, uid_t user, const Buffer *needs,
+Subqueue *scheduler_subqueue(Scheduler *scheduler, const char *pool, uid_t user, const Words *needs,
                              bool payloads);
 
 static inline Subqueue *batch_subqueue(Scheduler *scheduler, const Batch *batch) {

@@ -15,8 +15,8 @@ const ResourceSettings *settings_find_resource(const Settings *settings, const c
 }
 
 static void handler_settings_free(HandlerSettings *handler) {
-    buffer_free(&handler->words);
-    buffer_free(&handler->environment);
+    words_free(&handler->words);
+    words_free(&handler->environment);
     free(handler->user);
     free(handler->directory);
     account_free(&handler->account);
@@ -25,16 +25,16 @@ static void handler_settings_free(HandlerSettings *handler) {
 void settings_free(Settings *settings) {
     for (size_t i = 0; i < settings->pool_count; i++) {
         free(settings->pools[i].name);
-        buffer_free(&settings->pools[i].need);
-        buffer_free(&settings->pools[i].allow);
-        buffer_free(&settings->pools[i].allowed_users);
-        buffer_free(&settings->pools[i].allowed_groups);
+        words_free(&settings->pools[i].need);
+        words_free(&settings->pools[i].allow);
+        ARRAY_FREE(&settings->pools[i].allowed_users);
+        ARRAY_FREE(&settings->pools[i].allowed_groups);
         handler_settings_free(&settings->pools[i].handler);
     }
     for (size_t i = 0; i < settings->resource_count; i++) {
         free(settings->resources[i].name);
         free(settings->resources[i].env);
-        buffer_free(&settings->resources[i].slots.names);
+        words_free(&settings->resources[i].slots.names);
     }
     free(settings->admin_group);
     free(settings->pools);
@@ -56,12 +56,12 @@ const char *controller_name(Controller controller) {
 }
 
 bool pool_allows(const PoolSettings *pool, const Identity *submitter) {
-    for (size_t i = 0; i < pool->allowed_users.size / sizeof(uid_t); i++)
-        if (((const uid_t *)pool->allowed_users.data)[i] == submitter->uid)
+    ARRAY_FOR_EACH(user, &pool->allowed_users)
+        if (*user == submitter->uid)
             return true;
-    for (size_t i = 0; i < pool->allowed_groups.size / sizeof(gid_t); i++)
-        if (identity_has_group(submitter, ((const gid_t *)pool->allowed_groups.data)[i]))
+    ARRAY_FOR_EACH(group, &pool->allowed_groups)
+        if (identity_has_group(submitter, *group))
             return true;
     return pool->limits.has_handler ? submitter->uid == pool->handler.account.identity.uid
-                                    : pool->allow.size == 0;
+                                    : words_are_empty(&pool->allow);
 }

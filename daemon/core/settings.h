@@ -3,6 +3,7 @@
 
 #include "base/account.h"
 #include "base/units.h"
+#include "base/words.h"
 
 #define DEFAULT_POOL "default"
 #define UNLIMITED INT64_MAX
@@ -67,23 +68,24 @@ typedef struct PoolLimits {
 } PoolLimits;
 
 typedef struct HandlerSettings {
-    Buffer words, environment; /* words */
-    char *user, *directory;    /* or NULL */
-    Account account;           /* of `user`, or else the daemon's own */
+    Words words, environment;
+    char *user, *directory; /* or NULL */
+    Account account;        /* of `user`, or else the daemon's own */
 } HandlerSettings;
 
 typedef struct PoolSettings {
     char *name;
     PoolLimits limits;
-    Buffer need;                          /* words, as need_parse() takes them */
-    Buffer allow;                         /* words; empty for everyone, or only a handler's user */
-    Buffer allowed_users, allowed_groups; /* arrays of their ids */
+    Words need;  /* as need_parse() takes them */
+    Words allow; /* empty for everyone, or only a handler's user */
+    ARRAY_OF(uid_t) allowed_users;
+    GroupArray allowed_groups;
     HandlerSettings handler;
 } PoolSettings;
 
 typedef struct Slots {
     int64_t count;
-    Buffer names; /* words; empty if the slots are only counted */
+    Words names; /* empty if the slots are only counted */
 } Slots;
 
 typedef struct ResourceSettings {

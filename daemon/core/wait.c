@@ -34,15 +34,15 @@ Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after) 
 }
 
 static void add_subqueue(Wait *wait, Subqueue *subqueue) {
-    FOR_EACH_IN_ARRAY(Subqueue *const, known, &wait->subqueues)
+    ARRAY_FOR_EACH(known, &wait->subqueues)
         if (*known == subqueue)
             return;
     subqueue->references++;
-    buffer_add(&wait->subqueues, &subqueue, sizeof(Subqueue *));
+    ARRAY_ADD(&wait->subqueues, subqueue);
 }
 
-const Buffer *wait_subqueues(const Scheduler *scheduler, Wait *wait) {
-    for (const Job *job = wait->subqueues.size == 0 ? wait_next_job(scheduler, wait, NULL) : NULL; job;
+const SubqueueArray *wait_subqueues(const Scheduler *scheduler, Wait *wait) {
+    for (const Job *job = wait->subqueues.count == 0 ? wait_next_job(scheduler, wait, NULL) : NULL; job;
          job = wait_is_for_one_subqueue(wait) ? NULL : wait_next_job(scheduler, wait, job))
         add_subqueue(wait, job->subqueue);
     return &wait->subqueues;
@@ -55,15 +55,15 @@ void waits_note_unstarted(const Scheduler *scheduler, const Job *job) {
                 continue;
             if (job->state == JOB_QUEUED && job->id < wait->unseen_from)
                 idset_add(&wait->queued, job->id);
-            if (wait->subqueues.size > 0)
+            if (wait->subqueues.count > 0)
                 add_subqueue(wait, job->subqueue);
         }
 }
 
 void wait_forget_jobs(Wait *wait) {
-    FOR_EACH_IN_ARRAY(Subqueue *, subqueue, &wait->subqueues)
+    ARRAY_FOR_EACH(subqueue, &wait->subqueues)
         subqueue_unref(subqueue);
-    buffer_free(&wait->subqueues);
+    ARRAY_FREE(&wait->subqueues);
     subqueue_unref(&wait->next_child);
     idset_free(&wait->reach);
     idset_free(&wait->queued);

@@ -5,6 +5,8 @@
 #include "base/idset.h"
 #include "core/pool.h"
 
+typedef ARRAY_OF(Subqueue *) SubqueueArray;
+
 typedef struct Wait {
     const IdSet *jobs;
     bool one_subqueue;               /* all of `jobs` are in the same, so the first speaks for the rest */
@@ -21,8 +23,9 @@ typedef struct Wait {
     IdSet queued;      /* jobs in its reach that have been seen in a queue, and may still be there */
     JobId unseen_from; /* those from here on have not been looked at */
     Subqueue
-        *next_child;  /* a reference to the subqueue of the job that was last offered the place, or NULL */
-    Buffer subqueues; /* references to those of the jobs in its reach, once core/deadlock.c has asked */
+        *next_child; /* a reference to the subqueue of the job that was last offered the place, or NULL */
+    SubqueueArray
+        subqueues; /* references to those of the jobs in its reach, once core/deadlock.c has asked */
     const Subqueue *room_in; /* in place of `jobs`: it waits for room for a job in this subqueue */
     bool only_for_room;      /* and then not for that job */
 } Wait;
@@ -52,8 +55,8 @@ void waits_pass(Scheduler *scheduler, JobId ended);
 /* The next queued job in its reach, or NULL. Without `after`, the first. */
 Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after);
 
-/* An array of pointers to the subqueues of the unfinished jobs in its reach, and of some that have ended. */
-const Buffer *wait_subqueues(const Scheduler *scheduler, Wait *wait);
+/* The subqueues of the unfinished jobs in its reach, and of some that have ended. */
+const SubqueueArray *wait_subqueues(const Scheduler *scheduler, Wait *wait);
 
 void waits_note_unstarted(const Scheduler *scheduler, const Job *job); /* it is so again, or is now queued */
 void wait_forget_jobs(Wait *wait);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fd.h"
+#include "base/words.h"
 #include "core/record.h"
 #include "core/user.h"
 
@@ -14,7 +15,7 @@ typedef struct Assignment {
     int tries; /* the attempts since it was submitted or retried by hand, with this one */
     Batch *batch;
     char *item;
-    Buffer variables; /* words that replace the submitter's */
+    Words variables; /* words that replace the submitter's */
     int64_t log_max;
     JobLimits limits;
     Storage *storage;

@@ -53,7 +53,7 @@ static void finish(CommandTask *self) {
 
 static StartFailure launch(CommandTask *self) {
     Assignment *assignment = self->assignment;
-    AUTO_BUFFER Buffer variables = {0};
+    AUTO_WORDS Words variables = {0};
     FdList streams = assignment->streams;
     StartFailure failure = sandbox_admit(&self->sandbox, assignment->batch);
 
@@ -66,9 +66,9 @@ static StartFailure launch(CommandTask *self) {
         if (r < 0)
             return (StartFailure){STEP_CLONE, -r};
     }
-    buffer_printf(&variables, "WPD_JOB_ID=%" PRId64 "%cWPD_ATTEMPT=%d%c", assignment->id, 0,
-                  assignment->attempt, 0);
-    buffer_add(&variables, assignment->variables.data, assignment->variables.size);
+    words_printf(&variables, "WPD_JOB_ID=%" PRId64, assignment->id);
+    words_printf(&variables, "WPD_ATTEMPT=%d", assignment->attempt);
+    words_add_all(&variables, &assignment->variables);
 
     const Batch *batch = assignment->batch;
     AUTO_FREE char *output = command_output_path(batch, assignment->id);

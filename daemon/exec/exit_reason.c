@@ -5,14 +5,14 @@
 #include "base/process.h"
 #include "base/text.h"
 
-static const char *word_at(const Buffer *words, int index) {
+static const char *word_at(const Words *words, int index) {
     FOR_EACH_WORD(word, words)
         if (index-- == 0)
             return word;
     return "";
 }
 
-static char *start_failure_reason(StartFailure failure, const Buffer *words) {
+static char *start_failure_reason(StartFailure failure, const Words *words) {
     const char *program = word_at(words, 2);
     AUTO_FREE char *name = quoted(word_at(words, failure.step == STEP_OUTPUT      ? 0
                                                  : failure.step == STEP_DIRECTORY ? 1
@@ -47,7 +47,7 @@ static char *signal_reason(int signal, bool dumped_core) {
     return name ? xasprintf("killed by SIG%s%s", name, core) : xasprintf("killed by signal %d", signal);
 }
 
-void describe_ending(Outcome *outcome, const RunnerReply *reply, const Buffer *words) {
+void describe_ending(Outcome *outcome, const RunnerReply *reply, const Words *words) {
     outcome->state = JOB_FAILED;
     outcome->cpu_time = reply->cpu_usec;
     outcome->peak_memory = reply->peak_bytes;

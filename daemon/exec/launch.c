@@ -2,7 +2,7 @@
 
 #include "core/command.h"
 
-static bool is_replaced(const char *variable, const Buffer *replacements) {
+static bool is_replaced(const char *variable, const Words *replacements) {
     size_t name_and_equals = strcspn(variable, "=") + 1;
 
     FOR_EACH_WORD(replacement, replacements)
@@ -11,20 +11,20 @@ static bool is_replaced(const char *variable, const Buffer *replacements) {
     return false;
 }
 
-void environment_merge(Buffer *words, const Buffer *variables, const Buffer *replacements) {
+void environment_merge(Words *words, const Words *variables, const Words *replacements) {
     FOR_EACH_WORD(variable, variables)
         if (!is_replaced(variable, replacements))
-            buffer_add_word(words, variable);
-    buffer_add(words, replacements->data, replacements->size);
+            words_add(words, variable);
+    words_add_all(words, replacements);
 }
 
-RunnerRequest launch_request(Buffer *words, const Launch *launch, const Buffer *variables) {
+RunnerRequest launch_request(Words *words, const Launch *launch, const Words *variables) {
     const Batch *batch = launch->batch;
     RunnerRequest request = {
         .kind = REQUEST_START, .umask = batch->umask, .truncates_output = launch->truncates_output};
 
-    buffer_add_word(words, launch->output ? launch->output : "");
-    buffer_add_word(words, batch->directory);
+    words_add(words, launch->output ? launch->output : "");
+    words_add(words, batch->directory);
     template_expand(words, batch_template(batch), launch->item);
     FOR_EACH_WORD(word, words)
         request.argument_count++;

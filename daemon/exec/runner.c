@@ -60,16 +60,17 @@ int runner_send(const Runner *runner, RunnerRequest request) {
     return send_all(runner->socket, &request, sizeof request, NULL);
 }
 
-int runner_launch(const Runner *runner, RunnerRequest request, const Buffer *words, const Buffer *groups,
+int runner_launch(const Runner *runner, RunnerRequest request, const Words *words, const GroupArray *groups,
                   const FdList *streams) {
     AUTO_BUFFER Buffer message = {0};
+    Slice group_bytes = ARRAY_BYTES(groups);
 
     request.descriptor_count = (uint32_t)MAX(streams->count, 3);
-    request.groups_size = (uint32_t)groups->size;
-    request.words_size = (uint32_t)words->size;
+    request.groups_size = (uint32_t)group_bytes.size;
+    request.words_size = (uint32_t)words->bytes.size;
     buffer_add(&message, &request, sizeof request);
-    buffer_add(&message, groups->data, groups->size);
-    buffer_add(&message, words->data, words->size);
+    buffer_add(&message, group_bytes.data, group_bytes.size);
+    buffer_add(&message, words->bytes.data, words->bytes.size);
     return send_all(runner->socket, message.data, message.size, streams);
 }
 

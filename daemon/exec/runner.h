@@ -1,7 +1,9 @@
 /* A worker's end of its runner; see runner/main.c. */
 #pragma once
 
+#include "base/account.h"
 #include "base/fd.h"
+#include "base/words.h"
 #include "exec/context.h"
 #include "runner/protocol.h"
 
@@ -19,7 +21,7 @@ void runner_stop(Runner *runner);
 int runner_move(Runner *runner, int cgroup);
 
 /* `words` are as protocol.h describes. */
-int runner_launch(const Runner *runner, RunnerRequest request, const Buffer *words, const Buffer *groups,
+int runner_launch(const Runner *runner, RunnerRequest request, const Words *words, const GroupArray *groups,
                   const FdList *streams);
 int runner_send(const Runner *runner, RunnerRequest request);
 int runner_read_reply(const Runner *runner, RunnerReply *reply);

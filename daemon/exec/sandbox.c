@@ -44,8 +44,8 @@ int sandbox_open(Sandbox *sandbox, WorkerThread *worker) {
 void sandbox_close(Sandbox *sandbox) {
     stop_runner(sandbox);
     cgroup_destroy(&sandbox->cgroup);
-    buffer_free(&sandbox->identity.groups);
-    buffer_free(&sandbox->words);
+    ARRAY_FREE(&sandbox->identity.groups);
+    words_free(&sandbox->words);
     free(sandbox->user_name);
 }
 
@@ -60,7 +60,7 @@ StartFailure sandbox_admit(Sandbox *sandbox, const Batch *batch) {
         free(sandbox->user_name);
         sandbox->user_name = account_name(batch->owner.uid);
     }
-    buffer_free(&sandbox->identity.groups);
+    ARRAY_FREE(&sandbox->identity.groups);
     int r = identity_cut_to_account(&batch->owner, &sandbox->identity);
     bool known = r == 0 || r == -ENOENT; /* a number without an account has no groups to keep */
     sandbox->batch = known ? batch->id : 0;
@@ -121,11 +121,11 @@ static StartFailure launch_once(Sandbox *sandbox, RunnerRequest request, const F
 StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch) {
     const FdList *streams = &launch->streams;
     JobLimits limits = launch->limits;
-    AUTO_BUFFER Buffer ours = {0};
+    AUTO_WORDS Words ours = {0};
 
-    buffer_printf(&ours, "WPD_POOL=%s%cWPD_SOCKET=%s%c", launch->batch->pool, 0,
-                  sandbox->worker->context->socket_path, 0);
-    buffer_add(&ours, launch->variables->data, launch->variables->size);
+    words_printf(&ours, "WPD_POOL=%s", launch->batch->pool);
+    words_printf(&ours, "WPD_SOCKET=%s", sandbox->worker->context->socket_path);
+    words_add_all(&ours, launch->variables);
     RunnerRequest request = launch_request(&sandbox->words, launch, &ours);
     sandbox->busy = true;
     request.announces_at_once = sandbox->worker->spec.program;
@@ -205,6 +205,6 @@ void sandbox_describe(const Sandbox *sandbox, Outcome *outcome) {
 void sandbox_conclude(Sandbox *sandbox, Outcome *outcome) {
     sandbox_describe(sandbox, outcome);
     cgroup_account(&sandbox->cgroup, outcome);
-    buffer_free(&sandbox->words);
+    words_free(&sandbox->words);
     sandbox->busy = sandbox->killed = sandbox->lost = false;
 }

@@ -1,6 +1,7 @@
 /* A worker's runner in its cgroup: where its processes start, under their limits and as their user. */
 #pragma once
 
+#include "base/words.h"
 #include "exec/cgroup.h"
 #include "exec/launch.h"
 #include "exec/runner.h"
@@ -28,7 +29,7 @@ typedef struct Sandbox {
 
     /* Of what was launched last. */
     bool busy;
-    Buffer words;      /* as sent to the runner */
+    Words words;       /* as sent to the runner */
     RunnerReply reply; /* the latest */
     bool killed;       /* the runner was killed along with it */
     bool lost;         /* the runner was killed by another */

@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "base/words.h"
 
 enum {
     SWEEPS_MAX = 100
@@ -20,10 +21,10 @@ static const char *value_of(const char *assignment, const char *name_and_equals)
 }
 
 static bool belongs(int process, const char *socket_path, const IdSet *jobs) {
-    AUTO_BUFFER Buffer environment = {0};
+    AUTO_WORDS Words environment = {0};
     bool our_daemon = false, our_job = false;
 
-    read_file_at(process, "environ", 16 * MIB, &environment);
+    read_file_at(process, "environ", 16 * MIB, &environment.bytes);
     FOR_EACH_WORD(variable, &environment) {
         const char *socket = value_of(variable, "WPD_SOCKET="), *job = value_of(variable, "WPD_JOB_ID=");
         int64_t id = 0;

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "base/words.h"
 #include "exec/assignment.h"
 
 typedef struct WorkerThread WorkerThread;
@@ -50,8 +51,8 @@ struct Task {
 
 /* What a handler is started with. */
 typedef struct HandlerSpec {
-    Batch *program;   /* NULL for a worker that runs commands */
-    Buffer variables; /* words */
+    Batch *program;  /* NULL for a worker that runs commands */
+    Words variables; /* words */
     JobLimits limits;
     LogLimit *log_limit;
     const atomic_size_t *unstored_results;

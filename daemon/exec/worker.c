@@ -119,7 +119,7 @@ static void release(WorkerThread *worker) {
         free(message);
     mailbox_destroy(&worker->inbox);
     batch_unref(&worker->spec.program);
-    buffer_free(&worker->spec.variables);
+    words_free(&worker->spec.variables);
     outcome_free(&worker->last_outcome);
     free(worker->name);
     free(worker->pool);

@@ -5,15 +5,14 @@
 static const size_t UNREAD_MAX = 4096;
 
 static void add(Subscriber *subscriber, const Event *event) {
-    Buffer *events = &subscriber->events;
-    Event *last = events->size > 0 ? (Event *)(events->data + events->size) - 1 : NULL;
+    Event *last = ARRAY_LAST(&subscriber->events);
 
     if (last && !subscriber->lost && last->jobs.last && last->jobs.last + 1 == event->jobs.first &&
         last->name == event->name && last->pool == event->pool && streq(last->worker, event->worker) &&
         event->time - last->time < MSEC)
         last->jobs.last = event->jobs.last;
-    else if (events->size < UNREAD_MAX * sizeof *event)
-        buffer_add(events, event, sizeof *event);
+    else if (subscriber->events.count < UNREAD_MAX)
+        ARRAY_ADD(&subscriber->events, *event);
     else
         subscriber->lost += idrange_size(event->jobs);
     if (!last)

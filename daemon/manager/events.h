@@ -15,7 +15,7 @@ typedef struct Event {
 typedef struct Subscriber {
     ListNode node;
     const Pool *pool; /* NULL for all */
-    Buffer events;    /* an array of Event */
+    ARRAY_OF(Event) events;
     int64_t lost;
     void (*notify)(struct Subscriber *subscriber); /* when the first is added */
 } Subscriber;

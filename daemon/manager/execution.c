@@ -29,7 +29,7 @@ static void execution_free(Execution *execution) {
     batch_unref(&assignment->batch);
     free(assignment->item);
     free(assignment->user_name);
-    buffer_free(&assignment->variables);
+    words_free(&assignment->variables);
     discard_fds(&assignment->streams);
     outcome_free(&assignment->interim);
     outcome_free(&assignment->outcome);

@@ -15,9 +15,8 @@ static bool can_read(const Identity *identity, const char *path) {
     pid_t child = fork();
 
     if (child == 0) {
-        bool became =
-            setgroups(identity->groups.size / sizeof(gid_t), (const gid_t *)identity->groups.data) == 0 &&
-            setgid(identity->gid) == 0 && setuid(identity->uid) == 0;
+        bool became = setgroups(identity->groups.count, identity->groups.items) == 0 &&
+                      setgid(identity->gid) == 0 && setuid(identity->uid) == 0;
         _exit(became && access(path, R_OK) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
@@ -30,7 +29,7 @@ static bool may_know_reason(int connection, const Instance *instance, Error erro
                (identity->uid == 0 || identity->uid == geteuid() ||
                 (error == ERROR_BAD_CONFIGURATION && can_read(identity, instance->paths.config)));
 
-    buffer_free(&peer.identity.groups);
+    ARRAY_FREE(&peer.identity.groups);
     return may;
 }
 

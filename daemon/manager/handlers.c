@@ -7,22 +7,22 @@ enum {
     LAST_WORDS_MAX = 600
 };
 
-static void add_variable(Buffer *words, const char *name, const char *value) {
+static void add_variable(Words *words, const char *name, const char *value) {
     if (value)
-        buffer_printf(words, "%s=%s%c", name, value, 0);
+        words_printf(words, "%s=%s", name, value);
 }
 
 static Batch *program_of(const PoolSettings *pool) {
     const HandlerSettings *handler = &pool->handler;
     const Account *account = &handler->account;
-    AUTO_BUFFER Buffer usual = {0};
+    AUTO_WORDS Words usual = {0};
     Batch *program = batch_new();
 
     program->pool = xstrdup(pool->name);
     program->directory = xstrdup(handler->directory ? handler->directory : "/");
     program->umask = 022;
     program->owner = identity_copy(&account->identity);
-    buffer_add(&program->words, handler->words.data, handler->words.size);
+    words_add_all(&program->words, &handler->words);
     add_variable(&usual, "PATH", getenv("PATH"));
     add_variable(&usual, "LANG", getenv("LANG"));
     add_variable(&usual, "HOME", account->home);

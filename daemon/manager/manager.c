@@ -106,9 +106,10 @@ static int on_completions(sd_event_source *source, int fd, uint32_t events, void
 
     (void)source, (void)fd, (void)events;
     for (StoreRequest *request; (request = LIST_POP(&requests, StoreRequest, node));) {
-        AUTO_BUFFER Buffer usage_changes = TAKE(request->usage_changes);
+        UsageArray usage_changes = TAKE(request->usage_changes);
         store_complete(manager->store, request);
         storage_follow_store(manager, &usage_changes);
+        ARRAY_FREE(&usage_changes);
         manager_act(manager);
     }
     return 0;

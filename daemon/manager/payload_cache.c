@@ -34,7 +34,7 @@ void payload_cache_clear(PayloadCache *payload_cache) {
     for (Chunk *chunk; (chunk = chunk_from(payload_cache, 0));)
         discard(payload_cache, chunk);
     if (!payload_cache->loading)
-        buffer_free(&payload_cache->load.wanted);
+        ARRAY_FREE(&payload_cache->load.wanted);
 }
 
 bool payload_cache_take(PayloadCache *payload_cache, Assignment *assignment) {
@@ -66,7 +66,7 @@ static void on_loaded(StoreRequest *request) {
     PayloadCache *payload_cache = container_of(request, PayloadCache, load.request);
 
     payload_cache->loading = false;
-    buffer_resize(&payload_cache->load.wanted, 0);
+    payload_cache->load.wanted.count = 0;
     for (Chunk *chunk; (chunk = LIST_POP(&payload_cache->load.chunks, Chunk, node));) {
         for (Chunk *older;
              (older = chunk_from(payload_cache, chunk->ids.first)) && older->ids.first <= chunk->ids.last;)
@@ -109,7 +109,7 @@ void payload_cache_replenish(PayloadCache *payload_cache, Manager *manager, cons
 
     /* Jobs that were cancelled or passed leave their payloads behind. */
     bool overfull = payload_cache->count > 2 * JOBS_ENOUGH || payload_cache->bytes > 4 * BYTES_ENOUGH;
-    bool missed = payload_cache->load.wanted.size > 0;
+    bool missed = payload_cache->load.wanted.count > 0;
     for (Chunk *chunk = chunk_from(payload_cache, 0), *next; chunk && (missed || pool->running == 0);
          chunk = next) {
         const Job *job = scheduler_job_from(scheduler, chunk->ids.first);
@@ -119,7 +119,7 @@ void payload_cache_replenish(PayloadCache *payload_cache, Manager *manager, cons
     }
     if (pool->running > 0)
         want_next(payload_cache, pool);
-    payload_cache->loading = payload_cache->load.wanted.size > 0;
+    payload_cache->loading = payload_cache->load.wanted.count > 0;
     if (payload_cache->loading)
         store_load_chunks(manager->store, &payload_cache->load, on_loaded);
 }

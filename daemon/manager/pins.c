@@ -86,14 +86,14 @@ void pins_inherit(Pins *pins, StoredPin stored, int pidfd) {
 
 Pinned pins_gather(const Pins *pins) {
     Pinned pinned = {0};
-    Buffer ranges = {0};
+    RangeArray ranges = {0};
 
     LIST_FOR_EACH(Pin, pin, &pins->all, node) {
         ranges_add_set(&ranges, &pin->jobs);
         if (pin->batch.batch)
-            buffer_add(&pinned.batches, &pin->batch, sizeof pin->batch);
+            ARRAY_ADD(&pinned.batches, pin->batch);
         if (pin->label)
-            buffer_add_word(&pinned.labels, pin->label);
+            words_add(&pinned.labels, pin->label);
     }
     pinned.ids = idset_of_ranges(&ranges);
     return pinned;

@@ -24,7 +24,7 @@ void pools_restore(Manager *manager, const PoolChanges *changes) {
     pool->paused = changes->paused;
 }
 
-void pools_follow_file(Manager *manager, Buffer *changes) {
+void pools_follow_file(Manager *manager, Words *changes) {
     const Scheduler *scheduler = &manager->scheduler;
     int64_t reserved = 0;
 
@@ -37,8 +37,8 @@ void pools_follow_file(Manager *manager, Buffer *changes) {
             pool->offset > 0 && MAX(pool_bounds(pool).max, reserved) > scheduler->max_total_workers;
         if (pool->offset == 0 || !pool->configured || !(moved || too_many))
             continue;
-        buffer_printf(changes, "pool %s: offset %+" PRId64 " -> 0, as %s%c", pool->name, pool->offset,
-                      moved ? "its bounds have changed" : "it would pass max_total_workers", 0);
+        words_printf(changes, "pool %s: offset %+" PRId64 " -> 0, as %s", pool->name, pool->offset,
+                     moved ? "its bounds have changed" : "it would pass max_total_workers");
         pool->offset = 0;
         pools_save(manager, pool);
     }

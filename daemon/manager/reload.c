@@ -16,12 +16,12 @@ static void *read_main(void *argument) {
     return NULL;
 }
 
-static void announce(Manager *manager, char *mistake, const Buffer *changes) {
+static void announce(Manager *manager, char *mistake, const Words *changes) {
     Reloader *reloader = &manager->reloader;
 
     if (mistake)
         log_error("the configuration was not reloaded, and the old one stays in force: %s", mistake);
-    else if (changes->size == 0)
+    else if (words_are_empty(changes))
         log_info("reloaded the configuration; nothing changed");
     FOR_EACH_WORD(change, changes)
         log_info("reloaded the configuration: %s", change);
@@ -52,11 +52,11 @@ void reload_begin(Manager *manager, ReloadRequest *request) {
     reloader->reading = error == 0;
     if (error)
         announce(manager, xasprintf("cannot start a thread to read it: %s", strerrordesc_np(error)),
-                 &(Buffer){0});
+                 &(Words){0});
 }
 
 /* Returns NULL, or why it was not applied. */
-static char *apply(Manager *manager, Config *new, Buffer *changes) {
+static char *apply(Manager *manager, Config *new, Words *changes) {
     const char *path = manager->instance->paths.config;
     Config *old = manager->config;
 
@@ -79,7 +79,7 @@ static char *apply(Manager *manager, Config *new, Buffer *changes) {
 
 void reload_finish(Manager *manager) {
     Reloader *reloader = &manager->reloader;
-    AUTO_BUFFER Buffer changes = {0};
+    AUTO_WORDS Words changes = {0};
 
     mailbox_take(&reloader->finished);
     pthread_join(reloader->thread, NULL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/mailbox.h"
+#include "base/words.h"
 #include "config/config.h"
 
 typedef struct Manager Manager;
@@ -9,7 +10,7 @@ typedef struct Manager Manager;
 /* Someone who has asked for a reload. `mistake` is NULL if it was applied. */
 typedef struct ReloadRequest {
     ListNode node;
-    void (*done)(struct ReloadRequest *request, const char *mistake, const Buffer *changes);
+    void (*done)(struct ReloadRequest *request, const char *mistake, const Words *changes);
 } ReloadRequest;
 
 typedef struct Reloader {

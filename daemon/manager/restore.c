@@ -24,7 +24,7 @@ typedef struct Restoration {
     Recovery recovery;
     Manager *manager;
     IdSet were_running;
-    Buffer halts; /* an array of Halt, for when all jobs have been restored */
+    ARRAY_OF(Halt) halts; /* for when all jobs have been restored */
 
     /* Of the last span, and most likely of the next. */
     BatchId batch;
@@ -97,7 +97,7 @@ static void interrupt_job(Restoration *self, const UnfinishedSpan *span, Pool *p
     if (due)
         queue_span(self, span, due);
     else if (span->halts && !span->stop_request)
-        buffer_add(&self->halts, &(Halt){span->batch, pool}, sizeof(Halt));
+        ARRAY_ADD(&self->halts, (Halt){span->batch, pool});
 }
 
 /* Its last delivery becomes an attempt. If it has retries, it stays isolated for those. */
@@ -179,7 +179,7 @@ static void end_strays(const Manager *manager, const IdSet *jobs) {
 }
 
 static void follow_file(Manager *manager) {
-    AUTO_BUFFER Buffer changes = {0};
+    AUTO_WORDS Words changes = {0};
     AUTO_FREE char *conflict = scheduler_find_conflict(&manager->scheduler);
 
     pools_follow_file(manager, &changes);
@@ -205,13 +205,13 @@ int manager_restore(Manager *manager) {
     manager->orphaned_batches = self.recovery.open_batches;
     end_strays(manager, &self.were_running);
     admission_clear(&manager->scheduler, &self.admission);
-    FOR_EACH_IN_ARRAY(const Halt, halt, &self.halts)
+    ARRAY_FOR_EACH(halt, &self.halts)
         scheduler_halt_batch(&manager->scheduler, halt->batch, halt->pool);
     if (self.recovery.crashes >= CRASHES_TO_SUSPECT)
         scheduler_suspect_next_payloads(&manager->scheduler);
     store_note_daemon_started(manager->store);
     follow_file(manager);
-    buffer_free(&self.halts);
+    ARRAY_FREE(&self.halts);
     idset_free(&self.recovery.interrupted);
     idset_free(&self.were_running);
     return r;

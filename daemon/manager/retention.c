@@ -72,13 +72,13 @@ static void on_found(StoreRequest *request) {
     FindExpired *find = &retention->find;
     Usec now = manager->scheduler.now, shortest = NEVER;
 
-    FOR_EACH_IN_ARRAY(const KeepRule, rule, &find->rules)
+    ARRAY_FOR_EACH(rule, &find->rules)
         shortest = MIN(shortest, rule->keep);
     if (find->next_due != NEVER)
         retention->due_by_age =
             MIN(retention->due_by_age, with_slack(manager, find->next_due - wall_now(), shortest));
     retention->rests_until = now + REST_FACTOR * (now - retention->began);
-    buffer_free(&find->rules);
+    ARRAY_FREE(&find->rules);
     cleaner_start(&retention->cleaner, idset_of_ranges(&find->ranges), find->sequence_max);
 }
 
@@ -88,8 +88,8 @@ static void begin_round(Manager *manager) {
 
     LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
         if (pool->configured)
-            buffer_add(&find->rules, (KeepRule[]){rule_of(pool)}, sizeof(KeepRule));
-    buffer_add(&find->rules, (KeepRule[]){rule_of(NULL)}, sizeof(KeepRule));
+            ARRAY_ADD(&find->rules, rule_of(pool));
+    ARRAY_ADD(&find->rules, rule_of(NULL));
     find->now = wall_now();
     find->counts = retention->due_by_count <= manager->scheduler.now;
     retention->due_by_age = NEVER;

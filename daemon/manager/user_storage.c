@@ -21,8 +21,8 @@ int64_t storage_commands_max(const Storage *storage) {
     return MAX(max, COMMANDS_BUDGET_MIN);
 }
 
-void storage_follow_store(Manager *manager, const Buffer *changes) {
-    FOR_EACH_IN_ARRAY(const Usage, change, changes) {
+void storage_follow_store(Manager *manager, const UsageArray *changes) {
+    ARRAY_FOR_EACH(change, changes) {
         Storage *storage = &scheduler_user(&manager->scheduler, change->user)->storage;
         storage->output += change->output;
         storage->commands += change->commands;

@@ -10,5 +10,5 @@ Storage *storage_of(Manager *manager, User *user);
 /* Commands and environments have their own budget, so that jobs still run when output is at its limit. */
 int64_t storage_commands_max(const Storage *storage);
 
-/* After a commit. `changes` is an array of Usage. */
-void storage_follow_store(Manager *manager, const Buffer *changes);
+/* After a commit. */
+void storage_follow_store(Manager *manager, const UsageArray *changes);

@@ -125,7 +125,7 @@ static void put_usage(json_t *object, const Outcome *outcome) {
 }
 
 static void put_command(json_t *object, const JobRecord *record) {
-    AUTO_BUFFER Buffer arguments = {0};
+    AUTO_WORDS Words arguments = {0};
 
     template_expand(&arguments, batch_template(record->batch), record->item);
     put(object, "argv", words_to_json(&arguments));
@@ -183,7 +183,7 @@ static void put_options(json_t *object, const Batch *batch) {
         put(object, "label", string_to_json(batch->label));
     if (batch->kind == BATCH_ATTACHED && !batch->payloads)
         put(object, "attached", json_true());
-    if (batch->needs.size > 0)
+    if (!words_are_empty(&batch->needs))
         put(object, "need", words_to_json(&batch->needs));
     if (batch->timeout != NEVER)
         put(object, "timeout_seconds", seconds_to_json(batch->timeout));

@@ -28,9 +28,9 @@ static void send_events(Subscription *self) {
     Subscriber *subscriber = &self->subscriber;
     json_t *events = json_array();
 
-    FOR_EACH_IN_ARRAY(const Event, event, &subscriber->events)
+    ARRAY_FOR_EACH(event, &subscriber->events)
         json_array_append_new(events, describe_event(event));
-    buffer_free(&subscriber->events);
+    ARRAY_FREE(&subscriber->events);
     call_reply_and_continue(
         self->call, json_pack("{so sI}", "events", events, "lost", (json_int_t)TAKE(subscriber->lost)));
     call_park(self->call, &self->ready);
@@ -45,7 +45,7 @@ static void on_ready(Hook *hook) {
     }
     list_remove(&self->call->manager->subscribers, &self->subscriber.node);
     call_reply(self->call, json_object());
-    buffer_free(&self->subscriber.events);
+    ARRAY_FREE(&self->subscriber.events);
     free(self);
 }
 

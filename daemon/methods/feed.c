@@ -35,7 +35,7 @@ void feed_free(Feed *feed) {
     submission_free(&feed->submission);
     pin_unref(&feed->pin);
     idset_free(&feed->jobs);
-    buffer_free(&feed->items);
+    words_free(&feed->items);
     free(feed->label);
     free(feed);
 }
@@ -52,7 +52,7 @@ void feed_disconnect(Hook *session) {
 }
 
 static Call *end_call(Feed *feed) {
-    buffer_free(&feed->items);
+    words_free(&feed->items);
     return TAKE(feed->submission.call);
 }
 
@@ -174,13 +174,13 @@ static void check_items(Call *call, const Feed *feed) {
 static void read_items(Call *call, Feed *feed) {
     if (feed->submission.batch->payloads) {
         Slice lines = params_verbatim(call, "payloads");
-        buffer_add(&feed->items, lines.data, lines.size);
-        feed->items_left = buffer_replace(&feed->items, 0, '\n', '\0');
+        buffer_add(&feed->items.bytes, lines.data, lines.size);
+        feed->items_left = buffer_replace(&feed->items.bytes, 0, '\n', '\0');
     } else {
         feed->items_left = params_words(call, "items", &feed->items);
         check_items(call, feed);
     }
-    feed->next_item = buffer_text(&feed->items);
+    feed->next_item = words_first(&feed->items);
 }
 
 static void refuse_different_input(Feed *feed) {
@@ -219,7 +219,7 @@ void method_add_items(Call *call) {
     } else if (feed->known_items > 0 || feed->takes_no_more) {
         call_reply(end_call(feed), describe_progress(feed));
     } else {
-        call_drop_parameters(call, feed->items.size);
+        call_drop_parameters(call, feed->items.bytes.size);
         add_piece(feed);
     }
 }

@@ -1,6 +1,7 @@
 /* A feed is a batch that its connection is still adding items to. */
 #pragma once
 
+#include "base/words.h"
 #include "manager/open_inputs.h"
 #include "manager/pins.h"
 #include "methods/submission.h"
@@ -23,7 +24,7 @@ typedef struct Feed {
     Wait wait;
 
     /* Of the call in progress. */
-    Buffer items;
+    Words items;
     const char *next_item;
     int64_t items_left;
     bool last;

@@ -11,7 +11,7 @@ typedef struct ReloadCall {
     Call *call;
 } ReloadCall;
 
-static void on_done(ReloadRequest *request, const char *mistake, const Buffer *changes) {
+static void on_done(ReloadRequest *request, const char *mistake, const Words *changes) {
     ReloadCall *self = container_of(request, ReloadCall, request);
 
     if (mistake)

@@ -56,7 +56,7 @@ static void read_dependencies(Call *call, Batch *batch) {
 
 static void read_command(Call *call, Batch *batch) {
     params_words(call, "argv", &batch->words);
-    if (batch->words.size > COMMAND_SIZE_MAX)
+    if (batch->words.bytes.size > COMMAND_SIZE_MAX)
         params_complain(call, "argv", "the command is longer than %s", format_size(COMMAND_SIZE_MAX).text);
     params_words(call, "environment", &batch->environment);
     batch->shell = params_bool(call, "shell");
@@ -118,7 +118,7 @@ static char *check_work(const Batch *batch, const Pool *pool) {
         return xasprintf("pool %s has a handler, and runs no commands; %s", pool->name,
                          mapped ? "leave the command out, and give it JSON Lines or --text"
                                 : "use --payload JSON");
-    if (batch->payloads && batch->needs.size > 0)
+    if (batch->payloads && !words_are_empty(&batch->needs))
         return xasprintf(
             "a handler holds its resources for life, so a payload takes no --need; set need for pool %s",
             pool->name);

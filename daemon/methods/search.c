@@ -78,7 +78,7 @@ static void on_selected(StoreRequest *request) {
 }
 
 static IdSet jobs_with_handlers(const Scheduler *scheduler) {
-    Buffer ranges = {0};
+    RangeArray ranges = {0};
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         if (pool->handlers)

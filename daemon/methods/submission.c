@@ -55,13 +55,13 @@ static bool caller_may_run(const Submission *submission) {
     const Batch *batch = submission->batch;
 
     return !admission_pool(&submission->admission)->paused && !submission->manager->scheduler.stopping &&
-           batch->needs.size == 0 && batch->timeout == NEVER && !submission->admission.gate &&
+           words_are_empty(&batch->needs) && batch->timeout == NEVER && !submission->admission.gate &&
            batch->retries <= 0 && !batch->key && !batch->unique && !batch->output;
 }
 
 static void tell_caller_to_run(const Submission *submission) {
-    AUTO_BUFFER Buffer arguments = {0};
-    AUTO_BUFFER Buffer variables = {0};
+    AUTO_WORDS Words arguments = {0};
+    AUTO_WORDS Words variables = {0};
 
     template_expand(&arguments, batch_template(submission->batch), NULL);
     resources_add_variables(&submission->manager->scheduler, NULL, &variables);

@@ -63,7 +63,7 @@ json_t *string_to_json(const char *string) {
     return string ? bytes_to_json(string, strlen(string)) : json_null();
 }
 
-json_t *words_to_json(const Buffer *words) {
+json_t *words_to_json(const Words *words) {
     json_t *array = json_array();
 
     FOR_EACH_WORD(word, words)

@@ -28,9 +28,11 @@ int spawn_receive(Spawn *spawn, const RunnerRequest *request, FdList *streams) {
                      .request = *request,
                      .parent = getpid(),
                      .search_path = "/usr/local/bin:/usr/bin:/bin"};
-    int r = receive_buffer(&spawn->groups, request->groups_size);
+    AUTO_BUFFER Buffer groups = {0};
+    int r = receive_buffer(&groups, request->groups_size);
+    ARRAY_ADD_BYTES(&spawn->groups, slice_of(&groups));
     if (r == 0)
-        r = receive_buffer(&spawn->words, request->words_size);
+        r = receive_buffer(&spawn->words.bytes, request->words_size);
     if (r < 0)
         return r;
 
@@ -40,7 +42,7 @@ int spawn_receive(Spawn *spawn, const RunnerRequest *request, FdList *streams) {
     spawn->vector = xcalloc(count + 2, sizeof(char *));
     spawn->arguments = spawn->vector + 1;
     spawn->environment = spawn->arguments + request->argument_count + 1;
-    spawn->output = spawn->words.data;
+    spawn->output = spawn->words.bytes.data;
     spawn->directory = spawn->output + strlen(spawn->output) + 1;
 
     char **slot = spawn->vector;
@@ -110,8 +112,7 @@ IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
 IN_CHILD static bool become_user(const Spawn *spawn) {
     const RunnerRequest *request = &spawn->request;
 
-    if (setgroups(spawn->groups.size / sizeof(gid_t), (const gid_t *)spawn->groups.data) < 0 &&
-        (errno != EPERM || request->uid != 0))
+    if (setgroups(spawn->groups.count, spawn->groups.items) < 0 && (errno != EPERM || request->uid != 0))
         return false;
     return setresgid(request->gid, request->gid, request->gid) == 0 &&
            setresuid(request->uid, request->uid, request->uid) == 0;
@@ -173,8 +174,8 @@ pid_t spawn_start(Spawn *spawn) {
 }
 
 void spawn_free(Spawn *spawn) {
-    buffer_free(&spawn->groups);
-    buffer_free(&spawn->words);
+    ARRAY_FREE(&spawn->groups);
+    words_free(&spawn->words);
     free(spawn->vector);
     *spawn = (Spawn){0};
 }

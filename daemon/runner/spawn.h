@@ -1,12 +1,15 @@
 /* Turning an request into a process. */
 #pragma once
 
+#include "base/account.h"
 #include "base/fd.h"
+#include "base/words.h"
 #include "runner/protocol.h"
 
 /* The child shares this memory until it executes its program, so it must last until the child has ended. */
 typedef struct Spawn {
-    Buffer groups, words;
+    GroupArray groups;
+    Words words;
     char **vector;
     const char *output, *directory, *search_path;
     char **arguments, **environment;

@@ -6,16 +6,17 @@
 #include "store/usage.h"
 
 static int64_t environment_id(Database *db, const Batch *batch) {
-    const Buffer *variables = &batch->environment;
-    Value hash = sql_integer((int64_t)(buffer_hash(variables) >> 1)), owner = sql_integer(batch->owner.uid);
+    const Words *variables = &batch->environment;
+    Value hash = sql_integer((int64_t)(buffer_hash(&variables->bytes) >> 1)),
+          owner = sql_integer(batch->owner.uid);
     int64_t id = db_integer(db, "SELECT id FROM environments WHERE hash = ? AND uid = ? AND variables = ?",
-                            hash, owner, sql_buffer(variables));
+                            hash, owner, sql_buffer(&variables->bytes));
 
     if (id)
         return id;
-    usage_change(db, (Usage){batch->owner.uid, .commands = (int64_t)variables->size});
+    usage_change(db, (Usage){batch->owner.uid, .commands = (int64_t)variables->bytes.size});
     db_run(db, "INSERT INTO environments (hash, uid, variables) VALUES (?, ?, ?)", hash, owner,
-           sql_buffer(variables));
+           sql_buffer(&variables->bytes));
     return sqlite3_last_insert_rowid(db->connection);
 }
 
@@ -31,7 +32,7 @@ static void remember(Database *db, Batch *batch) {
 }
 
 void batch_insert(Database *db, Batch *batch) {
-    int64_t bytes = (int64_t)(batch_size(batch) - batch->environment.size);
+    int64_t bytes = (int64_t)(batch_size(batch) - batch->environment.bytes.size);
     int64_t environment = environment_id(db, batch);
 
     db_run(
@@ -42,10 +43,10 @@ void batch_insert(Database *db, Batch *batch) {
         " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         sql_integer(db->last_sequence), sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label),
         sql_integer(batch->kind), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
-        sql_buffer(&batch->owner.groups), sql_integer(environment), sql_integer(batch->shell),
-        sql_integer(batch->umask), sql_slice(slice_of_text(batch->directory)), sql_buffer(&batch->words),
-        sql_optional(batch->timeout, NEVER), sql_buffer(&batch->needs), sql_integer(batch->payloads),
-        sql_optional(batch->retries, POOLS_RETRIES), sql_integer(batch->halts),
+        sql_slice(ARRAY_BYTES(&batch->owner.groups)), sql_integer(environment), sql_integer(batch->shell),
+        sql_integer(batch->umask), sql_slice(slice_of_text(batch->directory)),
+        sql_buffer(&batch->words.bytes), sql_optional(batch->timeout, NEVER), sql_buffer(&batch->needs.bytes),
+        sql_integer(batch->payloads), sql_optional(batch->retries, POOLS_RETRIES), sql_integer(batch->halts),
         sql_integer(batch_has_dependencies(batch)), sql_text(batch->colsep),
         batch->output ? sql_slice(slice_of_text(batch->output)) : sql_null(), sql_text(batch->key),
         sql_text(batch->unique), sql_integer(bytes), sql_integer(batch->digests_values));
@@ -77,13 +78,13 @@ Batch *batch_load(Database *db, BatchId id) {
     batch->kind = (BatchKind)row_integer(&row);
     batch->owner.uid = (uid_t)row_integer(&row);
     batch->owner.gid = (gid_t)row_integer(&row);
-    row_buffer(&row, &batch->owner.groups);
+    ARRAY_ADD_BYTES(&batch->owner.groups, row_slice(&row));
     batch->shell = row_integer(&row);
     batch->umask = (mode_t)row_integer(&row);
     batch->directory = xstrdup(row_text(&row));
-    row_buffer(&row, &batch->words);
+    row_buffer(&row, &batch->words.bytes);
     batch->timeout = row_optional(&row, NEVER);
-    row_buffer(&row, &batch->needs);
+    row_buffer(&row, &batch->needs.bytes);
     batch->payloads = row_integer(&row);
     batch->retries = (int)row_optional(&row, POOLS_RETRIES);
     batch->halts = row_integer(&row);
@@ -94,7 +95,7 @@ Batch *batch_load(Database *db, BatchId id) {
     batch->digests_values = row_integer(&row);
     if (row_integer(&row))
         dependencies_load(db, batch);
-    row_buffer(&row, &batch->environment);
+    row_buffer(&row, &batch->environment.bytes);
     remember(db, batch);
     return batch;
 }

@@ -53,7 +53,7 @@ void db_close(Database *db) {
 }
 
 void db_forget_items(Database *db) {
-    buffer_free(&db->items.words);
+    words_free(&db->items.words);
     db->items = (ItemCursor){0};
 }
 
@@ -149,10 +149,16 @@ const char *row_text(Query *query) {
     return (const char *)sqlite3_column_text(query->statement, query->column++);
 }
 
-void row_buffer(Query *query, Buffer *into) {
-    const void *data = sqlite3_column_blob(query->statement, query->column);
+Slice row_slice(Query *query) {
+    const char *data = sqlite3_column_blob(query->statement, query->column);
 
-    buffer_add(into, data, (size_t)sqlite3_column_bytes(query->statement, query->column++));
+    return (Slice){data ? data : "", (size_t)sqlite3_column_bytes(query->statement, query->column++)};
+}
+
+void row_buffer(Query *query, Buffer *into) {
+    Slice bytes = row_slice(query);
+
+    buffer_add(into, bytes.data, bytes.size);
 }
 
 IdRange row_span(Query *query) {

@@ -7,6 +7,7 @@
 #include <sqlite3.h>
 
 #include "core/record.h"
+#include "store/usage.h"
 
 typedef struct Statement {
     const char *sql;
@@ -17,7 +18,7 @@ typedef struct Statement {
 typedef struct ItemCursor {
     JobId at, last;
     size_t offset;
-    Buffer words;
+    Words words;
 } ItemCursor;
 
 typedef struct Database {
@@ -26,11 +27,11 @@ typedef struct Database {
     int error;     /* an extended result code */
     char *message; /* its cause */
     Statement statements[128];
-    int64_t last_sequence;   /* of an outcome; only the writer knows it */
-    bool loads_environments; /* of batches, which only the writer needs */
-    Batch *batches[16];      /* lately used, by the low bits of their ids */
-    ItemCursor items;        /* for as long as a transaction lasts */
-    Buffer usage_changes;    /* an array of Usage, of the request that is being applied */
+    int64_t last_sequence;    /* of an outcome; only the writer knows it */
+    bool loads_environments;  /* of batches, which only the writer needs */
+    Batch *batches[16];       /* lately used, by the low bits of their ids */
+    ItemCursor items;         /* for as long as a transaction lasts */
+    UsageArray usage_changes; /* of the request that is being applied */
     uid_t named_user;
     char *user_name;
 } Database;
@@ -110,5 +111,6 @@ void query_end(Query *query);
 int64_t row_integer(Query *query);
 int64_t row_optional(Query *query, int64_t none);
 const char *row_text(Query *query); /* NULL for NULL; it lasts until the next row */
+Slice row_slice(Query *query);      /* it lasts until the next row */
 void row_buffer(Query *query, Buffer *into);
 IdRange row_span(Query *query); /* two columns: the last id and the size */

@@ -16,8 +16,8 @@ static bool same_text(const char *a, const char *b) {
 static bool is_same_work(const Batch *a, const Batch *b) {
     return streq(a->pool, b->pool) && (a->kind == BATCH_MAPPED) == (b->kind == BATCH_MAPPED) &&
            a->shell == b->shell && streq(a->directory, b->directory) && same_text(a->colsep, b->colsep) &&
-           a->words.size == b->words.size &&
-           memcmp(buffer_text(&a->words), buffer_text(&b->words), a->words.size) == 0;
+           a->words.bytes.size == b->words.bytes.size &&
+           memcmp(words_first(&a->words), words_first(&b->words), a->words.bytes.size) == 0;
 }
 
 static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch, KeyedPayload payload) {

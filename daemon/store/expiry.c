@@ -12,7 +12,7 @@ static const size_t RANGES_ENOUGH = 100000;
     " LEFT JOIN batches b ON b.id = j.batch WHERE " condition
 
 static KeepRule *rule_for(const FindExpired *find, const char *pool) {
-    KeepRule *rule = (KeepRule *)find->rules.data;
+    KeepRule *rule = find->rules.items;
 
     while (rule->pool && !streq(rule->pool, pool))
         rule++;
@@ -39,7 +39,7 @@ static void judge(FindExpired *find, Query *row, Usec ended) {
     ids.last -= spared;
 
     /* Going backwards, it is likely to end where the last begins. */
-    IdRange *last = find->ranges.size > 0 ? (IdRange *)(find->ranges.data + find->ranges.size) - 1 : NULL;
+    IdRange *last = ARRAY_LAST(&find->ranges);
     if (ids.first <= ids.last && last && last->first == ids.last + 1)
         last->first = ids.first;
     else if (ids.first <= ids.last)
@@ -49,7 +49,7 @@ static void judge(FindExpired *find, Query *row, Usec ended) {
 static Usec shortest_keep(const FindExpired *find) {
     Usec shortest = NEVER;
 
-    FOR_EACH_IN_ARRAY(const KeepRule, rule, &find->rules)
+    ARRAY_FOR_EACH(rule, &find->rules)
         shortest = MIN(shortest, rule->keep);
     return shortest;
 }
@@ -69,7 +69,7 @@ static void find_expired(Database *db, StoreRequest *request) {
     for (int rows = 0; query_next(&row); rows++) {
         int64_t sequence = row_integer(&row);
         Usec ended = row_integer(&row);
-        find->found_enough = find->ranges.size >= RANGES_ENOUGH * sizeof(IdRange);
+        find->found_enough = find->ranges.count >= RANGES_ENOUGH;
         if (sequence != find->cursor && (rows >= ROWS_A_TURN || find->found_enough)) {
             request->unfinished = !find->found_enough;
             return;

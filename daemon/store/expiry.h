@@ -14,7 +14,7 @@ typedef struct KeepRule {
 
 typedef struct FindExpired {
     StoreRequest request;
-    Buffer rules; /* an array of KeepRule */
+    ARRAY_OF(KeepRule) rules;
     Usec now;
 
     /* With this it looks at every outcome from the newest back. Otherwise it goes from the oldest, and only
@@ -24,7 +24,7 @@ typedef struct FindExpired {
     bool goes_on; /* from where the last round by age had found enough */
 
     int64_t cursor, sequence_max;
-    Buffer ranges;     /* of the expired jobs */
+    RangeArray ranges; /* of the expired jobs */
     Usec next_due;     /* when the first of the others expires by age, as far as it has looked */
     bool found_enough; /* for now, so there are more */
 } FindExpired;

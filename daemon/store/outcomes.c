@@ -16,13 +16,13 @@ typedef struct Stretch {
 void end_jobs_add_result(EndJobs *end, JobId job, Slice line) {
     Output *output = &end->outcome.output[STREAM_OUT];
 
-    if (end->stretches.size == 0)
-        buffer_add(&end->stretches, &(Stretch){end->ids.ranges[0], 0, output->bytes.size}, sizeof(Stretch));
-    Stretch *last = (Stretch *)(end->stretches.data + end->stretches.size) - 1;
+    if (end->stretches.count == 0)
+        ARRAY_ADD(&end->stretches, (Stretch){end->ids.ranges[0], 0, output->bytes.size});
+    Stretch *last = &end->stretches.items[end->stretches.count - 1];
     if (last->ids.last + 1 == job)
         *last = (Stretch){{last->ids.first, job}, last->offset, last->size + line.size};
     else
-        buffer_add(&end->stretches, &(Stretch){{job, job}, output->bytes.size, line.size}, sizeof(Stretch));
+        ARRAY_ADD(&end->stretches, (Stretch){{job, job}, output->bytes.size, line.size});
     idset_add(&end->ids, job);
     buffer_add(&output->bytes, line.data, line.size);
     output->size += (int64_t)line.size;
@@ -37,10 +37,10 @@ static void sort_results(EndJobs *end) {
     AUTO_BUFFER Buffer unsorted = TAKE(*results);
 
     buffer_reserve(results, unsorted.size);
-    qsort(end->stretches.data, end->stretches.size / sizeof(Stretch), sizeof(Stretch), compare_stretches);
-    FOR_EACH_IN_ARRAY(const Stretch, stretch, &end->stretches)
+    ARRAY_SORT(&end->stretches, compare_stretches);
+    ARRAY_FOR_EACH(stretch, &end->stretches)
         buffer_add(results, unsorted.data + stretch->offset, stretch->size);
-    buffer_free(&end->stretches);
+    ARRAY_FREE(&end->stretches);
 }
 
 /* The first span in the range that has no outcome, which is empty if there is none. */
@@ -142,7 +142,7 @@ static void end_jobs(Database *db, StoreRequest *request) {
 
     if (end->files == FILES_UNFLUSHED)
         flush_files(db, end);
-    if (end->stretches.size > 0)
+    if (end->stretches.count > 0)
         sort_results(end);
     Slice results = slice_of(&end->outcome.output[STREAM_OUT].bytes);
     FOR_EACH_RANGE(range, &end->ids)

@@ -47,7 +47,7 @@ static void load_chunks(Database *db, StoreRequest *request) {
 
     for (Chunk *stale; (stale = LIST_POP(&load->chunks, Chunk, node));)
         chunk_free(stale);
-    FOR_EACH_IN_ARRAY(const IdRange, range, &load->wanted)
+    ARRAY_FOR_EACH(range, &load->wanted)
         load_range(db, load, *range, &bytes);
 }
 

@@ -22,7 +22,7 @@ void chunk_free(Chunk *chunk);
 
 typedef struct LoadChunks {
     StoreRequest request;
-    Buffer wanted; /* an array of IdRange, the most urgent first */
+    RangeArray wanted; /* the most urgent first */
     size_t bytes_enough;
     List chunks;
 } LoadChunks;

@@ -70,14 +70,14 @@ void pins_recover(Database *db, Recovery *recovery) {
         db_query(db, "SELECT id, pid, process_start, is_maps, batch, label, ids FROM pins");
 
     while (query_next(&row)) {
-        Buffer ranges = {0};
+        RangeArray ranges = {0};
         StoredPin pin = {row_integer(&row)};
         pin.process = (pid_t)row_integer(&row);
         int pidfd = open_process(pin.process, row_integer(&row));
         pin.is_maps = row_integer(&row);
         pin.batch = row_integer(&row);
         pin.label = xstrdup(row_text(&row));
-        row_buffer(&row, &ranges);
+        ARRAY_ADD_BYTES(&ranges, row_slice(&row));
         pin.jobs = idset_of_ranges(&ranges);
         recovery->found_pin(recovery, pin, pidfd);
     }

@@ -30,13 +30,13 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.kind = (BatchKind)row_integer(&row);
         span.payloads = row_integer(&row);
         span.halts = row_integer(&row);
-        row_buffer(&row, &span.needs);
+        row_buffer(&row, &span.needs.bytes);
         if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)
             span.whole = batch_load(db, span.batch);
         if (!db->error)
             recovery->found_span(recovery, &span);
         batch_unref(&span.whole);
-        buffer_free(&span.needs);
+        words_free(&span.needs);
     }
 }
 

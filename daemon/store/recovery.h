@@ -1,6 +1,7 @@
 /* What the daemon reads from the store as it starts, before the store's threads do. */
 #pragma once
 
+#include "base/words.h"
 #include "store/pins.h"
 #include "store/usage.h"
 #include "store/writes.h"
@@ -19,7 +20,7 @@ typedef struct UnfinishedSpan {
 
     /* These last only as long as the call. */
     const char *pool;
-    Buffer needs;
+    Words needs;
     Batch *whole; /* NULL unless it runs, has been in a crash, or depends on other jobs */
 } UnfinishedSpan;
 

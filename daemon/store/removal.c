@@ -33,18 +33,19 @@ typedef struct Step {
 
 void pinned_free(Pinned *pinned) {
     idset_free(&pinned->ids);
-    buffer_free(&pinned->batches);
-    buffer_free(&pinned->labels);
+    ARRAY_FREE(&pinned->batches);
+    words_free(&pinned->labels);
 }
 
 static bool label_is_pinned(const Pinned *pinned, uid_t owner, const char *label) {
-    AUTO_FREE char *name = label && pinned->labels.size > 0 ? xasprintf("%u:%s", owner, label) : NULL;
+    AUTO_FREE char *name =
+        label && !words_are_empty(&pinned->labels) ? xasprintf("%u:%s", owner, label) : NULL;
 
-    return name && buffer_has_word(&pinned->labels, name);
+    return name && words_contain(&pinned->labels, name);
 }
 
 static bool batch_is_pinned(const Pinned *pinned, BatchId batch, int64_t sequence) {
-    FOR_EACH_IN_ARRAY(const BatchPin, pin, &pinned->batches)
+    ARRAY_FOR_EACH(pin, &pinned->batches)
         if (pin->batch == batch && sequence > pin->after)
             return true;
     return false;

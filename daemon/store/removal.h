@@ -12,8 +12,8 @@ typedef struct BatchPin {
 /* What clients still wait for. */
 typedef struct Pinned {
     IdSet ids;
-    Buffer batches; /* an array of BatchPin */
-    Buffer labels;  /* words, each after its user's id and a colon */
+    ARRAY_OF(BatchPin) batches;
+    Words labels; /* each after its user's id and a colon */
 } Pinned;
 
 void pinned_free(Pinned *pinned);

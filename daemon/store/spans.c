@@ -57,13 +57,13 @@ static void load_items(Database *db, ItemCursor *cursor, JobId id) {
     AUTO_QUERY Query row =
         db_query(db, "SELECT id - size + 1, id, words FROM items WHERE id >= ?", sql_integer(id));
 
-    buffer_free(&cursor->words);
+    words_free(&cursor->words);
     *cursor = (ItemCursor){0};
     if (!query_next(&row))
         return;
     cursor->at = row_integer(&row);
     cursor->last = row_integer(&row);
-    row_buffer(&row, &cursor->words);
+    row_buffer(&row, &cursor->words.bytes);
 }
 
 const char *span_item(Database *db, JobId id) {
@@ -71,10 +71,10 @@ const char *span_item(Database *db, JobId id) {
 
     if (id < cursor->at || id > cursor->last)
         load_items(db, cursor, id);
-    for (; cursor->at < id && cursor->offset < cursor->words.size; cursor->at++)
-        cursor->offset += strlen(cursor->words.data + cursor->offset) + 1;
-    if (cursor->at == id && cursor->offset <= cursor->words.size)
-        return buffer_text(&cursor->words) + cursor->offset;
+    for (; cursor->at < id && cursor->offset < cursor->words.bytes.size; cursor->at++)
+        cursor->offset += strlen(cursor->words.bytes.data + cursor->offset) + 1;
+    if (cursor->at == id && cursor->offset <= cursor->words.bytes.size)
+        return words_first(&cursor->words) + cursor->offset;
     db_fail(db, SQLITE_CORRUPT, "the item of job %" PRId64 " is missing from the store", id);
     return "";
 }

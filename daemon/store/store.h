@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "base/mailbox.h"
 #include "base/units.h"
+#include "store/usage.h"
 
 typedef struct Database Database;
 typedef struct Store Store;
@@ -37,7 +38,7 @@ struct StoreRequest {
     bool unfinished;      /* a read that has more to do, after others have had a turn */
     int64_t sending;      /* the number of the flush that sends it off */
     StoreResult result;
-    Buffer usage_changes; /* an array of Usage, which the caller of store_complete() takes first */
+    UsageArray usage_changes; /* the caller of store_complete() takes them first */
     char problem[120];
 };
 

@@ -1,6 +1,7 @@
 #include "store/usage.h"
 
 #include "store/database.h"
+#include "store/store.h"
 
 Usage outcome_usage(uid_t owner, bool payload, int64_t reason_size, int64_t stdout_size,
                     int64_t stderr_size) {
@@ -10,14 +11,14 @@ Usage outcome_usage(uid_t owner, bool payload, int64_t reason_size, int64_t stdo
                    reason_size > 0 ? job_rows_size(false) + reason_size + stderr_size : 0};
 }
 
-static void add_change(Buffer *changes, Usage change) {
-    FOR_EACH_IN_ARRAY(Usage, sum, changes)
+static void add_change(UsageArray *changes, Usage change) {
+    ARRAY_FOR_EACH(sum, changes)
         if (sum->user == change.user) {
             sum->output += change.output;
             sum->commands += change.commands;
             return;
         }
-    buffer_add(changes, &change, sizeof change);
+    ARRAY_ADD(changes, change);
 }
 
 void usage_change(Database *db, Usage change) {
@@ -26,14 +27,15 @@ void usage_change(Database *db, Usage change) {
 }
 
 void usage_write(Database *db, const List *requests) {
-    AUTO_BUFFER Buffer sums = {0};
+    UsageArray sums = {0};
 
     LIST_FOR_EACH(StoreRequest, request, requests, node)
-        FOR_EACH_IN_ARRAY(const Usage, change, &request->usage_changes)
+        ARRAY_FOR_EACH(change, &request->usage_changes)
             add_change(&sums, *change);
-    FOR_EACH_IN_ARRAY(const Usage, sum, &sums)
+    ARRAY_FOR_EACH(sum, &sums)
         db_run(db,
                "INSERT INTO users (uid, output, commands) VALUES (?1, ?2, ?3)"
                " ON CONFLICT DO UPDATE SET output = output + ?2, commands = commands + ?3",
                sql_integer(sum->user), sql_integer(sum->output), sql_integer(sum->commands));
+    ARRAY_FREE(&sums);
 }

@@ -6,12 +6,17 @@
 
 #include <sys/types.h>
 
-#include "store/store.h"
+#include "base/array.h"
+#include "base/list.h"
+
+typedef struct Database Database;
 
 typedef struct Usage {
     uid_t user;
     int64_t output, commands;
 } Usage;
+
+typedef ARRAY_OF(Usage) UsageArray;
 
 /* About what a job's rows take. Payloads that end together share theirs. */
 static inline int64_t job_rows_size(bool payload) {

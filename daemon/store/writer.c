@@ -20,7 +20,7 @@ static bool commit(Database *db, const List *requests) {
             db_run(db, "BEGIN IMMEDIATE");
         if (request->apply)
             request->apply(db, request);
-        buffer_free(&request->usage_changes);
+        ARRAY_FREE(&request->usage_changes);
         request->usage_changes = TAKE(db->usage_changes);
         begun = begun || request->apply;
     }
@@ -79,7 +79,7 @@ void writer_look_at_disk(Store *store) {
 static void refuse(StoreRequest *request, StoreResult result, const char *problem, List *pending,
                    List *answered) {
     request->result = result;
-    buffer_free(&request->usage_changes);
+    ARRAY_FREE(&request->usage_changes);
     snprintf(request->problem, sizeof request->problem, "%s", problem);
     list_remove(pending, &request->node);
     list_append(answered, &request->node);

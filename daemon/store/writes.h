@@ -91,11 +91,11 @@ typedef struct EndJobs {
     StoreRequest request;
     IdSet ids;
     Outcome outcome;
-    Buffer stretches;  /* where those lines are, while they may be out of order */
-    int attempt;       /* 0 if they never started */
-    Usec started;      /* 0 if the store has it */
-    Usec retry_at;     /* if it is not 0, only the attempt has ended */
-    OutputFiles files; /* of that attempt at the first job */
+    ARRAY_OF(struct Stretch) stretches; /* where those lines are, while they may be out of order */
+    int attempt;                        /* 0 if they never started */
+    Usec started;                       /* 0 if the store has it */
+    Usec retry_at;                      /* if it is not 0, only the attempt has ended */
+    OutputFiles files;                  /* of that attempt at the first job */
 } EndJobs;
 
 void store_end_jobs(Store *store, EndJobs *end, StoreDone done);

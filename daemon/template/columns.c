@@ -87,7 +87,7 @@ Quoting quote_scan_result(const QuoteScan *scan) {
 }
 
 /* If `rest` begins with a quoted cell, appends its text and returns where it ends. Otherwise returns NULL. */
-static const char *add_quoted_cell(Buffer *words, Slice rest, QuoteScan scan) {
+static const char *add_quoted_cell(Words *words, Slice rest, QuoteScan scan) {
     size_t size = scan.separator ? scan_cell(&scan, rest) : 0;
 
     if (scan.state != CELL_AFTER_QUOTE && scan.state != CELL_AFTER_BLANKS)
@@ -95,11 +95,11 @@ static const char *add_quoted_cell(Buffer *words, Slice rest, QuoteScan scan) {
 
     const char *opening = memchr(rest.data, '"', size), *closing = memrchr(rest.data, '"', size);
     for (const char *at = opening + 1; at < closing; at += *at == '"' ? 2 : 1)
-        buffer_add_char(words, *at);
+        buffer_add_char(&words->bytes, *at);
     return rest.data + size;
 }
 
-int columns_split(Buffer *words, const char *item, const char *colsep) {
+int columns_split(Words *words, const char *item, const char *colsep) {
     struct Separator separator = separator_for(colsep);
     QuoteScan scan = quote_scan_new(colsep);
     const char *at = item + (separator.runs ? strspn(item, separator.bytes) : 0), *item_end = at + strlen(at);
@@ -109,9 +109,9 @@ int columns_split(Buffer *words, const char *item, const char *colsep) {
         if (!end) {
             end = separator.runs ? strpbrk(at, separator.bytes) : strstr(at, separator.bytes);
             end = end ? end : item_end;
-            buffer_add(words, at, (size_t)(end - at));
+            buffer_add(&words->bytes, at, (size_t)(end - at));
         }
-        buffer_add_char(words, '\0');
+        buffer_add_char(&words->bytes, '\0');
         if (!*end)
             return count;
         at = end + (separator.runs ? strspn(end, separator.bytes) : strlen(separator.bytes));

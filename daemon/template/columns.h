@@ -6,12 +6,13 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/words.h"
 
 /* Returns NULL, or why this cannot separate columns. */
 const char *colsep_check(const char *colsep);
 
 /* Appends a word for each column, and returns how many. */
-int columns_split(Buffer *words, const char *item, const char *colsep);
+int columns_split(Words *words, const char *item, const char *colsep);
 
 typedef enum CellState {
     CELL_START,         /* nothing but blanks so far */

@@ -62,7 +62,7 @@ static const char *check_anywhere(const char *text) {
 
 char *foreign_syntax_check(Template template) {
     AUTO_BUFFER Buffer text = {0};
-    AUTO_BUFFER Buffer script_words = {0};
+    AUTO_WORDS Words script_words = {0};
 
     FOR_EACH_WORD(word, template.words)
         if (streq(word, ":::") || streq(word, "::::") || streq(word, ":::+") || streq(word, "::::+"))
@@ -71,7 +71,7 @@ char *foreign_syntax_check(Template template) {
     if (template.shell)
         script_split(&script_words, buffer_text(&text));
 
-    const Buffer *words = template.shell ? &script_words : template.words;
+    const Words *words = template.shell ? &script_words : template.words;
     char *problem = xstrdup(check_anywhere(buffer_text(&text)));
     FOR_EACH_WORD(word, words)
         if (!problem)

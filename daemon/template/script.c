@@ -243,7 +243,7 @@ char *script_check(const char *script, bool has_columns, bool appended) {
     return scan.misplaced.start ? describe_problem(&scan, has_columns) : NULL;
 }
 
-void script_split(Buffer *words, const char *script) {
+void script_split(Words *words, const char *script) {
     CLEANUP(scan_free) Scan scan = {.script = script, .at = script};
 
     while (*scan.at && !scan.in_document) {
@@ -253,9 +253,9 @@ void script_split(Buffer *words, const char *script) {
         if (current(&scan) == IN_COMMENT || (strchr("'\"", *from) && was_quoted != in_quotes(&scan)))
             continue;
         if (!was_quoted && strchr(word_breaks, *from))
-            buffer_add_char(words, '\0');
+            buffer_add_char(&words->bytes, '\0');
         else
-            buffer_add(words, from, (size_t)(scan.at - from));
+            buffer_add(&words->bytes, from, (size_t)(scan.at - from));
     }
-    buffer_add_char(words, '\0');
+    buffer_add_char(&words->bytes, '\0');
 }

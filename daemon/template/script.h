@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/words.h"
 
 /* Returns NULL, or what is wrong and the right form, for the caller to free. `appended` says that the
  * script's author wrote no placeholder, and that one was put at the end. */
@@ -10,4 +11,4 @@ char *script_check(const char *script, bool has_columns, bool appended);
 
 /* Appends the script's words without their quotes, up to any here-document. Nothing is expanded, and some
  * of the words are empty. */
-void script_split(Buffer *words, const char *script);
+void script_split(Words *words, const char *script);

@@ -11,24 +11,25 @@ typedef struct Filler {
     Template template;
     const char *item;
     void (*add)(struct Filler *filler, Buffer *out, const char *value);
-    Buffer assignments, parameters; /* for a shell */
+    Buffer assignments; /* for a shell, like the next */
+    Words parameters;
     int parameter_count;
 } Filler;
 
 /* Without a column, it is a word for each. */
-static void add_values(Buffer *words, const Filler *filler, Placeholder placeholder) {
-    AUTO_BUFFER Buffer columns = {0};
+static void add_values(Words *words, const Filler *filler, Placeholder placeholder) {
+    AUTO_WORDS Words columns = {0};
     int number = 0;
 
     if (filler->template.colsep)
         columns_split(&columns, filler->item, filler->template.colsep);
     else
-        buffer_add_word(&columns, filler->item);
+        words_add(&columns, filler->item);
     FOR_EACH_WORD(column, &columns)
         if (++number == placeholder.column || placeholder.column == 0) {
             Slice part = path_part(column, placeholder.part);
-            buffer_add(words, part.data, part.size);
-            buffer_add_char(words, '\0');
+            buffer_add(&words->bytes, part.data, part.size);
+            buffer_add_char(&words->bytes, '\0');
         }
 }
 
@@ -36,11 +37,11 @@ static void fill(Buffer *out, const char *text, Filler *filler, char between_col
     const char *rest = text;
 
     FOR_EACH_PLACEHOLDER(placeholder, text, filler->template.colsep) {
-        AUTO_BUFFER Buffer values = {0};
+        AUTO_WORDS Words values = {0};
         add_values(&values, filler, placeholder);
         buffer_add(out, rest, (size_t)(placeholder.start - rest));
         FOR_EACH_WORD(value, &values) {
-            buffer_add(out, &between_columns, value != values.data);
+            buffer_add(out, &between_columns, value != values.bytes.data);
             filler->add(filler, out, value);
         }
         rest = placeholder.end;
@@ -65,7 +66,7 @@ static void add_as_parameter(Filler *filler, Buffer *out, const char *value) {
         return;
     }
     int number = ++filler->parameter_count;
-    buffer_add_word(&filler->parameters, value);
+    words_add(&filler->parameters, value);
     buffer_printf(&filler->assignments, "wpd_%d=${%d}; ", number, number + 1);
     buffer_printf(out, "\"$wpd_%d\"", number);
 }
@@ -93,11 +94,11 @@ static char *join_script(Template template) {
 }
 
 size_t template_size(Template template, const char *item) {
-    return template.words->size + (item ? (count_placeholders(template) + 1) * strlen(item) : 0);
+    return template.words->bytes.size + (item ? (count_placeholders(template) + 1) * strlen(item) : 0);
 }
 
 char *template_check(Template template) {
-    if (template.words->size == 0)
+    if (words_are_empty(template.words))
         return xstrdup("the command is empty");
     if (!template.mapped)
         return NULL;
@@ -116,7 +117,7 @@ char *template_check_item(Template template, const char *item) {
     if (!template.colsep)
         return NULL;
 
-    AUTO_BUFFER Buffer columns = {0};
+    AUTO_WORDS Words columns = {0};
     int count = columns_split(&columns, item, template.colsep);
     QuoteScan quotes = quote_scan_new(template.colsep);
 
@@ -131,28 +132,28 @@ char *template_check_item(Template template, const char *item) {
     return NULL;
 }
 
-static void add_shell_arguments(Buffer *words, Template template, const char *item) {
+static void add_shell_arguments(Words *words, Template template, const char *item) {
     AUTO_FREE char *script = join_script(template);
     AUTO_BUFFER Buffer filled = {0};
     Filler filler = {template, item, add_as_parameter};
 
-    buffer_add_word(words, "/bin/sh");
-    buffer_add_word(words, "-c");
+    words_add(words, "/bin/sh");
+    words_add(words, "-c");
     if (script[0] == '-' || script[0] == '+')
-        buffer_add_char(words, ' '); /* or sh takes the script for options */
+        buffer_add_char(&words->bytes, ' '); /* or sh takes the script for options */
     if (!item) {
-        buffer_add_word(words, script);
+        words_add(words, script);
         return;
     }
     fill(&filled, script, &filler, ' ');
-    buffer_printf(words, "wpd_item=$1; %s%s%csh%c%s%c", buffer_text(&filler.assignments),
+    buffer_printf(&words->bytes, "wpd_item=$1; %s%s%csh%c%s%c", buffer_text(&filler.assignments),
                   buffer_text(&filled), 0, 0, item, 0);
-    buffer_add(words, filler.parameters.data, filler.parameters.size);
+    words_add_all(words, &filler.parameters);
     buffer_free(&filler.assignments);
-    buffer_free(&filler.parameters);
+    words_free(&filler.parameters);
 }
 
-void template_expand(Buffer *words, Template template, const char *item) {
+void template_expand(Words *words, Template template, const char *item) {
     Filler filler = {template, item, add_plainly};
 
     if (template.shell) {
@@ -160,31 +161,31 @@ void template_expand(Buffer *words, Template template, const char *item) {
         return;
     }
     if (!item) {
-        buffer_add(words, template.words->data, template.words->size);
+        words_add_all(words, template.words);
         return;
     }
     FOR_EACH_WORD(word, template.words) {
-        fill(words, word, &filler, streq(word, PLACEHOLDER) ? '\0' : ' ');
-        buffer_add_char(words, '\0');
+        fill(&words->bytes, word, &filler, streq(word, PLACEHOLDER) ? '\0' : ' ');
+        buffer_add_char(&words->bytes, '\0');
     }
     if (count_placeholders(template) == 0)
         add_values(words, &filler, (Placeholder){0});
 }
 
 char *template_describe(Template template, const char *item) {
-    AUTO_BUFFER Buffer words = {0};
+    AUTO_WORDS Words words = {0};
     Buffer line = {0};
 
     if (template.shell) {
         AUTO_FREE char *script = join_script(template);
         if (item)
-            fill(&words, script, &(Filler){template, item, add_as_typed}, ' ');
-        add_escaped(&line, item ? buffer_text(&words) : script);
+            fill(&words.bytes, script, &(Filler){template, item, add_as_typed}, ' ');
+        add_escaped(&line, item ? words_first(&words) : script);
         return buffer_release(&line);
     }
     template_expand(&words, template, item);
     FOR_EACH_WORD(word, &words) {
-        buffer_add(&line, " ", word != words.data);
+        buffer_add(&line, " ", word != words.bytes.data);
         add_quoted(&line, word);
     }
     return buffer_release(&line);

@@ -4,9 +4,10 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/words.h"
 
 typedef struct Template {
-    const Buffer *words;
+    const Words *words;
     bool shell;
     bool mapped;        /* or else it has no placeholders */
     const char *colsep; /* or NULL */
@@ -22,7 +23,7 @@ char *template_check_item(Template template, const char *item);
 /* At least the bytes that the words take with the item in place. `item` is NULL unless it is mapped. */
 size_t template_size(Template template, const char *item);
 
-void template_expand(Buffer *words, Template template, const char *item);
+void template_expand(Words *words, Template template, const char *item);
 
 /* The command as one printable line, as a person would have typed it. */
 char *template_describe(Template template, const char *item);

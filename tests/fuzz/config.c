@@ -5,12 +5,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_BUFFER Buffer text = buffer_copy_of(data, size);
-    AUTO_BUFFER Buffer changes = {0};
+    AUTO_WORDS Words changes = {0};
     CLEANUP(settings_free) Settings settings = {0};
     AUTO_FREE char *mistake = config_parse("wpd.conf", &text, &(Host){0}, &settings);
 
     if (!mistake)
         config_compare(&settings, &settings, &changes);
-    REQUIRE(mistake ? starts_with(mistake, "wpd.conf") : changes.size == 0);
+    REQUIRE(mistake ? starts_with(mistake, "wpd.conf") : words_are_empty(&changes));
     return 0;
 }

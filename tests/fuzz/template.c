@@ -9,7 +9,7 @@
 
 static void expand(Template template, const char *item) {
     AUTO_FREE char *problem = template_check_item(template, item);
-    AUTO_BUFFER Buffer words = {0};
+    AUTO_WORDS Words words = {0};
     int index = 0;
 
     if (problem)
@@ -21,18 +21,18 @@ static void expand(Template template, const char *item) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    AUTO_BUFFER Buffer input = buffer_copy_of(data, size);
-    AUTO_BUFFER Buffer words = {0};
+    AUTO_WORDS Words input = {buffer_copy_of(data, size)};
+    AUTO_WORDS Words words = {0};
     const char *heads[3] = {"", "", ""};
     size_t count = 0;
 
-    buffer_replace(&input, 0, '\n', '\0');
+    buffer_replace(&input.bytes, 0, '\n', '\0');
     FOR_EACH_WORD(word, &input)
         if (count < COUNT_OF(heads))
             heads[count++] = word;
         else
-            buffer_add_word(&words, word);
-    buffer_replace(&words, 0, '\001', '\n');
+            words_add(&words, word);
+    buffer_replace(&words.bytes, 0, '\001', '\n');
 
     Template template = {&words, heads[0][0] == 's', true, heads[1][0] ? heads[1] : NULL};
     AUTO_FREE char *problem = template_check(template);

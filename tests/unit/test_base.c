@@ -59,7 +59,7 @@ TEST(a_tree_filled_in_order_stays_shallow) {
 
 TEST(an_idset_holds_runs_as_ranges) {
     static const int64_t ids[] = {9, 3, 4, 3, 5, 12};
-    Buffer ranges = {0};
+    RangeArray ranges = {0};
 
     for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
         ranges_add(&ranges, (IdRange){ids[i], ids[i]});

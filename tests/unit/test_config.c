@@ -38,7 +38,7 @@ TEST(values_as_people_write_them_read_cleanly) {
     assert_int_equal(settings.pools[0].limits.on_full, FULL_DROP_OLDEST);
     assert_int_equal(settings.pools[0].limits.log_max, 2048 * MIB);
     assert_int_equal(settings.resources[0].slots.count, 2);
-    assert_string_equal(settings.pools[0].need.data, "gpu");
+    assert_string_equal(settings.pools[0].need.bytes.data, "gpu");
 }
 
 TEST(a_file_as_people_save_it_reads_cleanly) {

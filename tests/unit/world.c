@@ -162,10 +162,10 @@ Job *world_job(const World *world, JobId id) {
 }
 
 Subqueue *world_subqueue(World *world, Pool *pool, uid_t user, const char *need) {
-    AUTO_BUFFER Buffer words = {0};
+    AUTO_WORDS Words words = {0};
 
     if (need)
-        buffer_add_word(&words, need);
+        words_add(&words, need);
     return scheduler_subqueue(&world->scheduler, pool->name, user, &words, pool->limits.has_handler);
 }
 
