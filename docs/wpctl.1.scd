@@ -2,7 +2,7 @@ wpctl(1)
 
 # NAME
 
-wpctl, workpoolctl - queue jobs with wpd, and look after its workers
+wpctl, workpoolctl - submit jobs to wpd, and manage its jobs and pools
 
 # SYNOPSIS
 
@@ -10,217 +10,280 @@ wpctl, workpoolctl - queue jobs with wpd, and look after its workers
 
 # DESCRIPTION
 
-A job is _waiting_ (for a time or another job), _queued_ or _running_, and ends as
-_succeeded_, _failed_, _timed_out_, _cancelled_, _dropped_ (by a full queue, or by *wpd-redis*(1)),
-_skipped_ (a dependency did not succeed) or _interrupted_ (the daemon or the
-machine stopped under it). Ids rise and are never reused.
+*wpctl* sends jobs to the daemon *wpd*(8), which stores them and runs them in pools of
+workers. This queues a command, and then follows its output:
 
-_JOBS_ below is ids, as *28 29* or *28,29*, or a selection among your jobs: any of *--label* _L_,
-*--state* _S_[,_S_] and *-p* _POOL_ together. The state _unsuccessful_ stands for
-every ending but _succeeded_.
+```
+$ wpctl submit make backup
+1
+$ wpctl log -f 1
+```
 
-Of other users' jobs you see only that they exist, with their states and times.
-Only root and *admin_group* may change pools or cancel those jobs.
+Each job has an id. Ids increase, and are never reused.
 
-Where no system configuration is installed, or with *--user*, the first *submit*,
-*run* or *map* starts your own daemon, and says so. Its jobs have the nice value,
-the ulimits and the CPUs of that command.
+If no system configuration is installed, or if you give *--user*, the first *submit*,
+*run* or *map* starts a daemon of your own and tells you so. That daemon's jobs inherit
+the nice value, the ulimits and the CPU affinity of the command that started it.
+
+## Job states
+
+An unfinished job is _waiting_ (for a delay or a dependency), _queued_ or _running_.
+A job ends in one of these states:
+
+_succeeded_, _failed_
+	The command exited with status 0, or it did not. For a payload, the handler's answer decides.
+
+_timed_out_
+	The job ran or stalled for too long, and was stopped.
+
+_cancelled_
+	The job was cancelled, for example by *wpctl cancel*.
+
+_dropped_
+	A full queue or *wpd-redis*(1) removed the job.
+
+_skipped_
+	One of its dependencies did not succeed.
+
+_interrupted_
+	The daemon or the machine stopped while the job was running.
+
+## Selecting jobs
+
+Where a command takes _JOBS_, give either ids or a selection. Write ids as *28 29* or
+*28,29*. A selection is any combination of *--label* _L_, *--state* _S_[,_S_] and
+*-p* _POOL_, and matches only your own jobs. The state _unsuccessful_ matches every job
+that ended without succeeding.
+
+You can see that other users' jobs exist, and their states and times, but not what they run.
+Only root and members of *admin_group* may cancel other users' jobs or change pools.
 
 # RUNNING JOBS
 
 *submit* _CMD_...
-	Queue a job in your directory, environment and umask, with no input, and
-	print its id once it is on disk. The environment also gets *WPD_JOB_ID*,
-	*WPD_ATTEMPT*, *WPD_POOL* and *WPD_SOCKET*.
+	Queue a job, and print its id once the job is on disk. The job runs with your
+	directory, environment and umask, and has no input. wpd adds *WPD_JOB_ID*,
+	*WPD_ATTEMPT*, *WPD_POOL* and *WPD_SOCKET* to its environment.
 
 *run* _CMD_...
-	Wait for a worker, run the command on your own stdin, stdout and stderr,
-	forward signals to it, and exit as it did. Its output is not kept. It is
-	never retried, and is cancelled if *wpctl* or the daemon goes away. It has no controlling
-	terminal, so a program that opens _/dev/tty_ for a password cannot.
-	Started in the background of a terminal, it gets no input from it. Like *map*, it leaves
-	alone any signal that was ignored when it started.
+	Wait for a worker, run the command on your own stdin, stdout and stderr, and exit
+	with its status. The output is not stored, and the job is never retried. The job is
+	cancelled if *wpctl* or the daemon exits.
+
+	*run* forwards signals to the command. Both *run* and *map* keep ignoring any signal
+	that was ignored when they started.
+
+	The command has no controlling terminal, so it cannot open _/dev/tty_ to ask for a
+	password. If you start *run* in the background, the command gets no input from the terminal.
 
 *map* _CMD_...
-	Queue a job for each line of stdin; see *MAP*.
+	Queue a job for each line of stdin. See *MAP*.
 
-In a handler's pool (*wpd-handler*(7)) there is no _CMD_. *submit* and *run* take
-*--payload* _JSON_, where *-* reads stdin, and *map* reads JSON Lines. *run*, *map*
-and *log* print each result as one line of JSON.
+A pool with a handler (*wpd-handler*(7)) takes JSON payloads instead of commands. There,
+give *submit* or *run* the option *--payload* _JSON_, or *--payload -* to read the payload
+from stdin. *map* reads one JSON value per line. *run*, *map* and *log* print each result
+as one line of JSON.
 
-Options end at the command's first word, or at *--*. These three take:
+## Options of submit, run and map
+
+Options end at the first word of _CMD_, or at *--*.
 
 *-p*, *--pool* _POOL_
-	The pool, by default _default_.
+	Use this pool instead of the pool _default_.
 
 *--label* _L_
-	A name to select the jobs by, of at most 255 bytes.
+	Give the jobs a label of up to 255 bytes, by which you can select them later.
 
 *--shell*
-	Join the words into a script for *sh -c*.
+	Join the words of _CMD_ into a script, and run it with *sh -c*.
 
 *--priority* _N_
-	Higher runs first, and equals in order of arrival. The default is 0.
+	Jobs with a higher priority run first. Jobs of equal priority run in the order they
+	arrived. The default is 0.
 
 *--timeout* _DURATION_
-	Stop the job when it has run this long. It can only shorten the pool's.
+	Stop the job when it has run this long. If the pool's *job_timeout* is shorter, that
+	one applies.
 
 *--need* _NAME_[=_N_]
-	Take _N_ slots of a resource, 1 by default. It may be repeated. Asking for
-	more than exist is refused with 65. Your unfinished jobs in one pool can have
-	1,000 different sets of needs.
+	Take _N_ slots of a resource (default 1). You can repeat this option. If the resource
+	has fewer than _N_ slots, the job is refused with exit status 65. Your unfinished jobs
+	in one pool can have up to 1,000 different combinations of needs.
 
 *--retries* _N_
-	Try again up to _N_ times, in place of the pool's *retries*, if it fails, times
-	out or is interrupted. It waits *retry_delay* first, and twice as long each time
-	up to an hour, with up to a quarter more at random.
+	Retry the job up to _N_ times if it fails, times out or is interrupted. This overrides
+	the pool's *retries*. The first retry comes after the pool's *retry_delay*. The delay
+	then doubles each time, up to an hour. Each delay is lengthened at random by up to 25%.
 
 *--delay* _DURATION_
-	Start no sooner than this from now.
+	Do not start the job until this much time has passed.
 
-*--after* _ID_[,_ID_], *--after-any* _ID_[,_ID_]
-	Start when those jobs have succeeded, and be _skipped_ if one does not; or start
-	when they have ended in any way.
+*--after* _ID_[,_ID_]
+	Start the job when these dependencies have succeeded. If one of them does not succeed,
+	the job is _skipped_.
+
+*--after-any* _ID_[,_ID_]
+	Start the job when these dependencies have ended, whether or not they succeeded.
 
 *--key* _K_
-	If you have a job with this key, answer with that one and say so. The exit is
-	65 if its work differs; payloads are compared by value, whatever their spacing or the
-	order of their members. A key lasts as long as its job is kept. Given to *map*, it
-	names the whole input: run the same line again, and only what is missing is queued, with the
-	first one's needs, dependencies, timeout, retries and output file.
+	Make it safe to submit the same job twice. If you already have a job with this key,
+	*wpctl* says so and uses that job instead of queueing another. If that job does different
+	work, *wpctl* exits 65. Payloads are compared by value, so spacing and the order of
+	members do not matter. A key lasts until its job is deleted. For *map*, see
+	*Resuming a map*.
 
 *--unique* _NAME_
-	The same, but only in that pool and while that job is unfinished, and whatever its work. A *map* then reads
-	no input, and prints the other's output and exits as that should.
+	Keep a job from overlapping itself. If you have an unfinished job with this name in the
+	same pool, *wpctl* says so and uses that job, even if it does different work. A *map*
+	then reads no input. It prints the output of the earlier *map*, and exits with the
+	status of those jobs.
 
 *--output* _FILE_
-	The job opens this file as you, and writes both streams to it. *{id}* stands for
-	its id. wpd neither flushes, limits nor deletes it, and *log* only names it.
-	A job's first attempt empties it, and later ones and the jobs of a *map* that share
-	one file append.
+	Write the job's stdout and stderr to this file, which is opened with your permissions.
+	*{id}* in _FILE_ is replaced by the job's id. wpd does not flush the file, limit its
+	size or delete it, and *log* prints only its name.
 
-# NESTED JOBS
-
-A job that waits through *run*, *map*, *wait*, *log -f* or a blocked *submit*
-lends its place: the jobs that it waits for run there, one at a time and ahead
-of the queue. So nested work finishes even in a pool of one, and while the
-daemon drains. A pool takes such a job only while fewer than its *max_workers*
-are working, so two that are joined by a pipe need two workers, as they do
-anywhere. A paused pool takes none, which holds up *pause --wait*.
-
-A wait that can never end is refused with 76, and the cycle is spelled out: on
-the job itself, through other jobs, for a resource that a waiting job holds, or
-past *max_total_workers*.
+	A job's first attempt empties the file, and later attempts append to it. Jobs of a
+	*map* that share one file also append.
 
 # FOLLOWING JOBS
 
 *wait* _JOBS_
-	Wait until the jobs have ended; those that already have count too. A
-	selection means the jobs that match it now, and those that a running *map*
-	is still to add. One that matches nothing is an error.
+	Wait until the jobs have ended. Jobs that have already ended count towards the exit
+	status too. A selection covers the jobs that match now, and those that a running *map*
+	has yet to add. It is an error if a selection matches nothing.
 
 *wait --idle*
-	Wait until you have no unfinished job, and judge none.
+	Wait until all your jobs have ended. Exits 0 even if some failed.
 
 *list* [*--all*] [*--items* [*-0*]] [_JOBS_]
-	A row for each job: by default the running ones, the next 20 and the latest
-	20 to end; otherwise every match. *--items* prints just their items or payloads,
-	as *map* reads them. Payloads are JSON, so give them back without *--text*.
+	Print a row for each job. By default, *list* shows the running jobs, the next 20 to run
+	and the last 20 that ended. With _JOBS_ or *--all*, it shows every match.
+
+	*--items* prints only the jobs' items or payloads, in the form that *map* reads. Payloads
+	are printed as JSON, so do not use *--text* when you pass them back to *map*.
 
 *show* _ID_...
-	A job's times, CPU time and peak memory, and why it waits or did not
-	succeed. In a cgroup, a peak above 16 MiB is that of all its processes and
-	the files they cached; otherwise it is that of its largest process.
-	_Deliveries_ counts how often a payload was given to a handler, if that is more than its attempts.
+	Print a job's times, CPU time and peak memory, and why it is waiting or did not succeed.
+
+	Peak memory is normally that of the job's largest process. If the job ran in a cgroup and
+	the peak is above 16 MiB, it covers all the job's processes and the files they cached.
+
+	_Deliveries_ is how often a payload was given to a handler. It is shown only if it is
+	greater than the number of attempts.
 
 *log* [*-f*] [*--attempt* _N_] _JOBS_
-	Each job's stdout on stdout and stderr on stderr, byte for byte, in the
-	order of their ids. *-f* goes on until they end, and with *--label* until
-	a running *map* has added its last. It is the last attempt's output, unless you
-	name another. *-f* begins with the attempt that is running or next, if there is one,
-	and goes on through those that follow. Of a job with *--output*, it names the file.
+	Print the jobs' output unchanged, in the order of their ids. Their stdout goes to stdout,
+	and their stderr to stderr. You get the last attempt's output unless you give *--attempt*.
 
-*wait*, *log -f* and *map* ride out a restart of the daemon, and lose or repeat
-nothing. They wait for it for 60 s, or the duration in *WPD_RECONNECT*. A *map* that is run
-again with its *--key* after some jobs were deleted says so, and exits 74.
+	*-f* follows the output until the jobs have ended. It starts with the attempt that is
+	running or is next to run, if there is one, and continues through later attempts. With
+	*--label*, it also follows the jobs that a running *map* has yet to add.
+
+If the daemon restarts, *wait*, *log -f* and *map* reconnect, and neither lose nor repeat
+anything. They wait up to 60 s for the daemon. Set *WPD_RECONNECT* to a duration to change that.
 
 # CHANGING JOBS
 
 *cancel* [*--all*] _JOBS_
-	Unstarted jobs never start. Running ones get SIGTERM, and SIGKILL after
-	*kill_timeout*. A *map* whose next jobs the selection would match takes no
-	more items. *--all* selects among every user's jobs.
+	Cancel the jobs. Those that have not started never start. Running jobs get SIGTERM, and
+	SIGKILL after the pool's *kill_timeout*. A running *map* stops taking items if its next
+	jobs would match the selection. *--all* selects among the jobs of all users.
 
 *retry* _JOBS_
-	Queue ended jobs again under the same ids and with their retries renewed, with the
-	jobs that were skipped for them, and print the count. It says why it left a job out. A selection leaves out those that
-	succeeded, unless *--state* names them. Only the owner and root may, and *allow* is
-	checked again. A job is left out while one of its *--unique* name is unfinished.
-	When the queue is full it stops, says how many were retried, and exits 75.
+	Queue ended jobs again, and print how many were queued. Each job keeps its id and gets its
+	full number of retries back. Jobs that were skipped because of these jobs are queued again too.
+
+	A selection leaves out jobs that succeeded, unless *--state* asks for them. A job is also
+	left out while another job with its *--unique* name is unfinished. *retry* says why it
+	left a job out.
+
+	Only a job's owner and root may retry it, and the pool's *allow* is checked again. If the
+	queue fills up, *retry* stops, says how many jobs it queued, and exits 75.
 
 *prioritize* _N_ _JOBS_
-	Give unstarted jobs the priority _N_.
+	Set the priority of jobs that have not started to _N_.
 
 *clean* [*--all*] _JOBS_
-	Delete ended jobs and their output, as *keep* does in time. Those that a client or
-	an unfinished job still waits for stay. The store uses the space again, but does
-	not shrink. *--all* is all of yours, or for root everyone's.
+	Delete ended jobs and their output now, instead of waiting for the pool's *keep*. A job
+	is not deleted while a client or an unfinished job is waiting for it. *--all* selects all
+	your jobs, or everyone's if you are root. The store reuses the freed space, but does not shrink.
 
-# POOLS
+# MANAGING POOLS
 
 *status* [*-p* _POOL_]
-	Each pool's bounds, queue, counters since the daemon started and workers;
-	and what needs attention, such as jobs interrupted in the last week. See *MONITORING*.
+	Show each pool's minimum and maximum size, its queue, its workers, and its counters since
+	the daemon started. Also list anything that needs attention, such as jobs that were
+	interrupted in the last week. See *MONITORING*.
 
 *add* [_N_], *remove* [_N_]
-	Shift both of a pool's bounds by _N_ workers, 1 by default. New workers
-	start at once. Idle workers go first, and a busy one finishes its job. The
-	offset lasts across restarts, until that pool's bounds change in the file.
-	*remove* warns if it leaves the pool with no workers.
+	Raise or lower both *min_workers* and *max_workers* of a pool by _N_ (default 1). The
+	change survives restarts, and lasts until you edit either setting of that pool in
+	*wpd.conf*(5).
+
+	*add* starts the new workers at once. *remove* stops idle workers first, and lets a busy
+	worker finish its job. It warns you if the pool is left with no workers.
 
 *pause* [*--wait*], *resume*
-	A paused pool accepts jobs and starts none, across restarts too. Without *-p*
-	these mean every pool. *--wait* returns when nothing runs, which includes the payloads
-	that were written ahead to a handler (*wpd-handler*(7)).
+	Pause or resume the pool given with *-p*, or else every pool. A paused pool accepts jobs
+	but does not start them, and it stays paused across restarts. *--wait* returns when no job
+	is running. Payloads that a handler has prefetched count as running (*wpd-handler*(7)).
 
 *reload* [*--restart* _POOL_]
-	Apply the edited *wpd.conf*(5), and print what changed or what is wrong.
+	Apply your edits to *wpd.conf*(5), and print what changed or what is wrong.
 
-	*--restart* then replaces the pool's handlers one at a time, and returns when
-	no old one is left. If a new one does not start, the old ones that are left stay and
-	the exit is 1. A pool that has none starts one to try it, if it may have one now. The pool's *user* may do this too, and the file is then left alone.
+	*--restart* then replaces the pool's handlers one at a time, and returns when all the old
+	ones are gone. If a new handler fails to start, the remaining old ones keep running and
+	*wpctl* exits 1. If no handler is running, one is started as a test, provided that the pool
+	is allowed to have one at that moment.
+
+	The pool's *user* may also use *--restart*. In that case the file is not reloaded.
 
 # MONITORING
 
-Utilisation and throughput are of the last minute. Percentiles of wait and run
-time are of the last five to ten minutes, and within a tenth.
+In *status*, utilisation and throughput cover the last minute. The percentiles of wait time
+and run time cover the last five to ten minutes, and are accurate to within 10%.
 
-While jobs queue, the daemon compares their CPU time with the machine's idle time,
-pressure and free memory. After a few seconds of that, *status* says if the pool is
-too small or too large by half or more, and what to set, for as long as jobs are queued. It cannot see a limit
-elsewhere, such as a database's or a GPU's, and says nothing when it does not know.
+*status* also gives advice on a pool's size. While jobs are queued, the daemon compares their
+CPU time with the machine's idle time, pressure and free memory. After some seconds, if the
+size is off by half or more, *status* says that the pool is too small or too large and suggests a
+value. The advice is shown for as long as jobs are queued, and none is shown if the daemon is unsure.
+The daemon cannot see other bottlenecks, such as a database or a GPU.
 
 *top*
-	*status*, live and with charts, until *q*.
+	Show *status* live, with charts. Press *q* to quit.
 
 *events* [*-p* _POOL_]
-	A line for each change to a job, a worker or a pool. A reader that falls behind is
-	told how many it lost.
+	Print a line for each change to a job, a worker or a pool. If you read too slowly, events
+	are dropped and you are told how many.
 
 *metrics*
-	Prometheus text. *systemctl enable --now wpd-metrics.timer* keeps it in
-	_/var/lib/prometheus/node-exporter/wpd.prom_ for node_exporter; set *FILE* in a drop-in
-	of _wpd-metrics.service_ for another place. _share/wpd/wpd.rules.yml_ has alert rules.
+	Print metrics in Prometheus text format. _share/wpd/wpd.rules.yml_ has alert rules for them.
+
+	To export them through node_exporter, run *systemctl enable --now wpd-metrics.timer*. The
+	timer writes _/var/lib/prometheus/node-exporter/wpd.prom_. For another path, set *FILE* in
+	a drop-in for _wpd-metrics.service_.
 
 # MAP
 
-The item takes the place of these, anywhere in a word, or is appended:
+*map* queues a job for each line of stdin. The line is called the job's _item_. *--dry-run*
+prints the commands without running them, and needs no daemon:
+
+```
+$ echo music/a.wav | wpctl map --dry-run flac -o {.}.flac {}
+flac -o music/a.flac music/a.wav
+```
+
+## Placeholders
+
+A placeholder can stand anywhere in a word. If the command has none, the item is added as
+the last argument.
 
 [[ *{}*
 :[ the item
 :[ _music/a.wav_
 |  *{.}*
-:  without its extension
+:  the item without its extension
 :  _music/a_
 |  *{/}*
 :  its file name
@@ -229,89 +292,166 @@ The item takes the place of these, anywhere in a word, or is appended:
 :  its directory
 :  _music_
 |  *{/.}*
-:  its bare name
+:  its file name without the extension
 :  _a_
 
-*--dry-run* prints the commands, and needs no daemon.
+GNU parallel's *{#}*, *{%}*, *{= =}* and *{-1}* are refused. Without *--colsep*, *{2}* is refused
+at the start of a word. All other braces are ordinary text, as in *${x}*, *a{2}*, awk programs and JSON.
 
-GNU parallel's *{#}*, *{%}*, *{= =}* and *{-1}* are refused, and so is *{2}* at the start
-of a word without *--colsep*. Other braces are text, as in *${x}*, *a{2}*, awk and JSON.
-
-With *--shell* the item is passed as a quoted parameter and is never script text, so a
-placeholder must stand outside quotes, arithmetic and here-documents:
+With *--shell*, the item is passed to the script as a quoted parameter, so the shell never runs it
+as code. Do not put a placeholder inside quotes, arithmetic or a here-document. A command
+substitution is fine, even within double quotes:
 
 ```
 wpctl map --shell 'convert {} "small/$(basename {})"' <images.txt
 ```
 
-Keep the item out of text that another program runs, such as that of *sh -c*, *ssh* or
-*awk*, and pass it as an argument. Write the braces that are meant for *find* as *{""}*.
+Do not put a placeholder in text that another program runs as code, such as the script of
+*sh -c*, *ssh* or *awk*. Pass the item to that program as an argument. If the command is
+*find* and needs its own *{}*, write *{""}*.
 
-A byte order mark, the CR of a CRLF and blank lines are passed over. With *-0*
-items end in NUL, and every byte counts. An item of 128 KiB or more is reported
-and left out, and the exit is 65. So is a line for a handler that is not JSON or
-has more than 16 MiB; with *--text* each line is a string, and has to be UTF-8.
-A JSON array on one line is one payload, and *map* says so if it is the whole input.
+## Input
 
-Each job's output is printed whole as the job ends, or with *-k* in the order of
-the input. Failures are summed up on stderr, where only the first traceback is printed whole. A payload that failed has no line on stdout; with
-*--json* every job has one. If a job is retried by hand meanwhile, the first outcome that *map* saw stands. On a terminal, unless stdout is a
-pipe, there is a progress bar with the jobs' label, which is _map-FIRST_ID_
-unless you give one. Its time left follows the recent pace, and is not shown while nothing ends.
+*map* ignores a byte order mark, blank lines, and the CR of a CRLF. With *-0*, each item ends
+in a NUL instead of a newline, and no byte is ignored.
 
-Jobs start while input is still coming, and go on while the terminal is stalled.
-Ctrl-C, SIGTERM or a closed stdout cancels them. After a hang-up the stored ones
-go on; *wait --label* then says if the input was cut short, and exits 1.
-*--detach* prints the label once all jobs are stored, and exits.
+For a handler, each line is one JSON payload. A JSON array on one line is a single payload, and
+*map* warns you if such an array is the whole input. With *--text*, each line is sent as a string,
+and must be UTF-8.
 
-With *--halt*, the first job to fail for good cancels the unstarted ones, and the running ones finish
-without further retries. So that this is exact, its payloads are never written ahead to a handler, which
-makes tiny ones slower. Run again with its *--key*, it takes more items only once that job has been retried.
+*map* reports and leaves out an item of 128 KiB or more, and then exits 65 at the end. For a
+handler, it does the same with a line that is not JSON or is larger than 16 MiB.
 
-# TABLES
+## Output
+
+Each job's output is printed in one piece when the job ends. With *-k*, it is printed in the
+order of the input. Failures are summarised on stderr, where only the first traceback is
+printed in full. A failed payload has no line on stdout, but with *--json* every job has one. If
+you retry a job while *map* is running, *map* reports the first outcome that it saw.
+
+The jobs' label is _map-FIRST_ID_ unless you give *--label*. On a terminal, *map* shows the label
+and a progress bar, except when stdout is a pipe. The time left is estimated from the recent rate,
+and is hidden while no jobs are ending.
+
+## Stopping and detaching
+
+Jobs start while *map* is still reading input, and keep running if the terminal stalls. Ctrl-C,
+SIGTERM or a closed stdout cancels them.
+
+If the terminal hangs up, the jobs that were already stored keep running. If *map* had not read all
+its input by then, *wait --label* says so and exits 1.
+
+*--detach*
+	Print the label and exit as soon as all the jobs are stored.
+
+*--halt*
+	When a job fails and has no retries left, cancel the jobs that have not started. Running jobs
+	finish, but are not retried. This option turns off prefetch, so that no payload starts after the
+	failure. Tiny payloads are slower as a result.
+
+## Resuming a map
+
+For *map*, *--key* names the whole input. If this command is cut short, run it again, and only
+the missing jobs are queued:
 
 ```
-printf '%s\\n' 'a.wav,"Hello, world"' | wpctl map --colsep , tag {1} --title {2}
+wpctl map --key logs-2025 gzip <logs.txt
 ```
 
-With *--colsep* _SEP_, *{1}*, *{2}*, *{1.}* and so on are the columns of a row. _SEP_ is plain text,
-*\\t* or *\\s+*. A row of empty cells is passed over. A row with too few columns, or of 128 KiB
-or more, is left out whole, and the exit is 65.
+The added jobs get the needs, dependencies, timeout, retries and output file of the first run.
+If some of the earlier jobs have been deleted, *map* says so and exits 74. If *--halt* stopped the
+first run, *map* takes no more items until you have retried the job that failed.
 
-Between commas, semicolons or tabs a cell may be in double quotes, as spreadsheets write it.
-It can then hold separators and line breaks, where CRLF becomes LF, and a quote in it is
-written twice. Blanks around the quotes are dropped; those of other cells stay. If a quote
-never closes, or a stray one leaves the end of a row unclear, *map* names the line, reads no
-further and exits 65.
+## Tables
 
-A header or a title is a row like any other, so leave it out with *tail -n +2*. Nothing runs
-if the command has *{lr}* where the header has the cell _lr_, or if the input begins with
-Excel's _sep=;_.
+*--colsep* _SEP_ splits each line into the columns *{1}*, *{2}* and so on. The other placeholders
+work on columns too, as in *{1.}*.
 
-# OPTIONS
+```
+$ echo 'a.wav,"Hello, world"' |
+    wpctl map --dry-run --colsep , tag {1} --title {2}
+tag a.wav --title 'Hello, world'
+```
+
+_SEP_ is plain text, *\\t* for a tab, or *\\s+* for any run of blanks. A row whose cells are all empty is
+ignored. A row that has too few columns, or is 128 KiB or larger, is left out, and *map* exits 65.
+
+If the separator is a comma, a semicolon or a tab, a cell may be in double quotes, as
+spreadsheets write it. A quoted cell can contain separators and line breaks, and a CRLF in it
+becomes LF. Write a quote inside it as two quotes. Blanks around the quotes are dropped, but blanks
+in an unquoted cell are kept.
+
+If a quote is never closed, or a stray quote makes it unclear where a row ends, *map* reports the
+line, stops reading and exits 65.
+
+*map* treats a header or a title like any other row, so remove it with *tail -n +2*. *map* runs
+nothing if the command refers to a column by its name in the header, as in *{lr}*, or if the input
+begins with Excel's _sep=;_ line.
+
+# NESTED JOBS
+
+A job can submit other jobs and wait for them. This finishes even in a pool with one worker:
+
+```
+wpctl run --shell 'ls *.log | wpctl map gzip'
+```
+
+The job that waits is the _parent_, and the jobs that it waits for are its _children_. A parent
+can wait in *run*, *map*, *wait* or *log -f*, or in a *submit* that is blocked by a full queue.
+While the parent waits, its children run in its place, one at a time and ahead of the queue.
+They do so even while the daemon is shutting down.
+
+A pool starts a child only while fewer than *max_workers* of its jobs are working. Two children
+that are joined by a pipe therefore need two workers, like any other two jobs. A paused pool starts no
+children, so a waiting parent holds up *pause --wait*.
+
+A wait that could never end is refused with exit status 76, and the message describes the cycle.
+This happens when:
+
+- a job waits for itself, directly or through other jobs;
+- a child needs a resource that a waiting parent holds;
+- running the child would take more than *max_total_workers*.
+
+# GENERAL OPTIONS
 
 *--socket* _PATH_, *--user*, *--system*
-	Which daemon. Without these it is the one at *WPD_SOCKET*; else the system's,
-	for root and wherever _/etc/wpd/wpd.conf_ exists; else your own. Unless the
-	socket was named, *wpctl* talks only to a daemon run by root or by you.
+	Use the daemon at this socket, your own daemon, or the system's daemon.
+
+	Without these options, *wpctl* uses the socket in *WPD_SOCKET* if that is set. Otherwise it
+	uses the system's daemon if you are root or _/etc/wpd/wpd.conf_ exists, and your own daemon if not.
+	Unless you name the socket, *wpctl* talks only to a daemon that is run by root or by you.
 
 *--json*
-	Print JSON: for *list* and *show* a job a line, for *map* an outcome a line,
-	for *log* a piece of a stream a line, and otherwise one object. An outcome has only the size
-	of a stream past 16 KiB, which *log* prints. The fields
-	are those of the socket's interface, and more may follow. Bytes that are not
-	UTF-8, or hold a NUL, are written *{"base64": "..."}*.
+	Print JSON. *list* and *show* print one job per line, *map* prints one outcome per line, and
+	*log* prints one piece of a stream per line. Other commands print one object.
 
-Tables are cut to fit a terminal, and whole elsewhere. Colour is used only on a
-terminal, and not if *NO_COLOR* is set.
+	The fields are those of the socket's interface, and later versions may add more. Bytes that
+	are not UTF-8, or that contain a NUL, are written as *{"base64": "..."}*. If a stream is larger
+	than 16 KiB, an outcome gives only its size; use *log* to read it.
+
+On a terminal, tables are cut to fit its width. Elsewhere they are printed in full. Colour is used
+only on a terminal, and only if *NO_COLOR* is not set.
 
 # EXIT STATUS
 
-*run*, and *wait* or *log -f* with one id, exit as the job did: its own code,
-128 plus its signal, 124 if it timed out, 126 or 127 if it could not start, 1 if
-its handler failed it, and 125 for any other ending, or any failure of another user's job.
-*map*, and *wait* or *log -f* for several, exit 1
-unless all succeeded. *wpctl*'s own failures are:
+*run* exits with the job's status. So do *wait* and *log -f* when you give them one id:
+
+[[ its exit code
+:[ the command exited
+|  128 + _N_
+:  signal _N_ killed it
+|  124
+:  it timed out
+|  126 or 127
+:  it could not start
+|  1
+:  its handler failed it
+|  125
+:  it ended in another way, or it is another user's and did not succeed
+
+*map* exits 0 if all its jobs succeeded, and 1 otherwise. So do *wait* and *log -f* for several jobs.
+
+When *wpctl* itself fails, it exits with one of these:
 
 [[ 64
 :[ bad usage
@@ -324,16 +464,55 @@ unless all succeeded. *wpctl*'s own failures are:
 |  70
 :  the outcome is unknown
 |  74
-:  it could not be stored, or output was lost
+:  the request could not be stored, or output was lost
 |  75
-:  no room
+:  no room, as when the queue is full
 |  76
-:  it would deadlock
+:  the wait would deadlock
 |  77
 :  not allowed
 |  78
 :  bad configuration
 
+# EXAMPLES
+
+Build with up to three retries, and run the tests if the build succeeds:
+
+```
+build=$(wpctl submit --retries 3 --timeout 1h make)
+wpctl submit --after "$build" make test
+```
+
+Compress every log file, list the files that failed, and retry only those:
+
+```
+find . -name '*.log' -print0 | wpctl map -0 --label logs gzip
+wpctl list --label logs --state failed --items
+wpctl retry --label logs
+```
+
+Queue a job to run in two hours, and cancel it before it starts:
+
+```
+job=$(wpctl submit --delay 2h make clean)
+wpctl cancel "$job"
+```
+
+Let the running jobs finish before maintenance, and carry on afterwards:
+
+```
+wpctl pause --wait
+wpctl resume
+```
+
+Print the ids of your jobs that did not succeed:
+
+```
+wpctl list --json --state unsuccessful | jq .id
+```
+
 # SEE ALSO
 
 *wpd*(8), *wpd.conf*(5), *wpd-handler*(7), *wpd-redis*(1)
+
+_share/doc/wpd/docs/guide.md_ is a ten-minute introduction.

@@ -6,16 +6,16 @@ wpd-handler - a long-lived process that takes wpd's jobs as JSON
 
 # DESCRIPTION
 
-In a pool with a *handler* (*wpd.conf*(5)), each worker starts that program once
-and passes it job after job. A job is a _payload_, which is any JSON value, and
-its answer is a _result_. There are examples in Python, Node, shell and C in
-_etc/examples/_, in the source and under _share/doc/wpd/_.
+A handler is a program that starts once and then takes job after job. Use one when jobs are
+tiny, or when the program is slow to load. In a pool with the *handler* setting (*wpd.conf*(5)),
+each worker runs one copy of the program.
+
+Each job is a _payload_, which can be any JSON value. The handler answers with a _result_.
+*EXAMPLES* has a complete handler.
 
 # PROTOCOL
 
-The handler writes one line to descriptor 4 when it has loaded. Then it reads a
-JSON object a line from descriptor 3, and answers each on descriptor 4, in order.
-It has to flush each answer. At the end of its input it exits.
+In this exchange, *<-* marks what the handler writes, and *->* what it reads:
 
 ```
 <- {"ready": true}
@@ -25,90 +25,153 @@ It has to flush each answer. At the end of its input it exits.
 <- {"id": 18, "error": "not an image"}
 ```
 
-A job's members come in that order. An answer with an _error_ that is not null
-fails the attempt, and is the reason. Of more than 4 KiB, the first and the last 2 KiB are kept. The job is tried again while it has
-retries, unless the answer has *"retry": false*. One without a _result_ has the
-result null. But one with neither _result_ nor _error_ fails if it has an unknown member,
-such as _eror_. A first line with *"ready": false* counts as a failure to start.
+. When the handler has loaded, it writes one line to file descriptor 4. If that line has
+  *"ready": false*, the handler has failed to start.
+. It reads jobs from file descriptor 3, one JSON object per line. The members are always in the
+  order _id_, _attempt_, _payload_.
+. It writes one line to descriptor 4 for each job, in the order of the jobs, and flushes each line.
+. It exits when its input ends.
 
-Payloads and results pass with every digit; only line breaks are taken out. Each
-can have 16 MiB, and be nested 512 deep.
+If an answer has an _error_ that is not null, the attempt fails with that error as its reason. If
+the error is longer than 4 KiB, only its first and last 2 KiB are kept. The job is retried if it has
+retries left, unless the answer has *"retry": false*.
 
-Its stdout and stderr go to the daemon's log, 50 lines in 30 seconds for each
-pool. Its environment has *PATH* and *LANG* from the daemon, *HOME*, *USER* and
-*LOGNAME* of its user, the pool's *environment*, the variables of its resources,
-and *WPD_POOL*, *WPD_WORKER* and *WPD_SOCKET*.
+If an answer has no _result_, the result is null. To catch typing mistakes such as _eror_, the attempt fails
+if the answer has an unknown member and has neither _result_ nor _error_.
 
-# A JOB CAN COME TWICE
+A payload or a result can be up to 16 MiB, and nested up to 512 levels deep. wpd removes line breaks
+from it and changes nothing else, so numbers keep every digit.
 
-A payload is handled at least once. A stop or a crash of the daemon queues it
-again, and that is not counted as an attempt. A handler sees an id a second time
+# ENVIRONMENT
+
+The handler's stdout and stderr go to the daemon's log, up to 50 lines in 30 seconds for each pool.
+Its environment contains:
+
+- *PATH* and *LANG* from the daemon;
+- *HOME*, *USER* and *LOGNAME* of the pool's user;
+- the pool's *environment*, and the variables of its resources;
+- *WPD_POOL*, *WPD_WORKER* and *WPD_SOCKET*.
+
+# A JOB CAN BE DELIVERED TWICE
+
+A payload is handled at least once. If the daemon stops or crashes while a handler has the payload, it
+is queued again, and that does not count as an attempt. Apart from retries, a job is delivered a second time
 only if a handler or the daemon ended before the answer was stored.
 
-A payload that takes the daemon or the machine down does not come back for ever. After two
-crashes with no clean stop between them, the next 4,096 queued payloads of each pool go to
-their handlers singly, and each one's start is stored first. From then on, a payload that is
-with a handler at two crashes runs only while no other such payload does. At its third crash
-it is _interrupted_, and is tried again only if it has retries. *wpctl show* counts these
-deliveries.
+A payload that crashes the daemon or the machine is not delivered for ever. The daemon finds it in steps:
 
-# WRITING AHEAD
+. After two crashes with no clean stop between them, the next 4,096 queued payloads of each pool are given to
+  handlers one at a time. The start of each is stored first, so the daemon knows which were running at the
+  next crash.
+. From then on, a payload that was running at two crashes is isolated. Only one isolated payload runs at a time.
+. At its third crash, the payload ends as _interrupted_. It runs again only if it has retries left.
 
-With *prefetch = "auto"*, jobs are written to a busy handler only after a run of
-tiny jobs: at most an eighth as many as that run, two milliseconds' worth, and a
-small part of the queue. A job that takes 20 ms ends the run.
+*wpctl show* counts how often a payload was delivered.
 
-A job that is written ahead counts as running, and cannot be taken back. Its
-timeout starts when the job before it is answered. Handlers get such jobs in turns,
-100 µs' worth at a time, so a burst of slow ones is shared unless it is shorter
-than a turn. But when quick jobs turn slow, each handler may hold a hundred or more, and
-*pause*, priorities and new workers do not touch those. *prefetch = 1* never lets one job wait
-behind another, and nor does *map --halt*.
+# PREFETCH
 
-The quick jobs of a map whose results are stored together share their recorded times.
+To run tiny jobs faster, the daemon sends a handler its next jobs while it is still working on one. This is
+called prefetch. To make sure that no job ever waits behind another in a handler, set *prefetch = 1* or use
+*wpctl map --halt*.
 
-# WHEN IT FAILS
+With *prefetch = "auto"*, the daemon prefetches only after a series of tiny jobs. A job that takes 20 ms ends the
+series. The daemon prefetches no more than an eighth as many jobs as the series had, no more than 2 ms of work, and
+only a small part of the queue.
+
+A prefetched job counts as running, and cannot be taken back. Its timeout starts when the job before it is answered.
+
+Handlers take turns to get prefetched jobs, about 100 µs of work at a time. A burst of slow jobs is therefore spread
+over the handlers, unless it fits into one turn. But if tiny jobs are suddenly followed by slow ones, each handler may
+already hold a hundred or more of them. Pausing the pool, changing priorities and adding workers do not affect those jobs.
+
+When the results of several quick jobs of a *map* are stored together, those jobs all show the same times.
+
+# WHEN A HANDLER FAILS
+
+A bad answer fails only its own job, provided that the line is one whole object with the expected id. This
+covers an answer that is too large, is nested too deeply, or is invalid JSON such as this:
 
 ```
 <- {"id": 19, "result": NaN}
 ```
 
-An answer that is not JSON, or is too large or too deep, fails only its job, if the line is one
-whole object with the expected id. Anything else breaks the protocol, such as an answer over
-several lines, two on one line, or a line of 1 GiB.
+Any other bad output is a protocol error. Examples are an answer that spans several lines, two answers on one
+line, and a line of 1 GiB.
 
-A handler that ends, breaks the protocol or outlasts a timeout is replaced, and all
-that it started is ended. If it had one job, that attempt fails, and *wpctl show* has
-the handler's last lines for admins and the pool's user. If it had several, they
-are tried again one by one, so that only the guilty one fails.
+If a handler exits, makes a protocol error or exceeds a timeout, the daemon ends all its processes and starts a new
+handler. What happens to its jobs depends on how many it held:
 
-A handler that ends before it has taken a job costs no job anything. It is started
-again after 250 ms, and then twice as long each time up to 30 s. The log and
-*wpctl status* give its last words.
+One job
+	That attempt fails. *wpctl show* prints the handler's last lines of output, but only to admins and the pool's user.
 
-Cancelling the job that a handler is working on ends the handler, unless it
-answers within the job's first 100 ms. The answer to any cancelled job is
-discarded.
+Several jobs
+	They are run again one at a time, so that only the job that caused the failure fails.
 
-# WHEN IT IS REPLACED
+No job yet
+	No job loses an attempt. The handler is started again after 250 ms, and this delay doubles each time up to 30 s.
+	The log and *wpctl status* show its last output.
 
-A change of its program, user, directory, environment, needs or limits replaces
-the handlers one at a time, and so does *wpctl reload --restart*. A new one starts
-beside the old ones, and when it is ready one of them finishes its jobs and gets
-the end of its input. Where there is no slot for one more, an old one goes first.
-A handler that has not exited *kill_timeout* later gets SIGTERM.
+If you cancel the job that a handler is working on, the daemon ends the handler, unless the handler answers within
+the job's first 100 ms. The answer to a cancelled job is always discarded.
 
-The successor of one that nears *max_jobs* is started ahead, at three quarters.
+# REPLACING HANDLERS
 
-If a new one does not start, the old ones that are left stay. After a change of settings the
-daemon keeps trying, and after *--restart* it gives up. Until a new one is ready, the last old
-one stays even past *idle_timeout*.
+The daemon replaces a pool's handlers one at a time when you run *wpctl reload --restart*. It also does so when a
+reload changes their program, user, directory, environment, needs or limits.
+
+A new handler starts beside the old ones. When it is ready, one old handler finishes its jobs and then sees the end
+of its input. If it has not exited after *kill_timeout*, it gets SIGTERM. If there is no free slot for an extra handler,
+an old one stops before the new one starts.
+
+If a new handler fails to start, the remaining old ones keep running. After a change of settings, the daemon keeps
+trying. After *--restart*, it gives up. The last old handler stays until a new one is ready, even beyond *idle_timeout*.
+
+With *max_jobs*, the daemon starts a handler's replacement early, at three quarters of the limit, if the pool has more
+than one worker.
 
 # RESOURCES
 
-A handler holds the pool's *need* for its whole life, so a payload takes no
-*--need*. One above *min_workers* retires between jobs when another pool waits for
-its slot. If it has work, it first gets as long for that as it took to load.
+A handler holds the resources in the pool's *need* for as long as it runs, so you cannot give a payload *--need*.
+
+When another pool is waiting for a handler's slot, the handler stops between two jobs, unless that would take its pool
+below *min_workers*. If the handler still has jobs to do, it may first work for as long as it took to load.
+
+# EXAMPLES
+
+This handler counts the words in a string. Save it as _/srv/words.py_:
+
+```
+import json
+
+answers = open(4, "w", buffering=1)  # flushes each line
+answers.write('{"ready": true}\\n')
+for line in open(3):
+    job = json.loads(line)
+    count = len(job["payload"].split())
+    answer = {"id": job["id"], "result": count}
+    answers.write(json.dumps(answer) + "\\n")
+```
+
+Give it a pool in *wpd.conf*(5):
+
+```
+pools = {
+  words = { handler = ["python3", "/srv/words.py"]; user = "ann"; };
+};
+```
+
+After *wpctl reload*, the user _ann_ can send it jobs:
+
+```
+$ wpctl run -p words --payload '"two words"'
+2
+$ printf '%s\\n' 'one' 'one two' | wpctl map -k -p words --text
+1
+2
+```
+
+There are more handlers, in Python, Node, shell and C, in _etc/examples/_. That directory is in the source, and is
+installed under _share/doc/wpd/_.
 
 # SEE ALSO
 

@@ -12,122 +12,177 @@ wpd-redis - share one queue among the wpd daemons of many machines
 
 # DESCRIPTION
 
-A stream in Redis (6.2 or later) or Valkey holds the queue. On each machine a
-_feeder_, which is an ordinary client of *wpd*(8), passes its entries to a pool and
-sends back the outcomes. An entry is run at least once, and gets exactly one result.
+*wpd-redis* keeps a shared queue in a stream in Redis (6.2 or later) or Valkey. Each job is an
+_entry_ in the stream. Each machine runs a _feeder_, which takes entries, submits them to a local pool
+and sends back the outcomes. The feeder is an ordinary client of *wpd*(8).
+
+Each entry is run at least once, and gets exactly one result.
+
+# COMMANDS
 
 *work* [_CMD_...]
-	Be the feeder. An entry's payload goes to the pool's handler, or takes the place of *{}*
-	in _CMD_ as in *wpctl map*. The jobs run as the feeder's user, in its directory and
-	environment, with the stream's name as their label. Retries, timeouts and needs are the pool's.
+	Run the feeder. It passes each entry's payload to the pool's handler. If you give _CMD_, the payload
+	replaces *{}* in the command instead, as in *wpctl map*.
 
-	SIGTERM gives back the jobs that have had no attempt, and waits for the running ones. Jobs
-	that wait for a retry stay in the daemon, as all do after a second signal or a crash. The next
-	feeder of that name finds them, unless others have taken over by then.
+	Jobs run as the feeder's user, with its directory and environment. Their label is the stream's name.
+	Retries, timeouts and needs come from the pool's settings.
+
+	On SIGTERM, the feeder returns jobs that have never started to the stream, and waits for the running ones.
+	Jobs that are waiting for a retry stay in the local daemon. After a second signal or a crash, all its
+	jobs stay there. The next feeder with the same name picks them up, unless other machines have taken them over.
 
 *map*
-	Add an entry for each line of stdin and print the outcomes, as *wpctl map* does, with its
-	*-0*, *-k*, *--text* and *--json*. A line is JSON if the machines have handlers, and the
-	argument if they have commands; before any has joined, plain lines need *--text*. A job's id is
-	its line's number among the items. It waits while a million entries are in the stream, and
-	for *WPD_RECONNECT* (60 s) while the server is away.
+	Add an entry for each line of stdin, and print the outcomes as *wpctl map* does. The options *-0*, *-k*,
+	*--text* and *--json* work as they do there. Jobs are numbered by their position among the items.
 
-	Ctrl-C cancels the jobs, running ones too, and so does the first failure with *--halt*.
-	*--detach* prints how many were added.
+	If the machines run handlers, each line is JSON. If they run commands, each line is the argument. Until
+	the first machine has joined, *map* cannot tell which, so lines that are not JSON need *--text*.
+
+	*map* waits while the stream holds a million entries. If the server is unreachable, *map* waits for it for
+	60 s, or for the duration in *WPD_RECONNECT*.
+
+	Ctrl-C cancels the jobs, including those that are running. With *--halt*, the first failure does the same.
+	With *--detach*, *map* prints how many entries it added, and exits.
 
 *status* [*--json*]
-	The backlog, and each machine's free workers, entries and last word. A machine is _up_, _silent_, or
-	has _no_room_ as its pool is paused or busy with local jobs.
+	Show the backlog. For each machine, show its free workers, its entries and when it was last heard from.
+	A machine's state is _up_, _silent_ or _no_room_. The last means that its pool is paused or busy with local jobs.
 
 # OPTIONS
 
 *--url* _URL_
-	*redis://*[_USER_*@*]_HOST_[*:*_PORT_][*/*_DB_], or *unix://*[_USER_*@*]_/PATH_. The default is
-	_redis://localhost_. *rediss://* is TLS, and is refused if hiredis had none (before 1.0).
+	The server, as *redis://*[_USER_*@*]_HOST_[*:*_PORT_][*/*_DB_] or *unix://*[_USER_*@*]_/PATH_. The default is
+	_redis://localhost_. Use *rediss://* for TLS. That is refused if *wpd-redis* was built with a hiredis that has
+	no TLS (before 1.0).
 
 *--ca-file* _FILE_
-	Trust these certificates, and not the system's. The server's has to be for _HOST_.
+	Trust the certificates in this file instead of the system's. The server's certificate must be valid for _HOST_.
 
 *--password-file* _FILE_
-	The default is the systemd credential _password_, if there is one. A URL cannot hold a password.
+	Read the password from this file. The default is the systemd credential _password_, if there is one. You cannot
+	put a password in the URL.
 
-*work* also takes *--socket*, *--user* and *--system* as *wpctl*(1) does, and:
+*work* also takes *--socket*, *--user* and *--system*, as *wpctl*(1) does, and these options:
 
 *--name* _NAME_
-	Of this machine, by default _HOST/POOL_. If two feeders of a stream have one name, the earlier exits 78,
-	and if they are on two machines its jobs run again.
+	The name of this machine. The default is _HOST/POOL_. If two feeders of a stream have the same name, the one that
+	started first exits 78. If they are on different machines, its jobs run again.
 
 *--takeover* _DURATION_
-	Others take over this machine's entries when it has been silent for this long; 30 s by default.
+	Let other machines take over this machine's entries when it has been silent for this long. The default is 30 s.
 
 *--keep* _DURATION_, *--keep-max* _N_
-	Every second, trim the results that are older than a day, and all but the latest million. The
-	strictest feeder decides.
+	Delete results that are older than _DURATION_ (default one day), and all but the latest _N_ (default one million).
+	Each feeder does this every second, so the strictest setting wins.
 
 # STREAMS
 
 _NAME_
-	An entry has the field *payload*: JSON for a handler, or any bytes for a command. With the field
-	*text* set to 1, a handler gets it as a string. It can have 16 MiB. A larger
-	one is malformed, but idle feeders may each read it once. Any client can add one:
+	The queue, to which any Redis client can add entries. An entry has the field *payload*, which is JSON for a handler
+	or any bytes for a command. If the field *text* is 1, a handler gets the payload as a string.
 
-	*XADD images \* payload '{"path": "a.png"}'*
+	A payload can be up to 16 MiB. An entry with a larger one counts as malformed, although each idle feeder may
+	still read it once.
 
 _NAME_*:results*
-	*id* is the entry's, and *machine* and *job* say where it ran. *state* is as in *wpctl*(1). A payload has
-	its *result*; a command has *exit_code*, and up to 16 MiB each of *stdout* and *stderr*, past which
-	*output_lost* counts the bytes. One that did not succeed has *reason* and *payload*. The result is added
-	and the entry deleted in one step.
+	One result for each entry. Adding the result and deleting the entry are a single atomic step.
+
+	*id* is the entry's id. *machine* and *job* say where it ran. *state* is a job state from *wpctl*(1). A job that did
+	not succeed also has *reason* and *payload*.
+
+	A handler's job has *result*. A command has *exit_code*, *stdout* and *stderr*. Up to 16 MiB of each stream is
+	kept, and *output_lost* counts the bytes beyond that.
 
 _NAME_*:dead*
-	The *id*, a *reason* and the first 500 fields of each entry that is malformed, or was lost five times. It has
-	a failed result too. This stream is never trimmed.
+	Entries that are malformed, or were lost five times. Each record has the entry's *id*, a *reason*, and the entry's
+	first 500 fields. Such an entry also gets a failed result. This stream is never trimmed.
 
-The group _wpd_, and other keys that begin with _NAME_*:*, are the feeders' own. Give a stream's machines one
-kind of pool. This is all that a user in an ACL needs:
+The consumer group _wpd_, and all other keys that begin with _NAME_*:*, are reserved for the feeders. Use the same kind of
+pool on all the machines of a stream: either handlers or commands.
+
+# HOW MACHINES SHARE THE WORK
+
+A feeder takes one entry for each worker that is not busy with a local job. While entries are finishing within 100 ms,
+it prefetches more, up to 4,096. Entries that have not started after two seconds go back to the stream, and appear as
+_dropped_ in *wpctl list*. A feeder takes no entries while its pool is paused.
+
+Once an entry has been attempted, it stays on that machine, which tracks its attempts and its retry delay. An entry that
+is waiting for a retry does not occupy a worker, for up to 1,000 such entries per machine. If another machine takes the
+entry over, its attempts are counted from the start again.
+
+A feeder renews its claim on its entries every second, as long as it can reach its daemon. An entry is _lost_ if its
+machine goes silent, or if its command was _interrupted_. Lost entries are run again.
+
+An entry that was lost twice may be what crashes the machines. Each machine runs only one such entry at a time, so
+that it does not take the other suspects down with it.
+
+When a silent machine comes back, it reports the jobs that it finished and cancels the rest. If an entry already has a
+result, that first result is kept.
+
+# SECURITY
+
+Anyone who can write to the stream can choose payloads, but cannot choose the program or its options:
+
+- A placeholder is refused in the first word of _CMD_, and before the *=* of an option.
+- An entry counts as malformed if it would make a word begin with a dash, unless _CMD_ has *--* before that word.
+
+Do not put *{}* in a script, or anywhere that *env* or *ssh* would run it. Pass it as an argument instead, as in
+*sh -c '... "$1"' sh {}*.
+
+This ACL gives a Redis user all the permissions that *wpd-redis* needs:
 
 ```
 ACL SETUSER wpd on >PASSWORD ~NAME ~NAME:* +@scripting +@stream +@hash +@keyspace +select +time +info
 ```
 
-Such a user gets no warning about *appendfsync*. That takes *CONFIG GET*, which would also
-show the server's passwords.
-
-# WHAT A MACHINE TAKES
-
-One entry for each worker that is free of local jobs, and more, up to 4,096, only while
-entries are finished within 100 ms. Those that have not started after two seconds go
-back, and show as _dropped_ in *wpctl list*. A paused pool takes none.
-
-An entry that has been tried stays on its machine, which keeps its count of attempts and
-its back-off. While it waits for a retry it takes no worker's place, up to 1,000 entries a
-machine. If another machine takes it over, its count starts again.
-
-A feeder renews its claim every second, unless its daemon is away. The entries of a
-silent machine are _lost_, and so is one whose command was _interrupted_; they are run
-again. One that was lost twice is a suspect, and a machine runs only one suspect at a
-time, so that its neighbours do not die with it. A machine that comes back reports what
-it has finished, where the first result stands, and cancels the rest.
-
-# SECURITY
-
-Whoever can write to the stream chooses payloads, but neither a program nor an option.
-A placeholder is refused in the first word, and in an option before its *=*, and an entry that would
-make a word begin with a dash is malformed unless _CMD_ has *--* before it. Do not put
-*{}* into a script, or where *env* or *ssh* would run it: write *sh -c '... "$1"' sh {}*.
+With this ACL, *wpd-redis* cannot warn you about an unsafe *appendfsync*. That check needs *CONFIG GET*, which would also
+reveal the server's passwords.
 
 # THE SERVICE
 
-_wpd-redis@NAME.service_ feeds the system's daemon from the stream _NAME_, as the user
-_wpd-redis_, whom a handler's pool has to *allow*. It reads _URL_, _POOL_, _COMMAND_, _OPTIONS_
-and _STREAM_ from _/etc/wpd/redis/NAME.env_, and the password from
-_/etc/credstore/wpd-redis.NAME_ if that exists. It is restarted after a failure, except one
-that would recur, such as a wrong password (exits 64, 65, 77 and 78).
+_wpd-redis@NAME.service_ feeds the system's daemon from the stream _NAME_. It runs as the user _wpd-redis_, so a pool with
+a handler must list that user in *allow*.
+
+The service reads _URL_, _POOL_, _COMMAND_, _OPTIONS_ and _STREAM_ from _/etc/wpd/redis/NAME.env_. It reads the password from
+_/etc/credstore/wpd-redis.NAME_, if that file exists.
+
+systemd restarts the service after a failure, except after exit status 64, 65, 77 or 78. Those failures, such as a wrong
+password, would only happen again.
 
 # EXIT STATUS
 
-As for *wpctl*(1), where 69 is also no server, and 77 a wrong password. *work* waits for a server
-or a daemon that goes away, for as long as it takes.
+The same as for *wpctl*(1). In addition, 69 can mean that there is no server, and 77 that the password is wrong. If the
+server or the daemon goes away while *work* is running, *work* waits for it indefinitely.
+
+# EXAMPLES
+
+On each machine, compute checksums of the files that are named in the stream _sums_. The
+files must be on storage that all the machines can read:
+
+```
+wpd-redis work --url redis://queue.example --stream sums \\
+    -- sha256sum {}
+```
+
+From any machine, add a job for each line of a file, and print the output in the same order:
+
+```
+wpd-redis map --url redis://queue.example --stream sums \\
+    -k --text <files.txt
+```
+
+See which machines are working:
+
+```
+wpd-redis status --url redis://queue.example --stream sums
+```
+
+Add an entry with another Redis client, and read the results:
+
+```
+redis-cli -h queue.example XADD sums '*' payload /srv/data/a.iso
+redis-cli -h queue.example XRANGE sums:results - +
+```
 
 # SEE ALSO
 

@@ -10,148 +10,195 @@ wpd - job queue and worker pool daemon
 
 # DESCRIPTION
 
-*wpd* keeps pools, each with one queue and some workers. A worker is a thread
-named _worker-N_, which takes a job, runs it and waits for the next. Jobs are
-submitted with *wpctl*(1), and the pools are set up in *wpd.conf*(5).
+*wpd* stores jobs on disk and runs them in pools. Each pool has one queue and some
+workers. A worker is a thread named _worker-N_, which takes a job, runs it and waits for
+the next. You submit jobs with *wpctl*(1), and set up the pools in *wpd.conf*(5).
 
-It stays in the foreground. It logs to the journal under systemd, and to
-standard error elsewhere: each worker's start and end, and jobs that fail, at
-most 50 in 30 seconds. If the log is not being read, 1 MiB of lines wait and
-later ones are dropped; the log and *wpctl status* say how many.
+*wpd* stays in the foreground. It logs to the journal under systemd, and to standard error
+otherwise. It logs each worker's start and end, and up to 50 failed jobs in 30 seconds.
+If nothing is reading the log, *wpd* buffers 1 MiB of lines and drops the rest. The log and
+*wpctl status* say how many lines were dropped.
 
 # OPTIONS
 
 *--config* _FILE_
-	Read this configuration, which must exist. The default one need not.
+	Read the configuration from _FILE_, which must exist. The default file may be missing.
 
 *--dir* _DIR_
 	Keep the configuration, the store and the socket in _DIR_.
 
 *--check*
-	Check the configuration of the daemon that *wpctl* would use, name the file, and
-	exit 0 or 78. With *--user*, check your own.
+	Check the configuration of the daemon that *wpctl* would use, and print the file's name.
+	Exit 0 if the file is valid, and 78 if not. With *--user*, check your own daemon's file.
 
 *--verbose*
 	Log the start and end of every job.
 
 *--delegated*
-	Its cgroup is its own to manage, as with *Delegate=yes* in a unit. Without
-	this it uses only one that systemd has marked so, and that it has to itself.
+	Let the daemon manage the cgroup that it runs in, as *Delegate=yes* does in a unit.
+	Without this option, the daemon uses its cgroup only if systemd has delegated it and no
+	other process is in it.
 
 # THE SERVICE
 
-*systemctl start wpd* starts the system's daemon, which members of the group
-_wpd_ may use. Each job runs as its submitter. A free worker or slot goes to the
-user who holds fewest, and among those to the one served longest ago; priority
-orders only a user's own jobs. *systemctl --user start wpd* starts one's own,
-for *wpctl --user*.
+*systemctl start wpd* starts the system's daemon, which members of the group _wpd_ may use.
+*systemctl --user start wpd* starts your own daemon, which you reach with *wpctl --user*.
+The first connection to _wpd.socket_ also starts the service.
 
-The first connection starts it too (_wpd.socket_). It is restarted a second after a crash,
-or if its main loop hangs for 30 s. A slow disk shows in *systemctl status*, and
-ends no job. *systemctl stop* waits for all of *stop_timeout*. An upgrade of the
-package leaves the daemon running: restart it when that suits.
+Each job runs as the user who submitted it. Users share the machine fairly: a free worker
+or resource slot goes to the user who currently holds the fewest. In a tie, it goes to the user
+who was served longest ago. Priority only orders the jobs of one user.
 
-If the daemon cannot start, each command says why, and exits 78 for a mistake in the
-configuration or else 69. The reason is shown to root and the daemon's user, and a mistake
-also to whoever can read the file. Clients that are waiting for the daemon keep waiting.
-Once the cause is mended, the next command starts it.
+systemd restarts the daemon one second after a crash, and also if its main loop hangs for
+30 s. A slow disk is reported in *systemctl status*, and does not end any job.
+*systemctl stop* waits as long as *stop_timeout* allows. Upgrading the package does not restart the
+daemon, so restart it when that suits you.
 
-A job does not count as a login, so installing wpd sets logind's *RemoveIPC=no*.
-*XDG_RUNTIME_DIR* still goes at a user's last logout, unless the user lingers.
+If the daemon cannot start, each *wpctl* command says so. It exits 78 for a mistake in the
+configuration, and 69 for any other cause. Root and the daemon's user are shown the reason. A mistake
+in the configuration is also shown to anyone who can read the file. Clients that were already waiting
+for the daemon keep waiting. Once you have fixed the cause, the next command starts the daemon.
 
-Journal entries have the fields *WPD_JOB_ID*, *WPD_POOL* and *WPD_WORKER*:
+A job does not count as a login, so logind could delete a running job's shared memory when its user
+logs out. To prevent that, installing wpd sets logind's *RemoveIPC=no*. *XDG_RUNTIME_DIR* is still
+removed at a user's last logout, unless lingering is enabled for that user.
+
+Journal entries have the fields *WPD_JOB_ID*, *WPD_POOL* and *WPD_WORKER*.
+
+# PROMISES
+
+. Once *wpctl submit* has printed an id, the job is on disk and survives *kill -9* and a
+  power cut. A refused job never runs. If *wpctl* cannot tell whether a job was accepted, it
+  says so and exits 70.
+. A command starts at most once per attempt. A command that was running at a crash becomes
+  _interrupted_, and its processes are killed before any new job starts. It runs again only if it
+  has retries left. After a power cut or a crash, up to one job per worker may be marked interrupted
+  although it never started.
+. A payload is handled at least once. See *wpd-handler*(7).
+. Once an outcome has been reported, it is on disk with the job's output. Only *wpctl retry*
+  changes it. If the daemon crashes while deleting a job, the job is either intact or gone.
+. A job is not deleted while a running *wpctl wait*, *log* or *map* needs it, even if the
+  daemon restarts.
+. When a command or a handler ends, every process that it started ends too. Remaining processes
+  have 100 ms to finish. Then they get SIGTERM, and SIGKILL after *kill_timeout*.
+. Arguments, environment and output are passed on unchanged, whatever bytes they contain. Numbers in
+  payloads and results keep every digit. No shell sees any of these unless you give *--shell*.
+. Every setting is enforced. If the daemon cannot enforce one, it refuses the configuration.
+
+# DISK SPACE AND THE STORE
+
+A job's output is kept in full, except in these cases:
+
+- the output exceeds *log_max* or *user_storage_max*;
+- the disk's free space falls to 256 MiB, or to an eighth of a small disk.
+
+The job then keeps running, and its record says how much output was lost. *wpctl log* and
+*wpctl map* report the loss and exit 74.
+
+While the store cannot be written, the daemon refuses new jobs and starts no queued ones. It keeps
+outcomes in memory, and resumes work by itself when it can write again.
+
+The daemon does the same while the disk is full. The disk counts as full when less than 16 MiB is
+free, or less than a 32nd of a small disk. The file _wpd.db-reserve_ sets the same amount of space
+aside, so that outcomes can still be stored and *wpctl cancel* and *wpctl clean* still work. A result
+that would take half of this reserve is lost, and the job's record says so.
+
+*wpctl status* warns you when the store is larger than half of the disk's free space.
+
+If the store is damaged, or was written by a newer version, the daemon refuses to use it and leaves it
+unchanged. A store of up to 64 MiB is checked in full at each start. In a larger store, damage is found
+when the damaged part is read.
+
+# LEAKED WORKERS
+
+A job that is stuck on a dead mount or device can survive SIGKILL, so that its worker never
+returns. Such a worker has _leaked_. A worker whose thread exits unexpectedly has leaked too.
+
+The daemon replaces a leaked worker at once, and records its job's outcome. Until the job's
+processes are really gone, the leaked worker keeps their resources and counts against
+*max_total_workers*. *wpctl status* and the log name it.
+
+*wpctl status* also names any job that has shown no output or activity for two minutes, even if no
+timeout is set.
+
+# SIGNALS
+
+*SIGHUP*
+	Reload the configuration. See *wpd.conf*(5).
+
+*SIGTERM*, *SIGINT*
+	Shut down. The daemon still accepts jobs, but starts only those that a running job is
+	waiting for. Running jobs have *stop_timeout* to finish, and are then stopped. A second
+	signal stops them without that wait. Queued jobs are kept for the next start. A *submit*
+	that is still blocked by a full queue exits 75.
+
+# FILES
+
+When run by root
+	The configuration is _/etc/wpd/wpd.conf_, the store is in _/var/lib/wpd/_, and the socket is
+	_/run/wpd/wpd.sock_.
+
+When run by another user
+	The configuration is _$XDG_CONFIG_HOME/wpd/wpd.conf_. The store and _wpd.sock_ are in
+	_$XDG_STATE_HOME/wpd/MACHINE-ID/_, so that cron jobs can find them and a logout does not
+	remove them.
+
+	A daemon that *wpctl* started logs to _wpd.log_ in that directory. If the log is larger than
+	1 MiB when the daemon starts, it is renamed to _wpd.log.old_.
+
+With *--dir*
+	The configuration is _DIR/wpd.conf_, the store is in _DIR/_, and the socket is _DIR/wpd.sock_.
+
+The file _wpd.sock.stopped_ exists while the service is stopped or cannot start. It tells clients
+that are waiting for the daemon not to start it again through _wpd.socket_.
+
+The store consists of the SQLite database _wpd.db_ and the directory _output/_. It must be on a
+local file system. Only the daemon's user can read it. Stop the daemon before you copy it.
+
+# EXIT STATUS
+
+[[ 0
+:[ the daemon was stopped
+|  64
+:  bad usage
+|  69
+:  another daemon is using the directory
+|  71
+:  the socket unit passed the wrong kind of socket
+|  73
+:  the daemon could not create its files
+|  74
+:  the store or the socket failed
+|  78
+:  bad configuration
+
+# EXAMPLES
+
+Start the system's daemon, now and at each boot, and let the user _ann_ use it:
+
+```
+sudo systemctl enable --now wpd
+sudo usermod -aG wpd ann
+```
+
+Check the configuration after an edit, and apply it if it is valid:
+
+```
+wpd --check && wpctl reload
+```
+
+Read what the service logged about job 17:
 
 ```
 journalctl -u wpd WPD_JOB_ID=17
 ```
 
-# PROMISES
+Run a separate daemon for an experiment, and use it from another terminal:
 
-. An id that *wpctl submit* printed is on disk: the job survives *kill -9* and a
-  power cut. A refused job never runs. Where *wpctl* cannot know which it was,
-  it says so and exits 70.
-. A command is started at most once an attempt. One that was running at a crash is
-  _interrupted_, its processes are killed before anything new starts, and it runs
-  again only if it has retries left. At most one job a worker can be interrupted without having begun.
-. A payload is handled at least once; see *wpd-handler*(7).
-. An outcome that was reported is on disk with its output, and changes only by
-  *wpctl retry*. A job that was being deleted at a crash is either whole or gone.
-. A job is not deleted while a *wpctl wait*, *log* or *map* that needs it is alive, even
-  across a restart.
-. When a command or a handler ends, so does every process that it started. Those that are
-  left get 100 ms to finish, then SIGTERM, and SIGKILL after *kill_timeout*.
-. Arguments, environment and output pass unaltered, whatever their bytes, and
-  payloads and results with every digit. No
-  shell sees them unless *--shell* was given.
-. A setting is enforced, or the configuration is refused.
-
-Output is kept whole unless it passes *log_max* or *user_storage_max*, or the disk
-comes down to its last reserve (256 MiB, or an eighth of a small one). Then the job goes on, its
-record says how much was lost, and *wpctl log* and *wpctl map* say so and exit
-74.
-
-While the store cannot be written, new jobs are refused and none starts.
-Outcomes are kept in memory, and work resumes unaided.
-
-The same holds while the disk is full, which means less than 16 MiB free (a 32nd of a small
-one). As much again is set aside in _wpd.db-reserve_, so that outcomes, *wpctl cancel* and
-*wpctl clean* can still be stored. A large result that would take half of that is lost, and its
-record says so.
-
-*wpctl status* says when the store holds more than half as much as its disk has left.
-
-A store that is damaged, or is from a newer version, is refused and left as it is. Up to 64 MiB
-it is checked whole at each start; in a larger one, damage shows when it is read.
-
-# LEAKED WORKERS
-
-A worker has leaked if its thread exits unexpectedly, or if it does not come
-back from a job that was killed, as happens on a dead mount or device. It is
-replaced at once and its job gets its outcome. Until the job's processes have
-really gone, it keeps their resources and counts against *max_total_workers*.
-*wpctl status* and the log name it.
-
-Even with no timeout set, *wpctl status* names a job that has been silent and
-still for two minutes.
-
-# SIGNALS
-
-*SIGHUP*
-	Reload the configuration; see *wpd.conf*(5).
-
-*SIGTERM*, *SIGINT*
-	Start no more jobs, except those that running jobs wait for, but still
-	accept them. Give the running ones
-	*stop_timeout* to finish, stop the rest, and exit with the queue kept. A
-	second signal skips the wait. A *submit* that is still blocked by a full queue then exits 75.
-
-# FILES
-
-As root
-	_/etc/wpd/wpd.conf_, the store in _/var/lib/wpd/_, and _/run/wpd/wpd.sock_.
-
-As another user
-	_$XDG_CONFIG_HOME/wpd/wpd.conf_, and the store and _wpd.sock_ in
-	_$XDG_STATE_HOME/wpd/MACHINE-ID/_, where cron finds them and logging out
-	leaves them. A daemon that *wpctl* started logs to _wpd.log_ there, which
-	becomes _wpd.log.old_ at a start if it has passed 1 MiB.
-
-With *--dir*
-	_DIR/wpd.conf_, the store in _DIR/_, and _DIR/wpd.sock_.
-
-While the service is stopped or cannot start, _wpd.sock.stopped_ keeps clients that are waiting for it
-from starting it again through _wpd.socket_.
-
-The store is the SQLite database _wpd.db_ and the directory _output/_. It must
-be on a local file system, and only the daemon's user can read it. To copy it,
-stop the daemon.
-
-# EXIT STATUS
-
-0 after a stop, 64 for bad usage, 69 if another daemon has the directory, 71 if
-its socket unit passes the wrong kind of socket, 73 if
-its files cannot be made, 74 if the store or the socket fails, and 78 for a bad
-configuration.
+```
+wpd --dir ~/scratch --verbose
+wpctl --socket ~/scratch/wpd.sock run echo hello
+```
 
 # SEE ALSO
 

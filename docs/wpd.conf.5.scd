@@ -6,10 +6,8 @@ wpd.conf - configuration of the wpd job queue
 
 # DESCRIPTION
 
-The file has libconfig's syntax, without *@include*, and at most 1 MiB. Every
-setting is optional. An unknown name, a wrong type or a contradiction is an
-error that gives the line and the likely fix; *wpd --check* shows it. Root's
-daemon refuses a file that anyone else can write.
+This file sets up the pools and resources of *wpd*(8). Every setting is optional. Here, up to
+eight ordinary jobs run at once, and each job of the pool _train_ gets one of two GPUs:
 
 ```
 resources = {
@@ -22,181 +20,250 @@ pools = {
 };
 ```
 
-A duration is *"250ms"*, *"30s"*, *"1h 30m"*, *"7d"*, *"never"* or a number of
-seconds. A size is *"512M"*, *"2GiB"*, *"unlimited"* or a number of bytes; every
-unit, *GB* too, is a power of 1024. Units may be written out, as in *"30 sec"*.
-A name begins with a letter, and has at most 64 letters, digits, dashes and
-underscores.
+The syntax is that of libconfig, without *@include*. The file can be up to 1 MiB. An unknown
+name, a value of the wrong type, or settings that contradict each other are errors. The message gives
+the line and the likely fix. Run *wpd --check* to see it. A daemon that runs as root refuses a
+file that any other user can write.
+
+Durations
+	Write *"250ms"*, *"30s"*, *"1h 30m"*, *"7d"*, *"never"* or a number of seconds. You can
+	spell units out, as in *"30 sec"*.
+
+Sizes
+	Write *"512M"*, *"2GiB"*, *"unlimited"* or a number of bytes. Every unit is a power of
+	1024, including *GB*.
+
+Names
+	A name begins with a letter, and has up to 64 letters, digits, dashes and underscores.
 
 # RELOADING
 
-*wpctl reload*, *systemctl reload wpd* and SIGHUP apply the file whole or not at
-all. A running job keeps the timeouts, the limits and the slots that it
-started with. *wpctl status* says when the file differs from the one in force.
+To apply your edits, run *wpctl reload* or *systemctl reload wpd*, or send SIGHUP. The daemon
+applies either the whole file or none of it. A running job keeps the timeouts, limits and slots
+that it started with. *wpctl status* tells you when the file has edits that are not applied.
 
-A reload is refused if the file has gone missing or is empty, or if unfinished
-jobs need more of a resource than would be left, or hold one that would be gone, or
-if their pool would gain or lose its handler.
+The daemon refuses a reload if:
 
-# SETTINGS
+- the file has gone missing or is empty;
+- an unfinished job needs more slots of a resource than would be left;
+- an unfinished job holds a resource that would be removed;
+- a pool with unfinished jobs would gain or lose its handler.
+
+# GENERAL SETTINGS
+
+Each setting is shown with its default.
 
 *max_total_workers* = 1024
-	The most workers in all pools together, lent and leaked ones included. At
-	this cap an idle worker gives way to a pool that has older work.
+	The maximum number of workers in all pools together. This includes leaked workers and those
+	that run the children of nested jobs. At this limit, an idle worker is stopped to make room
+	for a pool that has older work.
 
 *stop_timeout* = "60s"
-	How long running jobs may go on when the daemon is stopped.
+	How long running jobs have to finish when the daemon is stopped.
 
 *admin_group* = unset
-	Its members may change pools, reload, and cancel anyone's jobs.
+	Members of this group may change pools, reload the configuration, and cancel anyone's jobs.
 
 *user_storage_max* = a quarter of the file system
-	How much output of one user's jobs is kept; past it, jobs go on and their
-	output is cut. Commands and environments have a budget of the same size, but
-	at least 64 MiB, past which new jobs are refused with 75. The default does
-	not apply to the daemon's own user; a value that you set does.
+	How much output is kept for each user. Beyond this limit, the user's jobs keep running but
+	their output is truncated.
+
+	A user's commands and environments have a separate limit of the same size, but at least
+	64 MiB. Beyond that limit, new jobs are refused with exit status 75.
+
+	The default does not apply to the user who runs the daemon. A value that you set does.
 
 *pools*
-	A group for each pool, up to 1,000. The pool _default_ always exists. One
-	that leaves the file takes no more jobs, finishes those that run, and keeps
-	its queue until it returns or the jobs are cancelled. Its ended jobs stay too, until it
-	returns or *wpctl clean -p* deletes them.
+	One group of settings for each pool, for up to 1,000 pools. The pool _default_ always exists.
+
+	If you remove a pool from the file, it accepts no more jobs, and its running jobs finish. Its
+	queued jobs are kept until you put the pool back or cancel them. Its ended jobs do not expire
+	until you put the pool back, but *wpctl clean -p* can delete them.
 
 *resources*
-	A group for each resource, up to 100.
+	One group of settings for each resource, for up to 100 resources.
 
-# SETTINGS OF A POOL
+# POOL SETTINGS
 
 *min_workers* = 0
-	Workers that are started before any job comes, and are never reaped.
+	This many workers start before any job arrives, and stay even when they are idle.
 
-*max_workers* = the CPUs available, or *min_workers* if that is more
-	How many jobs run at once. A job that finds no idle worker starts one. With
-	0 the pool only queues. *wpctl add* and *remove* shift both bounds.
+*max_workers* = the number of available CPUs, or *min_workers* if that is greater
+	How many jobs can run at once. If no worker is idle when a job arrives, a new one is started, up
+	to this limit. With 0, the pool queues jobs but runs none. *wpctl add* and *wpctl remove* change
+	both this and *min_workers*.
 
 *idle_timeout* = "60s"
-	A worker that has been idle for this long ends. The one that became idle
-	last is reused first.
+	A worker stops when it has been idle for this long. A new job goes to the worker that
+	became idle most recently.
 
 *queue* = "bounded"
-	Or *"unbounded"*; or *"handoff"*, which is full unless the job can start now.
+	A *"bounded"* queue is limited by *queue_size*, and an *"unbounded"* one has no limit. A
+	*"handoff"* queue counts as full unless the job can start immediately.
 
 *queue_size* = 1000000
-	How many unstarted jobs, waiting ones too, each user may have in a bounded
-	queue. A job that is tried again by itself is never refused.
+	How many unstarted jobs each user may have in a bounded queue. Jobs that wait for a delay or a
+	dependency count too. An automatic retry is never refused.
 
 *on_full* = "reject"
-	What *wpctl submit* and *run* do when the queue is full. *wpctl map* always
-	waits for room.
+	What *wpctl submit* and *wpctl run* do when the queue is full. *wpctl map* always waits for room.
 
-	*"reject"* exits 75. *"block"* waits, first come first served.
-	*"drop_oldest"* ends as _dropped_ the oldest of the submitter's own
-	lowest-priority queued jobs, in the commit that stores the new one.
+	*"reject"* refuses the job, and *wpctl* exits 75.
 
-	With *"caller_runs"*, *wpctl* runs the command itself and exits as it did;
-	*submit* prints no id and sends the output to stderr. That escapes the
-	daemon, so the pool can have no handler, timeout, retries, limit or need, and a job that has
-	one of its own, or meets a paused pool, is rejected.
+	*"block"* waits for room. Blocked clients are served in the order they arrived.
+
+	*"drop_oldest"* makes room by ending one of the submitter's own queued jobs as _dropped_. It
+	picks the oldest of those with the lowest priority. Dropping that job and storing the new one are
+	a single transaction.
+
+	*"caller_runs"* makes *wpctl* run the command itself and exit with its status. *submit* then prints
+	no id, and sends the command's output to stderr. The daemon has no control over such a command, so
+	the pool cannot have a handler, timeouts, retries, limits or needs. The job is rejected instead of
+	run if it asks for any of these itself, or if the pool is paused.
 
 *kill_timeout* = "10s"
-	The time between SIGTERM and SIGKILL for a job that has to stop. A worker
-	that has not come back as long after SIGKILL (1 s at least) has leaked; see
-	*wpd*(8).
+	The time between SIGTERM and SIGKILL when a job is stopped. After SIGKILL, the daemon waits the
+	same time again, but at least 1 s. If the worker has still not returned, it has leaked. See *wpd*(8).
 
-*job_timeout* = "never", or "10m" with a handler
-	A job that runs for longer is stopped, and is _timed_out_.
+*job_timeout* = "never", or "10m" in a pool with a handler
+	A job that runs longer than this is stopped, and ends as _timed_out_.
 
 *stall_timeout* = "never"
-	So is one that uses no CPU time, does no I/O and prints nothing for this
-	long. That is noticed up to three eighths later. Waiting for other jobs
-	through *wpctl* is no stall.
+	A job that uses no CPU time, does no I/O and prints nothing for this long is stopped, and ends as
+	_timed_out_. The daemon may take up to three eighths longer than this to notice. A job that is
+	waiting for other jobs through *wpctl* does not count as stalled.
 
-*retries* = 0, *retry_delay* = "1s"
-	How often a job that fails, times out or is interrupted is tried again, up to
-	10,000, and the first wait before that; see *--retries* in *wpctl*(1).
+*retries* = 0
+	How many times to retry a job that fails, times out or is interrupted. The maximum is 10,000.
+
+*retry_delay* = "1s"
+	The delay before the first retry. Later delays are longer. See *--retries* in *wpctl*(1).
 
 *keep* = unset
-	How long an ended job and its output are kept, or *"never"*. Unless this is set, payloads
-	that succeeded are kept for 30 days, and all other jobs until *wpctl clean* deletes them.
-	A job that a client or another job of its owner waits for stays longer. After a restart
-	nothing expires for a minute.
+	How long an ended job and its output are kept. With *"never"*, jobs never expire. If this is unset,
+	payloads that succeeded are kept for 30 days, and all other jobs until *wpctl clean* deletes them.
+
+	A job is kept longer while a client, or another job of the same user, is waiting for it. No job
+	expires in the first minute after a restart.
 
 *keep_max* = unset
-	The most succeeded jobs that are kept. The oldest go first.
+	The maximum number of succeeded jobs to keep. The oldest are deleted first.
 
 *log_max* = "unlimited"
-	How much of a job's output is kept, both streams together. The job goes on.
-	A result that does not fit is lost whole.
+	How much of each job's output is kept, counting stdout and stderr together. A job that prints more
+	keeps running. If a handler's result does not fit, none of it is kept.
 
 *need* = []
-	Resources that every job takes, each *"NAME"* or *"NAME=N"*. A job's own
-	*--need* can ask for more.
+	The resources that every job in the pool takes, each written *"NAME"* or *"NAME=N"*. A job can ask
+	for more with *--need*.
 
-*allow* = everyone, or with a handler only its *user*
-	Who may submit: users, and groups as *"@name"*. Root and a handler's user always may. A name
-	that does not exist is an error, so take it out when its account goes.
+*allow* = everyone, or only the handler's *user* in a pool with a handler
+	The users and groups who may submit jobs. Write a group as *"@name"*. Root and the handler's user
+	may always submit. A name that does not exist is an error, so remove it here when you delete the account.
 
-# SETTINGS OF A HANDLER
+# HANDLER SETTINGS
 
-These are settings of a pool too; see *wpd-handler*(7).
+These go in a pool's group. See *wpd-handler*(7).
 
 *handler*
-	The program and its arguments, as in *["python3", "/srv/app/work.py"]*. With
-	this, the pool's jobs are payloads.
+	The handler's program and arguments, as in *["python3", "/srv/app/work.py"]*. A pool with a handler
+	takes payloads instead of commands.
 
 *user*
-	Whom it runs as. Root's daemon has to be told, and any other can only use its
-	own user.
+	The user that the handler runs as. This is required if the daemon runs as root. Any other daemon
+	can run handlers only as its own user.
 
 *directory* = "/"
-	Where it runs.
+	The handler's working directory.
 
 *environment* = []
-	More variables, each *"NAME=VALUE"*.
+	Extra environment variables, each written *"NAME=VALUE"*.
 
 *max_jobs* = unset
-	After this many jobs it is replaced.
+	Replace the handler after this many jobs.
 
 *prefetch* = "auto"
-	Or how many jobs it may have at once, from 1 to 10,000. It gets no more than its
-	share of a short queue.
+	How many jobs a handler may hold at once, from 1 to 10,000. With *"auto"*, the daemon prefetches
+	only while jobs are tiny. When the queue is short, a handler gets no more than its share of it.
 
 *start_timeout* = "10m"
-	How long it may take to write its first line.
+	How long the handler may take to write its first line, which says that it is ready.
 
-# LIMITS OF EACH JOB OR HANDLER
+# LIMITS
 
-These are settings of a pool too, and are unset by default. The first three need
-cgroup v2 with its controller delegated to the daemon, as the units arrange;
-elsewhere they are an error. *wpd --check* tests only that the machine has the
-controller.
+These go in a pool's group, and apply to each job or handler separately. They are unset by default.
+
+*memory_max*, *cpu_max* and *tasks_max* need cgroup v2, with the matching controller delegated to the
+daemon. The systemd units arrange that. Without it, these settings are an error. *wpd --check* tests only
+that the machine has the controller, not that it is delegated.
 
 *memory_max*
-	A size. A job that needs more is killed whole, and fails. It gets no swap.
+	A size. If a job needs more memory, all its processes are killed and the job fails. The job
+	cannot use swap.
 
 *cpu_max*
-	A percentage of one CPU, such as *"150%"*. The job is slowed to it.
+	A percentage of one CPU, such as *"150%"*. The job is throttled to it.
 
 *tasks_max*
-	Processes and threads. A job that asks for one more is killed, and fails.
+	The maximum number of processes and threads. A job that tries to start more is killed, and fails.
 
 *nice*
-	From -20 to 19. Only root's daemon can go below its own.
+	The nice value, from -20 to 19. Only a daemon that runs as root can set a value below its own.
 
-# SETTINGS OF A RESOURCE
+# RESOURCE SETTINGS
 
-A job gets all the slots that it needs at once, or waits without holding a
-worker. Pools share the slots. Later jobs may pass a waiting one only with slots
-that it does not need, so a large request is not starved. Of one user's jobs
-that wait in one pool for one resource, the first eight sets of needs reserve slots in this way.
+A resource has a fixed number of slots, which all pools share. A job gets all the slots that it
+needs at once. Until it can have them, it waits without occupying a worker.
+
+A waiting job reserves slots: later jobs can overtake it only with slots that it does not need. So a job
+that needs many slots is not starved. For each user, pool and resource, only the first eight different
+combinations of needs reserve slots in this way.
 
 *slots*
-	A number, or a list of names.
+	The number of slots, or a list of their names. If you give a number, the slots are named 0, 1 and so on.
 
 *env*
-	A variable in which each job is told its slots, joined by commas; counted
-	slots are named from 0. It replaces the submitter's, and is empty for a job
-	that holds none. With this, or with names, there can be 1,024 slots.
+	The environment variable that tells each job the names of its slots, separated by commas. It
+	overrides the submitter's variable, and is empty for a job that holds no slot.
+
+A resource that has *env* or a list of names can have up to 1,024 slots.
+
+# EXAMPLES
+
+Run up to 32 downloads at once. Stop any that hangs for a minute, retry failures, and delete ended
+jobs after a week:
+
+```
+pools = {
+  fetch = {
+    max_workers = 32;
+    stall_timeout = "1m";
+    retries = 3;
+    keep = "7d";
+  };
+};
+```
+
+Let only four jobs use a database at once, whichever pool they are in. Every job of _reports_ takes a
+slot, and other jobs ask for one with *--need db*:
+
+```
+resources = { db = { slots = 4; }; };
+pools = { reports = { need = ["db"]; nice = 10; }; };
+```
+
+Keep one handler loaded at all times, and start up to three more when jobs queue:
+
+```
+pools = {
+  thumbnails = {
+    handler = ["python3", "/srv/app/thumbnails.py"];
+    user = "www-data";
+    min_workers = 1;
+    max_workers = 4;
+  };
+};
+```
 
 # SEE ALSO
 
