@@ -17,14 +17,14 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     *attempt = (Attempt){
         .job = job, .worker = worker, .stage = ATTEMPT_RESERVED, .stores_start = job_is_suspect(job)};
     queue_remove(job);
-    job->state = JOB_RUNNING;
+    job->location = ON_WORKER;
     job->attempt = attempt;
     job->subqueue->user_queue->running++;
     scheduler->suspects_running += attempt->stores_start;
     scheduler->isolated_running += job->subqueue->isolated;
     job->subqueue->user_queue->last_start = ++scheduler->starts;
     worker->pool->reserved++;
-    *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->ahead) += 1;
+    *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->prefetched) += 1;
     list_append(&worker->attempts, &attempt->in_worker);
     if (worker->phase == WORKER_READY)
         attempt_begin(scheduler, attempt);
@@ -45,7 +45,7 @@ void attempt_begin(Scheduler *scheduler, Attempt *attempt) {
 
     worker->pool->reserved--;
     worker->pool->suspects_left -= attempt->stores_start && !attempt->job->was_in_crash;
-    attempt->stage = attempt == worker_attempt(worker) ? ATTEMPT_RUNNING : ATTEMPT_AHEAD;
+    attempt->stage = attempt == worker_first_attempt(worker) ? ATTEMPT_RUNNING : ATTEMPT_PREFETCHED;
     scheduler_emit(scheduler, (Action){ACTION_START_JOB, .attempt = attempt});
     renewal_note_job(scheduler, worker);
 }
@@ -77,16 +77,17 @@ static void move_up(Scheduler *scheduler, Attempt *attempt) {
 static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     Job *job = attempt->job;
     Worker *worker = attempt->worker;
-    bool was_at_work = attempt->stage > ATTEMPT_AHEAD && !worker->broken && worker->phase == WORKER_READY;
+    bool was_at_work =
+        attempt->stage > ATTEMPT_PREFETCHED && !worker->broken && worker->phase == WORKER_READY;
 
     job->subqueue->user_queue->running--;
     scheduler->suspects_running -= attempt->stores_start;
     scheduler->isolated_running -= job->subqueue->isolated;
     worker->pool->reserved -= attempt->stage == ATTEMPT_RESERVED;
     list_remove(&worker->attempts, &attempt->in_worker);
-    *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->ahead) -= 1;
+    *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->prefetched) -= 1;
 
-    Attempt *next = was_at_work ? worker_attempt(worker) : NULL;
+    Attempt *next = was_at_work ? worker_first_attempt(worker) : NULL;
     if (was_at_work)
         worker_call_off_stop(scheduler, worker);
     if (next)

@@ -7,8 +7,8 @@
 typedef struct Execution Execution;
 
 typedef enum AttemptStage {
-    ATTEMPT_RESERVED, /* its worker is still starting, so the job can go back to the queue */
-    ATTEMPT_AHEAD,    /* behind another job of the same handler */
+    ATTEMPT_RESERVED,   /* its worker is still starting, so the job can go back to the queue */
+    ATTEMPT_PREFETCHED, /* behind another job of the same handler */
     ATTEMPT_RUNNING,
     ATTEMPT_ENDING, /* it is being stopped, or its command has ended but not all that it started */
     ATTEMPT_ABANDONED,
@@ -39,15 +39,15 @@ struct Attempt {
 };
 
 /* The one that it is at work on, or NULL. */
-static inline Attempt *worker_attempt(const Worker *worker) {
+static inline Attempt *worker_first_attempt(const Worker *worker) {
     return LIST_FIRST(&worker->attempts, Attempt, in_worker);
 }
 
 /* As users see it: a job does not run while its worker is starting. */
-static inline JobState job_shown_state(const Job *job) {
-    if (job->state == JOB_GATED && job->gate->awaits_drop)
-        return JOB_QUEUED;
-    return job->state == JOB_RUNNING && job->attempt->stage == ATTEMPT_RESERVED ? JOB_QUEUED : job->state;
+static inline JobState job_visible_state(const Job *job) {
+    if (job->location == IN_GATE)
+        return job->gate->awaits_drop ? JOB_QUEUED : JOB_WAITING;
+    return job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED ? JOB_RUNNING : JOB_QUEUED;
 }
 
 /* Every attempt in the pool, of which the body may end none. */

@@ -5,7 +5,7 @@
 #include "template/template.h"
 
 static inline Template batch_template(const Batch *batch) {
-    return (Template){&batch->words, batch->shell, batch->kind == BATCH_MAPPED, batch->colsep};
+    return (Template){&batch->words, batch->shell, batch->mode == BATCH_MAPPED, batch->colsep};
 }
 
 /* The command or the start of the payload, as one printable line. */

@@ -60,7 +60,7 @@ static void expire(Scheduler *scheduler, Worker *worker) {
         worker->too_slow_to_start = true;
         scheduler_worker_broke(scheduler, worker);
     } else {
-        attempt_expire(scheduler, worker_attempt(worker));
+        attempt_expire(scheduler, worker_first_attempt(worker));
     }
 }
 

@@ -88,7 +88,7 @@ JobId gate_first_awaited(const Gate *gate) {
 }
 
 void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
-    job->state = JOB_GATED;
+    job->location = IN_GATE;
     job->gate = gate_ref(gate);
     job->subqueue->user_queue->waiting++;
     job->subqueue->user_queue->set_aside += gate->awaits_drop;
@@ -160,11 +160,11 @@ IdSet scheduler_waiting_jobs(const Scheduler *scheduler) {
 }
 
 JobId job_id_after_peers(const Job *job) {
-    return (job->state == JOB_GATED ? idset_range_from(&job->gate->jobs, job->id)->last : job->id) + 1;
+    return (job->location == IN_GATE ? idset_range_from(&job->gate->jobs, job->id)->last : job->id) + 1;
 }
 
 static void visit(const Job *job, IdSet *visited, RangeArray *pending) {
-    if (job->state != JOB_GATED || idset_contains(visited, job->gate->number))
+    if (job->location != IN_GATE || idset_contains(visited, job->gate->number))
         return;
     idset_add(visited, job->gate->number);
     LIST_FOR_EACH(Edge, edge, &job->gate->edges, in_gate)

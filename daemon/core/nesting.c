@@ -12,7 +12,7 @@ static const int LOOKS_MAX = 16;
 Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter) {
     const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : NULL;
 
-    return job && job->state == JOB_RUNNING && job->attempt->stage != ATTEMPT_RESERVED ? job->attempt : NULL;
+    return job && job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED ? job->attempt : NULL;
 }
 
 /* Each child that waits adds a worker, so a chain of them could take all from the other users. */

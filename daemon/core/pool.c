@@ -23,7 +23,7 @@ void pool_take_back_reserved(Scheduler *scheduler, Pool *pool) {
     if (pool->reserved > 0)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
             if (worker->phase == WORKER_STARTING && worker->attempts.size > 0)
-                scheduler_attempt_returned(scheduler, worker_attempt(worker));
+                scheduler_attempt_returned(scheduler, worker_first_attempt(worker));
 }
 
 bool pool_stands_still(const Scheduler *scheduler, const Pool *pool) {

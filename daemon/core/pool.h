@@ -34,7 +34,7 @@ struct Pool {
     int64_t retiring;                  /* among those */
     int64_t running;                   /* workers that have a job */
     int64_t reserved;                  /* among those, the ones that are still starting */
-    int64_t ahead;                     /* further jobs that they have */
+    int64_t prefetched;                /* further jobs that they have */
     int64_t children, blocked_parents; /* among the running jobs; see core/nesting.h */
     Usec keep_surplus_until;           /* a child has just left, and another may come */
 
@@ -74,12 +74,12 @@ static inline int64_t pool_places_taken(const Pool *pool) {
 }
 
 /* As users see them: a job is queued while its handler loads, and running once it is written ahead. */
-static inline int64_t pool_shown_queued(const Pool *pool) {
+static inline int64_t pool_visible_queued(const Pool *pool) {
     return pool->queue.size + (pool->limits.has_handler ? pool->reserved : 0);
 }
 
-static inline int64_t pool_shown_running(const Pool *pool) {
-    return pool->running + pool->ahead - (pool->limits.has_handler ? pool->reserved : 0);
+static inline int64_t pool_visible_running(const Pool *pool) {
+    return pool->running + pool->prefetched - (pool->limits.has_handler ? pool->reserved : 0);
 }
 
 static inline int64_t pool_ready_workers(const Pool *pool) {

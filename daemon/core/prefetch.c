@@ -26,7 +26,7 @@ static int64_t jobs_in(const Pool *pool, Usec time) {
 
 /* How many jobs each handler should hold. */
 static int64_t window_of(const Pool *pool) {
-    int64_t workers = MAX(pool->size, 1), behind = pool->queue.size + pool->ahead;
+    int64_t workers = MAX(pool->size, 1), behind = pool->queue.size + pool->prefetched;
 
     if (pool->limits.prefetch != PREFETCH_AUTO)
         return MIN(pool->limits.prefetch, (behind + pool->running + workers - 1) / workers);
@@ -35,7 +35,7 @@ static int64_t window_of(const Pool *pool) {
 }
 
 static bool takes_more(const Scheduler *scheduler, const Worker *worker) {
-    const Attempt *at_work = worker_attempt(worker);
+    const Attempt *at_work = worker_first_attempt(worker);
 
     return at_work && at_work->stage == ATTEMPT_RUNNING && !at_work->parent && !at_work->job->no_prefetch &&
            !at_work->stores_start && !worker->retiring &&

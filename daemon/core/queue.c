@@ -109,7 +109,7 @@ Subqueue *subqueue_set_next(const SubqueueSet *set, const Subqueue *after) {
 void queue_add(Job *job) {
     Subqueue *subqueue = job->subqueue;
 
-    job->state = JOB_QUEUED;
+    job->location = IN_QUEUE;
     tree_insert(&subqueue->jobs, &job->in_subqueue);
     if (!subqueue->head || job_compare_turns(job, subqueue->head) < 0)
         move_subqueue(subqueue, job, subqueue->set ? subqueue->set : &subqueue->user_queue->ready);

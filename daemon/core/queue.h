@@ -53,20 +53,27 @@ struct Subqueue {
     JobId claimant;     /* its head, once that has had to wait for a resource */
 };
 
+/* Users see a JobState, which core/visible.h derives from this. */
+typedef enum JobLocation {
+    IN_GATE,
+    IN_QUEUE,
+    ON_WORKER,
+} JobLocation;
+
 /* An unfinished job. There may be millions, so all that dispatch does not need stays in the store. */
 struct Job {
     TreeNode by_id;
     union {
-        TreeNode in_subqueue; /* while queued */
-        Attempt *attempt;     /* while running */
-        Gate *gate;           /* while waiting */
+        TreeNode in_subqueue; /* IN_QUEUE */
+        Attempt *attempt;     /* ON_WORKER */
+        Gate *gate;           /* IN_GATE */
     };
     JobId id;
     Subqueue *subqueue;
     LiveBatch *batch; /* or NULL */
     Usec queued_at;
     int32_t priority;
-    JobState state : 8;
+    JobLocation location : 8;
 
     /* It is never written ahead: a handler has died with it or may wait for it, or its batch halts. */
     bool no_prefetch;

@@ -46,15 +46,21 @@ const char *stream_name(Stream stream) {
     return stream == STREAM_OUT ? "stdout" : "stderr";
 }
 
+static Buffer copy_of(const Buffer *bytes) {
+    Buffer copy = {0};
+
+    buffer_add(&copy, bytes->data, bytes->size);
+    return copy;
+}
+
 Outcome outcome_copy(const Outcome *outcome) {
     Outcome copy = *outcome;
 
     copy.reason = xstrdup(outcome->reason);
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        const Buffer *bytes = &outcome->output[stream].bytes;
-        copy.output[stream].bytes = (Buffer){0};
-        buffer_add(&copy.output[stream].bytes, bytes->data, bytes->size);
-    }
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        copy.output[stream].bytes = copy_of(&outcome->output[stream].bytes);
+    copy.results = copy_of(&outcome->results);
+    copy.handler_log = copy_of(&outcome->handler_log);
     return copy;
 }
 
@@ -62,10 +68,20 @@ void outcome_free(Outcome *outcome) {
     free_and_clear(&outcome->reason);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_free(&outcome->output[stream].bytes);
+    buffer_free(&outcome->results);
+    buffer_free(&outcome->handler_log);
+}
+
+void outcome_lose_result(Outcome *outcome, const char *cause) {
+    outcome->output_lost = (int64_t)outcome->results.size;
+    buffer_free(&outcome->results);
+    free(outcome->reason);
+    outcome->reason = xasprintf("its result was lost, as %s", cause);
 }
 
 void outcome_impose(Outcome *outcome, StopReason stop_reason) {
     free(outcome->reason);
+    buffer_free(&outcome->results);
     outcome->state = stop_reason_state(stop_reason);
     outcome->reason = xstrdup(stop_reason_text(stop_reason));
 }
@@ -74,7 +90,7 @@ size_t job_record_size(const JobRecord *record) {
     const Output *output = record->outcome.output;
 
     return template_size(batch_template(record->batch), record->item) + output[STREAM_OUT].bytes.size +
-           output[STREAM_ERR].bytes.size;
+           output[STREAM_ERR].bytes.size + record->outcome.results.size + record->outcome.handler_log.size;
 }
 
 size_t job_records_size(const List *records) {

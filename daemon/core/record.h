@@ -15,11 +15,11 @@
 typedef int64_t BatchId;
 
 /* The store holds the numbers of both enums. */
-typedef enum BatchKind {
+typedef enum BatchMode {
     BATCH_SINGLE,   /* one job */
     BATCH_ATTACHED, /* one job, on its caller's standard streams */
     BATCH_MAPPED,   /* a job for each item */
-} BatchKind;
+} BatchMode;
 
 typedef enum InputState {
     INPUT_COMPLETE,
@@ -36,7 +36,7 @@ typedef enum InputState {
 typedef struct Batch {
     atomic_uint references;
     BatchId id;
-    BatchKind kind;
+    BatchMode mode;
     char *pool, *label;
     Identity owner;
     bool payloads; /* its jobs are for a handler, and their items are JSON */
@@ -56,7 +56,7 @@ typedef struct Batch {
 } Batch;
 
 static inline bool batch_has_items(const Batch *batch) {
-    return batch->kind == BATCH_MAPPED || batch->payloads;
+    return batch->mode == BATCH_MAPPED || batch->payloads;
 }
 
 static inline bool batch_has_dependencies(const Batch *batch) {
@@ -92,16 +92,17 @@ enum {
     NO_EXIT_CODE = -1
 };
 
-/* How an attempt ended, or how a job ended that never started. Of a payload, stdout is its result as a line,
- * and stderr has the last lines of a handler that died on it. Both are inline, whatever their size. */
+/* How an attempt ended, or how a job ended that never started. */
 typedef struct Outcome {
     JobState state;
     int exit_code, signal;
     char *reason;
     Usec ended, cpu_time;
     int64_t peak_memory;
-    Output output[STREAM_COUNT];
-    int64_t output_lost;
+    Output output[STREAM_COUNT]; /* of a command */
+    Buffer results;              /* a line of JSON for each payload that this outcome stands for */
+    Buffer handler_log;          /* the last lines of a handler that died on the payload */
+    int64_t output_lost;         /* bytes of output, or of a result, that were not kept */
 } Outcome;
 
 /* An outcome of all zeros is undecided. */
@@ -111,6 +112,7 @@ static inline bool outcome_is_undecided(const Outcome *outcome) {
 
 Outcome outcome_copy(const Outcome *outcome);
 void outcome_free(Outcome *outcome);
+void outcome_lose_result(Outcome *outcome, const char *cause);
 void outcome_impose(Outcome *outcome, StopReason stop_reason);
 
 /* An attempt after which a job was tried again. */

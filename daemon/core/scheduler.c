@@ -31,9 +31,9 @@ void scheduler_init(Scheduler *scheduler) {
 
 void scheduler_free(Scheduler *scheduler) {
     for (Job *job; (job = scheduler_job_from(scheduler, 1)); free(job)) {
-        if (job->state == JOB_GATED)
+        if (job->location == IN_GATE)
             gate_remove(scheduler, job);
-        else if (job->state == JOB_QUEUED)
+        else if (job->location == IN_QUEUE)
             queue_remove(job);
         tree_remove(&scheduler->jobs, &job->by_id);
         live_batch_remove(scheduler, job);
@@ -114,7 +114,7 @@ void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool s
 }
 
 void scheduler_end_unstarted(Scheduler *scheduler, Job *job, StopReason stop_reason, JobId cause) {
-    if (job->state == JOB_GATED)
+    if (job->location == IN_GATE)
         gate_remove(scheduler, job);
     else
         queue_remove(job);
@@ -124,18 +124,18 @@ void scheduler_end_unstarted(Scheduler *scheduler, Job *job, StopReason stop_rea
 }
 
 bool scheduler_cancel(Scheduler *scheduler, Job *job, StopReason stop_reason) {
-    if (job->state == JOB_RUNNING && job->attempt->stage != ATTEMPT_RESERVED) {
+    if (job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED) {
         attempt_stop(scheduler, job->attempt, stop_reason);
         return false;
     }
-    if (job->state == JOB_RUNNING)
+    if (job->location == ON_WORKER)
         scheduler_attempt_returned(scheduler, job->attempt);
     scheduler_end_unstarted(scheduler, job, stop_reason, 0);
     return true;
 }
 
 void scheduler_set_priority(Job *job, int32_t priority) {
-    bool queued = job->state == JOB_QUEUED;
+    bool queued = job->location == IN_QUEUE;
 
     if (queued)
         queue_remove(job);

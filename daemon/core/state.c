@@ -1,7 +1,7 @@
 #include "core/state.h"
 
 static const char *const state_names[JOB_STATE_COUNT] = {
-    [JOB_GATED] = "waiting",           [JOB_QUEUED] = "queued",   [JOB_RUNNING] = "running",
+    [JOB_WAITING] = "waiting",         [JOB_QUEUED] = "queued",   [JOB_RUNNING] = "running",
     [JOB_SUCCEEDED] = "succeeded",     [JOB_FAILED] = "failed",   [JOB_TIMED_OUT] = "timed_out",
     [JOB_CANCELLED] = "cancelled",     [JOB_DROPPED] = "dropped", [JOB_SKIPPED] = "skipped",
     [JOB_INTERRUPTED] = "interrupted",

@@ -7,7 +7,7 @@ typedef int64_t JobId;
 
 /* The store holds these numbers: add to the end, and never renumber. */
 typedef enum JobState {
-    JOB_GATED,
+    JOB_WAITING,
     JOB_QUEUED,
     JOB_RUNNING,
     JOB_SUCCEEDED,
@@ -24,10 +24,10 @@ typedef uint32_t StateSet;
 
 #define STATE_BIT(state) ((StateSet)1 << (state))
 #define STATES_ALL (STATE_BIT(JOB_STATE_COUNT) - 1)
-#define STATES_UNFINISHED (STATE_BIT(JOB_GATED) | STATE_BIT(JOB_QUEUED) | STATE_BIT(JOB_RUNNING))
+#define STATES_UNFINISHED (STATE_BIT(JOB_WAITING) | STATE_BIT(JOB_QUEUED) | STATE_BIT(JOB_RUNNING))
 #define STATES_UNSUCCESSFUL (STATES_ALL & ~STATES_UNFINISHED & ~STATE_BIT(JOB_SUCCEEDED))
 
-#define STATES_UNSTARTED (STATE_BIT(JOB_GATED) | STATE_BIT(JOB_QUEUED))
+#define STATES_UNSTARTED (STATE_BIT(JOB_WAITING) | STATE_BIT(JOB_QUEUED))
 #define STATES_RETRIED (STATE_BIT(JOB_FAILED) | STATE_BIT(JOB_TIMED_OUT) | STATE_BIT(JOB_INTERRUPTED))
 
 static inline bool state_in(JobState state, StateSet set) {

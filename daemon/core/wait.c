@@ -19,13 +19,13 @@ Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after) 
 
     for (JobId id = after ? after->id : 0; (id = idset_from(&wait->queued, id + 1));) {
         Job *job = scheduler_find_job(scheduler, id);
-        if (job && job->state == JOB_QUEUED)
+        if (job && job->location == IN_QUEUE)
             return job;
         idset_remove(&wait->queued, id);
     }
     for (Job *job; (job = scheduler_job_among(scheduler, jobs, wait->unseen_from));) {
         wait->unseen_from = job_id_after_peers(job);
-        if (job->state == JOB_QUEUED) {
+        if (job->location == IN_QUEUE) {
             idset_add(&wait->queued, job->id);
             return job;
         }
@@ -53,7 +53,7 @@ void waits_note_unstarted(const Scheduler *scheduler, const Job *job) {
         LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent) {
             if (!wait->jobs || !idset_contains(wait_reach(wait), job->id))
                 continue;
-            if (job->state == JOB_QUEUED && job->id < wait->unseen_from)
+            if (job->location == IN_QUEUE && job->id < wait->unseen_from)
                 idset_add(&wait->queued, job->id);
             if (wait->subqueues.count > 0)
                 add_subqueue(wait, job->subqueue);

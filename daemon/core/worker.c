@@ -88,12 +88,12 @@ void worker_retire(Scheduler *scheduler, Worker *worker) {
         list_remove(vacant_list(worker), &worker->in_vacant);
         dismiss(scheduler, worker);
     } else if (worker->phase == WORKER_STARTING) {
-        scheduler_attempt_returned(scheduler, worker_attempt(worker));
+        scheduler_attempt_returned(scheduler, worker_first_attempt(worker));
     }
 }
 
 void scheduler_worker_ready(Scheduler *scheduler, Worker *worker) {
-    Attempt *reserved = worker_attempt(worker);
+    Attempt *reserved = worker_first_attempt(worker);
 
     if (worker->phase != WORKER_STARTING)
         return;
@@ -146,7 +146,7 @@ void worker_write_off(Scheduler *scheduler, Worker *worker, StopReason stop_reas
         scheduler->workers_leaving--;
     worker->phase = WORKER_LEAKED;
     worker->since = scheduler->now;
-    worker->leaked_on = worker->attempts.size > 0 ? worker_attempt(worker)->job->id : 0;
+    worker->leaked_on = worker->attempts.size > 0 ? worker_first_attempt(worker)->job->id : 0;
     worker_set_deadline(scheduler, worker, NEVER);
     pool->counters.replaced += is_missed && !worker->broken;
     scheduler->workers_leaked++;
@@ -172,7 +172,7 @@ void scheduler_worker_gone(Scheduler *scheduler, Worker *worker) {
         scheduler->workers_leaked--;
     } else {
         if (worker->attempts.size > 0)
-            scheduler_attempt_returned(scheduler, worker_attempt(worker));
+            scheduler_attempt_returned(scheduler, worker_first_attempt(worker));
         list_remove(vacant_list(worker), &worker->in_vacant);
         pool->size--;
         back_off(scheduler, pool);

@@ -57,7 +57,7 @@ static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, c
 }
 
 static bool waits_for_jobs(const Worker *worker) {
-    return worker->attempts.size > 0 && worker_attempt(worker)->waits.size > 0;
+    return worker->attempts.size > 0 && worker_first_attempt(worker)->waits.size > 0;
 }
 
 static int64_t free_or_soon_free(const Scheduler *scheduler, const Resource *resource) {

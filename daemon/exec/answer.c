@@ -91,7 +91,7 @@ static char *describe_unknown_members(const Answer *answer) {
 
 static void take_answer(const Answer *answer, Assignment *assignment) {
     Outcome *outcome = &assignment->outcome;
-    Output *result = &outcome->output[STREAM_OUT];
+    Buffer *result = &outcome->results;
     bool has_error = answer->error.data && !slice_is(answer->error, "null");
 
     if (has_error || (answer->unknown_count > 0 && !answer->result.data && !answer->error.data)) {
@@ -101,10 +101,9 @@ static void take_answer(const Answer *answer, Assignment *assignment) {
         return;
     }
     outcome->state = JOB_SUCCEEDED;
-    buffer_reserve(&result->bytes, answer->result.size + 1);
-    add_on_one_line(&result->bytes, answer->result.data ? answer->result : slice_of_text("null"));
-    buffer_add_char(&result->bytes, '\n');
-    result->size = (int64_t)result->bytes.size;
+    buffer_reserve(result, answer->result.size + 1);
+    add_on_one_line(result, answer->result.data ? answer->result : slice_of_text("null"));
+    buffer_add_char(result, '\n');
 }
 
 char *ready_line_read(Slice line) {

@@ -55,12 +55,12 @@ static StartFailure launch(CommandTask *self) {
     Assignment *assignment = self->assignment;
     AUTO_WORDS Words variables = {0};
     FdList streams = assignment->streams;
-    StartFailure failure = sandbox_admit(&self->sandbox, assignment->batch);
+    StartFailure failure = sandbox_admit(&self->sandbox, &assignment->batch->owner, assignment->batch->id);
 
     if (failure.step != STEP_NONE)
         return failure;
     assignment->user_name = xstrdup(self->sandbox.user_name);
-    if (assignment->batch->kind != BATCH_ATTACHED) {
+    if (assignment->batch->mode != BATCH_ATTACHED) {
         streams = (FdList){{self->task.worker->context->null_device}, 1};
         int r = capture_open(&self->capture, &streams);
         if (r < 0)
@@ -72,10 +72,19 @@ static StartFailure launch(CommandTask *self) {
 
     const Batch *batch = assignment->batch;
     AUTO_FREE char *output = command_output_path(batch, assignment->id);
-    bool output_is_its_own = output && (batch->kind != BATCH_MAPPED || strstr(batch->output, ID_PLACEHOLDER));
-    return sandbox_launch(&self->sandbox, &(Launch){batch, assignment->item, output,
-                                                    output_is_its_own && assignment->attempt == 1, &variables,
-                                                    streams, assignment->limits});
+    bool output_is_its_own = output && (batch->mode != BATCH_MAPPED || strstr(batch->output, ID_PLACEHOLDER));
+    AUTO_WORDS Words arguments = {0};
+    template_expand(&arguments, batch_template(batch), assignment->item);
+    return sandbox_launch(&self->sandbox,
+                          &(Launch){.arguments = &arguments,
+                                    .environment = &batch->environment,
+                                    .variables = &variables,
+                                    .directory = batch->directory,
+                                    .umask = batch->umask,
+                                    .output = output,
+                                    .truncates_output = output_is_its_own && assignment->attempt == 1,
+                                    .streams = streams,
+                                    .limits = assignment->limits});
 }
 
 static void start(Task *task, List *assignments) {

@@ -69,8 +69,7 @@ static void describe_end(HandlerTask *self, Outcome *outcome) {
     else
         outcome->reason = xasprintf("its handler %s%s", own.signal ? "was " : "",
                                     own.reason ? own.reason : "exited with 0");
-    outcome->output[STREAM_ERR].bytes = handler_log_finish(&self->log);
-    outcome->output[STREAM_ERR].size = (int64_t)outcome->output[STREAM_ERR].bytes.size;
+    outcome->handler_log = handler_log_finish(&self->log);
 }
 
 static void finish(HandlerTask *self) {
@@ -94,9 +93,9 @@ static void finish(HandlerTask *self) {
 }
 
 static StartFailure launch(HandlerTask *self, const HandlerSpec *spec) {
-    const Identity *owner = &spec->program->owner;
+    const Identity *owner = &spec->program.owner;
     CLEANUP(fdlist_close) FdList ours = {0};
-    StartFailure failure = sandbox_admit(&self->sandbox, spec->program);
+    StartFailure failure = sandbox_admit(&self->sandbox, owner, 0);
     int r = channel_open(&self->channel, owner, &ours);
 
     if (r == 0)
@@ -106,8 +105,14 @@ static StartFailure launch(HandlerTask *self, const HandlerSpec *spec) {
 
     int questions = ours.fds[0], answers = ours.fds[1], log = ours.fds[2];
     FdList streams = {{self->task.worker->context->null_device, log, log, questions, answers}, 5};
-    return sandbox_launch(&self->sandbox, &(Launch){spec->program, .variables = &spec->variables,
-                                                    .streams = streams, .limits = spec->limits});
+    return sandbox_launch(&self->sandbox, &(Launch){.arguments = &spec->program.arguments,
+                                                    .environment = &spec->program.environment,
+                                                    .variables = &spec->variables,
+                                                    .directory = spec->program.directory,
+                                                    .umask = 022,
+                                                    .announces_at_once = true,
+                                                    .streams = streams,
+                                                    .limits = spec->limits});
 }
 
 static int open_task(WorkerThread *worker, Task **task) {

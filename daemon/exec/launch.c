@@ -1,7 +1,5 @@
 #include "exec/launch.h"
 
-#include "core/command.h"
-
 static bool is_replaced(const char *variable, const Words *replacements) {
     size_t name_and_equals = strcspn(variable, "=") + 1;
 
@@ -19,16 +17,16 @@ void environment_merge(Words *words, const Words *variables, const Words *replac
 }
 
 RunnerRequest launch_request(Words *words, const Launch *launch, const Words *variables) {
-    const Batch *batch = launch->batch;
-    RunnerRequest request = {
-        .kind = REQUEST_START, .umask = batch->umask, .truncates_output = launch->truncates_output};
+    RunnerRequest request = {.kind = REQUEST_START,
+                             .umask = launch->umask,
+                             .truncates_output = launch->truncates_output,
+                             .announces_at_once = launch->announces_at_once};
 
     words_add(words, launch->output ? launch->output : "");
-    words_add(words, batch->directory);
-    template_expand(words, batch_template(batch), launch->item);
-    FOR_EACH_WORD(word, words)
+    words_add(words, launch->directory);
+    words_add_all(words, launch->arguments);
+    FOR_EACH_WORD(word, launch->arguments)
         request.argument_count++;
-    request.argument_count -= 2;
-    environment_merge(words, &batch->environment, variables);
+    environment_merge(words, launch->environment, variables);
     return request;
 }

@@ -49,21 +49,21 @@ void sandbox_close(Sandbox *sandbox) {
     free(sandbox->user_name);
 }
 
-StartFailure sandbox_admit(Sandbox *sandbox, const Batch *batch) {
+StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batch) {
     Usec now = monotonic_now();
 
     if (geteuid() != 0)
-        return (StartFailure){batch->owner.uid == geteuid() ? STEP_NONE : STEP_IDENTITY, EPERM};
-    if (sandbox->batch && sandbox->batch == batch->id && now - sandbox->looked_up < LOOKUP_KEPT)
+        return (StartFailure){owner->uid == geteuid() ? STEP_NONE : STEP_IDENTITY, EPERM};
+    if (sandbox->batch && sandbox->batch == batch && now - sandbox->looked_up < LOOKUP_KEPT)
         return (StartFailure){STEP_NONE};
-    if (!sandbox->user_name || sandbox->identity.uid != batch->owner.uid) {
+    if (!sandbox->user_name || sandbox->identity.uid != owner->uid) {
         free(sandbox->user_name);
-        sandbox->user_name = account_name(batch->owner.uid);
+        sandbox->user_name = account_name(owner->uid);
     }
     ARRAY_FREE(&sandbox->identity.groups);
-    int r = identity_cut_to_account(&batch->owner, &sandbox->identity);
+    int r = identity_cut_to_account(owner, &sandbox->identity);
     bool known = r == 0 || r == -ENOENT; /* a number without an account has no groups to keep */
-    sandbox->batch = known ? batch->id : 0;
+    sandbox->batch = known ? batch : 0;
     sandbox->looked_up = now;
     sandbox->changes_user = !identity_is_own(&sandbox->identity);
     return (StartFailure){known ? STEP_NONE : STEP_IDENTITY, -r};
@@ -123,12 +123,11 @@ StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch) {
     JobLimits limits = launch->limits;
     AUTO_WORDS Words ours = {0};
 
-    words_printf(&ours, "WPD_POOL=%s", launch->batch->pool);
+    words_printf(&ours, "WPD_POOL=%s", sandbox->worker->pool);
     words_printf(&ours, "WPD_SOCKET=%s", sandbox->worker->context->socket_path);
     words_add_all(&ours, launch->variables);
     RunnerRequest request = launch_request(&sandbox->words, launch, &ours);
     sandbox->busy = true;
-    request.announces_at_once = sandbox->worker->spec.program;
     request.changes_user = sandbox->changes_user;
     request.uid = sandbox->identity.uid;
     request.gid = sandbox->identity.gid;

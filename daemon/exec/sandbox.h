@@ -45,8 +45,8 @@ typedef struct Sandbox {
 int sandbox_open(Sandbox *sandbox, WorkerThread *worker);
 void sandbox_close(Sandbox *sandbox);
 
-/* Looks up whom the batch's processes run as. */
-StartFailure sandbox_admit(Sandbox *sandbox, const Batch *batch);
+/* Looks up whom the next process runs as. For a `batch` other than 0, the answer is reused for a moment. */
+StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batch);
 
 /* After sandbox_admit(). */
 StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch);

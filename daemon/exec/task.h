@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "base/words.h"
 #include "exec/assignment.h"
+#include "exec/program.h"
 
 typedef struct WorkerThread WorkerThread;
 typedef struct Task Task;
@@ -51,8 +52,8 @@ struct Task {
 
 /* What a handler is started with. */
 typedef struct HandlerSpec {
-    Batch *program;  /* NULL for a worker that runs commands */
-    Words variables; /* words */
+    Program program;
+    Words variables;
     JobLimits limits;
     LogLimit *log_limit;
     const atomic_size_t *unstored_results;

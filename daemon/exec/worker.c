@@ -118,7 +118,7 @@ static void release(WorkerThread *worker) {
     for (Message *message; (message = LIST_POP(&unread, Message, node));)
         free(message);
     mailbox_destroy(&worker->inbox);
-    batch_unref(&worker->spec.program);
+    program_free(&worker->spec.program);
     words_free(&worker->spec.variables);
     outcome_free(&worker->last_outcome);
     free(worker->name);
@@ -126,16 +126,13 @@ static void release(WorkerThread *worker) {
     free(worker);
 }
 
-int worker_start(const WorkerContext *context, HandlerSpec spec, const char *name, const char *pool,
-                 WorkerThread **result) {
+int worker_start(const WorkerContext *context, const TaskKind *kind, HandlerSpec spec, const char *name,
+                 const char *pool, WorkerThread **result) {
     WorkerThread *worker = NEW(WorkerThread);
     pthread_attr_t attributes;
 
-    *worker = (WorkerThread){.context = context,
-                             .kind = spec.program ? &handler_task : &command_task,
-                             .spec = spec,
-                             .name = xstrdup(name),
-                             .pool = xstrdup(pool)};
+    *worker = (WorkerThread){
+        .context = context, .kind = kind, .spec = spec, .name = xstrdup(name), .pool = xstrdup(pool)};
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     int r = mailbox_init(&worker->inbox);

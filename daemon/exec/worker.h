@@ -49,9 +49,9 @@ struct WorkerThread {
     Outcome last_outcome;
 };
 
-/* For the main thread. The first takes the brief. */
-int worker_start(const WorkerContext *context, HandlerSpec spec, const char *name, const char *pool,
-                 WorkerThread **result);
+/* For the main thread. worker_start() takes `spec`, which is all zeros for a worker that runs commands. */
+int worker_start(const WorkerContext *context, const TaskKind *kind, HandlerSpec spec, const char *name,
+                 const char *pool, WorkerThread **result);
 void worker_assign(WorkerThread *worker, List *assignments);
 void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reach);
 void worker_kill_job(const WorkerThread *worker); /* without the help of its thread */

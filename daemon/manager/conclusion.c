@@ -9,7 +9,7 @@
 static const int64_t MANY_QUEUED = 100;
 
 Usec time_to_next_try(const Pool *pool, const Batch *batch, int tries, JobState state) {
-    if (!state_in(state, STATES_RETRIED) || batch->kind == BATCH_ATTACHED ||
+    if (!state_in(state, STATES_RETRIED) || batch->mode == BATCH_ATTACHED ||
         tries > (batch->retries == POOLS_RETRIES ? pool->limits.retries : batch->retries))
         return NEVER;
     return retry_backoff(pool->limits.retry_delay, tries, drand48());
@@ -27,17 +27,15 @@ static void log_outcome(Manager *manager, const Attempt *attempt, const Outcome 
 
 /* Half a result is of no use, so one that does not fit is lost whole. */
 static void reserve_room_for_result(Manager *manager, const Attempt *attempt, Outcome *outcome) {
-    Output *result = &outcome->output[STREAM_OUT];
+    int64_t size = (int64_t)outcome->results.size;
     Storage *storage = storage_of(manager, job_user(attempt->job));
-    bool within_log_max = result->size <= attempt->worker->pool->limits.log_max;
-    int64_t granted = within_log_max ? storage_take_output(storage, result->size) : 0;
+    bool within_log_max = size <= attempt->worker->pool->limits.log_max;
+    int64_t granted = within_log_max ? storage_take_output(storage, size) : 0;
 
-    if (granted < result->size) {
+    if (granted < size) {
         storage->output -= granted;
-        outcome->output_lost = TAKE(result->size);
-        outcome->reason = xasprintf("its result was lost, as it would pass %s",
-                                    within_log_max ? "user_storage_max" : "log_max");
-        buffer_free(&result->bytes);
+        outcome_lose_result(outcome,
+                            within_log_max ? "it would pass user_storage_max" : "it would pass log_max");
     }
 }
 
@@ -61,14 +59,14 @@ static void store_outcome(Manager *manager, const Attempt *attempt, Assignment *
                        &job_user(attempt->job)->storage,
                        atomic_exchange(&assignment->output_reserved, 0),
                        attempt->job->queued_at,
-                       batch && batch->kind == BATCH_MAPPED};
+                       batch && batch->mode == BATCH_MAPPED};
     Usec now = manager->scheduler.now;
 
     if (worker->has_handler) {
         reserve_room_for_result(manager, attempt, &end.outcome);
-        subject.reserved = end.outcome.output[STREAM_OUT].size;
+        subject.reserved = (int64_t)end.outcome.results.size;
         group_commit_result(&manager->group_commit,
-                            worker->pool->ahead > 0 || worker->pool->queue.size > MANY_QUEUED, now);
+                            worker->pool->prefetched > 0 || worker->pool->queue.size > MANY_QUEUED, now);
         endings_add_payload(manager, end, subject, now - worker->since);
     } else {
         endings_add(manager, end, subject);
@@ -96,10 +94,6 @@ static void settle_outcome(const Attempt *attempt, const Execution *execution, O
     }
     outcome_impose(outcome, attempt->stop_reason);
     name_the_limit(attempt, outcome);
-    if (attempt->worker->has_handler) {
-        buffer_free(&outcome->output[STREAM_OUT].bytes);
-        outcome->output[STREAM_OUT].size = 0;
-    }
 }
 
 void conclude(Manager *manager, Attempt *attempt, Execution *execution, Outcome outcome, OutputFiles files) {
@@ -107,7 +101,7 @@ void conclude(Manager *manager, Attempt *attempt, Execution *execution, Outcome 
     Assignment *assignment = &execution->assignment;
     const Batch *batch = assignment->batch;
 
-    if (attempt->stop_reason == STOP_SHUTDOWN && batch && batch->kind == BATCH_ATTACHED)
+    if (attempt->stop_reason == STOP_SHUTDOWN && batch && batch->mode == BATCH_ATTACHED)
         attempt->stop_reason = STOP_CALLER_CUT_OFF;
     if (attempt->worker->has_handler &&
         (attempt->stop_reason == STOP_SHUTDOWN ||

@@ -87,7 +87,7 @@ static Ending *find_joinable(Manager *manager, const EndJobs *end, Subject subje
 }
 
 void endings_add_payload(Manager *manager, EndJobs end, Subject subject, Usec duration) {
-    Buffer *result = &end.outcome.output[STREAM_OUT].bytes;
+    Buffer *result = &end.outcome.results;
     size_t size = result->size;
     bool is_plain =
         subject.has_siblings && !end.outcome.reason && duration < MOMENT && size <= INLINE_OUTPUT_MAX;

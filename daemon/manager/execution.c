@@ -16,7 +16,7 @@ typedef struct Start {
 } Start;
 
 Assignment *job_assignment(const Job *job) {
-    Execution *execution = job && job->state == JOB_RUNNING ? job->attempt->execution : NULL;
+    Execution *execution = job && job->location == ON_WORKER ? job->attempt->execution : NULL;
 
     return execution && execution->assigned ? &execution->assignment : NULL;
 }
@@ -52,7 +52,7 @@ static void complete_command(Execution *execution) {
     assignment->limits = worker->pool->limits.job;
     assignment->storage = storage_of(manager, job_user(execution->attempt->job));
     resources_add_variables(&manager->scheduler, &worker->grants, &assignment->variables);
-    if (assignment->batch->kind == BATCH_ATTACHED)
+    if (assignment->batch->mode == BATCH_ATTACHED)
         assignment->streams = take_streams(manager, assignment->id);
     group_commit_run_began(&manager->group_commit, &execution->run, manager->scheduler.now);
 }

@@ -7,31 +7,6 @@ enum {
     LAST_WORDS_MAX = 600
 };
 
-static void add_variable(Words *words, const char *name, const char *value) {
-    if (value)
-        words_printf(words, "%s=%s", name, value);
-}
-
-static Batch *program_of(const PoolSettings *pool) {
-    const HandlerSettings *handler = &pool->handler;
-    const Account *account = &handler->account;
-    AUTO_WORDS Words usual = {0};
-    Batch *program = batch_new();
-
-    program->pool = xstrdup(pool->name);
-    program->directory = xstrdup(handler->directory ? handler->directory : "/");
-    program->umask = 022;
-    program->owner = identity_copy(&account->identity);
-    words_add_all(&program->words, &handler->words);
-    add_variable(&usual, "PATH", getenv("PATH"));
-    add_variable(&usual, "LANG", getenv("LANG"));
-    add_variable(&usual, "HOME", account->home);
-    add_variable(&usual, "USER", account->name);
-    add_variable(&usual, "LOGNAME", account->name);
-    environment_merge(&program->environment, &usual, &handler->environment);
-    return program;
-}
-
 static void follow_pool(Manager *manager, const PoolSettings *old, const PoolSettings *new) {
     Pool *pool = scheduler_find_pool(&manager->scheduler, new->name);
 
@@ -40,8 +15,8 @@ static void follow_pool(Manager *manager, const PoolSettings *old, const PoolSet
         payload_cache_init(&pool->handlers->payload_cache);
     }
     if (new->limits.has_handler) {
-        batch_unref(&pool->handlers->program);
-        pool->handlers->program = program_of(new);
+        program_free(&pool->handlers->program);
+        pool->handlers->program = program_of_handler(&new->handler);
     }
     if (pool->handlers &&
         (!old || ((old->limits.has_handler || new->limits.has_handler) && config_handlers_differ(old, new))))
@@ -60,7 +35,7 @@ void handlers_free(Manager *manager) {
         AUTO_FREE HandlerPool *handlers = TAKE(pool->handlers);
         if (!handlers)
             continue;
-        batch_unref(&handlers->program);
+        program_free(&handlers->program);
         payload_cache_clear(&handlers->payload_cache);
         free(handlers->failure);
         free(handlers->last_words);
@@ -69,12 +44,12 @@ void handlers_free(Manager *manager) {
 
 HandlerSpec handlers_spec(const Manager *manager, const Worker *worker) {
     const Pool *pool = worker->pool;
-    HandlerSpec spec = {batch_ref(pool->handlers->program), .limits = pool->limits.job,
+    HandlerSpec spec = {program_copy(&pool->handlers->program), .limits = pool->limits.job,
                         .log_limit = &pool->handlers->log_limit,
                         .unstored_results = &manager->unstored_results,
                         .has_failed_before = pool->backoff > 0};
 
-    add_variable(&spec.variables, "WPD_WORKER", worker->name);
+    words_printf(&spec.variables, "WPD_WORKER=%s", worker->name);
     resources_add_variables(&manager->scheduler, &worker->grants, &spec.variables);
     return spec;
 }
@@ -123,7 +98,7 @@ static void note_early_end(const Worker *worker, Usec now, const Outcome *ending
     free(handlers->failure);
     free(handlers->last_words);
     handlers->failure = failure;
-    handlers->last_words = last_words_of(&ending->output[STREAM_ERR].bytes);
+    handlers->last_words = last_words_of(&ending->handler_log);
     handlers->failed_at = now;
     if (!is_repeat)
         log_about(LOG_ERR, (LogSubject){pool->name, worker->name},

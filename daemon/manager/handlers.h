@@ -12,7 +12,7 @@ typedef struct RestartRequest {
 } RestartRequest;
 
 struct HandlerPool {
-    Batch *program; /* it stays when the pool leaves the file */
+    Program program; /* it stays when the pool leaves the file */
     LogLimit log_limit;
     PayloadCache payload_cache;
     List restarts;

@@ -14,8 +14,8 @@ static char *describe_load(const Manager *manager) {
     int64_t running = 0, queued = 0;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
-        running += pool_shown_running(pool);
-        queued += pool_shown_queued(pool);
+        running += pool_visible_running(pool);
+        queued += pool_visible_queued(pool);
     }
     int64_t workers = scheduler->worker_count - scheduler->workers_leaving - scheduler->workers_leaked;
     buffer_printf(&line, "%s%" PRId64 " running, %" PRId64 " queued, %" PRId64 " worker%s",

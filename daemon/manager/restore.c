@@ -35,7 +35,7 @@ typedef struct Restoration {
 } Restoration;
 
 static StopReason crash_stop_reason(const UnfinishedSpan *span) {
-    if (span->kind == BATCH_ATTACHED)
+    if (span->mode == BATCH_ATTACHED)
         return STOP_CALLER_CUT_OFF;
     if (span->stop_request == CANCEL_REQUESTED)
         return STOP_CANCELLED;
@@ -135,7 +135,7 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
     if (span->state == JOB_RUNNING && !span->payloads) {
         idset_add(&self->were_running, span->ids.first);
         interrupt_job(self, span, pool);
-    } else if (span->stop_request || span->kind == BATCH_ATTACHED) {
+    } else if (span->stop_request || span->mode == BATCH_ATTACHED) {
         end_unstarted(self->manager, span, pool);
     } else if (span->crashes >= CRASHES_TO_CONVICT) {
         convict_payload(self, *span, pool);

@@ -25,8 +25,8 @@ static void note_failed_start(Manager *manager, const Worker *worker, int error)
 
 void workers_start(Manager *manager, Worker *worker) {
     HandlerSpec spec = worker->has_handler ? handlers_spec(manager, worker) : (HandlerSpec){0};
-    int r =
-        worker_start(&manager->instance->context, spec, worker->name, worker->pool->name, &worker->thread);
+    int r = worker_start(&manager->instance->context, worker->has_handler ? &handler_task : &command_task,
+                         spec, worker->name, worker->pool->name, &worker->thread);
 
     if (r == 0) {
         worker->thread->worker = worker;
@@ -42,14 +42,14 @@ void workers_stop(Worker *worker) {
 
 /* A job that has not reached its worker yet is stopped by its stop reason alone. */
 void workers_signal(const Worker *worker, int signal) {
-    const Attempt *attempt = worker->broken ? NULL : worker_attempt(worker);
+    const Attempt *attempt = worker->broken ? NULL : worker_first_attempt(worker);
 
     if (!attempt || job_assignment(attempt->job))
         worker_signal(worker->thread, attempt ? attempt->job->id : 0, signal, REACH_ALL);
 }
 
 void workers_write_off(Manager *manager, const Worker *worker) {
-    const Attempt *attempt = worker_attempt(worker);
+    const Attempt *attempt = worker_first_attempt(worker);
     AUTO_FREE char *what = attempt ? xasprintf("job %" PRId64, attempt->job->id) : xstrdup("its handler");
 
     events_tell_worker(manager, "worker_leaked", worker, worker->leaked_on);
@@ -91,7 +91,8 @@ static void finish_jobs(Manager *manager, Worker *worker, Report *report) {
 static void note_exit(Manager *manager, Worker *worker, int error) {
     if (error)
         note_failed_start(manager, worker, error);
-    for (Attempt *attempt; (attempt = worker_attempt(worker)) && attempt->execution; manager_act(manager))
+    for (Attempt *attempt; (attempt = worker_first_attempt(worker)) && attempt->execution;
+         manager_act(manager))
         execution_finish(attempt->execution);
     handlers_note_end(manager, worker, &worker->thread->last_outcome);
     events_tell_worker(manager, error || worker->broken ? "worker_failed" : "worker_ended", worker, 0);
@@ -150,7 +151,7 @@ JobId workers_job_of_process(const Manager *manager, pid_t process) {
         return 0;
     LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
-            const Attempt *attempt = worker_attempt(worker);
+            const Attempt *attempt = worker_first_attempt(worker);
             if (attempt && attempt->execution && worker->thread->runner == runner)
                 return attempt->job->id;
         }

@@ -35,7 +35,7 @@ static void note_workers(json_t *notes, const Scheduler *scheduler, const Pool *
     int still_jobs = 0, leaked = 0;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
-        const Attempt *attempt = worker_attempt(worker);
+        const Attempt *attempt = worker_first_attempt(worker);
         Usec still = attempt ? attempt_stillness(scheduler, attempt) : 0;
         if (still && still_jobs++ < NAMED_MAX)
             note(notes,

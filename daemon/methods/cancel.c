@@ -40,7 +40,7 @@ static void cancel(Bulk *bulk, Job *job) {
     Cancellation *self = container_of(bulk, Cancellation, bulk);
     bool own = job_user(job)->uid == self->search.call->peer.identity.uid;
 
-    if (!state_in(job_shown_state(job), self->search.selection.states))
+    if (!state_in(job_visible_state(job), self->search.selection.states))
         return;
     self->of_others += !own;
     if (scheduler_cancel(&bulk->manager->scheduler, job, own ? self->stop_reason : STOP_CANCELLED_BY_ADMIN))

@@ -38,7 +38,7 @@ json_t *describe_command(const Batch *batch, const char *item, size_t length_max
 }
 
 json_t *describe_pid(const Worker *worker) {
-    const Attempt *attempt = worker_attempt(worker);
+    const Attempt *attempt = worker_first_attempt(worker);
     const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
     pid_t pid = worker->has_handler ? worker->thread->handler : assignment ? assignment->pid : 0;
 
@@ -61,16 +61,16 @@ JobState record_state(const Scheduler *scheduler, const JobRecord *record) {
         return record->outcome.state;
 
     const Job *job = scheduler_find_job(scheduler, record->id);
-    if (job && job_shown_state(job) == JOB_GATED)
-        return JOB_GATED;
-    return !record->batch->payloads ? JOB_QUEUED : job ? job_shown_state(job) : JOB_RUNNING;
+    if (job && job_visible_state(job) == JOB_WAITING)
+        return JOB_WAITING;
+    return !record->batch->payloads ? JOB_QUEUED : job ? job_visible_state(job) : JOB_RUNNING;
 }
 
 static void put_live_state(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
     const Job *job = scheduler_find_job(scheduler, record->id);
     const Assignment *assignment = job_assignment(job);
 
-    if (job && job_shown_state(job) != JOB_RUNNING)
+    if (job && job_visible_state(job) != JOB_RUNNING)
         put(object, "reason", describe_wait(scheduler, job, record));
     if (!job || !assignment || record_state(scheduler, record) != JOB_RUNNING)
         return;
@@ -80,16 +80,16 @@ static void put_live_state(json_t *object, const Scheduler *scheduler, const Job
     put(object, "pid", describe_pid(worker));
     if (worker->grants.size > 0)
         put(object, "holds", describe_grants(&worker->grants));
-    if (job->attempt->stage == ATTEMPT_AHEAD)
+    if (job->attempt->stage == ATTEMPT_PREFETCHED)
         put(object, "reason",
-            json_sprintf("it is written ahead, behind job %" PRId64, worker_attempt(worker)->job->id));
+            json_sprintf("it is written ahead, behind job %" PRId64, worker_first_attempt(worker)->job->id));
 }
 
 static void put_times(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
     const Job *job = record->batch->payloads && record->outcome.state == JOB_QUEUED
                          ? scheduler_find_job(scheduler, record->id)
                          : NULL;
-    bool with_handler = job && job_shown_state(job) == JOB_RUNNING;
+    bool with_handler = job && job_visible_state(job) == JOB_RUNNING;
 
     put(object, "attempts", json_integer(record->attempts + with_handler));
     /* A delivery whose start was stored is among the crashes until it ends. */
@@ -141,7 +141,7 @@ static void put_command(json_t *object, const JobRecord *record) {
 }
 
 static void put_payload(json_t *object, const JobRecord *record) {
-    const Buffer *line = &record->outcome.output[STREAM_OUT].bytes;
+    const Buffer *line = &record->outcome.results;
 
     put(object, "payload", verbatim_new(slice_of_text(record->item)));
     put(object, "result", line->size > 0 ? verbatim_new((Slice){line->data, line->size - 1}) : json_null());
@@ -181,7 +181,7 @@ static void put_history(json_t *object, const JobRecord *record) {
 static void put_options(json_t *object, const Batch *batch) {
     if (batch->label)
         put(object, "label", string_to_json(batch->label));
-    if (batch->kind == BATCH_ATTACHED && !batch->payloads)
+    if (batch->mode == BATCH_ATTACHED && !batch->payloads)
         put(object, "attached", json_true());
     if (!words_are_empty(&batch->needs))
         put(object, "need", words_to_json(&batch->needs));
@@ -201,7 +201,7 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
     put_ending(object, outcome);
     put_history(object, record);
     put_options(object, record->batch);
-    if (record->batch->kind == BATCH_MAPPED)
+    if (record->batch->mode == BATCH_MAPPED)
         put(object, "position", json_integer(record->position));
     put(object, "command", describe_command(record->batch, record->item, COMMAND_SHOWN_MAX));
     (record->batch->payloads ? put_payload : put_command)(object, record);
@@ -213,9 +213,9 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
 
 /* It may tell of other users' jobs, and of the handler's secrets. */
 static void put_handler_log(json_t *object, const Call *call, const JobRecord *record) {
-    const Buffer *lines = &record->outcome.output[STREAM_ERR].bytes;
+    const Buffer *lines = &record->outcome.handler_log;
 
-    if (record->batch->payloads && lines->size > 0 && caller_keeps_handler(call, record->batch->pool))
+    if (lines->size > 0 && caller_keeps_handler(call, record->batch->pool))
         put(object, "handler_log", bytes_to_json(lines->data, lines->size));
 }
 
@@ -240,7 +240,7 @@ json_t *describe_job(const Call *call, const JobRecord *record, bool with_output
         return object;
     }
     put_private(object, scheduler, record);
-    if (with_output && !record->batch->payloads)
+    if (with_output)
         put_inline_output(object, outcome);
     return object;
 }
@@ -261,7 +261,7 @@ json_t *describe_outcome(const JobRecord *record) {
         if (outcome->reason)
             put(object, "payload", verbatim_new(slice_of_text(record->item)));
         else
-            put(object, "results", verbatim_list_new(slice_of(&outcome->output[STREAM_OUT].bytes)));
+            put(object, "results", verbatim_list_new(slice_of(&outcome->results)));
         return object;
     }
     if (outcome->reason)

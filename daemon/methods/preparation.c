@@ -19,7 +19,7 @@ void submission_answer_with(Submission *submission, const Duplicate *duplicate) 
         return;
     if (submission->waits)
         pin_store(call_pin_map(call, duplicate->batch));
-    if (submission->batch->kind == BATCH_MAPPED)
+    if (submission->batch->mode == BATCH_MAPPED)
         call_reply(call,
                    json_pack("{sI sb sb ss* sI}", "batch", (json_int_t)duplicate->batch, "existing", true,
                              "closed", true, "label", duplicate->label[0] ? duplicate->label : NULL, "size",

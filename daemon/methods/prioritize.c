@@ -20,7 +20,7 @@ static void prioritizing_free(Prioritizing *self) {
 static void change(Bulk *bulk, Job *job) {
     Prioritizing *self = container_of(bulk, Prioritizing, bulk);
 
-    if (job_shown_state(job) == JOB_RUNNING)
+    if (job_visible_state(job) == JOB_RUNNING)
         return;
     scheduler_set_priority(job, self->priority);
     idset_add(&self->in_step, job->id);

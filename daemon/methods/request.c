@@ -63,10 +63,10 @@ static void read_command(Call *call, Batch *batch) {
     batch->directory = params_bytes(call, "directory", "/");
     batch->umask = (mode_t)params_integer(call, "umask", 0, 0777, 022);
     batch->output = params_bytes(call, "output", NULL);
-    batch->colsep = batch->kind == BATCH_MAPPED ? xstrdup(params_text(call, "colsep")) : NULL;
+    batch->colsep = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "colsep")) : NULL;
     if (batch->output && !batch->output[0])
         params_complain(call, "output", "output is empty");
-    if (batch->output && batch->kind == BATCH_MAPPED &&
+    if (batch->output && batch->mode == BATCH_MAPPED &&
         placeholder_find(batch->output, batch->output, true).start)
         params_complain(call, "output",
                         "output can hold only {id}; for a name made from the item, redirect with --shell");
@@ -78,11 +78,11 @@ static void read_command(Call *call, Batch *batch) {
 static const char *read_work(Call *call, Batch *batch) {
     static const char *const for_commands[] = {"argv",  "shell",  "environment", "directory",
                                                "umask", "output", "colsep"};
-    Slice payload = batch->kind == BATCH_MAPPED ? (Slice){0} : params_verbatim(call, "payload");
+    Slice payload = batch->mode == BATCH_MAPPED ? (Slice){0} : params_verbatim(call, "payload");
 
     read_command(call, batch);
     batch->payloads = !params_has(call, "argv") || (payload.data && !slice_is(payload, "null"));
-    if (batch->payloads && batch->kind != BATCH_MAPPED && !payload.data)
+    if (batch->payloads && batch->mode != BATCH_MAPPED && !payload.data)
         params_complain(call, "argv", "argv or payload is missing");
     for (size_t i = 0; batch->payloads && i < COUNT_OF(for_commands); i++)
         if (params_has(call, for_commands[i]))
@@ -97,19 +97,19 @@ static void read_options(Call *call, Batch *batch) {
     batch->key = read_name(call, "key");
     batch->unique = read_name(call, "unique");
     batch->retries = (int)params_integer(call, "retries", 0, RETRIES_MAX, POOLS_RETRIES);
-    batch->halts = batch->kind == BATCH_MAPPED && params_bool(call, "halt");
+    batch->halts = batch->mode == BATCH_MAPPED && params_bool(call, "halt");
     read_dependencies(call, batch);
     batch->timeout = read_timeout(call);
     if (params_words(call, "need", &batch->needs) > NEEDS_MAX)
         params_complain(call, "need", "a job can name at most %d needs", NEEDS_MAX);
-    if (batch->kind == BATCH_ATTACHED && batch->retries > 0)
+    if (batch->mode == BATCH_ATTACHED && batch->retries > 0)
         params_complain(call, "retries",
                         "a job of `run` is never tried again; use `submit`, and then `log -f`");
 }
 
 /* Returns NULL, or why the pool cannot do that work, for the caller to free. */
 static char *check_work(const Batch *batch, const Pool *pool) {
-    bool mapped = batch->kind == BATCH_MAPPED;
+    bool mapped = batch->mode == BATCH_MAPPED;
 
     if (batch->payloads && !pool->limits.has_handler)
         return xasprintf("pool %s has no handler; say what command to run, or name a handler's pool with -p",

@@ -46,7 +46,7 @@ static const char *check_batch(const Call *call, const Batch *batch, const Subqu
         !pool_allows(settings, caller->uid == batch->owner.uid ? caller : &batch->owner))
         return "its owner is no longer in its pool's `allow` list";
     *error = ERROR_BAD_INPUT;
-    if (batch->kind == BATCH_ATTACHED)
+    if (batch->mode == BATCH_ATTACHED)
         return "it was started with `run`, and its caller has gone";
     if (!subqueue_suits_pool(subqueue))
         return "its pool has changed its kind";
@@ -85,7 +85,7 @@ static bool admit_span(Retry *self, EndedSpan *span) {
     const Call *call = self->search.call;
     CLEANUP(subqueue_unref) Subqueue *subqueue = batch_subqueue(&call->manager->scheduler, span->batch);
     const IdSet *meant =
-        span->batch->kind == BATCH_ATTACHED ? &self->search.selection.ids : &self->search.select.matches.ids;
+        span->batch->mode == BATCH_ATTACHED ? &self->search.selection.ids : &self->search.select.matches.ids;
     const char *problem = check_batch(call, span->batch, subqueue, &self->error);
     int64_t room = pool_capacity(subqueue->user_queue->pool) > 0
                        ? user_queue_room(subqueue->user_queue) - admitted_before(self, span)
@@ -149,7 +149,7 @@ static void name_unfinished(Retry *self) {
         if (!idset_contains(&self->handled, job->id))
             name_left_out(self, (IdRange){job->id, job->id},
                           json_sprintf("it is %s, and only a job that has ended can be retried",
-                                       job_state_name(job_shown_state(job))));
+                                       job_state_name(job_visible_state(job))));
 }
 
 static void reply(Retry *self) {
@@ -250,6 +250,6 @@ void method_retry(Call *call) {
         return;
     }
     if (selection->ids.size == 0 && !params_has(call, "states"))
-        selection->states = STATES_UNSUCCESSFUL | STATE_BIT(JOB_GATED);
+        selection->states = STATES_UNSUCCESSFUL | STATE_BIT(JOB_WAITING);
     search_start(&self->search, false);
 }

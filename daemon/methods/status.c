@@ -27,7 +27,7 @@ static const char *worker_state(const Worker *worker, const Attempt *attempt, in
 
 static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *surplus) {
     const Scheduler *scheduler = &call->manager->scheduler;
-    const Attempt *attempt = worker->has_handler && !worker->was_ready ? NULL : worker_attempt(worker);
+    const Attempt *attempt = worker->has_handler && !worker->was_ready ? NULL : worker_first_attempt(worker);
     const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
     JobId job = attempt ? attempt->job->id : worker->leaked_on;
     json_t *object = json_object();
@@ -87,10 +87,10 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
     put(object, "max_workers", json_integer(pool_bounds(pool).max));
     put(object, "offset", json_integer(pool->offset));
     put(object, "queue_size", capacity == UNLIMITED ? json_null() : json_integer(capacity));
-    put(object, "queued", json_integer(pool_shown_queued(pool)));
+    put(object, "queued", json_integer(pool_visible_queued(pool)));
     put(object, "waiting", json_integer(pool->queue.waiting));
     put(object, "blocked", json_integer(count_blocked(pool)));
-    put(object, "running", json_integer(pool_shown_running(pool)));
+    put(object, "running", json_integer(pool_visible_running(pool)));
     put(object, "workers", workers);
     put(object, "counters", describe_counters(&pool->counters));
     put(object, "start_failure", describe_start_failure(pool, caller_keeps_handler(call, pool->name)));

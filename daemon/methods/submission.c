@@ -31,10 +31,10 @@ static void on_hangup(Hook *hook) {
     give_up(submission);
 }
 
-bool submission_read(Submission *submission, Call *call, BatchKind kind) {
+bool submission_read(Submission *submission, Call *call, BatchMode mode) {
     Batch *batch = batch_new();
 
-    batch->kind = kind;
+    batch->mode = mode;
     *submission = (Submission){.manager = call->manager,
                                .batch = batch,
                                .admission.admit = on_room,
@@ -105,11 +105,11 @@ static bool meet_full_queue(Submission *submission) {
     Scheduler *scheduler = &submission->manager->scheduler;
     Admission *admission = &submission->admission;
     Pool *pool = admission_pool(admission);
-    BatchKind kind = submission->batch->kind;
-    bool blocks = kind == BATCH_MAPPED || pool->limits.on_full == FULL_BLOCK || admission->in_line;
+    BatchMode mode = submission->batch->mode;
+    bool blocks = mode == BATCH_MAPPED || pool->limits.on_full == FULL_BLOCK || admission->in_line;
 
     /* Only now is it worth finding out whether a plain submitter has a place to lend. */
-    if (blocks && kind == BATCH_SINGLE && !admission->in_line) {
+    if (blocks && mode == BATCH_SINGLE && !admission->in_line) {
         admission->waiter = calling_job(submission->call);
         admission->only_for_room = true;
         take_room(submission);
@@ -141,7 +141,7 @@ void submission_queue(Submission *submission, int64_t count) {
     add->priority = submission->admission.priority;
     add->submitted = wall_now();
 
-    if (scheduler->closed && submission->batch->kind == BATCH_MAPPED) {
+    if (scheduler->closed && submission->batch->mode == BATCH_MAPPED) {
         /* It is hung up on, and so knows to come back. */
         scheduler_leave_line(scheduler, &submission->admission);
         call_park(submission->call, &submission->hangup);

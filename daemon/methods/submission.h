@@ -37,7 +37,7 @@ typedef struct Submission {
 } Submission;
 
 /* Reads the call's parameters, or fails it and returns false. submission_free() follows either way. */
-bool submission_read(Submission *submission, Call *call, BatchKind kind);
+bool submission_read(Submission *submission, Call *call, BatchMode mode);
 void submission_free(Submission *submission);
 
 /* Looks up the batch's dependencies and its duplicate, and then calls `prepared`. */

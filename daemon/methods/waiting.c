@@ -83,13 +83,13 @@ static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
     if (block.reason != BLOCK_WRONG_KIND && pool->handlers && pool->failing && pool->handlers->failure &&
         pool_ready_workers(pool) == 0)
         return json_sprintf("the handler of pool %s does not start; see `wpctl status`", pool->name);
-    if (job->state == JOB_RUNNING)
+    if (job->location == ON_WORKER)
         return json_sprintf("%s is starting for it", job->attempt->worker->name);
     return describe_block(scheduler, job->subqueue, block);
 }
 
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record) {
-    if (job_shown_state(job) != JOB_GATED)
+    if (job_visible_state(job) != JOB_WAITING)
         return why_it_is_queued(scheduler, job);
 
     const Gate *gate = job->gate;

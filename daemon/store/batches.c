@@ -42,7 +42,7 @@ void batch_insert(Database *db, Batch *batch) {
         "  output, key, unique_name, bytes, digests_values)"
         " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         sql_integer(db->last_sequence), sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label),
-        sql_integer(batch->kind), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
+        sql_integer(batch->mode), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
         sql_slice(ARRAY_BYTES(&batch->owner.groups)), sql_integer(environment), sql_integer(batch->shell),
         sql_integer(batch->umask), sql_slice(slice_of_text(batch->directory)),
         sql_buffer(&batch->words.bytes), sql_optional(batch->timeout, NEVER), sql_buffer(&batch->needs.bytes),
@@ -75,7 +75,7 @@ Batch *batch_load(Database *db, BatchId id) {
     batch->id = id;
     batch->pool = xstrdup(row_text(&row));
     batch->label = xstrdup(row_text(&row));
-    batch->kind = (BatchKind)row_integer(&row);
+    batch->mode = (BatchMode)row_integer(&row);
     batch->owner.uid = (uid_t)row_integer(&row);
     batch->owner.gid = (gid_t)row_integer(&row);
     ARRAY_ADD_BYTES(&batch->owner.groups, row_slice(&row));

@@ -14,7 +14,7 @@ static bool same_text(const char *a, const char *b) {
 
 /* The environment is left out, as it differs from one login to the next. */
 static bool is_same_work(const Batch *a, const Batch *b) {
-    return streq(a->pool, b->pool) && (a->kind == BATCH_MAPPED) == (b->kind == BATCH_MAPPED) &&
+    return streq(a->pool, b->pool) && (a->mode == BATCH_MAPPED) == (b->mode == BATCH_MAPPED) &&
            a->shell == b->shell && streq(a->directory, b->directory) && same_text(a->colsep, b->colsep) &&
            a->words.bytes.size == b->words.bytes.size &&
            memcmp(words_first(&a->words), words_first(&b->words), a->words.bytes.size) == 0;

@@ -14,18 +14,17 @@ typedef struct Stretch {
 } Stretch;
 
 void end_jobs_add_result(EndJobs *end, JobId job, Slice line) {
-    Output *output = &end->outcome.output[STREAM_OUT];
+    Buffer *results = &end->outcome.results;
 
     if (end->stretches.count == 0)
-        ARRAY_ADD(&end->stretches, (Stretch){end->ids.ranges[0], 0, output->bytes.size});
+        ARRAY_ADD(&end->stretches, (Stretch){end->ids.ranges[0], 0, results->size});
     Stretch *last = &end->stretches.items[end->stretches.count - 1];
     if (last->ids.last + 1 == job)
         *last = (Stretch){{last->ids.first, job}, last->offset, last->size + line.size};
     else
-        ARRAY_ADD(&end->stretches, (Stretch){{job, job}, output->bytes.size, line.size});
+        ARRAY_ADD(&end->stretches, (Stretch){{job, job}, results->size, line.size});
     idset_add(&end->ids, job);
-    buffer_add(&output->bytes, line.data, line.size);
-    output->size += (int64_t)line.size;
+    buffer_add(results, line.data, line.size);
 }
 
 static int compare_stretches(const void *a, const void *b) {
@@ -33,7 +32,7 @@ static int compare_stretches(const void *a, const void *b) {
 }
 
 static void sort_results(EndJobs *end) {
-    Buffer *results = &end->outcome.output[STREAM_OUT].bytes;
+    Buffer *results = &end->outcome.results;
     AUTO_BUFFER Buffer unsorted = TAKE(*results);
 
     buffer_reserve(results, unsorted.size);
@@ -53,9 +52,9 @@ static IdRange next_unfinished(Database *db, IdRange range) {
     return query_next(&row) ? row_span(&row) : (IdRange){1, 0};
 }
 
-static void count_outcome(Database *db, const Outcome *outcome, JobId id, int64_t out_size) {
+static void count_outcome(Database *db, const Outcome *outcome, JobId id, int64_t out_size,
+                          int64_t err_size) {
     int64_t reason_size = outcome->reason ? (int64_t)strlen(outcome->reason) : 0;
-    int64_t err_size = outcome->output[STREAM_ERR].size;
 
     if (reason_size + out_size + err_size == 0)
         return;
@@ -68,9 +67,22 @@ static void count_outcome(Database *db, const Outcome *outcome, JobId id, int64_
     usage_change(db, outcome_usage(owner, row_integer(&row), reason_size, out_size, err_size));
 }
 
-static void end_span(Database *db, const EndJobs *end, JobId id, Slice out, int64_t out_size) {
+/* A payload's results are kept in the column of a command's stdout, and its handler's log in that of stderr.
+ */
+typedef struct Column {
+    Slice bytes;
+    int64_t size; /* which is more than that of `bytes` if they are in a file */
+} Column;
+
+static Column column_of(const Output *commands, Slice payloads) {
+    return payloads.size > 0 ? (Column){payloads, (int64_t)payloads.size}
+                             : (Column){slice_of(&commands->bytes), commands->size};
+}
+
+static void end_span(Database *db, const EndJobs *end, JobId id, Slice results) {
     const Outcome *outcome = &end->outcome;
-    const Output *err = &outcome->output[STREAM_ERR];
+    Column out = column_of(&outcome->output[STREAM_OUT], results);
+    Column err = column_of(&outcome->output[STREAM_ERR], slice_of(&outcome->handler_log));
     Value state = sql_integer(outcome->state), attempt = sql_integer(end->attempt),
           started = sql_optional(end->started, 0), sequence = sql_integer(++db->last_sequence);
 
@@ -83,9 +95,9 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice out, int6
         sequence, attempt, started, state, sql_integer(outcome->ended),
         sql_optional(outcome->exit_code, NO_EXIT_CODE), sql_optional(outcome->signal, 0),
         sql_text(outcome->reason), sql_integer(outcome->cpu_time), sql_integer(outcome->peak_memory),
-        sql_integer(outcome->output_lost), sql_integer(out_size), sql_integer(err->size), sql_slice(out),
-        sql_buffer(&err->bytes), sql_integer(id));
-    count_outcome(db, outcome, id, out_size);
+        sql_integer(outcome->output_lost), sql_integer(out.size), sql_integer(err.size), sql_slice(out.bytes),
+        sql_slice(err.bytes), sql_integer(id));
+    count_outcome(db, outcome, id, out.size, err.size);
     if (end->retry_at)
         db_run(db,
                "UPDATE jobs SET state = ?, attempts = ?, started = NULL, previous = ?, due = ? WHERE id = ?",
@@ -103,12 +115,11 @@ static void end_range(Database *db, const EndJobs *end, IdRange left, Slice *res
     for (IdRange span; left.first <= left.last && idrange_size(span = next_unfinished(db, left)) > 0;
          left.first = span.last + 1) {
         if (end->ids.size == 1) {
-            end_span(db, end, span.last, *results, end->outcome.output[STREAM_OUT].size);
+            end_span(db, end, span.last, *results);
             continue;
         }
         slice_take_lines(results, span.first - left.first);
-        Slice lines = slice_take_lines(results, idrange_size(span));
-        end_span(db, end, span.last, lines, (int64_t)lines.size);
+        end_span(db, end, span.last, slice_take_lines(results, idrange_size(span)));
     }
     slice_take_lines(results, idrange_size(left));
 }
@@ -144,7 +155,7 @@ static void end_jobs(Database *db, StoreRequest *request) {
         flush_files(db, end);
     if (end->stretches.count > 0)
         sort_results(end);
-    Slice results = slice_of(&end->outcome.output[STREAM_OUT].bytes);
+    Slice results = slice_of(&end->outcome.results);
     FOR_EACH_RANGE(range, &end->ids)
         end_range(db, end, *range, &results);
 }
@@ -157,17 +168,13 @@ static void remove_scratch_files(Database *db, StoreRequest *request) {
             unlinkat(db->output_directory, file_name(end, stream).text, 0);
 }
 
-/* Any other output that is so large is in a file already. */
+/* On a full disk, a large result is given up so that its job's outcome can still be stored. */
 static bool shed_result(StoreRequest *request) {
     EndJobs *end = container_of(request, EndJobs, request);
-    Output *result = &end->outcome.output[STREAM_OUT];
 
-    if (end->ids.size > 1 || result->bytes.size <= INLINE_OUTPUT_MAX)
+    if (end->ids.size > 1 || end->outcome.results.size <= INLINE_OUTPUT_MAX)
         return false;
-    end->outcome.output_lost = TAKE(result->size);
-    buffer_free(&result->bytes);
-    free(end->outcome.reason);
-    end->outcome.reason = xstrdup("its result was lost, as the disk is full");
+    outcome_lose_result(&end->outcome, "the disk is full");
     return true;
 }
 

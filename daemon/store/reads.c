@@ -135,7 +135,7 @@ static void load_output(Database *db, StoreRequest *request) {
 
     int attempt = load->attempt ? load->attempt : job->attempts;
     bool is_past = page_add_past_attempt(db, &page, load->id, attempt);
-    for (Stream stream = 0; stream < STREAM_COUNT && !db->error && !job->batch->payloads; stream++)
+    for (Stream stream = 0; stream < STREAM_COUNT && !db->error; stream++)
         if (is_past || attempt == job->attempts)
             read_piece(db, container_of(load->records.last, JobRecord, node), stream, load);
 }

@@ -83,7 +83,11 @@ static bool read_span(Query *row, const Page *page, Span *span) {
         db_fail(row->db, SQLITE_CORRUPT, "a job in the store has an unknown state");
     if (shared->sequence && shared->batch && (page->with_output || shared->batch->payloads))
         read_output(row->db, shared->sequence, &shared->outcome);
-    span->results = slice_of(&shared->outcome.output[STREAM_OUT].bytes);
+    if (shared->batch && shared->batch->payloads) {
+        shared->outcome.results = TAKE(shared->outcome.output[STREAM_OUT]).bytes;
+        shared->outcome.handler_log = TAKE(shared->outcome.output[STREAM_ERR]).bytes;
+    }
+    span->results = slice_of(&shared->outcome.results);
     return !row->db->error;
 }
 
@@ -92,22 +96,19 @@ static void span_free(Span *span) {
     outcome_free(&span->shared.outcome);
 }
 
-/* Only payloads that succeeded have both output and company in a span. */
+/* The results are shared out by line. Any other output is that of a span of one job, and is moved whole. */
 static void give_output(Span *span, IdRange ids, Outcome *outcome) {
-    Output *output = &outcome->output[STREAM_OUT];
+    Outcome *shared = &span->shared.outcome;
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        outcome->output[stream].bytes = (Buffer){0};
-    if (!span->shared.batch->payloads || outcome->state != JOB_SUCCEEDED) {
-        for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-            outcome->output[stream].bytes = TAKE(span->shared.outcome.output[stream].bytes);
-        return;
-    }
+        outcome->output[stream].bytes = TAKE(shared->output[stream].bytes);
+    outcome->handler_log = TAKE(shared->handler_log);
+    outcome->results = (Buffer){0};
     slice_take_lines(&span->results, ids.first - span->results_from);
+
     Slice lines = slice_take_lines(&span->results, idrange_size(ids));
     span->results_from = ids.last + 1;
-    buffer_add(&output->bytes, lines.data, lines.size);
-    output->size = (int64_t)lines.size;
+    buffer_add(&outcome->results, lines.data, lines.size);
 }
 
 /* An outcome that has no start is of a job that ended between attempts. */

@@ -27,7 +27,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.batch = row_integer(&row);
         span.pool = row_text(&row);
         span.user = (uid_t)row_integer(&row);
-        span.kind = (BatchKind)row_integer(&row);
+        span.mode = (BatchMode)row_integer(&row);
         span.payloads = row_integer(&row);
         span.halts = row_integer(&row);
         row_buffer(&row, &span.needs.bytes);

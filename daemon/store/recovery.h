@@ -15,7 +15,7 @@ typedef struct UnfinishedSpan {
     StopRequest stop_request;
     BatchId batch;
     uid_t user;
-    BatchKind kind;
+    BatchMode mode;
     bool payloads, halts;
 
     /* These last only as long as the call. */

@@ -55,7 +55,7 @@ static void add_span(SelectJobs *select, IdRange ids, JobState state, InputState
     for (JobId id = ids.first; id <= ids.last; id++)
         add_matches(select, (IdRange){id, id},
                     idset_contains(running, id)   ? JOB_RUNNING
-                    : idset_contains(waiting, id) ? JOB_GATED
+                    : idset_contains(waiting, id) ? JOB_WAITING
                                                   : state,
                     input);
 }

@@ -57,7 +57,7 @@ static void add_jobs(Database *db, StoreRequest *request) {
         outcomes_drop_job(db, add->replaces, add->submitted);
     if (add->label)
         db_run(db, "UPDATE batches SET label = ? WHERE id = ?", sql_text(add->label), batch);
-    if (add->batch->kind == BATCH_MAPPED)
+    if (add->batch->mode == BATCH_MAPPED)
         db_run(db, "UPDATE batches SET input = ?1 WHERE id = ?2 AND input != ?1", sql_integer(add->input),
                batch);
 }
@@ -113,7 +113,7 @@ static void start_job(Database *db, StoreRequest *request) {
     start->batch = batch_load(db, row_integer(&row));
     start->attempt = (int)row_integer(&row);
     start->tries = (int)row_integer(&row);
-    if (start->batch && start->batch->kind == BATCH_MAPPED)
+    if (start->batch && start->batch->mode == BATCH_MAPPED)
         start->item = xstrdup(span_item(db, start->id));
 }
 

@@ -26,7 +26,7 @@ static void check_bounds(const Pool *pool, const Census *before, Census *census)
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
         LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker) {
-            if (attempt->stage == ATTEMPT_AHEAD) {
+            if (attempt->stage == ATTEMPT_PREFETCHED) {
                 assert_true(idset_contains(&before->running, attempt->job->id) || !pool->paused);
                 idset_add(&census->running, attempt->job->id);
                 continue;

@@ -19,11 +19,11 @@ TEST(the_window_grows_with_the_run_of_tiny_jobs_up_to_two_milliseconds) {
     AUTO_WORLD World world;
     Pool *pool = start_with_backlog(&world, 5000);
 
-    assert_int_equal(pool->ahead, 0);
+    assert_int_equal(pool->prefetched, 0);
     note_answers(&world, pool, 80, 10);
-    assert_int_equal(pool->running + pool->ahead, 2 * 10);
+    assert_int_equal(pool->running + pool->prefetched, 2 * 10);
     note_answers(&world, pool, 10000, 10);
-    assert_int_equal(pool->running + pool->ahead, 2 * 200);
+    assert_int_equal(pool->running + pool->prefetched, 2 * 200);
 }
 
 TEST(one_slow_job_ends_the_trust) {
@@ -33,9 +33,9 @@ TEST(one_slow_job_ends_the_trust) {
     for (int i = 0; i < 10000; i++)
         pace_note(&pool->pace, 1, 10);
     note_answers(&world, pool, 1, 200 * MSEC);
-    assert_int_equal(pool->ahead, 0);
+    assert_int_equal(pool->prefetched, 0);
     note_answers(&world, pool, 10000, 3 * MSEC);
-    assert_int_equal(pool->ahead, 0);
+    assert_int_equal(pool->prefetched, 0);
 }
 
 TEST(a_short_queue_is_left_for_whoever_is_free) {
@@ -43,7 +43,7 @@ TEST(a_short_queue_is_left_for_whoever_is_free) {
     Pool *pool = start_with_backlog(&world, 22);
 
     note_answers(&world, pool, 10000, 10);
-    assert_true(pool->ahead > 0 && pool->queue.size >= 10);
+    assert_true(pool->prefetched > 0 && pool->queue.size >= 10);
 }
 
 TEST(jobs_in_a_row_are_shared_between_handlers) {

@@ -46,7 +46,7 @@ TEST(after_remove_the_first_worker_to_finish_goes) {
     assert_int_equal(scheduler_resize(&world.scheduler, pool, -1), 0);
     world_finish(&world, 2);
     assert_int_equal(pool->size, 1);
-    assert_int_equal(world_job(&world, 3)->state, JOB_QUEUED);
+    assert_int_equal(world_job(&world, 3)->location, IN_QUEUE);
 }
 
 TEST(a_line_for_room_cannot_be_jumped) {
@@ -73,7 +73,7 @@ TEST(a_job_goes_back_if_its_worker_fails_to_start) {
     scheduler_worker_gone(&world.scheduler, world_job(&world, id)->attempt->worker);
     world.workers_hang_back = false;
     world_settle(&world);
-    assert_int_equal(world_job(&world, id)->state, JOB_QUEUED);
+    assert_int_equal(world_job(&world, id)->location, IN_QUEUE);
     world_pass(&world, SECOND);
     assert_string_equal(worker_of(&world, id), "worker-1");
 }

@@ -185,7 +185,7 @@ JobId world_submit(World *world, const char *pool) {
 void world_finish(World *world, JobId id) {
     const Job *job = world_job(world, id);
 
-    assert_int_equal(job->state, JOB_RUNNING);
+    assert_int_equal(job->location, ON_WORKER);
     world_end_attempt(world, job->attempt);
     world_settle(world);
 }
