@@ -1,3 +1,5 @@
+/* Looks up users and groups with the C library's reentrant functions, so that any helper thread may call
+ * it. */
 #include "base/account.h"
 
 #include <errno.h>
@@ -9,7 +11,7 @@
 
 enum {
     USER_ENTRY_MAX = 16 * KIB,
-    GROUP_ENTRY_MAX = 4 * MIB, /* it lists the members */
+    GROUP_ENTRY_MAX = 4 * MIB, /* large, because a group's entry lists all its members */
 };
 
 static bool lists_group(const GroupArray *groups, gid_t group) {

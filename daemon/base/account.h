@@ -1,5 +1,7 @@
-/* Users and groups. A look-up may wait on the network, so the main thread makes none. Failures are
- * negative errno values, and -ENOENT if there is no such account. */
+/* Users and groups.
+ *
+ * A look-up in the account database may wait on the network, so the main thread never makes one. Functions
+ * that can fail return a negative errno, which is -ENOENT if there is no such account. */
 #pragma once
 
 #include <sys/types.h>
@@ -16,9 +18,10 @@ typedef struct Identity {
 
 Identity identity_copy(const Identity *identity);
 bool identity_has_group(const Identity *identity, gid_t group);
-bool identity_is_own(const Identity *identity); /* exactly that of this process */
+bool identity_is_own(const Identity *identity); /* whether it exactly matches this process's */
 
-/* Copies the identity, less the groups that its account does not have now. */
+/* Copies the identity without the groups that its account no longer belongs to. If the primary group is one
+ * of those, the account's own primary group replaces it. */
 int identity_cut_to_account(const Identity *identity, Identity *result);
 
 typedef struct Account {
@@ -26,11 +29,11 @@ typedef struct Account {
     char *name, *home; /* NULL if the user id has no account */
 } Account;
 
-/* Without a name it is this process's own, which need not have an entry. */
+/* If `name` is NULL, finds the account of this process, and succeeds even if its user id has no entry. */
 int account_find(const char *name, Account *account);
 void account_free(Account *account);
 
-/* The number, as text, if the account has no name. */
+/* Returns the user's name, or the user id as text if there is no name. The caller frees it. */
 char *account_name(uid_t user);
 
 int account_user_id(const char *name, uid_t *user);

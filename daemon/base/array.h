@@ -24,7 +24,7 @@
 /* The arguments after `array` are one value, which may be a compound literal. */
 #define ARRAY_ADD(array, ...) (*ARRAY_RESERVE(array, 1) = (__VA_ARGS__), (void)(array)->count++)
 
-/* The items as bytes, and the way back. `bytes` is a Slice. */
+/* ARRAY_BYTES() gives the items as a Slice. ARRAY_ADD_BYTES() appends the items that such a Slice holds. */
 #define ARRAY_BYTES(array)                                                                                   \
     ((Slice){(array)->items ? (const char *)(array)->items : "", (array)->count * ARRAY_ITEM_SIZE(array)})
 #define ARRAY_ADD_BYTES(array, bytes)                                                                        \
@@ -36,7 +36,7 @@
         (array)->count += added_count;                                                                       \
     } while (0)
 
-/* NULL if the array is empty. */
+/* A pointer to the last item, or NULL if the array is empty. */
 #define ARRAY_LAST(array) ((array)->count > 0 ? &(array)->items[(array)->count - 1] : NULL)
 
 #define ARRAY_SORT(array, compare)                                                                           \

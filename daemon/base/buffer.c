@@ -1,3 +1,5 @@
+/* Growable byte buffers. The capacity at least doubles when it grows, so appending takes amortized constant
+ * time. */
 #include "base/buffer.h"
 
 #include <stdio.h>

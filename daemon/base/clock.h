@@ -1,4 +1,5 @@
-/* Deadlines use the monotonic clock. The wall clock only dates records. */
+/* Reading the clocks. Deadlines use the monotonic clock, so that setting the time does not move them. The
+ * wall clock is for timestamps. */
 #pragma once
 
 #include <poll.h>
@@ -21,7 +22,7 @@ static inline Usec wall_now(void) {
     return read_clock(CLOCK_REALTIME);
 }
 
-/* As poll(), until a monotonic deadline. */
+/* Like poll(), but takes a deadline on the monotonic clock, or NEVER. */
 static inline int poll_until(struct pollfd *fds, size_t count, Usec deadline) {
     Usec now = deadline == NEVER ? 0 : monotonic_now(), left = MAX(deadline - now, 0);
 

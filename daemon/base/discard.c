@@ -1,3 +1,4 @@
+/* Closes each descriptor on a detached thread of its own, or on the calling thread if none can be started. */
 #include "base/discard.h"
 
 #include <pthread.h>

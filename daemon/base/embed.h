@@ -1,4 +1,5 @@
-/* Files of the source, as a string in the program. */
+/* Embeds files from the source tree in the program as a NUL-terminated string, using the assembler's
+ * .incbin. */
 #pragma once
 
 #define EMBEDDED_FILE(path) ".incbin \"" path "\"\n"

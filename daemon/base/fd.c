@@ -1,3 +1,4 @@
+/* Wrappers for the system calls on files and Unix sockets. */
 #include "base/fd.h"
 
 #include <errno.h>
@@ -14,7 +15,9 @@
 #include "base/discard.h"
 
 enum {
-    KERNEL_FDS_MAX = 253 /* in one message; those that do not fit would be closed by this thread */
+    /* The most descriptors that the kernel passes in one message. There is room to receive them all, because
+     * any that did not fit would be closed by the receiving thread, and that can block. */
+    KERNEL_FDS_MAX = 253
 };
 
 typedef union FdControl {
@@ -84,7 +87,7 @@ int make_directories(const char *path, mode_t mode) {
     if (mkdir(path, mode) < 0 && errno != EEXIST)
         return -errno;
 
-    /* What is stored inside survives a power cut only if the new entry does. */
+    /* Flush the parent: files in the new directory survive a power cut only if its own entry does. */
     AUTO_CLOSE int directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return directory >= 0 && fsync(directory) < 0 ? -errno : 0;
 }
@@ -155,7 +158,8 @@ int receive_all(int socket, void *data, size_t size, FdList *fds) {
     return 0;
 }
 
-/* A long path is reached through `directory`, which must stay open while the address is used. */
+/* Fills in `address`. If the path is too long for it, opens the parent as `*directory` and names the socket
+ * through /proc/self/fd. `*directory` must then stay open while the address is in use. */
 static int unix_address(const char *path, struct sockaddr_un *address, int *directory) {
     const int room = sizeof address->sun_path;
     const char *name = strrchr(path, '/');

@@ -1,3 +1,4 @@
+/* Keeps a set's ranges sorted in one array, merges those that touch, and finds them by binary search. */
 #include "base/idset.h"
 
 void idset_free(IdSet *set) {
@@ -5,6 +6,7 @@ void idset_free(IdSet *set) {
     *set = (IdSet){0};
 }
 
+/* Returns the index of the first range that ends at or after `id`, or `range_count` if there is none. */
 static size_t index_from(const IdSet *set, int64_t id) {
     size_t low = 0, high = set->range_count;
 
@@ -20,7 +22,7 @@ static size_t index_from(const IdSet *set, int64_t id) {
     return low;
 }
 
-/* Puts `count` ranges in place of those from `first` up to `end`. */
+/* Replaces the set's ranges from index `first` up to, but not including, `end` with `count` new ones. */
 static void splice(IdSet *set, size_t first, size_t end, const IdRange *ranges, size_t count) {
     if (set->range_count + count > set->capacity) {
         set->capacity = 2 * set->capacity + count;

@@ -1,4 +1,5 @@
-/* A set of positive ids, held as ordered ranges, so that a million consecutive ones take one. */
+/* A set of positive ids. Ids mostly come in consecutive runs, so the set holds sorted ranges: a million
+ * consecutive ids take a single range. All zeros is an empty set. */
 #pragma once
 
 #include "base/array.h"
@@ -11,7 +12,7 @@ static inline int64_t idrange_size(IdRange range) {
     return range.last - range.first + 1;
 }
 
-/* Its `first` is above its `last` if there is none. */
+/* Returns the intersection. If the ranges do not overlap, the result's `first` is greater than its `last`. */
 static inline IdRange idrange_overlap(IdRange a, IdRange b) {
     return (IdRange){MAX(a.first, b.first), MIN(a.last, b.last)};
 }
@@ -19,7 +20,7 @@ static inline IdRange idrange_overlap(IdRange a, IdRange b) {
 typedef struct IdSet {
     IdRange *ranges;
     size_t range_count, capacity;
-    int64_t size;
+    int64_t size; /* the number of ids */
 } IdSet;
 
 /* The largest id that every JSON reader holds exactly. */
@@ -36,13 +37,14 @@ void idset_add_range(IdSet *set, IdRange range);
 void idset_remove(IdSet *set, int64_t id);
 IdSet idset_copy(const IdSet *set);
 
-/* For ids that come in any order: gather an array of ranges, and then turn it into a set, which frees it. */
+/* To build a set from ids that come in any order, gather them in a RangeArray and then call
+ * idset_of_ranges(), which sorts them once and frees the array. */
 typedef ARRAY_OF(IdRange) RangeArray;
 void ranges_add(RangeArray *ranges, IdRange range);
 void ranges_add_set(RangeArray *ranges, const IdSet *set);
 IdSet idset_of_ranges(RangeArray *ranges);
 
-/* From its least member to its greatest. It has some. */
+/* Returns the range from the least member to the greatest. The set must not be empty. */
 static inline IdRange idset_bounds(const IdSet *set) {
     return (IdRange){set->ranges[0].first, set->ranges[set->range_count - 1].last};
 }

@@ -1,3 +1,4 @@
+/* Links and unlinks the nodes of an intrusive list. */
 #include "base/list.h"
 
 void list_append(List *list, ListNode *node) {

@@ -1,4 +1,5 @@
-/* An intrusive doubly linked list. All zeros is an empty list. */
+/* An intrusive doubly linked list. A member embeds a ListNode, so the list allocates nothing and any member
+ * can be removed in constant time. All zeros is an empty list. */
 #pragma once
 
 #include "base/util.h"

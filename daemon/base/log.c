@@ -1,3 +1,4 @@
+/* Formats log messages on the calling thread, and queues them for a writer thread. */
 #include "base/log.h"
 
 #define SD_JOURNAL_SUPPRESS_LOCATION
@@ -19,27 +20,29 @@
 enum {
     LIMIT_BURST = 50
 };
-static const Usec LIMIT_WINDOW = 30 * SECOND, FLUSH_PATIENCE = SECOND;
+static const Usec LIMIT_WINDOW = 30 * SECOND, FLUSH_TIMEOUT = SECOND;
 static const size_t QUEUE_SIZE_MAX = MIB;
 
+/* Once an entry is queued, only the writer thread may touch `text`, which it reads without the lock. Any
+ * thread that holds `queue.lock` may touch the other fields. */
 typedef struct LogEntry {
     ListNode node;
-    Words text;            /* a line, or for the journal its fields as words */
-    int64_t dropped_after; /* messages that found the queue full while this was its last */
+    Words text;            /* for the journal, one word per field; otherwise one line of plain bytes */
+    int64_t dropped_after; /* how many messages were dropped while this entry was last in the queue */
 } LogEntry;
 
-/* `lock` guards all the other fields. */
+/* Shared by all threads. A thread must hold `lock` to touch any other field. */
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t filled, emptied;
     bool has_thread;
-    List entries; /* the first stays here while it is being written */
-    size_t size;
+    List entries; /* the first entry stays in the list while it is being written */
+    size_t size;  /* bytes of text in `entries` */
     int64_t dropped;
     char *last_error;
 } queue = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-/* Set before any thread starts. */
+/* log_open() sets these before any other thread starts. After that, all threads only read them. */
 static bool to_journal, verbose_log;
 
 void log_open(bool verbose) {
@@ -47,7 +50,7 @@ void log_open(bool verbose) {
     struct stat stream;
 
     verbose_log = verbose;
-    /* The variable is inherited, so it counts only while it still describes standard error. */
+    /* JOURNAL_STREAM may have been inherited, so trust it only if it matches the current standard error. */
     if (journal && fstat(STDERR_FILENO, &stream) == 0) {
         AUTO_FREE char *actual = xasprintf("%ju:%ju", (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino);
         to_journal = streq(journal, actual);
@@ -90,7 +93,8 @@ static void write_entry(const Words *text) {
     sd_journal_sendv(fields, count);
 }
 
-/* An entry after which messages were dropped is used again to say so. The caller holds the lock. */
+/* Frees an entry that has been written. If messages were dropped after it, the entry is reused instead for a
+ * warning that says how many, which then appears where the gap is. The caller holds the lock. */
 static void finish_entry(LogEntry *entry) {
     int64_t dropped = TAKE(entry->dropped_after);
 
@@ -139,7 +143,7 @@ int log_start(void) {
 }
 
 void log_flush(void) {
-    Usec end = wall_now() + FLUSH_PATIENCE;
+    Usec end = wall_now() + FLUSH_TIMEOUT;
     const struct timespec deadline = {end / SECOND, end % SECOND * 1000};
 
     pthread_mutex_lock(&queue.lock);

@@ -1,7 +1,8 @@
-/* The daemon's log: the journal under systemd, standard error elsewhere. Any thread may write.
+/* The daemon's log, which goes to the journal under systemd and to standard error elsewhere. Any thread may
+ * write to it.
  *
- * After log_start(), messages are queued for a thread of the log's own, so a reader that stalls holds up no
- * other thread. When the queue is full, messages are dropped and counted. */
+ * After log_start(), messages are queued for a writer thread, so a stalled reader of the log blocks no other
+ * thread. When the queue is full, messages are dropped and counted. */
 #pragma once
 
 #include <syslog.h>
@@ -17,15 +18,16 @@ typedef struct LogSubject {
 void log_open(bool verbose);
 bool log_is_verbose(void);
 
-/* Returns a negative errno if there is no thread to be had. */
+/* Starts the writer thread. Returns a negative errno if the thread cannot be created. */
 int log_start(void);
 
-/* Before the process exits. It waits only a moment for a reader that has stalled. */
+/* Waits for the queued messages to be written; call it before exiting. It gives up after a second, in case
+ * the log's reader has stalled. */
 void log_flush(void);
 
 int64_t log_dropped_count(void);
 
-/* The latest message of the priority LOG_ERR, for the caller to free; or NULL. */
+/* Returns a copy of the latest LOG_ERR message for the caller to free, or NULL if there has been none. */
 char *log_last_error(void);
 
 void log_about(int priority, LogSubject subject, const char *format, ...) PRINTF_LIKE(3);
@@ -34,7 +36,7 @@ void log_about(int priority, LogSubject subject, const char *format, ...) PRINTF
 #define log_warning(...) log_about(LOG_WARNING, (LogSubject){0}, __VA_ARGS__)
 #define log_error(...) log_about(LOG_ERR, (LogSubject){0}, __VA_ARGS__)
 
-/* Logs an error and has the value `error`, for `return log_failure(r, ...)`. */
+/* Logs an error and evaluates to `error`, for use in `return log_failure(r, ...)`. */
 #define log_failure(error, ...)                                                                              \
     ({                                                                                                       \
         int logged_error = (error);                                                                          \
@@ -42,11 +44,13 @@ void log_about(int priority, LogSubject subject, const char *format, ...) PRINTF
         logged_error;                                                                                        \
     })
 
-/* Keeps one kind of message from flooding the log. All zeros is ready for use. Threads may share one. */
+/* A rate limit that keeps one kind of message from flooding the log. All zeros is ready for use. The fields
+ * are atomic, so any number of threads may pass the same limit to log_limit_allows(). */
 typedef struct LogLimit {
     _Atomic int64_t window_end;
     _Atomic int64_t count;
 } LogLimit;
 
-/* `kind` names the messages for the line that says that more are left out, such as "jobs that fail". */
+/* Counts a message, and returns whether to log it. When the limit is first exceeded, it logs a notice that
+ * uses `kind` to name the suppressed messages, such as "jobs that fail". A verbose log has no limit. */
 bool log_limit_allows(LogLimit *limit, const char *kind);

@@ -1,3 +1,4 @@
+/* A mailbox is a list under a mutex, with an eventfd that is signalled when the list stops being empty. */
 #include "base/mailbox.h"
 
 #include <errno.h>
@@ -27,7 +28,7 @@ void mailbox_post_all(Mailbox *mailbox, List *messages) {
     list_splice(&mailbox->messages, messages);
     pthread_mutex_unlock(&mailbox->lock);
 
-    /* Outside the lock, or the woken thread would run straight into it. */
+    /* Wake the receiver after unlocking, or it would at once block on the lock. */
     if (was_empty)
         mailbox_wake(mailbox);
 }

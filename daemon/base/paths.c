@@ -1,3 +1,4 @@
+/* Works out the paths of the configuration file, the store and the socket. */
 #include "base/paths.h"
 
 #include <fcntl.h>
@@ -30,7 +31,8 @@ const char *paths_for_user(Paths *paths) {
     if (!config || !state)
         return "HOME is not set";
 
-    /* Machines that share a home must not share a store. Containers often have no id. */
+    /* The path includes the machine id, because machines that share a home directory must not share a store.
+     * Containers often have no id. */
     read_file_at(AT_FDCWD, "/etc/machine-id", 64, &machine);
     bool has_id = strspn(buffer_text(&machine), "0123456789abcdef") == 32;
     AUTO_FREE char *store = xasprintf("%s/wpd/%.32s", state, has_id ? machine.data : "no-machine-id");

@@ -1,4 +1,5 @@
-/* Where a daemon keeps its files. */
+/* Where a daemon keeps its files. The daemon and its clients both use these functions, so that they agree on
+ * where the socket is. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,8 +8,9 @@
 #define SYSTEM_GROUP "wpd"
 #define SYSTEM_SOCKET "/run/wpd/wpd.sock"
 
-/* Beside a socket of systemd's while its daemon has been stopped, so that clients which only wait for it to
- * come back do not start it. */
+/* When a socket-activated daemon is stopped, it leaves a marker file named after the socket plus this suffix.
+ * Clients that are only waiting for the daemon to come back check for it, because connecting would start the
+ * daemon again. */
 #define STOPPED_SUFFIX ".stopped"
 
 #define CONFIG_SIZE_MAX (1 << 20)
@@ -20,7 +22,7 @@ typedef struct Paths {
 void paths_for_system(Paths *paths);
 void paths_for_directory(Paths *paths, const char *directory);
 
-/* Returns NULL, or what prevents it. */
+/* Finds the paths of the user's own daemon. Returns NULL on success, or else an error message. */
 const char *paths_for_user(Paths *paths);
 
 typedef enum DaemonKind {
@@ -29,17 +31,19 @@ typedef enum DaemonKind {
     DAEMON_OWN,
 } DaemonKind;
 
-/* The options that say which daemon is meant. With none, WPD_SOCKET does, or else the system's file. */
+/* The command-line options that choose a daemon. If none is given, WPD_SOCKET chooses. If that is unset too,
+ * the system daemon is chosen when SYSTEM_CONFIG exists, and otherwise the user's own. */
 typedef struct DaemonChoice {
     const char *socket;
     bool system, user;
 } DaemonChoice;
 
-/* Finds the daemon that a client means. Of a named one, only the socket is known. Returns NULL, or what
- * prevents it. */
+/* Finds the daemon that a client should talk to. For DAEMON_NAMED, only `paths->socket` is set. Returns NULL
+ * on success, or else an error message. */
 const char *paths_for_client(Paths *paths, DaemonChoice choice, DaemonKind *kind);
 
 void paths_free(Paths *paths);
 
-/* Returns NULL, with errno set, if the working directory is needed and gone. */
+/* The caller frees the result. Returns NULL, with errno set, if `path` is relative and the working directory
+ * no longer exists. */
 char *absolute_path(const char *path);

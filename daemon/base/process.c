@@ -1,3 +1,4 @@
+/* Reads /proc to inspect processes and to walk the tree of a process's descendants. */
 #include "base/process.h"
 
 #include <dirent.h>
@@ -10,9 +11,9 @@
 
 #include "base/fd.h"
 
-typedef struct Descent {
+typedef struct ParentLink {
     pid_t parent, child;
-} Descent;
+} ParentLink;
 
 int process_open(pid_t pid) {
     char path[32];
@@ -29,7 +30,7 @@ int process_signal(int process, int signal) {
 pid_t process_parent(int process) {
     AUTO_BUFFER Buffer status = {0};
 
-    /* Unlike `stat`, this file does not wait for a process that is stuck in exec. */
+    /* Use `status`, because reading `stat` blocks while the process is stuck in exec. */
     read_file_at(process, "status", MIB, &status);
     const char *field = strstr(buffer_text(&status), "\nPPid:");
     return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
@@ -62,8 +63,9 @@ PidList process_main_thread_children(void) {
     return thread_children(self, getpid());
 }
 
-/* Each thread lists the children that it started. */
-static void add_children(Buffer *descents, int process, pid_t pid) {
+/* Appends a ParentLink for each child of the process. /proc lists a child under the thread that started it,
+ * so every thread has to be read. */
+static void add_children(Buffer *links, int process, pid_t pid) {
     DIR *threads = fdopendir(openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 
     if (!threads)
@@ -74,30 +76,31 @@ static void add_children(Buffer *descents, int process, pid_t pid) {
         CLEANUP(pidlist_free)
         PidList children = thread_children(process, (pid_t)strtol(thread->d_name, NULL, 10));
         for (size_t i = 0; i < children.count; i++)
-            buffer_add(descents, &(Descent){pid, children.pids[i]}, sizeof(Descent));
+            buffer_add(links, &(ParentLink){pid, children.pids[i]}, sizeof(ParentLink));
     }
     closedir(threads);
 }
 
 void process_visit_descendants(pid_t root, ProcessVisitor *visitor) {
-    AUTO_BUFFER Buffer descents = {0};
+    AUTO_BUFFER Buffer links = {0};
     AUTO_CLOSE int top = process_open(root);
 
-    add_children(&descents, top, root);
-    for (size_t at = 0; at < descents.size; at += sizeof(Descent)) {
-        Descent descent;
-        memcpy(&descent, descents.data + at, sizeof descent);
-        AUTO_CLOSE int process = process_open(descent.child);
+    add_children(&links, top, root);
+    for (size_t at = 0; at < links.size; at += sizeof(ParentLink)) {
+        ParentLink link;
+        memcpy(&link, links.data + at, sizeof link);
+        AUTO_CLOSE int process = process_open(link.child);
 
         pid_t parent = process_parent(process);
-        if (parent == 0 && descent.parent == root)
-            visitor->visit(visitor, -1, descent.child);
+        if (parent == 0 && link.parent == root)
+            visitor->visit(visitor, -1, link.child);
 
-        /* The number may have passed to a stranger since it was listed. Orphans pass to the root. */
-        if (parent != descent.parent && parent != root)
+        /* The pid may have been reused by an unrelated process since it was listed, so check the parent.
+         * `root` is accepted as the parent too, because it adopts orphans. */
+        if (parent != link.parent && parent != root)
             continue;
-        add_children(&descents, process, descent.child);
-        visitor->visit(visitor, process, descent.child);
+        add_children(&links, process, link.child);
+        visitor->visit(visitor, process, link.child);
     }
 }
 

@@ -1,5 +1,7 @@
-/* Other processes, as /proc shows them. A process is held by its open /proc directory, which goes on
- * naming it even if its number is reused. */
+/* Inspecting and signalling other processes through /proc.
+ *
+ * An `int process` is a descriptor of the process's /proc directory, from process_open(). Unlike a pid, it
+ * goes on referring to the same process even if the pid is reused. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,7 +9,7 @@
 #include "base/buffer.h"
 #include "base/units.h"
 
-/* As in a shell. */
+/* The exit codes that a shell gives for a command that it cannot run. */
 enum {
     EXIT_CANNOT_START = 126,
     EXIT_NOT_FOUND = 127,
@@ -20,13 +22,14 @@ int process_signal(int process, int signal);
 pid_t process_parent(int process);
 
 typedef struct ProcessUsage {
-    Usec cpu_time;  /* with that of the children that it has waited for */
-    int64_t memory; /* 0 if it is gone */
+    Usec cpu_time;  /* includes the children that the process has waited for */
+    int64_t memory; /* resident bytes, or 0 if the process is gone */
 } ProcessUsage;
 
 ProcessUsage process_usage(pid_t pid);
 
-/* In clock ticks since the boot, or 0 if it is gone. With the pid, it tells one process from any other. */
+/* Returns the start time in clock ticks since boot, or 0 if the process is gone. The pid and the start time
+ * together identify a process even if pids are reused. */
 int64_t process_start_time(pid_t pid);
 
 typedef struct PidList {
@@ -39,11 +42,11 @@ void pidlist_free(PidList *list);
 /* The children of this process's main thread. They are listed even if /proc hides them. */
 PidList process_main_thread_children(void);
 
-/* Calls `visit` for each process below `root`, parents before their children.
+/* process_visit_descendants() calls `visit` for each process below `root`, parents before their children.
  *
- * With hidepid, /proc hides a user's own processes too if they cannot be traced, as ssh-agent cannot. A
- * hidden child of `root` is visited with a `process` of -1. Other hidden processes, and all that is below a
- * hidden one, are left out. */
+ * When /proc is mounted with hidepid, it hides even a user's own processes if they cannot be traced;
+ * ssh-agent is an example. A hidden child of `root` is visited with a `process` of -1. Other hidden
+ * processes, and all descendants of a hidden process, are left out. */
 typedef struct ProcessVisitor {
     void (*visit)(struct ProcessVisitor *visitor, int process, pid_t pid);
 } ProcessVisitor;
@@ -51,6 +54,7 @@ typedef struct ProcessVisitor {
 void process_visit_descendants(pid_t root, ProcessVisitor *visitor);
 void process_signal_descendants(pid_t root, int signal);
 
-/* This also reaches hidden children, by pid. The caller must be the only thread that reaps, because a pid
- * stays a child's only until then. */
+/* Signals the descendants of the calling process. Unlike process_signal_descendants(), it also reaches hidden
+ * children, by pid. The caller must be the only thread that reaps children, because a child's pid can be
+ * reused as soon as it is reaped. */
 void process_signal_own_descendants(int signal);

@@ -1,3 +1,4 @@
+/* Decodes UTF-8, escapes and quotes text, and suggests corrections for mistyped names. */
 #include "base/text.h"
 
 #include <ctype.h>
@@ -72,7 +73,8 @@ bool is_text(const char *data, size_t size) {
     return true;
 }
 
-/* Returns 0 for controls, and for the invisible characters that break or reorder a line. */
+/* Returns the length in bytes of the first character, or 0 if it needs escaping: malformed UTF-8, a control
+ * character, or an invisible character that breaks or reorders a line. */
 static size_t printable_length(const char *text) {
     uint32_t c = 0;
     size_t length = utf8_decode(text, strnlen(text, 4), &c);
@@ -162,7 +164,8 @@ static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* How many letters have to be added, dropped, replaced or swapped with a neighbour. */
+/* Returns how many letters must be added, dropped, replaced or swapped with a neighbour to turn `a` into
+ * `b`. */
 static size_t edit_distance(const char *a, const char *b) {
     uint8_t cost[SUGGESTION_LENGTH_MAX + 1][SUGGESTION_LENGTH_MAX + 1] = {{0}};
     size_t height = strnlen(a, SUGGESTION_LENGTH_MAX), width = strnlen(b, SUGGESTION_LENGTH_MAX);
@@ -180,7 +183,8 @@ static size_t edit_distance(const char *a, const char *b) {
     return cost[height][width];
 }
 
-/* With more than about one slip in four letters it is another word, as "edit" is to "wait". */
+/* A name is close if the typed text is a prefix of it, of three letters or more, or has at most about one
+ * mistake in four letters. With more mistakes it is probably a different word, such as "edit" for "wait". */
 void suggestion_offer(Suggestion *suggestion, const char *known) {
     size_t distance = edit_distance(suggestion->typed, known);
     size_t length = MIN(strlen(suggestion->typed), strlen(known));

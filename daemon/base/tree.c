@@ -1,6 +1,8 @@
+/* A treap: a binary search tree by key, in which each node's weight is also greater than its children's. */
 #include "base/tree.h"
 
-/* Multiplying alone would keep the regular spacing of heap addresses, so the bits are mixed twice. */
+/* Hashes the node's address. A single multiplication would keep the regular spacing of heap addresses, so the
+ * bits are mixed twice. */
 static uint64_t weight(const TreeNode *node) {
     uint64_t bits = (uintptr_t)node * UINT64_C(0x9e3779b97f4a7c15);
 
@@ -17,7 +19,7 @@ void tree_insert(Tree *tree, TreeNode *node) {
     while (*place && weight(*place) > weight(node))
         place = branch_towards(tree, *place, node);
 
-    /* Split what hangs here into the new node's two subtrees. */
+    /* Split the subtree that the new node displaces into its left and right subtrees. */
     TreeNode **lesser = &node->left, **greater = &node->right;
     for (TreeNode *rest = *place; rest;) {
         if (tree->compare(rest, node) < 0) {
@@ -41,7 +43,7 @@ void tree_remove(Tree *tree, TreeNode *node) {
     while (*place != node)
         place = branch_towards(tree, *place, node);
 
-    /* Merge its two subtrees in its place. */
+    /* Merge the node's two subtrees into the place that it leaves. */
     TreeNode *lesser = node->left, *greater = node->right;
     while (lesser && greater) {
         if (weight(lesser) > weight(greater)) {

@@ -23,6 +23,7 @@ void tree_remove(Tree *tree, TreeNode *node);
 TreeNode *tree_first(const Tree *tree);
 TreeNode *tree_last(const Tree *tree);
 
-/* The least member that is not less than, or is greater than, `probe`, which need not be a member. */
+/* tree_from() returns the least member that is not less than `probe`, and tree_after() the least member that
+ * is greater than `probe`. Both return NULL if there is none. `probe` need not be a member. */
 TreeNode *tree_from(const Tree *tree, const TreeNode *probe);
 TreeNode *tree_after(const Tree *tree, const TreeNode *probe);

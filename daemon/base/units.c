@@ -1,3 +1,4 @@
+/* Parses and formats integers, durations, sizes and timestamps. */
 #include "base/units.h"
 
 #include <ctype.h>
@@ -54,7 +55,8 @@ static int64_t unit_factor(const Unit *units, const char *name, size_t length) {
     return 0;
 }
 
-/* Reads one number with its unit and moves past them. `bare_factor` stands in for a missing unit. */
+/* Reads one number and its unit, and advances `*text` past them. A number that ends the text without a unit
+ * is multiplied by `bare_factor`, or refused if that is 0. */
 static int parse_quantity(const char **text, const Unit *units, int64_t bare_factor, double *result) {
     size_t digits = strspn(*text, "0123456789.");
     char *end = NULL;

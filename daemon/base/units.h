@@ -1,4 +1,5 @@
-/* Durations, times and sizes, as numbers and as people write them. */
+/* Durations, timestamps and sizes, and their conversion to and from text. All times and durations are counted
+ * in microseconds. */
 #pragma once
 
 #include "base/util.h"
@@ -12,16 +13,17 @@ typedef int64_t Usec;
 #define DAY (24 * HOUR)
 #define NEVER INT64_MAX
 
+/* Returns `time + duration`, or NEVER if the sum would overflow. */
 static inline Usec usec_after(Usec time, Usec duration) {
     return duration > NEVER - time ? NEVER : time + duration;
 }
 
-/* Returned by value, so that a call can stand among the arguments of printf(). */
+/* A string that is returned by value, so that `format_size(n).text` can be passed straight to printf(). */
 typedef struct ShortText {
     char text[40];
 } ShortText;
 
-/* These return 0, -EINVAL or -ERANGE. */
+/* The parsers return 0, -EINVAL if the text is malformed, or -ERANGE if the value is out of range. */
 int parse_integer(const char *text, int64_t min, int64_t max, int64_t *result);
 int parse_duration(const char *text, Usec *result); /* "250ms", "1h 30m", "30 sec", "2.5", "never" */
 int parse_size(const char *text, int64_t *result);  /* "512M", "2 GB", "2GiB": all powers of 1024 */

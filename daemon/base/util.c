@@ -1,3 +1,4 @@
+/* Allocation functions that exit when memory runs out, and the tuning of malloc(). */
 #include "base/util.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* Allocation and scope-bound cleanup. */
+/* Small helpers that all the code uses: allocation that cannot fail, cleanup at the end of a scope, and a few
+ * macros and string tests. */
 #pragma once
 
 #include <stdbool.h>
@@ -35,16 +36,17 @@ static inline void *container_or_null(const void *member, size_t offset) {
         taken;                                                                                               \
     })
 
-/* These end the process when memory runs out. All that was promised is on disk by then, so a restart is
- * the one recovery path and no caller needs another. */
+/* The allocation functions end the process when memory runs out. Everything that the daemon has acknowledged
+ * is already on disk, so a restart recovers it and callers need no error path of their own. */
 #define NEW(Type) ((Type *)xcalloc(1, sizeof(Type)))
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *memory, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
-char *xstrdup(const char *text); /* NULL for NULL */
+char *xstrdup(const char *text); /* returns NULL if `text` is NULL */
 
-/* Large payloads would otherwise spend a quarter of their time on fresh pages. */
+/* Makes malloc() keep large freed blocks for reuse instead of returning them to the kernel. Otherwise a
+ * quarter of the time spent on large payloads goes on faulting in fresh pages. */
 void reuse_large_allocations(void);
 
 void free_and_clear(void *pointer_to_pointer);

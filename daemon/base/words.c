@@ -1,3 +1,4 @@
+/* Builds, searches and joins lists of NUL-terminated strings. */
 #include "base/words.h"
 
 void words_free(Words *words) {

@@ -26,7 +26,7 @@ static inline bool words_are_empty(const Words *words) {
     return words->bytes.size == 0;
 }
 
-/* An empty string if there are no words. */
+/* Returns the first word, or an empty string if there are no words. */
 static inline const char *words_first(const Words *words) {
     return buffer_text(&words->bytes);
 }
