@@ -1,3 +1,4 @@
+/* Converts between bytes and JSON values, and holds the base64 encoder and decoder. */
 #include "proto/bytes.h"
 
 #include "base/text.h"

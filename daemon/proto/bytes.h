@@ -1,4 +1,7 @@
-/* Arbitrary bytes in JSON: a string if they are UTF-8 without a NUL, or else {"base64": "..."}. */
+/* Arbitrary bytes in JSON.
+ *
+ * Arguments, paths and output need not be UTF-8, but a JSON string must be. Bytes are sent as a string if
+ * they are UTF-8 without a NUL, and otherwise as {"base64": "..."}. */
 #pragma once
 
 #include <jansson.h>
@@ -7,8 +10,9 @@
 #include "base/words.h"
 
 json_t *bytes_to_json(const char *data, size_t size);
-json_t *string_to_json(const char *string); /* null for NULL */
+json_t *string_to_json(const char *string); /* returns JSON null if `string` is NULL */
 json_t *words_to_json(const Words *words);
 
-/* Appends the bytes. Returns false if the value has neither form. */
+/* Appends the bytes that `value` encodes. Returns false if it is neither a string nor a valid base64
+ * object. */
 bool bytes_from_json(const json_t *value, Buffer *into);

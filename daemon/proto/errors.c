@@ -1,3 +1,4 @@
+/* The table of each error's Varlink name and exit code. */
 #include "proto/errors.h"
 
 #include <sysexits.h>

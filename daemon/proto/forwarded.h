@@ -1,4 +1,5 @@
-/* The signals that `wpctl run` passes on to its job, and the only ones that the Signal method takes. */
+/* The signals that `wpctl run` passes on to its job. They are the only ones that the Signal method accepts.
+ * The list ends with 0. */
 #pragma once
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* Embeds the two interface definitions in the program. */
 #include "proto/interfaces.h"
 
 #include "base/embed.h"

@@ -1,4 +1,5 @@
-/* The text of the two .varlink files beside this one. */
+/* The Varlink interface definitions, as strings. Their text is that of the two .varlink files in this
+ * folder. */
 #pragma once
 
 extern const char manager_interface[], service_interface[];

@@ -1,12 +1,15 @@
+/* Loads a message by lifting the verbatim values out of its text, parsing the rest with jansson, and putting
+ * the values back into the tree. When a message is written, their text is copied unchanged. */
 #include "proto/message.h"
 
 #include "proto/scan.h"
 
-/* A verbatim value is an array of a mark and its text. A mark is no UTF-8, so it cannot come from outside. */
+/* In jansson's tree, a verbatim value is an array of two strings: a mark and the text. The marks are invalid
+ * UTF-8, so no input can imitate one. */
 static const char VALUE_MARK[] = "\xfe", LIST_MARK[] = "\xff";
 
 enum {
-    CONTAINER_WEIGHT = 4 /* among the values */
+    CONTAINER_WEIGHT = 4 /* an object or an array counts as this many values in Loading.values */
 };
 
 static json_t *marked(const char *mark, Slice text) {
@@ -38,7 +41,7 @@ Slice verbatim_text(const json_t *value) {
     return (Slice){json_string_value(text), json_string_length(text)};
 }
 
-/* The mark of the verbatim value that a member of this name has, or NULL. */
+/* Returns the mark for a member of this name, or NULL if such a member is not kept verbatim. */
 static const char *mark_for(Slice name) {
     if (slice_is(name, "payload") || slice_is(name, "result"))
         return VALUE_MARK;
@@ -61,8 +64,9 @@ static json_t *lift_value(Scanner *scanner, const char *mark) {
     return mark == VALUE_MARK || scan_char(scanner, ']') ? marked(mark, slice_of(&text)) : NULL;
 }
 
-/* After its opening quote. jansson will check it. */
-static Slice pass_string(Scanner *scanner) {
+/* Skips a string whose opening quote has been read, and returns its raw contents. The string is not validated
+ * here, because jansson does that later. */
+static Slice skip_string(Scanner *scanner) {
     const char *first = scanner->at, *at = first;
 
     while (at < scanner->end && *at != '"')
@@ -71,7 +75,8 @@ static Slice pass_string(Scanner *scanner) {
     return (Slice){first, (size_t)(at - first)};
 }
 
-/* Copies the text to `rest` with an index into `lifted` in place of each verbatim value. */
+/* Copies `text` to `rest`, but moves each verbatim value to the array `lifted` and writes its index in its
+ * place. Returns NULL, or an error message for the caller to free. */
 static char *lift(Slice text, Loading *loading, Buffer *rest, json_t *lifted) {
     Scanner scanner = scanner_of(text);
     const char *copied = text.data;
@@ -82,7 +87,7 @@ static char *lift(Slice text, Loading *loading, Buffer *rest, json_t *lifted) {
         if (loading->values > loading->values_max)
             return xstrdup("it holds too many values");
 
-        Slice name = c == '"' ? pass_string(&scanner) : (Slice){0};
+        Slice name = c == '"' ? skip_string(&scanner) : (Slice){0};
         if (!name.data || !scan_char(&scanner, ':'))
             continue;
         const char *mark = mark_for(name), *start = scanner.at;
@@ -99,6 +104,7 @@ static char *lift(Slice text, Loading *loading, Buffer *rest, json_t *lifted) {
     return NULL;
 }
 
+/* Replaces the indexes that lift() left in the tree with the verbatim values that they stand for. */
 static void put_back(json_t *tree, const json_t *lifted) {
     const char *name = NULL;
     json_t *member = NULL;
@@ -163,11 +169,13 @@ static int add_piece(const char *piece, size_t size, void *out) {
 }
 
 static void add_name(Buffer *out, const char *name) {
-    /* The interface's own need no escapes, and jansson is slow to begin. */
-    json_auto_t *odd = name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")] ? json_string_nocheck(name) : NULL;
+    /* The interface's own member names need no escaping. They bypass jansson, whose encoder is slow to set
+     * up. */
+    json_auto_t *to_escape =
+        name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")] ? json_string_nocheck(name) : NULL;
 
-    if (odd)
-        json_dump_callback(odd, add_piece, out, JSON_ENCODE_ANY);
+    if (to_escape)
+        json_dump_callback(to_escape, add_piece, out, JSON_ENCODE_ANY);
     else
         buffer_printf(out, "\"%s\"", name);
     buffer_add_char(out, ':');

@@ -1,8 +1,8 @@
-/* Messages to and from text.
+/* Converts messages to and from JSON text.
  *
- * jansson holds all of a message but its payloads and results. The value of a member named "payload" or
- * "result" is a verbatim one, which is its checked text on one line. That of "payloads" or "results" is a
- * verbatim list, whose text has a line for each element. */
+ * A message is a jansson tree, except that payloads and results are never parsed (proto/scan.h says why). A
+ * member named "payload" or "result" holds a verbatim value: its JSON text, validated and put on one line. A
+ * member named "payloads" or "results" holds a verbatim list, whose text has one line for each element. */
 #pragma once
 
 #include <jansson.h>
@@ -12,18 +12,20 @@
 json_t *verbatim_new(Slice text);
 json_t *verbatim_list_new(Slice lines);
 
-/* Of either kind; its `data` is NULL for any other value. A NUL follows it. */
+/* Returns the text of a verbatim value or list, which is followed by a NUL. For any other JSON value, the
+ * result's `data` is NULL. */
 Slice verbatim_text(const json_t *value);
 
+/* The limit that the caller gives load_json(), and what load_json() reports back. */
 typedef struct Loading {
-    size_t values_max;
-    size_t values; /* as a measure of the memory that it takes */
-    char *problem; /* for the caller to free, if the result is NULL */
+    size_t values_max; /* loading fails if `values` exceeds this */
+    size_t values;     /* a weighted count of the values, as a measure of the tree's memory */
+    char *problem;     /* why load_json() returned NULL; the caller frees it */
 } Loading;
 
 json_t *load_json(Slice text, Loading *loading);
 
 void add_json(Buffer *out, const json_t *value);
 
-/* Takes the reference to `message`, and ends it as Varlink does. */
+/* Appends `message` and the NUL that ends a Varlink message. Consumes the reference to `message`. */
 void add_message(Buffer *out, json_t *message);

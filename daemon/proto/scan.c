@@ -1,3 +1,4 @@
+/* A JSON validator that makes one pass over the text, without recursion or building a tree. */
 #include "proto/scan.h"
 
 #include <ctype.h>
@@ -12,7 +13,8 @@ static inline char peek(const Scanner *scanner) {
     return (char)(scanner->at < scanner->end ? *scanner->at : 0);
 }
 
-/* It branches, since adding the comparison to `at` would make each byte wait for the one before. */
+/* Consumes the next byte if it is `expected`. The branch is deliberate: adding the comparison's result to
+ * `at` would make the processor finish each byte before it could load the next. */
 static inline bool take(Scanner *scanner, char expected) {
     if (peek(scanner) != expected)
         return false;
@@ -40,7 +42,7 @@ bool scan_end(Scanner *scanner) {
     return scanner->at == scanner->end || fail(scanner, "more follows the value");
 }
 
-/* Passes over ASCII that is no control, quote or backslash, eight bytes at a time. */
+/* Skips ASCII characters other than controls, quotes and backslashes, eight bytes at a time. */
 static inline const char *skip_plain(const char *at, const char *end) {
     const uint64_t each = UINT64_C(0x0101010101010101);
 
@@ -69,7 +71,7 @@ static bool skip_escape(Scanner *scanner) {
     return true;
 }
 
-/* After its opening quote. */
+/* Validates and skips a string whose opening quote has been read. */
 static bool skip_string(Scanner *scanner) {
     for (;;) {
         uint32_t code_point = 0;
@@ -143,7 +145,7 @@ static bool skip_scalar(Scanner *scanner) {
 }
 
 static bool skip_value(Scanner *scanner) {
-    char closing[JSON_DEPTH_MAX]; /* the bracket that each open container awaits */
+    char closing[JSON_DEPTH_MAX]; /* the closing bracket of each open object or array */
     Slice key;
 
     for (size_t depth = 0;;) {
@@ -170,7 +172,8 @@ static bool skip_value(Scanner *scanner) {
     }
 }
 
-/* With all inlined, the copy lives in registers. */
+/* Runs skip_value() on a local copy of the scanner. With every call inlined, the compiler can keep that copy
+ * in registers. */
 __attribute__((flatten)) static bool skip_value_quickly(Scanner *scanner) {
     Scanner copy = *scanner;
     bool is_valid = skip_value(&copy);

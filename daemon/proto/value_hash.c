@@ -1,3 +1,5 @@
+/* Hashes JSON text in one pass. The hashes of an object's members are added up, so their order does not
+ * matter. */
 #include "proto/value_hash.h"
 
 #include <ctype.h>
@@ -9,18 +11,20 @@ static uint64_t mix(uint64_t hash, uint64_t more) {
     return hash ^ hash >> 29;
 }
 
-/* A small seed could be cancelled out by the first character that is mixed in. */
+/* Returns the initial hash for a type of value. The type is mixed into a large constant, because a small seed
+ * could be cancelled out by the first character that is mixed in. */
 static uint64_t seed(char type) {
     return mix(UINT64_C(0xcbf29ce484222325), (uint64_t)type);
 }
 
-/* The text has been checked, so its commas and colons say nothing. */
+/* Advances to the next token and returns its first character. The text is known to be valid, so commas and
+ * colons can be skipped like white space. */
 static char next_token(const char **at) {
     *at += strspn(*at, " \t\r\n,:");
     return **at;
 }
 
-/* After its backslash. */
+/* Reads an escape whose backslash has been read, and returns the UTF-16 code unit that it stands for. */
 static uint32_t read_escape(const char **at) {
     static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
     char letter = *(*at)++, digits[5] = "";
@@ -33,7 +37,8 @@ static uint32_t read_escape(const char **at) {
     return (uint32_t)strtoul(digits, NULL, 16);
 }
 
-/* By its UTF-16 units, since that is how escapes write it. */
+/* Hashes a string as UTF-16 code units. Escapes are written in those units, so a character has the same hash
+ * whether or not it is escaped. */
 static uint64_t hash_string(const char **at) {
     uint64_t hash = seed('"');
 
@@ -51,7 +56,8 @@ static uint64_t hash_string(const char **at) {
     return hash;
 }
 
-/* By its sign, its digits without leading and trailing zeros, and the power of ten that they are to take. */
+/* Hashes a number as its sign, its digits without leading and trailing zeros, and the power of ten that
+ * scales those digits. So 1.50 and 15e-1 have the same hash. */
 static uint64_t hash_number(const char **at) {
     uint64_t hash = seed(**at == '-' ? '-' : '+'), exponent = 0, zeros = 0;
     bool in_fraction = false, is_zero = true;

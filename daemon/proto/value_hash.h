@@ -1,5 +1,6 @@
-/* A hash of what JSON text means. Spacing, the order of an object's members, escapes, and the way in which a
- * number is written make no difference to it. The store holds such hashes, so it must never change. */
+/* A hash of a JSON value that does not depend on how the value is written. Spacing, the order of an object's
+ * members, escapes and the notation of numbers make no difference to it. These hashes are saved in the store,
+ * so the algorithm must never change. */
 #pragma once
 
 #include <stdint.h>

@@ -1,3 +1,4 @@
+/* Splits a stream of received bytes into messages at each NUL. */
 #include "proto/varlink.h"
 
 const char *inbox_next(Inbox *inbox, size_t *size) {

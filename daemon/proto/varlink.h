@@ -1,4 +1,5 @@
-/* Varlink's framing: JSON objects, each ended by a NUL. */
+/* Varlink's framing. Each message is a JSON object followed by a NUL. A read may bring part of a message or
+ * several messages, so input is gathered in an Inbox and taken from it one message at a time. */
 #pragma once
 
 #include "proto/message.h"
@@ -9,16 +10,19 @@
 /* The longest call that the daemon reads. */
 #define CALL_SIZE_MAX (JSON_SIZE_MAX + 2 * MIB)
 
-/* Bytes that have arrived, and how far they have been dealt with. */
+/* Input that has been received. The first `taken` bytes have already been returned as messages. The next
+ * `searched` bytes are known to hold no NUL, so a long message is searched only once. */
 typedef struct Inbox {
     Buffer bytes;
     size_t taken, searched;
 } Inbox;
 
-/* Returns the next whole message, which lasts until the next call of either function; or NULL. */
+/* Returns the next complete message, or NULL if there is none. The message is valid until the next call of
+ * inbox_next(), inbox_reserve() or inbox_clear(). */
 const char *inbox_next(Inbox *inbox, size_t *size);
 
-/* Returns room for `size` more bytes, to be followed by buffer_resize(). */
+/* Drops the messages that have been taken, and returns room for `size` more bytes. After filling it, call
+ * buffer_resize() on `bytes`. */
 char *inbox_reserve(Inbox *inbox, size_t size);
 
 void inbox_clear(Inbox *inbox);
