@@ -1,8 +1,9 @@
-/* wpd-runner stands between one worker and the processes of its jobs.
+/* wpd-runner starts the jobs of one worker, and supervises their processes.
  *
- * It is a subreaper: whatever a job does to its session or environment, its processes stay below the
- * runner, and ECHILD proves that none is left. When its socket closes, as it does when the daemon is
- * killed, it kills them all. It keeps no deadlines; the daemon says when to send which signal. */
+ * The runner is a subreaper: whatever a job does to its session or environment, its processes remain the
+ * runner's descendants, and ECHILD proves that none is left. When the runner's socket closes, as it does when
+ * the daemon is killed, the runner kills all those processes. It keeps no deadlines; the daemon tells it when
+ * to send which signal. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
@@ -21,7 +22,8 @@
 #include "base/units.h"
 #include "runner/spawn.h"
 
-/* Most short jobs end before anyone could ask for their pid, and each message costs a wake-up. */
+/* REPLY_STARTED is delayed by this long, and left out if the job ends first. Most short jobs end before
+ * anyone could ask for their pid, and each message costs the worker a wake-up. */
 enum {
     ANNOUNCE_MSEC = 10
 };
@@ -32,50 +34,54 @@ enum {
     KILL_AGAIN_MAX_MSEC = 5000,
 };
 
-static const int SPAWN_PAUSE_MAX_MSEC = 1 << 15; /* so about a minute in all */
+static const int SPAWN_PAUSE_MAX_MSEC = 1 << 15; /* the pauses add up to about a minute */
 
 typedef struct Runner {
     int child_events;
-    bool orphaned; /* the daemon has gone */
-    bool busy;     /* with a job, of which some process is left */
-    pid_t command; /* 0 once it has been reaped */
-    bool unannounced;
-    int kill_again; /* a timeout for poll() */
+    bool daemon_gone; /* the socket has closed, or a request could not be handled */
+    bool busy;        /* some process of the current job is left */
+    pid_t command;    /* the job's main process, or 0 once it has been reaped */
+    bool unannounced; /* the job has started, and no reply about it has been sent yet */
+    int kill_again;   /* milliseconds until SIGKILL is repeated, or -1 */
     Spawn spawn;
     RunnerReply reply;
 } Runner;
 
-static void tell(Runner *runner, RunnerReplyKind kind) {
+static void send_reply(Runner *runner, RunnerReplyKind kind) {
     runner->reply.kind = kind;
     runner->unannounced = false;
-    send_all(RUNNER_SOCKET_FD, &runner->reply, sizeof runner->reply, NULL); /* a loss shows on reading */
+
+    /* A failure can be ignored here, because the next read notices that the socket has closed. */
+    send_all(RUNNER_SOCKET_FD, &runner->reply, sizeof runner->reply, NULL);
 }
 
 static void signal_all(Runner *runner, int signal) {
     runner->reply.signalled |= runner->command != 0;
     if (signal == SIGKILL && runner->command)
-        kill(-runner->command, SIGKILL); /* in one step, which no fork can outrun */
+        kill(-runner->command, SIGKILL); /* kills the whole group at once, so no fork can escape */
     process_signal_own_descendants(signal);
     if (signal == SIGKILL)
         runner->kill_again = MIN(MAX(2 * runner->kill_again, KILL_AGAIN_MSEC), KILL_AGAIN_MAX_MSEC);
     else
-        process_signal_own_descendants(SIGCONT); /* a stopped process handles nothing */
+        process_signal_own_descendants(SIGCONT); /* a stopped process cannot handle the signal */
 }
 
 static void finish(Runner *runner) {
     runner->reply.failure = runner->spawn.failure;
-    tell(runner, REPLY_FINISHED);
+    send_reply(runner, REPLY_FINISHED);
     spawn_free(&runner->spawn);
     runner->busy = false;
     runner->kill_again = -1;
 }
 
-/* Or a moment without processes would fail the whole queue. Any request from the daemon ends the wait. */
-static pid_t spawn_patiently(Spawn *spawn) {
+/* Starts the command, and retries with growing pauses while the system is short of processes or memory.
+ * Otherwise a brief shortage would fail every job in the queue. Any request from the daemon ends the
+ * retries. */
+static pid_t spawn_with_retries(Spawn *spawn) {
     for (int pause = 1;; pause *= 2) {
         pid_t pid = spawn_start(spawn);
-        bool may_pass = !pid && (spawn->failure.error == EAGAIN || spawn->failure.error == ENOMEM);
-        if (!may_pass || pause > SPAWN_PAUSE_MAX_MSEC ||
+        bool is_transient = !pid && (spawn->failure.error == EAGAIN || spawn->failure.error == ENOMEM);
+        if (!is_transient || pause > SPAWN_PAUSE_MAX_MSEC ||
             poll(&(struct pollfd){RUNNER_SOCKET_FD, POLLIN, 0}, 1, pause))
             return pid;
         spawn->failure = (StartFailure){0};
@@ -84,14 +90,14 @@ static pid_t spawn_patiently(Spawn *spawn) {
 
 static void start(Runner *runner) {
     runner->busy = true;
-    runner->command = spawn_patiently(&runner->spawn);
+    runner->command = spawn_with_retries(&runner->spawn);
     runner->reply = (RunnerReply){.pid = runner->command};
     runner->unannounced = true;
     if (!runner->command) {
         fdlist_close(&runner->spawn.streams);
         finish(runner);
     } else if (runner->spawn.request.announces_at_once) {
-        tell(runner, REPLY_STARTED);
+        send_reply(runner, REPLY_STARTED);
     }
 }
 
@@ -119,21 +125,22 @@ static void reap(Runner *runner) {
     if (pid < 0)
         finish(runner);
     else if (command_ran && !runner->command)
-        tell(runner, REPLY_LINGERING);
+        send_reply(runner, REPLY_LINGERING);
 }
 
-static void take_charge(void) {
+static void become_subreaper(void) {
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-/* By forking, as moving a live process makes the kernel wait some milliseconds. */
-static void move(Runner *runner, int cgroup) {
+/* Moves the runner to another cgroup by forking a successor into it and exiting. Moving a live process would
+ * make the kernel wait for some milliseconds. */
+static void move_to_cgroup(Runner *runner, int cgroup) {
     struct clone_args how = {.flags = CLONE_INTO_CGROUP | CLONE_PARENT, .cgroup = (uint64_t)cgroup};
     long pid = syscall(SYS_clone3, &how, sizeof how);
 
     if (pid == 0) {
-        take_charge();
+        become_subreaper();
         return;
     }
     runner->reply =
@@ -155,30 +162,30 @@ static int handle_request(Runner *runner) {
         if (r == 0)
             start(runner);
     } else if (request.kind == REQUEST_MOVE) {
-        move(runner, streams.count > 0 ? streams.fds[0] : -1);
+        move_to_cgroup(runner, streams.count > 0 ? streams.fds[0] : -1);
     } else if (request.kind == REQUEST_SIGNAL_ALL && runner->busy) {
         signal_all(runner, request.signal);
     } else if (runner->command && kill(-runner->command, request.signal) < 0) {
-        kill(runner->command, request.signal); /* it has not made its group yet */
+        kill(runner->command, request.signal); /* the command has not created its process group yet */
     }
     return r;
 }
 
 static void serve(Runner *runner) {
-    while (runner->busy || !runner->orphaned) {
+    while (runner->busy || !runner->daemon_gone) {
         struct pollfd events[] = {{runner->child_events, POLLIN, 0},
-                                  {runner->orphaned ? -1 : RUNNER_SOCKET_FD, POLLIN, 0}};
+                                  {runner->daemon_gone ? -1 : RUNNER_SOCKET_FD, POLLIN, 0}};
         int ready = poll(events, COUNT_OF(events), runner->unannounced ? ANNOUNCE_MSEC : runner->kill_again);
 
         if (ready == 0 && runner->unannounced) {
-            tell(runner, REPLY_STARTED);
+            send_reply(runner, REPLY_STARTED);
             continue;
         }
         if (events[0].revents)
             reap(runner);
         if (events[1].revents && handle_request(runner) < 0)
-            runner->orphaned = true;
-        if (runner->busy && (ready == 0 || (runner->orphaned && runner->kill_again < 0)))
+            runner->daemon_gone = true;
+        if (runner->busy && (ready == 0 || (runner->daemon_gone && runner->kill_again < 0)))
             signal_all(runner, SIGKILL);
     }
 }
@@ -202,9 +209,10 @@ int main(int argc, char **argv) {
         fputs(RUNNER_PROGRAM " is started by wpd, and is of no use alone.\n", stderr);
         return EX_USAGE;
     }
-    /* A name without "wpd", so that `pkill -9 wpd` leaves someone to clean up. */
+    /* The process name does not contain "wpd", so that the runner survives `pkill -9 wpd` and can kill the
+     * job. */
     prctl(PR_SET_NAME, "job-runner");
-    take_charge();
+    become_subreaper();
     closefrom(RUNNER_LOCK_FD + 1);
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
@@ -215,5 +223,7 @@ int main(int argc, char **argv) {
     if (runner.child_events < 0)
         return EX_OSERR;
     serve(&runner);
-    _exit(EXIT_SUCCESS); /* a leak checker's exit handler would not survive the daemon's SIGCONT */
+
+    /* Skip the exit handlers, because a leak checker's handler would not survive the daemon's SIGCONT. */
+    _exit(EXIT_SUCCESS);
 }

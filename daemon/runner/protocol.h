@@ -1,4 +1,7 @@
-/* What a worker and its runner say to each other over their stream socket. */
+/* The protocol between a worker thread and its wpd-runner process.
+ *
+ * The runner is installed together with the daemon, so the two exchange plain C structures over a Unix stream
+ * socket. The worker sends a RunnerRequest, and the runner reports with a RunnerReply. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,18 +12,24 @@
 
 enum {
     RUNNER_SOCKET_FD = 3,
-    RUNNER_LOCK_FD = 4, /* held until the runner exits, so that the next daemon can wait for that */
+
+    /* The runner keeps runners.lock open until it exits, so that the next daemon can wait for that. */
+    RUNNER_LOCK_FD = 4,
 };
 
 typedef enum RunnerRequestKind {
-    REQUEST_START,        /* comes with its descriptors from 0 on */
-    REQUEST_SIGNAL_GROUP, /* the command's process group, as a terminal would */
-    REQUEST_SIGNAL_ALL,
-    REQUEST_MOVE, /* comes with a cgroup's directory; answered by REPLY_STARTED with the runner's new pid */
+    REQUEST_START,        /* starts a job; carries the job's descriptors, in order from 0 */
+    REQUEST_SIGNAL_GROUP, /* signals the command's process group, as a terminal would */
+    REQUEST_SIGNAL_ALL,   /* signals every process of the job */
+
+    /* Moves the runner to the cgroup whose directory is passed with the request. The answer is REPLY_STARTED
+     * with the runner's new pid. */
+    REQUEST_MOVE,
 } RunnerRequestKind;
 
-/* REQUEST_START is followed by its groups, and by words: the output file or an empty one, the directory, the
- * arguments, the environment. */
+/* A REQUEST_START is followed by `groups_size` bytes of group ids, and then by `words_size` bytes of words
+ * (base/words.h). The words are the output file, or an empty word if there is none; the working directory;
+ * `argument_count` arguments; and the environment. */
 typedef struct RunnerRequest {
     RunnerRequestKind kind;
     int signal;
@@ -40,6 +49,7 @@ typedef enum RunnerReplyKind {
     REPLY_FINISHED,  /* no process is left */
 } RunnerReplyKind;
 
+/* The step at which starting a command failed, or STEP_NONE. */
 typedef enum StartStep {
     STEP_NONE,
     STEP_CLONE,

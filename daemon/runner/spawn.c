@@ -1,3 +1,5 @@
+/* Receives a start request and clones a child, which takes on the job's descriptors, user and directory, and
+ * then executes its command. */
 #include "runner/spawn.h"
 
 #include <errno.h>
@@ -11,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The child runs on a stack of its own that the sanitizer does not know. */
+/* Marks the functions that run in the child, whose stack AddressSanitizer does not know about. */
 #define IN_CHILD __attribute__((no_sanitize_address))
 
 static char shell[] = "/bin/sh";
@@ -42,7 +44,7 @@ int spawn_receive(Spawn *spawn, const RunnerRequest *request, FdList *streams) {
     spawn->vector = xcalloc(count + 2, sizeof(char *));
     spawn->arguments = spawn->vector + 1;
     spawn->environment = spawn->arguments + request->argument_count + 1;
-    spawn->output = spawn->words.bytes.data;
+    spawn->output = words_first(&spawn->words);
     spawn->directory = spawn->output + strlen(spawn->output) + 1;
 
     char **slot = spawn->vector;
@@ -61,7 +63,7 @@ int spawn_receive(Spawn *spawn, const RunnerRequest *request, FdList *streams) {
 IN_CHILD static StartFailure execute(Spawn *spawn, char *path) {
     execve(path, spawn->arguments, spawn->environment);
     if (errno == ENOEXEC) {
-        /* A script without a #! line, which a shell would run too. */
+        /* The file is taken for a script without a #! line, and is run with /bin/sh as a shell would do. */
         spawn->vector[0] = shell;
         spawn->vector[1] = path;
         execve(shell, spawn->vector, spawn->environment);
@@ -69,7 +71,8 @@ IN_CHILD static StartFailure execute(Spawn *spawn, char *path) {
     return (StartFailure){errno == ENOENT || errno == ENOTDIR ? STEP_FIND : STEP_EXECUTE, errno};
 }
 
-/* The kernel reports a missing interpreter as if the program were missing. */
+/* Like execute(), but tells a missing interpreter from a missing program. The kernel gives ENOENT for
+ * both. */
 IN_CHILD static StartFailure execute_existing(Spawn *spawn, char *path) {
     StartFailure failure = execute(spawn, path);
 
@@ -78,7 +81,8 @@ IN_CHILD static StartFailure execute_existing(Spawn *spawn, char *path) {
     return failure;
 }
 
-/* execvpe() would search the runner's PATH, not the job's. */
+/* Searches the job's PATH for the command. execvpe() cannot be used, because it searches the runner's
+ * PATH. */
 IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
     static char path[PATH_MAX];
     char *name = spawn->arguments[0];
@@ -93,7 +97,7 @@ IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
             char *end = length > 0 ? mempcpy(path, entry, length) : mempcpy(path, ".", 1);
             *end = '/';
             memcpy(end + 1, name, name_size);
-            /* Looking costs a tenth of an exec that fails. */
+            /* Check with access() first, which costs a tenth as much as a failed execve(). */
             StartFailure here =
                 access(path, F_OK) == 0 ? execute_existing(spawn, path) : (StartFailure){STEP_FIND, ENOENT};
             if (here.step != STEP_FIND)
@@ -108,7 +112,8 @@ IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
     return failure;
 }
 
-/* Root in a user namespace may be unable to set groups, and then has none to lose. */
+/* Root in a user namespace may not be allowed to call setgroups(). That failure is ignored if the job runs as
+ * root, which then has no groups to lose. */
 IN_CHILD static bool become_user(const Spawn *spawn) {
     const RunnerRequest *request = &spawn->request;
 
@@ -138,7 +143,8 @@ IN_CHILD static StartFailure become_job(Spawn *spawn) {
     if (spawn->request.changes_user && !become_user(spawn))
         return (StartFailure){STEP_IDENTITY, errno};
 
-    /* From here on it is the user's. The change has cleared the signal on a parent's death. */
+    /* From here on the child runs as the job's user. Changing user clears the parent-death signal, so the
+     * signal is set only now. */
     if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != spawn->parent)
         return (StartFailure){STEP_PREPARE, errno};
     umask(spawn->request.umask);
@@ -157,9 +163,9 @@ IN_CHILD static int child_main(void *argument) {
     return EXIT_FAILURE;
 }
 
-/* Sharing memory saves copying page tables, as with vfork(). But the runner is not suspended, so it can
- * still kill a child that hangs on a dead mount before its exec. They share errno too, which the
- * runner leaves alone unless it is signalling the child. */
+/* The child shares the runner's memory, as after vfork(), which saves copying page tables. Unlike with
+ * vfork(), the runner is not suspended, so it can still kill a child that hangs on a dead mount before its
+ * exec. The two also share errno, which the runner leaves alone unless it is signalling the child. */
 pid_t spawn_start(Spawn *spawn) {
     static _Alignas(16) char stack[64 * KIB];
     pid_t pid = clone(child_main, stack + sizeof stack, CLONE_VM | SIGCHLD, spawn);
@@ -168,7 +174,9 @@ pid_t spawn_start(Spawn *spawn) {
         spawn->failure = (StartFailure){STEP_CLONE, errno};
         return 0;
     }
-    FdList streams = spawn->streams; /* a copy, as the child still reads the numbers */
+
+    /* close a copy of the list, because the child still reads the original */
+    FdList streams = spawn->streams;
     fdlist_close(&streams);
     return pid;
 }
