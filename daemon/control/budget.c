@@ -1,20 +1,25 @@
+/* Adds up the memory that each budget's connections hold, and makes large calls and replies take turns when a
+ * budget runs low. */
 #include "control/budget.h"
 
 #include "control/connection.h"
 
-/* A turn is given only below the limit, so one call or reply more than this is the most that is held. */
+/* A turn is given only while a budget is below its limit, so turns can exceed the limit by at most one call
+ * or reply. */
 static const size_t USER_LIMIT = 3 * CALL_SIZE_MAX, JOB_LIMIT = CALL_SIZE_MAX;
 
-static const size_t MODEST_SIZE = MIB;
+/* Calls and replies up to this size need no turn until twice the limit is in use. Such calls also need a turn
+ * once the call prefixes fill a third of the limit. */
+static const size_t MEDIUM_MESSAGE_SIZE = MIB;
 
-/* Ten times what the largest call needs. */
+/* How long a client may keep its turn to send while others wait: ten times what the largest call needs. */
 static const Usec TIME_TO_SEND = 250 * MSEC;
 
 static size_t limit_of(const Budget *budget) {
     return budget->job ? JOB_LIMIT : USER_LIMIT;
 }
 
-static size_t beyond_the_usual(size_t size) {
+static size_t excess_size(size_t size) {
     return size - MIN(size, USUAL_MESSAGE_SIZE);
 }
 
@@ -22,12 +27,12 @@ static ReplyKind reply_kind(const Connection *connection) {
     return connection->call.more ? REPLY_STREAM : REPLY_SINGLE;
 }
 
-static void set_held(Connection *connection, Holdings held) {
+static void set_held(Connection *connection, MemoryUse held) {
     Budget *budget = connection->budget;
 
     budget->changed |= memcmp(&held, &connection->held, sizeof held) != 0;
     budget->held.calls += held.calls - connection->held.calls;
-    budget->held.beginnings += held.beginnings - connection->held.beginnings;
+    budget->held.call_prefixes += held.call_prefixes - connection->held.call_prefixes;
     budget->held.sessions += held.sessions - connection->held.sessions;
     for (ReplyKind kind = 0; kind < REPLY_KIND_COUNT; kind++)
         budget->held.replies[kind] += held.replies[kind] - connection->held.replies[kind];
@@ -35,11 +40,11 @@ static void set_held(Connection *connection, Holdings held) {
 }
 
 void budget_account(Connection *connection) {
-    Holdings held = {beyond_the_usual(connection->in.bytes.size) + beyond_the_usual(connection->message_size),
-                     beyond_the_usual(connection->call.session_size)};
+    MemoryUse held = {excess_size(connection->in.bytes.size) + excess_size(connection->message_size),
+                      excess_size(connection->call.session_size)};
 
-    held.beginnings = beyond_the_usual(MIN(connection->in.bytes.size, MODEST_SIZE));
-    held.replies[reply_kind(connection)] = beyond_the_usual(connection->out.size);
+    held.call_prefixes = excess_size(MIN(connection->in.bytes.size, MEDIUM_MESSAGE_SIZE));
+    held.replies[reply_kind(connection)] = excess_size(connection->out.size);
     set_held(connection, held);
 }
 
@@ -64,30 +69,30 @@ void budget_join(Connection *connection) {
     join(connection, 0);
 }
 
-static void leave_line(Connection *connection) {
-    Line *line = TAKE(connection->line);
+static void leave_wait_queue(Connection *connection) {
+    WaitQueue *queue = TAKE(connection->wait_queue);
 
-    if (line)
-        list_remove(&line->waiting, &connection->in_line);
+    if (queue)
+        list_remove(&queue->waiting, &connection->in_wait_queue);
 }
 
-static void end_turn_in(Line *line, const Connection *connection) {
-    if (line->turn != connection)
+static void end_turn_in(WaitQueue *queue, const Connection *connection) {
+    if (queue->turn != connection)
         return;
-    line->turn = NULL;
+    queue->turn = NULL;
     connection->budget->changed = true;
 }
 
 void budget_end_turn(Connection *connection) {
-    leave_line(connection);
-    end_turn_in(&connection->budget->to_send, connection);
-    end_turn_in(&connection->budget->to_receive[reply_kind(connection)], connection);
+    leave_wait_queue(connection);
+    end_turn_in(&connection->budget->call_queue, connection);
+    end_turn_in(&connection->budget->reply_queues[reply_kind(connection)], connection);
 }
 
 void budget_leave(Connection *connection) {
     Budget *budget = connection->budget;
 
-    set_held(connection, (Holdings){0});
+    set_held(connection, (MemoryUse){0});
     budget_end_turn(connection);
     if (--budget->connections > 0)
         return;
@@ -95,8 +100,9 @@ void budget_leave(Connection *connection) {
     free(budget);
 }
 
-/* Finding the job takes a walk through /proc, so it is left until it matters. Returns whether there is one.
- */
+/* If the client is a process of a running job, moves the connection from its user's budget to that job's.
+ * Returns whether it moved. Finding the job takes a walk through /proc, so this is put off until the
+ * connection would otherwise have to wait. */
 static bool move_to_jobs_budget(Connection *connection) {
     int64_t job = connection->budget->job ? 0 : connection->server->job_of(&connection->call);
 
@@ -107,69 +113,76 @@ static bool move_to_jobs_budget(Connection *connection) {
     return job;
 }
 
-static void wait_in(Line *line, Connection *connection) {
-    list_append(&line->waiting, &connection->in_line);
-    connection->line = line;
+static void wait_in(WaitQueue *queue, Connection *connection) {
+    list_append(&queue->waiting, &connection->in_wait_queue);
+    connection->wait_queue = queue;
     connection->budget->changed = true;
 }
 
-/* A session ends only once its calls have been read, so those do not wait for the memory of sessions. */
-static size_t held_against(const Connection *connection) {
-    const Holdings *held = &connection->budget->held;
+/* Returns the memory that counts when deciding whether to read from this connection. If the connection has a
+ * session, the memory of sessions is left out: a session can end, and free its memory, only after its calls
+ * have been read. */
+static size_t memory_counted_for_reads(const Connection *connection) {
+    const MemoryUse *held = &connection->budget->held;
 
     return held->calls + (connection->call.session ? 0 : held->sessions);
 }
 
-/* While little is held, all may send at once. */
+/* While at most a third of the limit is in use and nobody waits, all clients may send at once. After that, a
+ * client that does not have the turn may send only the first part of a call. */
 size_t budget_read_size(const Connection *connection, size_t wanted) {
     const Budget *budget = connection->budget;
-    bool take_turns = held_against(connection) > limit_of(budget) / 3 || budget->to_send.waiting.size > 0;
+    bool take_turns =
+        memory_counted_for_reads(connection) > limit_of(budget) / 3 || budget->call_queue.waiting.size > 0;
 
-    if (!take_turns || budget->to_send.turn == connection || !connection->source)
+    if (!take_turns || budget->call_queue.turn == connection || !connection->source)
         return wanted;
 
-    bool has_reserve =
-        held_against(connection) < 2 * limit_of(budget) && budget->held.beginnings < limit_of(budget) / 3;
-    size_t allowed = has_reserve ? MODEST_SIZE : USUAL_MESSAGE_SIZE;
+    bool has_reserve = memory_counted_for_reads(connection) < 2 * limit_of(budget) &&
+                       budget->held.call_prefixes < limit_of(budget) / 3;
+    size_t allowed = has_reserve ? MEDIUM_MESSAGE_SIZE : USUAL_MESSAGE_SIZE;
     return MIN(allowed - MIN(inbox_unread(&connection->in), allowed), wanted);
 }
 
 void budget_ask_to_read(Connection *connection) {
-    if (connection->line || budget_read_size(connection, 1) > 0)
+    if (connection->wait_queue || budget_read_size(connection, 1) > 0)
         return;
     if (move_to_jobs_budget(connection))
         budget_ask_to_read(connection);
     else
-        wait_in(&connection->budget->to_send, connection);
+        wait_in(&connection->budget->call_queue, connection);
 }
 
 bool budget_ask_to_reply(Connection *connection, size_t size) {
     Budget *budget = connection->budget;
     ReplyKind kind = reply_kind(connection);
-    Line *line = &budget->to_receive[kind];
+    WaitQueue *queue = &budget->reply_queues[kind];
 
-    if (size <= USUAL_MESSAGE_SIZE || line->turn == connection || !connection->source ||
-        (size <= MODEST_SIZE && budget->held.replies[kind] < 2 * limit_of(budget)) ||
-        (budget->held.replies[kind] < limit_of(budget) && line->waiting.size == 0))
+    if (size <= USUAL_MESSAGE_SIZE || queue->turn == connection || !connection->source ||
+        (size <= MEDIUM_MESSAGE_SIZE && budget->held.replies[kind] < 2 * limit_of(budget)) ||
+        (budget->held.replies[kind] < limit_of(budget) && queue->waiting.size == 0))
         return true;
     if (move_to_jobs_budget(connection))
         return budget_ask_to_reply(connection, size);
-    wait_in(line, connection);
+    wait_in(queue, connection);
     return false;
 }
 
-static void give_turn(Line *line, Connection *connection) {
-    leave_line(connection);
-    line->turn = connection;
-    connection_touch(connection);
+static void give_turn(WaitQueue *queue, Connection *connection) {
+    leave_wait_queue(connection);
+    queue->turn = connection;
+    connection_mark_pending(connection);
 }
 
-/* A slow sender keeps its turn unless another can have it, so some call can always be finished. */
+/* Gives the turn to the first waiting connection that the budget has room for, not counting the call prefixes
+ * or what that connection has already sent. If there is none, a slow sender keeps its turn, so that some call
+ * can always be finished. */
 static void give_turn_to_send(Budget *budget, Usec now) {
-    LIST_FOR_EACH(Connection, next, &budget->to_send.waiting, in_line)
-        if (held_against(next) - budget->held.beginnings - (next->held.calls - next->held.beginnings) <
+    LIST_FOR_EACH(Connection, next, &budget->call_queue.waiting, in_wait_queue)
+        if (memory_counted_for_reads(next) - budget->held.call_prefixes -
+                (next->held.calls - next->held.call_prefixes) <
             limit_of(budget)) {
-            give_turn(&budget->to_send, next);
+            give_turn(&budget->call_queue, next);
             budget->send_until = now + TIME_TO_SEND;
             return;
         }
@@ -177,14 +190,14 @@ static void give_turn_to_send(Budget *budget, Usec now) {
 
 static Usec advance(Budget *budget, Usec now) {
     for (ReplyKind kind = 0; kind < REPLY_KIND_COUNT; kind++) {
-        Line *line = &budget->to_receive[kind];
-        if (line->waiting.size > 0 && !line->turn && budget->held.replies[kind] < limit_of(budget))
-            give_turn(line, LIST_FIRST(&line->waiting, Connection, in_line));
+        WaitQueue *queue = &budget->reply_queues[kind];
+        if (queue->waiting.size > 0 && !queue->turn && budget->held.replies[kind] < limit_of(budget))
+            give_turn(queue, LIST_FIRST(&queue->waiting, Connection, in_wait_queue));
     }
-    if ((!budget->to_send.turn || now >= budget->send_until) && TAKE(budget->changed))
+    if ((!budget->call_queue.turn || now >= budget->send_until) && TAKE(budget->changed))
         give_turn_to_send(budget, now);
-    budget->changed |= budget->to_send.turn && now < budget->send_until;
-    return budget->changed && budget->to_send.waiting.size > 0 ? budget->send_until : NEVER;
+    budget->changed |= budget->call_queue.turn && now < budget->send_until;
+    return budget->changed && budget->call_queue.waiting.size > 0 ? budget->send_until : NEVER;
 }
 
 Usec budgets_advance(Server *server, Usec now) {
@@ -197,8 +210,8 @@ Usec budgets_advance(Server *server, Usec now) {
     return next;
 }
 
-static size_t count_stalled(const Line *line) {
-    return line->turn ? 0 : line->waiting.size;
+static size_t count_stalled(const WaitQueue *queue) {
+    return queue->turn ? 0 : queue->waiting.size;
 }
 
 size_t budgets_count_waiting(const Server *server, uid_t user) {
@@ -206,7 +219,7 @@ size_t budgets_count_waiting(const Server *server, uid_t user) {
 
     LIST_FOR_EACH(Budget, budget, &server->budgets, in_server)
         if (budget->user == user)
-            count += count_stalled(&budget->to_send) + count_stalled(&budget->to_receive[REPLY_SINGLE]) +
-                     count_stalled(&budget->to_receive[REPLY_STREAM]);
+            count += count_stalled(&budget->call_queue) + count_stalled(&budget->reply_queues[REPLY_SINGLE]) +
+                     count_stalled(&budget->reply_queues[REPLY_STREAM]);
     return count;
 }

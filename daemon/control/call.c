@@ -1,10 +1,13 @@
+/* Parses a message into a Call and dispatches it, and adds the method's replies to the connection's
+ * output. */
 #include "control/call.h"
 
 #include "base/discard.h"
 #include "base/text.h"
 #include "control/connection.h"
 
-/* A parsed value takes up to a hundred times the space of its text. */
+/* A parsed value can take a hundred times the memory of its text, so the number of values in a call is
+ * limited. Each value is charged to the budget as VALUE_SIZE bytes. */
 enum {
     VALUES_MAX = 500000,
     VALUE_SIZE = 40,
@@ -25,13 +28,14 @@ static json_t *explanation(const char *text) {
     return json_pack("{ss}", "message", buffer_text(&printable));
 }
 
-/* After such a mistake the rest of the input cannot be trusted to begin at a call. */
+/* Answers a malformed message with an error, and stops reading from the connection, because the rest of the
+ * input may not begin at the start of a call. */
 void connection_refuse(Connection *connection, Error error, const char *message) {
     add_message(&connection->out, error_message(error_name(error), explanation(message)));
     inbox_clear(&connection->in);
     budget_end_turn(connection);
     connection->input_ended = true;
-    connection_touch(connection);
+    connection_mark_pending(connection);
 }
 
 void call_end_cleanup_hook(Call *call) {
@@ -41,7 +45,7 @@ void call_end_cleanup_hook(Call *call) {
         hook->fire(hook);
 }
 
-/* To Varlink, null is the same as leaving it out. */
+/* In Varlink, a null member means the same as a missing one. */
 static bool is_absent(const json_t *value) {
     return !value || json_is_null(value);
 }
@@ -100,7 +104,7 @@ static void send_reply(Call *call, json_t *message) {
         add_message(&connection->out, message);
     budget_account(connection);
     budget_end_turn(connection);
-    connection_touch(connection);
+    connection_mark_pending(connection);
 }
 
 static void end(Call *call, json_t *message) {
@@ -163,7 +167,7 @@ static void set_hook(Call *call, Hook *hook, HookEvent event) {
     connection->hook_event = event;
     if (event != HOOK_ON_ROOM)
         budget_end_turn(connection);
-    connection_touch(connection);
+    connection_mark_pending(connection);
 }
 
 void call_park(Call *call, Hook *hook) {

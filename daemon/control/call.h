@@ -1,8 +1,8 @@
-/* A Varlink call, as a method sees it.
+/* A Varlink call, as a method sees it. Only the main thread may use one.
  *
- * A connection has one call at a time. Each ends with exactly one call_reply() or call_fail(), even if
- * the client has gone, and is not to be touched afterwards. Nothing here calls back into a method at
- * once: hooks fire from the main loop. */
+ * A connection has one call at a time. The method must end each call with exactly one call_reply() or
+ * call_fail(), even if the client has gone, and must not touch the call afterwards. Replying or setting a
+ * hook never calls back into a method: hooks fire later, from the main loop. */
 #pragma once
 
 #include <jansson.h>
@@ -13,6 +13,7 @@
 
 typedef struct Manager Manager;
 
+/* A callback. Its owner embeds it in a larger structure, and finds that again with container_of(). */
 typedef struct Hook {
     void (*fire)(struct Hook *hook);
 } Hook;
@@ -26,40 +27,48 @@ typedef struct Peer {
 typedef struct Call {
     Manager *manager;
     Peer peer;
-    Hook *session; /* kept from call to call, and fired when the connection has closed and its call ended */
-    size_t session_size; /* the memory that it holds */
 
-    Hook *cleanup_hook; /* fired when the next call begins, or the connection has closed */
+    /* State that a method keeps from one call to the next. The hook fires once the connection has closed and
+     * its last call has ended. */
+    Hook *session;
+    size_t session_size; /* bytes of memory that the session holds */
+
+    Hook *cleanup_hook; /* fires when the next call begins, or when the connection has closed */
 
     const char *method;
     json_t *parameters;
     bool more, oneway;
-    FdList fds; /* that came with it */
+    FdList fds; /* the descriptors that came with the call */
 
-    /* See params.h. */
+    /* Used by params.h: the parameters that the method has not read yet, and the first bad parameter with the
+     * message about it. */
     json_t *unread;
     char *bad_parameter, *complaint;
 } Call;
 
-/* These take the reference to `parameters`. */
+/* The functions that take `parameters` consume the reference to it. All but call_reply_and_continue() end the
+ * call. */
 void call_reply(Call *call, json_t *parameters);
 void call_reply_with_fds(Call *call, json_t *parameters, FdList *fds);
 void call_reply_and_continue(Call *call, json_t *parameters);
 void call_fail_with(Call *call, const char *error, json_t *parameters);
 void call_fail(Call *call, Error error, const char *format, ...) PRINTF_LIKE(3);
 
-/* For a call that will wait long, and holds only that much memory of its own. */
+/* Frees the parsed message, including `method` and `parameters`, of a call that will wait for a long time.
+ * From then on the budget is charged `size_kept` bytes, for what the method itself keeps. */
 void call_drop_parameters(Call *call, size_t size_kept);
 
+/* Whether the client has gone. */
 bool call_is_abandoned(const Call *call);
 
-/* While a call waits for something else, `hook` fires if the client goes. */
+/* Parks a call that waits for something other than its client. Until call_unpark(), `hook` fires if the
+ * client goes away. */
 void call_park(Call *call, Hook *hook);
 void call_unpark(Call *call);
 
 /* `hook` fires when the replies so far have been sent, or the client has gone. */
 void call_when_drained(Call *call, Hook *hook);
 
-/* Whether a reply of about that size may be made now. If not, the method lets go of what it has loaded, and
- * `hook` fires when it may try again, or the client has gone. */
+/* Returns whether a reply of about `size` bytes may be built now. If not, the method should free what it has
+ * loaded for the reply. `hook` then fires when the method may try again, or when the client has gone. */
 bool call_has_room_to_reply(Call *call, size_t size, Hook *hook);

@@ -1,3 +1,5 @@
+/* Reads from and writes to a client's socket, and decides when to begin the next call, fire a hook or free
+ * the connection. */
 #include "control/connection.h"
 
 #include <errno.h>
@@ -9,7 +11,7 @@ enum {
     READ_SIZE = 64 * KIB
 };
 
-void connection_touch(Connection *connection) {
+void connection_mark_pending(Connection *connection) {
     if (!connection->pending)
         list_append(&connection->server->pending, &connection->in_pending);
     connection->pending = true;
@@ -19,7 +21,7 @@ void connection_hang_up(Connection *connection) {
     connection->source = sd_event_source_disable_unref(connection->source);
     discard_connection(&connection->fd);
     connection->input_ended = true;
-    connection_touch(connection);
+    connection_mark_pending(connection);
 }
 
 /* Returns whether there may be more to read. */
@@ -41,27 +43,27 @@ static int on_event(sd_event_source *source, int fd, uint32_t events, void *data
 
     (void)source, (void)fd;
     if (events & (EPOLLHUP | EPOLLERR)) {
-        /* One-way calls count even though their sender has gone. */
+        /* Read what is left, because one-way calls are carried out even if their sender has gone. */
         while (!connection->input_ended && receive(connection, READ_SIZE))
             continue;
         connection_hang_up(connection);
     } else if (events & EPOLLIN) {
         receive(connection, budget_read_size(connection, READ_SIZE));
     }
-    connection_touch(connection);
+    connection_mark_pending(connection);
     return 0;
 }
 
-static Tenant *join_tenant(Server *server, uid_t user) {
-    Tenant *tenant = server_tenant(server, user);
+static ConnectedUser *count_user_connection(Server *server, uid_t user) {
+    ConnectedUser *connected_user = server_find_user(server, user);
 
-    if (!tenant) {
-        tenant = NEW(Tenant);
-        tenant->user = user;
-        list_append(&server->tenants, &tenant->node);
+    if (!connected_user) {
+        connected_user = NEW(ConnectedUser);
+        connected_user->user = user;
+        list_append(&server->connected_users, &connected_user->node);
     }
-    tenant->connections++;
-    return tenant;
+    connected_user->connections++;
+    return connected_user;
 }
 
 void connection_open(Server *server, int fd, Peer peer) {
@@ -69,14 +71,16 @@ void connection_open(Server *server, int fd, Peer peer) {
 
     *connection =
         (Connection){.server = server, .fd = fd, .call = {.manager = server->manager, .peer = peer}};
-    connection->tenant = join_tenant(server, peer.identity.uid);
+    connection->connected_user = count_user_connection(server, peer.identity.uid);
     budget_join(connection);
     list_append(&server->connections, &connection->in_server);
     if (sd_event_add_io(server->event, &connection->source, fd, EPOLLIN, on_event, connection) < 0)
         connection_hang_up(connection);
     else
-        receive(connection, budget_read_size(connection, READ_SIZE)); /* the call is usually there already */
-    connection_touch(connection);
+
+        /* The first call has usually arrived already, so read it without waiting for an event. */
+        receive(connection, budget_read_size(connection, READ_SIZE));
+    connection_mark_pending(connection);
 }
 
 static void send_output(Connection *connection) {
@@ -119,9 +123,9 @@ static void connection_free(Connection *connection) {
     list_remove(&server->pending, &connection->in_pending);
     list_remove(&server->connections, &connection->in_server);
     budget_leave(connection);
-    if (--connection->tenant->connections == 0) {
-        list_remove(&server->tenants, &connection->tenant->node);
-        free(connection->tenant);
+    if (--connection->connected_user->connections == 0) {
+        list_remove(&server->connected_users, &connection->connected_user->node);
+        free(connection->connected_user);
     }
     call_end_cleanup_hook(&connection->call);
     if (connection->call.session)
@@ -132,14 +136,16 @@ static void connection_free(Connection *connection) {
     free(connection);
 }
 
-/* A client that does not read its replies, or calls ahead of them, is not read from either. */
+/* Chooses the epoll events to wait for. Reading pauses if there is already unread input while a reply is
+ * unsent or a call is in progress, so that a client cannot pile up calls. It also pauses while the connection
+ * waits for its budget. */
 static void choose_events(Connection *connection) {
     bool blocked = connection->out.size > 0;
     bool ahead = (blocked || connection->message) && inbox_unread(&connection->in) > 0;
 
-    sd_event_source_set_io_events(connection->source,
-                                  (blocked ? EPOLLOUT : 0) |
-                                      (ahead || connection->line || connection->input_ended ? 0 : EPOLLIN));
+    sd_event_source_set_io_events(
+        connection->source, (blocked ? EPOLLOUT : 0) |
+                                (ahead || connection->wait_queue || connection->input_ended ? 0 : EPOLLIN));
 }
 
 static bool hook_is_due(const Connection *connection) {
@@ -147,7 +153,7 @@ static bool hook_is_due(const Connection *connection) {
     case HOOK_ON_DRAIN:
         return connection->out.size == 0;
     case HOOK_ON_ROOM:
-        return !connection->line;
+        return !connection->wait_queue;
     default:
         return !connection->source;
     }

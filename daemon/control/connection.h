@@ -1,53 +1,58 @@
-/* One client's connection. Only the server and the connection's own call know it. */
+/* One client's connection. This header is private to control/; methods see only the Call.
+ *
+ * Socket events and replies only move bytes and mark the connection as pending. server_settle() later calls
+ * connection_advance() to do the rest, so a connection is never freed under a method that is using it. Only
+ * the main thread may touch a connection. */
 #pragma once
 
 #include "control/server.h"
 #include "proto/varlink.h"
 
-/* What fires a call's hook, beside the client's going. */
+/* The event that fires a call's hook. The hook also fires whenever the client goes away. */
 typedef enum HookEvent {
     HOOK_ON_HANGUP_ONLY,
-    HOOK_ON_DRAIN,
-    HOOK_ON_ROOM, /* for a reply */
+    HOOK_ON_DRAIN, /* all output has been sent */
+    HOOK_ON_ROOM,  /* the budget has room for a reply */
 } HookEvent;
 
 struct Connection {
     ListNode in_server, in_pending;
-    bool pending; /* server_settle() has to look at it */
+    bool pending; /* it is in the server's `pending` list, for server_settle() to advance */
     Server *server;
-    Tenant *tenant;
+    ConnectedUser *connected_user;
     sd_event_source *source; /* NULL once the client has gone */
     int fd;
     bool input_ended;
     Inbox in;
     Buffer out;
-    size_t sent;
+    size_t sent; /* how many bytes of `out` have been sent */
     FdList fds_in, fds_out;
 
     /* See budget.h. */
     Budget *budget;
-    Holdings held;
-    Line *line; /* that it waits in, or NULL */
-    ListNode in_line;
+    MemoryUse held;
+    WaitQueue *wait_queue; /* the queue that the connection waits in, or NULL */
+    ListNode in_wait_queue;
 
     Call call;
-    json_t *message;     /* NULL between calls */
-    size_t message_size; /* in memory */
+    json_t *message;     /* the current call's parsed message, or NULL between calls */
+    size_t message_size; /* an estimate of the memory that the current call takes */
     Hook *hook;
     HookEvent hook_event;
 };
 
 void connection_open(Server *server, int fd, Peer peer);
-void connection_touch(Connection *connection);
+void connection_mark_pending(Connection *connection);
 void connection_hang_up(Connection *connection);
 
-/* Does all that can be done now. It may free the connection. */
+/* Sends pending output, and then fires the hook or begins the next call if either is due. Frees the
+ * connection if its input has ended and nothing is left to do. */
 void connection_advance(Connection *connection);
 
-/* In server.c. NULL if the user has no connection. */
-Tenant *server_tenant(const Server *server, uid_t user);
+/* Defined in server.c. Returns NULL if the user has no connection. */
+ConnectedUser *server_find_user(const Server *server, uid_t user);
 
-/* In call.c. */
+/* Defined in call.c. */
 void call_begin(Connection *connection, const char *text, size_t size);
 void call_end_cleanup_hook(Call *call);
 void connection_refuse(Connection *connection, Error error, const char *message);

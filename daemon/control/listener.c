@@ -1,3 +1,4 @@
+/* Checks the socket that systemd passed, or creates one and sets its permissions. */
 #include "control/listener.h"
 
 #include <errno.h>
@@ -22,7 +23,7 @@ int listener_inherit(char **path) {
         return -ENOENT;
     if (count != 1 || sd_is_socket_unix(fd, SOCK_STREAM, true, NULL, 0) <= 0 ||
         getsockname(fd, (struct sockaddr *)&address, &size) < 0 || address.sun_path[0] != '/')
-        return -ENOTSOCK; /* an abstract one would have no permissions */
+        return -ENOTSOCK; /* an abstract socket is refused too, because it has no file permissions */
     *path = xstrdup(address.sun_path);
     return fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? -errno : fd;
 }
@@ -35,7 +36,8 @@ static int set_permissions(const char *path) {
     return chmod(path, shared ? 0660 : 0600);
 }
 
-/* Bound under another name and then renamed, so that whoever sees the socket can connect to it. */
+/* The socket is bound under a temporary name and renamed once it listens, so that a client that sees the path
+ * can always connect. */
 int listener_create(const char *path) {
     AUTO_FREE char *temporary = xasprintf("%s.new", path);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

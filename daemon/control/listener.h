@@ -1,10 +1,13 @@
-/* Getting a listening socket. */
+/* Obtains the daemon's listening socket, either by socket activation or by creating it. Both functions return
+ * the descriptor, or a negative errno. */
 #pragma once
 
 #include <stdbool.h>
 
-/* The one that systemd passed, with its path for the caller to free; or -ENOENT if it passed none. */
+/* Returns the socket that systemd passed, and sets `*path` to its path, which the caller frees. Returns
+ * -ENOENT if systemd passed none. */
 int listener_inherit(char **path);
 
-/* A new one, in place of any that a crashed daemon left. Root's is for the group wpd too. */
+/* Creates a socket at `path`, replacing any that a crashed daemon left. Only its owner may connect, and the
+ * group wpd too if the daemon runs as root. */
 int listener_create(const char *path);

@@ -1,3 +1,4 @@
+/* Checks the type and range of each parameter, and records the first mistake in the Call. */
 #include "control/params.h"
 
 #include <inttypes.h>

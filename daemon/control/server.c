@@ -1,3 +1,5 @@
+/* Accepts connections, checks who is calling and whether there is room, and advances the pending
+ * connections. */
 #include "control/server.h"
 
 #include <errno.h>
@@ -21,7 +23,8 @@ int server_read_peer(int fd, Peer *peer) {
         return -errno;
     *peer = (Peer){.identity = {credentials.uid, credentials.gid}, .pid = credentials.pid};
 
-    /* A buffer that is too small is answered with the size that is needed. */
+    /* Ask with an empty buffer first. If there are groups, that call fails and sets `size` to the size
+     * needed. */
     size = 0;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, ARRAY_RESERVE(groups, size / sizeof(gid_t)), &size) < 0)
@@ -37,18 +40,20 @@ void server_turn_away(int fd, Error error, const char *reason) {
     send_some(fd, reply.data, reply.size, NULL);
 }
 
-Tenant *server_tenant(const Server *server, uid_t user) {
-    LIST_FOR_EACH(Tenant, tenant, &server->tenants, node)
-        if (tenant->user == user)
-            return tenant;
+ConnectedUser *server_find_user(const Server *server, uid_t user) {
+    LIST_FOR_EACH(ConnectedUser, connected_user, &server->connected_users, node)
+        if (connected_user->user == user)
+            return connected_user;
     return NULL;
 }
 
-/* No user may have more connections than are left, so there are always some for the next. */
+/* A user may connect only while having fewer connections than there are free slots, so that one user cannot
+ * take them all. */
 static bool has_room_for(const Server *server, uid_t user) {
-    const Tenant *tenant = server_tenant(server, user);
+    const ConnectedUser *connected_user = server_find_user(server, user);
 
-    return (tenant ? tenant->connections : 0) + server->connections.size < server->connections_max;
+    return (connected_user ? connected_user->connections : 0) + server->connections.size <
+           server->connections_max;
 }
 
 static int on_listen_again(sd_event_source *source, uint64_t now, void *data) {
@@ -58,7 +63,8 @@ static int on_listen_again(sd_event_source *source, uint64_t now, void *data) {
     return sd_event_source_set_enabled(server->listener, SD_EVENT_ON);
 }
 
-/* The client stays in the backlog, where it would wake the loop again at once. */
+/* Stops accepting for a moment after accept() has failed. The client stays in the backlog, so it would
+ * otherwise wake the event loop again at once. */
 static void pause_accepting(Server *server, int error) {
     if (error != server->accept_error && log_limit_allows(&server->log_limit, "connections"))
         log_warning("cannot accept a connection: %s", strerrordesc_np(error));
@@ -82,7 +88,7 @@ static int on_connect(sd_event_source *source, int listener, uint32_t events, vo
     if (fd < 0)
         return 0;
 
-    /* Who may reach root's daemon is up to the socket's permissions. */
+    /* A user's daemon serves only that user and root. Root's daemon relies on the socket's permissions. */
     if (server_read_peer(fd, &peer) < 0 ||
         (geteuid() != 0 && peer.identity.uid != 0 && peer.identity.uid != geteuid()))
         server_turn_away(fd, ERROR_NOT_ALLOWED, "this daemon serves only the user that runs it");
@@ -123,7 +129,7 @@ bool server_settle(Server *server, Usec *due) {
 void server_stop_listening(Server *server) {
     struct stat now;
 
-    /* A socket unit may have taken the path since. */
+    /* Remove the path only if it is still this daemon's socket. A socket unit may have replaced it. */
     if (server->listener && server->path && stat(server->path, &now) == 0 &&
         now.st_ino == server->socket_file.st_ino)
         unlink(server->path);
