@@ -104,21 +104,24 @@ static char *lift(Slice text, Loading *loading, Buffer *rest, json_t *lifted) {
     return NULL;
 }
 
-/* Replaces the indexes that lift() left in the tree with the verbatim values that they stand for. */
-static void put_back(json_t *tree, const json_t *lifted) {
+/* Replaces the indexes that lift() left in the tree with the verbatim values that they stand for.
+ * Returns how many it replaced. */
+static size_t put_back(json_t *tree, const json_t *lifted) {
+    size_t count = 0;
     const char *name = NULL;
     json_t *member = NULL;
 
     for (size_t i = 0; i < json_array_size(tree); i++)
-        put_back(json_array_get(tree, i), lifted);
+        count += put_back(json_array_get(tree, i), lifted);
     json_object_foreach(tree, name, member) {
         const char *mark = json_is_integer(member) ? mark_for((Slice){name, strlen(name)}) : NULL;
         json_t *verbatim = mark ? json_array_get(lifted, (size_t)json_integer_value(member)) : NULL;
         if (verbatim && has_mark(verbatim, mark))
-            json_object_set_nocheck(tree, name, verbatim);
+            count += json_object_set_nocheck(tree, name, verbatim) == 0;
         else
-            put_back(member, lifted);
+            count += put_back(member, lifted);
     }
+    return count;
 }
 
 json_t *load_json(Slice text, Loading *loading) {
@@ -134,9 +137,14 @@ json_t *load_json(Slice text, Loading *loading) {
         json_loadb(buffer_text(&rest), rest.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
     if (!value)
         loading->problem = xstrdup(error.text);
-    else if (json_array_size(lifted) > 0)
-        put_back(value, lifted);
-    return value;
+    if (!value || json_array_size(lifted) == 0 || put_back(value, lifted) == json_array_size(lifted))
+        return value;
+
+    /* A number that the sender wrote has been taken for an index. */
+    loading->problem =
+        xstrdup("a payload or a result has an escape in its name, or a list of them is a number");
+    json_decref(value);
+    return NULL;
 }
 
 static bool holds_verbatim(json_t *value) {

@@ -68,6 +68,13 @@ class Duplicates(test_limits.Faulty):
         ids = [self.submit("-p", pool, "--unique", "user-7", "true") for pool in ("misc", "mail", "mail", "misc")]
         self.assertEqual(ids, [1, 2, 2, 1])
 
+    def test_a_number_is_not_taken_for_another_members_payload(self):
+        self.start(pools(default=handler(ECHO)))
+        client = self.connect()
+        client.call("OpenBatch")
+        client.send("AddItems", payloads=0, results=[1])
+        self.assertIn("a list of them is a number", str(client.receive()))
+
     def test_a_key_compares_the_values_of_payloads(self):
         first, same, other = '{"a":[1,"\u00e9"],"b":1.50}', '{ "b": 15e-1, "a": [1, "\\u00e9"] }', '{"a":["\u00e9",1],"b":1.50}'
         self.start(pools(default=handler(ECHO)))

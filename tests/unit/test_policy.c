@@ -7,7 +7,7 @@
 #define GPUS "resources = { gpu = { slots = 2; }; };"
 
 static JobState state_of(const World *world, JobId id) {
-    return world_job(world, id)->state;
+    return job_visible_state(world_job(world, id));
 }
 
 TEST(the_oldest_idle_worker_is_reaped_down_to_the_minimum) {

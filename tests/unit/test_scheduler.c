@@ -122,7 +122,7 @@ TEST(a_stop_drains_for_stop_timeout) {
 
     world_submit(&world, "default");
     scheduler_stop(&world.scheduler);
-    assert_int_equal(world_job(&world, world_submit(&world, "default"))->state, JOB_QUEUED);
+    assert_int_equal(world_job(&world, world_submit(&world, "default"))->location, IN_QUEUE);
     world_pass(&world, MINUTE - 1);
     assert_int_equal(world.last_signal, 0);
     world_pass(&world, 1);
