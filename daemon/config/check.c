@@ -60,8 +60,6 @@ static const char *limit_that_a_caller_escapes(const PoolSettings *pool) {
         {"nice", limits->job.nice},
     };
 
-    if (limits->has_handler)
-        return "handler";
     if (limits->retries > 0)
         return "retries";
     for (size_t i = 0; i < COUNT_OF(all); i++)

@@ -5,7 +5,7 @@
 
 #include "config/value.h"
 
-static const Usec JOB_TIMEOUT = 10 * MINUTE;
+static const Usec JOB_TIMEOUT = 10 * MINUTE, RESULTS_KEPT = 30 * DAY;
 
 static bool check_none_is_set(Place place) {
     for (const Setting *setting = pool_section.table; setting->name; setting++)
@@ -53,13 +53,26 @@ static bool resolve_user(Place place, const Host *host, HandlerSettings *handler
 
 bool handler_complete_and_check(Place place, const Host *host, PoolSettings *pool) {
     PoolLimits *limits = &pool->limits;
+    bool has_handler = place_line(place, "handler");
 
-    limits->has_handler = place_line(place, "handler");
+    limits->kind = has_handler ? KIND_PAYLOAD : KIND_COMMAND;
+    limits->results_kept = has_handler ? RESULTS_KEPT : NEVER;
+    pool->allows_everyone = !has_handler && words_are_empty(&pool->allow);
     if (limits->job_timeout == DERIVED)
-        limits->job_timeout = limits->has_handler ? JOB_TIMEOUT : NEVER;
-    if (!limits->has_handler)
+        limits->job_timeout = has_handler ? JOB_TIMEOUT : NEVER;
+    if (place_line(place, "allow") && words_are_empty(&pool->allow))
+        return config_fail(place.error, place_line(place, "allow"),
+                           "allow is empty; remove it to allow %s, or write [\"root\"]",
+                           has_handler ? "the handler's user" : "everyone");
+    if (!has_handler)
         return check_none_is_set(place);
-    return check_program(place, &pool->handler) && resolve_user(place, host, &pool->handler);
+    if (limits->on_full == FULL_CALLER_RUNS)
+        return config_fail(place.error, place_line(place, "on_full"),
+                           "a caller cannot run a payload, which needs the handler; use on_full = \"block\"");
+    if (!check_program(place, &pool->handler) || !resolve_user(place, host, &pool->handler))
+        return false;
+    ARRAY_ADD(&pool->allowed_users, pool->handler.account.identity.uid);
+    return true;
 }
 
 static int64_t held_for_good(const PoolSettings *pool, const ResourceSettings *resource) {
@@ -70,7 +83,7 @@ static int64_t held_for_good(const PoolSettings *pool, const ResourceSettings *r
         AUTO_FREE char *name = need_parse(word, &count);
         each += name && streq(name, resource->name) ? count : 0;
     }
-    return pool->limits.has_handler ? each * pool->limits.min_workers : 0;
+    return pool->limits.kind == KIND_PAYLOAD ? each * pool->limits.min_workers : 0;
 }
 
 bool handler_check_slots(Place place, const Settings *settings, const PoolSettings *pool) {

@@ -20,10 +20,6 @@ bool host_resolve_top(const config_t *file, Settings *settings, ConfigError *err
 }
 
 static bool resolve_allow(Place place, PoolSettings *pool) {
-    if (place_line(place, "allow") && words_are_empty(&pool->allow))
-        return config_fail(place.error, place_line(place, "allow"),
-                           "allow is empty; remove it to allow %s, or write [\"root\"]",
-                           pool->limits.has_handler ? "the handler's user" : "everyone");
     FOR_EACH_WORD(name, &pool->allow) {
         bool is_group = name[0] == '@';
         id_t id = 0;

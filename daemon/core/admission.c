@@ -3,7 +3,9 @@
 #include "core/block.h"
 #include "core/dispatch.h"
 #include "core/fair_share.h"
+#include "core/job.h"
 #include "core/nesting.h"
+#include "core/reach.h"
 
 typedef enum Room {
     ROOM_NONE,
@@ -55,12 +57,12 @@ static Room find_room(const Scheduler *scheduler, const Admission *admission) {
                                                                                     : ROOM_NONE;
 }
 
-Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id) {
+Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id, Usec age) {
     Job *job = NEW(Job);
 
     *job = (Job){.id = id,
                  .subqueue = admission->subqueue,
-                 .queued_at = scheduler->now,
+                 .queued_at = scheduler->now - age,
                  .priority = admission->priority,
                  .no_prefetch = admission->no_prefetch || admission->batch,
                  .was_in_crash = admission->was_in_crash};
@@ -78,7 +80,12 @@ Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, Job
 
 static Job *add_job(Scheduler *scheduler, const Admission *admission) {
     admission_pool(admission)->counters.submitted++;
-    return scheduler_restore_job(scheduler, admission, ++scheduler->last_id);
+    return scheduler_restore_job(scheduler, admission, ++scheduler->last_id, 0);
+}
+
+void scheduler_retry_job(Scheduler *scheduler, const Admission *admission, JobId id) {
+    admission_pool(admission)->counters.retried++;
+    scheduler_restore_job(scheduler, admission, id, 0);
 }
 
 JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
@@ -116,9 +123,9 @@ void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacemen
     if (!job)
         return; /* it was cancelled meanwhile */
     if (replacement_is_stored)
-        scheduler_end_unstarted(scheduler, job, STOP_DROPPED, 0);
+        job_end_unstarted(scheduler, job, STOP_DROPPED, 0);
     else
-        gate_release(scheduler, job);
+        job_enqueue(scheduler, job);
 }
 
 char *scheduler_join_line(Scheduler *scheduler, Admission *admission) {

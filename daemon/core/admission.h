@@ -38,8 +38,9 @@ JobId scheduler_submit(Scheduler *scheduler, const Admission *admission);
 JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission);
 void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacement_is_stored);
 
-/* A stored job, whether or not there is room. */
-Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id);
+/* Both add a job that is in the store, whether or not there is room. `age` is how long it has been queued. */
+Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id, Usec age);
+void scheduler_retry_job(Scheduler *scheduler, const Admission *admission, JobId id);
 
 /* ACTION_ADMIT follows when there is room, or when the pool takes no more jobs. Returns as
  * scheduler_begin_wait() does. */

@@ -1,8 +1,7 @@
 #include "core/attempt.h"
 
-#include "core/deadline.h"
+#include "core/job.h"
 #include "core/nesting.h"
-#include "core/renewal.h"
 #include "core/suspect.h"
 
 static const Usec ACTIVITY_INTERVAL_MIN = 20 * MSEC, ACTIVITY_INTERVAL_MAX = 30 * SECOND;
@@ -14,8 +13,11 @@ Usec activity_interval(Usec stall_timeout) {
 Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     Attempt *attempt = NEW(Attempt);
 
-    *attempt = (Attempt){
-        .job = job, .worker = worker, .stage = ATTEMPT_RESERVED, .stores_start = job_is_suspect(job)};
+    *attempt = (Attempt){.job = job,
+                         .worker = worker,
+                         .stage = ATTEMPT_RESERVED,
+                         .deadline = {worker, attempt, NEVER},
+                         .stores_start = job_is_suspect(job)};
     queue_remove(job);
     job->location = ON_WORKER;
     job->attempt = attempt;
@@ -34,8 +36,7 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
 void attempt_create(Scheduler *scheduler, Job *job, Attempt *parent) {
     Attempt *attempt = attempt_create_on(scheduler, job, pool_take_worker(scheduler, job_pool(job)));
 
-    if (!attempt->worker->has_handler)
-        grants_take(scheduler, job_pool(job), job->subqueue, &attempt->worker->grants);
+    grants_take_for_job(scheduler, job->subqueue, &attempt->worker->grants);
     if (parent)
         nesting_adopt(parent, attempt);
 }
@@ -45,14 +46,16 @@ void attempt_begin(Scheduler *scheduler, Attempt *attempt) {
 
     worker->pool->reserved--;
     worker->pool->suspects_left -= attempt->stores_start && !attempt->job->was_in_crash;
-    attempt->stage = attempt == worker_first_attempt(worker) ? ATTEMPT_RUNNING : ATTEMPT_PREFETCHED;
+    attempt->stage = worker->attempts.size <= worker->capacity ? ATTEMPT_RUNNING : ATTEMPT_PREFETCHED;
+    attempt->started = scheduler->now;
     scheduler_emit(scheduler, (Action){ACTION_START_JOB, .attempt = attempt});
-    renewal_note_job(scheduler, worker);
+    worker_count_job(scheduler, worker);
 }
 
 static void begin_ending(Scheduler *scheduler, Attempt *attempt, Usec grace) {
     attempt->stage = ATTEMPT_ENDING;
-    worker_begin_stop(scheduler, attempt->worker, grace);
+    if (!attempt->worker->broken) /* otherwise the whole worker is being stopped */
+        deadline_begin_stop(scheduler, &attempt->deadline, grace);
 }
 
 static void start_clock(Scheduler *scheduler, Attempt *attempt) {
@@ -64,17 +67,24 @@ static void start_clock(Scheduler *scheduler, Attempt *attempt) {
     scheduler_attempt_was_active(scheduler, attempt, scheduler->now);
 }
 
-/* The job before it has left its worker. */
-static void move_up(Scheduler *scheduler, Attempt *attempt) {
+/* The worker has room for its first prefetched attempt. Returns that, or NULL if there is none. */
+static Attempt *move_up(Scheduler *scheduler, const Worker *worker) {
+    Attempt *attempt = worker_first_attempt(worker);
+
+    while (attempt && attempt->stage != ATTEMPT_PREFETCHED)
+        attempt = container_of_or_null(attempt->in_worker.next, Attempt, in_worker);
+    if (!attempt)
+        return NULL;
     attempt->stage = ATTEMPT_RUNNING;
-    attempt->worker->since = scheduler->now;
+    attempt->started = attempt->worker->since = scheduler->now;
     if (attempt->stop_reason != STOP_NONE)
         begin_ending(scheduler, attempt, SHORT_GRACE);
     else if (attempt->own_timeout)
         start_clock(scheduler, attempt);
+    return attempt;
 }
 
-static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
+Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     Job *job = attempt->job;
     Worker *worker = attempt->worker;
     bool was_at_work =
@@ -87,11 +97,9 @@ static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     list_remove(&worker->attempts, &attempt->in_worker);
     *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->prefetched) -= 1;
 
-    Attempt *next = was_at_work ? worker_first_attempt(worker) : NULL;
-    if (was_at_work)
-        worker_call_off_stop(scheduler, worker);
-    if (next)
-        move_up(scheduler, next);
+    deadline_set(scheduler, &attempt->deadline, NEVER);
+
+    const Attempt *next = was_at_work ? move_up(scheduler, worker) : NULL;
     nesting_forget(scheduler, attempt, attempt->stage == ATTEMPT_RUNNING ? next : NULL);
     if (worker->attempts.size == 0)
         pool_return_worker(scheduler, worker);
@@ -99,42 +107,35 @@ static Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     return job;
 }
 
-void scheduler_attempt_returned(Scheduler *scheduler, Attempt *attempt) {
-    Job *job = attempt_free(scheduler, attempt);
-
-    queue_add(job);
-    waits_note_unstarted(scheduler, job);
+void attempt_requeue(Scheduler *scheduler, Attempt *attempt) {
+    job_enqueue(scheduler, attempt_free(scheduler, attempt));
 }
 
-void scheduler_attempt_deferred(Scheduler *scheduler, Attempt *attempt, Usec delay) {
-    Gate *gate = gate_new(scheduler, usec_after(scheduler->now, delay));
-
-    attempt->worker->has_served = true;
-    attempt->worker->pool->counters.retried++;
-    gate_add(scheduler, gate, attempt_free(scheduler, attempt));
-    gate_unref(scheduler, &gate);
+void worker_take_back_reserved(Scheduler *scheduler, Worker *worker) {
+    if (worker->phase == WORKER_STARTING && worker->attempts.size > 0)
+        attempt_requeue(scheduler, worker_first_attempt(worker));
 }
 
-void scheduler_attempt_ended(Scheduler *scheduler, Attempt *attempt, JobState state) {
-    bool stored = attempt->stop_reason != STOP_NOT_STORED;
-
-    attempt->worker->has_served = true;
-    if (state_in(state, STATES_RETRIED))
-        live_batch_note_failure(scheduler, attempt->job);
-    scheduler_forget_job(scheduler, attempt_free(scheduler, attempt), state, stored);
+void pool_take_back_reserved(Scheduler *scheduler, Pool *pool) {
+    if (pool->reserved > 0)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            worker_take_back_reserved(scheduler, worker);
 }
 
-bool attempt_may_be_retried(const Attempt *attempt) {
-    return !attempt->cancel_requested && !job_is_halted(attempt->job);
+void attempt_attach(Attempt *attempt, Execution *execution) {
+    attempt->execution = execution;
 }
 
-/* A command that has ended by itself keeps its own outcome, and the first stop reason stands. But a payload
- * that is cancelled stays so, and its handler is not ended if it is about to answer anyway, or has not
- * reached it.
- */
+bool attempt_is_redelivered(const Attempt *attempt) {
+    return attempt->worker->kind == KIND_PAYLOAD;
+}
+
+/* The first stop reason stands, and a command that has already ended keeps its own outcome. A cancel of a
+ * payload always stands, since the payload might otherwise be delivered again. Stopping a payload ends its
+ * handler, so that waits until the handler has reached the payload, and has had a moment to answer it. */
 void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason) {
     bool is_cancel = stop_reason_state(stop_reason) == JOB_CANCELLED && !attempt->cancel_requested;
-    bool cancels_payload = is_cancel && attempt->worker->has_handler;
+    bool cancels_payload = is_cancel && attempt_is_redelivered(attempt);
 
     attempt->cancel_requested |= is_cancel;
     if (cancels_payload || attempt->stage == ATTEMPT_RUNNING)
@@ -144,13 +145,14 @@ void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason
                        (Action){ACTION_RECORD_STOP, .job = attempt->job->id, .stop_reason = stop_reason});
     if (attempt->stage == ATTEMPT_RUNNING)
         begin_ending(scheduler, attempt,
-                     cancels_payload ? attempt->worker->since + SHORT_GRACE - scheduler->now : 0);
+                     cancels_payload ? attempt->started + SHORT_GRACE - scheduler->now : 0);
 }
 
 void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason) {
     if (attempt->stage == ATTEMPT_RUNNING)
         attempt->stop_reason = stop_reason;
     attempt->stage = ATTEMPT_ABANDONED;
+    deadline_set(scheduler, &attempt->deadline, NEVER);
     scheduler_emit(scheduler, (Action){ACTION_ABANDON_JOB, .attempt = attempt});
 }
 
@@ -161,18 +163,17 @@ void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own
 }
 
 void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec time) {
-    if (attempt->stage != ATTEMPT_RUNNING || attempt->worker->kill_step != KILL_NOT_BEGUN)
+    if (attempt->stage != ATTEMPT_RUNNING || attempt->worker->broken)
         return;
 
     /* Activity is seen only at the next look, and the look may come a little late. */
-    time =
-        attempt->waits.size > 0 ? scheduler->now : MAX(time, MAX(attempt->waited_at, attempt->worker->since));
+    time = attempt->waits.size > 0 ? scheduler->now : MAX(time, MAX(attempt->waited_at, attempt->started));
     Usec stalled_at =
         usec_after(time + 2 * activity_interval(attempt->stall_timeout), attempt->stall_timeout);
     if (stalled_at <= scheduler->now)
         attempt_stop(scheduler, attempt, STOP_STALLED);
     else
-        worker_set_deadline(scheduler, attempt->worker, MIN(stalled_at, attempt->timeout_at));
+        deadline_set(scheduler, &attempt->deadline, MIN(stalled_at, attempt->timeout_at));
 }
 
 void scheduler_attempt_lingers(Scheduler *scheduler, Attempt *attempt) {
@@ -184,7 +185,7 @@ void attempt_expire(Scheduler *scheduler, Attempt *attempt) {
     if (attempt->timeout_at <= scheduler->now) {
         attempt_stop(scheduler, attempt, STOP_TIMEOUT);
     } else {
-        worker_set_deadline(scheduler, attempt->worker, attempt->timeout_at);
+        deadline_set(scheduler, &attempt->deadline, attempt->timeout_at);
         scheduler_emit(scheduler, (Action){ACTION_CHECK_JOB, .attempt = attempt});
     }
 }

@@ -1,4 +1,6 @@
-/* A job on a worker, and its time limits. */
+/* An attempt is one job on one worker. It has its own start, time limits and stop.
+ *
+ * How an attempt ends, and what becomes of its job then, is in core/outcome.h. */
 #pragma once
 
 #include "core/gate.h"
@@ -8,71 +10,75 @@ typedef struct Execution Execution;
 
 typedef enum AttemptStage {
     ATTEMPT_RESERVED,   /* its worker is still starting, so the job can go back to the queue */
-    ATTEMPT_PREFETCHED, /* behind another job of the same handler */
+    ATTEMPT_PREFETCHED, /* its worker has it, and is still at work on others */
     ATTEMPT_RUNNING,
-    ATTEMPT_ENDING, /* it is being stopped, or its command has ended but not all that it started */
-    ATTEMPT_ABANDONED,
+    ATTEMPT_ENDING,    /* it is being stopped, or its command has ended but not all that it started */
+    ATTEMPT_ABANDONED, /* its worker has leaked */
 } AttemptStage;
 
 struct Attempt {
     ListNode in_worker;
     Job *job;
     Worker *worker;
+    Execution *execution; /* see attempt_attach() */
     AttemptStage stage;
+    Usec started; /* when its worker began on it, or until then when the worker was given it */
+    Deadline deadline;
+
     StopReason stop_reason;
-    bool cancel_requested; /* it has been cancelled, so it is not tried again even if it ends by itself */
+    bool cancel_requested; /* so it is not tried again, even if it ends by itself first */
+    bool stores_start;     /* although it is a payload; see core/suspect.h */
 
-    bool stores_start; /* though it is a payload; see core/suspect.h */
+    Usec own_timeout; /* from --timeout; 0 until the attempt is launched */
 
-    Execution *execution; /* the caller's */
-
-    Usec own_timeout; /* 0 until it is launched */
-
-    /* As they were at its start, so that a reload does not disturb it. */
+    /* The limits as they were at its start, so that a reload does not change them. */
     Usec timeout, timeout_at, stall_timeout;
-    Usec waited_at; /* when it last waited for other jobs, which is no stall */
 
     /* See core/nesting.h. */
     ListNode in_blocked_parents;
     List waits;
+    Usec waited_at; /* when it last waited for other jobs, which does not count as a stall */
     Attempt *parent, *child;
 };
 
-/* The one that it is at work on, or NULL. */
+/* The attempt that the worker has had longest, or NULL. */
 static inline Attempt *worker_first_attempt(const Worker *worker) {
     return LIST_FIRST(&worker->attempts, Attempt, in_worker);
 }
 
-/* As users see it: a job does not run while its worker is starting. */
-static inline JobState job_visible_state(const Job *job) {
-    if (job->location == IN_GATE)
-        return job->gate->awaits_drop ? JOB_QUEUED : JOB_WAITING;
-    return job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED ? JOB_RUNNING : JOB_QUEUED;
-}
-
-/* Every attempt in the pool, of which the body may end none. */
+/* Every attempt in the pool. The body may not end one. */
 #define FOR_EACH_ATTEMPT(attempt, pool)                                                                      \
     LIST_FOR_EACH(Worker, attempt##_worker, &(pool)->workers, in_pool)                                       \
         LIST_FOR_EACH(Attempt, attempt, &attempt##_worker->attempts, in_worker)
 
-/* How often someone has to look whether a job is still active, for this stall_timeout. */
+/* How often a worker has to look whether its job is still active, for this stall_timeout. */
 Usec activity_interval(Usec stall_timeout);
 
-/* Events. After scheduler_attempt_ended() the attempt and its job are freed, and after
- * scheduler_attempt_returned() the job is queued again. */
+/* Keeps the caller's record of the attempt with it. The scheduler never looks into that. */
+void attempt_attach(Attempt *attempt, Execution *execution);
+
+/* Events. An attempt lingers when its command has ended and has left processes behind. */
 void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own_timeout);
 void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec time);
 void scheduler_attempt_lingers(Scheduler *scheduler, Attempt *attempt);
-void scheduler_attempt_returned(Scheduler *scheduler, Attempt *attempt);
-void scheduler_attempt_deferred(Scheduler *scheduler, Attempt *attempt, Usec delay); /* until its next try */
-void scheduler_attempt_ended(Scheduler *scheduler, Attempt *attempt, JobState state);
-
-bool attempt_may_be_retried(const Attempt *attempt);
 
 /* For the rest of the core. */
 void attempt_create(Scheduler *scheduler, Job *job, Attempt *parent);
 Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker);
-void attempt_begin(Scheduler *scheduler, Attempt *attempt);
-void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason);
-void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason);
+void attempt_begin(Scheduler *scheduler, Attempt *attempt); /* its worker is ready */
 void attempt_expire(Scheduler *scheduler, Attempt *attempt);
+void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason);
+
+/* The one way to stop a job that has reached a worker, whether for a cancel, a timeout or a shutdown. */
+void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason);
+
+/* Whether the job goes back to its queue, and the attempt does not count, if it gets no outcome. */
+bool attempt_is_redelivered(const Attempt *attempt);
+
+/* Both free the attempt. The first returns its job, which the caller has to put somewhere or end. */
+Job *attempt_free(Scheduler *scheduler, Attempt *attempt);
+void attempt_requeue(Scheduler *scheduler, Attempt *attempt);
+
+/* Both put jobs that are reserved for starting workers back in the queue. */
+void worker_take_back_reserved(Scheduler *scheduler, Worker *worker);
+void pool_take_back_reserved(Scheduler *scheduler, Pool *pool);

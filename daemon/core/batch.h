@@ -1,10 +1,11 @@
-/* A batch that halts at its first failure, for as long as it has unfinished jobs or can get more.
+/* A batch that halts at its first failure, for as long as it has unfinished jobs or can get more. No other
+ * batch is known to the scheduler, which keeps a million separate submissions as cheap as one map.
  *
- * When it halts, its unstarted jobs are cancelled, and its running ones finish but are not tried again. A job
- * that is retried by hand afterwards gets a new LiveBatch with the same id, which has not halted. */
+ * When a batch halts, its unstarted jobs are cancelled, and its running ones finish but are not tried again.
+ * A job that is retried by hand afterwards gets a new LiveBatch with the same id, which has not halted. */
 #pragma once
 
-#include "core/queue.h"
+#include "core/cancel.h"
 #include "core/record.h"
 
 struct LiveBatch {
@@ -14,16 +15,13 @@ struct LiveBatch {
     bool halted;
     IdSet jobs; /* the unfinished ones; after the halt, those that are still to be cancelled */
 
-    TreeNode by_id;    /* until it halts */
-    ListNode in_halts; /* from then on, while it has `jobs` */
+    TreeNode by_id;            /* until it halts */
+    Cancellation cancellation; /* under way from then on, whenever it has `jobs` */
 };
 
-/* Finds it or makes it, and returns a reference. */
+/* Finds the batch or makes it, and returns a reference. */
 LiveBatch *scheduler_batch(Scheduler *scheduler, BatchId id, Pool *pool);
 void live_batch_unref(Scheduler *scheduler, LiveBatch **batch);
-
-/* An event, for a failure that the scheduler has not seen, as at start-up. */
-void scheduler_halt_batch(Scheduler *scheduler, BatchId id, Pool *pool);
 
 static inline bool job_is_halted(const Job *job) {
     return job->batch && job->batch->halted;
@@ -31,7 +29,6 @@ static inline bool job_is_halted(const Job *job) {
 
 /* For the rest of the core. */
 int live_batch_compare(const TreeNode *a, const TreeNode *b);
+LiveBatch *live_batch_find(const Scheduler *scheduler, BatchId id); /* one that has not halted, or NULL */
 void live_batch_add(Scheduler *scheduler, LiveBatch *batch, Job *job);
 void live_batch_remove(Scheduler *scheduler, Job *job);
-void live_batch_note_failure(Scheduler *scheduler, const Job *job);
-Usec halts_advance(Scheduler *scheduler); /* returns when to call again */

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* In the order in which they are looked for. */
 typedef enum BlockReason {

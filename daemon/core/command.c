@@ -7,7 +7,7 @@ enum {
 };
 
 char *command_describe(const Batch *batch, const char *item) {
-    if (!batch->payloads)
+    if (batch->kind == KIND_COMMAND)
         return template_describe(batch_template(batch), item);
 
     AUTO_FREE char *start = xasprintf("%.*s", PAYLOAD_SHOWN_MAX, item);

@@ -3,22 +3,34 @@
 #include <inttypes.h>
 
 #include "core/deadlock.h"
-#include "core/dispatch.h"
+
+/* The differences between the kinds become values here, so that most rules need not ask for the kind. */
+static void configure_pool(Scheduler *scheduler, const PoolSettings *settings) {
+    Pool *pool = scheduler_restore_pool(scheduler, settings->name);
+    Needs needs = needs_from_words(scheduler, &settings->need);
+
+    pool->configured = true;
+    pool->limits = settings->limits;
+    if (pool->limits.kind == KIND_PAYLOAD) {
+        pool->worker_needs = needs;
+    } else {
+        pool->job_needs = needs;
+        pool->limits.prefetch = 1;
+        pool->limits.start_timeout = NEVER;
+    }
+}
 
 void scheduler_configure(Scheduler *scheduler, const Settings *settings) {
     scheduler->max_total_workers = settings->max_total_workers;
     scheduler->stop_timeout = settings->stop_timeout;
     resources_configure(scheduler, settings);
-    dispatch_unpark_all(scheduler);
+    scheduler_unpark_all(scheduler);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         pool->configured = false;
-        needs_free(&pool->needs);
+        pool_clear_needs(pool);
     }
     for (size_t i = 0; i < settings->pool_count; i++) {
-        Pool *pool = scheduler_restore_pool(scheduler, settings->pools[i].name);
-        pool->configured = true;
-        pool->limits = settings->pools[i].limits;
-        pool->needs = needs_from_words(scheduler, &settings->pools[i].need);
+        configure_pool(scheduler, &settings->pools[i]);
     }
 }
 
@@ -46,10 +58,11 @@ static void add_subqueue_conflicts(ConflictArray *conflicts, const Subqueue *sub
     const Pool *pool = subqueue->user_queue->pool;
 
     if (pool->configured && !subqueue_suits_pool(subqueue))
-        ARRAY_ADD(conflicts,
-                  (Conflict){subqueue->payloads ? CONFLICT_HANDLER_REMOVED : CONFLICT_HANDLER_ADDED, pool});
+        ARRAY_ADD(conflicts, (Conflict){subqueue->kind == KIND_PAYLOAD ? CONFLICT_HANDLER_REMOVED
+                                                                       : CONFLICT_HANDLER_ADDED,
+                                        pool});
     FOR_EACH_NEED(need, subqueue)
-        if (!subqueue->payloads && need.count > need.resource->size)
+        if (need.count > need.resource->size)
             ARRAY_ADD(conflicts, (Conflict){CONFLICT_TOO_FEW_SLOTS, pool, need.resource, need.count});
 }
 

@@ -1,7 +1,7 @@
 /* Giving the scheduler its settings, and refusing those that its jobs could not survive. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* It leaves the offsets alone. */
 void scheduler_configure(Scheduler *scheduler, const Settings *settings);

@@ -1,74 +1,57 @@
+/* Keeps deadlines in order of time, and asks for the signals of a stop. */
 #include "core/deadline.h"
 
 #include <signal.h>
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* Even SIGKILL takes a moment, however short kill_timeout is. */
-static const Usec LEAK_PATIENCE_MIN = SECOND;
+static const Usec LEAK_TIMEOUT_MIN = SECOND;
 
-int worker_compare_deadlines(const TreeNode *a, const TreeNode *b) {
-    const Worker *x = container_of(a, Worker, by_deadline), *y = container_of(b, Worker, by_deadline);
-
-    return x->deadline != y->deadline ? COMPARE(x->deadline, y->deadline) : COMPARE(x->number, y->number);
+static JobId job_of(const Deadline *deadline) {
+    return deadline->attempt ? deadline->attempt->job->id : 0;
 }
 
-void worker_set_deadline(Scheduler *scheduler, Worker *worker, Usec deadline) {
-    if (deadline == worker->deadline)
+int deadline_compare(const TreeNode *a, const TreeNode *b) {
+    const Deadline *x = container_of(a, Deadline, by_due), *y = container_of(b, Deadline, by_due);
+
+    if (x->due != y->due)
+        return COMPARE(x->due, y->due);
+    return x->worker != y->worker ? COMPARE(x->worker->number, y->worker->number)
+                                  : COMPARE(job_of(x), job_of(y));
+}
+
+void deadline_set(Scheduler *scheduler, Deadline *deadline, Usec due) {
+    if (due == deadline->due)
         return;
-    if (worker->deadline != NEVER)
-        tree_remove(&scheduler->deadlines, &worker->by_deadline);
-    worker->deadline = deadline;
-    if (worker->deadline != NEVER)
-        tree_insert(&scheduler->deadlines, &worker->by_deadline);
+    if (deadline->due != NEVER)
+        tree_remove(&scheduler->deadlines, &deadline->by_due);
+    deadline->due = due;
+    if (due != NEVER)
+        tree_insert(&scheduler->deadlines, &deadline->by_due);
 }
 
-static void enter_step(Scheduler *scheduler, Worker *worker, KillStep step, Usec duration) {
-    worker->kill_step = step;
-    worker_set_deadline(scheduler, worker, usec_after(scheduler->now, duration));
+Deadline *deadline_first(const Scheduler *scheduler) {
+    return container_of_or_null(tree_first(&scheduler->deadlines), Deadline, by_due);
 }
 
-static void send_signal(Scheduler *scheduler, Worker *worker, int signal) {
-    Usec patience = worker->pool->limits.kill_timeout;
+void deadline_escalate(Scheduler *scheduler, Deadline *deadline) {
+    Usec timeout = deadline->worker->pool->limits.kill_timeout;
+    bool kills = deadline->kill_step == KILL_SENT_SIGTERM;
 
-    if (signal == SIGKILL)
-        enter_step(scheduler, worker, KILL_SENT_SIGKILL, MAX(patience, LEAK_PATIENCE_MIN));
-    else
-        enter_step(scheduler, worker, KILL_SENT_SIGTERM, patience);
-    scheduler_emit(scheduler, (Action){ACTION_SIGNAL_WORKER, .worker = worker, .signal = signal});
+    deadline->kill_step = kills ? KILL_SENT_SIGKILL : KILL_SENT_SIGTERM;
+    deadline_set(scheduler, deadline,
+                 usec_after(scheduler->now, kills ? MAX(timeout, LEAK_TIMEOUT_MIN) : timeout));
+    scheduler_emit(scheduler, (Action){ACTION_SIGNAL_WORKER, .worker = deadline->worker,
+                                       .job = job_of(deadline), .signal = kills ? SIGKILL : SIGTERM});
 }
 
-void worker_begin_stop(Scheduler *scheduler, Worker *worker, Usec grace) {
-    if (worker->kill_step != KILL_NOT_BEGUN)
+void deadline_begin_stop(Scheduler *scheduler, Deadline *deadline, Usec grace) {
+    if (deadline->kill_step != KILL_NOT_BEGUN)
         return;
+    deadline->kill_step = KILL_AFTER_GRACE;
     if (grace > 0)
-        enter_step(scheduler, worker, KILL_AFTER_GRACE, grace);
+        deadline_set(scheduler, deadline, usec_after(scheduler->now, grace));
     else
-        send_signal(scheduler, worker, SIGTERM);
-}
-
-void worker_call_off_stop(Scheduler *scheduler, Worker *worker) {
-    enter_step(scheduler, worker, KILL_NOT_BEGUN, NEVER);
-}
-
-static void expire(Scheduler *scheduler, Worker *worker) {
-    if (worker->kill_step == KILL_SENT_SIGKILL) {
-        worker_write_off(scheduler, worker, STOP_HANDLER_LOST);
-    } else if (worker->kill_step != KILL_NOT_BEGUN) {
-        send_signal(scheduler, worker, worker->kill_step == KILL_SENT_SIGTERM ? SIGKILL : SIGTERM);
-    } else if (worker->phase == WORKER_STARTING) {
-        worker->too_slow_to_start = true;
-        scheduler_worker_broke(scheduler, worker);
-    } else {
-        attempt_expire(scheduler, worker_first_attempt(worker));
-    }
-}
-
-Usec workers_expire(Scheduler *scheduler) {
-    for (;;) {
-        Worker *worker = container_of_or_null(tree_first(&scheduler->deadlines), Worker, by_deadline);
-        if (!worker || worker->deadline > scheduler->now)
-            return worker ? worker->deadline : NEVER;
-        expire(scheduler, worker);
-    }
+        deadline_escalate(scheduler, deadline);
 }

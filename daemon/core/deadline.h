@@ -1,19 +1,40 @@
-/* Each worker's one deadline, and the steps from a request to stop to a leak. A stuck worker cannot keep its
- * own deadlines, so all are kept here. */
+/* Deadlines, and the steps from a request to stop to a leak: a grace, SIGTERM, SIGKILL.
+ *
+ * Each attempt has a deadline for its time limits and its stop. Each worker has one for the start and the end
+ * of its handler. A worker that is stuck could not keep its own deadlines, so the scheduler keeps them all.
+ * core/supervision.c acts on those that pass. */
 #pragma once
 
-#include "core/pool.h"
+#include "core/queue.h"
 
-/* Time enough for the likes of `cmd > >(tee log)` to write their last bytes, or a tiny job to be answered. */
+/* Time enough for the likes of `cmd > >(tee log)` to write their last bytes, or for a tiny job to be
+ * answered. */
 #define SHORT_GRACE (100 * MSEC)
 
-int worker_compare_deadlines(const TreeNode *a, const TreeNode *b);
-void worker_set_deadline(Scheduler *scheduler, Worker *worker, Usec deadline);
+typedef struct Worker Worker;
 
-/* SIGTERM follows after `grace`, then SIGKILL, and then it has leaked. It does nothing if that is under way.
- */
-void worker_begin_stop(Scheduler *scheduler, Worker *worker, Usec grace);
-void worker_call_off_stop(Scheduler *scheduler, Worker *worker);
+typedef enum KillStep {
+    KILL_NOT_BEGUN,
+    KILL_AFTER_GRACE,
+    KILL_SENT_SIGTERM,
+    KILL_SENT_SIGKILL,
+} KillStep;
 
-/* Returns the next deadline. */
-Usec workers_expire(Scheduler *scheduler);
+typedef struct Deadline {
+    Worker *worker;
+    Attempt *attempt; /* NULL if it is the worker's own */
+    Usec due;
+    KillStep kill_step;
+    TreeNode by_due; /* in the scheduler, unless `due` is NEVER */
+} Deadline;
+
+/* For the rest of the core. */
+int deadline_compare(const TreeNode *a, const TreeNode *b);
+void deadline_set(Scheduler *scheduler, Deadline *deadline, Usec due);
+Deadline *deadline_first(const Scheduler *scheduler); /* or NULL */
+
+/* Sends SIGTERM after `grace`. It does nothing if a stop is under way. */
+void deadline_begin_stop(Scheduler *scheduler, Deadline *deadline, Usec grace);
+
+/* Sends the next signal, and sets the deadline for the step after it. */
+void deadline_escalate(Scheduler *scheduler, Deadline *deadline);

@@ -2,53 +2,55 @@
 
 #include <inttypes.h>
 
+#include "core/reach.h"
+
 enum {
     LINKS_SHOWN_MAX = 12
 };
 
 /* A waiting job that has not yet been shown able to end, and the first thing that is in its way. */
-typedef struct Suspect {
+typedef struct Waiter {
     TreeNode by_id;
     JobId id;
     const Attempt *attempt;
-    bool cleared, told;
+    bool cleared, described;
 
     JobId awaited;            /* 0 for a job that has not been submitted yet */
-    struct Suspect *blocker;  /* NULL if it is the want of a worker */
+    struct Waiter *blocker;   /* NULL if it is the want of a worker */
     const Resource *resource; /* that `blocker` holds; NULL if `blocker` is the awaited job */
-} Suspect;
+} Waiter;
 
-typedef struct Inquiry {
+typedef struct Analysis {
     Scheduler *scheduler;
-    Tree suspects;
+    Tree waiters;
     int64_t slots_pinned;
-    bool some_ahead;
-} Inquiry;
+    bool some_prefetch;
+} Analysis;
 
-static int compare_suspects(const TreeNode *a, const TreeNode *b) {
-    return COMPARE(container_of(a, Suspect, by_id)->id, container_of(b, Suspect, by_id)->id);
+static int compare_waiters(const TreeNode *a, const TreeNode *b) {
+    return COMPARE(container_of(a, Waiter, by_id)->id, container_of(b, Waiter, by_id)->id);
 }
 
-static Suspect *suspect_from(const Inquiry *inquiry, JobId id) {
-    return container_of_or_null(tree_from(&inquiry->suspects, &(Suspect){.id = id}.by_id), Suspect, by_id);
+static Waiter *waiter_from(const Analysis *analysis, JobId id) {
+    return container_of_or_null(tree_from(&analysis->waiters, &(Waiter){.id = id}.by_id), Waiter, by_id);
 }
 
-static void pin(Inquiry *inquiry, const Suspect *suspect, int sign) {
-    LIST_FOR_EACH(Grant, grant, &suspect->attempt->worker->grants, node) {
+static void pin(Analysis *analysis, const Waiter *waiter, int sign) {
+    LIST_FOR_EACH(Grant, grant, &waiter->attempt->worker->grants, node) {
         grant->resource->pinned += sign * grant->count;
         grant->resource->pinned_by_handlers += grant->user ? 0 : sign * grant->count;
-        inquiry->slots_pinned += sign * grant->count;
+        analysis->slots_pinned += sign * grant->count;
     }
 }
 
-static bool awaits_suspect(const Inquiry *inquiry, Suspect *suspect, const IdSet *jobs) {
+static bool awaits_waiter(const Analysis *analysis, Waiter *waiter, const IdSet *jobs) {
     for (JobId id = idset_from(jobs, 1); id;) {
-        Suspect *other = suspect_from(inquiry, id);
+        Waiter *other = waiter_from(analysis, id);
         if (!other)
             return false;
         if (idset_contains(jobs, other->id)) {
-            suspect->awaited = other->id;
-            suspect->blocker = other;
+            waiter->awaited = other->id;
+            waiter->blocker = other;
             return true;
         }
         id = idset_from(jobs, other->id);
@@ -57,78 +59,79 @@ static bool awaits_suspect(const Inquiry *inquiry, Suspect *suspect, const IdSet
 }
 
 /* A job that is written ahead cannot start before the one that its handler is at. */
-static bool awaits_job_behind_suspect(const Inquiry *inquiry, Suspect *suspect, const IdSet *jobs) {
-    LIST_FOR_EACH(Attempt, parent, &inquiry->scheduler->blocked_parents, in_blocked_parents) {
-        Suspect *other = parent->worker->attempts.size > 1 ? suspect_from(inquiry, parent->job->id) : NULL;
+static bool awaits_job_behind_waiter(const Analysis *analysis, Waiter *waiter, const IdSet *jobs) {
+    LIST_FOR_EACH(Attempt, parent, &analysis->scheduler->blocked_parents, in_blocked_parents) {
+        Waiter *other = parent->worker->attempts.size > 1 ? waiter_from(analysis, parent->job->id) : NULL;
         if (other && other->attempt == parent)
             LIST_FOR_EACH(Attempt, behind, &parent->worker->attempts, in_worker)
                 if (idset_contains(jobs, behind->job->id)) {
-                    suspect->awaited = behind->job->id;
-                    suspect->blocker = other;
+                    waiter->awaited = behind->job->id;
+                    waiter->blocker = other;
                     return true;
                 }
     }
     return false;
 }
 
-static Suspect *holder_of(const Inquiry *inquiry, Suspect *first_choice, const Resource *resource) {
-    Suspect *holder = first_choice;
+static Waiter *holder_of(const Analysis *analysis, Waiter *first_choice, const Resource *resource) {
+    Waiter *holder = first_choice;
 
     for (JobId from = 1; holder && grants_count(&holder->attempt->worker->grants, resource) == 0;) {
-        holder = suspect_from(inquiry, from);
+        holder = waiter_from(analysis, from);
         from = holder ? holder->id + 1 : 0;
     }
     return holder;
 }
 
-static bool no_worker_is_left(const Inquiry *inquiry) {
-    const Scheduler *scheduler = inquiry->scheduler;
+static bool no_worker_is_left(const Analysis *analysis) {
+    const Scheduler *scheduler = analysis->scheduler;
 
-    return (int64_t)inquiry->suspects.size + scheduler->workers_leaked >= scheduler->max_total_workers;
+    return (int64_t)analysis->waiters.size + scheduler->workers_leaked >= scheduler->max_total_workers;
 }
 
 /* Handlers within min_workers keep their slots too, though they may take a payload themselves. */
 static int64_t left_of(const Scheduler *scheduler, const Resource *resource, const Subqueue *subqueue) {
     const Pool *pool = subqueue->user_queue->pool;
-    int64_t kept = resource_kept(scheduler, resource) -
-                   (subqueue->payloads ? pool_bounds(pool).min * needs_of(&pool->needs, resource) : 0);
+    int64_t kept =
+        resource_kept(scheduler, resource) - pool_bounds(pool).min * needs_of(&pool->worker_needs, resource);
 
     return resource->size - resource->pinned - MAX(kept - resource->pinned_by_handlers, 0);
 }
 
-static bool cannot_start(const Inquiry *inquiry, Suspect *suspect, const Subqueue *subqueue, JobId id) {
-    const Scheduler *scheduler = inquiry->scheduler;
+static bool cannot_start(const Analysis *analysis, Waiter *waiter, const Subqueue *subqueue, JobId id) {
+    const Scheduler *scheduler = analysis->scheduler;
 
-    suspect->awaited = id;
+    waiter->awaited = id;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
         int64_t need = subqueue_need(subqueue, resource);
         if (need > 0 && resource->pinned > 0 && need > left_of(scheduler, resource, subqueue)) {
-            suspect->resource = resource;
-            suspect->blocker = holder_of(inquiry, suspect, resource);
+            waiter->resource = resource;
+            waiter->blocker = holder_of(analysis, waiter, resource);
             return true;
         }
     }
-    return no_worker_is_left(inquiry);
+    return no_worker_is_left(analysis);
 }
 
 /* At least this many can be had for a queued job, which takes none from the minimum of another pool. */
-static int64_t spare_workers(const Inquiry *inquiry, const Pool *pool) {
-    const Scheduler *scheduler = inquiry->scheduler;
+static int64_t spare_workers(const Analysis *analysis, const Pool *pool) {
+    const Scheduler *scheduler = analysis->scheduler;
     int64_t spare =
-        scheduler->max_total_workers - scheduler->workers_leaked - (int64_t)inquiry->suspects.size;
+        scheduler->max_total_workers - scheduler->workers_leaked - (int64_t)analysis->waiters.size;
 
     LIST_FOR_EACH(Pool, other, &scheduler->pools, in_scheduler)
         spare -= other == pool ? 0 : pool_bounds(other).min;
     return spare;
 }
 
-/* Whether a job that is queued ahead will start, and so make room, whatever the suspects do. */
-static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
+/* Whether a job that is queued ahead will start, and so make room, whatever the waiters do. */
+static bool room_will_come(const Analysis *analysis, const Wait *wait) {
     const UserQueue *user_queue = wait->room_in->user_queue;
     const Pool *pool = user_queue->pool;
 
-    if (!wait->only_for_room || user_queue->admissions.size > 1 || pool->needs.count > 0 ||
-        pool->blocked_parents >= pool_bounds(pool).max || spare_workers(inquiry, pool) <= 0)
+    if (!wait->only_for_room || user_queue->admissions.size > 1 ||
+        pool->job_needs.count + pool->worker_needs.count > 0 ||
+        pool->blocked_parents >= pool_bounds(pool).max || spare_workers(analysis, pool) <= 0)
         return false;
     LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
         if (subqueue->needs.count == 0 &&
@@ -137,125 +140,125 @@ static bool room_will_come(const Inquiry *inquiry, const Wait *wait) {
     return false;
 }
 
-static bool some_subqueue_cannot_start(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
-    if (inquiry->slots_pinned == 0)
-        return no_worker_is_left(inquiry);
-    ARRAY_FOR_EACH(subqueue, wait_subqueues(inquiry->scheduler, wait))
-        if (cannot_start(inquiry, &(Suspect){.attempt = suspect->attempt}, *subqueue, 0))
+static bool some_subqueue_cannot_start(const Analysis *analysis, Waiter *waiter, Wait *wait) {
+    if (analysis->slots_pinned == 0)
+        return no_worker_is_left(analysis);
+    ARRAY_FOR_EACH(subqueue, wait_subqueues(analysis->scheduler, wait))
+        if (cannot_start(analysis, &(Waiter){.attempt = waiter->attempt}, *subqueue, 0))
             return true;
     return false;
 }
 
-static bool is_held_up(const Inquiry *inquiry, Suspect *suspect, Wait *wait) {
-    suspect->blocker = NULL;
-    suspect->resource = NULL;
+static bool is_held_up(const Analysis *analysis, Waiter *waiter, Wait *wait) {
+    waiter->blocker = NULL;
+    waiter->resource = NULL;
     if (wait->room_in)
-        return cannot_start(inquiry, suspect, wait->room_in, 0) && !room_will_come(inquiry, wait);
-    if (awaits_suspect(inquiry, suspect, wait_reach(wait)) ||
-        (inquiry->some_ahead && awaits_job_behind_suspect(inquiry, suspect, wait_reach(wait))))
+        return cannot_start(analysis, waiter, wait->room_in, 0) && !room_will_come(analysis, wait);
+    if (awaits_waiter(analysis, waiter, wait_reach(wait)) ||
+        (analysis->some_prefetch && awaits_job_behind_waiter(analysis, waiter, wait_reach(wait))))
         return true;
-    if (!some_subqueue_cannot_start(inquiry, suspect, wait))
+    if (!some_subqueue_cannot_start(analysis, waiter, wait))
         return false;
 
-    /* A running job counts too, as it may be retried. Unless suspects hold resources, all jobs are alike. */
-    for (const Job *job = wait_next_job(inquiry->scheduler, wait, NULL); job;
-         job = wait_next_job(inquiry->scheduler, wait, job)) {
-        if (cannot_start(inquiry, suspect, job->subqueue, job->id))
+    /* A running job counts too, as it may be retried. Unless waiters hold resources, all jobs are alike. */
+    for (const Job *job = wait_next_job(analysis->scheduler, wait, NULL); job;
+         job = wait_next_job(analysis->scheduler, wait, job)) {
+        if (cannot_start(analysis, waiter, job->subqueue, job->id))
             return true;
-        if (wait_is_for_one_subqueue(wait) || inquiry->slots_pinned == 0)
+        if (wait_is_for_one_subqueue(wait) || analysis->slots_pinned == 0)
             break;
     }
     return false;
 }
 
-static bool try_to_clear(Inquiry *inquiry, Suspect *suspect) {
+static bool try_to_clear(Analysis *analysis, Waiter *waiter) {
     /* One that is being stopped ends whatever it waits for. */
-    if (suspect->attempt->stage == ATTEMPT_RUNNING)
-        LIST_FOR_EACH(Wait, wait, &suspect->attempt->waits, in_parent)
-            if (is_held_up(inquiry, suspect, wait))
+    if (waiter->attempt->stage == ATTEMPT_RUNNING)
+        LIST_FOR_EACH(Wait, wait, &waiter->attempt->waits, in_parent)
+            if (is_held_up(analysis, waiter, wait))
                 return false;
-    suspect->cleared = true;
-    tree_remove(&inquiry->suspects, &suspect->by_id);
-    pin(inquiry, suspect, -1);
+    waiter->cleared = true;
+    tree_remove(&analysis->waiters, &waiter->by_id);
+    pin(analysis, waiter, -1);
     return true;
 }
 
-static void tell_link(Buffer *story, const Scheduler *scheduler, const Suspect *suspect) {
-    if (suspect->awaited == suspect->id)
-        buffer_add_text(story, "waits for itself");
-    else if (suspect->awaited)
-        buffer_printf(story, "waits for job %" PRId64, suspect->awaited);
+static void describe_link(Buffer *text, const Scheduler *scheduler, const Waiter *waiter) {
+    if (waiter->awaited == waiter->id)
+        buffer_add_text(text, "waits for itself");
+    else if (waiter->awaited)
+        buffer_printf(text, "waits for job %" PRId64, waiter->awaited);
     else
-        buffer_add_text(story, "waits for a new job");
+        buffer_add_text(text, "waits for a new job");
 
-    if (!suspect->blocker)
+    if (!waiter->blocker)
         buffer_printf(
-            story, ", which needs a worker, but all %" PRId64 " that max_total_workers allows are waiting%s",
+            text, ", which needs a worker, but all %" PRId64 " that max_total_workers allows are waiting%s",
             scheduler->max_total_workers, scheduler->workers_leaked > 0 ? " or leaked" : "");
-    else if (suspect->resource)
-        buffer_printf(story, ", which needs %s, which is held by job %" PRId64, suspect->resource->name,
-                      suspect->blocker->id);
-    else if (suspect->blocker->id != suspect->awaited)
-        buffer_printf(story, ", which is written ahead to the handler of job %" PRId64, suspect->blocker->id);
+    else if (waiter->resource)
+        buffer_printf(text, ", which needs %s, which is held by job %" PRId64, waiter->resource->name,
+                      waiter->blocker->id);
+    else if (waiter->blocker->id != waiter->awaited)
+        buffer_printf(text, ", which is prefetched by the handler of job %" PRId64, waiter->blocker->id);
 }
 
-static char *tell(const Scheduler *scheduler, Suspect *suspect) {
-    Buffer story = {0};
+static char *describe_chain(const Scheduler *scheduler, Waiter *waiter) {
+    Buffer text = {0};
 
-    buffer_printf(&story, "job %" PRId64, suspect->id);
-    for (int links = 0; suspect && !suspect->told; links++, suspect = suspect->blocker) {
-        suspect->told = true;
-        if (links < LINKS_SHOWN_MAX || !suspect->blocker || suspect->blocker->told) {
-            buffer_add_text(&story, links == 0                ? " "
-                                    : links > LINKS_SHOWN_MAX ? ", and so on to one that "
-                                                              : ", which ");
-            tell_link(&story, scheduler, suspect);
+    buffer_printf(&text, "job %" PRId64, waiter->id);
+    for (int links = 0; waiter && !waiter->described; links++, waiter = waiter->blocker) {
+        waiter->described = true;
+        if (links < LINKS_SHOWN_MAX || !waiter->blocker || waiter->blocker->described) {
+            buffer_add_text(&text, links == 0                ? " "
+                                   : links > LINKS_SHOWN_MAX ? ", and so on to one that "
+                                                             : ", which ");
+            describe_link(&text, scheduler, waiter);
         }
     }
-    return buffer_release(&story);
+    return buffer_release(&text);
 }
 
-/* Leaves the suspects that are stuck. Returns their memory, for the caller to free. */
-static Suspect *inquire(Inquiry *inquiry) {
-    const Scheduler *scheduler = inquiry->scheduler;
-    Suspect *all = xreallocarray(NULL, scheduler->blocked_parents.size, sizeof(Suspect));
+/* Leaves the waiters that are stuck. Returns their memory, for the caller to free. */
+static Waiter *analyse(Analysis *analysis) {
+    const Scheduler *scheduler = analysis->scheduler;
+    Waiter *all = xreallocarray(NULL, scheduler->blocked_parents.size, sizeof(Waiter));
     size_t count = 0;
 
-    inquiry->suspects.compare = compare_suspects;
+    analysis->waiters.compare = compare_waiters;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         resource->pinned = resource->pinned_by_handlers = 0;
     LIST_FOR_EACH(Attempt, attempt, &scheduler->blocked_parents, in_blocked_parents) {
-        all[count] = (Suspect){.id = attempt->job->id, .attempt = attempt};
-        tree_insert(&inquiry->suspects, &all[count].by_id);
-        pin(inquiry, &all[count++], 1);
-        inquiry->some_ahead |= attempt->worker->attempts.size > 1;
+        all[count] = (Waiter){.id = attempt->job->id, .attempt = attempt};
+        tree_insert(&analysis->waiters, &all[count].by_id);
+        pin(analysis, &all[count++], 1);
+        analysis->some_prefetch |= attempt->worker->attempts.size > 1;
     }
     /* The newest first, so that a chain of nested jobs unwinds in one pass. */
     for (bool progress = true; progress;) {
         progress = false;
         for (size_t i = count; i-- > 0;)
-            progress |= !all[i].cleared && try_to_clear(inquiry, &all[i]);
+            progress |= !all[i].cleared && try_to_clear(analysis, &all[i]);
     }
     return all;
 }
 
 char *deadlock_explain(Scheduler *scheduler, JobId parent) {
-    Inquiry inquiry = {scheduler};
-    Suspect *all = inquire(&inquiry), *stuck = suspect_from(&inquiry, parent);
-    char *story = stuck && stuck->id == parent ? tell(scheduler, stuck) : NULL;
+    Analysis analysis = {scheduler};
+    Waiter *all = analyse(&analysis), *stuck = waiter_from(&analysis, parent);
+    char *text = stuck && stuck->id == parent ? describe_chain(scheduler, stuck) : NULL;
 
     free(all);
-    return story;
+    return text;
 }
 
 IdSet deadlock_find_all(Scheduler *scheduler) {
-    Inquiry inquiry = {scheduler};
-    Suspect *all = inquire(&inquiry);
+    Analysis analysis = {scheduler};
+    Waiter *all = analyse(&analysis);
     IdSet stuck = {0};
 
-    for (const Suspect *suspect = suspect_from(&inquiry, 1); suspect;
-         suspect = suspect_from(&inquiry, suspect->id + 1))
-        idset_add(&stuck, suspect->id);
+    for (const Waiter *waiter = waiter_from(&analysis, 1); waiter;
+         waiter = waiter_from(&analysis, waiter->id + 1))
+        idset_add(&stuck, waiter->id);
     free(all);
     return stuck;
 }

@@ -4,7 +4,7 @@
  * waiting job whose awaited jobs can, and so on. Those that are left over are stuck for good. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* Returns NULL, or how that running job is stuck, for the caller to free. */
 char *deadlock_explain(Scheduler *scheduler, JobId parent);

@@ -1,9 +1,11 @@
 #include "core/dispatch.h"
 
 #include "core/block.h"
+#include "core/cancel.h"
+#include "core/children.h"
 #include "core/fair_share.h"
-#include "core/nesting.h"
 #include "core/prefetch.h"
+#include "core/scaling.h"
 #include "core/yield.h"
 
 /* One look at whose turn it is. */
@@ -33,12 +35,13 @@ static void add_front_of(Round *round, const SubqueueSet *set, bool has_place) {
     int looks = 0;
 
     FOR_EACH_SUBQUEUE(subqueue, set) {
-        bool competes = !subqueue_sits_out(scheduler, subqueue) && !job_is_banned(scheduler, subqueue->head);
+        bool competes =
+            !subqueue_sits_out(scheduler, subqueue) && !job_is_being_cancelled(scheduler, subqueue->head);
         if (competes && (has_place || subqueue->claimant == subqueue->head->id))
             add_turn(round, (Turn){subqueue->head});
         else
             round->stays_awake |= subqueue_is_parked(subqueue);
-        looks += competes && !subqueue->payloads; /* a subqueue of payloads is never parked */
+        looks += competes && subqueue_may_be_parked(subqueue);
         if (looks == scheduler->subqueues_looked_at)
             break;
     }
@@ -92,7 +95,6 @@ static void gather_turns(Round *round) {
         add_parked_turns(round);
 }
 
-/* What a payload needs depends on whether a handler is free, so its subqueue is always looked at. */
 static void park(Round *round, Subqueue *subqueue, const Resource *lacked) {
     const Resource *former = subqueue->set->lacked;
 
@@ -100,7 +102,7 @@ static void park(Round *round, Subqueue *subqueue, const Resource *lacked) {
         lacked = NULL;
     else if (former && subqueue_need(subqueue, former) > resource_supply(former, SUPPLY_UNCLAIMED))
         lacked = former;
-    if (subqueue->payloads || (subqueue_is_parked(subqueue) && lacked == former))
+    if (!subqueue_may_be_parked(subqueue) || (subqueue_is_parked(subqueue) && lacked == former))
         return;
     subqueue_park(subqueue, lacked);
     round->has_parked = true;
@@ -159,7 +161,7 @@ static bool take_turns(Round *round) {
     }
     round->stays_awake |= senior_is_due;
 
-    ChildDispatch children = nesting_dispatch(scheduler, senior);
+    ChildDispatch children = children_dispatch(scheduler, senior);
     if (children == CHILDREN_STARTED)
         return true;
     scheduler->child_starved = children == CHILDREN_STARVED ||
@@ -184,19 +186,13 @@ static void start_jobs(Scheduler *scheduler) {
     }
 }
 
-void dispatch_unpark_all(Scheduler *scheduler) {
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
-            user_queue_unpark_all(user_queue);
-}
-
 /* A handler can take minutes to load, so a job that is reserved for one goes to any that can take it sooner.
  */
 void dispatch(Scheduler *scheduler) {
     bool prefetched = false;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (pool->limits.has_handler && pool->idle.size > 0)
+        if (pool->idle.size > 0)
             pool_take_back_reserved(scheduler, pool);
     start_jobs(scheduler);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)

@@ -9,9 +9,6 @@
  * or some other job asks for a resource. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 void dispatch(Scheduler *scheduler);
-
-/* For when settings have changed what subqueues need, or can ever get. */
-void dispatch_unpark_all(Scheduler *scheduler);

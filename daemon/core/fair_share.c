@@ -4,7 +4,7 @@ FairShareKey subqueue_fair_share(const Subqueue *subqueue) {
     const UserQueue *user_queue = subqueue->user_queue;
     FairShareKey by_slots = {.served = user_queue->user->last_grant};
 
-    if (subqueue->payloads || !subqueue_has_needs(subqueue))
+    if (!subqueue_takes_slots(subqueue))
         return (FairShareKey){user_queue->running, user_queue->last_start};
     FOR_EACH_NEED(need, subqueue)
         by_slots.holds += needs_of(&user_queue->user->held, need.resource);

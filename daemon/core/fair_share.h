@@ -2,7 +2,7 @@
  * was served longest ago. Priority orders only a user's own jobs. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* Less is sooner. */
 typedef struct FairShareKey {

@@ -1,9 +1,6 @@
 #include "core/gate.h"
 
-#include "core/scheduler.h"
-
-static const Usec BACKOFF_MAX = HOUR;
-static const double JITTER = 0.25;
+#include "core/model.h"
 
 typedef struct Edge {
     TreeNode by_job;
@@ -64,10 +61,11 @@ void scheduler_add_edge(Scheduler *scheduler, Gate *gate, JobId job, bool needs_
 }
 
 static bool awaits_jobs(const Gate *gate) {
-    return gate->edges.size > 0 || gate->open_questions > 0;
+    return gate->edges.size > 0 || gate->open_lookups > 0;
 }
 
-void scheduler_review_gate(Scheduler *scheduler, Gate *gate) {
+/* Keeps the gate among `due_gates` for just as long as only time can hold its jobs back. */
+static void review(Scheduler *scheduler, Gate *gate) {
     if (gate->timed)
         tree_remove(&scheduler->due_gates, &gate->by_due);
     if (gate->broken_by)
@@ -75,6 +73,21 @@ void scheduler_review_gate(Scheduler *scheduler, Gate *gate) {
     gate->timed = gate->jobs.size > 0 && (gate->broken_by || !awaits_jobs(gate));
     if (gate->timed)
         tree_insert(&scheduler->due_gates, &gate->by_due);
+}
+
+void gate_begin_lookup(Gate *gate) {
+    gate->open_lookups++;
+}
+
+void scheduler_end_lookup(Scheduler *scheduler, Gate *gate, JobId unsuccessful, JobId unknown) {
+    gate->open_lookups--;
+    gate->broken_by = gate->broken_by ? gate->broken_by : unsuccessful;
+    gate->unknown = gate->unknown ? gate->unknown : unknown;
+    review(scheduler, gate);
+}
+
+Gate *gate_next_due(const Scheduler *scheduler) {
+    return container_of_or_null(tree_first(&scheduler->due_gates), Gate, by_due);
 }
 
 bool gate_is_in_force(const Scheduler *scheduler, const Gate *gate) {
@@ -96,7 +109,7 @@ void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
     idset_add(&gate->jobs, job->id);
     if (gate->jobs.size == 1) {
         list_append(&scheduler->gates, &gate->in_scheduler);
-        scheduler_review_gate(scheduler, gate);
+        review(scheduler, gate);
     }
 }
 
@@ -109,15 +122,9 @@ void gate_remove(Scheduler *scheduler, Job *job) {
     idset_remove(&gate->jobs, job->id);
     if (gate->jobs.size == 0) {
         list_remove(&scheduler->gates, &gate->in_scheduler);
-        scheduler_review_gate(scheduler, gate);
+        review(scheduler, gate);
     }
     gate_unref(scheduler, &job->gate);
-}
-
-void gate_release(Scheduler *scheduler, Job *job) {
-    gate_remove(scheduler, job);
-    queue_add(job);
-    waits_note_unstarted(scheduler, job);
 }
 
 void gates_pass(Scheduler *scheduler, JobId ended, JobState state) {
@@ -130,33 +137,8 @@ void gates_pass(Scheduler *scheduler, JobId ended, JobState state) {
         if (edge->needs_success && state != JOB_SUCCEEDED && !gate->broken_by)
             gate->broken_by = ended;
         edge_free(scheduler, edge);
-        scheduler_review_gate(scheduler, gate);
+        review(scheduler, gate);
     }
-}
-
-Usec gates_release(Scheduler *scheduler) {
-    for (;;) {
-        const Gate *gate = container_of_or_null(tree_first(&scheduler->due_gates), Gate, by_due);
-        if (!gate || gate->due > scheduler->now || !scheduler_take_step(scheduler))
-            return gate ? MAX(gate->due, scheduler->now + 1) : NEVER;
-
-        Job *job = scheduler_find_job(scheduler, idset_from(&gate->jobs, 1));
-        if (gate->broken_by) {
-            scheduler_end_unstarted(scheduler, job, STOP_SKIPPED, gate->broken_by);
-        } else {
-            job->queued_at = scheduler->now;
-            gate_release(scheduler, job);
-        }
-    }
-}
-
-IdSet scheduler_waiting_jobs(const Scheduler *scheduler) {
-    RangeArray ranges = {0};
-
-    LIST_FOR_EACH(Gate, gate, &scheduler->gates, in_scheduler)
-        if (!gate->awaits_drop)
-            ranges_add_set(&ranges, &gate->jobs);
-    return idset_of_ranges(&ranges);
 }
 
 JobId job_id_after_peers(const Job *job) {
@@ -196,17 +178,4 @@ bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job) {
     AUTO_IDSET IdSet direct = idset_of_ranges(&ranges);
     AUTO_IDSET IdSet indirect = gates_reach(scheduler, &direct);
     return idset_contains(&direct, job) || idset_contains(&indirect, job);
-}
-
-Usec retry_backoff_max(Usec retry_delay) {
-    return MAX(BACKOFF_MAX, retry_delay);
-}
-
-Usec retry_backoff(Usec retry_delay, int tries, double chance) {
-    Usec delay = retry_delay, most = retry_backoff_max(retry_delay);
-
-    for (; tries > 1 && delay > 0 && delay < most; tries--)
-        delay *= 2;
-    return delay >= most ? most - (Usec)((double)(most - MAX(retry_delay, most / 4 * 3)) * chance)
-                         : MIN(delay + (Usec)((double)delay * JITTER * chance), most);
 }

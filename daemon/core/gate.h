@@ -1,5 +1,8 @@
-/* Jobs that are waiting: for a time, or for other jobs to end. The jobs of one submission share a hold, and
- * it has an edge for each job that they still wait for. So chains and fan-ins cost the same for each job. */
+/* A gate keeps jobs out of their queue until a time has come, and until other jobs have ended. Users see such
+ * jobs as `waiting`.
+ *
+ * The jobs of one submission share a gate, which has an edge from each job that they still depend on. So a
+ * chain and a fan-in both cost the same for each job. */
 #pragma once
 
 #include "base/idset.h"
@@ -7,54 +10,53 @@
 
 struct Gate {
     int64_t references;
-    int64_t number;
+    int64_t number; /* tells gates apart in the scheduler's trees */
     IdSet jobs;
     Usec due;
     List edges;
-    int64_t open_questions; /* the caller's: edges that it may still add */
-    JobId broken_by;        /* a job that had to succeed and did not, or 0 */
-    JobId unknown;          /* the caller's: a job that does not exist, or 0 */
-    bool awaits_drop;       /* its job is set aside for a newer one, and still shows as queued */
+    int64_t open_lookups; /* of dependencies that the scheduler does not know; each may add edges */
+    JobId broken_by;      /* a dependency that had to succeed and did not, or 0 */
+    JobId unknown;        /* a dependency that does not exist, or 0 */
+    bool awaits_drop;     /* its job is set aside for a newer one, and still shows as queued */
 
     ListNode in_scheduler; /* while it has jobs */
-    TreeNode by_due;       /* while it has jobs, and only time can be in their way */
-    bool timed;
+    TreeNode by_due;       /* while `timed` */
+    bool timed;            /* it has jobs, and nothing but time holds them back */
 };
 
 Gate *gate_new(Scheduler *scheduler, Usec due);
 Gate *gate_ref(Gate *gate);
 void gate_unref(Scheduler *scheduler, Gate **gate);
 
-/* Events. `job` must be unfinished. The last follows any change to `open_questions` or `broken_by`. */
+/* Makes the gate wait for an unfinished job. It is called before the gate has jobs, or during a lookup. */
 void scheduler_add_edge(Scheduler *scheduler, Gate *gate, JobId job, bool needs_success);
-void scheduler_review_gate(Scheduler *scheduler, Gate *gate);
 
-/* Whether a job would wait in it. `hold` may be NULL. */
+/* The gate stays closed while the caller asks the store how dependencies have ended. The answer names one
+ * that had to succeed and did not, and one that does not exist; each may be 0. */
+void gate_begin_lookup(Gate *gate);
+void scheduler_end_lookup(Scheduler *scheduler, Gate *gate, JobId unsuccessful, JobId unknown);
+
+/* Whether a job would have to wait at the gate, which may be NULL. */
 bool gate_is_in_force(const Scheduler *scheduler, const Gate *gate);
 
-/* The first job that it waits for, or 0. */
+/* The first job that the gate waits for, or 0. */
 JobId gate_first_awaited(const Gate *gate);
-
-IdSet scheduler_waiting_jobs(const Scheduler *scheduler);
-
-/* The delay before a job that has been tried that often is tried again. `chance` is from 0 to 1. */
-Usec retry_backoff(Usec retry_delay, int tries, double chance);
-Usec retry_backoff_max(Usec retry_delay);
 
 /* For the rest of the core. */
 int edge_compare(const TreeNode *a, const TreeNode *b);
 int gate_compare(const TreeNode *a, const TreeNode *b);
 void gate_add(Scheduler *scheduler, Gate *gate, Job *job);
 void gate_remove(Scheduler *scheduler, Job *job);
-void gate_release(Scheduler *scheduler, Job *job); /* into its queue */
-void gates_pass(Scheduler *scheduler, JobId ended, JobState state);
-Usec gates_release(Scheduler *scheduler); /* returns when to call again */
+Gate *gate_next_due(const Scheduler *scheduler); /* or NULL */
 
-/* The jobs, and all that the waiting ones among them wait for; or nothing if they wait for none. */
+/* Removes the edges from a job that has ended. */
+void gates_pass(Scheduler *scheduler, JobId ended, JobState state);
+
+/* Returns `jobs` with all that they depend on, directly or not. It is empty if they depend on none. */
 IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs);
 
 /* Whether the gate, which may be NULL, waits for that job, directly or through others. */
 bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job);
 
-/* The id to go on from, in a search for jobs that are not waiting. */
+/* The id after this job and the consecutive ones at the same gate, so that a search can skip them. */
 JobId job_id_after_peers(const Job *job);

@@ -3,7 +3,7 @@
  * queued job, since that would only start more waiters. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* Makes the wait's waiter, if it has one, a blocked parent. Returns why the wait could never end, or NULL. */
 char *nesting_begin(Scheduler *scheduler, Wait *wait);
@@ -13,21 +13,8 @@ void nesting_end(Scheduler *scheduler, Wait *wait);
 Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter);
 
 void nesting_adopt(Attempt *parent, Attempt *child);
+void nesting_detach(Scheduler *scheduler, Attempt *child);
 
 /* `heir` is the next job of the same handler, or NULL. The waits are really its own: they began after this
  * one was answered, and before that was known. */
 void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *heir);
-
-/* In rising order of weight. */
-typedef enum ChildDispatch {
-    CHILDREN_SETTLED,
-    CHILDREN_STARVED, /* a child lacks nothing but a worker, which no other job may take */
-    CHILDREN_STARTED, /* a child has started, which may change the rest */
-} ChildDispatch;
-
-/* Children pass the claims of queued jobs, which may be waiting for the blocked parents. But they leave its
- * resources to `senior`, if that is not NULL and came before them. */
-ChildDispatch nesting_dispatch(Scheduler *scheduler, const Job *senior);
-
-/* Whether a job in this subqueue can get its resources while every blocked parent keeps its own. */
-bool parents_leave_enough(const Scheduler *scheduler, const Subqueue *subqueue);

@@ -1,4 +1,5 @@
-/* A pool, and the rules for how many workers it has. */
+/* A pool: its settings, its queue, its workers and its counts. core/scaling.h decides how many workers it
+ * has. */
 #pragma once
 
 #include "core/meter.h"
@@ -22,7 +23,8 @@ struct Pool {
     char *name;
     bool configured; /* false if it has left the file */
     PoolLimits limits;
-    Needs needs;
+    Needs job_needs,
+        worker_needs;   /* the pool's `need`, which each job takes or else each handler holds for life */
     int64_t offset;     /* from `add` and `remove` */
     Bounds offset_from; /* the file's bounds when it was set */
     bool paused;
@@ -49,7 +51,7 @@ struct Pool {
     const Pool *yields_to;
     int64_t suspects_left; /* see core/suspect.h */
     JobId last_suspect;
-    HandlerPool *handlers; /* the caller's */
+    HandlerPool *handlers; /* see pool_attach() */
 
     Counters counters;
     Meter meter;
@@ -57,7 +59,12 @@ struct Pool {
 };
 
 /* The file's bounds plus the offset. */
-Bounds pool_bounds(const Pool *pool);
+static inline Bounds pool_bounds(const Pool *pool) {
+    if (!pool->configured)
+        return (Bounds){0, 0};
+    return (Bounds){MAX(pool->limits.min_workers + pool->offset, 0),
+                    MAX(pool->limits.max_workers + pool->offset, 0)};
+}
 
 static inline bool pool_is_in_use(const Pool *pool) {
     return pool->configured || pool->queue.size + pool->queue.waiting > 0 || pool->workers.size > 0;
@@ -73,15 +80,6 @@ static inline int64_t pool_places_taken(const Pool *pool) {
     return pool->running - pool_places_shared(pool);
 }
 
-/* As users see them: a job is queued while its handler loads, and running once it is written ahead. */
-static inline int64_t pool_visible_queued(const Pool *pool) {
-    return pool->queue.size + (pool->limits.has_handler ? pool->reserved : 0);
-}
-
-static inline int64_t pool_visible_running(const Pool *pool) {
-    return pool->running + pool->prefetched - (pool->limits.has_handler ? pool->reserved : 0);
-}
-
 static inline int64_t pool_ready_workers(const Pool *pool) {
     return pool->size - (int64_t)pool->starting.size - pool->reserved;
 }
@@ -90,25 +88,29 @@ static inline bool pool_has_vacant_worker(const Pool *pool) {
     return pool->idle.size + pool->starting.size > 0;
 }
 
-/* Jobs may have been stored while the file gave their pool another kind. */
-static inline bool subqueue_suits_pool(const Subqueue *subqueue) {
-    return subqueue->payloads == subqueue->user_queue->pool->limits.has_handler;
+/* Where workers hold resources, what a job needs depends on whether one is free. So it is always looked at.
+ */
+static inline bool subqueue_may_be_parked(const Subqueue *subqueue) {
+    return subqueue->user_queue->pool->worker_needs.count == 0;
 }
 
-/* Events. */
-void scheduler_set_paused(Scheduler *scheduler, Pool *pool, bool paused);
+/* Jobs may have been stored while the file gave their pool another kind. */
+static inline bool subqueue_suits_pool(const Subqueue *subqueue) {
+    return subqueue->kind == subqueue->user_queue->pool->limits.kind;
+}
 
-/* Changes the offset, and starts the workers that it adds. Returns -ERANGE below a maximum of 0, -ENOSPC past
- * max_total_workers, and -EDEADLK if a job's wait could then never end. */
-int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change);
+/* Keeps the caller's state for the pool's handlers with it. The scheduler never looks into that. */
+void pool_attach(Pool *pool, HandlerPool *handlers);
 
+/* Counts a submission that met a full queue. */
+void pool_count_refusal(Pool *pool, bool caller_runs);
+
+/* As pool_bounds(), but zero while the daemon stops. */
 Bounds pool_bounds_now(const Scheduler *scheduler, const Pool *pool);
-void pool_take_back_reserved(Scheduler *scheduler, Pool *pool);
+
+/* Whether not even a nested job starts, because of a pause or a full disk. */
 bool pool_stands_still(const Scheduler *scheduler, const Pool *pool);
 
 /* For the rest of the core. */
-bool pool_can_supply_worker(const Scheduler *scheduler, const Pool *pool);
 bool pool_may_grow(const Scheduler *scheduler, const Pool *pool);
-bool pools_fill_minimums(Scheduler *scheduler); /* returns whether max_total_workers is in the way */
-void pools_make_room(Scheduler *scheduler, bool below_minimum);
-Usec pool_shrink(Scheduler *scheduler, Pool *pool);
+bool pool_can_supply_worker(const Scheduler *scheduler, const Pool *pool);

@@ -1,6 +1,7 @@
 #include "core/prefetch.h"
 
 #include "core/block.h"
+#include "core/cancel.h"
 #include "core/fair_share.h"
 #include "core/suspect.h"
 
@@ -12,12 +13,12 @@ static const int64_t WINDOW_MAX = 2048, STREAK_FOR_EACH_AHEAD = 8;
 static const Usec WORK_IN_A_ROW = 100;
 
 /* What a worker is to get in one deal. */
-typedef struct Hand {
+typedef struct Portion {
     Worker *worker;
-    int64_t size, dealt;
-} Hand;
+    int64_t size, given;
+} Portion;
 
-typedef ARRAY_OF(Hand) HandArray;
+typedef ARRAY_OF(Portion) PortionArray;
 
 /* None, unless the latest jobs were quick. */
 static int64_t jobs_in(const Pool *pool, Usec time) {
@@ -39,7 +40,8 @@ static bool takes_more(const Scheduler *scheduler, const Worker *worker) {
 
     return at_work && at_work->stage == ATTEMPT_RUNNING && !at_work->parent && !at_work->job->no_prefetch &&
            !at_work->stores_start && !worker->retiring &&
-           (worker->pool->limits.prefetch != PREFETCH_AUTO || scheduler->now - worker->since <= WORK_AHEAD);
+           (worker->pool->limits.prefetch != PREFETCH_AUTO ||
+            scheduler->now - at_work->started <= WORK_AHEAD);
 }
 
 static bool runs_low(const Worker *worker, int64_t window) {
@@ -63,37 +65,39 @@ static Subqueue *subqueue_in_turn(const Pool *pool) {
 
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-            if (subqueue->payloads && !subqueue->isolated && subqueue->jobs.size > 0 &&
+            if (subqueue_suits_pool(subqueue) && !subqueue->isolated && subqueue->jobs.size > 0 &&
                 (!best || fair_share_compare(subqueue_fair_share(subqueue), subqueue_fair_share(best)) < 0))
                 best = subqueue;
     return best;
 }
 
 /* Nothing is written ahead while some worker is wanted idle, or while a job may be waiting for another. */
-static bool may_write_ahead(const Scheduler *scheduler, const Pool *pool) {
-    return pool->limits.has_handler && pool->queue.size + pool->reserved > 0 &&
+static bool may_prefetch(const Scheduler *scheduler, const Pool *pool) {
+    return pool->limits.prefetch != 1 && pool->queue.size + pool->reserved > 0 &&
            !pool_block(scheduler, pool) && pool->blocked_parents == 0 &&
            pool->running <= pool_bounds(pool).max && !pool_gives_way(scheduler, pool);
 }
 
 /* Round and round, each in proportion to its hand. */
-static void deal(Scheduler *scheduler, const Pool *pool, const HandArray *hands, int64_t largest) {
+static void distribute(Scheduler *scheduler, const Pool *pool, const PortionArray *portions,
+                       int64_t largest) {
     const Subqueue *subqueue = subqueue_in_turn(pool);
     int64_t rounds = MAX(largest / MAX(jobs_in(pool, WORK_IN_A_ROW), 1), 1);
 
     for (int64_t round = 1; subqueue && round <= rounds; round++)
-        ARRAY_FOR_EACH(hand, hands)
-            for (; hand->dealt < hand->size * round / rounds && !hand->worker->retiring; hand->dealt++) {
+        ARRAY_FOR_EACH(portion, portions)
+            for (; portion->given < portion->size * round / rounds && !portion->worker->retiring;
+                 portion->given++) {
                 Job *job = subqueue_first(subqueue);
-                if (!job || job->no_prefetch || job_is_suspect(job) || job_is_banned(scheduler, job))
+                if (!job || job->no_prefetch || job_is_suspect(job) || job_is_being_cancelled(scheduler, job))
                     return;
-                attempt_create_on(scheduler, job, hand->worker);
+                attempt_create_on(scheduler, job, portion->worker);
             }
 }
 
 bool prefetch_fill(Scheduler *scheduler, Pool *pool) {
-    HandArray hands = {0};
-    int64_t window = may_write_ahead(scheduler, pool) ? window_of(pool) : 0, largest = 0;
+    PortionArray portions = {0};
+    int64_t window = may_prefetch(scheduler, pool) ? window_of(pool) : 0, largest = 0;
     bool is_due = false;
 
     if (window <= 1)
@@ -104,12 +108,12 @@ bool prefetch_fill(Scheduler *scheduler, Pool *pool) {
         return false;
     pool_take_back_reserved(scheduler, pool);
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
-        Hand hand = {worker, takes_more(scheduler, worker) ? room_on(scheduler, worker, window) : 0};
-        if (hand.size > 0)
-            ARRAY_ADD(&hands, hand);
-        largest = MAX(largest, hand.size);
+        Portion portion = {worker, takes_more(scheduler, worker) ? room_on(scheduler, worker, window) : 0};
+        if (portion.size > 0)
+            ARRAY_ADD(&portions, portion);
+        largest = MAX(largest, portion.size);
     }
-    deal(scheduler, pool, &hands, largest);
-    ARRAY_FREE(&hands);
+    distribute(scheduler, pool, &portions, largest);
+    ARRAY_FREE(&portions);
     return true;
 }

@@ -5,7 +5,7 @@
  * are dealt like cards, so that a burst of slow ones is shared. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* For when no more jobs can start on workers of their own. Returns whether a deal was due, which may have
  * changed the queue. */

@@ -26,11 +26,11 @@ static UserQueue *pool_user_queue(Pool *pool, User *user) {
     return user_queue;
 }
 
-Subqueue *pool_subqueue(Pool *pool, User *user, Needs needs, bool payloads, bool isolated) {
+Subqueue *pool_subqueue(Pool *pool, User *user, Needs needs, JobKind kind, bool isolated) {
     UserQueue *user_queue = pool_user_queue(pool, user);
 
     LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-        if (subqueue->payloads == payloads && subqueue->isolated == isolated &&
+        if (subqueue->kind == kind && subqueue->isolated == isolated &&
             needs_equal(&subqueue->needs, &needs)) {
             needs_free(&needs);
             subqueue->references++;
@@ -39,7 +39,7 @@ Subqueue *pool_subqueue(Pool *pool, User *user, Needs needs, bool payloads, bool
     Subqueue *subqueue = NEW(Subqueue);
     *subqueue = (Subqueue){.user_queue = user_queue,
                            .needs = needs,
-                           .payloads = payloads,
+                           .kind = kind,
                            .isolated = isolated,
                            .jobs.compare = compare_in_subqueue,
                            .references = 1};

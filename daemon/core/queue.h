@@ -43,7 +43,7 @@ struct Subqueue {
     ListNode in_user_queue;
     UserQueue *user_queue;
     Needs needs;
-    bool payloads;
+    JobKind kind;
     bool isolated; /* see core/suspect.h */
     Tree jobs;
     Job *head; /* NULL if it has no job, and then so is `set` */
@@ -95,7 +95,7 @@ static inline User *job_user(const Job *job) {
 }
 
 /* Finds the subqueue or makes it, and returns a reference. Takes `needs`. */
-Subqueue *pool_subqueue(Pool *pool, User *user, Needs needs, bool payloads, bool isolated);
+Subqueue *pool_subqueue(Pool *pool, User *user, Needs needs, JobKind kind, bool isolated);
 void subqueue_unref(Subqueue **subqueue);
 void queue_free(Queue *queue);
 

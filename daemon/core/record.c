@@ -119,3 +119,8 @@ ShortText output_file_name(JobId job, int attempt, Stream stream) {
     snprintf(name.text, sizeof name.text, "%" PRId64 ".%d.%s", job, attempt, stream_name(stream));
     return name;
 }
+
+void live_states_free(LiveStates *live) {
+    idset_free(&live->running);
+    idset_free(&live->waiting);
+}

@@ -39,8 +39,8 @@ typedef struct Batch {
     BatchMode mode;
     char *pool, *label;
     Identity owner;
-    bool payloads; /* its jobs are for a handler, and their items are JSON */
-    Words words;   /* the command; in a mapped batch, its template */
+    JobKind kind;
+    Words words; /* the command; in a mapped batch, its template */
     bool shell;
     char *colsep, *output; /* or NULL */
     char *directory;
@@ -56,7 +56,7 @@ typedef struct Batch {
 } Batch;
 
 static inline bool batch_has_items(const Batch *batch) {
-    return batch->mode == BATCH_MAPPED || batch->payloads;
+    return batch->mode == BATCH_MAPPED || batch->kind == KIND_PAYLOAD;
 }
 
 static inline bool batch_has_dependencies(const Batch *batch) {
@@ -142,6 +142,13 @@ size_t job_record_size(const JobRecord *record); /* of its command and its outpu
 size_t job_records_size(const List *records);
 void job_records_free(List *records);
 
+/* The jobs that the store has as queued, although users see them in another state; see core/visible.h. */
+typedef struct LiveStates {
+    IdSet running, waiting;
+} LiveStates;
+
+void live_states_free(LiveStates *live);
+
 /* Which jobs are meant: those that match every field. Empty `ids` stands for any. */
 typedef struct Selection {
     IdSet ids;
@@ -152,9 +159,7 @@ typedef struct Selection {
     BatchId batch;            /* 0 for any */
     JobId from;
     bool untried; /* only jobs that have had no attempt */
-
-    /* The store has these as queued. */
-    IdSet with_handlers, waiting;
+    LiveStates live;
 } Selection;
 
 /* The name of a stream's file in the output directory. */

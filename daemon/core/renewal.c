@@ -9,8 +9,10 @@ void scheduler_renew_pool(Scheduler *scheduler, Pool *pool, Outdated why) {
     pool->owes_successor |= why == OUTDATED_ON_REQUEST && pool_ready_workers(pool) == 0;
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         worker->outdated = MAX(worker->outdated, why);
-        if (worker->phase == WORKER_STARTING || worker->has_handler != pool->limits.has_handler)
+        if (worker->phase == WORKER_STARTING || worker->kind != pool->limits.kind) {
+            worker_take_back_reserved(scheduler, worker);
             worker_retire(scheduler, worker);
+        }
     }
 }
 
@@ -30,18 +32,6 @@ bool pool_is_renewed(const Pool *pool) {
         proven |= worker->phase == WORKER_READY;
     }
     return proven || !loading;
-}
-
-/* Workers under an even load would all reach max_jobs together, and leave the pool with none. */
-void renewal_note_job(Scheduler *scheduler, Worker *worker) {
-    Pool *pool = worker->pool;
-
-    if (++worker->jobs_begun >= pool->limits.max_jobs) {
-        worker_retire(scheduler, worker);
-    } else if (worker->jobs_begun > pool->limits.max_jobs / 4 * 3 && pool->size > 1 && !worker->outdated) {
-        worker->outdated = OUTDATED_BY_USE;
-        pool->renewing = true;
-    }
 }
 
 /* An idle one if there is any. */

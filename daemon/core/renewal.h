@@ -2,7 +2,7 @@
  * ready does one of them retire. Where there is no room for one more, an old one has to go first. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* Events. The first marks every worker that the pool has now, and the second keeps those that were marked
  * on request. */
@@ -13,6 +13,5 @@ void scheduler_call_off_renewal(Pool *pool);
 bool pool_is_renewed(const Pool *pool);
 
 /* For the rest of the core. */
-void renewal_note_job(Scheduler *scheduler, Worker *worker);
 void renewal_advance(Scheduler *scheduler, Pool *pool);
 void renewal_succeed(Scheduler *scheduler, Worker *ready);

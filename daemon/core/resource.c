@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 static Resource *resource_named(Scheduler *scheduler, const char *name) {
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
@@ -63,15 +63,38 @@ void needs_free(Needs *needs) {
     free(TAKE(*needs).items);
 }
 
-int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource) {
-    int64_t own = needs_of(&subqueue->needs, resource),
-            pools = needs_of(&subqueue->user_queue->pool->needs, resource);
+void pool_clear_needs(Pool *pool) {
+    needs_free(&pool->job_needs);
+    needs_free(&pool->worker_needs);
+}
 
-    return subqueue->payloads && pool_has_vacant_worker(subqueue->user_queue->pool) ? 0 : MAX(own, pools);
+/* A pool has only one of the two. */
+static const Needs *pool_needs(const Pool *pool) {
+    return pool->worker_needs.count > 0 ? &pool->worker_needs : &pool->job_needs;
+}
+
+int64_t pool_need(const Pool *pool, const Resource *resource) {
+    return needs_of(pool_needs(pool), resource);
+}
+
+static int64_t need_of_job(const Subqueue *subqueue, const Resource *resource) {
+    return MAX(needs_of(&subqueue->needs, resource),
+               needs_of(&subqueue->user_queue->pool->job_needs, resource));
+}
+
+int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource) {
+    const Pool *pool = subqueue->user_queue->pool;
+
+    return need_of_job(subqueue, resource) +
+           (pool_has_vacant_worker(pool) ? 0 : needs_of(&pool->worker_needs, resource));
+}
+
+bool subqueue_takes_slots(const Subqueue *subqueue) {
+    return subqueue->needs.count + subqueue->user_queue->pool->job_needs.count > 0;
 }
 
 Need subqueue_next_need(const Subqueue *subqueue, size_t *at) {
-    const Needs *own = &subqueue->needs, *pools = &subqueue->user_queue->pool->needs;
+    const Needs *own = &subqueue->needs, *pools = pool_needs(subqueue->user_queue->pool);
 
     while (*at < own->count + pools->count) {
         size_t index = (*at)++;
@@ -102,8 +125,7 @@ int64_t resource_kept(const Scheduler *scheduler, const Resource *resource) {
     int64_t kept = 0;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (pool->limits.has_handler)
-            kept += pool_bounds(pool).min * needs_of(&pool->needs, resource);
+        kept += pool_bounds(pool).min * needs_of(&pool->worker_needs, resource);
     return kept;
 }
 
@@ -131,9 +153,9 @@ static void note_grant(Scheduler *scheduler, const Pool *pool, const Grant *gran
             other->yields_to = NULL;
 }
 
-void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueue, List *grants) {
+static void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueue, List *grants) {
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t count = subqueue ? subqueue_need(subqueue, resource) : needs_of(&pool->needs, resource);
+        int64_t count = subqueue ? need_of_job(subqueue, resource) : needs_of(&pool->worker_needs, resource);
         if (count == 0)
             continue;
         Grant *grant = NEW(Grant);
@@ -149,6 +171,14 @@ void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueu
                 count--;
             }
     }
+}
+
+void grants_take_for_job(Scheduler *scheduler, const Subqueue *subqueue, List *grants) {
+    grants_take(scheduler, subqueue->user_queue->pool, subqueue, grants);
+}
+
+void grants_take_for_worker(Scheduler *scheduler, const Pool *pool, List *grants) {
+    grants_take(scheduler, pool, NULL, grants);
 }
 
 /* By name, because a reload may have added, removed or moved slots since they were given. */
@@ -169,6 +199,14 @@ void grants_return(List *grants) {
         mark_slots(grant, false);
         words_free(&grant->names);
     }
+}
+
+/* A worker's grants are all its job's, or all its own. */
+void grants_return_jobs(List *grants) {
+    const Grant *first = LIST_FIRST(grants, Grant, node);
+
+    if (first && first->user)
+        grants_return(grants);
 }
 
 static const Grant *grant_of(const List *grants, const Resource *resource) {

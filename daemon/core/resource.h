@@ -68,6 +68,12 @@ static inline bool subqueue_has_needs(const Subqueue *subqueue) {
     return subqueue_next_need(subqueue, &(size_t){0}).resource;
 }
 
+/* Whether the jobs of this subqueue take slots themselves, rather than through their workers. */
+bool subqueue_takes_slots(const Subqueue *subqueue);
+
+/* What the pool's `need` asks of a resource, for each job or for each worker. */
+int64_t pool_need(const Pool *pool, const Resource *resource);
+
 typedef enum Supply {
     SUPPLY_EXISTING,
     SUPPLY_FREE,
@@ -91,7 +97,9 @@ void resources_add_variables(const Scheduler *scheduler, const List *grants, Wor
 void resources_configure(Scheduler *scheduler, const Settings *settings);
 void resources_free(Scheduler *scheduler);
 void resources_claim(Scheduler *scheduler, const Subqueue *subqueue);
-void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueue,
-                 List *grants); /* no subqueue: for a handler */
+void pool_clear_needs(Pool *pool);
+void grants_take_for_job(Scheduler *scheduler, const Subqueue *subqueue, List *grants);
+void grants_take_for_worker(Scheduler *scheduler, const Pool *pool, List *grants);
+void grants_return_jobs(List *grants); /* leaves those that the worker holds for life */
 void grants_return(List *grants);
 int64_t grants_count(const List *grants, const Resource *resource);

@@ -1,31 +1,27 @@
-/* The scheduler's own state: its pools, its jobs and the actions that it has asked for. */
+/* The tick, which applies all of the core's rules in order, and the events that concern the whole daemon. */
 #include "core/scheduler.h"
 
-#include "core/deadline.h"
 #include "core/dispatch.h"
-#include "core/renewal.h"
 
 enum {
     SUBQUEUES_LOOKED_AT = 8
 };
 
-/* So that a million jobs which become due together hold nothing else up. */
-static const int64_t STEPS_AT_ONCE = 4096;
-
 static int compare_ids(const TreeNode *a, const TreeNode *b) {
     return COMPARE(container_of(a, Job, by_id)->id, container_of(b, Job, by_id)->id);
 }
 
-void scheduler_init(Scheduler *scheduler) {
+void scheduler_init(Scheduler *scheduler, unsigned random_seed) {
     *scheduler = (Scheduler){
         .jobs.compare = compare_ids,
-        .deadlines.compare = worker_compare_deadlines,
+        .deadlines.compare = deadline_compare,
         .waits.compare = wait_compare,
         .edges.compare = edge_compare,
         .due_gates.compare = gate_compare,
         .batches.compare = live_batch_compare,
         .subqueues_looked_at = SUBQUEUES_LOOKED_AT,
         .stop_deadline = NEVER,
+        .random_state = random_seed,
     };
 }
 
@@ -46,116 +42,26 @@ void scheduler_free(Scheduler *scheduler) {
     ARRAY_FREE(&scheduler->actions);
 }
 
-Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name) {
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (streq(pool->name, name))
-            return pool;
-    return NULL;
+void scheduler_set_time(Scheduler *scheduler, Usec now) {
+    scheduler->now = now;
 }
 
-Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
-    Pool *pool = scheduler_find_pool(scheduler, name);
-
-    if (!pool) {
-        pool = NEW(Pool);
-        pool->name = xstrdup(name);
-        list_append(&scheduler->pools, &pool->in_scheduler);
-    }
-    return pool;
+void scheduler_set_disk_full(Scheduler *scheduler, bool full) {
+    scheduler->disk_is_full = full;
 }
 
-void scheduler_drop_pool(Scheduler *scheduler, Pool *pool) {
-    list_remove(&scheduler->pools, &pool->in_scheduler);
-    queue_free(&pool->queue);
-    needs_free(&pool->needs);
-    free(pool->name);
-    free(pool);
+void scheduler_set_paused(Scheduler *scheduler, Pool *pool, bool paused) {
+    pool->paused = paused;
+    if (paused)
+        pool_take_back_reserved(scheduler, pool);
 }
 
-Subqueue *scheduler_subqueue(Scheduler *scheduler, const char *pool, uid_t user, const Words *needs,
-                             bool payloads) {
-    return pool_subqueue(scheduler_restore_pool(scheduler, pool), scheduler_user(scheduler, user),
-                         needs_from_words(scheduler, needs), payloads, false);
+void scheduler_restore_last_id(Scheduler *scheduler, JobId last_id) {
+    scheduler->last_id = last_id;
 }
 
-Job *scheduler_job_from(const Scheduler *scheduler, JobId id) {
-    return container_of_or_null(tree_from(&scheduler->jobs, &(Job){.id = id}.by_id), Job, by_id);
-}
-
-Job *scheduler_find_job(const Scheduler *scheduler, JobId id) {
-    Job *job = scheduler_job_from(scheduler, id);
-
-    return job && job->id == id ? job : NULL;
-}
-
-Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId from) {
-    for (JobId id = idset_from(jobs, from); id;) {
-        Job *job = scheduler_job_from(scheduler, id);
-        if (!job || idset_contains(jobs, job->id))
-            return job;
-        id = idset_from(jobs, job->id);
-    }
-    return NULL;
-}
-
-void scheduler_forget_job(Scheduler *scheduler, Job *job, JobState state, bool stored) {
-    Counters *counters = &job_pool(job)->counters;
-
-    if (stored)
-        counters->ended[state]++;
-    else
-        counters->submitted--;
-    tree_remove(&scheduler->jobs, &job->by_id);
-    waits_pass(scheduler, job->id);
-    gates_pass(scheduler, job->id, state);
-    live_batch_remove(scheduler, job);
-    subqueue_unref(&job->subqueue);
-    free(job);
-}
-
-void scheduler_end_unstarted(Scheduler *scheduler, Job *job, StopReason stop_reason, JobId cause) {
-    if (job->location == IN_GATE)
-        gate_remove(scheduler, job);
-    else
-        queue_remove(job);
-    scheduler_emit(scheduler, (Action){ACTION_END_JOB, .job = job->id, .stop_reason = stop_reason,
-                                       .cause = cause, .pool = job_pool(job)});
-    scheduler_forget_job(scheduler, job, stop_reason_state(stop_reason), stop_reason != STOP_NOT_STORED);
-}
-
-bool scheduler_cancel(Scheduler *scheduler, Job *job, StopReason stop_reason) {
-    if (job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED) {
-        attempt_stop(scheduler, job->attempt, stop_reason);
-        return false;
-    }
-    if (job->location == ON_WORKER)
-        scheduler_attempt_returned(scheduler, job->attempt);
-    scheduler_end_unstarted(scheduler, job, stop_reason, 0);
-    return true;
-}
-
-void scheduler_set_priority(Job *job, int32_t priority) {
-    bool queued = job->location == IN_QUEUE;
-
-    if (queued)
-        queue_remove(job);
-    job->priority = priority;
-    if (queued)
-        queue_add(job);
-}
-
-bool job_is_banned(const Scheduler *scheduler, const Job *job) {
-    LIST_FOR_EACH(Ban, ban, &scheduler->bans, node)
-        if (idset_contains(ban->jobs, job->id))
-            return true;
-    return job_is_halted(job) && idset_contains(&job->batch->jobs, job->id);
-}
-
-bool scheduler_take_step(Scheduler *scheduler) {
-    if (scheduler->steps_at != scheduler->now)
-        scheduler->steps = 0;
-    scheduler->steps_at = scheduler->now;
-    return scheduler->steps++ < STEPS_AT_ONCE;
+void scheduler_close(Scheduler *scheduler) {
+    scheduler->closed = true;
 }
 
 void scheduler_stop(Scheduler *scheduler) {
@@ -175,12 +81,12 @@ static Usec enforce_stop_deadline(Scheduler *scheduler) {
 }
 
 Usec scheduler_tick(Scheduler *scheduler) {
-    Usec next = enforce_stop_deadline(scheduler), due = workers_expire(scheduler);
+    Usec next = enforce_stop_deadline(scheduler), due = deadlines_expire(scheduler);
 
     next = MIN(next, due);
     due = halts_advance(scheduler);
     next = MIN(next, due);
-    due = gates_release(scheduler);
+    due = jobs_release_due(scheduler);
     next = MIN(next, due);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         due = admissions_review(scheduler, pool);
@@ -204,10 +110,6 @@ Usec scheduler_tick(Scheduler *scheduler) {
         next = MIN(next, due);
     }
     return next;
-}
-
-void scheduler_emit(Scheduler *scheduler, Action action) {
-    ARRAY_ADD(&scheduler->actions, action);
 }
 
 bool scheduler_next_action(Scheduler *scheduler, Action *action) {

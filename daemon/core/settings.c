@@ -62,6 +62,5 @@ bool pool_allows(const PoolSettings *pool, const Identity *submitter) {
     ARRAY_FOR_EACH(group, &pool->allowed_groups)
         if (identity_has_group(submitter, *group))
             return true;
-    return pool->limits.has_handler ? submitter->uid == pool->handler.account.identity.uid
-                                    : words_are_empty(&pool->allow);
+    return pool->allows_everyone;
 }

@@ -4,6 +4,7 @@
 #include "base/account.h"
 #include "base/units.h"
 #include "base/words.h"
+#include "core/state.h"
 
 #define DEFAULT_POOL "default"
 #define UNLIMITED INT64_MAX
@@ -62,7 +63,9 @@ typedef struct PoolLimits {
     Usec retry_delay;
     Usec keep; /* DERIVED if it is not set */
 
-    bool has_handler;
+    Usec results_kept; /* unless `keep` is set: how long a payload that succeeded is kept */
+
+    JobKind kind;
     int64_t max_jobs, prefetch;
     Usec start_timeout;
 } PoolLimits;
@@ -80,6 +83,7 @@ typedef struct PoolSettings {
     Words allow; /* empty for everyone, or only a handler's user */
     ARRAY_OF(uid_t) allowed_users;
     GroupArray allowed_groups;
+    bool allows_everyone;
     HandlerSettings handler;
 } PoolSettings;
 

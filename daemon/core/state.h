@@ -5,6 +5,13 @@
 
 typedef int64_t JobId;
 
+/* What a job is, and so what its pool's workers do. The store holds these numbers. */
+typedef enum JobKind {
+    KIND_COMMAND, /* runs as a process of its own */
+    KIND_PAYLOAD, /* goes to a handler, which is one process for all of a worker's jobs */
+    KIND_COUNT,
+} JobKind;
+
 /* The store holds these numbers: add to the end, and never renumber. */
 typedef enum JobState {
     JOB_WAITING,

@@ -3,11 +3,9 @@
 /* More than a handler can have had. If the guilty one lies further on, the next crash finds it nearer. */
 static const int64_t SUSPECTS_A_POOL = 4096;
 
-void scheduler_suspect_next_payloads(Scheduler *scheduler) {
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
-        pool->suspects_left = SUSPECTS_A_POOL;
-        pool->last_suspect = scheduler->last_id;
-    }
+void scheduler_suspect_next_payloads(Scheduler *scheduler, Pool *pool) {
+    pool->suspects_left = SUSPECTS_A_POOL;
+    pool->last_suspect = scheduler->last_id;
 }
 
 void admission_note_crashes(Admission *admission, int crashes) {
@@ -17,15 +15,14 @@ void admission_note_crashes(Admission *admission, int crashes) {
     if (crashes < CRASHES_TO_ISOLATE)
         return;
     admission->subqueue =
-        pool_subqueue(usual->user_queue->pool, usual->user_queue->user, (Needs){0}, true, true);
+        pool_subqueue(usual->user_queue->pool, usual->user_queue->user, (Needs){0}, usual->kind, true);
     subqueue_unref(&usual);
 }
 
 bool job_is_suspect(const Job *job) {
     const Pool *pool = job_pool(job);
 
-    return job->was_in_crash ||
-           (pool->suspects_left > 0 && job->id <= pool->last_suspect && job->subqueue->payloads);
+    return job->was_in_crash || (pool->suspects_left > 0 && job->id <= pool->last_suspect);
 }
 
 bool subqueue_waits_for_isolation(const Scheduler *scheduler, const Subqueue *subqueue) {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 enum {
     CRASHES_TO_SUSPECT = 2, /* of the daemon, with no clean stop between them */
@@ -15,8 +15,8 @@ enum {
     CRASHES_TO_CONVICT = 3,
 };
 
-/* At start-up. Suspects are found among the jobs that there are by now. */
-void scheduler_suspect_next_payloads(Scheduler *scheduler);
+/* At start-up, for a pool with a handler. Suspects are found among the jobs that there are by now. */
+void scheduler_suspect_next_payloads(Scheduler *scheduler, Pool *pool);
 
 /* For a stored payload that has been in that many crashes. It may change the admission's subqueue. */
 void admission_note_crashes(Admission *admission, int crashes);

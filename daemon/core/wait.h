@@ -48,18 +48,3 @@ void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait);
 /* For the rest of the core. */
 int wait_compare(const TreeNode *a, const TreeNode *b);
 void waits_pass(Scheduler *scheduler, JobId ended);
-
-/* These are for a wait that has a blocked parent. Each job is looked at once, however often they are called.
- */
-
-/* The next queued job in its reach, or NULL. Without `after`, the first. */
-Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after);
-
-/* The subqueues of the unfinished jobs in its reach, and of some that have ended. */
-const SubqueueArray *wait_subqueues(const Scheduler *scheduler, Wait *wait);
-
-void waits_note_unstarted(const Scheduler *scheduler, const Job *job); /* it is so again, or is now queued */
-void wait_forget_jobs(Wait *wait);
-
-/* The next unfinished job in its reach. One waiting job stands for a run in the same hold. */
-Job *wait_next_job(const Scheduler *scheduler, const Wait *wait, const Job *after);

@@ -1,26 +1,20 @@
-/* A worker as the scheduler sees it, from its start to its end. In a handler pool it lives exactly as long as
- * its handler, and is starting until that is ready. */
+/* A worker as the scheduler sees it: how one is made, taken for a job, given back and retired.
+ *
+ * In a handler pool a worker lives exactly as long as its handler, and is starting until the handler is
+ * ready. What workers report, and what happens when they fail, is in core/supervision.h. */
 #pragma once
 
-#include "core/queue.h"
+#include "core/deadline.h"
 
 typedef struct WorkerThread WorkerThread;
 
-/* In the last two it counts only against max_total_workers. */
+/* A dismissed or leaked worker no longer counts in its pool, but still against max_total_workers. */
 typedef enum WorkerPhase {
     WORKER_STARTING,
     WORKER_READY,
     WORKER_DISMISSED,
     WORKER_LEAKED,
 } WorkerPhase;
-
-/* See core/deadline.h. */
-typedef enum KillStep {
-    KILL_NOT_BEGUN,
-    KILL_AFTER_GRACE,
-    KILL_SENT_SIGTERM,
-    KILL_SENT_SIGKILL,
-} KillStep;
 
 /* Why a handler is to be replaced, in rising order of weight; see core/renewal.h. */
 typedef enum Outdated {
@@ -30,41 +24,47 @@ typedef enum Outdated {
     OUTDATED_BY_SETTINGS,
 } Outdated;
 
-typedef struct Worker {
+struct Worker {
     ListNode in_pool;
     ListNode in_vacant; /* in the pool's `idle` or `starting` while it has no attempt */
     Pool *pool;
     int64_t number;
     char name[32];
+    JobKind kind; /* its pool's when it started */
     WorkerPhase phase;
-    List attempts;        /* the one at work, and those that are written ahead */
-    List grants;          /* a leaked worker keeps them, since its processes are still there */
-    Usec since;           /* it has been starting, idle, busy with this job, or leaked */
-    JobId leaked_on;      /* or 0 */
-    WorkerThread *thread; /* the caller's */
+    WorkerThread *thread; /* see worker_attach() */
 
-    TreeNode by_deadline; /* unless `deadline` is NEVER */
-    Usec deadline;
-    KillStep kill_step;
-    bool retiring; /* it takes no more jobs, and is dismissed after those that it has */
+    /* It works on the first `capacity` of its attempts. The others are prefetched, and wait behind those. */
+    List attempts;
+    size_t capacity;
 
-    bool has_handler;
-    bool was_ready, has_served;
-    bool broken, too_slow_to_start; /* its handler is ending unbidden */
-    Outdated outdated;
+    List grants; /* a leaked worker keeps them, since its processes are still there */
+    Deadline deadline;
+    Usec born;
+    Usec since;       /* when it became what `status` shows: starting, idle, busy with this job, or leaked */
+    Usec yields_from; /* see core/yield.h */
+    JobId leaked_on;  /* the job that it did not come back from, or 0 */
     int64_t jobs_begun;
-    Usec born, yields_from;
-} Worker;
+    Outdated outdated;
 
-/* Events. After scheduler_worker_gone() the worker is freed. */
-void scheduler_worker_ready(Scheduler *scheduler, Worker *worker);
-void scheduler_worker_broke(Scheduler *scheduler, Worker *worker); /* its handler will answer no more */
-void scheduler_worker_dying(Scheduler *scheduler, Worker *worker); /* its thread is exiting */
-void scheduler_worker_gone(Scheduler *scheduler, Worker *worker);
+    bool retiring; /* it takes no more jobs, and is dismissed after those that it has */
+    bool was_ready, has_served;
+    bool broken; /* its handler is ending, though it was not dismissed */
+    bool too_slow_to_start;
+};
+
+/* Keeps the caller's thread with the worker. The scheduler never looks into it. */
+void worker_attach(Worker *worker, WorkerThread *thread);
 
 /* For the rest of the core. */
 Worker *worker_create(Scheduler *scheduler, Pool *pool);
 Worker *pool_take_worker(Scheduler *scheduler, Pool *pool);
-void pool_return_worker(Scheduler *scheduler, Worker *worker);
+void pool_return_worker(Scheduler *scheduler, Worker *worker); /* it has no attempt left */
+List *worker_vacant_list(Worker *worker);
+void worker_leave_pool(Worker *worker, WorkerPhase phase);
+
+/* It is dismissed once it has no attempt. A worker that is starting must have none. */
 void worker_retire(Scheduler *scheduler, Worker *worker);
-void worker_write_off(Scheduler *scheduler, Worker *worker, StopReason stop_reason);
+
+/* Counts a job against max_jobs. */
+void worker_count_job(Scheduler *scheduler, Worker *worker);

@@ -30,7 +30,7 @@ static void add_front(Demand *demand, const SubqueueSet *set, const Scheduler *s
          subqueue = subqueue_set_next(set, subqueue)) {
         if (!subqueue_waits_for_isolation(scheduler, subqueue))
             add_subqueue(demand, subqueue);
-        count -= subqueue_suits_pool(subqueue) && !subqueue->payloads;
+        count -= subqueue_suits_pool(subqueue) && subqueue_may_be_parked(subqueue);
     }
 }
 
@@ -57,7 +57,10 @@ static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, c
 }
 
 static bool waits_for_jobs(const Worker *worker) {
-    return worker->attempts.size > 0 && worker_first_attempt(worker)->waits.size > 0;
+    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+        if (attempt->stage == ATTEMPT_PREFETCHED || attempt->waits.size > 0)
+            return attempt->waits.size > 0;
+    return false;
 }
 
 static int64_t free_or_soon_free(const Scheduler *scheduler, const Resource *resource) {
@@ -109,11 +112,12 @@ static void yield_to(Scheduler *scheduler, Pool *pool, Rival rival) {
 
 void pool_yield_resources(Scheduler *scheduler, Pool *pool) {
     pool->defers = false;
-    for (size_t i = 0; pool->limits.has_handler && i < pool->needs.count; i++)
+    for (size_t i = 0; i < pool->worker_needs.count; i++)
         LIST_FOR_EACH(Pool, other, &scheduler->pools, in_scheduler) {
-            const Resource *resource = pool->needs.items[i].resource;
+            const Resource *resource = pool->worker_needs.items[i].resource;
             int64_t need = other == pool ? 0 : need_of_next_jobs(scheduler, other, resource);
-            bool pressing = !other->limits.has_handler || other->size == 0 || other->size + 1 < pool->size;
+            bool pressing =
+                other->worker_needs.count == 0 || other->size == 0 || other->size + 1 < pool->size;
             if (need > 0)
                 yield_to(scheduler, pool, (Rival){other, resource, need, pressing});
         }

@@ -2,7 +2,7 @@
  * If it has work, it first gets as long for that as it took to load. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/model.h"
 
 /* Before each turn. It also decides whether the pool `defers`. */
 void pool_yield_resources(Scheduler *scheduler, Pool *pool);

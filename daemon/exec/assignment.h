@@ -4,7 +4,8 @@
 #include "base/fd.h"
 #include "base/words.h"
 #include "core/record.h"
-#include "core/user.h"
+#include "core/settings.h"
+#include "exec/storage.h"
 
 typedef struct Assignment {
     ListNode node; /* of whoever has it */

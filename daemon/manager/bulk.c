@@ -8,18 +8,18 @@ static void step(Bulk *bulk) {
     Scheduler *scheduler = &bulk->manager->scheduler;
     Job *job = NULL;
 
-    for (int jobs = 0; (job = scheduler_job_among(scheduler, bulk->jobs, bulk->from)) && jobs < JOBS_A_STEP;
+    for (int jobs = 0;
+         bulk->visit && (job = scheduler_job_among(scheduler, bulk->jobs, bulk->from)) && jobs < JOBS_A_STEP;
          jobs++) {
         bulk->from = job->id + 1;
         bulk->visit(bulk, job);
-        manager_act(bulk->manager);
     }
     if (bulk->end_step)
         bulk->end_step(bulk);
-    if (!job)
+    if (bulk->cancellation ? !scheduler_continue_cancellation(scheduler, bulk->cancellation, JOBS_A_STEP)
+                           : !job)
         bulk->from = 0;
-    if (!job && bulk->bans)
-        list_remove(&scheduler->bans, &bulk->ban.node);
+    manager_act(bulk->manager);
     store_barrier(bulk->manager->store, &bulk->barrier, false, on_stored);
 }
 
@@ -31,8 +31,7 @@ static void on_stored(StoreRequest *barrier) {
 
 void bulk_start(Bulk *bulk) {
     bulk->from = 1;
-    bulk->ban.jobs = bulk->jobs;
-    if (bulk->bans)
-        list_append(&bulk->manager->scheduler.bans, &bulk->ban.node);
+    if (bulk->cancellation)
+        scheduler_begin_cancellation(&bulk->manager->scheduler, bulk->cancellation);
     step(bulk);
 }

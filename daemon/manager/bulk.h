@@ -6,13 +6,12 @@
 typedef struct Bulk {
     Manager *manager;
     const IdSet *jobs;
-    bool bans; /* none of them starts meanwhile */
+    Cancellation *cancellation; /* in place of `visit`, or NULL */
     void (*visit)(struct Bulk *bulk, Job *job);
     void (*end_step)(struct Bulk *bulk); /* may be NULL */
     void (*done)(struct Bulk *bulk);     /* `barrier` then says whether all is on disk */
 
     JobId from;
-    Ban ban;
     StoreRequest barrier;
 } Bulk;
 

@@ -58,7 +58,7 @@ bool deliver_payloads(Manager *manager) {
         if (!pool->handlers)
             continue;
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
-            if (worker->has_handler && worker->phase == WORKER_READY)
+            if (worker->kind == KIND_PAYLOAD && worker->phase == WORKER_READY)
                 acted |= deliver_to(manager, worker, &pool->handlers->payload_cache);
         payload_cache_replenish(&pool->handlers->payload_cache, manager, pool);
         handlers_settle_restarts(pool);

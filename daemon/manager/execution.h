@@ -11,7 +11,7 @@ struct Execution {
     Attempt *attempt;  /* NULL once it has been abandoned */
     bool awaits_store; /* for its start */
     bool assigned;     /* `assignment` is filled in, and with the worker */
-    bool lingers;
+    bool lingers, was_never_stored;
     bool crash_is_counted; /* see store/crashes.h */
     size_t payload_size;
     Usec took; /* by its worker's clock, or 0 */

@@ -26,7 +26,7 @@ static void link_jobs(Manager *manager, Gate *gate, Batch *batch, const IdSet *j
     Question *question = NEW(Question);
     *question =
         (Question){{.ids = absent, .must_succeed = &batch->after}, manager, batch_ref(batch), gate_ref(gate)};
-    gate->open_questions++;
+    gate_begin_lookup(gate);
     store_check_jobs(manager->store, &question->check, on_answer);
 }
 
@@ -37,11 +37,8 @@ static void on_answer(StoreRequest *request) {
     CheckJobs *check = &question->check;
     Gate *gate = question->gate;
 
-    gate->open_questions--;
-    gate->broken_by = gate->broken_by ? gate->broken_by : check->unsuccessful;
-    gate->unknown = gate->unknown ? gate->unknown : check->missing;
     link_jobs(question->manager, gate, question->batch, &check->unfinished);
-    scheduler_review_gate(scheduler, gate);
+    scheduler_end_lookup(scheduler, gate, check->unsuccessful, check->missing);
     gate_unref(scheduler, &question->gate);
     batch_unref(&question->batch);
     idset_free(&check->ids);

@@ -1,6 +1,5 @@
 #include "manager/handlers.h"
 
-#include "core/renewal.h"
 #include "exec/launch.h"
 
 enum {
@@ -10,16 +9,16 @@ enum {
 static void follow_pool(Manager *manager, const PoolSettings *old, const PoolSettings *new) {
     Pool *pool = scheduler_find_pool(&manager->scheduler, new->name);
 
-    if (new->limits.has_handler && !pool->handlers) {
-        pool->handlers = NEW(HandlerPool);
+    if (new->limits.kind == KIND_PAYLOAD && !pool->handlers) {
+        pool_attach(pool, NEW(HandlerPool));
         payload_cache_init(&pool->handlers->payload_cache);
     }
-    if (new->limits.has_handler) {
+    if (new->limits.kind == KIND_PAYLOAD) {
         program_free(&pool->handlers->program);
         pool->handlers->program = program_of_handler(&new->handler);
     }
-    if (pool->handlers &&
-        (!old || ((old->limits.has_handler || new->limits.has_handler) && config_handlers_differ(old, new))))
+    if (pool->handlers && (!old || ((old->limits.kind == KIND_PAYLOAD || new->limits.kind == KIND_PAYLOAD) &&
+                                    config_handlers_differ(old, new))))
         scheduler_renew_pool(&manager->scheduler, pool, OUTDATED_BY_SETTINGS);
 }
 
@@ -32,7 +31,7 @@ void handlers_follow_file(Manager *manager, const Settings *old) {
 
 void handlers_free(Manager *manager) {
     LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler) {
-        AUTO_FREE HandlerPool *handlers = TAKE(pool->handlers);
+        AUTO_FREE HandlerPool *handlers = pool->handlers;
         if (!handlers)
             continue;
         program_free(&handlers->program);

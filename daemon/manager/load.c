@@ -75,9 +75,8 @@ static bool has_backlog(const Pool *pool) {
 static void note_handlers(Pool *pool, Usec since, Usec now) {
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         WorkerThread *thread = worker->thread;
-        ProcessUsage usage = worker->has_handler && worker->phase == WORKER_READY
-                                 ? process_usage(thread->handler)
-                                 : (ProcessUsage){0};
+        ProcessUsage usage = thread->handler && worker->phase == WORKER_READY ? process_usage(thread->handler)
+                                                                              : (ProcessUsage){0};
         if (usage.memory > 0 && thread->cpu_seen_at == since)
             sizing_note_job(&pool->sizing, now - since, usage.cpu_time - thread->cpu_seen, usage.memory, now);
         thread->cpu_seen = usage.cpu_time;

@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/version.h"
-#include "core/configure.h"
 #include "manager/delivery.h"
 #include "manager/endings.h"
 #include "manager/execution.h"
@@ -17,7 +16,6 @@
 #include "manager/handlers.h"
 #include "manager/open_inputs.h"
 #include "manager/restore.h"
-#include "manager/user_storage.h"
 #include "manager/workers.h"
 
 static const unsigned TRIM_AFTER_EVENTS = 100;
@@ -62,7 +60,7 @@ static void carry_out(Manager *manager, const Action *action) {
         record_halt(manager, action->batch);
         break;
     case ACTION_SIGNAL_WORKER:
-        workers_signal(action->worker, action->signal);
+        workers_signal(manager, action->worker, action->job, action->signal);
         break;
     case ACTION_WRITE_OFF_WORKER:
         workers_write_off(manager, action->worker);
@@ -108,7 +106,8 @@ static int on_completions(sd_event_source *source, int fd, uint32_t events, void
     for (StoreRequest *request; (request = LIST_POP(&requests, StoreRequest, node));) {
         UsageArray usage_changes = TAKE(request->usage_changes);
         store_complete(manager->store, request);
-        storage_follow_store(manager, &usage_changes);
+        ARRAY_FOR_EACH(change, &usage_changes)
+            users_add_usage(&manager->users, *change);
         ARRAY_FREE(&usage_changes);
         manager_act(manager);
     }
@@ -192,7 +191,7 @@ static Usec trim_memory(Manager *manager) {
 static void settle(Manager *manager) {
     Usec due = NEVER;
 
-    manager->scheduler.disk_is_full = store_disk_is_full(manager->store);
+    scheduler_set_disk_full(&manager->scheduler, store_disk_is_full(manager->store));
     for (bool busy = true; busy;) {
         due = scheduler_tick(&manager->scheduler);
         busy = manager_act(manager) || deliver_payloads(manager);
@@ -215,7 +214,7 @@ static int serve(Manager *manager) {
         int r = sd_event_prepare(manager->event);
         if (r == 0)
             r = sd_event_wait(manager->event, UINT64_MAX);
-        manager->scheduler.now = monotonic_now();
+        scheduler_set_time(&manager->scheduler, monotonic_now());
         if (r > 0)
             r = sd_event_dispatch(manager->event);
         if (r < 0)
@@ -244,9 +243,9 @@ static int start(Manager *manager) {
     if (r < 0)
         return r;
     instance_mark_stopped(instance, false);
-    manager->up_since = manager->scheduler.now = monotonic_now();
+    manager->up_since = monotonic_now();
+    scheduler_set_time(&manager->scheduler, manager->up_since);
     retention_review(manager, MINUTE); /* for clients without a stored pin to come back */
-    srand48(manager->started);
     log_info("wpd " WPD_VERSION " is listening on %s, with %zu job%s queued", instance->paths.socket,
              manager->scheduler.jobs.size, plural((int64_t)manager->scheduler.jobs.size));
     manager->notifier.enabled = sd_notify(false, "READY=1") > 0;
@@ -267,8 +266,9 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
                               .job_of = job_of_caller,
                               .connections_max = MIN(instance->file_limit / 2, 16384)};
     instance->context.reports = &manager.reports;
-    scheduler_init(&manager.scheduler);
-    manager.scheduler.now = monotonic_now();
+    manager.users = (Users){instance, config};
+    scheduler_init(&manager.scheduler, (unsigned)manager.started);
+    scheduler_set_time(&manager.scheduler, monotonic_now());
     scheduler_configure(&manager.scheduler, &config->settings);
 
     handlers_follow_file(&manager, NULL);
@@ -290,6 +290,7 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
     if (r < 0 || manager.scheduler.worker_count > 0 || manager.reloader.reading)
         _exit(r < 0 ? EX_IOERR : EXIT_SUCCESS);
     handlers_free(&manager);
+    users_clear(&manager.users);
     pins_free(&manager.pins);
     scheduler_free(&manager.scheduler);
     free(manager.reloader.last_mistake);

@@ -12,6 +12,7 @@
 #include "manager/reload.h"
 #include "manager/retention.h"
 #include "manager/shutdown.h"
+#include "manager/users.h"
 #include "store/store.h"
 
 typedef struct Ending Ending;
@@ -47,6 +48,7 @@ struct Manager {
     List observers, attachments, open_inputs, abandoned, subscribers;
     List named_submissions; /* see methods/submission.h */
     Pins pins;
+    Users users;
     IdSet orphaned_batches; /* that were open when the last daemon went */
     Retention retention;
     LoadCounts load;

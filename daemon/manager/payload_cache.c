@@ -96,7 +96,7 @@ static void want_next(PayloadCache *payload_cache, const Pool *pool) {
         return;
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-            if (subqueue->payloads)
+            if (subqueue_suits_pool(subqueue))
                 want_next_in(payload_cache, subqueue,
                              1 + room * (int64_t)subqueue->jobs.size / pool->queue.size);
 }

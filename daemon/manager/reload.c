@@ -2,7 +2,6 @@
 
 #include <systemd/sd-daemon.h>
 
-#include "core/configure.h"
 #include "manager/events.h"
 #include "manager/handlers.h"
 #include "manager/pools.h"

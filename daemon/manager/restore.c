@@ -3,11 +3,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "core/configure.h"
-#include "core/suspect.h"
 #include "exec/capture.h"
 #include "exec/strays.h"
-#include "manager/conclusion.h"
 #include "manager/endings.h"
 #include "manager/gates.h"
 #include "manager/pools.h"
@@ -39,7 +36,7 @@ static StopReason crash_stop_reason(const UnfinishedSpan *span) {
         return STOP_CALLER_CUT_OFF;
     if (span->stop_request == CANCEL_REQUESTED)
         return STOP_CANCELLED;
-    return span->payloads ? STOP_CAUSES_CRASHES : STOP_CRASH;
+    return span->kind == KIND_PAYLOAD ? STOP_CAUSES_CRASHES : STOP_CRASH;
 }
 
 /* A job whose start was stored is a span of its own. Returns when it is tried again, or 0. */
@@ -47,7 +44,7 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     EndJobs end = {.outcome.exit_code = NO_EXIT_CODE, .attempt = span->attempts, .files = FILES_UNFLUSHED};
     JobId id = span->ids.first;
 
-    if (span->payloads)
+    if (span->kind == KIND_PAYLOAD)
         end.started = manager->started; /* the store does not know when it really began */
     else
         capture_salvage(manager->instance->context.output_directory, id, span->attempts, &end.outcome);
@@ -56,8 +53,9 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
         log_about(LOG_WARNING, (LogSubject){.job = id}, "job %" PRId64 " %s: %s", id,
                   job_state_name(end.outcome.state), end.outcome.reason);
 
-    Usec delay =
-        span->stop_request ? NEVER : time_to_next_try(pool, span->whole, span->tries, end.outcome.state);
+    Usec delay = span->stop_request ? NEVER
+                                    : retry_delay_after(&manager->scheduler, pool, span->whole, span->tries,
+                                                        end.outcome.state);
     end.retry_at = delay == NEVER ? 0 : usec_after(wall_now(), delay);
     endings_add(manager, end, (Subject){id, span->batch, pool});
     return end.retry_at;
@@ -72,8 +70,7 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
     if (self->batch != span->batch || self->due != due || self->has_begun != has_begun ||
         self->crashes != span->crashes) {
         Admission last = TAKE(*admission);
-        admission->subqueue =
-            scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->payloads);
+        admission->subqueue = scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->kind);
         admission->batch =
             span->halts ? scheduler_batch(scheduler, span->batch, admission_pool(admission)) : NULL;
         admission->gate = gates_open(self->manager, has_begun ? NULL : span->whole, due);
@@ -88,7 +85,7 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
 
     Usec age = MAX(self->manager->started - MAX(span->submitted, due), 0);
     for (JobId id = span->ids.first; id <= span->ids.last; id++)
-        scheduler_restore_job(scheduler, admission, id)->queued_at -= age;
+        scheduler_restore_job(scheduler, admission, id, age);
 }
 
 static void interrupt_job(Restoration *self, const UnfinishedSpan *span, Pool *pool) {
@@ -132,7 +129,7 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
     Restoration *self = container_of(recovery, Restoration, recovery);
     Pool *pool = scheduler_restore_pool(&self->manager->scheduler, span->pool);
 
-    if (span->state == JOB_RUNNING && !span->payloads) {
+    if (span->state == JOB_RUNNING && span->kind == KIND_COMMAND) {
         idset_add(&self->were_running, span->ids.first);
         interrupt_job(self, span, pool);
     } else if (span->stop_request || span->mode == BATCH_ATTACHED) {
@@ -149,12 +146,10 @@ static void found_pool(Recovery *recovery, const PoolChanges *changes) {
 }
 
 static void found_usage(Recovery *recovery, Usage usage) {
-    Storage *storage =
-        &scheduler_user(&container_of(recovery, Restoration, recovery)->manager->scheduler, usage.user)
-             ->storage;
+    Manager *manager = container_of(recovery, Restoration, recovery)->manager;
 
-    storage->output = usage.output;
-    storage->commands = usage.commands;
+    users_add_usage(&manager->users, usage);
+    scheduler_user(&manager->scheduler, usage.user); /* some limits apply only if there are several users */
 }
 
 static void found_pin(Recovery *recovery, StoredPin pin, int pidfd) {
@@ -198,7 +193,7 @@ int manager_restore(Manager *manager) {
     };
     int r = store_recover(manager->store, &self.recovery);
 
-    manager->scheduler.last_id = self.recovery.last_job;
+    scheduler_restore_last_id(&manager->scheduler, self.recovery.last_job);
     manager->last_batch = self.recovery.last_batch;
     FOR_EACH_RANGE(range, &self.recovery.interrupted)
         idset_add_range(&manager->interrupted, *range);
@@ -207,8 +202,9 @@ int manager_restore(Manager *manager) {
     admission_clear(&manager->scheduler, &self.admission);
     ARRAY_FOR_EACH(halt, &self.halts)
         scheduler_halt_batch(&manager->scheduler, halt->batch, halt->pool);
-    if (self.recovery.crashes >= CRASHES_TO_SUSPECT)
-        scheduler_suspect_next_payloads(&manager->scheduler);
+    LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
+        if (pool->handlers && self.recovery.crashes >= CRASHES_TO_SUSPECT)
+            scheduler_suspect_next_payloads(&manager->scheduler, pool);
     store_note_daemon_started(manager->store);
     follow_file(manager);
     ARRAY_FREE(&self.halts);

@@ -4,7 +4,6 @@
 #include "manager/manager.h"
 
 static const Usec GATHER_MIN = SECOND / 2, GATHER_MAX = 10 * MINUTE, LOOK_AGAIN = 2 * SECOND;
-static const Usec RESULTS_KEPT = 30 * DAY;
 static const int64_t REST_FACTOR = 20, KEEP_PARTS = 100;
 
 /* A pool may have left the file only by a slip, and its rule with it. */
@@ -15,7 +14,7 @@ static KeepRule rule_of(const Pool *pool) {
     KeepRule rule = {pool->name, pool->limits.keep, .keep_max = pool->limits.keep_max};
     /* A command's output may be the only copy, and a payload that failed is work that is still to be done. */
     if (rule.keep == DERIVED) {
-        rule.keep = pool->limits.has_handler ? RESULTS_KEPT : NEVER;
+        rule.keep = pool->limits.results_kept;
         rule.only_results = true;
     }
     return rule;

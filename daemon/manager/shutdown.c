@@ -49,7 +49,7 @@ bool shutdown_advance(Manager *manager, Usec *due) {
 
     if (shutdown->phase == PHASE_SERVING && has_drained(manager)) {
         *shutdown = (Shutdown){.answer_until = now + ANSWERING_MAX, .last_answer = now};
-        manager->scheduler.closed = true;
+        scheduler_close(&manager->scheduler);
         attachments_cancel_all(manager, STOP_CALLER_CUT_OFF);
     } else if (shutdown->phase == PHASE_ANSWERING && has_answered(manager, due)) {
         instance_mark_stopped(manager->instance, true);

@@ -24,12 +24,15 @@ static void note_failed_start(Manager *manager, const Worker *worker, int error)
 }
 
 void workers_start(Manager *manager, Worker *worker) {
-    HandlerSpec spec = worker->has_handler ? handlers_spec(manager, worker) : (HandlerSpec){0};
-    int r = worker_start(&manager->instance->context, worker->has_handler ? &handler_task : &command_task,
-                         spec, worker->name, worker->pool->name, &worker->thread);
+    WorkerThread *thread = NULL;
+    HandlerSpec spec = worker->kind == KIND_PAYLOAD ? handlers_spec(manager, worker) : (HandlerSpec){0};
+    int r = worker_start(&manager->instance->context,
+                         worker->kind == KIND_PAYLOAD ? &handler_task : &command_task, spec, worker->name,
+                         worker->pool->name, &thread);
 
     if (r == 0) {
-        worker->thread->worker = worker;
+        thread->worker = worker;
+        worker_attach(worker, thread);
         return;
     }
     note_failed_start(manager, worker, r);
@@ -41,11 +44,9 @@ void workers_stop(Worker *worker) {
 }
 
 /* A job that has not reached its worker yet is stopped by its stop reason alone. */
-void workers_signal(const Worker *worker, int signal) {
-    const Attempt *attempt = worker->broken ? NULL : worker_first_attempt(worker);
-
-    if (!attempt || job_assignment(attempt->job))
-        worker_signal(worker->thread, attempt ? attempt->job->id : 0, signal, REACH_ALL);
+void workers_signal(const Manager *manager, const Worker *worker, JobId job, int signal) {
+    if (!job || job_assignment(scheduler_find_job(&manager->scheduler, job)))
+        worker_signal(worker->thread, job, signal, REACH_ALL);
 }
 
 void workers_write_off(Manager *manager, const Worker *worker) {
@@ -58,7 +59,7 @@ void workers_write_off(Manager *manager, const Worker *worker) {
                   "leaked: it has not come back from %s even after SIGKILL, as on a dead mount or "
                   "device; it is written off and replaced",
                   what);
-    if (worker->has_handler || (attempt && attempt->execution->assigned))
+    if (worker->kind == KIND_PAYLOAD || (attempt && attempt->execution->assigned))
         worker_kill_job(worker->thread);
     else
         worker_dismiss(worker->thread); /* it has nothing to come back from */

@@ -7,7 +7,7 @@
 void workers_start(Manager *manager, Worker *worker);
 void workers_stop(Worker *worker);
 void workers_hear(Manager *manager, Report *report);
-void workers_signal(const Worker *worker, int signal);
+void workers_signal(const Manager *manager, const Worker *worker, JobId job, int signal);
 void workers_write_off(Manager *manager, const Worker *worker);
 
 /* The running job that this process belongs to, or 0. */

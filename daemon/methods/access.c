@@ -20,7 +20,7 @@ bool caller_may_see(const Call *call, uid_t owner) {
 bool caller_keeps_handler(const Call *call, const char *pool) {
     const PoolSettings *settings = settings_find_pool(&call->manager->config->settings, pool);
 
-    return caller_is_admin(call) || (settings && settings->limits.has_handler &&
+    return caller_is_admin(call) || (settings && settings->limits.kind == KIND_PAYLOAD &&
                                      settings->handler.account.identity.uid == call->peer.identity.uid);
 }
 
@@ -56,7 +56,7 @@ bool require_right_to_submit(Call *call, const Pool *pool) {
     if (caller->uid == 0 || pool_allows(settings, caller))
         return true;
     call_fail(call, ERROR_NOT_ALLOWED, "pool %s is only for %sthose in its `allow` list in %s", pool->name,
-              pool->limits.has_handler ? "its handler's user and " : "",
+              pool->limits.kind == KIND_PAYLOAD ? "its handler's user and " : "",
               call->manager->instance->paths.config);
     return false;
 }

@@ -7,7 +7,6 @@
 #include "manager/execution.h"
 #include "manager/handlers.h"
 #include "manager/restore.h"
-#include "manager/user_storage.h"
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/waiting.h"
@@ -27,7 +26,7 @@ static Usec attempt_stillness(const Scheduler *scheduler, const Attempt *attempt
     if (!assignment || attempt->waits.size > 0)
         return 0;
     Usec active_at = assignment->active_at;
-    Usec still = scheduler->now - MAX(active_at, MAX(attempt->waited_at, attempt->worker->since));
+    Usec still = scheduler->now - MAX(active_at, MAX(attempt->waited_at, attempt->started));
     return still >= STILLNESS_NOTED ? still : 0;
 }
 
@@ -42,7 +41,7 @@ static void note_workers(json_t *notes, const Scheduler *scheduler, const Pool *
                  "job %" PRId64 " has been silent and still for %s; if it hangs, `wpctl cancel %" PRId64
                  "` ends it, and stall_timeout would end such jobs",
                  attempt->job->id, format_duration(still).text, attempt->job->id);
-        if (worker->phase != WORKER_LEAKED || (!worker->leaked_on && !worker->has_handler) ||
+        if (worker->phase != WORKER_LEAKED || (!worker->leaked_on && worker->kind == KIND_COMMAND) ||
             leaked++ >= NAMED_MAX)
             continue;
         AUTO_FREE char *what =
@@ -59,12 +58,13 @@ static void note_workers(json_t *notes, const Scheduler *scheduler, const Pool *
 static void note_impossible_needs(json_t *notes, const Scheduler *scheduler, const Pool *pool) {
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
-            const Resource *lacking =
-                subqueue->payloads && pool->size > 0 ? NULL : subqueue_lacks_for_good(scheduler, subqueue);
+            const Resource *lacking = pool->worker_needs.count > 0 && pool->size > 0
+                                          ? NULL
+                                          : subqueue_lacks_for_good(scheduler, subqueue);
             if (pool->configured && !subqueue_suits_pool(subqueue) && subqueue_first(subqueue))
                 note(notes,
                      "job %" PRId64 " is from when pool %s had %s handler; restore that, or cancel the job",
-                     subqueue_first(subqueue)->id, pool->name, subqueue->payloads ? "a" : "no");
+                     subqueue_first(subqueue)->id, pool->name, subqueue->kind == KIND_PAYLOAD ? "a" : "no");
             if (lacking && subqueue_first(subqueue)) {
                 note(notes,
                      "job %" PRId64
@@ -100,7 +100,7 @@ void attention_for_pool(json_t *notes, const Call *call, const Pool *pool) {
         json_array_append_new(notes, standstill);
     else if (pool->grow_after > scheduler->now && manager->start_error)
         note(notes, "pool %s cannot start a worker: %s", pool->name, strerrordesc_np(-manager->start_error));
-    if (pool->configured && pool->limits.has_handler)
+    if (pool->configured && pool->limits.kind == KIND_PAYLOAD)
         note_handlers(notes, call, pool);
     note_impossible_needs(notes, scheduler, pool);
     note_workers(notes, scheduler, pool);
@@ -118,8 +118,8 @@ static void note_interrupted(json_t *notes, const IdSet *jobs) {
 }
 
 static void note_storage(json_t *notes, const Call *call) {
-    LIST_FOR_EACH(User, user, &call->manager->scheduler.users, in_scheduler) {
-        const Storage *storage = storage_of(call->manager, user);
+    LIST_FOR_EACH(UserRecord, user, &call->manager->users.records, node) {
+        const Storage *storage = &users_get(&call->manager->users, user->uid)->storage;
         if (user->uid != call->peer.identity.uid && !caller_is_admin(call))
             continue;
         if (storage->output >= storage->output_max)
@@ -137,7 +137,7 @@ static void note_storage(json_t *notes, const Call *call) {
 static void note_large_store(json_t *notes, const Manager *manager) {
     int64_t size = 0, available = store_disk_available(manager->store);
 
-    LIST_FOR_EACH(User, user, &manager->scheduler.users, in_scheduler)
+    LIST_FOR_EACH(UserRecord, user, &manager->users.records, node)
         size += user->storage.output + user->storage.commands;
     if (available > 0 && size > available / 2)
         note(

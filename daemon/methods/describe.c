@@ -40,7 +40,7 @@ json_t *describe_command(const Batch *batch, const char *item, size_t length_max
 json_t *describe_pid(const Worker *worker) {
     const Attempt *attempt = worker_first_attempt(worker);
     const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
-    pid_t pid = worker->has_handler ? worker->thread->handler : assignment ? assignment->pid : 0;
+    pid_t pid = worker->kind == KIND_PAYLOAD ? worker->thread->handler : assignment ? assignment->pid : 0;
 
     return pid ? json_integer(pid) : json_null();
 }
@@ -55,24 +55,13 @@ json_t *describe_grants(const List *grants) {
     return array;
 }
 
-/* One that has left the scheduler has an outcome on its way to the disk. */
-JobState record_state(const Scheduler *scheduler, const JobRecord *record) {
-    if (record->outcome.state != JOB_QUEUED)
-        return record->outcome.state;
-
-    const Job *job = scheduler_find_job(scheduler, record->id);
-    if (job && job_visible_state(job) == JOB_WAITING)
-        return JOB_WAITING;
-    return !record->batch->payloads ? JOB_QUEUED : job ? job_visible_state(job) : JOB_RUNNING;
-}
-
 static void put_live_state(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
     const Job *job = scheduler_find_job(scheduler, record->id);
     const Assignment *assignment = job_assignment(job);
 
     if (job && job_visible_state(job) != JOB_RUNNING)
         put(object, "reason", describe_wait(scheduler, job, record));
-    if (!job || !assignment || record_state(scheduler, record) != JOB_RUNNING)
+    if (!job || !assignment || record_visible_state(scheduler, record) != JOB_RUNNING)
         return;
 
     const Worker *worker = job->attempt->worker;
@@ -82,24 +71,21 @@ static void put_live_state(json_t *object, const Scheduler *scheduler, const Job
         put(object, "holds", describe_grants(&worker->grants));
     if (job->attempt->stage == ATTEMPT_PREFETCHED)
         put(object, "reason",
-            json_sprintf("it is written ahead, behind job %" PRId64, worker_first_attempt(worker)->job->id));
+            json_sprintf("it is prefetched, behind job %" PRId64, worker_first_attempt(worker)->job->id));
 }
 
 static void put_times(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
-    const Job *job = record->batch->payloads && record->outcome.state == JOB_QUEUED
-                         ? scheduler_find_job(scheduler, record->id)
-                         : NULL;
-    bool with_handler = job && job_visible_state(job) == JOB_RUNNING;
+    const Attempt *attempt = record_unstored_attempt(scheduler, record);
+    bool with_handler = attempt;
 
     put(object, "attempts", json_integer(record->attempts + with_handler));
     /* A delivery whose start was stored is among the crashes until it ends. */
-    if (record->batch->payloads)
+    if (record->batch->kind == KIND_PAYLOAD)
         put(object, "deliveries",
-            json_integer(record->attempts + record->crashes + (with_handler && !job->attempt->stores_start)));
+            json_integer(record->attempts + record->crashes + (with_handler && !attempt->stores_start)));
     put(object, "submitted", time_to_json(record->submitted));
     put(object, "started",
-        time_to_json(with_handler ? wall_now() - (scheduler->now - job->attempt->worker->since)
-                                  : record->started));
+        time_to_json(with_handler ? wall_now() - (scheduler->now - attempt->started) : record->started));
     put(object, "ended", time_to_json(record->outcome.ended));
 }
 
@@ -181,7 +167,7 @@ static void put_history(json_t *object, const JobRecord *record) {
 static void put_options(json_t *object, const Batch *batch) {
     if (batch->label)
         put(object, "label", string_to_json(batch->label));
-    if (batch->mode == BATCH_ATTACHED && !batch->payloads)
+    if (batch->mode == BATCH_ATTACHED && batch->kind == KIND_COMMAND)
         put(object, "attached", json_true());
     if (!words_are_empty(&batch->needs))
         put(object, "need", words_to_json(&batch->needs));
@@ -204,7 +190,7 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
     if (record->batch->mode == BATCH_MAPPED)
         put(object, "position", json_integer(record->position));
     put(object, "command", describe_command(record->batch, record->item, COMMAND_SHOWN_MAX));
-    (record->batch->payloads ? put_payload : put_command)(object, record);
+    (record->batch->kind == KIND_PAYLOAD ? put_payload : put_command)(object, record);
     if (state_in(outcome->state, STATES_UNFINISHED))
         put_live_state(object, scheduler, record);
     else
@@ -226,7 +212,7 @@ json_t *describe_job(const Call *call, const JobRecord *record, bool with_output
 
     put(object, "id", json_integer(record->id));
     put(object, "pool", string_to_json(record->batch->pool));
-    put(object, "state", json_string_nocheck(job_state_name(record_state(scheduler, record))));
+    put(object, "state", json_string_nocheck(job_state_name(record_visible_state(scheduler, record))));
     put(object, "exit_code", json_null());
     put(object, "reason", json_null());
     put(object, "priority", json_integer(record->priority));
@@ -257,7 +243,7 @@ json_t *describe_outcome(const JobRecord *record) {
         put_ending(object, outcome);
     if (outcome->output_lost > 0)
         put(object, "output_lost", json_integer(outcome->output_lost));
-    if (record->batch->payloads) {
+    if (record->batch->kind == KIND_PAYLOAD) {
         if (outcome->reason)
             put(object, "payload", verbatim_new(slice_of_text(record->item)));
         else

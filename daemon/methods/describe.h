@@ -5,9 +5,6 @@
 
 #include "manager/manager.h"
 
-/* The store does not know that a job is waiting, or that a payload is running. */
-JobState record_state(const Scheduler *scheduler, const JobRecord *record);
-
 /* Of another user's job it tells only that it exists, with its state and its times. */
 json_t *describe_job(const Call *call, const JobRecord *record, bool with_output);
 

@@ -172,7 +172,7 @@ static void check_items(Call *call, const Feed *feed) {
 }
 
 static void read_items(Call *call, Feed *feed) {
-    if (feed->submission.batch->payloads) {
+    if (feed->submission.batch->kind == KIND_PAYLOAD) {
         Slice lines = params_verbatim(call, "payloads");
         buffer_add(&feed->items.bytes, lines.data, lines.size);
         feed->items_left = buffer_replace(&feed->items.bytes, 0, '\n', '\0');

@@ -26,7 +26,7 @@ static json_t *describe_page(const Listing *self) {
     json_t *jobs = json_array();
 
     LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
-        if (state_in(record_state(&self->search.call->manager->scheduler, record),
+        if (state_in(record_visible_state(&self->search.call->manager->scheduler, record),
                      self->search.selection.states))
             json_array_append_new(jobs, describe_job(self->search.call, record, self->load.with_output));
     return json_pack("{so sb sb sb}", "jobs", jobs, "partial", self->partial, "input_open",

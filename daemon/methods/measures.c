@@ -30,11 +30,11 @@ static int64_t useful_size(const Scheduler *scheduler, const Pool *pool) {
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-                int64_t need = MAX(needs_of(&subqueue->needs, resource), needs_of(&pool->needs, resource));
+                int64_t need = MAX(needs_of(&subqueue->needs, resource), pool_need(pool, resource));
                 size = need > 0 ? MIN(size, resource->size / need) : size;
             }
-    for (size_t i = 0; i < pool->needs.count; i++)
-        size = MIN(size, pool->needs.items[i].resource->size / pool->needs.items[i].count);
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+        size = pool_need(pool, resource) > 0 ? MIN(size, resource->size / pool_need(pool, resource)) : size;
     return size;
 }
 

@@ -106,7 +106,7 @@ void submission_prepare(Submission *submission, BatchId resumed) {
         (FindDuplicate){.batch = batch, .payload = {add->items, add->digest}, .resumed = resumed};
     if (batch->key || batch->unique)
         look_up_in_turn(submission);
-    else if (resumed || (gate && gate->open_questions > 0))
+    else if (resumed || (gate && gate->open_lookups > 0))
         store_find_duplicate(submission->manager->store, &submission->find, on_looked_up);
     else
         submission->prepared(submission, true);

@@ -61,7 +61,7 @@ void method_restart(Call *call) {
     Pool *pool = params_accept(call) ? require_configured_pool(call, name) : NULL;
     if (!pool)
         return;
-    if (!pool->limits.has_handler) {
+    if (pool->limits.kind == KIND_COMMAND) {
         call_fail(call, ERROR_BAD_COMMAND, "pool %s has no handler to restart", name);
     } else if (caller_keeps_handler(call, name) || require_admin(call, "restart another user's handlers")) {
         RestartCall *self = NEW(RestartCall);

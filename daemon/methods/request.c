@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/command.h"
-#include "manager/user_storage.h"
 #include "methods/access.h"
 #include "proto/value_hash.h"
 #include "template/placeholder.h"
@@ -81,14 +80,15 @@ static const char *read_work(Call *call, Batch *batch) {
     Slice payload = batch->mode == BATCH_MAPPED ? (Slice){0} : params_verbatim(call, "payload");
 
     read_command(call, batch);
-    batch->payloads = !params_has(call, "argv") || (payload.data && !slice_is(payload, "null"));
-    if (batch->payloads && batch->mode != BATCH_MAPPED && !payload.data)
+    batch->kind = !params_has(call, "argv") || (payload.data && !slice_is(payload, "null")) ? KIND_PAYLOAD
+                                                                                            : KIND_COMMAND;
+    if (batch->kind == KIND_PAYLOAD && batch->mode != BATCH_MAPPED && !payload.data)
         params_complain(call, "argv", "argv or payload is missing");
-    for (size_t i = 0; batch->payloads && i < COUNT_OF(for_commands); i++)
+    for (size_t i = 0; batch->kind == KIND_PAYLOAD && i < COUNT_OF(for_commands); i++)
         if (params_has(call, for_commands[i]))
             params_complain(call, for_commands[i], "%s is only for commands, not for payloads",
                             for_commands[i]);
-    return batch->payloads ? payload.data : NULL;
+    return batch->kind == KIND_PAYLOAD ? payload.data : NULL;
 }
 
 static void read_options(Call *call, Batch *batch) {
@@ -111,18 +111,18 @@ static void read_options(Call *call, Batch *batch) {
 static char *check_work(const Batch *batch, const Pool *pool) {
     bool mapped = batch->mode == BATCH_MAPPED;
 
-    if (batch->payloads && !pool->limits.has_handler)
+    if (batch->kind == KIND_PAYLOAD && pool->limits.kind == KIND_COMMAND)
         return xasprintf("pool %s has no handler; say what command to run, or name a handler's pool with -p",
                          pool->name);
-    if (!batch->payloads && pool->limits.has_handler)
+    if (batch->kind == KIND_COMMAND && pool->limits.kind == KIND_PAYLOAD)
         return xasprintf("pool %s has a handler, and runs no commands; %s", pool->name,
                          mapped ? "leave the command out, and give it JSON Lines or --text"
                                 : "use --payload JSON");
-    if (batch->payloads && !words_are_empty(&batch->needs))
+    if (batch->kind == KIND_PAYLOAD && !words_are_empty(&batch->needs))
         return xasprintf(
             "a handler holds its resources for life, so a payload takes no --need; set need for pool %s",
             pool->name);
-    return batch->payloads ? NULL : template_check(batch_template(batch));
+    return batch->kind == KIND_PAYLOAD ? NULL : template_check(batch_template(batch));
 }
 
 static bool require_resource(Call *call, const char *word) {
@@ -166,7 +166,8 @@ Subqueue *require_subqueue(Call *call, const Batch *batch) {
 }
 
 bool require_storage(Call *call, const Admission *admission) {
-    const Storage *storage = storage_of(call->manager, admission->subqueue->user_queue->user);
+    const Storage *storage =
+        &users_get(&call->manager->users, admission->subqueue->user_queue->user->uid)->storage;
 
     if (storage->commands < storage_commands_max(storage))
         return true;
@@ -183,7 +184,7 @@ bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add) 
     add->items = read_work(call, batch);
     add->due = read_due(call);
     read_options(call, batch);
-    batch->digests_values = batch->payloads;
+    batch->digests_values = batch->kind == KIND_PAYLOAD;
     add->digest = add->items && batch->key ? json_value_hash(add->items) : 0;
     Pool *pool = params_accept(call) ? require_configured_pool(call, pool_name) : NULL;
     if (!pool || !require_right_to_submit(call, pool))

@@ -111,13 +111,12 @@ static void queue_again(Retry *self, const EndedSpan *span, Admission *admission
 
     admission->priority = span->priority;
     for (JobId id = span->ids.first; id <= span->ids.last; id++) {
-        scheduler_restore_job(&manager->scheduler, admission, id);
+        scheduler_retry_job(&manager->scheduler, admission, id);
         idset_remove(&manager->interrupted, id);
         self->dependents += !idset_contains(&self->search.select.matches.ids, id);
     }
     idset_add_range(&self->handled, span->ids);
     self->retried += idrange_size(span->ids);
-    pool->counters.retried += idrange_size(span->ids);
     events_tell_jobs(manager, "retried", pool, span->ids);
 }
 

@@ -31,15 +31,15 @@ static void run_free(Run *self) {
     free(self);
 }
 
-static User *user_of(const Run *self) {
-    return self->submission.admission.subqueue->user_queue->user;
+static UserRecord *user_of(const Run *self) {
+    return users_get(&self->submission.manager->users, self->submission.call->peer.identity.uid);
 }
 
 static void on_loaded(StoreRequest *request) {
     Run *self = container_of(request, Run, load.request);
     JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
     Call *call = self->submission.call;
-    User *user = user_of(self);
+    UserRecord *user = user_of(self);
 
     if (!has_room_for_records(call, &self->load.records, &self->room))
         return;
@@ -174,7 +174,7 @@ void method_signal(Call *call) {
     const Job *job = scheduler_find_job(&call->manager->scheduler, id);
     if (job && !require_own_job(call, id, job_user(job)->uid))
         return;
-    bool running = job && job_assignment(job) && !job->subqueue->payloads;
+    bool running = job && job_assignment(job) && job->subqueue->kind == KIND_COMMAND;
     if (running)
         worker_signal(job->attempt->worker->thread, id, signal, REACH_GROUP);
     call_reply(call, json_pack("{sb}", "delivered", running));

@@ -77,32 +77,14 @@ static void on_selected(StoreRequest *request) {
     search->done(search, require_read(search->call, request) && require_all_found(search));
 }
 
-static IdSet jobs_with_handlers(const Scheduler *scheduler) {
-    RangeArray ranges = {0};
-
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (pool->handlers)
-            FOR_EACH_ATTEMPT(attempt, pool)
-                if (attempt->stage != ATTEMPT_RESERVED)
-                    ranges_add(&ranges, (IdRange){attempt->job->id, attempt->job->id});
-    return idset_of_ranges(&ranges);
-}
-
-static void forget_live_states(Selection *selection) {
-    idset_free(&selection->with_handlers);
-    idset_free(&selection->waiting);
-}
-
 static void on_caught_up(StoreRequest *barrier) {
     Search *search = container_of(barrier, Search, barrier);
     Selection *selection = &search->selection;
     StateSet unfinished = selection->states & STATES_UNFINISHED;
 
-    forget_live_states(selection);
-    if (unfinished && unfinished != STATES_UNFINISHED) {
-        selection->with_handlers = jobs_with_handlers(&search->call->manager->scheduler);
-        selection->waiting = scheduler_waiting_jobs(&search->call->manager->scheduler);
-    }
+    live_states_free(&selection->live);
+    if (unfinished && unfinished != STATES_UNFINISHED)
+        selection->live = scheduler_live_states(&search->call->manager->scheduler);
     search->select.selection = &search->selection;
     store_select_jobs(search->call->manager->store, &search->select, on_selected);
 }
@@ -115,7 +97,7 @@ void search_start(Search *search, bool retries_forever) {
 }
 
 void search_fix(Search *search) {
-    forget_live_states(&search->selection);
+    live_states_free(&search->selection.live);
     idset_free(&search->selection.ids);
     search->selection =
         (Selection){.ids = TAKE(search->select.matches.ids), .any_owner = true, .states = STATES_ALL};
@@ -162,7 +144,7 @@ void search_fail_empty(const Search *search) {
 }
 
 void search_free(Search *search) {
-    forget_live_states(&search->selection);
+    live_states_free(&search->selection.live);
     idset_free(&search->selection.ids);
     matches_free(&search->select.matches);
 }

@@ -27,7 +27,7 @@ static const char *worker_state(const Worker *worker, const Attempt *attempt, in
 
 static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *surplus) {
     const Scheduler *scheduler = &call->manager->scheduler;
-    const Attempt *attempt = worker->has_handler && !worker->was_ready ? NULL : worker_first_attempt(worker);
+    const Attempt *attempt = worker_visible_attempt(worker);
     const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
     JobId job = attempt ? attempt->job->id : worker->leaked_on;
     json_t *object = json_object();
@@ -81,7 +81,7 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
             json_array_append_new(workers, describe_worker(call, worker, &surplus));
     put(object, "name", json_string(pool->name));
     put(object, "configured", json_boolean(pool->configured));
-    put(object, "handler", json_boolean(pool->limits.has_handler));
+    put(object, "handler", json_boolean(pool->limits.kind == KIND_PAYLOAD));
     put(object, "paused", json_boolean(pool->paused));
     put(object, "min_workers", json_integer(pool_bounds(pool).min));
     put(object, "max_workers", json_integer(pool_bounds(pool).max));

@@ -74,11 +74,11 @@ static void reject(const Submission *submission, Pool *pool) {
     const char *remedy = "try again later, or use `wpctl map`, which waits for room";
 
     if (pool->limits.on_full == FULL_CALLER_RUNS && caller_may_run(submission)) {
-        pool->counters.caller_ran++;
+        pool_count_refusal(pool, true);
         tell_caller_to_run(submission);
         return;
     }
-    pool->counters.rejected++;
+    pool_count_refusal(pool, false);
     if (pool->limits.queue == QUEUE_HANDOFF)
         call_fail(submission->call, ERROR_QUEUE_FULL, "pool %s %s and keeps no queue; %s", pool->name,
                   pool->paused ? "is paused" : "cannot start the job now", remedy);

@@ -32,6 +32,7 @@ void method_submit(Call *call) {
 
     /* "auto" writes nothing behind a job that has had the time to submit another. */
     const PoolLimits *limits = &admission_pool(&submission->admission)->limits;
-    submission->admission.no_prefetch = limits->has_handler && limits->prefetch > 1 && calling_job(call);
+    submission->admission.no_prefetch =
+        limits->kind == KIND_PAYLOAD && limits->prefetch > 1 && calling_job(call);
     submission_begin_single(submission);
 }

@@ -3,14 +3,13 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "core/block.h"
 #include "manager/handlers.h"
 
 json_t *describe_start_failure(const Pool *pool, bool with_last_words) {
     const HandlerPool *handlers = pool->handlers;
     AUTO_BUFFER Buffer printable = {0};
 
-    if (!pool->limits.has_handler || !pool->failing || !handlers->failure)
+    if (pool->limits.kind == KIND_COMMAND || !pool->failing || !handlers->failure)
         return NULL;
     buffer_printf(&printable, "pool %s: %s", pool->name,
                   pool_ready_workers(pool) > 0 ? "its handlers go on, but the last new one did not start: "

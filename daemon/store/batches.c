@@ -46,7 +46,7 @@ void batch_insert(Database *db, Batch *batch) {
         sql_slice(ARRAY_BYTES(&batch->owner.groups)), sql_integer(environment), sql_integer(batch->shell),
         sql_integer(batch->umask), sql_slice(slice_of_text(batch->directory)),
         sql_buffer(&batch->words.bytes), sql_optional(batch->timeout, NEVER), sql_buffer(&batch->needs.bytes),
-        sql_integer(batch->payloads), sql_optional(batch->retries, POOLS_RETRIES), sql_integer(batch->halts),
+        sql_integer(batch->kind), sql_optional(batch->retries, POOLS_RETRIES), sql_integer(batch->halts),
         sql_integer(batch_has_dependencies(batch)), sql_text(batch->colsep),
         batch->output ? sql_slice(slice_of_text(batch->output)) : sql_null(), sql_text(batch->key),
         sql_text(batch->unique), sql_integer(bytes), sql_integer(batch->digests_values));
@@ -85,7 +85,7 @@ Batch *batch_load(Database *db, BatchId id) {
     row_buffer(&row, &batch->words.bytes);
     batch->timeout = row_optional(&row, NEVER);
     row_buffer(&row, &batch->needs.bytes);
-    batch->payloads = row_integer(&row);
+    batch->kind = row_kind(&row);
     batch->retries = (int)row_optional(&row, POOLS_RETRIES);
     batch->halts = row_integer(&row);
     batch->colsep = xstrdup(row_text(&row));

@@ -149,6 +149,10 @@ const char *row_text(Query *query) {
     return (const char *)sqlite3_column_text(query->statement, query->column++);
 }
 
+JobKind row_kind(Query *query) {
+    return (JobKind)(row_integer(query) != 0);
+}
+
 Slice row_slice(Query *query) {
     const char *data = sqlite3_column_blob(query->statement, query->column);
 

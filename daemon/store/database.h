@@ -111,6 +111,7 @@ void query_end(Query *query);
 int64_t row_integer(Query *query);
 int64_t row_optional(Query *query, int64_t none);
 const char *row_text(Query *query); /* NULL for NULL; it lasts until the next row */
-Slice row_slice(Query *query);      /* it lasts until the next row */
+JobKind row_kind(Query *query);
+Slice row_slice(Query *query); /* it lasts until the next row */
 void row_buffer(Query *query, Buffer *into);
 IdRange row_span(Query *query); /* two columns: the last id and the size */

@@ -22,7 +22,7 @@ static KeepRule *rule_for(const FindExpired *find, const char *pool) {
 static void judge(FindExpired *find, Query *row, Usec ended) {
     IdRange ids = row_span(row);
     bool succeeded = row_integer(row) == JOB_SUCCEEDED;
-    bool is_result = row_integer(row) && succeeded;
+    bool is_result = row_kind(row) == KIND_PAYLOAD && succeeded;
     const char *pool = row_text(row);
 
     if (!pool)

@@ -64,7 +64,7 @@ static void count_outcome(Database *db, const Outcome *outcome, JobId id, int64_
     if (!query_next(&row))
         return;
     uid_t owner = (uid_t)row_integer(&row);
-    usage_change(db, outcome_usage(owner, row_integer(&row), reason_size, out_size, err_size));
+    usage_change(db, outcome_usage(owner, row_kind(&row), reason_size, out_size, err_size));
 }
 
 /* A payload's results are kept in the column of a command's stdout, and its handler's log in that of stderr.

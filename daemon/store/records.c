@@ -81,9 +81,9 @@ static bool read_span(Query *row, const Page *page, Span *span) {
     read_outcome(row, &shared->outcome);
     if (shared->outcome.state >= JOB_STATE_COUNT)
         db_fail(row->db, SQLITE_CORRUPT, "a job in the store has an unknown state");
-    if (shared->sequence && shared->batch && (page->with_output || shared->batch->payloads))
+    if (shared->sequence && shared->batch && (page->with_output || shared->batch->kind == KIND_PAYLOAD))
         read_output(row->db, shared->sequence, &shared->outcome);
-    if (shared->batch && shared->batch->payloads) {
+    if (shared->batch && shared->batch->kind == KIND_PAYLOAD) {
         shared->outcome.results = TAKE(shared->outcome.output[STREAM_OUT]).bytes;
         shared->outcome.handler_log = TAKE(shared->outcome.output[STREAM_ERR]).bytes;
     }
@@ -172,7 +172,7 @@ JobId page_add_jobs(Database *db, Page *page, IdRange range) {
 }
 
 static void add_outcome_records(Database *db, Page *page, Span *span) {
-    if (span->shared.batch->payloads && !span->shared.outcome.reason)
+    if (span->shared.batch->kind == KIND_PAYLOAD && !span->shared.outcome.reason)
         add_record(db, page, span, span->ids, false);
     else
         for (JobId id = span->ids.first; id <= span->ids.last; id++)

@@ -28,7 +28,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.pool = row_text(&row);
         span.user = (uid_t)row_integer(&row);
         span.mode = (BatchMode)row_integer(&row);
-        span.payloads = row_integer(&row);
+        span.kind = row_kind(&row);
         span.halts = row_integer(&row);
         row_buffer(&row, &span.needs.bytes);
         if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)

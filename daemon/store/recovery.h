@@ -16,7 +16,8 @@ typedef struct UnfinishedSpan {
     BatchId batch;
     uid_t user;
     BatchMode mode;
-    bool payloads, halts;
+    JobKind kind;
+    bool halts;
 
     /* These last only as long as the call. */
     const char *pool;

@@ -19,7 +19,8 @@ typedef struct Victim {
     BatchId batch;
     JobState state;
     uid_t owner;
-    bool payloads, has_items, pinned_by_label;
+    JobKind kind;
+    bool has_items, pinned_by_label;
 } Victim;
 
 typedef struct Step {
@@ -66,8 +67,8 @@ static bool find_victim(const Step *step, IdRange wanted, Victim *victim) {
     victim->batch = row_integer(&row);
     victim->state = (JobState)row_integer(&row);
     victim->owner = (uid_t)row_integer(&row);
-    victim->payloads = row_integer(&row);
-    victim->has_items = row_integer(&row) == BATCH_MAPPED || victim->payloads;
+    victim->kind = row_kind(&row);
+    victim->has_items = row_integer(&row) == BATCH_MAPPED || victim->kind == KIND_PAYLOAD;
     victim->pinned_by_label = label_is_pinned(&step->removal->pinned, victim->owner, row_text(&row));
     return victim->ids.first <= victim->ids.last;
 }
@@ -142,15 +143,15 @@ static int64_t remove_outcome(Step *step, const Victim *victim, int64_t sequence
     query_end(&row);
     if (!found || (idrange_size(ids) > idrange_size(victim->ids) && any_job_in(step->db, ids)))
         return 0;
-    for (Stream stream = 0; stream < STREAM_COUNT && !victim->payloads && attempt > 0; stream++)
+    for (Stream stream = 0; stream < STREAM_COUNT && victim->kind == KIND_COMMAND && attempt > 0; stream++)
         if (sizes[stream] > INLINE_OUTPUT_MAX || reason_size > 0)
             discard_file(step, ids.last, (int)attempt, stream);
     db_run(step->db, "DELETE FROM outcomes WHERE sequence = ?", sql_integer(sequence));
 
     Usage freed =
-        outcome_usage(victim->owner, victim->payloads, reason_size, sizes[STREAM_OUT], sizes[STREAM_ERR]);
+        outcome_usage(victim->owner, victim->kind, reason_size, sizes[STREAM_OUT], sizes[STREAM_ERR]);
     usage_change(step->db, (Usage){freed.user, -freed.output, -freed.commands});
-    if (victim->payloads)
+    if (victim->kind == KIND_PAYLOAD)
         step->budget -= sizes[STREAM_OUT] / BYTES_FOR_A_SPAN;
     return previous;
 }
@@ -195,7 +196,7 @@ static void remove_victim(Step *step, const Victim *victim) {
         sequence = remove_outcome(step, victim, sequence);
     if (victim->has_items)
         remove_items(step, victim);
-    usage_change(step->db, (Usage){victim->owner, .commands = -count * job_rows_size(victim->payloads)});
+    usage_change(step->db, (Usage){victim->owner, .commands = -count * job_rows_size(victim->kind)});
     note_removed(step, victim->batch);
     step->removed += count;
     step->removal->removed += count;

@@ -46,7 +46,7 @@ static void add_matches(SelectJobs *select, IdRange ids, JobState state, InputSt
 }
 
 static void add_span(SelectJobs *select, IdRange ids, JobState state, InputState input) {
-    const IdSet *running = &select->selection->with_handlers, *waiting = &select->selection->waiting;
+    const IdSet *running = &select->selection->live.running, *waiting = &select->selection->live.waiting;
 
     if (state != JOB_QUEUED || (!idset_overlaps(running, ids) && !idset_overlaps(waiting, ids))) {
         add_matches(select, ids, state, input);

@@ -3,12 +3,16 @@
 #include "store/database.h"
 #include "store/store.h"
 
-Usage outcome_usage(uid_t owner, bool payload, int64_t reason_size, int64_t stdout_size,
+int64_t job_rows_size(JobKind kind) {
+    return kind == KIND_PAYLOAD ? 4 : 100;
+}
+
+Usage outcome_usage(uid_t owner, JobKind kind, int64_t reason_size, int64_t stdout_size,
                     int64_t stderr_size) {
-    if (!payload)
+    if (kind == KIND_COMMAND)
         return (Usage){owner, .output = stdout_size + stderr_size};
     return (Usage){owner, stdout_size,
-                   reason_size > 0 ? job_rows_size(false) + reason_size + stderr_size : 0};
+                   reason_size > 0 ? job_rows_size(KIND_COMMAND) + reason_size + stderr_size : 0};
 }
 
 static void add_change(UsageArray *changes, Usage change) {

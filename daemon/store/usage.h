@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/list.h"
+#include "core/state.h"
 
 typedef struct Database Database;
 
@@ -19,12 +20,10 @@ typedef struct Usage {
 typedef ARRAY_OF(Usage) UsageArray;
 
 /* About what a job's rows take. Payloads that end together share theirs. */
-static inline int64_t job_rows_size(bool payload) {
-    return payload ? 4 : 100;
-}
+int64_t job_rows_size(JobKind kind);
 
 /* What a row of `outcomes` counts for. The reason and the log of a failed payload are not its output. */
-Usage outcome_usage(uid_t owner, bool payload, int64_t reason_size, int64_t stdout_size, int64_t stderr_size);
+Usage outcome_usage(uid_t owner, JobKind kind, int64_t reason_size, int64_t stdout_size, int64_t stderr_size);
 
 void usage_change(Database *db, Usage change);
 

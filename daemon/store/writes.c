@@ -45,7 +45,7 @@ static void add_jobs(Database *db, StoreRequest *request) {
         return;
     if (add->new_batch)
         batch_insert(db, add->batch);
-    int64_t bytes = add_spans(db, add) + add->count * job_rows_size(add->batch->payloads);
+    int64_t bytes = add_spans(db, add) + add->count * job_rows_size(add->batch->kind);
     usage_change(db, (Usage){add->batch->owner.uid, .commands = bytes});
     if (add->count > 0)
         db_run(

@@ -1,6 +1,5 @@
 #include "invariants.h"
 
-#include "core/suspect.h"
 #include "testing.h"
 
 static void check_no_job_is_lost(const World *world) {
@@ -62,10 +61,10 @@ static int64_t check_resource(const Scheduler *scheduler, const Resource *resour
                 const Attempt *attempt = LIST_FIRST(&worker->attempts, Attempt, in_worker);
                 if (grant->resource != resource)
                     continue;
-                assert_true(attempt || worker->has_handler || worker->phase == WORKER_LEAKED);
+                assert_true(attempt || worker->kind == KIND_PAYLOAD || worker->phase == WORKER_LEAKED);
                 held += grant->count;
                 newly_given |=
-                    attempt && !worker->has_handler && !idset_contains(ran_before, attempt->job->id);
+                    attempt && worker->kind == KIND_COMMAND && !idset_contains(ran_before, attempt->job->id);
                 FOR_EACH_WORD(name, &grant->names) {
                     assert_false(names >> (name[0] & 63) & 1);
                     names |= UINT64_C(1) << (name[0] & 63);
@@ -97,8 +96,7 @@ static bool waits_for_a_resource(const Scheduler *scheduler, const Subqueue *sub
 
 static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *pool) {
     bool may_grow = scheduler->worker_count < scheduler->max_total_workers &&
-                    pool->grow_after <= scheduler->now && !pool->defers &&
-                    !(pool->limits.has_handler && pool->failing);
+                    pool->grow_after <= scheduler->now && !pool->defers && !pool->failing;
 
     if (pool->paused || pool_places_taken(pool) >= pool_bounds(pool).max ||
         (pool->idle.size == 0 && !may_grow) || scheduler_is_over_cap(scheduler))
@@ -106,6 +104,7 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             assert_true(subqueue->jobs.size == 0 || waits_for_a_resource(scheduler, subqueue) ||
+                        job_is_being_cancelled(scheduler, subqueue->head) ||
                         subqueue_waits_for_isolation(scheduler, subqueue));
 }
 

@@ -1,6 +1,7 @@
 /* Backing off, the meters, and the advice on size. */
 #include "core/gate.h"
 #include "core/meter.h"
+#include "core/retry.h"
 #include "core/sizing.h"
 #include "testing.h"
 

@@ -1,4 +1,4 @@
-/* Writing ahead, on simulated time. */
+/* Prefetching, on simulated time. */
 #include "testing.h"
 #include "world.h"
 
@@ -73,9 +73,29 @@ TEST(a_fixed_window_takes_no_more_than_a_share) {
         assert_int_equal(worker->attempts.size, 2);
 }
 
+TEST(each_attempt_within_a_workers_capacity_has_its_own_deadline) {
+    AUTO_WORLD World world;
+
+    world_init(&world,
+               "pools = { default = { max_workers = 1; prefetch = 3; job_timeout = 60; " HANDLER " }; };");
+    const Attempt *first = world_job(&world, world_submit(&world, "default"))->attempt;
+    first->worker->capacity = 2;
+    world_pass(&world, 10 * SECOND);
+    const Attempt *second = world_job(&world, world_submit(&world, "default"))->attempt;
+    const Attempt *third = world_job(&world, world_submit(&world, "default"))->attempt;
+    assert_int_equal(third->stage, ATTEMPT_PREFETCHED);
+    world_pass(&world, 50 * SECOND);
+    assert_int_equal(first->stop_reason, STOP_TIMEOUT);
+    assert_int_equal(second->stage, ATTEMPT_RUNNING);
+    world_finish(&world, first->job->id);
+    assert_int_equal(second->deadline.due, 70 * SECOND);
+    assert_int_equal(third->deadline.due, 120 * SECOND);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_window_grows_with_the_run_of_tiny_jobs_up_to_two_milliseconds),
+        cmocka_unit_test(each_attempt_within_a_workers_capacity_has_its_own_deadline),
         cmocka_unit_test(one_slow_job_ends_the_trust),
         cmocka_unit_test(a_short_queue_is_left_for_whoever_is_free),
         cmocka_unit_test(jobs_in_a_row_are_shared_between_handlers),

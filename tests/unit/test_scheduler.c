@@ -57,7 +57,7 @@ TEST(a_line_for_room_cannot_be_jumped) {
     assert_true(world_submit(&world, "default") && world_submit(&world, "default"));
     assert_null(scheduler_join_line(&world.scheduler, &first));
     assert_null(scheduler_join_line(&world.scheduler, &second));
-    scheduler_attempt_ended(&world.scheduler, world_job(&world, 1)->attempt, JOB_SUCCEEDED);
+    world_end_attempt(&world, world_job(&world, 1)->attempt);
     assert_int_equal(world_submit(&world, "default"), 0);
     assert_true(!first.in_line && second.in_line);
     scheduler_leave_line(&world.scheduler, &second);

@@ -2,9 +2,6 @@
  * run to their end, which they cannot if a deadlock was let in. SEED chooses other episodes. */
 #include <stdio.h>
 
-#include "core/dispatch.h"
-#include "core/renewal.h"
-#include "core/suspect.h"
 #include "invariants.h"
 #include "testing.h"
 
@@ -54,11 +51,16 @@ typedef struct Simulation {
     unsigned seed;
     Client clients[CLIENTS];
     Census census;
+    IdSet being_cancelled; /* empty between cancellations */
+    Cancellation cancellation;
+    Gate *in_lookup;  /* or NULL */
+    JobId dependency; /* that it is looking up, which has ended */
 } Simulation;
 
 /* So that a run which never meets the hard cases fails. */
 static struct {
-    int64_t children, deadlocks, leaks, reloads_refused, written_ahead, yields, drops, halts;
+    int64_t children, deadlocks, leaks, reloads_refused, prefetched, yields, drops, halts, retries, skips,
+        bulk_cancels;
 } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
@@ -116,6 +118,36 @@ static LiveBatch *any_batch_of(Simulation *simulation, Pool *pool) {
     return scheduler_batch(&simulation->world.scheduler, 2 * pool->name[0] + roll(simulation, 2), pool);
 }
 
+static void end_lookup(Simulation *simulation) {
+    World *world = &simulation->world;
+    JobId dependency = simulation->dependency;
+
+    if (!simulation->in_lookup)
+        return;
+    scheduler_end_lookup(&world->scheduler, simulation->in_lookup,
+                         idset_contains(&world->unsuccessful, dependency) ? dependency : 0, 0);
+    gate_unref(&world->scheduler, &simulation->in_lookup);
+}
+
+/* It is one of the latest jobs. If that has ended, the store says later how. */
+static Dependency add_dependency(Simulation *simulation, Gate *gate) {
+    Scheduler *scheduler = &simulation->world.scheduler;
+    Dependency dependency = {.on = scheduler->last_id - roll(simulation, 20),
+                             .needs_success = roll(simulation, 2)};
+
+    if (dependency.on < 1 || !(dependency.needs_success || scheduler_find_job(scheduler, dependency.on)))
+        return (Dependency){0};
+    if (scheduler_find_job(scheduler, dependency.on)) {
+        scheduler_add_edge(scheduler, gate, dependency.on, dependency.needs_success);
+        return dependency;
+    }
+    end_lookup(simulation);
+    gate_begin_lookup(gate);
+    simulation->in_lookup = gate_ref(gate);
+    simulation->dependency = dependency.on;
+    return dependency;
+}
+
 static void submit(Simulation *simulation) {
     Scheduler *scheduler = &simulation->world.scheduler;
     Client *client = &simulation->clients[roll(simulation, CLIENTS)];
@@ -128,18 +160,21 @@ static void submit(Simulation *simulation) {
     hang_up(simulation, client);
     *admission = (Admission){
         world_subqueue(&simulation->world, pool, roll(simulation, 2),
-                       pool->limits.has_handler ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
+                       pool->limits.kind == KIND_PAYLOAD ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
         (int32_t)roll(simulation, 3), parent ? parent->job->id : 0, roll(simulation, 2)};
     if (roll(simulation, 4) == 0)
         admission->batch = any_batch_of(simulation, pool);
-    if (pool->limits.has_handler && roll(simulation, 5) == 0)
+    if (pool->limits.kind == KIND_PAYLOAD && roll(simulation, 5) == 0)
         admission_note_crashes(admission, CRASHES_TO_ISOLATE);
     if (roll(simulation, 5) == 0)
         admission->gate = gate_new(scheduler, scheduler->now + roll(simulation, 2) * MINUTE);
-    if (admission->gate && any_job(simulation))
-        scheduler_add_edge(scheduler, admission->gate, any_job(simulation)->id, roll(simulation, 2));
+
+    Dependency dependency = admission->gate ? add_dependency(simulation, admission->gate) : (Dependency){0};
 
     JobId id = scheduler_submit(scheduler, admission);
+    dependency.job = id;
+    if (id && dependency.on)
+        ARRAY_ADD(&simulation->world.dependencies, dependency);
     if (!id && !admission->gate && roll(simulation, 2)) {
         note_refusal(scheduler_join_line(scheduler, admission));
     } else if (!id) {
@@ -170,26 +205,25 @@ static bool finish(World *world, Attempt *attempt) {
         (attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING))
         return false;
     seen.children += attempt->parent != NULL;
-    seen.written_ahead += attempt->worker->attempts.size > 1;
+    seen.prefetched += attempt->worker->attempts.size > 1;
     seen.yields += attempt->worker->pool->yields_to != NULL;
-    if (attempt->stop_reason == STOP_TIMEOUT && attempt_may_be_retried(attempt)) {
-        idset_remove(&world->started, attempt->job->id);
-        scheduler_attempt_deferred(&world->scheduler, attempt, 0);
-    } else if (attempt->stop_reason == STOP_NONE && attempt->job->id % 5 == 0) {
-        world->finished++;
-        scheduler_attempt_ended(&world->scheduler, attempt, JOB_FAILED);
-    } else {
-        world_end_attempt(world, attempt);
-    }
+
+    static const Batch retried = {.retries = 1}, tried_once = {0};
+    const Batch *batch =
+        attempt->job->id % 2 || attempt->stop_reason == STOP_TIMEOUT ? &retried : &tried_once;
+    JobState state = attempt->job->id % 5 == 0 ? JOB_FAILED : JOB_SUCCEEDED;
+    int tries = idset_contains(&world->retried, attempt->job->id) ? 2 : 1;
+
+    idset_add(&world->retried, attempt->job->id);
+    seen.retries +=
+        world_report(world, attempt, (AttemptReport){state, batch, tries}).disposition == DISPOSITION_RETRY;
     return true;
 }
 
-static void break_handler(Scheduler *scheduler, Worker *worker) {
-    scheduler_worker_broke(scheduler, worker);
-    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker) {
-        attempt->job->no_prefetch = true;
-        scheduler_attempt_returned(scheduler, attempt);
-    }
+static void break_handler(World *world, Worker *worker) {
+    scheduler_worker_broke(&world->scheduler, worker);
+    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+        world_report(world, attempt, (AttemptReport){JOB_QUEUED, .handler_died = true});
 }
 
 static void move_a_worker_on(Simulation *simulation) {
@@ -200,8 +234,8 @@ static void move_a_worker_on(Simulation *simulation) {
     if (!worker)
         return;
     seen.leaks += worker->phase == WORKER_LEAKED;
-    if (worker->has_handler && worker->phase != WORKER_LEAKED && roll(simulation, 15) == 0)
-        break_handler(scheduler, worker);
+    if (worker->kind == KIND_PAYLOAD && worker->phase != WORKER_LEAKED && roll(simulation, 15) == 0)
+        break_handler(&simulation->world, worker);
     else if (worker->phase == WORKER_LEAKED || (worker->phase == WORKER_STARTING && misfortune))
         scheduler_worker_gone(scheduler, worker);
     else if (misfortune)
@@ -231,12 +265,50 @@ static void administer(Simulation *simulation) {
     }
 }
 
+/* Takes one step, so that other events fall between the steps. Returns whether there are more. */
+static bool continue_cancellation(Simulation *simulation) {
+    const IdSet *jobs = &simulation->being_cancelled;
+
+    if (jobs->size == 0)
+        return false;
+    if (scheduler_continue_cancellation(&simulation->world.scheduler, &simulation->cancellation, 1))
+        return true;
+    FOR_EACH_ID(id, jobs) {
+        const Job *job = world_job(&simulation->world, id);
+        assert_true(!job || (job->location == ON_WORKER && job->attempt->cancel_requested));
+    }
+    seen.bulk_cancels += simulation->cancellation.ended > 1;
+    idset_free(&simulation->being_cancelled);
+    return false;
+}
+
+static void begin_cancellation(Simulation *simulation) {
+    World *world = &simulation->world;
+
+    if (simulation->being_cancelled.size > 0 || !any_job(simulation))
+        return;
+    for (int i = 0; i < 5; i++) {
+        JobId id = any_job(simulation)->id;
+        idset_add(&simulation->being_cancelled, id);
+        idset_add(&world->barred, id);
+    }
+    simulation->cancellation =
+        (Cancellation){&simulation->being_cancelled, STATES_UNFINISHED, STOP_CANCELLED};
+    scheduler_begin_cancellation(&world->scheduler, &simulation->cancellation);
+}
+
 static void happen(Simulation *simulation) {
     World *world = &simulation->world;
     unsigned chance = roll(simulation, 100);
     Job *job = NULL;
 
-    if (chance < 25)
+    if (roll(simulation, 200) == 0)
+        begin_cancellation(simulation);
+    else if (roll(simulation, 3) == 0 && simulation->being_cancelled.size > 0)
+        continue_cancellation(simulation);
+    else if (roll(simulation, 5) == 0 && simulation->in_lookup)
+        end_lookup(simulation);
+    else if (chance < 25)
         submit(simulation);
     else if (chance < 55)
         finish(world, any_attempt(simulation));
@@ -272,15 +344,15 @@ static void drain(World *world) {
     LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler) {
         LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
             LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-                pool->limits.has_handler =
-                    subqueue->payloads; /* one that has left the file returns as it was */
-        if (pool->limits.has_handler || !pool->configured)
+                pool->limits.kind = subqueue->kind; /* one that has left the file returns as it was */
+        if (pool->limits.kind == KIND_PAYLOAD || !pool->configured)
             pool->limits.min_workers = 0; /* or undoing a `remove` could take a slot or a worker for good */
         pool->configured = true;
         pool->paused = false;
+        pool->limits.retry_delay = 0;
         pool->offset = pool->grow_after = 0;
     }
-    dispatch_unpark_all(&world->scheduler);
+    scheduler_unpark_all(&world->scheduler);
     do {
         world_settle(world);
     } while (finish_one(world));
@@ -303,12 +375,16 @@ static void run_episode(unsigned seed) {
     }
     for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++)
         settle_drop(&simulation, client);
+    end_lookup(&simulation);
+    while (continue_cancellation(&simulation))
+        continue;
     drain(world);
     for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++) {
         assert_false(client->admission.in_line);
         hang_up(&simulation, client);
     }
     seen.halts += world->halts;
+    seen.skips += world->skipped;
     census_free(&simulation.census);
     world_free(world);
 }
@@ -322,7 +398,8 @@ TEST(a_million_random_events) {
     for (current_seed = first; current_seed < first + EPISODES; current_seed++)
         run_episode(current_seed);
     assert_true(MIN(MIN(seen.children, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
-    assert_true(MIN(MIN(seen.written_ahead, seen.yields), MIN(seen.drops, seen.halts)) > 100);
+    assert_true(MIN(MIN(seen.prefetched, seen.yields), MIN(seen.drops, seen.halts)) > 100);
+    assert_true(MIN(seen.retries, MIN(seen.skips, seen.bulk_cancels)) > 100);
 }
 
 int main(void) {

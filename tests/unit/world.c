@@ -1,7 +1,6 @@
 #include "world.h"
 
 #include "config/config.h"
-#include "core/configure.h"
 #include "testing.h"
 
 static Settings settings_of(const char *config) {
@@ -29,7 +28,7 @@ bool world_reload(World *world, const char *config) {
 
 void world_init(World *world, const char *config) {
     *world = (World){.settings = settings_of(config)};
-    scheduler_init(&world->scheduler);
+    scheduler_init(&world->scheduler, 1);
     scheduler_configure(&world->scheduler, &world->settings);
     world_settle(world);
 }
@@ -51,21 +50,47 @@ void world_free(World *world) {
     settings_free(&world->settings);
     idset_free(&world->started);
     idset_free(&world->barred);
+    idset_free(&world->retried);
+    idset_free(&world->unsuccessful);
+    ARRAY_FREE(&world->dependencies);
     idset_free(&world->ended_unstarted);
 }
 
+static void note_end(World *world, JobId job, JobState state) {
+    if (state != JOB_SUCCEEDED)
+        idset_add(&world->unsuccessful, job);
+}
+
+AttemptEnd world_report(World *world, Attempt *attempt, AttemptReport report) {
+    JobId job = attempt->job->id;
+    bool may_be_retried = !attempt->cancel_requested && !job_is_halted(attempt->job);
+    AttemptEnd end = scheduler_end_attempt(&world->scheduler, attempt, report);
+
+    if (end.disposition == DISPOSITION_END) {
+        world->finished++;
+        note_end(world, job, end.stop_reason ? stop_reason_state(end.stop_reason) : report.state);
+    } else if (end.disposition == DISPOSITION_RETRY) {
+        assert_true(may_be_retried);
+        idset_remove(&world->started, job);
+    }
+    return end;
+}
+
 void world_end_attempt(World *world, Attempt *attempt) {
-    world->finished++;
-    scheduler_attempt_ended(&world->scheduler, attempt,
-                            attempt->stop_reason ? stop_reason_state(attempt->stop_reason) : JOB_SUCCEEDED);
+    world_report(world, attempt, (AttemptReport){JOB_SUCCEEDED});
 }
 
 static void start_job(World *world, Attempt *attempt) {
     world->last_started = attempt->job->id;
-    assert_true(attempt->job->subqueue->payloads || !idset_contains(&world->started, world->last_started));
-    assert_int_equal(attempt->job->subqueue->payloads, attempt->worker->has_handler);
+    assert_true(attempt->job->subqueue->kind == KIND_PAYLOAD ||
+                !idset_contains(&world->started, world->last_started));
+    assert_int_equal(attempt->job->subqueue->kind, attempt->worker->kind);
     assert_false(idset_contains(&world->ended_unstarted, world->last_started));
     assert_false(idset_contains(&world->barred, world->last_started));
+    ARRAY_FOR_EACH(dependency, &world->dependencies)
+        if (dependency->job == world->last_started)
+            assert_false(world_job(world, dependency->on) ||
+                         (dependency->needs_success && idset_contains(&world->unsuccessful, dependency->on)));
     idset_add(&world->started, world->last_started);
     scheduler_attempt_launched(&world->scheduler, attempt, NEVER);
 }
@@ -85,10 +110,7 @@ static void carry_out(World *world, const Action *action) {
         scheduler_attempt_was_active(&world->scheduler, action->attempt, world->last_activity);
         break;
     case ACTION_ABANDON_JOB:
-        if (action->attempt->stop_reason)
-            world_end_attempt(world, action->attempt);
-        else
-            scheduler_attempt_returned(&world->scheduler, action->attempt);
+        world_report(world, action->attempt, (AttemptReport){JOB_QUEUED});
         break;
     case ACTION_HALT_BATCH:
         world->halts++;
@@ -104,6 +126,10 @@ static void carry_out(World *world, const Action *action) {
         break;
     case ACTION_END_JOB:
         idset_add(&world->ended_unstarted, action->job);
+        note_end(world, action->job, stop_reason_state(action->stop_reason));
+        assert_int_equal(action->cause != 0, action->stop_reason == STOP_SKIPPED);
+        assert_true(!action->cause || idset_contains(&world->unsuccessful, action->cause));
+        world->skipped += action->cause != 0;
         break;
     case ACTION_END_WAIT:
         world->waits_ended++;
@@ -166,7 +192,7 @@ Subqueue *world_subqueue(World *world, Pool *pool, uid_t user, const char *need)
 
     if (need)
         words_add(&words, need);
-    return scheduler_subqueue(&world->scheduler, pool->name, user, &words, pool->limits.has_handler);
+    return scheduler_subqueue(&world->scheduler, pool->name, user, &words, pool->limits.kind);
 }
 
 JobId world_submit_needing(World *world, const char *pool, const char *need) {

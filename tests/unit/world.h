@@ -3,6 +3,11 @@
 
 #include "core/scheduler.h"
 
+typedef struct Dependency {
+    JobId job, on;
+    bool needs_success;
+} Dependency;
+
 typedef struct World {
     Scheduler scheduler;
     Settings settings;
@@ -10,7 +15,9 @@ typedef struct World {
     bool workers_hang_back; /* they stay starting until the test says otherwise */
     IdSet started, ended_unstarted;
     IdSet barred; /* jobs that must not start any more, as they are being cancelled */
-    int halts;
+    IdSet unsuccessful, retried;
+    ARRAY_OF(Dependency) dependencies; /* are checked whenever a job starts */
+    int halts, skipped;
     JobId last_started;
     int last_signal;
     int waits_ended;
@@ -37,5 +44,6 @@ Job *world_job(const World *world, JobId id);
 Subqueue *world_subqueue(World *world, Pool *pool, uid_t user, const char *need); /* `need` may be NULL */
 JobId world_submit_needing(World *world, const char *pool, const char *need);
 JobId world_submit(World *world, const char *pool);
+AttemptEnd world_report(World *world, Attempt *attempt, AttemptReport report);
 void world_end_attempt(World *world, Attempt *attempt);
 void world_finish(World *world, JobId id);

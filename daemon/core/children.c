@@ -1,0 +1,97 @@
+/* Offers each blocked parent's place to one of the jobs that it waits for. */
+#include "core/children.h"
+
+#include "core/block.h"
+#include "core/nesting.h"
+#include "core/reach.h"
+
+static const int LOOKS_MAX = 16;
+
+/* A child that its parent no longer waits for, and that waits itself, might keep the place for ever. */
+static bool has_outstayed(const Attempt *child) {
+    LIST_FOR_EACH(Wait, wait, &child->parent->waits, in_parent)
+        if (wait->jobs && idset_contains(wait_reach(wait), child->job->id))
+            return false;
+    return child->waits.size > 0;
+}
+
+static bool yields_to(const Scheduler *scheduler, const Job *job, const Job *senior) {
+    if (senior && job_compare_turns(senior, job) < 0)
+        LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
+            if (subqueue_need(job->subqueue, resource) > 0 && subqueue_need(senior->subqueue, resource) > 0)
+                return true;
+    return false;
+}
+
+/* `job` is NULL if it has yet to be admitted. */
+static ChildDispatch offer(Scheduler *scheduler, Attempt *parent, const Subqueue *subqueue, Job *job,
+                           const Job *senior) {
+    const Pool *pool = subqueue->user_queue->pool;
+
+    if (!pool_has_place_for_child(scheduler, pool, parent) || !subqueue_suits_pool(subqueue) ||
+        (job && (yields_to(scheduler, job, senior) || job_is_being_cancelled(scheduler, job))))
+        return CHILDREN_SETTLED;
+    if (job && !subqueue_block(scheduler, subqueue, parent).reason) {
+        attempt_create(scheduler, job, parent);
+        return CHILDREN_STARTED;
+    }
+    resources_claim(scheduler, subqueue);
+
+    /* A job that is about to be admitted has no worker yet either, and must not lose it meanwhile. */
+    bool lacks_only_worker =
+        !subqueue_lacks(subqueue, SUPPLY_FREE) &&
+        (pool_can_supply_worker(scheduler, pool) || scheduler->worker_count >= scheduler->max_total_workers);
+    return lacks_only_worker ? CHILDREN_STARVED : CHILDREN_SETTLED;
+}
+
+/* Any one will do, as all have to end. Looking further only keeps the place from standing empty. */
+static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait *wait) {
+    Job *job = wait_next_queued(scheduler, wait, NULL);
+
+    for (int looks = 1; job && looks < LOOKS_MAX && !wait_is_for_one_subqueue(wait) &&
+                        !pool_has_place_for_child(scheduler, job_pool(job), parent);
+         looks++)
+        job = wait_next_queued(scheduler, wait, job);
+    if (job)
+        job->subqueue->references++;
+    subqueue_unref(&wait->next_child);
+    wait->next_child = job ? job->subqueue : NULL;
+    return job;
+}
+
+static ChildDispatch serve(Scheduler *scheduler, Attempt *parent, Wait *wait, const Job *senior) {
+    if (parent->child && has_outstayed(parent->child))
+        nesting_detach(scheduler, parent->child);
+    if (parent->child)
+        return CHILDREN_SETTLED;
+    if (wait->room_in)
+        return offer(scheduler, parent, wait->room_in, NULL, senior);
+
+    Job *job = choose_child(scheduler, parent, wait);
+    return job ? offer(scheduler, parent, job->subqueue, job, senior) : CHILDREN_SETTLED;
+}
+
+bool parents_leave_enough(const Scheduler *scheduler, const Subqueue *subqueue) {
+    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
+        int64_t need = subqueue_need(subqueue, resource), left = resource->size;
+        if (need == 0)
+            continue;
+        left -= resource_kept(scheduler, resource);
+        LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
+            left -= grants_count(&parent->worker->grants, resource);
+        if (need > left)
+            return false;
+    }
+    return true;
+}
+
+ChildDispatch children_dispatch(Scheduler *scheduler, const Job *senior) {
+    ChildDispatch result = CHILDREN_SETTLED;
+
+    LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
+        LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent) {
+            ChildDispatch here = serve(scheduler, parent, wait, senior);
+            result = MAX(result, here);
+        }
+    return result;
+}

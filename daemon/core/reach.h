@@ -1,0 +1,22 @@
+/* A wait's reach is all the jobs that have to end before it is over: its own, and those that they depend on.
+ *
+ * Dispatch looks there for a child to start, and the search for deadlocks for what the wait is stuck on. Both
+ * ask often, so each job is looked at only once, and the wait remembers what was found. This is only for
+ * waits that have a blocked parent. */
+#pragma once
+
+#include "core/model.h"
+
+/* The next unfinished job in the reach, or NULL. One job stands for a run of them at the same gate. */
+Job *wait_next_job(const Scheduler *scheduler, const Wait *wait, const Job *after);
+
+/* The next queued job in the reach, or NULL. Without `after`, the first. */
+Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after);
+
+/* The subqueues of the unfinished jobs in the reach, and of some that have ended. */
+const SubqueueArray *wait_subqueues(const Scheduler *scheduler, Wait *wait);
+
+/* Tells every wait that this job is now queued or at a gate, in case the wait has already looked at it. */
+void waits_note_unstarted(const Scheduler *scheduler, const Job *job);
+
+void wait_forget_jobs(Wait *wait);

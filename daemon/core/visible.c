@@ -1,0 +1,61 @@
+/* Corrects the scheduler's and the store's view of a job for what each does not know. */
+#include "core/visible.h"
+
+/* A command's start is stored before it runs. A payload's is not. */
+static bool runs_unstored(const Job *job) {
+    return job->subqueue->kind == KIND_PAYLOAD && job_visible_state(job) == JOB_RUNNING;
+}
+
+JobState job_visible_state(const Job *job) {
+    if (job->location == IN_GATE)
+        return job->gate->awaits_drop ? JOB_QUEUED : JOB_WAITING;
+    return job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED ? JOB_RUNNING : JOB_QUEUED;
+}
+
+JobState record_visible_state(const Scheduler *scheduler, const JobRecord *record) {
+    if (record->outcome.state != JOB_QUEUED)
+        return record->outcome.state;
+
+    /* A job that has left the scheduler has its outcome on the way to the disk. */
+    const Job *job = scheduler_find_job(scheduler, record->id);
+    if (job ? runs_unstored(job) : record->batch->kind == KIND_PAYLOAD)
+        return JOB_RUNNING;
+    return job && job_visible_state(job) == JOB_WAITING ? JOB_WAITING : JOB_QUEUED;
+}
+
+const Attempt *record_unstored_attempt(const Scheduler *scheduler, const JobRecord *record) {
+    const Job *job = record->outcome.state == JOB_QUEUED ? scheduler_find_job(scheduler, record->id) : NULL;
+
+    return job && runs_unstored(job) ? job->attempt : NULL;
+}
+
+LiveStates scheduler_live_states(const Scheduler *scheduler) {
+    RangeArray running = {0}, waiting = {0};
+
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        FOR_EACH_ATTEMPT(attempt, pool)
+            if (runs_unstored(attempt->job))
+                ranges_add(&running, (IdRange){attempt->job->id, attempt->job->id});
+    LIST_FOR_EACH(Gate, gate, &scheduler->gates, in_scheduler)
+        if (!gate->awaits_drop)
+            ranges_add_set(&waiting, &gate->jobs);
+    return (LiveStates){idset_of_ranges(&running), idset_of_ranges(&waiting)};
+}
+
+/* A thread starts in a moment, but a handler may load for minutes. So only then does the job count as queued.
+ */
+static int64_t waiting_for_handlers(const Pool *pool) {
+    return pool->limits.kind == KIND_PAYLOAD ? pool->reserved : 0;
+}
+
+int64_t pool_visible_queued(const Pool *pool) {
+    return pool->queue.size + waiting_for_handlers(pool);
+}
+
+int64_t pool_visible_running(const Pool *pool) {
+    return pool->running + pool->prefetched - waiting_for_handlers(pool);
+}
+
+const Attempt *worker_visible_attempt(const Worker *worker) {
+    return worker->kind == KIND_PAYLOAD && !worker->was_ready ? NULL : worker_first_attempt(worker);
+}
