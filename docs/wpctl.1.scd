@@ -170,7 +170,8 @@ Options end at the first word of _CMD_, or at *--*.
 	the peak is above 16 MiB, it covers all the job's processes and the files they cached.
 
 	_Deliveries_ is how often a payload was given to a handler. It is shown only if it is
-	greater than the number of attempts.
+	greater than the number of attempts. It leaves out deliveries that were cut off by the
+	first two of a series of daemon crashes, because the starts of those are not stored.
 
 *log* [*-f*] [*--attempt* _N_] _JOBS_
 	Print the jobs' output unchanged, in the order of their ids. Their stdout goes to stdout,
@@ -195,8 +196,9 @@ anything. They wait up to 60 s for the daemon. Set *WPD_RECONNECT* to a duration
 	full number of retries back. Jobs that were skipped because of these jobs are queued again too.
 
 	A selection leaves out jobs that succeeded, unless *--state* asks for them. A job is also
-	left out while another job with its *--unique* name is unfinished. *retry* says why it
-	left a job out.
+	left out while another job with its *--unique* name is unfinished. *retry* names the
+	first ten jobs, or ranges of jobs, that it left out, and says why. These include jobs that
+	have not ended and jobs of *run*, which cannot be retried.
 
 	Only a job's owner and root may retry it, and the pool's *allow* is checked again. If the
 	queue fills up, *retry* stops, says how many jobs it queued, and exits 75.
@@ -250,6 +252,9 @@ size is off by half or more, *status* says that the pool is too small or too lar
 value. The advice is shown for as long as jobs are queued, and none is shown if the daemon is unsure.
 The daemon cannot see other bottlenecks, such as a database or a GPU.
 
+A user's calls and replies of over 1 MiB wait while many large ones of that user are unread or are waiting
+for room in a queue. Nothing is lost, and *status* says when this happens. The limits are in _socket.md_.
+
 *top*
 	Show *status* live, with charts. Press *q* to quit.
 
@@ -295,8 +300,16 @@ the last argument.
 :  its file name without the extension
 :  _a_
 
-GNU parallel's *{#}*, *{%}*, *{= =}* and *{-1}* are refused. Without *--colsep*, *{2}* is refused
-at the start of a word. All other braces are ordinary text, as in *${x}*, *a{2}*, awk programs and JSON.
+*map* refuses these forms with exit status 64, because they would otherwise reach the command as text:
+
+- GNU parallel's *{#}*, *{%}* and *{= =}*, and at the start of a word its *{..}*, *{/..}*, *{+/}*, *{+.}* and *{+..}*.
+- Without *--colsep*, a column such as *{2}* or *{-1}* at the start of a word, or right after one of
+  the characters */ = - \_ : ,* (unless a backslash comes before that character). A word that also contains *{0}* is
+  taken for a Python format, and passes. A column with a suffix, such as *{2.}*, is refused anywhere.
+- With *--colsep*, *{0}*, *{1..}* and *{1/..}*, and *{-1}* unless it follows *^* or a backslash.
+
+All other braces are ordinary text, as in *${x}*, *a{2}*, *[0-9]{2}*, awk programs and JSON. In a regular expression,
+write *[-]{3}* instead of *-{3}*.
 
 With *--shell*, the item is passed to the script as a quoted parameter, so the shell never runs it
 as code. Do not put a placeholder inside quotes, arithmetic or a here-document. A command
@@ -307,7 +320,7 @@ wpctl map --shell 'convert {} "small/$(basename {})"' <images.txt
 ```
 
 Do not put a placeholder in text that another program runs as code, such as the script of
-*sh -c*, *ssh* or *awk*. Pass the item to that program as an argument. If the command is
+*sh -c*, *ssh*, *awk* or a nested *wpctl run --shell*. Pass the item to that program as an argument. If the command is
 *find* and needs its own *{}*, write *{""}*.
 
 ## Input

@@ -2,8 +2,10 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/advice.h"
 #include "commands/commands.h"
+#include "proto/bytes.h"
 #include "view/jobs.h"
 #include "view/output.h"
 
@@ -44,8 +46,22 @@ static void note_file(Log *log, const char *file) {
     note("the output of job %" PRId64 " goes to %s", log->last_id, file);
 }
 
+/* Returns the job's --output file as a quoted absolute path, or NULL if it has none. */
+static char *output_path(const json_t *job) {
+    AUTO_BUFFER Buffer file = {0};
+    AUTO_BUFFER Buffer path = {0};
+
+    if (!bytes_from_json(json_object_get(job, "output"), &file))
+        return NULL;
+    if (buffer_text(&file)[0] != '/' && bytes_from_json(json_object_get(job, "directory"), &path) &&
+        !streq(buffer_text(&path), "/"))
+        buffer_add_char(&path, '/');
+    buffer_add_text(&path, buffer_text(&file));
+    return quoted(buffer_text(&path));
+}
+
 static void note_lack_of_output(Log *log, const json_t *job) {
-    AUTO_FREE char *file = quoted_bytes_of(job, "output");
+    AUTO_FREE char *file = output_path(job);
 
     if (file)
         note_file(log, file);

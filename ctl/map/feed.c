@@ -84,6 +84,10 @@ void map_feed(Map *map) {
     CLEANUP(items_free) ItemReader reader = items_reader(map->options);
     int64_t position = 0;
 
+    if (map->has_plain_colsep) {
+        reader.colsep = map->options->colsep;
+        reader.reads_plain_lines = true;
+    }
     for (bool more = true; more && await_input(map); position += items_drop(&reader)) {
         more = items_read(&reader);
         bool last = !more && !reader.fatal;

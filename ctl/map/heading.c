@@ -57,16 +57,21 @@ static void add_replacements(Buffer *out, Template template, const Words *cells)
 /* A table with semicolons and decimal commas also splits at its commas, so for those a tie is enough. */
 static void note_other_separator(const char *row, const char *colsep, int count) {
     static const char *const separators[] = {"\\t", ";", ","};
-    bool may_be_decimal_commas = streq(colsep, ",") && !strchr(row, '"');
+    bool may_be_decimal_commas = streq(colsep, colsep_with_csv_quotes(",")) && !strchr(row, '"');
 
     for (size_t i = 0; i < COUNT_OF(separators) && (count == 1 || may_be_decimal_commas); i++) {
         AUTO_WORDS Words cells = {0};
-        int other_count = columns_split(&cells, row, separators[i]);
-        if (other_count >= MAX(count, 2) && !streq(separators[i], colsep)) {
+        const char *other = colsep_with_csv_quotes(separators[i]);
+        int other_count = columns_split(&cells, row, other);
+        if (other_count < MAX(count, 2) || streq(other, colsep))
+            continue;
+        if (other_count == count)
+            note("the first row is split at its commas; if those are decimal commas, use --colsep '%s'",
+                 separators[i]);
+        else
             note("the first row has %d column%s; with --colsep '%s' it would have %d", count, plural(count),
                  separators[i], other_count);
-            return;
-        }
+        return;
     }
 }
 

@@ -22,6 +22,7 @@ enum {
 ItemReader items_reader(const Options *options) {
     ItemReader reader = {options, .null_separated = options->null, .arguments = json_array()};
 
+    reader.colsep = colsep_with_csv_quotes(options->colsep);
     reader.form = options->word_count > 0 ? ITEM_ARGUMENT : options->text ? ITEM_TEXT : ITEM_JSON;
     for (int i = 0; i < options->word_count; i++)
         words_add(&reader.words, options->words[i]);
@@ -38,7 +39,7 @@ void items_free(ItemReader *reader) {
 }
 
 Template items_template(const ItemReader *reader) {
-    return (Template){&reader->words, reader->options->shell, true, reader->options->colsep};
+    return (Template){&reader->words, reader->options->shell, true, reader->colsep};
 }
 
 int64_t items_drop(ItemReader *reader) {
@@ -62,6 +63,17 @@ static Slice without_final_returns(Slice line) {
     return line;
 }
 
+static bool has_unquoted_return(Slice line, const char *colsep) {
+    QuoteScan quotes = colsep ? quote_scan_new(colsep) : (QuoteScan){0};
+
+    for (size_t i = 0; i < line.size; i++) {
+        if (line.data[i] == '\r' && quote_scan_result(&quotes) != QUOTING_OPEN)
+            return true;
+        quote_scan_add(&quotes, (Slice){line.data + i, 1});
+    }
+    return false;
+}
+
 /* Returns NULL, or why these bytes cannot be the start of a line. */
 static char *check_line(const ItemReader *reader, Slice line, bool has_newline) {
     if (reader->number == 0 && is_utf16(line))
@@ -70,8 +82,8 @@ static char *check_line(const ItemReader *reader, Slice line, bool has_newline) 
         return xasprintf("line %" PRId64 " of the input holds a NUL; for items that end in NUL, use -0",
                          reader->number + 1);
     /* A table whose rows end in CR can still have a newline, inside a cell. */
-    if (reader->number == 0 && (!has_newline || reader->options->colsep) &&
-        memchr(line.data, '\r', without_final_returns(line).size))
+    if (reader->number == 0 && (!has_newline || reader->colsep) &&
+        has_unquoted_return(without_final_returns(without_byte_order_mark(line)), reader->colsep))
         return xstrdup("the input's lines end in CR alone; pass it through `tr '\\r' '\\n'`");
     return NULL;
 }
@@ -144,7 +156,7 @@ static void add_argument(ItemReader *reader, Slice item) {
     AUTO_FREE char *text = xasprintf("%.*s", (int)item.size, item.data);
     AUTO_FREE char *problem = template_check_item(items_template(reader), text);
 
-    if (!reader->heading.is_over && !reader->null_separated)
+    if (!reader->heading.is_over && !reader->reads_plain_lines && !reader->null_separated)
         reader->fatal = heading_check(&reader->heading, items_template(reader), text, reader->number + 1);
     if (reader->fatal) {
         items_drop(reader); /* the titles above the header */
@@ -173,7 +185,7 @@ static void add_line(ItemReader *reader, Slice line) {
 }
 
 static void add_to_record(ItemReader *reader, Slice part, bool ends_line) {
-    const char *colsep = reader->options->colsep;
+    const char *colsep = reader->colsep;
     Record *record = &reader->record;
 
     if (!record->is_open) {
@@ -202,7 +214,8 @@ typedef enum Boundary {
 } Boundary;
 
 static void take(ItemReader *reader, Slice part, Boundary boundary) {
-    bool is_table = reader->options->colsep && reader->form == ITEM_ARGUMENT && !reader->null_separated;
+    bool is_table = reader->colsep && !reader->reads_plain_lines && reader->form == ITEM_ARGUMENT &&
+                    !reader->null_separated;
     bool ends_line = boundary != AT_SIZE_LIMIT;
 
     if (!reader->null_separated && !reader->mid_line)

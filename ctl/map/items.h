@@ -21,7 +21,9 @@ typedef enum ItemForm {
 
 typedef struct ItemReader {
     const Options *options;
-    Words words; /* of the command */
+    Words words;            /* of the command */
+    const char *colsep;     /* as the daemon gets it, or NULL */
+    bool reads_plain_lines; /* each line is an item even with --colsep, as it was before 0.3.0 */
     ItemForm form;
     bool null_separated;
     Buffer unread;

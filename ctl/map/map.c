@@ -84,13 +84,37 @@ static void note_earlier_map(const Map *map, const json_t *receipt) {
     const char *name = text_of(receipt, "label") ?: "that map";
     AUTO_FREE char *retry = command_for_jobs(map, "retry");
 
-    if (flag_of(receipt, "closed"))
+    /* A --unique name can also be held by a job of `submit` or `run`, and the reply does not say which. */
+    if (flag_of(receipt, "closed") && map->options->unique)
+        note(
+            "a job or map with this %s--unique name is still under way, so this input is not read and nothing is queued",
+            map->options->key ? "--key or " : "");
+    else if (flag_of(receipt, "closed"))
         note("%s is still under way, so this input is not read and nothing is queued", name);
     else if (flag_of(receipt, "existing"))
         note("%s already exists%s; %s runs its unsuccessful jobs again", name,
              flag_of(receipt, "complete") ? " and got its whole input, so nothing more is queued"
                                           : ", so it gets only items that it lacks, with its own options",
              retry);
+}
+
+/* Releases before 0.3.0 stored the separator as it was typed. If --key names such a map, the daemon refuses
+ * the csv(...) form as different work. The map is then resumed with its own separator and its own way of
+ * splitting. */
+static json_t *call_open_batch(Map *map) {
+    const Options *options = map->options;
+    CLEANUP(failure_clear) Failure failure = {0};
+
+    client_send(&map->feed, "OpenBatch", json_incref(map->parameters), false, NULL);
+    json_t *reply = client_try_receive(&map->feed, &failure);
+    if (reply)
+        return reply;
+    if (failure.exit_code != EX_DATAERR || !options->key ||
+        colsep_with_csv_quotes(options->colsep) == options->colsep)
+        die(failure.exit_code, "%s", failure.message);
+    map->has_plain_colsep = true;
+    json_object_set_new(map->parameters, "colsep", json_string(options->colsep));
+    return client_call(&map->feed, "OpenBatch", json_incref(map->parameters));
 }
 
 static void open_batch(Map *map) {
@@ -100,7 +124,7 @@ static void open_batch(Map *map) {
     map->parameters = job_parameters(options, true);
     json_object_set_new(map->parameters, "waits", json_boolean(!options->detach));
 
-    json_auto_t *receipt = client_call(&map->feed, "OpenBatch", json_incref(map->parameters));
+    json_auto_t *receipt = call_open_batch(map);
     map->batch = integer_of(receipt, "batch");
     map->label = xstrdup(text_of(receipt, "label") ?: options->label);
     note_earlier_map(map, receipt);

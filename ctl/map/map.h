@@ -26,6 +26,7 @@ struct Map {
     json_t *parameters; /* of OpenBatch */
     int64_t batch;
     bool feeds;            /* or else the batch is an earlier map's, and is only followed */
+    bool has_plain_colsep; /* the batch is an earlier one, whose separator is not in the csv(...) form */
     int finished;          /* an eventfd that wakes the main thread */
     _Atomic(char *) label; /* set once */
 

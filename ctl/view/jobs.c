@@ -13,6 +13,7 @@
 #include "client/client.h"
 #include "proto/bytes.h"
 #include "proto/message.h"
+#include "template/columns.h"
 
 enum {
     EXIT_TIMED_OUT = 124,
@@ -144,8 +145,8 @@ json_t *job_parameters(const Options *options, bool mapped) {
         split_at_commas(options->needs), "retries", parse_retries(options->retries), "delay", options->delay,
         "after", parse_dependencies(options->after), "after_any", parse_dependencies(options->after_any),
         "key", options->key, "unique", options->unique, "output",
-        options->output ? string_to_json(options->output) : NULL, "colsep", options->colsep, "halt",
-        options->halt ? json_true() : NULL, "payload",
+        options->output ? string_to_json(options->output) : NULL, "colsep",
+        colsep_with_csv_quotes(options->colsep), "halt", options->halt ? json_true() : NULL, "payload",
         options->payload ? read_payload(options->payload) : NULL);
     if (options->word_count > 0)
         json_object_update_new(parameters, command_parameters(options));

@@ -1,11 +1,30 @@
 #include "template/columns.h"
 
-/* GNU parallel takes a regular expression. These are the ones that people write. */
+/* Stored jobs are split only when they start, so the meaning of a released value must never change. */
+typedef enum QuoteRule {
+    QUOTES_ARE_TEXT,
+    QUOTES_EXACT, /* a cell is quoted only if a quote is its very first and last byte */
+    QUOTES_CSV,   /* the rule that columns.h describes */
+} QuoteRule;
+
+/* The values of colsep that are more than plain text. GNU parallel takes a regular expression, so the common
+ * ones are here. Releases before 0.3.0 refused "csv(...)", so none of their jobs has such a value. */
 static const struct Separator {
     const char *written, *bytes;
-    bool runs; /* any number of any of the bytes */
+    bool runs; /* any number of any of the bytes make one separator */
+    QuoteRule quotes;
 } separators[] = {
-    {"\\t", "\t"}, {"\\|", "|"}, {"\\.", "."}, {" +", " ", true}, {"\\t+", "\t", true}, {"\\s+", " \t", true},
+    {"\\t", "\t"},
+    {"\\|", "|"},
+    {"\\.", "."},
+    {" +", " ", true},
+    {"\\t+", "\t", true},
+    {"\\s+", " \t", true},
+    {",", ",", .quotes = QUOTES_EXACT},
+    {";", ";", .quotes = QUOTES_EXACT},
+    {"csv(,)", ",", .quotes = QUOTES_CSV},
+    {"csv(;)", ";", .quotes = QUOTES_CSV},
+    {"csv(\\t)", "\t", .quotes = QUOTES_CSV},
 };
 
 static struct Separator separator_for(const char *colsep) {
@@ -23,11 +42,19 @@ const char *colsep_check(const char *colsep) {
                : NULL;
 }
 
+const char *colsep_with_csv_quotes(const char *colsep) {
+    if (!colsep || separator_for(colsep).runs)
+        return colsep;
+    for (size_t i = 0; i < COUNT_OF(separators); i++)
+        if (separators[i].quotes == QUOTES_CSV && streq(separators[i].bytes, separator_for(colsep).bytes))
+            return separators[i].written;
+    return colsep;
+}
+
 QuoteScan quote_scan_new(const char *colsep) {
     struct Separator separator = separator_for(colsep);
-    bool has_quotes = !separator.runs && strlen(separator.bytes) == 1 && strchr(",;\t", separator.bytes[0]);
 
-    return (QuoteScan){.separator = (char)(has_quotes ? separator.bytes[0] : 0)};
+    return (QuoteScan){.separator = (char)(separator.quotes == QUOTES_CSV ? separator.bytes[0] : 0)};
 }
 
 static CellState state_after(CellState state, char c) {
@@ -99,13 +126,52 @@ static const char *add_quoted_cell(Words *words, Slice rest, QuoteScan scan) {
     return rest.data + size;
 }
 
+/* The same as add_quoted_cell(), for QUOTES_EXACT. */
+static const char *add_exactly_quoted_cell(Words *words, const char *cell, char separator) {
+    size_t start = words->bytes.size;
+
+    for (const char *at = cell + 1; *cell == '"' && *at; at += *at == '"' ? 2 : 1) {
+        if (*at == '"' && at[1] != '"') {
+            if (!at[1] || at[1] == separator)
+                return at + 1;
+            break;
+        }
+        buffer_add_char(&words->bytes, *at);
+    }
+    buffer_resize(&words->bytes, start);
+    return NULL;
+}
+
+static bool ends_in_exact_quotes(const char *item, char separator) {
+    bool is_open = false;
+
+    for (const char *at = item; (at = strchr(at, '"')); at++)
+        if (is_open && at[1] == '"')
+            at++;
+        else
+            is_open = !is_open && (at == item || at[-1] == separator);
+    return is_open;
+}
+
+bool columns_have_stray_quote(const char *item, const char *colsep) {
+    struct Separator separator = separator_for(colsep);
+    QuoteScan scan = quote_scan_new(colsep);
+
+    if (separator.quotes == QUOTES_EXACT)
+        return ends_in_exact_quotes(item, separator.bytes[0]);
+    quote_scan_add(&scan, slice_of_text(item));
+    return quote_scan_result(&scan) != QUOTING_CLOSED;
+}
+
 int columns_split(Words *words, const char *item, const char *colsep) {
     struct Separator separator = separator_for(colsep);
     QuoteScan scan = quote_scan_new(colsep);
     const char *at = item + (separator.runs ? strspn(item, separator.bytes) : 0), *item_end = at + strlen(at);
 
     for (int count = 1;; count++) {
-        const char *end = add_quoted_cell(words, (Slice){at, (size_t)(item_end - at)}, scan);
+        const char *end = separator.quotes == QUOTES_EXACT
+                              ? add_exactly_quoted_cell(words, at, separator.bytes[0])
+                              : add_quoted_cell(words, (Slice){at, (size_t)(item_end - at)}, scan);
         if (!end) {
             end = separator.runs ? strpbrk(at, separator.bytes) : strstr(at, separator.bytes);
             end = end ? end : item_end;

@@ -1,8 +1,9 @@
 /* The columns of an item, for map's --colsep.
  *
- * Between commas, semicolons or tabs a cell may stand in double quotes, as spreadsheets write it. Such a cell
- * can hold separators and line breaks, and a quote in it is written twice. One scanner knows these rules. It
- * tells wpctl where a record ends and the daemon where a cell ends, so the two cannot disagree. */
+ * With the separators csv(,), csv(;) and csv(\t), a cell may be in double quotes, as spreadsheets write it.
+ * Such a cell can hold separators and line breaks, and a quote in it is written twice. One scanner knows
+ * these rules. It tells wpctl where a record ends and the daemon where a cell ends, so the two cannot
+ * disagree. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,6 +11,13 @@
 
 /* Returns NULL, or why this cannot separate columns. */
 const char *colsep_check(const char *colsep);
+
+/* Returns the csv(...) form of a comma, a semicolon or a tab, which is what wpctl sends for them. Any other
+ * separator, or NULL, is returned as it is. */
+const char *colsep_with_csv_quotes(const char *colsep);
+
+/* Whether a quote in the item is never closed, or makes it unclear where a cell ends. */
+bool columns_have_stray_quote(const char *item, const char *colsep);
 
 /* Appends a word for each column, and returns how many. */
 int columns_split(Words *words, const char *item, const char *colsep);

@@ -7,22 +7,46 @@
 
 static const char digits[] = "0123456789";
 
-/* `begins_word` rules out the count of a regular expression, which has to follow something. */
-static char *check_column(const char *brace, bool has_columns, bool begins_word) {
+/* Whether {2} here is far more likely a column than a repeat count in a regular expression: it begins the
+ * word, or follows punctuation that joins the parts of a path or an option. A backslash before that marks a
+ * regex. */
+static bool is_place_for_column(const char *word, const char *brace) {
+    return brace == word || (strchr("/=-_:,", brace[-1]) && (brace - 1 == word || brace[-2] != '\\'));
+}
+
+/* Refuses {0}, {1..} and {1/..}, which look like columns but name none. */
+static char *check_false_column(const char *brace) {
+    const char *ending = brace + 1 + strspn(brace + 1, digits);
+    PathPart part = PART_WHOLE;
+    const char *end = brace[1] == '0' ? placeholder_read_ending(brace + 2, &part) : NULL;
+
+    if (end)
+        return xasprintf("%.*s is no column; columns count from {1}, and {} is all of them",
+                         (int)(end - brace), brace);
+    if (ending > brace + 1 && (starts_with(ending, "..}") || starts_with(ending, "/..}")))
+        return xasprintf(
+            "%.*s is not supported; name each column, as in {1} {2}, or write {1.} to remove one extension",
+            (int)strcspn(brace, "}") + 1, brace);
+    return NULL;
+}
+
+static char *check_column(const char *brace, bool has_columns, bool is_likely_column) {
     bool is_negative = brace[1] == '-';
     Placeholder found = placeholder_read_after(brace, brace + 1 + is_negative, true);
 
     if (!found.column)
-        return NULL;
+        return has_columns ? check_false_column(brace) : NULL;
 
     int length = (int)(found.end - brace);
-    bool is_unmistakable = begins_word || found.part != PART_WHOLE;
+    bool is_unmistakable = is_likely_column || found.part != PART_WHOLE;
     if (is_negative && (is_unmistakable || (has_columns && !strchr("^\\", brace[-1]))))
         return xasprintf(
             "%.*s is not supported; with --colsep, columns count from the left: {1}, {2} and so on", length,
             brace);
     if (!is_negative && is_unmistakable && !has_columns)
-        return xasprintf("%.*s is a column, and needs --colsep; the whole item is {}", length, brace);
+        return xasprintf(
+            "%.*s is a column, and needs --colsep; the whole item is {} (in a regular expression, put the repeated character in brackets, as in [-]{2})",
+            length, brace);
     return NULL;
 }
 
@@ -36,7 +60,7 @@ static char *check_word(const char *word, bool has_columns) {
             return xasprintf("%s is not supported; %s", extras[i], USE_THE_SHELL);
     for (const char *brace = word; !problem && (brace = strchr(brace, '{')); brace++)
         if (!opens_shell_parameter(word, brace))
-            problem = check_column(brace, has_columns, brace == word && !is_python_format);
+            problem = check_column(brace, has_columns, is_place_for_column(word, brace) && !is_python_format);
     return problem;
 }
 

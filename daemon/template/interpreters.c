@@ -11,6 +11,8 @@ static const Interpreter interpreters[] = {
     {"ssh", "printf '%s\\n' ", " | ssh HOST 'IFS= read -r item; echo \"$item\"'",
      .takes_every_argument = true},
     {"eval trap su runuser watch at batch tmux screen", .takes_every_argument = true},
+    /* A nested wpctl joins all its words into a script. It also accepts abbreviations of the option. */
+    {"--shell --shel --she --sh", .takes_every_argument = true},
     {"find fd fdfind xargs parallel", .takes_every_argument = true, .has_own_braces = true},
 };
 

@@ -119,10 +119,8 @@ char *template_check_item(Template template, const char *item) {
 
     AUTO_WORDS Words columns = {0};
     int count = columns_split(&columns, item, template.colsep);
-    QuoteScan quotes = quote_scan_new(template.colsep);
 
-    quote_scan_add(&quotes, slice_of_text(item));
-    if (quote_scan_result(&quotes) != QUOTING_CLOSED)
+    if (columns_have_stray_quote(item, template.colsep))
         return xstrdup("a cell has a stray double quote; " QUOTING_ADVICE);
     FOR_EACH_WORD(word, template.words)
         FOR_EACH_PLACEHOLDER(found, word, template.colsep)

@@ -39,6 +39,12 @@ class Scripts(Advice):
             example = self.refusal(script).split("as in: ")[1]
             self.assertEqual(self.wpctl("map", "--shell", ssh + example, input=ITEM.encode()).stdout.decode(), ITEM + "\n")
 
+    def test_no_rewrite_is_offered_for_a_nested_wpctl_shell(self):
+        self.start()
+        for script in 'wpctl run --shell "echo {}"', 'wpctl submit --shell -p a echo "{}"', 'flock f -c "echo {}"':
+            self.assertIn("keep it out of text that another program runs as code", self.refusal(script))
+        self.assertIn("write: --shell", self.refusal('wpctl run echo "{}"'))
+
     def test_find_keeps_its_braces(self):
         self.start()
         (self.dir / "d").mkdir()

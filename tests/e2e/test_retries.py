@@ -300,7 +300,7 @@ class Changes(Handling):
         self.start(pools(default=QUICK))
         (self.dir / "1.log").write_text("stale")
         job = self.submit("--output", "{id}.log", "--retries", 2, "--shell", THIRD_TIME)
-        self.assertIn("goes to 1.log", self.wpctl("log", "-f", job).stderr)
+        self.assertRegex(self.wpctl("log", "-f", job).stderr, "goes to /.*/1.log")
         self.wpctl("map", "--output", "all", "echo", input=b"a\nb\n")
         self.assertIn("cannot open its output file", self.wpctl("wait", self.submit("--output", "no/where", "true"), code=126).stderr)
         self.wpctl("clean", "--all")

@@ -67,6 +67,45 @@ class Records(DaemonTest):
             self.assertIn(message, said)
             self.assertEqual(bool(firsts), code == 0)
 
+    def test_a_quoted_return_is_no_line_end(self):
+        self.assertEqual(self.firsts(b'a,"x\ry"\r\nb,c\r\n'), (["a", "b"], ""))
+
+    def test_decimal_commas_are_named(self):
+        self.assertIn("decimal commas, use --colsep ';'", self.firsts(b"a;1,5\n")[1])
+
+
+class EarlierReleases(DaemonTest):
+    def store(self, colsep, items, last=True, **more):
+        """Makes the calls that the map of 0.2.1 made, and restarts the daemon as an upgrade does."""
+        client = self.connect()
+        client.call("OpenBatch", argv=["printf", "[%s]"], directory=str(self.dir), colsep=colsep, **more)
+        client.call("AddItems", items=items, last=last)
+        self.stop()
+        self.start()
+
+    def test_stored_items_keep_their_split(self):
+        self.start()
+        self.wpctl("pause")
+        self.store(r"\t", ['"5\t6"', '"a\tb'], label="old")
+        self.store("\t", ['"c"\td'], label="old")
+        self.store(",", ['a, "b,c"', '"d,""e""",f', '"g" ,h'], label="old")
+        self.wpctl("resume")
+        self.assertEqual(self.wpctl("log", "-f", "--label", "old").stdout,
+                         b'["5][6"]["a][b]["c"][d][a][ "b][c"][d,"e"][f]["g" ][h]')
+
+    def test_a_keyed_map_is_resumed_by_its_own_rules(self):
+        self.start()
+        self.store(",", ["a,1", ","], last=False, key="k")
+        map = "map", "-k", "--key", "k", "--colsep", ",", "printf"
+        self.assertEqual(self.wpctl(*map, "[%s]", input=b'a,1\r\n,\r\nb, "2"\r\n').stdout, b'[a][1][][][b][ "2"]')
+        self.wpctl(*map, "other", input=b"a,1\n", code=65)
+
+    def test_other_separators_are_resumed_with_nul(self):
+        self.start()
+        self.store("|", ["a|1", "|"], last=False, key="k")
+        done = self.wpctl("map", "-0", "-k", "--key", "k", "--colsep", "|", "printf", "[%s]", input=b"a|1\0|\0b|2\0")
+        self.assertEqual(done.stdout, b"[a][1][][][b][2]")
+
 
 class Braces(Handling):
     def test_parallels_other_placeholders_are_refused(self):
@@ -78,6 +117,14 @@ class Braces(Handling):
             self.assertIn(advice, self.wpctl("map", *words, input=b"a,b\n", code=64).stderr)
         self.assertEqual(self.jobs(), [])
 
+    def test_a_column_that_would_stay_text_is_refused(self):
+        self.start()
+        for word in "out/{1}.txt", "--lr={2}", "a-{1}", "a_{1}", "host:{2}", "a,{2}":
+            self.assertIn("needs --colsep", self.wpctl("map", "echo", word, input=b"a\n", code=64).stderr)
+        for word in "{0}", "{0.}", "{1..}", "{1/..}":
+            self.assertIn(word, self.wpctl("map", "--colsep", ",", "echo", "x" + word, input=b"a,b\n", code=64).stderr)
+        self.assertEqual(self.jobs(), [])
+
     def test_a_name_from_the_header_is_refused(self):
         self.start()
         for top, last_line in (b"", 1), (b"Sweep,\n,\n", 3):
@@ -87,8 +134,8 @@ class Braces(Handling):
         self.assertEqual(self.jobs(), [])
 
     def test_other_braces_are_text(self):
-        for words in (["echo", "${lr}", "${1}", "${#}", "{print $1}", "{ lr }", "a{2}", "x^{-1}", '{"lr": {"a":1}}', "{1} {0}", "{1..3}"],
-                      ["--shell", "grep -E 'a {2}' {} | awk '{n=1}' # {2}"], ["--colsep", ",", "echo", "${lr}", "{other}", "{0}", "{1}"]):
+        for words in (["echo", "${lr}", "${1}", "${#}", "{print $1}", "{ lr }", "a{2}", "[0-9]{2}", "[-]{3}", r"\/{2}", ".{2}", "x^{-1}", '{"lr": {"a":1}}', "{1} {0}", "{1..3}"],
+                      ["--shell", "grep -E 'a {2}' {} | awk '{n=1}' # {2}"], ["--colsep", ",", "echo", "${lr}", "{other}", "${0}", "{1..3}", "{1}"]):
             self.assertEqual(self.wpctl("map", "--dry-run", *words, input=b"lr,0\n" if "--colsep" in words else b"lr\n").stderr, "")
 
     def test_an_array_that_is_the_whole_input_gets_a_note(self):

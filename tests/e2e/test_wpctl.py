@@ -50,6 +50,17 @@ class Selections(DaemonTest):
             for file in files:
                 self.assertRegex(self.wpctl("log", "--label", output).stderr, file)
 
+    def test_log_names_a_file_that_can_be_found_from_anywhere(self):
+        self.start()
+        for output in "rel.log", self.dir / "abs.log":
+            job = self.submit("--output", output, "true")
+            self.assertIn(f"goes to {self.dir / output}\n", self.wpctl("log", "-f", job, cwd="/").stderr)
+
+    def test_the_holder_of_a_unique_name_is_not_called_a_map(self):
+        self.start(pools(default="max_workers = 0;"))
+        self.submit("--unique", "n", "true")
+        self.assertIn("a job or map with this --unique name", self.wpctl("map", "--detach", "--unique", "n", "echo", input=b"a\n").stderr)
+
     def test_labels_states_and_pools_combine(self):
         self.start(pools(idle="max_workers = 0;"))
         jobs = [self.submit("--label", "a", "true"), self.submit("--label", "a", "false"), self.submit("--label", "b", "false")]
