@@ -1,4 +1,4 @@
-/* wpctl. */
+/* The entry point of wpctl, with its table of commands. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -39,7 +39,7 @@ static const Synonym synonyms[] = {
 
 static const Program wpctl = {
     .name = "wpctl",
-    .summary = "Queues jobs with wpd, and looks after its workers.",
+    .summary = "Queues jobs with wpd, and manages its workers.",
     .commands = commands,
     .synonyms = synonyms,
     .common = TAKES_DAEMON | TAKES_HELP,
@@ -50,8 +50,9 @@ static const Program wpctl = {
                 "  wpctl log -f 17\n",
 };
 
-/* WirePlumber has a wpctl too, and may have been installed since ours was, later in PATH. */
-static void give_way_to_namesake(char **argv) {
+/* WirePlumber also has a program called wpctl. If it was installed after ours, ours may hide it in PATH,
+ * so this runs WirePlumber's in that case. Ours is always available as workpoolctl. */
+static void exec_wireplumber_if_meant(char **argv) {
     static const char theirs[] = "/usr/bin/wpctl", ours[] = "/workpoolctl";
 
     if (!streq(program_invocation_short_name, "wpctl") || access(theirs, X_OK) < 0)
@@ -63,6 +64,6 @@ static void give_way_to_namesake(char **argv) {
 }
 
 int main(int argc, char **argv) {
-    give_way_to_namesake(argv);
+    exec_wireplumber_if_meant(argv);
     return program_run(&wpctl, argc, argv);
 }

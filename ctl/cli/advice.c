@@ -1,3 +1,4 @@
+/* Builds the command lines that messages suggest. */
 #include "cli/advice.h"
 
 #include <errno.h>

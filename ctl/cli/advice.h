@@ -3,8 +3,9 @@
 
 #include "cli/options.h"
 
-/* This program with the given arguments, in backquotes, for the caller to free. It has the options that chose
- * the daemon, or it would act on another daemon's jobs. The arguments must be quoted for a shell. */
+/* Returns a command line for this program in backquotes, for the caller to free. It repeats the options
+ * that chose the daemon, so that it acts on the same jobs. The caller must quote the arguments for a
+ * shell. */
 char *suggested_command(const Options *options, const char *format, ...) PRINTF_LIKE(2);
 
 /* Without -t, iconv converts to the locale's encoding, which may be ASCII. */

@@ -1,3 +1,4 @@
+/* The table of all options, and their parsing with getopt_long(). */
 #include "cli/options.h"
 
 #include <errno.h>
@@ -25,15 +26,15 @@ static const Option all_options[] = {
     {"label", 0, "L", AT(label), TAKES_JOB, "a name to select the jobs by"},
     {"shell", 0, NULL, AT(shell), TAKES_JOB, "join the words into a script for sh -c"},
     {"priority", 0, "N", AT(priority), TAKES_JOB, "higher runs first; the default is 0"},
-    {"timeout", 0, "DUR", AT(timeout), TAKES_JOB, "stop it after this long, such as 30s or 2h"},
+    {"timeout", 0, "DUR", AT(timeout), TAKES_JOB, "stop the job after this long, such as 30s or 2h"},
     {"need", 0, "NAME[=N]", AT(needs), TAKES_JOB, "take N slots of a resource; may be repeated"},
-    {"retries", 0, "N", AT(retries), TAKES_JOB, "try again this often if it fails, later each time"},
-    {"delay", 0, "DUR", AT(delay), TAKES_JOB, "start no sooner than this from now"},
+    {"retries", 0, "N", AT(retries), TAKES_JOB, "retry a failed job up to N times, with back-off"},
+    {"delay", 0, "DUR", AT(delay), TAKES_JOB, "wait at least this long before starting"},
     {"after", 0, "ID[,ID]", AT(after), TAKES_JOB, "start when those jobs have succeeded"},
-    {"after-any", 0, "ID[,ID]", AT(after_any), TAKES_JOB, "start when they have ended in any way"},
-    {"key", 0, "K", AT(key), TAKES_JOB, "if you have a job with this key, answer with that"},
-    {"unique", 0, "NAME", AT(unique), TAKES_JOB, "the same, but only while that job is unfinished"},
-    {"output", 0, "FILE", AT(output), TAKES_JOB, "send the output there; {id} is the job's id"},
+    {"after-any", 0, "ID[,ID]", AT(after_any), TAKES_JOB, "start when those jobs have ended in any way"},
+    {"key", 0, "K", AT(key), TAKES_JOB, "if you have a job with this key, use it instead"},
+    {"unique", 0, "NAME", AT(unique), TAKES_JOB, "like --key, but only while that job is unfinished"},
+    {"output", 0, "FILE", AT(output), TAKES_JOB, "write the output to FILE; {id} is the job's id"},
     {"payload", 0, "JSON", AT(payload), TAKES_PAYLOAD, "for a handler, in place of CMD; - reads stdin"},
     {"text", 0, NULL, AT(text), TAKES_ITEMS, "for a handler, each line is a string and not JSON"},
     {"null", '0', NULL, AT(null), TAKES_ITEMS, "items end in NUL, as from find -print0"},
@@ -45,21 +46,24 @@ static const Option all_options[] = {
     {"label", 0, "L", AT(label), TAKES_SELECTION, "select your jobs with this label"},
     {"state", 0, "S[,S]", AT(states), TAKES_SELECTION,
      "select by state, such as queued, failed or unsuccessful"},
-    {"all", 'a', NULL, AT(all), TAKES_ALL, "take in every job, of every user"},
+    {"all", 'a', NULL, AT(all), TAKES_ALL, "include all jobs of all users"},
     {"items", 0, NULL, AT(items), TAKES_LISTING, "print only the jobs' items or payloads"},
-    {"null", '0', NULL, AT(null), TAKES_LISTING, "end each of those in NUL"},
-    {"attempt", 0, "N", AT(attempt), TAKES_FOLLOW, "of that attempt, and not of the last"},
-    {"idle", 0, NULL, AT(idle), TAKES_IDLE, "wait until you have no unfinished job, and judge none"},
-    {"follow", 'f', NULL, AT(follow), TAKES_FOLLOW, "go on until the job ends, and exit as it did"},
-    {"wait", 0, NULL, AT(wait), TAKES_WAIT, "return when nothing runs"},
-    {"restart", 0, "POOL", AT(restart), TAKES_RESTART, "also replace its handlers, one at a time"},
-    {"name", 0, "NAME", AT(name), TAKES_FEEDING, "of this machine; the default is HOST/POOL"},
-    {"takeover", 0, "DUR", AT(takeover), TAKES_FEEDING, "others take over after this much silence (30s)"},
-    {"keep", 0, "DUR", AT(keep), TAKES_FEEDING, "trim results that are older (1d)"},
-    {"keep-max", 0, "N", AT(keep_max), TAKES_FEEDING, "and all but so many (1000000)"},
+    {"null", '0', NULL, AT(null), TAKES_LISTING, "with --items, end each item in NUL"},
+    {"attempt", 0, "N", AT(attempt), TAKES_FOLLOW, "print attempt N instead of the last one"},
+    {"idle", 0, NULL, AT(idle), TAKES_IDLE,
+     "wait until all your jobs have ended; exits 0 even if some failed"},
+    {"follow", 'f', NULL, AT(follow), TAKES_FOLLOW, "follow until the job ends, and exit with its status"},
+    {"wait", 0, NULL, AT(wait), TAKES_WAIT, "wait until no job is running"},
+    {"restart", 0, "POOL", AT(restart), TAKES_RESTART, "also replace POOL's handlers, one at a time"},
+    {"name", 0, "NAME", AT(name), TAKES_FEEDING, "this machine's name; the default is HOST/POOL"},
+    {"takeover", 0, "DUR", AT(takeover), TAKES_FEEDING,
+     "let others take over after this much silence (default 30s)"},
+    {"keep", 0, "DUR", AT(keep), TAKES_FEEDING, "delete results older than this (default 1d)"},
+    {"keep-max", 0, "N", AT(keep_max), TAKES_FEEDING, "keep at most N results (default 1000000)"},
     {"url", 0, "URL", AT(url), TAKES_STREAM, "the server; the default is redis://localhost"},
     {"stream", 0, "NAME", AT(stream), TAKES_STREAM, "the stream that holds the jobs"},
-    {"password-file", 0, "FILE", AT(password_file), TAKES_STREAM, "a file whose one line is the password"},
+    {"password-file", 0, "FILE", AT(password_file), TAKES_STREAM,
+     "read the password from this one-line file"},
     {"ca-file", 0, "FILE", AT(ca_file), TAKES_STREAM, "for rediss://, trust these certificates"},
     {"json", 0, NULL, AT(json), TAKES_JSON, "print JSON"},
     {"socket", 0, "PATH", AT(socket), TAKES_DAEMON, "the daemon's socket (or set WPD_SOCKET)"},
@@ -69,17 +73,17 @@ static const Option all_options[] = {
     {"version", 0, NULL, AT(version), TAKES_HELP, "print the version"},
 };
 
-/* Options that people know from other tools, and how that is done here. */
-static const struct Pointer {
+/* Options that people know from other tools, each with a hint on how to do the same here. */
+static const struct Hint {
     const char *options; /* separated by spaces */
     OptionGroup group;
     const char *advice;
-} pointers[] = {
+} hints[] = {
     {"-j -P --jobs", TAKES_JOB,
      "the pool decides how many jobs run at once; change that with `add`, `remove` or wpd.conf"},
     {"--at --begin", TAKES_JOB, "to start later, say how long from now, as in --delay 2h"},
     {"--mem --memory", TAKES_JOB,
-     "in wpd.conf, a pool's memory_max limits its jobs, and a resource that they --need shares memory out"},
+     "in wpd.conf, a pool's memory_max limits its jobs, and a resource that they --need can divide memory among them"},
     {"--retry", TAKES_JOB, "did you mean --retries?"},
     {"-a --arg-file", TAKES_ITEMS, "items come from standard input, so end the command with <FILE"},
 };
@@ -156,10 +160,10 @@ static void store(Options *options, const Option *option, const char *typed) {
     }
 }
 
-static const char *pointer_for(const char *typed) {
-    for (size_t i = 0; chosen && i < COUNT_OF(pointers); i++)
-        if (chosen->takes & pointers[i].group && is_among(slice_of_text(typed), pointers[i].options))
-            return pointers[i].advice;
+static const char *hint_for(const char *typed) {
+    for (size_t i = 0; chosen && i < COUNT_OF(hints); i++)
+        if (chosen->takes & hints[i].group && is_among(slice_of_text(typed), hints[i].options))
+            return hints[i].advice;
     return NULL;
 }
 
@@ -170,8 +174,8 @@ _Noreturn static void refuse(const char *typed) {
     AUTO_WORDS Words completions = {0};
     AUTO_BUFFER Buffer choice = {0};
 
-    if (pointer_for(typed))
-        usage_error("%s has no option %s; %s", chosen->name, typed, pointer_for(typed));
+    if (hint_for(typed))
+        usage_error("%s has no option %s; %s", chosen->name, typed, hint_for(typed));
     for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++) {
         if (chosen && !is_offered(option) &&
             (is_long ? streq(option->name, typed + 2) : option->letter == typed[1]))
@@ -190,8 +194,8 @@ _Noreturn static void refuse(const char *typed) {
     usage_error("there is no option %s", typed);
 }
 
-/* The arguments of getopt_long(). They hold only the options on offer, so that an abbreviation never stands
- * for another command's. */
+/* The arguments of getopt_long(). They hold only the chosen command's options, so that an abbreviation
+ * never matches an option of another command. */
 typedef struct Syntax {
     struct option longs[OPTION_COUNT + 1];
     char letters[2 * OPTION_COUNT + 3];

@@ -1,4 +1,4 @@
-/* The command line. */
+/* Parses the command line of wpctl and wpd-redis. */
 #pragma once
 
 #include <stdio.h>
@@ -10,7 +10,7 @@ typedef enum OptionGroup {
     TAKES_DAEMON = 1 << 0,
     TAKES_JSON = 1 << 1,
     TAKES_POOL = 1 << 2,
-    TAKES_JOB = 1 << 3, /* and its options end at the job's first word */
+    TAKES_JOB = 1 << 3, /* the options of such a command end at the job's first word */
     TAKES_SELECTION = 1 << 4,
     TAKES_ITEMS = 1 << 5,
     TAKES_ALL = 1 << 6,
@@ -20,11 +20,11 @@ typedef enum OptionGroup {
     TAKES_PAYLOAD = 1 << 10,
     TAKES_RESTART = 1 << 11,
     TAKES_LISTING = 1 << 12,
-    TAKES_NEGATIVE_NUMBER = 1 << 13, /* as a word, though it looks like an option */
+    TAKES_NEGATIVE_NUMBER = 1 << 13, /* an argument such as -5 is a number, not an option */
     TAKES_TEMPLATE = 1 << 14,
     TAKES_HELP = 1 << 15,
     TAKES_STREAM = 1 << 16,
-    TAKES_FEEDING = 1 << 17, /* and its options end at the first word too */
+    TAKES_FEEDING = 1 << 17, /* the options of such a command end at the first word */
 } OptionGroup;
 
 typedef struct Options {
@@ -36,12 +36,12 @@ typedef struct Options {
     const char *retries, *delay, *key, *unique, *output, *colsep, *attempt;
     const char *url, *stream, *password_file, *ca_file, *name, *takeover, *keep, *keep_max;
     const char *negative_number;
-    char *states, *needs, *after, *after_any; /* of every such option, joined by commas */
+    char *states, *needs, *after, *after_any; /* repeatable; the values are joined by commas */
     bool shell;
     bool null, text, keep_order, detach, dry_run, halt, items;
     bool all, idle, follow, wait;
 
-    char **words; /* what is left, ended by NULL */
+    char **words; /* the arguments that are not options, ended by NULL */
     int word_count;
 } Options;
 
@@ -66,5 +66,5 @@ void options_describe(FILE *out, OptionGroup groups);
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
 void require_no_words(const Options *options);
 
-/* Of the command that was given. */
+/* Whether the command being run takes this option. */
 bool command_takes_option(const char *name);

@@ -1,3 +1,4 @@
+/* Reads the value of --payload, and checks that it is JSON. */
 #include "cli/payload.h"
 
 #include <errno.h>

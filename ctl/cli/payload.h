@@ -3,5 +3,6 @@
 
 #include <jansson.h>
 
-/* Returns it as a verbatim value, or ends the program if it is not JSON. "-" stands for standard input. */
+/* Returns the payload as a verbatim JSON value, or ends the program if it is not JSON. "-" means standard
+ * input. */
 json_t *read_payload(const char *argument);

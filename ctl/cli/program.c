@@ -1,3 +1,4 @@
+/* Runs the command that the user named, or prints help or the version. */
 #include "cli/program.h"
 
 #include <errno.h>
@@ -54,7 +55,7 @@ int program_run(const Program *program, int argc, char **argv) {
 
     fill_standard_streams();
     json_set_alloc_funcs(xmalloc, free);
-    signal(SIGPIPE, SIG_DFL); /* so that `| head` ends it without a word, whatever was inherited */
+    signal(SIGPIPE, SIG_DFL); /* so that `| head` ends us silently, even if SIGPIPE was ignored */
     const Command *command = options_parse(&options, program, argc, argv);
 
     if (options.version) {

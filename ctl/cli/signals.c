@@ -1,3 +1,4 @@
+/* A thin wrapper around signalfd(). */
 #include "cli/signals.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* Spawns the user's own wpd, and waits until it listens. */
 #include "client/autostart.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ enum {
 
 static const off_t LOG_SIZE_KEPT = MIB;
 
-/* Leaves out all else, such as a secret that the first caller happened to have. */
+/* The daemon inherits only these variables, so that it does not keep a secret that its first caller had. */
 static char **daemon_environment(void) {
     static const char *const kept[] = {"HOME=", "XDG_CONFIG_HOME=", "XDG_STATE_HOME=", "PATH="};
     static char *variables[COUNT_OF(kept) + 1];
@@ -61,7 +62,8 @@ static pid_t spawn_daemon(const char *log) {
     return pid;
 }
 
-/* The last daemon's log may say why it went, so it is kept. Returns where the next daemon's lines begin. */
+/* The previous daemon's log may say why it exited, so it is kept. Returns the offset at which the new
+ * daemon's lines will begin. */
 static off_t rotate_log(const char *log) {
     AUTO_FREE char *rotated = xasprintf("%s.old", log);
     struct stat status;
@@ -95,7 +97,7 @@ static bool command_says(const char *command, const char *answer) {
     return said;
 }
 
-/* The daemon stays in the caller's cgroup, and ends when systemd ends that. */
+/* The daemon stays in the caller's cgroup, so it is killed if systemd removes that cgroup at logout. */
 static bool logout_would_end_it(void) {
     AUTO_BUFFER Buffer cgroups = {0};
 
@@ -118,7 +120,7 @@ static bool is_constrained(void) {
     return getpriority(PRIO_PROCESS, 0) > 0;
 }
 
-static int take_turn(const Paths *paths) {
+static int lock_startup(const Paths *paths) {
     AUTO_FREE char *path = xasprintf("%s/start.lock", paths->store);
     int r = make_directories(paths->store, 0700);
     int lock = r < 0 ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -130,7 +132,7 @@ static int take_turn(const Paths *paths) {
 }
 
 int autostart_and_connect(const Paths *paths) {
-    __attribute__((unused)) AUTO_CLOSE int lock = take_turn(paths);
+    __attribute__((unused)) AUTO_CLOSE int lock = lock_startup(paths);
     AUTO_FREE char *log = xasprintf("%s/wpd.log", paths->store);
     int fd = connect_socket(paths->socket), status = 0;
 

@@ -1,7 +1,8 @@
-/* Starting the user's own daemon where there is no service. */
+/* Starts the user's own daemon when no service provides one. */
 #pragma once
 
 #include "base/paths.h"
 
-/* Returns a socket that is connected to it. Of many callers at once, one starts it and says so. */
+/* Returns a socket connected to the daemon. If several clients call this at once, only one starts the
+ * daemon and prints a note. */
 int autostart_and_connect(const Paths *paths);

@@ -1,3 +1,4 @@
+/* Sends Varlink calls to the daemon, reads its replies, and reconnects after a restart. */
 #include "client/client.h"
 
 #include <errno.h>
@@ -20,7 +21,7 @@ enum {
     READ_SIZE = 256 * KIB
 };
 
-static const Usec RECONNECT_PATIENCE = MINUTE, RECONNECT_UNSAID = SECOND, RECONNECT_INTERVAL = 50 * MSEC;
+static const Usec RECONNECT_TIMEOUT = MINUTE, RECONNECT_NOTE_AFTER = SECOND, RECONNECT_INTERVAL = 50 * MSEC;
 
 void failure_clear(Failure *failure) {
     free(failure->message);
@@ -35,28 +36,28 @@ void client_close(Client *client) {
     fdlist_close(&client->fds);
 }
 
-Usec reconnect_patience(void) {
+Usec reconnect_timeout(void) {
     const char *text = getenv("WPD_RECONNECT");
-    Usec patience = RECONNECT_PATIENCE;
+    Usec timeout = RECONNECT_TIMEOUT;
 
-    if (text && *text && parse_duration(text, &patience) < 0)
+    if (text && *text && parse_duration(text, &timeout) < 0)
         die(EX_USAGE, "WPD_RECONNECT must be a duration, such as 0, 5m or never; not %s", text);
-    return patience;
+    return timeout;
 }
 
-/* It pauses first too, in case something hangs up on every call. */
-bool client_reconnect(Client *client, Usec patience) {
+/* This also sleeps before the first try, so that a server that hangs up on every call causes no busy loop. */
+bool client_reconnect(Client *client, Usec timeout) {
     static atomic_bool said;
     Usec began = monotonic_now();
 
     client_close(client);
-    if (patience > 0 && client->away_since && began - client->away_since > patience)
+    if (timeout > 0 && client->away_since && began - client->away_since > timeout)
         return false;
-    for (Usec waited = 0; !client->connected && waited <= patience; waited = monotonic_now() - began) {
+    for (Usec waited = 0; !client->connected && waited <= timeout; waited = monotonic_now() - began) {
         struct pollfd output = {client->ends_with_stdout ? STDOUT_FILENO : -1};
-        if (poll_until(&output, 1, monotonic_now() + MIN(RECONNECT_INTERVAL, patience)) > 0)
+        if (poll_until(&output, 1, monotonic_now() + MIN(RECONNECT_INTERVAL, timeout)) > 0)
             die_of(SIGPIPE);
-        if (waited > RECONNECT_UNSAID && !atomic_exchange(&said, true))
+        if (waited > RECONNECT_NOTE_AFTER && !atomic_exchange(&said, true))
             note("the daemon has gone; waiting for it to come back");
         client->fd = connect_to_daemon_if_there(client->options);
         client->connected = client->fd >= 0;
@@ -80,13 +81,13 @@ void client_send(Client *client, const char *method, json_t *parameters, bool mo
     if (!client->connected && client->waits_for_daemon) {
         client->awaits_return = true;
         client->fd = connect_to_daemon_if_there(client->options);
-        client->connected = client->fd >= 0 || client_reconnect(client, reconnect_patience());
+        client->connected = client->fd >= 0 || client_reconnect(client, reconnect_timeout());
     }
     if (!client->connected)
         client->fd = connect_to_daemon(client->options, client->may_start_daemon);
     client->connected = true;
 
-    /* If the daemon has hung up, reading tells why. */
+    /* A failure to send is not reported here, because the next read finds out why the daemon hung up. */
     client->unsent = send_all(client->fd, call.data, call.size, fds) < 0;
 }
 
@@ -141,7 +142,8 @@ static json_t *read_message(Client *client, Failure *failure) {
     return message;
 }
 
-/* Reload answers BadConfiguration too, but no client waits for the daemon in order to call that. */
+/* BadConfiguration is also an ordinary error of Reload. That is harmless here, because no client calls
+ * Reload while it waits for the daemon to come back. */
 static bool means_failed_start(const char *error) {
     return error && (streq(error, error_name(ERROR_START_FAILED)) ||
                      streq(error, error_name(ERROR_BAD_CONFIGURATION)));
@@ -195,7 +197,7 @@ json_t *client_receive_or_reconnect(Client *client) {
     Failure failure = {0};
     json_t *parameters = client_try_receive(client, &failure);
 
-    if (!parameters && !(client->lost && client_reconnect(client, reconnect_patience())))
+    if (!parameters && !(client->lost && client_reconnect(client, reconnect_timeout())))
         die(failure.exit_code, "%s", failure.message);
     failure_clear(&failure);
     return parameters;

@@ -1,4 +1,4 @@
-/* A connection to the daemon. It blocks, and belongs to one thread. */
+/* A blocking connection to the daemon. Only one thread may use it. */
 #pragma once
 
 #include "base/fd.h"
@@ -19,19 +19,21 @@ void failure_clear(Failure *failure);
 typedef struct Client {
     const Options *options;
     int fd;
-    bool connected; /* it connects at the first call */
+    bool connected; /* false until the first call */
     Inbox in;
-    FdList fds;     /* that came with the last reply */
-    bool continues; /* more replies follow the last */
+    FdList fds;     /* descriptors that came with the last reply */
+    bool continues; /* the current call has more replies */
 
-    /* For a call that changes something: what is unknown if the daemon goes before it answers. */
+    /* For a call that changes something: completes "it is not known ..." if the daemon exits before it
+     * answers. */
     const char *unknown_if_lost;
     bool may_start_daemon;
     bool waits_for_daemon; /* the daemon was there a moment ago, so the first call waits for it too */
     bool ends_with_stdout; /* die of SIGPIPE, even while waiting, once no one reads standard output */
     bool unsent, lost;
 
-    /* While it waits for the daemon to come back, a daemon that fails to start counts as one that is away. */
+    /* While the client waits for the daemon to come back, it treats a daemon that fails to start as still
+     * away. */
     bool awaits_return; /* no daemon has served this connection yet */
     Usec away_since;    /* 0 unless the last connection was answered by a failed start */
 } Client;
@@ -43,26 +45,26 @@ void client_send(Client *client, const char *method, json_t *parameters, bool mo
 json_t *client_receive(Client *client);
 json_t *client_call(Client *client, const char *method, json_t *parameters);
 
-/* For a call that can safely be made again. The first returns NULL if it has to be, as the daemon has
- * restarted, and the second does that itself. */
+/* For calls that are safe to repeat. If the daemon has restarted, the first function returns NULL so that
+ * the caller can send the call again. The second sends it again itself. */
 json_t *client_receive_or_reconnect(Client *client);
 json_t *client_call_across_restarts(Client *client, const char *method, json_t *parameters);
 
-/* Returns whether the daemon came back in that time. */
-bool client_reconnect(Client *client, Usec patience);
-Usec reconnect_patience(void);
+/* Returns whether the daemon came back within the timeout. */
+bool client_reconnect(Client *client, Usec timeout);
+Usec reconnect_timeout(void);
 
 /* Returns NULL after filling in `failure`. */
 json_t *client_try_receive(Client *client, Failure *failure);
 
-/* Waits for a reply, for `other` to be readable (-1 for none) or for the timeout, which is as poll()'s.
- * Returns whether it was the reply. */
+/* Waits until a reply arrives, `other` is readable (-1 for none), or `timeout` has passed, which is as in
+ * poll(). Returns whether a reply arrived. */
 bool client_await(Client *client, int other, int timeout);
 
 /* Whether standard output is a pipe or a socket, whose reader can go away. */
 bool stdout_has_reader(void);
 
-/* Returns NULL if it is not JSON. */
+/* Returns NULL if the text is not JSON. */
 json_t *load_trusted_json(Slice text);
 
 /* Fields of a reply. An absent one is NULL, 0 or false. */

@@ -1,3 +1,4 @@
+/* Connects to the daemon's socket, and explains what to do if that fails. */
 #include "client/connect.h"
 
 #include <errno.h>
@@ -28,7 +29,7 @@ _Noreturn static void explain(DaemonKind kind, const char *path, int error) {
     static const char *const remedies[] = {
         [DAEMON_NAMED] = "start one with `wpd --dir DIR`, or check --socket and WPD_SOCKET",
         [DAEMON_SYSTEM] = "start it with `systemctl start wpd`",
-        [DAEMON_OWN] = "its jobs are kept, and `wpctl run true` or any other job starts your own",
+        [DAEMON_OWN] = "its jobs are kept, and `wpctl run true` or any other job starts your own daemon",
     };
     struct stat socket;
 
@@ -69,7 +70,7 @@ static int find_daemon(const Options *options, bool may_start_one, bool must_be_
     if (fd < 0)
         explain(kind, paths.socket, fd);
 
-    /* The call is about to carry the caller's environment. */
+    /* Check who is listening, because a call may carry the caller's environment, with its secrets. */
     if (kind != DAEMON_NAMED && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &server, &size) < 0 ||
                                  (server.uid != 0 && server.uid != geteuid())))
         die(EX_NOPERM, "%s is served by another user; if you trust it, name it with --socket", paths.socket);

@@ -1,4 +1,4 @@
-/* Finding the daemon that is meant. */
+/* Finds the daemon that the options and the environment select, and connects to it. */
 #pragma once
 
 #include "cli/options.h"
@@ -9,5 +9,5 @@ int connect_to_daemon(const Options *options, bool may_start_one);
 /* Returns the connected socket, or a negative errno. */
 int connect_socket(const char *path);
 
-/* As the first, but it returns a negative errno while there is no daemon. */
+/* Like connect_to_daemon(), but returns a negative errno if no daemon is running. */
 int connect_to_daemon_if_there(const Options *options);

@@ -1,3 +1,4 @@
+/* `wpctl cancel`: cancels jobs, and prints how many. */
 #include <inttypes.h>
 
 #include "commands/commands.h"
@@ -39,8 +40,8 @@ const Command command_cancel = {
     .arguments = "JOBS",
     .summary = "keep jobs from starting, or stop them",
     .description =
-        "Jobs that have not started never will. Running ones get SIGTERM, and SIGKILL after the pool's\n"
-        "kill_timeout. It does not wait for that; wait does.",
+        "Cancels jobs. Those that have not started never start. Running jobs get SIGTERM, and SIGKILL\n"
+        "after the pool's kill_timeout. cancel does not wait for them to end; use wait for that.",
     .examples = "  wpctl cancel 17\n"
                 "  wpctl cancel --label map-120\n"
                 "  wpctl cancel --state queued\n",

@@ -1,4 +1,5 @@
-/* retry, prioritize and clean. */
+/* `wpctl retry`, `prioritize` and `clean`. Each changes a selection of jobs with one call, and prints the
+ * counts. */
 #include <inttypes.h>
 
 #include "client/client.h"
@@ -40,7 +41,7 @@ static int retry(const Options *options) {
     if (!reply)
         return EXIT_SUCCESS;
     printf("retried %" PRId64 " job%s", count, plural(count));
-    print_count("of them had been skipped for the others", reply, "dependents");
+    print_count("of them had been skipped because of the others", reply, "dependents");
     print_count("left out", reply, "blocked");
     print_count("had not ended", reply, "unfinished");
     putchar('\n');
@@ -82,7 +83,7 @@ static int clean(const Options *options) {
         return EXIT_SUCCESS;
     printf("deleted %" PRId64 " job%s", count, plural(count));
     print_count("had not ended", reply, "unfinished");
-    print_count("kept for a client or a job that waits", reply, "awaited");
+    print_count("kept because a client or a job waits for them", reply, "awaited");
     putchar('\n');
     return EXIT_SUCCESS;
 }
@@ -91,8 +92,9 @@ const Command command_retry = {
     .name = "retry",
     .arguments = "JOBS",
     .summary = "queue ended jobs again",
-    .description = "Queues ended jobs again under the same ids, with the jobs that were skipped for them. A\n"
-                   "selection leaves out those that succeeded, unless --state names them.",
+    .description =
+        "Queues ended jobs again under the same ids, along with the jobs that were skipped because of\n"
+        "them. A selection leaves out jobs that succeeded, unless --state asks for them.",
     .examples = "  wpctl retry 17\n"
                 "  wpctl retry --label map-120 && wpctl wait --label map-120\n",
     .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION,
@@ -103,7 +105,9 @@ const Command command_prioritize = {
     .name = "prioritize",
     .arguments = "N JOBS",
     .summary = "change the priority of jobs that have not started",
-    .description = "Higher runs first among your own jobs, and the default is 0.",
+    .description =
+        "Sets the priority of jobs that have not started. Among your own jobs, those with a higher\n"
+        "priority run first. The default is 0.",
     .examples = "  wpctl prioritize 10 17\n"
                 "  wpctl prioritize -5 --label backfill\n",
     .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_NEGATIVE_NUMBER,
@@ -115,8 +119,8 @@ const Command command_clean = {
     .arguments = "JOBS",
     .summary = "delete ended jobs and their output",
     .description =
-        "Deletes ended jobs and their output, but for those that a client or another job still waits\n"
-        "for. --all means all of yours, or for root everyone's.",
+        "Deletes ended jobs and their output, except those that a client or another job still waits\n"
+        "for. --all selects all your jobs, or everyone's if you are root.",
     .examples = "  wpctl clean --state succeeded\n"
                 "  wpctl clean --label map-120\n",
     .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_ALL,

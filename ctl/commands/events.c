@@ -1,3 +1,4 @@
+/* `wpctl events`: prints the daemon's events as they happen. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -22,7 +23,7 @@ static void print_event(const json_t *event) {
     putchar('\n');
 }
 
-/* One that stands for several jobs is a line for each. */
+/* An event may cover several jobs. This prints a line for each of them. */
 static void print_each(const Options *options, json_t *event) {
     int64_t first = integer_of(event, "job"), count = MAX(integer_of(event, "count"), 1);
 

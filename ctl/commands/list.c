@@ -1,3 +1,4 @@
+/* `wpctl list`: prints jobs as a table, as JSON, or only their items. */
 #include <inttypes.h>
 #include <sysexits.h>
 #include <time.h>
@@ -117,10 +118,10 @@ static int run(const Options *options) {
     flush_output();
     if (!options->json && !options->items && table.cell_count == 0 && isatty(STDOUT_FILENO))
         note(selective
-                 ? options->all ? "no job matches" : "none of your jobs matches; --all takes in other users'"
+                 ? options->all ? "no job matches" : "none of your jobs matches; --all includes other users'"
                  : "there are no jobs; queue one with `wpctl submit CMD`");
     if (partial && isatty(STDOUT_FILENO))
-        note("these are the running, the next and the latest; --all lists every job");
+        note("only the running jobs, the next to start and the last to end are shown; --all lists every job");
     return EXIT_SUCCESS;
 }
 
@@ -129,8 +130,8 @@ const Command command_list = {
     .arguments = "[JOBS]",
     .summary = "list jobs",
     .description =
-        "Prints a row for each job: by default the running ones, the next 20 and the latest 20 to end.\n"
-        "With --all or a selection it lists every match.",
+        "Prints a row for each job. By default it lists the running jobs, the next 20 to start and\n"
+        "the last 20 that ended. With --all or a selection it lists every match.",
     .examples = "  wpctl list\n"
                 "  wpctl list --state unsuccessful\n"
                 "  wpctl list --label nightly --json | jq .exit_code\n"

@@ -1,3 +1,4 @@
+/* `wpctl log`: prints or follows the output of jobs. */
 #include <inttypes.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ typedef struct Log {
     const Options *options;
     Printer printer;
     bool one_id;
-    bool headings;   /* on stderr, where they leave stdout exact */
+    bool headings;   /* name each job on stderr, so that stdout stays exact */
     int64_t attempt; /* 0 for the last */
     int64_t last_id;
     bool input_open, input_cut_short;
@@ -35,7 +36,7 @@ static void finish_file(Log *log) {
     free_and_clear(&log->file);
 }
 
-/* All the jobs of a map may share one file, which is not named again for each. */
+/* All the jobs of a map may share one file. It is named once, and the other jobs are counted. */
 static void note_file(Log *log, const char *file) {
     if (log->file && streq(file, log->file)) {
         log->sharing_file++;

@@ -1,11 +1,12 @@
-/* Prometheus's text format. The names of pools and resources need no escapes in it. */
+/* `wpctl metrics`: prints the status in Prometheus's text format. The names of pools and resources never
+ * need escaping in that format. */
 #include <inttypes.h>
 
 #include "client/client.h"
 #include "commands/commands.h"
 #include "view/terminal.h"
 
-/* One that has a sample for each pool. */
+/* A metric with one sample for each pool. */
 typedef struct Metric {
     const char *name, *key;
     bool in_counters;

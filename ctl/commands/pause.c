@@ -1,11 +1,11 @@
-/* pause and resume. */
+/* `wpctl pause` and `wpctl resume`. */
 #include <inttypes.h>
 
 #include "commands/commands.h"
 #include "view/jobs.h"
 
 enum {
-    LOOK_AGAIN_MSEC = 250
+    POLL_INTERVAL_MSEC = 250
 };
 
 static bool any_job_runs(const Options *options) {
@@ -20,11 +20,12 @@ static bool any_job_runs(const Options *options) {
     return false;
 }
 
-/* A job that goes back to the queue, to be tried again, does not end while its pool is paused. */
+/* Waits until no job runs. Wait alone is not enough: a job that is queued again for a retry does not end
+ * while its pool is paused. So this polls the status too. */
 static void await_quiet(Client *client, json_t *running) {
     client->unknown_if_lost = NULL;
     client_send(client, "Wait", json_pack("{sO}", "ids", running), false, NULL);
-    while (!client_await(client, -1, LOOK_AGAIN_MSEC))
+    while (!client_await(client, -1, POLL_INTERVAL_MSEC))
         if (!any_job_runs(client->options))
             return;
     json_decref(client_receive(client));
@@ -64,8 +65,8 @@ const Command command_pause = {
     .arguments = "[--wait]",
     .summary = "start no more jobs, but go on accepting them",
     .description =
-        "Pauses every pool, or the one named with -p, until resume and across restarts. Jobs that are\n"
-        "running go on.",
+        "Pauses every pool, or the one named with -p. Running jobs continue. The pause lasts until\n"
+        "you run resume, even if the daemon restarts.",
     .examples = "  wpctl pause -p gpu\n"
                 "  wpctl pause --wait && reboot\n",
     .takes = TAKES_JSON | TAKES_POOL | TAKES_WAIT,

@@ -1,10 +1,12 @@
+/* `wpctl reload`: applies wpd.conf, and can restart a pool's handlers. */
 #include <inttypes.h>
 #include <sysexits.h>
 
 #include "commands/commands.h"
 #include "view/jobs.h"
 
-/* A pool's user may restart its handlers, and the file is then left to an admin. */
+/* A user who may not reload the file may still restart a pool's handlers. So with `only_if_allowed`, a
+ * refusal is not an error. */
 static json_t *reload(Client *client, bool only_if_allowed) {
     Failure failure = {0};
 
@@ -17,8 +19,8 @@ static json_t *reload(Client *client, bool only_if_allowed) {
 }
 
 static int run(const Options *options) {
-    AUTO_CLIENT Client client = {options,
-                                 .unknown_if_lost = "whether the file was applied; it is at the next start"};
+    AUTO_CLIENT Client client = {options, .unknown_if_lost =
+                                              "whether the file was applied; the next start applies it"};
     const json_t *change = NULL;
     size_t index = 0;
 
@@ -48,9 +50,9 @@ const Command command_reload = {
     .arguments = "",
     .summary = "apply the edited wpd.conf",
     .description =
-        "Applies the configuration file whole or not at all, and prints what changed or what is wrong.\n"
-        "No running job is disturbed. After a deploy, --restart replaces a pool's handlers; if a new one\n"
-        "does not start, the old ones stay and the exit is 1.",
+        "Applies the whole configuration file, or none of it if it has an error. Prints what changed\n"
+        "or what is wrong. Running jobs are not disturbed. After a deploy, use --restart to replace a\n"
+        "pool's handlers. If a new handler does not start, the old ones stay and reload exits 1.",
     .examples = "  sudoedit /etc/wpd/wpd.conf && sudo wpctl reload\n"
                 "  git pull && wpctl reload --restart thumbnails\n",
     .takes = TAKES_JSON | TAKES_RESTART,

@@ -1,4 +1,4 @@
-/* add and remove. */
+/* `wpctl add` and `wpctl remove`, which change a pool's number of workers. */
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -6,16 +6,15 @@
 #include "commands/commands.h"
 #include "view/jobs.h"
 
-/* In pueue, `remove 2` removes job 2. */
+/* In pueue, `remove 2` removes job 2, so a user may have removed the workers by mistake. */
 static void warn_of_empty_pool(const Options *options, const char *pool, int64_t removed) {
     AUTO_FREE char *name = quoted(pool);
     AUTO_FREE char *undo = suggested_command(options, "add -p %s %" PRId64, name, removed);
     AUTO_FREE char *cancel = suggested_command(options, "cancel ID");
 
     flush_output();
-    note(
-        "pool %s now has no workers, so none of its jobs will start; %s undoes that, and %s takes away a job",
-        pool, undo, cancel);
+    note("pool %s now has no workers, so none of its jobs will start; %s undoes that, and %s removes a job",
+         pool, undo, cancel);
 }
 
 static int resize(const Options *options, int direction, const char *for_jobs, const char *job_command) {
@@ -49,7 +48,7 @@ static int add(const Options *options) {
 }
 
 static int remove_workers(const Options *options) {
-    return resize(options, -1, "to take away a job", "cancel ID");
+    return resize(options, -1, "to remove a job", "cancel ID");
 }
 
 const Command command_add = {
@@ -67,10 +66,9 @@ const Command command_add = {
 const Command command_remove = {
     .name = "remove",
     .arguments = "[N]",
-    .summary = "take N workers from a pool",
-    .description =
-        "Lowers a pool's min_workers and max_workers by N (default 1). Idle workers go first; a busy\n"
-        "one finishes its job. To take away a job, use cancel.",
+    .summary = "remove N workers from a pool",
+    .description = "Lowers a pool's min_workers and max_workers by N (default 1). Idle workers are removed\n"
+                   "first, and a busy worker finishes its job. To remove a job, use cancel.",
     .examples = "  wpctl remove 2\n"
                 "  wpctl remove -p render\n",
     .takes = TAKES_JSON | TAKES_POOL,

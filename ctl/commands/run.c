@@ -1,20 +1,21 @@
+/* `wpctl run`: runs a job on the caller's own stdin, stdout and stderr, and forwards signals to it. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sysexits.h>
 #include <unistd.h>
 
 #include "cli/signals.h"
-#include "client/receipt.h"
+#include "client/submission.h"
 #include "commands/commands.h"
 #include "proto/forwarded.h"
 #include "view/jobs.h"
 #include "view/output.h"
 
 enum {
-    HANDLER_PATIENCE_MSEC = 2000
+    HANDLER_CHECK_AFTER_MSEC = 2000
 };
 
-/* A second connection, because the first is waiting for its answer. */
+/* This uses a second connection, because the first is waiting for the job's outcome. */
 static void forward(const Options *options, int64_t id, int signal) {
     AUTO_CLIENT Client client = {options};
     json_auto_t *reply =
@@ -28,14 +29,15 @@ static void forward(const Options *options, int64_t id, int signal) {
     }
 }
 
-/* The job is outside the shell's job control, so nothing would keep it from taking what is typed there. */
+/* When wpctl runs in the background, the job gets /dev/null. The job is outside the shell's job control,
+ * so it would otherwise read what the user types at the shell. */
 static int input_for_job(void) {
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
 
     return foreground > 0 && foreground != getpgrp() ? open("/dev/null", O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
 }
 
-static int judge(const Printer *printer, const json_t *job) {
+static int finish(const Printer *printer, const json_t *job) {
     require_written(printer);
     note_unusual_ending(job);
     return printer->incomplete ? EX_IOERR : job_exit_code(job);
@@ -46,7 +48,7 @@ static int follow_existing(const Options *options, int64_t id) {
     json_auto_t *job = follow_output(&printer, id, 0);
 
     client_close(&printer.client);
-    return judge(&printer, job);
+    return finish(&printer, job);
 }
 
 static int report(Client *client) {
@@ -55,7 +57,7 @@ static int report(Client *client) {
     Printer printer = {0};
 
     print_output(&printer, job);
-    return judge(&printer, job);
+    return finish(&printer, job);
 }
 
 static int run(const Options *options) {
@@ -64,18 +66,18 @@ static int run(const Options *options) {
     const FdList streams = {{input_for_job(), STDOUT_FILENO, STDERR_FILENO}, 3};
 
     client_send(&client, "Run", job_parameters(options, false), true, options->payload ? NULL : &streams);
-    json_auto_t *receipt = receive_receipt(&client, true);
-    note_warning(receipt);
-    if (flag_of(receipt, "existing"))
-        return follow_existing(options, integer_of(receipt, "id"));
+    json_auto_t *reply = receive_submission_reply(&client, true);
+    note_warning(reply);
+    if (flag_of(reply, "existing"))
+        return follow_existing(options, integer_of(reply, "id"));
 
     AUTO_CLOSE int signals = signals_catch(forwarded_signals);
-    for (bool told = !options->payload || text_of(receipt, "warning");
-         !client_await(&client, signals, told ? -1 : HANDLER_PATIENCE_MSEC);) {
+    for (bool told = !options->payload || text_of(reply, "warning");
+         !client_await(&client, signals, told ? -1 : HANDLER_CHECK_AFTER_MSEC);) {
         int caught = signals_next(signals);
         told = told || (!caught && note_start_failure(options));
         if (caught)
-            forward(options, integer_of(receipt, "id"), caught);
+            forward(options, integer_of(reply, "id"), caught);
     }
     return report(&client);
 }
@@ -85,9 +87,9 @@ const Command command_run = {
     .arguments = "CMD...",
     .summary = "wait for a worker, then run a command as if it were here",
     .description =
-        "Waits its turn, then runs the command on your own stdin, stdout and stderr, forwards signals\n"
-        "to it, and exits as it did. The job is cancelled if wpctl or the daemon goes away.\n"
-        "With --payload it prints the handler's result.",
+        "Waits for a worker, then runs the command on your own stdin, stdout and stderr. Forwards\n"
+        "signals to the command, and exits with its status. The job is cancelled if wpctl or the\n"
+        "daemon exits. With --payload, prints the handler's result.",
     .examples = "  wpctl run make -j4\n"
                 "  wpctl run -p gpu python3 train.py <settings.json | tee train.log\n"
                 "  wpctl run -p thumbnails --payload '{\"path\": \"a.png\"}'\n",

@@ -1,3 +1,4 @@
+/* `wpctl show`: prints the details of a job. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -185,9 +186,10 @@ static int run(const Options *options) {
 const Command command_show = {
     .name = "show",
     .arguments = "ID...",
-    .summary = "show all about a job",
+    .summary = "show the details of a job",
     .description =
-        "Shows a job's command, times, CPU time and peak memory, and why it waits or did not succeed.",
+        "Shows a job's command, times, CPU time and peak memory, and why it is waiting or did not\n"
+        "succeed.",
     .examples = "  wpctl show 17\n"
                 "  wpctl show --json 17 | jq -r .state\n",
     .takes = TAKES_JSON,

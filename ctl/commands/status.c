@@ -1,3 +1,4 @@
+/* `wpctl status`: prints the pools, their workers and what needs attention. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -25,7 +26,8 @@ static void print_status(const json_t *status) {
     print_attention(status);
 }
 
-/* Here and not in the daemon, which never waits for a disk to answer. */
+/* Checks whether wpd.conf has changed since it was loaded. wpctl does this because the daemon's main
+ * thread must never wait for a disk. */
 static void compare_config(json_t *status) {
     AUTO_BUFFER Buffer path = {0};
     AUTO_BUFFER Buffer text = {0};
@@ -44,9 +46,11 @@ static void compare_config(json_t *status) {
     if (changed)
         json_array_append_new(
             json_object_get(status, "attention"),
-            json_sprintf(r == -ENOENT ? "%s is gone, though it is in force; put it back before a restart"
-                                      : "%s differs from the configuration in force; see `wpctl reload`",
-                         name));
+            json_sprintf(
+                r == -ENOENT
+                    ? "%s is gone, but the daemon still uses its settings; put it back before a restart"
+                    : "%s differs from the configuration in force; see `wpctl reload`",
+                name));
 }
 
 static int run(const Options *options) {

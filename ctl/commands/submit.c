@@ -1,6 +1,7 @@
+/* `wpctl submit`: queues one job and prints its id. */
 #include <inttypes.h>
 
-#include "client/receipt.h"
+#include "client/submission.h"
 #include "commands/commands.h"
 #include "view/jobs.h"
 
@@ -10,13 +11,13 @@ static int run(const Options *options) {
                                      "whether the job was stored; see `wpctl list` when it is back"};
 
     client_send(&client, "Submit", job_parameters(options, false), false, NULL);
-    json_auto_t *receipt = receive_receipt(&client, false);
+    json_auto_t *reply = receive_submission_reply(&client, false);
     if (options->json)
-        print_json(receipt);
+        print_json(reply);
     else
-        printf("%" PRId64 "\n", integer_of(receipt, "id"));
+        printf("%" PRId64 "\n", integer_of(reply, "id"));
     flush_output();
-    note_warning(receipt);
+    note_warning(reply);
     return EXIT_SUCCESS;
 }
 

@@ -1,3 +1,4 @@
+/* `wpctl top`: a status screen with charts, which is redrawn until the user quits. */
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,7 +17,7 @@ enum {
     ANSWER_AWAITED_MSEC = 500,
     POINTS_MAX = 120,
     CAPTION_WIDTH = 22,
-    LINES_A_POOL = 8, /* beside its workers */
+    LINES_PER_POOL = 8, /* not counting its workers */
 };
 
 static const char enter_screen[] = "\033[?1049h\033[?25l\033[?7l",
@@ -27,7 +28,7 @@ typedef struct Top {
     json_t *status; /* NULL while the daemon is away */
     json_t *charts; /* for each pool, the last figures of each series */
     Usec sampled_at;
-    bool has_asked; /* and has no answer yet */
+    bool has_asked; /* a Status call has been sent and not yet answered */
 } Top;
 
 static struct termios usual_modes;
@@ -73,7 +74,7 @@ static void note_pool(Top *top, const json_t *pool, Usec interval) {
     json_object_set_new(chart, "attempts", json_integer(attempts));
 }
 
-/* Only the first failure ends the program. */
+/* A failure ends the program only at the first sample. Later, the daemon is shown as away. */
 static void sample(Top *top) {
     Usec now = monotonic_now();
     Failure failure = {0};
@@ -108,7 +109,7 @@ static bool speaks_utf8(void) {
     return false;
 }
 
-/* It is scaled to its own highest point. */
+/* Each chart is scaled to its own highest value. */
 static void print_chart(const json_t *chart, const char *series) {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const letters[] = {"_", ".", ".", "-", "-", "=", "=", "#"};
@@ -156,7 +157,7 @@ static void print_frame(const Top *top, size_t rows) {
         print_chart(chart, "ended/s");
         print_chart(chart, "running");
         print_chart(chart, "queued");
-        print_workers(pool, share - MIN(share, LINES_A_POOL));
+        print_workers(pool, share - MIN(share, LINES_PER_POOL));
     }
     print_resources(top->status);
 }
@@ -232,8 +233,8 @@ const Command command_top = {
     .arguments = "",
     .summary = "watch the pools live",
     .description =
-        "Shows each pool with charts of the last seconds, until q or Ctrl-C. Where standard output is no\n"
-        "terminal, it prints that once.",
+        "Shows each pool with charts of the last seconds, until you press q or Ctrl-C. If standard\n"
+        "output is not a terminal, prints the screen once.",
     .examples = "  wpctl top\n"
                 "  wpctl top -p gpu\n",
     .takes = TAKES_JSON | TAKES_POOL,

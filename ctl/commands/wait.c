@@ -1,3 +1,4 @@
+/* `wpctl wait`: waits for jobs to end, and exits according to their outcomes. */
 #include <inttypes.h>
 
 #include "commands/commands.h"
@@ -14,7 +15,8 @@ static void note_failures(const json_t *reply, int64_t unsuccessful) {
         note("%" PRId64 " of %" PRId64 " jobs did not succeed", unsuccessful, integer_of(reply, "total"));
 }
 
-/* The daemon tells which jobs a selection meant, as it may mean others later. */
+/* The daemon first replies with the jobs that the selection matched. After a restart the call is repeated
+ * with those, because the selection might match other jobs by then. */
 static json_t *wait_across_restarts(Client *client, json_t *parameters) {
     json_t *reply = NULL;
 
@@ -55,8 +57,8 @@ const Command command_wait = {
     .arguments = "JOBS",
     .summary = "wait until jobs have ended",
     .description =
-        "Waits until the jobs have ended; those that already have count too. With one id it exits as\n"
-        "the job did, and otherwise with 1 unless all succeeded.",
+        "Waits until the jobs have ended. Jobs that had already ended count too. With one id, exits\n"
+        "with that job's status. Otherwise exits 1 unless all the jobs succeeded.",
     .examples = "  wpctl wait 17 18\n"
                 "  wpctl wait --label nightly && echo all well\n"
                 "  wpctl wait --idle; systemctl suspend\n",

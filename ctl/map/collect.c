@@ -1,3 +1,4 @@
+/* Prints outcomes as they arrive, and with -k holds back those that arrive early. */
 #include "map/collect.h"
 
 #include <inttypes.h>
@@ -10,8 +11,9 @@ enum {
     RESULTS_AT_ONCE = 256 * KIB,
 };
 
-/* An outcome that came before its turn. It is held as text, which takes a tenth of the space. When much is
- * held, the text is left empty, and the daemon is asked for the outcome again. */
+/* An outcome that arrived before it could be printed. It is held as text, which takes a tenth of the
+ * memory of parsed JSON. When too much is held, the text is left empty and is fetched from the daemon
+ * again later. */
 typedef struct Held {
     TreeNode by_position;
     int64_t position, id, count, sequence;
@@ -27,7 +29,7 @@ static Slice results_of(const json_t *outcome) {
     return verbatim_text(json_object_get(outcome, "results"));
 }
 
-/* How many jobs it stands for. */
+/* Returns how many jobs the outcome covers. */
 static int64_t count_of(const json_t *outcome) {
     Slice results = results_of(outcome);
     int64_t count = 0;
@@ -130,7 +132,7 @@ static void accept_singly(Collector *self, const json_t *outcome) {
     }
 }
 
-/* A job that is retried by hand ends a second time, and its first outcome stands. */
+/* A job that is retried by hand ends a second time. Only its first outcome is reported. */
 void collector_accept(Collector *self, json_t *outcome) {
     Map *map = self->map;
     int64_t position = integer_of(outcome, "position"), count = count_of(outcome);

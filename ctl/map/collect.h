@@ -1,4 +1,4 @@
-/* Printing a map's outcomes, each once and if need be in order, and its progress between them. */
+/* Prints each of a map's outcomes once, in input order if asked, and shows the progress bar between them. */
 #pragma once
 
 #include "base/idset.h"
@@ -8,7 +8,8 @@
 #include "view/jobs.h"
 #include "view/output.h"
 
-/* Past this, outcomes that wait for their turn are held without their output, or no more jobs are added. */
+/* When held outcomes take more than this, further ones are held without their output. If the output cannot
+ * be fetched again, no more jobs are added instead. */
 #define HELD_OUTPUT_MAX ((size_t)(16 * MIB))
 
 typedef struct Collector {
@@ -19,7 +20,7 @@ typedef struct Collector {
     Buffer results; /* lines that are about to be printed */
     Tree held;
     size_t held_size;
-    bool can_fetch_again; /* so output that waits for its turn need not be held */
+    bool can_fetch_again; /* held output may be dropped and fetched again */
     int64_t next_position;
 } Collector;
 
@@ -29,7 +30,7 @@ void collector_accept(Collector *self, json_t *outcome);
 void collector_flush(Collector *self);
 void collector_show_progress(Collector *self);
 
-/* The sequence number up to which all has been printed, which is at most `latest`. */
+/* Returns the sequence number up to which everything has been printed, which is at most `latest`. */
 int64_t collector_needs_from(const Collector *self, int64_t latest);
 
 void collector_finish(Collector *self);

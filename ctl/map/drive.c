@@ -1,4 +1,4 @@
-/* The threads of a map, and its end. */
+/* Starts a map's threads, waits for them or for a signal, and decides the exit code. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -17,7 +17,7 @@ static void *feeder_main(void *argument) {
 
     if (map->feeds)
         map->route->feed(map);
-    /* The jobs that it has are stuck too, so there is nothing to collect. */
+    /* The jobs that are already stored are stuck too, so there is nothing to collect. */
     if (map->feed_failure.exit_code == EX_PROTOCOL)
         die(EX_PROTOCOL, "%s", map->feed_failure.message);
     if (map->options->detach)
@@ -82,13 +82,13 @@ static void note_failures(const Map *map) {
 
 static int conclude(const Map *map) {
     if (map->options->detach)
-        map->route->print_receipt(map);
+        map->route->print_detached(map);
     if (map->unsuccessful > 0)
         note_failures(map);
-    /* The feeder may be waiting for input still, and is left to the exit. */
+    /* The feeder thread may still be waiting for input. It is not joined, and ends with the process. */
     if (map->options->halt && map->unsuccessful > 0 &&
         (!map->fed || map->feed_failure.exit_code == EXIT_FAILURE))
-        die(EXIT_FAILURE, "halted, so the rest of the input is left");
+        die(EXIT_FAILURE, "halted, so the rest of the input is left out");
     if (!map->fed)
         die(EXIT_FAILURE, "the jobs were cancelled, so no more items are taken");
     if (map->feed_failure.exit_code)

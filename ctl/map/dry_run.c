@@ -1,3 +1,4 @@
+/* `wpctl map --dry-run`: prints the commands or payloads without contacting the daemon. */
 #include <sysexits.h>
 
 #include "map/map.h"

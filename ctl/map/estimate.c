@@ -1,8 +1,9 @@
+/* Estimates a map's remaining time from samples of its progress. */
 #include "map/estimate.h"
 
 static const Usec PAUSE_MIN = 3 * SECOND;
 
-/* Whether nothing has ended for much longer than usual, so that the earlier pace no longer holds. */
+/* Whether no job has ended for much longer than usual, so that the earlier rate no longer holds. */
 static bool has_stalled(const Estimate *estimate, Usec now) {
     const EstimateSample *samples = estimate->samples;
     Usec longest_gap = 0;
@@ -37,7 +38,7 @@ Usec estimate_time_left(const Estimate *estimate, Usec now, int64_t total) {
 
     if (latest == first || has_stalled(estimate, now))
         return NEVER;
-    /* The pace is that of the second half of the time so far, if the samples reach back that far. */
+    /* The rate is measured over the second half of the time so far, if the samples reach back that far. */
     while (first + 1 < latest && first[1].time <= latest->time / 2)
         first++;
 

@@ -9,12 +9,13 @@ enum {
 
 typedef struct EstimateSample {
     Usec time;     /* since the map began */
-    int64_t ended; /* in all, by then */
+    int64_t ended; /* jobs that had ended by that time */
 } EstimateSample;
 
 /* All zeros is a map that has just begun. */
 typedef struct Estimate {
-    /* The start, and then one for each second in which jobs ended. The oldest make room for new ones. */
+    /* One sample for the start, and one for each second in which jobs ended. The oldest make room for new
+     * ones. */
     EstimateSample samples[ESTIMATE_SAMPLES_MAX];
     size_t latest;
 } Estimate;
@@ -22,5 +23,5 @@ typedef struct Estimate {
 /* Times count from the map's beginning. */
 void estimate_update(Estimate *estimate, Usec now, int64_t ended);
 
-/* Returns NEVER if it cannot tell, as when nothing has ended lately. */
+/* Returns NEVER if there is no basis for an estimate, as when no job has ended lately. */
 Usec estimate_time_left(const Estimate *estimate, Usec now, int64_t total);

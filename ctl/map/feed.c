@@ -1,20 +1,22 @@
+/* The feeder thread of `wpctl map`: reads items and submits them to the daemon. */
 #include <poll.h>
 #include <sysexits.h>
 #include <unistd.h>
 
 #include "map/map.h"
 
-/* After a restart. It learns how many items were stored, so that none is lost or sent twice. */
+/* Reopens the batch after the daemon has restarted. The reply says how many items were stored, so that
+ * none is lost or sent twice. */
 static bool resume(Map *map) {
-    while (map->feed.lost && client_reconnect(&map->feed, reconnect_patience())) {
+    while (map->feed.lost && client_reconnect(&map->feed, reconnect_timeout())) {
         json_t *parameters = json_copy(map->parameters);
         json_object_set_new(parameters, "resume", json_integer(map->batch));
         failure_clear(&map->feed_failure);
         client_send(&map->feed, "OpenBatch", parameters, false, NULL);
 
-        json_auto_t *receipt = client_try_receive(&map->feed, &map->feed_failure);
-        if (receipt) {
-            map->stored_before = integer_of(receipt, "size");
+        json_auto_t *reply = client_try_receive(&map->feed, &map->feed_failure);
+        if (reply) {
+            map->stored_before = integer_of(reply, "size");
             return true;
         }
     }
@@ -56,7 +58,7 @@ static bool submit(Map *map, const ItemReader *reader, int64_t position, bool la
     return true;
 }
 
-/* The daemon says nothing unasked, so anything from it means that it has gone. */
+/* Waits for input. The daemon sends nothing unasked, so if its socket becomes readable, it has gone. */
 static bool await_input(Map *map) {
     struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {map->feed.fd, POLLIN, 0}};
 
@@ -99,7 +101,8 @@ void map_feed(Map *map) {
     map->items_refused = reader.refused;
     map->fed = true;
 
-    /* Otherwise the connection stays, since it is what lends a job's place to a map inside that job. */
+    /* The connection stays open in any case. If this map runs inside a job, the connection is what lends
+     * that job's place to the map's jobs. */
     if (map->feed_failure.exit_code && !map->feed.lost)
         end_input(map);
 }

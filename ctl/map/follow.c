@@ -1,11 +1,12 @@
-/* Getting a map's outcomes from the daemon, across restarts. */
+/* The collector thread of `wpctl map`: receives outcomes from the daemon, across restarts. */
 #include <inttypes.h>
 #include <poll.h>
 
 #include "base/clock.h"
 #include "map/collect.h"
 
-/* The daemon keeps all that a call may still tell of, so the call is made anew now and then. */
+/* The daemon cannot delete jobs that an open call may still report. The call is renewed at this interval
+ * to release those that have been printed. */
 static const Usec CALL_RENEWED = SECOND;
 
 static const Usec HANDLER_PATIENCE = 2 * SECOND;
@@ -16,10 +17,10 @@ enum {
 
 typedef struct Follower {
     Collector collector;
-    Client client, former; /* that one stays open until this one has been answered */
+    Client client, former; /* `former` stays open until `client` has had a reply */
     Usec called_at;
     int64_t sequence, size;
-    bool heard; /* of an outcome, or of why there is none */
+    bool heard; /* an outcome has arrived, or the reason why there is none */
 } Follower;
 
 static void call(Follower *self) {
@@ -51,14 +52,14 @@ static json_t *next_page(Follower *self) {
         if (page || !self->client.lost)
             return page;
         progress_erase(&self->collector.progress);
-        if (!client_reconnect(&self->client, reconnect_patience()))
+        if (!client_reconnect(&self->client, reconnect_timeout()))
             return NULL;
         failure_clear(&map->collect_failure);
         call(self);
     }
 }
 
-/* After a restart, the input counts as cut short if the feeder is late. */
+/* After a restart, the daemon reports the input as cut short until the feeder thread has reconnected. */
 static bool feeder_has_more(const Map *map, const json_t *page) {
     return !map->input_complete && !flag_of(page, "cancelled") && map->feeds &&
            (!map->fed || !map->feed_failure.exit_code);
@@ -80,7 +81,8 @@ static bool take_page(Follower *self, const json_t *page) {
     self->collector.progress.total_is_final = !streq(text_of(page, "input"), "open");
     map->input_complete = streq(text_of(page, "input"), "complete");
     map->input_cut_short = streq(text_of(page, "input"), "cut_short");
-    /* A job that has been retried by hand keeps the call going, but its first outcome stands. */
+    /* A job that was retried by hand keeps the call open. Only its first outcome counts, so the map need
+     * not wait. */
     bool has_all = map->input_complete && map->ended == self->size;
     if (has_all || self->collector.printer.write_error ||
         (!self->client.continues && !feeder_has_more(map, page)))
@@ -100,7 +102,7 @@ void map_collect(Map *map) {
     Follower self = {
         collector_new(map), {map->options, .waits_for_daemon = true}, .heard = map->options->word_count > 0};
 
-    /* An earlier map's output is this one's only if their items prove to be the same. */
+    /* Print an earlier map's output only after the feeder thread has found that the items are the same. */
     while (map->unverified > 0 && !map->fed)
         poll(NULL, 0, FEEDER_AWAITED_MSEC / 10);
     if (map->unverified > 0)

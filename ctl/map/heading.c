@@ -1,3 +1,4 @@
+/* Checks the first rows of map's input for a header, a title or a wrong separator. */
 #include "map/heading.h"
 
 #include <inttypes.h>

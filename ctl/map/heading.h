@@ -1,4 +1,4 @@
-/* What the top of map's input reveals: that it has a header, or another separator than --colsep. */
+/* Detects from the first rows of map's input that it has a header, or another separator than --colsep. */
 #pragma once
 
 #include "template/template.h"
@@ -9,6 +9,6 @@ typedef struct Heading {
     bool is_over; /* no later row can be a header */
 } Heading;
 
-/* Takes the next row, which ends in the line `last_line`. Returns NULL, or why no job should run, for the
- * caller to free. A mere doubt is noted on standard error. */
+/* Checks the next row, which ends in the line `last_line`. Returns NULL, or the reason why no job should
+ * run, for the caller to free. If the row is only suspicious, it prints a warning. */
 char *heading_check(Heading *heading, Template template, const char *row, int64_t last_line);

@@ -1,3 +1,4 @@
+/* Splits standard input into items, checks each, and reports those that are left out. */
 #include "map/items.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@
 
 enum {
     READ_SIZE = 64 * KIB,
-    PAYLOADS_ENOUGH = 512 * KIB, /* for one call */
+    PAYLOADS_ENOUGH = 512 * KIB, /* bytes to gather for one call */
     REFUSALS_SHOWN_MAX = 100,
 };
 
@@ -206,7 +207,7 @@ static void add_to_record(ItemReader *reader, Slice part, bool ends_line) {
         add_argument(reader, slice_of(&record->text));
 }
 
-/* What ends the bytes that are taken. */
+/* What ends the piece of input that is passed to take(). */
 typedef enum Boundary {
     AT_DELIMITER,
     AT_END_OF_INPUT,
@@ -281,7 +282,7 @@ static bool input_is_ready(void) {
     return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
 }
 
-/* Each call to the daemon waits for a flush, so payloads are gathered while they come without a pause. */
+/* Each call to the daemon waits for a disk flush, so payloads are gathered for as long as input is ready. */
 bool items_read(ItemReader *reader) {
     bool more = read_once(reader);
 

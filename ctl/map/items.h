@@ -34,7 +34,7 @@ typedef struct ItemReader {
     Heading heading;
     int64_t accepted, refused;
     bool first_is_array;
-    char *fatal; /* why the input cannot be read on */
+    char *fatal; /* why reading has stopped, or NULL */
 
     /* What has been read, for the caller to take. */
     int64_t count;
@@ -49,5 +49,5 @@ Template items_template(const ItemReader *reader);
 /* Waits for input, and takes the items in it. Returns false at its end, or with `fatal` set. */
 bool items_read(ItemReader *reader);
 
-/* Forgets those that it has, and returns how many they were. */
+/* Discards the items that have been read, and returns how many there were. */
 int64_t items_drop(ItemReader *reader);

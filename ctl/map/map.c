@@ -1,4 +1,4 @@
-/* wpctl's map, whose route leads to the daemon. */
+/* `wpctl map`: opens the batch, and defines the route that sends items to the daemon. */
 #include "map/map.h"
 
 #include <inttypes.h>
@@ -16,7 +16,8 @@ void map_learn_label(Map *map, const json_t *reply) {
         free(label);
 }
 
-/* A command for the map's jobs. A label that the user chose may select others too, and then this says so. */
+/* Returns a suggested command that selects the map's jobs. A label that the user chose may select other
+ * jobs too, and the text then says so. */
 static char *command_for_jobs(const Map *map, const char *command) {
     AUTO_FREE char *label = quoted(map->label ? map->label : "LABEL");
     AUTO_FREE char *suggested = suggested_command(map->options, "%s --label %s", command, label);
@@ -25,7 +26,7 @@ static char *command_for_jobs(const Map *map, const char *command) {
     if (!map->label)
         return xasprintf("%s (%s shows the label)", suggested, list);
     if (map->options->label || !starts_with(map->label, "map-"))
-        return xasprintf("%s (which takes in all your jobs with that label)", suggested);
+        return xasprintf("%s (which selects all your jobs with that label)", suggested);
     return TAKE(suggested);
 }
 
@@ -66,11 +67,11 @@ static char *where_failures_are(const Map *map) {
 }
 
 static void print_label(const Map *map) {
-    json_auto_t *receipt =
+    json_auto_t *detached =
         json_pack("{ss? sI}", "label", (char *)map->label, "jobs", (json_int_t)map->submitted);
 
     if (map->options->json)
-        print_json(receipt);
+        print_json(detached);
     else if (map->label && map->submitted > 0)
         puts(map->label);
     else if (!map->feed_failure.exit_code)
@@ -80,21 +81,21 @@ static void print_label(const Map *map) {
 static const MapRoute to_the_daemon = {map_feed, map_collect,        cancel,
                                        give_up,  where_failures_are, print_label};
 
-static void note_earlier_map(const Map *map, const json_t *receipt) {
-    const char *name = text_of(receipt, "label") ?: "that map";
+static void note_earlier_map(const Map *map, const json_t *reply) {
+    const char *name = text_of(reply, "label") ?: "that map";
     AUTO_FREE char *retry = command_for_jobs(map, "retry");
 
     /* A --unique name can also be held by a job of `submit` or `run`, and the reply does not say which. */
-    if (flag_of(receipt, "closed") && map->options->unique)
+    if (flag_of(reply, "closed") && map->options->unique)
         note(
             "a job or map with this %s--unique name is still under way, so this input is not read and nothing is queued",
             map->options->key ? "--key or " : "");
-    else if (flag_of(receipt, "closed"))
+    else if (flag_of(reply, "closed"))
         note("%s is still under way, so this input is not read and nothing is queued", name);
-    else if (flag_of(receipt, "existing"))
+    else if (flag_of(reply, "existing"))
         note("%s already exists%s; %s runs its unsuccessful jobs again", name,
-             flag_of(receipt, "complete") ? " and got its whole input, so nothing more is queued"
-                                          : ", so it gets only items that it lacks, with its own options",
+             flag_of(reply, "complete") ? " and got its whole input, so nothing more is queued"
+                                        : ", so only the missing items are added, with its original options",
              retry);
 }
 
@@ -124,13 +125,13 @@ static void open_batch(Map *map) {
     map->parameters = job_parameters(options, true);
     json_object_set_new(map->parameters, "waits", json_boolean(!options->detach));
 
-    json_auto_t *receipt = call_open_batch(map);
-    map->batch = integer_of(receipt, "batch");
-    map->label = xstrdup(text_of(receipt, "label") ?: options->label);
-    note_earlier_map(map, receipt);
-    note_warning(receipt);
-    map->submitted = integer_of(receipt, "size");
-    map->feeds = !flag_of(receipt, "closed");
+    json_auto_t *reply = call_open_batch(map);
+    map->batch = integer_of(reply, "batch");
+    map->label = xstrdup(text_of(reply, "label") ?: options->label);
+    note_earlier_map(map, reply);
+    note_warning(reply);
+    map->submitted = integer_of(reply, "size");
+    map->feeds = !flag_of(reply, "closed");
     map->fed = !map->feeds;
     map->unverified = map->feeds ? map->submitted : 0;
     map->feed.unknown_if_lost = "whether the last items were stored";
@@ -151,11 +152,13 @@ const Command command_map = {
     .arguments = "CMD...",
     .summary = "run a job for each line of stdin, and print their output",
     .description =
-        "Queues a job for each line of stdin. The item takes the place of {}, anywhere in a word, or is\n"
-        "appended; {.} is it without its extension, {/} its file name, {//} its directory and {/.} its\n"
-        "bare name. Each job's output is printed whole as it ends. Ctrl-C cancels the jobs; after a\n"
-        "hang-up they go on. The exit is 1 unless all succeeded.\n"
-        "\nIn a handler's pool there is no CMD: each line is a payload in JSON, and each result a line.",
+        "Queues a job for each line of stdin. The item replaces {} anywhere in a word, or is appended\n"
+        "if there is no placeholder. {.} is the item without its extension, {/} its file name, {//}\n"
+        "its directory, and {/.} its file name without the extension. Each job's output is printed in\n"
+        "one piece when the job ends. Ctrl-C cancels the jobs, but after a hang-up they continue.\n"
+        "Exits 1 unless all the jobs succeeded.\n"
+        "\nFor a pool with a handler, give no CMD. Each line is then a JSON payload, and each result is\n"
+        "printed as one line.",
     .examples = "  ls *.log | wpctl map gzip\n"
                 "  find . -type f -print0 | wpctl map -0 -k sha256sum >SHA256SUMS\n"
                 "  wpctl map --shell 'zcat {} | wc -l' <archives.txt\n"

@@ -17,7 +17,7 @@ typedef struct MapRoute {
     int64_t (*cancel)(Map *map);     /* returns how many jobs */
     void (*give_up)(const Map *map); /* ends the program with why the collector stopped */
     char *(*where_failures_are)(const Map *map);
-    void (*print_receipt)(const Map *map); /* for --detach */
+    void (*print_detached)(const Map *map); /* for --detach */
 } MapRoute;
 
 struct Map {
@@ -25,21 +25,22 @@ struct Map {
     const Options *options;
     json_t *parameters; /* of OpenBatch */
     int64_t batch;
-    bool feeds;            /* or else the batch is an earlier map's, and is only followed */
+    bool feeds;            /* false if the batch is an earlier map's and is only followed */
     bool has_plain_colsep; /* the batch is an earlier one, whose separator is not in the csv(...) form */
     int finished;          /* an eventfd that wakes the main thread */
     _Atomic(char *) label; /* set once */
 
-    /* The feeder's. Others may read the atomic fields, and the rest once `fed` is set. */
+    /* The feeder thread owns these. Other threads may read the atomic fields at any time, and the rest
+     * once `fed` is set. */
     Client feed;
     _Atomic int64_t submitted;
     _Atomic int64_t unverified; /* items of an earlier map with this key, until they have been compared */
     atomic_bool submitting, fed;
     Failure feed_failure;
     int64_t items_refused;
-    int64_t stored_before; /* the last restart */
+    int64_t stored_before; /* items that were stored before the daemon's last restart */
 
-    /* The collector's, until it has finished. */
+    /* The collector thread owns these until it has finished. */
     bool input_complete, input_cut_short, output_incomplete;
     int write_error;
     Failure collect_failure;

@@ -1,3 +1,4 @@
+/* Draws and erases map's progress bar. */
 #include "map/progress.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Joins lines into records, tracking whether a quoted cell is still open. */
 #include "map/records.h"
 
 void record_begin(Record *record, const char *colsep) {

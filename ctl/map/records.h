@@ -6,7 +6,7 @@
 typedef struct Record {
     QuoteScan quotes;
     Buffer text;      /* incomplete if it is too long */
-    bool is_too_long; /* for an argument; it is still scanned, to find its end */
+    bool is_too_long; /* too long for an argument; it is still scanned, to find its end */
     bool is_open;     /* it has begun, and more belongs to it */
 } Record;
 

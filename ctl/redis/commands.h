@@ -7,8 +7,8 @@
 
 extern const Command command_work, command_stream_map, command_stream_status;
 
-/* As server_of(), and it makes ready for connecting. */
+/* Like server_of(), but also sets up TLS and ignores SIGPIPE. */
 const Server *redis_server(const Options *options);
 
-/* Connects, or ends the program. Returns what producer.lua's survey() tells. */
-json_t *survey_stream(Link *link);
+/* Connects, or ends the program. Returns the result of summarize() in producer.lua. */
+json_t *summarize_stream(Link *link);

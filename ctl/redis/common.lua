@@ -1,8 +1,10 @@
--- The start of both scripts. Each call of one is an atomic step, and names every key that it touches.
+-- Definitions that feeder.lua and producer.lua share; this file is put in front of each. Every call of a
+-- script is atomic, and names every key that it touches.
 
 local stream, results, dead, machines = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 
--- Entries that no machine has any more are pending for one of two consumers that never run anything.
+-- An entry that was given back or lost stays pending for one of two placeholder consumers, until a machine
+-- claims it. SUSPECT holds those that were lost repeatedly.
 local GROUP, RETURNED, SUSPECT = 'wpd', 'returned', 'suspect'
 
 local function milliseconds()

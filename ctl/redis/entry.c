@@ -1,3 +1,4 @@
+/* Checks the payloads of stream entries, and converts them to arguments or JSON. */
 #include "redis/entry.h"
 
 #include "base/text.h"

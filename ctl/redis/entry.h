@@ -1,5 +1,5 @@
-/* From an entry's payload to what the daemon is given. The network chooses neither a program nor an option.
- */
+/* Converts an entry's payload to an item for the daemon. A payload comes from the network, so it must
+ * never choose the program or become an option. */
 #pragma once
 
 #include "base/buffer.h"

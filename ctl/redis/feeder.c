@@ -1,3 +1,4 @@
+/* The feeder's calls to the daemon, and its buffer of steps for Redis. */
 #include "redis/feeder.h"
 
 static const size_t STEPS_SIZE_MAX = 4 * MIB;
@@ -34,8 +35,8 @@ json_t *feeder_list(Feeder *feeder, json_t *selection) {
 }
 
 Request feeder_request(const Feeder *feeder, const char *operation, const char *machine) {
-    AUTO_FREE char *takes = xasprintf("%s:takes:%s", feeder->link.server->stream, machine);
-    Request request = link_request(&feeder->link, operation, takes);
+    AUTO_FREE char *leases = xasprintf("%s:takes:%s", feeder->link.server->stream, machine);
+    Request request = link_request(&feeder->link, operation, leases);
 
     request_add_text(&request, machine);
     return request;
@@ -58,16 +59,16 @@ void feeder_add_result(Feeder *feeder, const char *id, const Request *fields, co
     request_append(&feeder->steps, fields);
     feeder->finished++;
     if (feeder->steps.bytes.size > STEPS_SIZE_MAX)
-        feeder_settle(feeder);
+        feeder_flush_steps(feeder);
 }
 
-void feeder_settle(Feeder *feeder) {
+void feeder_flush_steps(Feeder *feeder) {
     AUTO_REQUEST Request steps = TAKE(feeder->steps);
 
     if (request_count(&steps) == 0)
         return;
 
-    AUTO_REQUEST Request request = feeder_request(feeder, "settle", feeder->machine);
+    AUTO_REQUEST Request request = feeder_request(feeder, "run_steps", feeder->machine);
     request_append(&request, &steps);
     freeReplyObject(link_call(&feeder->link, &request));
 }

@@ -1,14 +1,14 @@
-/* `wpd-redis work`: one thread between a stream and the local daemon.
+/* The feeder, `wpd-redis work`: one thread that moves jobs from a stream to the local daemon.
  *
- * All that matters is in Redis or in the daemon. So when either goes, the feeder forgets its takes, and
- * finds them again as it does when it starts. */
+ * All lasting state is in Redis or in the daemon. When the feeder loses its connection to either, it
+ * forgets its leases and reads them from Redis again, as it does when it starts. */
 #pragma once
 
 #include "base/list.h"
 #include "base/words.h"
 #include "client/client.h"
+#include "redis/flow.h"
 #include "redis/link.h"
-#include "redis/pace.h"
 
 typedef struct Feeder {
     const Options *options;
@@ -20,24 +20,25 @@ typedef struct Feeder {
     Client control; /* for calls that are answered at once */
     bool lost_daemon;
 
-    List takes;
-    Request steps; /* of feeder.lua's settle(), which are yet to be sent */
-    Pace pace;
+    List leases;
+    Request steps; /* not yet sent; for run_steps() in feeder.lua */
+    FlowControl flow;
     int64_t finished;
 } Feeder;
 
-/* Returns NULL if it failed, and notes if that is because the daemon has gone. */
+/* Calls the daemon. Returns NULL on failure, and sets `lost_daemon` if the daemon has gone. */
 json_t *feeder_ask(Feeder *feeder, const char *method, json_t *parameters);
 
 /* Returns an array of the jobs on all of List's pages, or of as many as came before a failure. */
 json_t *feeder_list(Feeder *feeder, json_t *selection);
 
-/* The start of a call of feeder.lua about a machine, which is nearly always its own. */
+/* Begins a call of feeder.lua about a machine. That is this machine, except in a takeover. */
 Request feeder_request(const Feeder *feeder, const char *operation, const char *machine);
 
-/* A step has one argument or two. Those of `finish` follow the id, and are fields of the result. */
+/* These buffer a step. `second` may be NULL. With a `holder`, the result counts only if that lease still
+ * has the entry. */
 void feeder_add_step(Feeder *feeder, const char *step, const char *first, const char *second);
 void feeder_add_result(Feeder *feeder, const char *id, const Request *fields, const char *holder);
 
-/* Sends the steps. */
-void feeder_settle(Feeder *feeder);
+/* Sends the buffered steps to Redis in one call. */
+void feeder_flush_steps(Feeder *feeder);

@@ -1,12 +1,12 @@
--- What a feeder does in Redis. It follows common.lua.
+-- The operations of `wpd-redis work` in Redis. common.lua is put in front of this file.
 --
--- A *take* is some entries that a machine took together. It is a consumer in the group, a field in that
--- machine's hash of takes, and the key of a batch in its daemon.
+-- A *lease* is a group of entries that a machine took together. Its name is a consumer in the group, a field
+-- in the machine's hash NAME:takes:MACHINE, and the key of a batch in the machine's daemon.
 
-local machine, its_takes = ARGV[2], KEYS[5]
+local machine, leases_key = ARGV[2], KEYS[5]
 
 local LOSSES_TO_SUSPECT, LOSSES_MAX = 2, 5
-local PAYLOAD_SIZE_MAX, TAKE_SIZE_MAX = 16 * 2 ^ 20, 2 * 2 ^ 20
+local PAYLOAD_SIZE_MAX, LEASE_SIZE_MAX = 16 * 2 ^ 20, 2 * 2 ^ 20
 local READ_AT_ONCE, VALUES_COPIED_MAX, ALL = 32, 1000, 1000000
 local FORGET_AFTER = 24 * 3600 * 1000
 
@@ -50,7 +50,7 @@ local function finish(id, ...)
     return true
 end
 
-local function bury(id, reason)
+local function dead_letter(id, reason)
     local fields = fields_of(id) or {}
     local payload = read_entry(fields)
     if finish(id, 'state', 'failed', 'reason', reason, unpack(payload and {'payload', payload} or {})) then
@@ -60,31 +60,32 @@ local function bury(id, reason)
 end
 
 -- An entry's count of deliveries is kept at one more than the times that it was lost.
-local function put_back(id, take, lost)
-    local pending = redis.call('XPENDING', stream, GROUP, id, id, 1, take)[1]
+local function put_back(id, lease, lost)
+    local pending = redis.call('XPENDING', stream, GROUP, id, id, 1, lease)[1]
     local losses = pending and pending[4] - (lost and 0 or 1)
     if not pending then
         return
     elseif losses >= LOSSES_MAX then
-        bury(id, 'it was lost ' .. losses .. ' times, with the machine or the daemon that had it')
+        dead_letter(id, 'it was lost ' .. losses .. ' times, with the machine or the daemon that had it')
     else
         local consumer = losses >= LOSSES_TO_SUSPECT and SUSPECT or RETURNED
         redis.call('XCLAIM', stream, GROUP, consumer, 0, id, 'RETRYCOUNT', losses + 1, 'JUSTID')
     end
 end
 
-local function dissolve(take, lost)
-    for _, pending in ipairs(pending_for(take, ALL)) do
-        put_back(pending[1], take, lost)
+local function release(lease, lost)
+    for _, pending in ipairs(pending_for(lease, ALL)) do
+        put_back(pending[1], lease, lost)
     end
-    redis.call('XGROUP', 'DELCONSUMER', stream, GROUP, take)
+    redis.call('XGROUP', 'DELCONSUMER', stream, GROUP, lease)
 end
 
 local function is_forgotten(record, now)
     return now - record.seen > FORGET_AFTER + record.takeover
 end
 
--- Only a feeder that has itself been there all that time can tell that another was silent.
+-- A feeder counts only the silence during which it was itself connected, because Redis may have been down
+-- before.
 local function is_overdue(record, now, present_for)
     return math.min(now - record.seen, tonumber(present_for)) > record.takeover and
         (not record.taken_over or is_forgotten(record, now))
@@ -100,29 +101,29 @@ end
 
 local operations = {}
 
--- Here `machine` is not the caller. Its takes stay on record, so that it can still report what it has finished
--- if it comes back.
+-- Here `machine` is the silent machine, not the caller. Its leases stay listed, so that it can still report
+-- what it has finished if it comes back.
 function operations.take_over(present_for)
     local now, record = milliseconds(), machine_record()
     if not record.seen or not is_overdue(record, now, present_for) then
         return 0
     end
-    for _, take in ipairs(redis.call('HKEYS', its_takes)) do
-        dissolve(take, true)
+    for _, lease in ipairs(redis.call('HKEYS', leases_key)) do
+        release(lease, true)
     end
     record.held, record.taken_over = 0, true
     redis.call('HSET', machines, machine, cjson.encode(record))
     if is_forgotten(record, now) then
         redis.call('HDEL', machines, machine)
-        redis.call('DEL', its_takes)
+        redis.call('DEL', leases_key)
     end
     return 1
 end
 
--- Renews the machine's claim on all that it has. Returns its takes, each as its name, its ids, those that it
--- still has and whether that is a suspect, and the machines to take over from. Or nothing, if another feeder has
--- taken its name.
-function operations.beat(text, is_first, present_for, keep, keep_max)
+-- Renews all the machine's leases. Returns the leases, and the machines to take over from. Each lease is its
+-- name, its ids, the ids that it still holds, and whether it holds a suspect. Returns nothing if another
+-- feeder has taken the machine's name.
+function operations.heartbeat(text, is_first, present_for, keep, keep_max)
     local now, record, former = milliseconds(), cjson.decode(text), machine_record().instance
     if former and is_first == '0' and former ~= record.instance then
         return false
@@ -133,53 +134,53 @@ function operations.beat(text, is_first, present_for, keep, keep_max)
     redis.call('XTRIM', results, 'MAXLEN', keep_max)
     redis.call('XTRIM', results, 'MINID', string.format('%d', math.max(now - keep, 0)))
 
-    local all, takes = redis.call('HGETALL', its_takes), {}
+    local all, leases = redis.call('HGETALL', leases_key), {}
     for i = 1, #all, 2 do
         local held, is_suspect = {}, 0
         for _, pending in ipairs(pending_for(all[i], ALL)) do
             held[#held + 1] = pending[1]
             is_suspect = pending[4] > LOSSES_TO_SUSPECT and 1 or 0
         end
-        takes[#takes + 1] = {all[i], all[i + 1], held, is_suspect}
+        leases[#leases + 1] = {all[i], all[i + 1], held, is_suspect}
     end
-    return {takes, overdue_machines(now, present_for)}
+    return {leases, overdue_machines(now, present_for)}
 end
 
-local function add_entry(take, id, fields)
+local function add_entry(lease, id, fields)
     local payload, detail = read_entry(fields)
     if not payload then
-        bury(id, detail)
-    elseif take.size > 0 and take.size + #payload > TAKE_SIZE_MAX then
-        take.is_full = true
-        put_back(id, take.name, false)
+        dead_letter(id, detail)
+    elseif lease.size > 0 and lease.size + #payload > LEASE_SIZE_MAX then
+        lease.is_full = true
+        put_back(id, lease.name, false)
     else
-        take.size = take.size + #payload
-        take.ids[#take.ids + 1] = id
-        take.entries[#take.entries + 1] = {id, payload, detail}
+        lease.size = lease.size + #payload
+        lease.ids[#lease.ids + 1] = id
+        lease.entries[#lease.entries + 1] = {id, payload, detail}
     end
 end
 
-local function claim(take, consumer, count)
+local function claim(lease, consumer, count)
     local found = pending_for(consumer, count)
     for _, pending in ipairs(found) do
-        local fields = not take.is_full and fields_of(pending[1])
+        local fields = not lease.is_full and fields_of(pending[1])
         if fields then
-            redis.call('XCLAIM', stream, GROUP, take.name, 0, pending[1], 'JUSTID')
-            add_entry(take, pending[1], fields)
-        elseif not take.is_full then
+            redis.call('XCLAIM', stream, GROUP, lease.name, 0, pending[1], 'JUSTID')
+            add_entry(lease, pending[1], fields)
+        elseif not lease.is_full then
             redis.call('XACK', stream, GROUP, pending[1]) -- someone has deleted it
         end
     end
     return #found
 end
 
--- Few at first, as they may be large. Returns whether the stream has no more.
-local function read_new(take, room)
+-- Reads new entries, only a few at first because they may be large. Returns whether the stream has no more.
+local function read_new(lease, room)
     local count = 1
-    while room > 0 and not take.is_full do
-        local read = redis.call('XREADGROUP', 'GROUP', GROUP, take.name, 'COUNT', count, 'STREAMS', stream, '>')
+    while room > 0 and not lease.is_full do
+        local read = redis.call('XREADGROUP', 'GROUP', GROUP, lease.name, 'COUNT', count, 'STREAMS', stream, '>')
         for _, entry in ipairs(read and read[1][2] or {}) do
-            add_entry(take, entry[1], entry[2])
+            add_entry(lease, entry[1], entry[2])
         end
         if not read or #read[1][2] < count then
             return true
@@ -190,61 +191,62 @@ local function read_new(take, room)
     return false
 end
 
--- Returns the entries; whether that is one suspect, which is taken alone so that it is known if it kills
--- again; and if there are no more, the id after which new ones will come. Or nothing, if it has to beat first.
+-- Opens a lease. Returns its entries, whether it holds a suspect, and, if the stream is drained, the id after
+-- which new entries will come. A suspect is taken alone, so that another crash can be blamed on it. Returns
+-- nothing if the feeder has to send a heartbeat first.
 function operations.take(name, room, takes_suspect)
     local record = machine_record()
     if record.instance ~= string.match(name, '%x+') or record.taken_over then
-        return false -- until its next beat, no one would take over what it took
+        return false -- before its next heartbeat, no one could take these entries over
     end
 
-    local take = {name = name, size = 0, ids = {}, entries = {}}
-    local is_suspect = takes_suspect == '1' and claim(take, SUSPECT, 1) > 0
-    local is_dry = not is_suspect and read_new(take, room - claim(take, RETURNED, room)) and not take.is_full
+    local lease = {name = name, size = 0, ids = {}, entries = {}}
+    local is_suspect = takes_suspect == '1' and claim(lease, SUSPECT, 1) > 0
+    local is_drained = not is_suspect and read_new(lease, room - claim(lease, RETURNED, room)) and not lease.is_full
 
-    if #take.ids > 0 then
-        redis.call('HSET', its_takes, name, table.concat(take.ids, ' '))
+    if #lease.ids > 0 then
+        redis.call('HSET', leases_key, name, table.concat(lease.ids, ' '))
     else
         redis.call('XGROUP', 'DELCONSUMER', stream, GROUP, name)
     end
-    local last = is_dry and redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
-    return {take.entries, is_suspect and 1 or 0, is_dry and (last and last[1] or '0-0')}
+    local last = is_drained and redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
+    return {lease.entries, is_suspect and 1 or 0, is_drained and (last and last[1] or '0-0')}
 end
 
-local steps = {finish = finish, bury = bury}
+local steps = {finish = finish, dead_letter = dead_letter}
 
-function steps.finish_if_held(take, id, ...)
-    if redis.call('XPENDING', stream, GROUP, id, id, 1, take)[1] then
+function steps.finish_if_held(lease, id, ...)
+    if redis.call('XPENDING', stream, GROUP, id, id, 1, lease)[1] then
         finish(id, ...)
     end
 end
 
-function steps.give_back(id, take)
-    put_back(id, take, false)
+function steps.give_back(id, lease)
+    put_back(id, lease, false)
 end
 
-function steps.lose(id, take)
-    put_back(id, take, true)
+function steps.lose(id, lease)
+    put_back(id, lease, true)
 end
 
-function steps.amend(take, ids)
-    redis.call('HSET', its_takes, take, ids)
+function steps.amend(lease, ids)
+    redis.call('HSET', leases_key, lease, ids)
 end
 
-function steps.close(take)
-    dissolve(take, false)
-    redis.call('HDEL', its_takes, take)
+function steps.close(lease)
+    release(lease, false)
+    redis.call('HDEL', leases_key, lease)
 end
 
--- A machine that still has takes stays listed, so that others take them over if no feeder comes back.
+-- A machine that still has leases stays listed, so that others take them over if no feeder comes back.
 function steps.leave(instance)
-    if machine_record().instance == instance and redis.call('HLEN', its_takes) == 0 then
+    if machine_record().instance == instance and redis.call('HLEN', leases_key) == 0 then
         redis.call('HDEL', machines, machine)
     end
 end
 
--- Each step is its name, the number of its arguments, and those.
-local function settle()
+-- Runs the steps in ARGV. Each is a name, the number of its arguments, and the arguments.
+local function run_steps()
     local at = 3
     while at <= #ARGV do
         local last = at + 1 + ARGV[at + 1]
@@ -254,14 +256,16 @@ local function settle()
     return 0
 end
 
--- A script that fails is not undone, so a key of the wrong type, or one that is forbidden, has to fail it now.
+-- Redis does not undo a script that fails. So touch each key now, to fail before any change if one has the
+-- wrong type or is forbidden.
 redis.call('XLEN', results)
 redis.call('XLEN', dead)
-redis.call('HLEN', its_takes)
+redis.call('HLEN', leases_key)
 
--- A server that is out of memory lets a script go on once it has written, and it is feeders that make room.
+-- A server that is out of memory lets a script continue once it has written something. Feeders must continue,
+-- because they free memory, so begin with a write that changes nothing.
 redis.call('HDEL', machines, '')
-if ARGV[1] == 'settle' then
-    return settle()
+if ARGV[1] == 'run_steps' then
+    return run_steps()
 end
 return operations[ARGV[1]](unpack(ARGV, 3))

@@ -1,3 +1,4 @@
+/* Builds Redis commands and sends them with hiredis. Also reconnects, and checks the server's settings. */
 #include "redis/link.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 static const struct timeval TIMEOUT = {.tv_sec = 10};
 static const Usec BACKOFF_MIN = 50 * MSEC, BACKOFF_MAX = 5 * SECOND, HEALTHY_AFTER = 5 * SECOND;
 
-/* What a server may answer that it would answer again. */
+/* Errors that trying again cannot fix. They end the program. */
 static const struct {
     const char *words;
     int exit_code;
@@ -85,9 +86,9 @@ Request link_request(const Link *link, const char *operation, const char *furthe
     return request;
 }
 
-Request read_request(const char *stream, const char *after, int64_t count, Usec patience) {
+Request read_request(const char *stream, const char *after, int64_t count, Usec timeout) {
     AUTO_FREE char *most = xasprintf("%" PRId64, count);
-    AUTO_FREE char *time = xasprintf("%" PRId64, patience / MSEC);
+    AUTO_FREE char *time = xasprintf("%" PRId64, timeout / MSEC);
 
     return request_of(
         (const char *[]){"XREAD", "COUNT", most, "BLOCK", time, "STREAMS", stream, after, NULL});
@@ -120,7 +121,7 @@ static void cut_script_location(char *error) {
 }
 
 static void fail(Link *link, const char *cause) {
-    /* A server that does not know AUTH repeats its arguments. */
+    /* A server that does not know AUTH repeats the password in its error, so that error is not shown. */
     bool is_secret = link->server->password && strstr(cause, "unknown command");
 
     free(link->problem);
@@ -139,17 +140,17 @@ static void fail_as_connection(Link *link) {
 }
 
 void link_send(Link *link, const Request *request) {
-    AUTO_BUFFER Buffer words = {0};
+    ARRAY_OF(const char *) words = {0};
     const char *word = buffer_text(&request->bytes);
 
     if (!link->context)
         return;
     ARRAY_FOR_EACH(size, &request->sizes) {
-        buffer_add(&words, &word, sizeof word);
+        ARRAY_ADD(&words, word);
         word += *size;
     }
-    redisAppendCommandArgv(link->context, (int)request_count(request), (const char **)words.data,
-                           request->sizes.items);
+    redisAppendCommandArgv(link->context, (int)request_count(request), words.items, request->sizes.items);
+    ARRAY_FREE(&words);
     for (int done = 0; !done && link->context;)
         if (redisBufferWrite(link->context, &done) != REDIS_OK)
             fail_as_connection(link);
@@ -225,7 +226,7 @@ bool link_reopen(Link *link, Usec deadline, int interrupt) {
             free(link->told);
             link->told = xstrdup(link->problem);
         }
-        /* At random, so that the machines do not all come back at once. */
+        /* Add jitter, so that the machines do not all reconnect at once. */
         Usec pause = link->backoff - monotonic_now() % (link->backoff / 2 + 1);
         if (poll_until(&(struct pollfd){interrupt, POLLIN, 0}, 1, MIN(monotonic_now() + pause, deadline)) > 0)
             return false;
@@ -235,8 +236,8 @@ bool link_reopen(Link *link, Usec deadline, int interrupt) {
     return link->context;
 }
 
-/* INFO does not tell this. A refusal is passed over in silence, because CONFIG GET also shows the server's
- * passwords, and so is rightly denied. */
+/* INFO does not report appendfsync. A refusal of CONFIG GET is ignored, because that command also shows
+ * the server's passwords and is often denied for that reason. */
 static void check_flushing(Link *link) {
     AUTO_REPLY redisReply *reply = redisCommand(link->context, "CONFIG GET appendfsync");
     const char *policy =
@@ -248,7 +249,7 @@ static void check_flushing(Link *link) {
 }
 
 void link_check_durability(Link *link) {
-    /* Not by way of link_call(), since a user who may not ask can still work. */
+    /* This avoids link_call(), which would end the program if the user may not run INFO. */
     AUTO_REPLY redisReply *reply = redisCommand(link->context, "INFO");
     const char *info = reply && reply->type == REDIS_REPLY_STRING ? reply->str : NULL;
     const char *version = info ? strstr(info, "redis_version:") : NULL;

@@ -1,4 +1,4 @@
-/* A connection to Redis. It blocks, and belongs to one thread. */
+/* A blocking connection to Redis. Only one thread may use it. */
 #pragma once
 
 #include <hiredis/hiredis.h>
@@ -41,29 +41,29 @@ typedef struct Link {
     Usec opened_at, backoff;
 } Link;
 
-/* Trouble that time cannot mend, such as a wrong password, ends the program. Any other closes the link. */
+/* A permanent error, such as a wrong password, ends the program. Any other error closes the link. */
 bool link_open(Link *link);
-void link_require(Link *link); /* any trouble does */
+void link_require(Link *link); /* opens the link; any error ends the program */
 void link_close(Link *link);
 void link_free(Link *link);
 
-/* Tries again and again, until the deadline or until `interrupt` is readable (-1 for none). */
+/* Retries with back-off, until the deadline or until `interrupt` is readable (-1 for none). */
 bool link_reopen(Link *link, Usec deadline, int interrupt);
 
-/* Those with a reply return NULL if the link is closed. */
+/* link_receive() and link_call() return NULL if the link is closed. */
 void link_send(Link *link, const Request *request);
 redisReply *link_receive(Link *link);
 redisReply *link_call(Link *link, const Request *request);
 
-/* The start of a call of the link's script, which has been open before. It names the stream's own keys, and
- * one more unless that is NULL. */
+/* Begins a call of the link's script. The link must have been opened once, to load the script. The call
+ * names the stream's own keys, and `further_key` unless that is NULL. */
 Request link_request(const Link *link, const char *operation, const char *further_key);
 
-/* A read of a stream, which waits for an entry for at most that long. */
-Request read_request(const char *stream, const char *after, int64_t count, Usec patience);
+/* Builds an XREAD that blocks for at most `timeout`. */
+Request read_request(const char *stream, const char *after, int64_t count, Usec timeout);
 
-/* Says if the server is set up to lose data, and ends the program if it is too old. */
+/* Warns if the server is set up to lose data, and ends the program if it is too old. */
 void link_check_durability(Link *link);
 
-/* One that no other machine or run has. */
+/* Returns a random name that no other machine or process has. */
 char *random_name(void);

@@ -1,4 +1,4 @@
-/* The feeder's loop: beating, taking entries, and connecting again. */
+/* The feeder's loop: sending heartbeats, taking entries and reconnecting. */
 #pragma once
 
 #include "redis/feeder.h"
@@ -8,18 +8,18 @@ typedef struct Work {
     Usec takeover, keep;
     int64_t keep_max;
     char *instance;
-    int64_t takes_made;
+    int64_t leases_made;
 
     int signals;
     bool is_stopping, has_joined;
-    Usec present_since, next_beat;
+    Usec present_since, next_heartbeat;
     json_t *pool; /* as the daemon last described it */
-    Usec next_look, look_interval;
+    Usec next_poll, poll_interval;
 
-    /* A script cannot wait for an entry, so a plain read on another link does. */
-    Link doorbell;
-    bool is_dry, is_listening;
+    /* A Lua script cannot block, so an XREAD on this second link waits for new entries. */
+    Link listener;
+    bool is_drained, is_listening;
 } Work;
 
-/* Returns when it has been told to stop, and none of its jobs is running. */
+/* Returns after a signal to stop, once none of the feeder's jobs is running. */
 void work_serve(Work *work);

@@ -1,4 +1,4 @@
-/* wpd-redis. */
+/* The entry point of wpd-redis, with its table of commands. */
 #include <signal.h>
 
 #include "cli/program.h"
@@ -21,7 +21,7 @@ const Server *redis_server(const Options *options) {
 
     if (server->tls)
         tls_require(server);
-    signal(SIGPIPE, SIG_IGN); /* hiredis writes with write() */
+    signal(SIGPIPE, SIG_IGN); /* hiredis uses write(), which would raise it */
     return server;
 }
 

@@ -1,3 +1,4 @@
+/* `wpd-redis map`: adds the items to the stream. results.c reads their outcomes. */
 #include "redis/producer.h"
 
 #include <inttypes.h>
@@ -10,11 +11,12 @@
 #include "redis/scripts.h"
 #include "view/terminal.h"
 
-/* Well below what feeders keep of results, so that a stalled terminal loses none. */
+/* This is well below the number of results that feeders keep, so that none is trimmed while the terminal
+ * is stalled. */
 static const int64_t UNANSWERED_MAX = 250000;
 
-/* A script holds up the whole server. */
-static const size_t RUN_SIZE_MAX = 2048;
+/* The most entries to add in one call, because a running script blocks the whole server. */
+static const size_t RANGE_SIZE_MAX = 2048;
 
 enum {
     ROOM_AWAITED_MSEC = 100,
@@ -22,33 +24,34 @@ enum {
 };
 
 static int compare_runs(const TreeNode *a, const TreeNode *b) {
-    const Run *x = container_of(a, Run, by_id), *y = container_of(b, Run, by_id);
+    const EntryRange *x = container_of(a, EntryRange, by_id), *y = container_of(b, EntryRange, by_id);
 
-    /* By their ends, so that the first one from an id is the one that holds it. */
+    /* Ranges are ordered by their ends, so that the first range at or after an id is the one that contains
+     * it. */
     return x->time != y->time ? COMPARE(x->time, y->time)
                               : COMPARE(x->sequence + (uint64_t)x->size, y->sequence + (uint64_t)y->size);
 }
 
-Run run_at(const char *id) {
+EntryRange range_at(const char *id) {
     char *rest = NULL;
-    Run run = {.time = strtoull(id, &rest, 10), .size = 1};
+    EntryRange range = {.time = strtoull(id, &rest, 10), .size = 1};
 
-    run.sequence = *rest ? strtoull(rest + 1, NULL, 10) : 0;
-    return run;
+    range.sequence = *rest ? strtoull(rest + 1, NULL, 10) : 0;
+    return range;
 }
 
-Request run_request(const Link *link, const char *operation, const Run *run) {
-    AUTO_FREE char *first = xasprintf("%" PRIu64 "-%" PRIu64, run->time, run->sequence);
+Request range_request(const Link *link, const char *operation, const EntryRange *range) {
+    AUTO_FREE char *first = xasprintf("%" PRIu64 "-%" PRIu64, range->time, range->sequence);
     Request request = link_request(link, operation, NULL);
 
     request_add_text(&request, first);
-    request_add_number(&request, run->size);
+    request_add_number(&request, range->size);
     return request;
 }
 
 redisReply *producer_call(Link *link, const Request *request) {
     redisReply *reply = link_call(link, request);
-    Usec deadline = reply ? NEVER : usec_after(monotonic_now(), reconnect_patience());
+    Usec deadline = reply ? NEVER : usec_after(monotonic_now(), reconnect_timeout());
 
     while (!reply && link_reopen(link, deadline, -1)) {
         reply = link_call(link, request);
@@ -66,7 +69,7 @@ typedef enum Addition {
 
 static Addition try_to_add(Producer *self, const Request *payloads) {
     Map *map = &self->map;
-    AUTO_REQUEST Request request = link_request(&self->link, "add", self->receipt);
+    AUTO_REQUEST Request request = link_request(&self->link, "add", self->dedup_key);
 
     while (!self->is_closed && (self->unanswered >= UNANSWERED_MAX || self->is_backed_up))
         pthread_cond_wait(&self->progressed, &self->lock);
@@ -88,11 +91,11 @@ static Addition try_to_add(Producer *self, const Request *payloads) {
         return first ? NO_ROOM_YET : MAP_IS_OVER;
 
     int64_t count = (int64_t)request_count(payloads);
-    Run *run = NEW(Run);
-    *run = run_at(first->str);
-    run->position = map->submitted;
-    run->size = run->unanswered = count;
-    tree_insert(&self->runs, &run->by_id);
+    EntryRange *range = NEW(EntryRange);
+    *range = range_at(first->str);
+    range->position = map->submitted;
+    range->size = range->unanswered = count;
+    tree_insert(&self->ranges, &range->by_id);
     self->unanswered += map->options->detach ? 0 : count;
     map->submitted += count;
     return ADDED;
@@ -117,7 +120,7 @@ static bool add_items(Producer *self, const ItemReader *reader) {
         Slice line = slice_take_lines(&lines, 1);
         bytes_from_json(json_array_get(reader->arguments, (size_t)i), &argument);
         request_add(&payloads, line.size > 0 ? (Slice){line.data, line.size - 1} : slice_of(&argument));
-        if (request_count(&payloads) < RUN_SIZE_MAX && i < reader->count - 1)
+        if (request_count(&payloads) < RANGE_SIZE_MAX && i < reader->count - 1)
             continue;
         if (!add(self, &payloads))
             return false;
@@ -141,7 +144,7 @@ static void feed(Map *map) {
     map->items_refused = reader.refused;
     map->fed = stored || map->feed_failure.exit_code;
 
-    AUTO_REQUEST Request request = link_request(&self->link, "forget", self->receipt);
+    AUTO_REQUEST Request request = link_request(&self->link, "forget", self->dedup_key);
     freeReplyObject(link_call(&self->link, &request));
 }
 
@@ -152,10 +155,11 @@ int64_t producer_cancel(Map *map) {
 
     link_require(&link);
     if (pthread_mutex_timedlock(&self->lock, &(struct timespec){wall_now() / SECOND + LOCK_AWAITED_SECONDS}))
-        die(EX_UNAVAILABLE, "the jobs were not cancelled, as %s does not take more", self->server->url);
+        die(EX_UNAVAILABLE, "the jobs were not cancelled, because %s is not accepting changes",
+            self->server->url);
     self->is_closed = true;
-    for (const TreeNode *node = tree_first(&self->runs); node; node = tree_after(&self->runs, node)) {
-        AUTO_REQUEST Request request = run_request(&link, "cancel", container_of(node, Run, by_id));
+    for (const TreeNode *node = tree_first(&self->ranges); node; node = tree_after(&self->ranges, node)) {
+        AUTO_REQUEST Request request = range_request(&link, "cancel", container_of(node, EntryRange, by_id));
         AUTO_REPLY redisReply *deleted = link_call(&link, &request);
         if (!deleted)
             die(EX_SOFTWARE, "%s; it is not known whether the jobs were cancelled", link.problem);
@@ -179,20 +183,21 @@ static void give_up(const Map *map) {
         map->write_error ? strerrordesc_np(map->write_error) : map->collect_failure.message, where);
 }
 
-static void print_receipt(const Map *map) {
-    json_auto_t *receipt =
+static void print_detached(const Map *map) {
+    json_auto_t *detached =
         json_pack("{ss sI}", "stream", map->options->stream, "jobs", (json_int_t)map->submitted);
 
     if (map->options->json)
-        print_json(receipt);
+        print_json(detached);
     else
         printf("%" PRId64 "\n", (int64_t)map->submitted);
 }
 
 static const MapRoute to_a_stream = {feed,    producer_collect,  producer_cancel,
-                                     give_up, where_results_are, print_receipt};
+                                     give_up, where_results_are, print_detached};
 
-/* Where no machine has told its kind, lines that are sent as they stand suit both. */
+/* Chooses how to read the input. If no machine has said whether it runs a handler or a command, lines are
+ * sent unchanged, which suits both. */
 static ItemForm form_for(const Options *options, const json_t *machines) {
     const json_t *machine = json_object_iter_value(json_object_iter((json_t *)machines));
 
@@ -204,7 +209,7 @@ static ItemForm form_for(const Options *options, const json_t *machines) {
 static int run(const Options *options) {
     static Producer self = {.lock = PTHREAD_MUTEX_INITIALIZER,
                             .progressed = PTHREAD_COND_INITIALIZER,
-                            .runs.compare = compare_runs};
+                            .ranges.compare = compare_runs};
 
     if (options->word_count > 0)
         usage_error("each machine has its own command, so map takes none, but got %s", options->words[0]);
@@ -213,13 +218,13 @@ static int run(const Options *options) {
     self.server = redis_server(options);
     self.link = (Link){self.server, producer_script};
 
-    json_auto_t *survey = survey_stream(&self.link);
-    if (json_object_size(json_object_get(survey, "machines")) == 0)
+    json_auto_t *summary = summarize_stream(&self.link);
+    if (json_object_size(json_object_get(summary, "machines")) == 0)
         note("no machine works on %s yet", options->stream);
-    self.form = form_for(options, json_object_get(survey, "machines"));
-    self.cursor = xstrdup(text_of(survey, "latest_result"));
+    self.form = form_for(options, json_object_get(summary, "machines"));
+    self.cursor = xstrdup(text_of(summary, "latest_result"));
     AUTO_FREE char *name = random_name();
-    self.receipt = xasprintf("%s:map:%s", self.server->stream, name);
+    self.dedup_key = xasprintf("%s:map:%s", self.server->stream, name);
     self.map = (Map){&to_a_stream, options, .feeds = true, .label = xstrdup(options->stream)};
     return map_drive(&self.map);
 }
@@ -229,8 +234,9 @@ const Command command_stream_map = {
     .arguments = "",
     .summary = "add an entry for each line of stdin, and print the results",
     .description =
-        "As `wpctl map`, on whichever machines work on the stream. For handlers each line is JSON, and for\n"
-        "commands it is the argument. Ctrl-C cancels the jobs. The exit is 1 unless all succeeded.",
+        "Works like `wpctl map`, but runs the jobs on the machines that work on the stream. For a\n"
+        "handler, each line is JSON. For a command, each line is the argument. Ctrl-C cancels the\n"
+        "jobs. Exits 1 unless all the jobs succeeded.",
     .examples = "  wpd-redis map -k --url redis://queue --stream images <images.jsonl >sizes.jsonl\n"
                 "  ls /shared/*.log | wpd-redis map --url redis://queue --stream logs --text\n",
     .takes = TAKES_JSON | TAKES_ITEMS,

@@ -1,18 +1,18 @@
--- What map and status do in Redis. It follows common.lua.
+-- The operations of `wpd-redis map` and `status` in Redis. common.lua is put in front of this file.
 
-local receipt = KEYS[5] -- of a map that adds
+local dedup_key = KEYS[5] -- records the last range that this map added
 
-local BACKLOG_MAX, RECEIPT_KEPT_SECONDS = 1000000, 24 * 3600
+local BACKLOG_MAX, DEDUP_KEPT_SECONDS = 1000000, 24 * 3600
 
 local function id_after(first, offset)
     local time, sequence = string.match(first, '(%d+)-(%d+)')
     return time .. '-' .. string.format('%d', sequence + offset)
 end
 
--- Adds the payloads with consecutive ids, and returns the first; or nothing while the backlog is too long, and 0
--- while the server is out of memory. The map's receipt makes it safe to send the same ones again.
+-- Adds the payloads with consecutive ids, and returns the first id. Returns nothing while the backlog is too
+-- long, and 0 while the server is out of memory. `dedup_key` makes it safe to repeat the call.
 local function add(position, is_text)
-    local former = redis.call('HMGET', receipt, 'position', 'first')
+    local former = redis.call('HMGET', dedup_key, 'position', 'first')
     if former[1] == position then
         return former[2]
     elseif redis.call('XLEN', stream) >= BACKLOG_MAX then
@@ -31,18 +31,18 @@ local function add(position, is_text)
     for i = 5, #ARGV do
         redis.call('XADD', stream, id_after(first, i - 4), 'payload', ARGV[i], unpack(mark))
     end
-    redis.call('HSET', receipt, 'position', position, 'first', first)
-    redis.call('EXPIRE', receipt, RECEIPT_KEPT_SECONDS)
+    redis.call('HSET', dedup_key, 'position', position, 'first', first)
+    redis.call('EXPIRE', dedup_key, DEDUP_KEPT_SECONDS)
     return first
 end
 
 local operations = {}
 
 function operations.forget()
-    return redis.call('DEL', receipt)
+    return redis.call('DEL', dedup_key)
 end
 
--- A feeder that has one of them finds it gone, and cancels its job.
+-- Deletes a range of entries. A feeder that holds one of them finds it gone, and cancels its job.
 function operations.cancel(first, count)
     local deleted = 0
     for offset = 0, count - 1 do
@@ -67,11 +67,11 @@ local function count_taken()
     return taken
 end
 
-function operations.survey()
+function operations.summarize()
     local records = redis.call('HGETALL', machines)
     local oldest = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
     local latest = redis.call('XREVRANGE', results, '+', '-', 'COUNT', 1)[1]
-    local survey = {
+    local summary = {
         now = milliseconds(),
         entries = redis.call('XLEN', stream),
         taken = count_taken(),
@@ -82,9 +82,9 @@ function operations.survey()
         machines = {},
     }
     for i = 1, #records, 2 do
-        survey.machines[records[i]] = cjson.decode(records[i + 1])
+        summary.machines[records[i]] = cjson.decode(records[i + 1])
     end
-    return cjson.encode(survey)
+    return cjson.encode(summary)
 end
 
 if ARGV[1] == 'add' then

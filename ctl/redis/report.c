@@ -1,3 +1,4 @@
+/* Builds the entry in the results stream for a job that has ended. */
 #include "redis/report.h"
 
 #include <inttypes.h>
@@ -5,7 +6,7 @@
 #include "proto/bytes.h"
 #include "view/jobs.h"
 
-/* Of each stream. The whole stays in the daemon. */
+/* The most that is sent of stdout, and of stderr. The daemon keeps the whole output. */
 static const size_t OUTPUT_SENT_MAX = 16 * MIB;
 
 static void add_field(Request *fields, const char *name, Slice value) {

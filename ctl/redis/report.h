@@ -1,9 +1,9 @@
-/* From a job's outcome to the fields of its result. */
+/* Converts a job's outcome to the fields of its result in Redis. */
 #pragma once
 
 #include "redis/feeder.h"
 
 void report_result(Feeder *feeder, const char *entry, int64_t job, Slice result);
 
-/* With a `holder`, it counts only if that take still has the entry. */
+/* With a `holder`, the result counts only if the lease of that name still has the entry. */
 void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, const char *holder);

@@ -1,4 +1,4 @@
-/* Reading a map's outcomes from the stream of results, which has everyone's. */
+/* Reads a map's outcomes from the results stream, which also holds those of all other producers. */
 #include <inttypes.h>
 #include <sysexits.h>
 
@@ -17,11 +17,11 @@ typedef struct Reading {
     Collector collector;
     Link link;
     char *stream;
-    int64_t count; /* to ask for, which grows while results are small */
+    int64_t count; /* results to ask for; it grows while they are small */
     Usec checked_at;
 } Reading;
 
-/* Its `data` is NULL if there is none. */
+/* The result's `data` is NULL if there is no such field. */
 static Slice field_of(const redisReply *fields, const char *name) {
     for (size_t i = 0; i + 1 < fields->elements; i += 2)
         if (slice_is(reply_text(fields->element[i]), name))
@@ -83,20 +83,20 @@ static json_t *outcome_of(const redisReply *fields, int64_t position, ItemForm f
 }
 
 /* Returns the entry's position, or -1 if it is not one that this map still waits for. */
-static int64_t tick_off(Reading *self, const Run *entry) {
+static int64_t mark_answered(Reading *self, const EntryRange *entry) {
     Producer *producer = self->producer;
     int64_t position = -1;
 
     pthread_mutex_lock(&producer->lock);
-    Run *run = container_of_or_null(tree_from(&producer->runs, &entry->by_id), Run, by_id);
-    if (run && run->time == entry->time && run->sequence <= entry->sequence)
-        position = run->position + (int64_t)(entry->sequence - run->sequence);
+    EntryRange *range = container_of_or_null(tree_from(&producer->ranges, &entry->by_id), EntryRange, by_id);
+    if (range && range->time == entry->time && range->sequence <= entry->sequence)
+        position = range->position + (int64_t)(entry->sequence - range->sequence);
     if (position >= 0 && idset_contains(&self->collector.seen, position + 1))
         position = -1;
     producer->unanswered -= position >= 0;
-    if (position >= 0 && --run->unanswered == 0) {
-        tree_remove(&producer->runs, &run->by_id);
-        free(run);
+    if (position >= 0 && --range->unanswered == 0) {
+        tree_remove(&producer->ranges, &range->by_id);
+        free(range);
     }
     pthread_mutex_unlock(&producer->lock);
     return position;
@@ -113,8 +113,8 @@ static void accept_results(Reading *self, const redisReply *results) {
     for (size_t i = 0; i < results->elements && !halts(&producer->map); i++) {
         const redisReply *fields = results->element[i]->element[1];
         Slice id = field_of(fields, "id");
-        Run entry = run_at(id.data ? id.data : "");
-        int64_t position = tick_off(self, &entry);
+        EntryRange entry = range_at(id.data ? id.data : "");
+        int64_t position = mark_answered(self, &entry);
         json_auto_t *outcome = position >= 0 ? outcome_of(fields, position, producer->form) : NULL;
         if (outcome)
             collector_accept(&self->collector, outcome);
@@ -128,24 +128,24 @@ static void accept_results(Reading *self, const redisReply *results) {
                       1);
 }
 
-/* Or it would wait for ever for entries that were deleted, or whose results were trimmed before it read them.
- */
+/* Without this, the map would wait for ever for entries that were deleted, or whose results were trimmed
+ * before it read them. */
 static bool give_up_on_oldest(Reading *self) {
     Producer *producer = self->producer;
 
     pthread_mutex_lock(&producer->lock);
-    const Run *first = container_of_or_null(tree_first(&producer->runs), Run, by_id);
-    Run oldest = first ? *first : (Run){0};
+    const EntryRange *first = container_of_or_null(tree_first(&producer->ranges), EntryRange, by_id);
+    EntryRange oldest = first ? *first : (EntryRange){0};
     pthread_mutex_unlock(&producer->lock);
     if (oldest.size == 0)
         return false;
 
-    AUTO_REQUEST Request request = run_request(&self->link, "have_vanished", &oldest);
+    AUTO_REQUEST Request request = range_request(&self->link, "have_vanished", &oldest);
     request_add_text(&request, producer->cursor);
     AUTO_REPLY redisReply *vanished = link_call(&self->link, &request);
     for (int64_t i = 0; vanished && vanished->integer && i < oldest.size; i++) {
-        int64_t position =
-            tick_off(self, &(Run){.time = oldest.time, .sequence = oldest.sequence + (uint64_t)i, .size = 1});
+        int64_t position = mark_answered(
+            self, &(EntryRange){.time = oldest.time, .sequence = oldest.sequence + (uint64_t)i, .size = 1});
         json_auto_t *outcome = position >= 0 ? outcome_at(position, slice_of_text("dropped")) : NULL;
         if (!outcome)
             continue;

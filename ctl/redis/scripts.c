@@ -1,3 +1,4 @@
+/* Embeds the Lua scripts in the program. Each begins with common.lua. */
 #include "redis/scripts.h"
 
 #include "base/embed.h"

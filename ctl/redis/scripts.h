@@ -1,4 +1,4 @@
-/* The Lua files beside this one, which are all that changes a stream. */
+/* The text of the Lua scripts. Every change to a stream goes through one of them. */
 #pragma once
 
 extern const char feeder_script[], producer_script[];

@@ -1,3 +1,4 @@
+/* Parses the server's URL, and reads its password. */
 #include "redis/server.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "cli/options.h"
 
 typedef struct Server {
-    char *host, *path; /* one of them */
+    char *host, *path; /* exactly one is set */
     int port;
     int64_t database;
     bool tls;
@@ -12,9 +12,9 @@ typedef struct Server {
     const char *url, *ca_file, *stream;
 } Server;
 
-/* Returns NULL, or what is wrong. That never repeats the URL, which may hold a password. */
+/* Returns NULL, or what is wrong. The message never repeats the URL, which may hold a password. */
 const char *server_parse_url(Server *server, const char *url);
 void server_free(Server *server);
 
-/* It lasts as long as the program, which bad options end. */
+/* The result stays valid until the program exits. Bad options end the program. */
 const Server *server_of(const Options *options);

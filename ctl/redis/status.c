@@ -1,3 +1,4 @@
+/* `wpd-redis status`: prints the stream's backlog and the machines that work on it. */
 #include <inttypes.h>
 #include <signal.h>
 #include <sysexits.h>
@@ -8,24 +9,24 @@
 #include "redis/scripts.h"
 #include "view/table.h"
 
-json_t *survey_stream(Link *link) {
+json_t *summarize_stream(Link *link) {
     link_require(link);
     link_check_durability(link);
 
-    AUTO_REQUEST Request request = link_request(link, "survey", NULL);
+    AUTO_REQUEST Request request = link_request(link, "summarize", NULL);
     AUTO_REPLY redisReply *reply = link_call(link, &request);
-    json_t *survey = reply ? json_loadb(reply->str, reply->len, 0, NULL) : NULL;
-    if (!survey)
+    json_t *summary = reply ? json_loadb(reply->str, reply->len, 0, NULL) : NULL;
+    if (!summary)
         die(EX_UNAVAILABLE, "%s", reply ? "the stream's list of machines is damaged" : link->problem);
-    return survey;
+    return summary;
 }
 
 static int compare_names(const void *a, const void *b) {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static json_t *describe_machines(const json_t *survey) {
-    json_t *records = json_object_get(survey, "machines"), *machines = json_array(), *record = NULL;
+static json_t *describe_machines(const json_t *summary) {
+    json_t *records = json_object_get(summary, "machines"), *machines = json_array(), *record = NULL;
     ARRAY_OF(const char *) names = {0};
     const char *name = NULL;
 
@@ -34,7 +35,7 @@ static json_t *describe_machines(const json_t *survey) {
     ARRAY_SORT(&names, compare_names);
     ARRAY_FOR_EACH(each, &names) {
         record = json_object_get(records, *each);
-        int64_t silence = MAX(integer_of(survey, "now") - integer_of(record, "seen"), 0);
+        int64_t silence = MAX(integer_of(summary, "now") - integer_of(record, "seen"), 0);
         json_array_append_new(machines, json_pack("{ss ss sO* sO* sO* sO* sf}", "name", *each, "state",
                                                   silence > integer_of(record, "takeover") ? "silent"
                                                   : integer_of(record, "workers") > 0      ? "up"
@@ -49,15 +50,16 @@ static json_t *describe_machines(const json_t *survey) {
     return machines;
 }
 
-static json_t *describe(const json_t *survey, const char *stream) {
-    const char *oldest = text_of(survey, "oldest");
-    int64_t age = oldest ? MAX(integer_of(survey, "now") - strtoll(oldest, NULL, 10), 0) : 0;
+static json_t *describe(const json_t *summary, const char *stream) {
+    const char *oldest = text_of(summary, "oldest");
+    int64_t age = oldest ? MAX(integer_of(summary, "now") - strtoll(oldest, NULL, 10), 0) : 0;
 
     return json_pack("{ss sI sO sO sO so* so}", "stream", stream, "waiting",
-                     (json_int_t)MAX(integer_of(survey, "entries") - integer_of(survey, "taken"), 0), "taken",
-                     json_object_get(survey, "taken"), "results", json_object_get(survey, "results"), "dead",
-                     json_object_get(survey, "dead"), "oldest_seconds",
-                     oldest ? json_real((double)age / 1000) : NULL, "machines", describe_machines(survey));
+                     (json_int_t)MAX(integer_of(summary, "entries") - integer_of(summary, "taken"), 0),
+                     "taken", json_object_get(summary, "taken"), "results",
+                     json_object_get(summary, "results"), "dead", json_object_get(summary, "dead"),
+                     "oldest_seconds", oldest ? json_real((double)age / 1000) : NULL, "machines",
+                     describe_machines(summary));
 }
 
 static void print_machines(const json_t *machines) {
@@ -103,8 +105,8 @@ static int run(const Options *options) {
     require_no_words(options);
 
     AUTO_LINK Link link = {redis_server(options), producer_script};
-    json_auto_t *survey = survey_stream(&link);
-    json_auto_t *status = describe(survey, options->stream);
+    json_auto_t *summary = summarize_stream(&link);
+    json_auto_t *status = describe(summary, options->stream);
     signal(SIGPIPE, SIG_DFL);
     (options->json ? print_json : print_status)(status);
     return EXIT_SUCCESS;

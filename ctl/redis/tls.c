@@ -1,3 +1,4 @@
+/* Sets up TLS with OpenSSL, including the check of the server's name. */
 #include "redis/tls.h"
 
 #include <sysexits.h>

@@ -1,3 +1,4 @@
+/* `wpd-redis work`: reads the options, checks the pool and starts the feeder's loop. */
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -34,23 +35,23 @@ static void read_options(Work *work, const Options *options) {
     feeder->machine =
         options->name ? xstrdup(options->name) : xasprintf("%s/%s", host.nodename, options_pool(options));
     feeder->link = (Link){redis_server(options), feeder_script, MIN(work->takeover / 4, 5 * SECOND)};
-    work->doorbell = (Link){feeder->link.server, feeder_script};
+    work->listener = (Link){feeder->link.server, feeder_script};
     feeder->parameters = job_parameters(options, true);
     json_object_set_new(feeder->parameters, "label", json_string(options->stream));
     json_object_set_new(feeder->parameters, "adopt",
-                        json_true()); /* a take's command may have changed since */
+                        json_true()); /* the command may have changed since a lease was opened */
 }
 
-/* An empty batch shows whether the pool exists, is of this kind and allows this user. */
+/* Submits an empty batch, to learn whether the pool exists, takes this kind of job and allows this user. */
 static void try_the_pool(Feeder *feeder) {
     Failure failure = {0};
 
     feeder->control = (Client){feeder->options, .may_start_daemon = true};
     client_send(&feeder->control, "OpenBatch", json_incref(feeder->parameters), false, NULL);
 
-    /* A mistake in the daemon's configuration is not one in the feeder's, whose unit has to try again. */
-    json_auto_t *receipt = client_try_receive(&feeder->control, &failure);
-    if (!receipt)
+    /* An error in the daemon's configuration exits 69 and not 78, so that systemd restarts the feeder. */
+    json_auto_t *reply = client_try_receive(&feeder->control, &failure);
+    if (!reply)
         die(failure.exit_code == EX_CONFIG ? EX_UNAVAILABLE : failure.exit_code, "%s", failure.message);
     json_decref(client_call(&feeder->control, "AddItems", json_pack("{sb}", "last", true)));
 }
@@ -62,7 +63,7 @@ static int run(const Options *options) {
 
     read_options(&work, options);
     try_the_pool(feeder);
-    getrlimit(RLIMIT_NOFILE, &files); /* each take has a connection */
+    getrlimit(RLIMIT_NOFILE, &files); /* each lease has a connection */
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     reuse_large_allocations();
     work.instance = random_name();

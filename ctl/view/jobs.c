@@ -1,3 +1,4 @@
+/* Turns options into the parameters of calls, and job records into messages and exit codes. */
 #include "view/jobs.h"
 
 #include <errno.h>
@@ -40,7 +41,7 @@ static json_t *split_at_commas(const char *list) {
     return array;
 }
 
-/* Blanks too, for --after "$(...)". */
+/* Blanks separate ids too, so that --after "$(...)" works. */
 #define ID_SEPARATORS ", \n"
 
 static int64_t parse_job_id(const char *word, bool may_be_label) {
@@ -190,11 +191,11 @@ bool note_start_failure(const Options *options) {
     return cause;
 }
 
-void note_warning(const json_t *receipt) {
-    if (flag_of(receipt, "existing") && integer_of(receipt, "id"))
-        note("job %" PRId64 " already exists, so no other was queued", integer_of(receipt, "id"));
-    if (text_of(receipt, "warning"))
-        note("%s", text_of(receipt, "warning"));
+void note_warning(const json_t *reply) {
+    if (flag_of(reply, "existing") && integer_of(reply, "id"))
+        note("job %" PRId64 " already exists, so no other was queued", integer_of(reply, "id"));
+    if (text_of(reply, "warning"))
+        note("%s", text_of(reply, "warning"));
 }
 
 void note_input_cut_short(void) {
@@ -247,7 +248,7 @@ static void note_ending_for(const json_t *job, const char *reason) {
 
 /* The last line that is not indented. That is the error itself, whether the stack is printed before it, as in
  * Python, or after it, as in Node and Java. */
-static Slice telling_line(const char *reason) {
+static Slice error_line(const char *reason) {
     const char *best = reason;
 
     for (const char *end = reason; (end = strchr(end, '\n')); end++)
@@ -262,7 +263,7 @@ void note_job_ending(const json_t *job) {
     bool has_lines = reason && strchr(reason, '\n');
 
     if (has_lines && has_printed_lines) {
-        Slice line = telling_line(reason);
+        Slice line = error_line(reason);
         AUTO_FREE char *brief = xasprintf("%.*s", (int)line.size, line.data);
         note_ending_for(job, brief);
     } else {

@@ -1,4 +1,4 @@
-/* Saying which jobs, or what job, and making sense of those that come back. */
+/* Helpers that the commands share: building the parameters of calls, and interpreting the jobs in replies. */
 #pragma once
 
 #include <stdio.h>
@@ -21,7 +21,7 @@ int parse_priority(const char *text);
 /* If the pool's handler does not start, says why and returns true. */
 bool note_start_failure(const Options *options);
 
-void note_warning(const json_t *receipt);
+void note_warning(const json_t *reply);
 void note_input_cut_short(void);
 
 /* What a worker or a running job holds, as "gpu 0,1; database x2"; or NULL. */
@@ -36,11 +36,12 @@ int job_exit_code(const json_t *job);
  * reason of many lines is printed whole, and later ones are cut to one line. */
 void note_job_ending(const json_t *job);
 
-/* The same with the whole reason, unless an exit code or a signal speaks for itself. */
+/* Like note_job_ending(), but with the whole reason. Prints nothing if the reason is just an exit code or
+ * a signal. */
 void note_unusual_ending(const json_t *job);
 
-/* The last lines of a handler that died on the job, if they were told. */
+/* Prints the last lines of a handler that died during the job, if the record has them. */
 void print_handler_log(FILE *out, const json_t *job, const char *prefix);
 
-/* How long it has run, or -1 if it never started. */
+/* Returns how long the job has run, or -1 if it never started. */
 Usec job_duration(const json_t *job);

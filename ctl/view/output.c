@@ -1,3 +1,4 @@
+/* Fetches a job's output from the daemon, as data or as file descriptors, and prints it. */
 #include "view/output.h"
 
 #include <errno.h>
@@ -161,7 +162,8 @@ void print_output(Printer *printer, const json_t *job) {
     note_loss(printer, job);
 }
 
-/* The daemon keeps the job for as long as `client` is open, and across a restart. */
+/* Returns the attempt that is running or next. The call also keeps the daemon from deleting the job while
+ * `client` is open, even across a restart. */
 static int64_t attempt_to_follow(Client *client, int64_t id) {
     json_auto_t *page = client_call_across_restarts(
         client, "List", json_pack("{s[I] sb}", "ids", (json_int_t)id, "output", true));

@@ -11,20 +11,20 @@ typedef struct Printer {
     int write_error; /* once set, nothing more is printed */
 } Printer;
 
-void require_written(const Printer *printer);    /* or it ends the program */
+void require_written(const Printer *printer);    /* ends the program after a write error */
 void print_bytes(Printer *printer, Slice bytes); /* on stdout */
 bool job_has_output(const json_t *job);
 
 void print_json_line(Printer *printer, const json_t *value);
-void note_loss(Printer *printer, const json_t *job); /* of output, if there was any */
+void note_loss(Printer *printer, const json_t *job); /* reports lost output, if any */
 
 /* Prints the attempt that a job or an outcome describes, as far as it has got, even if the job has been
  * retried since. */
 void print_output(Printer *printer, const json_t *job);
 
-/* The same for one attempt, or with 0 for the last. It asks the daemon. */
+/* Fetches one attempt's output from the daemon and prints it. 0 means the last attempt. */
 void print_attempt(Printer *printer, int64_t id, int64_t attempt);
 
-/* Prints it as it comes, from that attempt on or with 0 from the one that is running or next. Returns the job
- * as it ended, or NULL after a write error. */
+/* Prints the output as it is written, from `attempt` on. 0 means the attempt that is running or next.
+ * Returns the ended job, or NULL after a write error. */
 json_t *follow_output(Printer *printer, int64_t id, int64_t attempt);

@@ -1,3 +1,4 @@
+/* Formats the daemon, its pools, workers and resources for `status` and `top`. */
 #include "view/overview.h"
 
 #include <inttypes.h>
@@ -122,7 +123,7 @@ static char *remark_on(const json_t *worker, bool has_handler) {
     if (flag_of(worker, "lends"))
         words_add(&parts, "waiting");
     if (integer_of(worker, "ahead") > 0)
-        words_printf(&parts, "%" PRId64 " ahead", integer_of(worker, "ahead"));
+        words_printf(&parts, "%" PRId64 " prefetched", integer_of(worker, "ahead"));
     if (has_handler && streq(text_of(worker, "state"), "starting"))
         words_add(&parts, "no ready line yet");
     buffer_add_joined(&remark, &parts, ", ");

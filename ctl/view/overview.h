@@ -7,7 +7,7 @@ void print_daemon(const json_t *status);
 void print_resources(const json_t *status);
 void print_attention(const json_t *status);
 
-/* The first begins with an empty line. */
+/* These print the sections of a pool. print_load() begins with an empty line. */
 void print_load(const json_t *pool);
 void print_counters(const json_t *pool);
 void print_measures(const json_t *pool);

@@ -1,3 +1,4 @@
+/* Chooses the widths of a table's columns, and prints its rows. */
 #include "view/table.h"
 
 #include <stdio.h>
@@ -7,7 +8,7 @@
 
 enum {
     GAP = 2,
-    LAST_COLUMN_WISH = 24, /* what other columns are dropped to give it */
+    LAST_COLUMN_PREFERRED = 24, /* other columns are dropped to give it this width */
     TERMINAL_COLUMN_MAX = 24,
 };
 
@@ -53,14 +54,14 @@ static void lay_out(Table *table, bool more) {
         if (column < last && available != SIZE_MAX)
             column->width = MIN(column->width, TERMINAL_COLUMN_MAX);
     }
-    while (!table->begun && width_before_last(table) + MIN(last->width, LAST_COLUMN_WISH) > available &&
+    while (!table->begun && width_before_last(table) + MIN(last->width, LAST_COLUMN_PREFERRED) > available &&
            drop_a_column(table))
         continue;
     size_t used = width_before_last(table);
     last->width = MIN(last->width, available > used ? available - used : 0);
 }
 
-/* Padding is owed until some text follows it, so that no line ends in blanks. */
+/* Padding is printed only when text follows it, so that no line ends in blanks. */
 static void print_cell(const Table *table, size_t index, Style style, const char *text, size_t *owed) {
     const Column *column = &table->columns[index];
     AUTO_BUFFER Buffer fitted = {0};

@@ -8,7 +8,7 @@
 typedef struct Column {
     const char *title;
     bool right_aligned;
-    int expendable; /* on a narrow terminal the highest goes first; 0 never does */
+    int expendable; /* on a narrow terminal, the highest is dropped first; 0 is never dropped */
 
     size_t width;
     bool wanted, hidden;

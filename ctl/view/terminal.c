@@ -1,3 +1,4 @@
+/* Prints messages and colours, and measures text in terminal columns. */
 #include "view/terminal.h"
 
 #include <errno.h>
@@ -48,7 +49,7 @@ void note(const char *format, ...) {
 void die(int exit_code, const char *format, ...) {
     va_list arguments;
 
-    /* Not waiting for a thread that is stuck writing to a stalled terminal. */
+    /* Do not wait for the lock: another thread may be stuck writing to a stalled terminal. */
     if (ftrylockfile(stdout) == 0)
         fflush_unlocked(stdout);
     va_start(arguments, format);
@@ -123,7 +124,7 @@ static size_t character_width(uint32_t code_point) {
 
     if (code_point < 0x80)
         return 1;
-    /* Loaded only now, because it costs a fifth of a short run. */
+    /* The locale is loaded only when needed, because that takes a fifth of a short run's time. */
     if (!has_locale)
         has_locale = uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
     int width = wcwidth((wchar_t)code_point);

@@ -1,4 +1,4 @@
-/* Talking to the person: messages, colour, and what fits a line. */
+/* Output for people: messages, colour, and fitting text to a line. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,8 @@
 void note(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void die(int exit_code, const char *format, ...) PRINTF_LIKE(2);
 
-/* For a message that ends in someone's text of many lines. Those after the first are indented. */
+/* Like note(), for a message that ends in text of several lines, such as a traceback. Lines after the
+ * first are indented. */
 void note_lines(const char *message);
 
 /* Ends the program as the signal would have, had it not been caught. */
@@ -29,7 +30,7 @@ typedef enum Style {
     STYLE_BAD,
 } Style;
 
-/* For standard output. They are empty unless that is a terminal which wants colour. */
+/* Escape sequences for standard output. They are empty unless it is a terminal and colour is wanted. */
 const char *style_on(Style style);
 const char *style_off(Style style);
 
@@ -40,5 +41,5 @@ size_t terminal_width(int fd);
 size_t text_width(const char *text);
 void add_fitted(Buffer *out, const char *text, size_t width);
 
-/* Prints words in lines that fit the terminal. The first has begun, and is `indent` columns long. */
+/* Prints the text wrapped to the terminal's width. `indent` columns of the first line are already in use. */
 void print_wrapped(const char *text, size_t indent);

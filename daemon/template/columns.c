@@ -1,3 +1,4 @@
+/* Splits an item at its separator, and reads quoted cells. */
 #include "template/columns.h"
 
 /* Stored jobs are split only when they start, so the meaning of a released value must never change. */

@@ -1,3 +1,4 @@
+/* Finds braces in a command that look like placeholders but would be passed on as text. */
 #include "template/foreign.h"
 
 #include "template/placeholder.h"
@@ -64,7 +65,8 @@ static char *check_word(const char *word, bool has_columns) {
     return problem;
 }
 
-/* The forms that have no other meaning, even in a here-document. A Perl expression may span words. */
+/* Checks for the forms that can mean nothing else, even in a here-document. A Perl expression may span
+ * words. */
 static const char *check_anywhere(const char *text) {
     const char *expression = NULL;
 

@@ -1,5 +1,5 @@
-/* GNU parallel's syntax that map does not have. Left as text, it would give every job the same file name or
- * the same GPU. Only what cannot be meant as text is refused, so ${x}, awk, JSON and a{2} pass. */
+/* Refuses the syntax of GNU parallel that map lacks. Left as text, it would give every job the same file
+ * name or the same GPU. Braces that are likely to be meant as text pass, as in ${x}, awk, JSON and a{2}. */
 #pragma once
 
 #include "template/template.h"

@@ -1,3 +1,4 @@
+/* The table of programs that run an argument as code, with the advice for each. */
 #include "template/interpreters.h"
 
 #include "base/text.h"
@@ -22,7 +23,7 @@ const Interpreter *interpreter_named(Slice word) {
     const char *slash = memrchr(word.data, '/', word.size), *start = slash ? slash + 1 : word.data;
     Slice name = {start, word.size - (size_t)(start - word.data)};
 
-    /* Without its version, as in python3.11. */
+    /* Strip a version, as in python3.11. */
     while (name.size > 0 && strchr("0123456789.", name.data[name.size - 1]))
         name.size--;
     for (size_t i = 0; i < COUNT_OF(interpreters); i++)

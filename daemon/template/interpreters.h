@@ -10,16 +10,17 @@
 typedef struct Interpreter {
     const char *names;                    /* separated by spaces */
     const char *before_item, *after_item; /* an example of passing it an item safely, or NULL */
-    bool takes_every_argument;            /* as code, and not just one of them */
+    bool takes_every_argument;            /* every argument may be run as code */
     bool has_own_braces;
 } Interpreter;
 
-/* NULL if this word of a script names none. */
+/* Returns the interpreter that this word of a script names, or NULL. */
 const Interpreter *interpreter_named(Slice word);
 
-/* What might run a quoted argument as code, or NULL. `named` is the interpreter that the script has named
- * before it, if any. `is_alone` says that the argument is a placeholder and nothing else. */
+/* Returns the program that might run a quoted argument as code, or NULL. `named` is the last interpreter
+ * that the script named before the argument, if any. `is_alone` says that the argument is a placeholder
+ * and nothing else. */
 const Interpreter *interpreter_of_argument(const Interpreter *named, Slice previous_word, bool is_alone);
 
-/* For the caller to free. */
+/* Returns advice on how to pass the item safely, for the caller to free. */
 char *interpreter_advice(const Interpreter *interpreter, const char *placeholder);

@@ -1,3 +1,4 @@
+/* Finds placeholders in text, and extracts the parts of a path that they stand for. */
 #include "template/placeholder.h"
 
 enum {

@@ -19,7 +19,7 @@ typedef struct Placeholder {
     PathPart part;
 } Placeholder;
 
-/* The first in `text` from `from` on. */
+/* Returns the first placeholder in `text` at or after `from`. */
 Placeholder placeholder_find(const char *text, const char *from, bool has_columns);
 
 #define FOR_EACH_PLACEHOLDER(placeholder, text, has_columns)                                                 \
@@ -29,11 +29,11 @@ Placeholder placeholder_find(const char *text, const char *from, bool has_column
 /* Reads a column's number, if any, and an ending from `digits` on. `start` is the opening brace. */
 Placeholder placeholder_read_after(const char *start, const char *digits, bool has_columns);
 
-/* If `text` begins with the end of a placeholder, such as "}" or "/.}", returns what follows. Or else NULL.
- */
+/* If `text` begins with the end of a placeholder, such as "}" or "/.}", returns the text after it.
+ * Otherwise returns NULL. */
 const char *placeholder_read_ending(const char *text, PathPart *part);
 
-/* As in ${1}. */
+/* Whether the brace follows a dollar sign, as in ${1}. */
 static inline bool opens_shell_parameter(const char *text, const char *brace) {
     return brace > text && brace[-1] == '$';
 }

@@ -1,3 +1,4 @@
+/* A small scanner for shell syntax, which tracks quotes, substitutions, comments and here-documents. */
 #include "template/script.h"
 
 #include "base/text.h"
@@ -20,29 +21,29 @@ typedef enum Obstacle {
     OBSTACLE_DOCUMENT,
     OBSTACLE_ARITHMETIC,
     OBSTACLE_PREFIX,
-    OBSTACLE_COMMENT, /* only for one that was appended */
+    OBSTACLE_COMMENT, /* only for an appended placeholder */
 } Obstacle;
 
 typedef struct Scan {
     const char *script, *at;
-    Buffer contexts;     /* a stack of Context, a byte each */
-    Buffer mended;       /* the script so far, with its placeholders moved out of quotes */
-    bool document_ahead; /* a here-document starts on the next line */
-    bool in_document;    /* its end is not looked for: what follows is refused too */
+    Buffer contexts;       /* a stack of Context, a byte each */
+    Buffer rewritten;      /* the script so far, with its placeholders moved out of quotes */
+    bool document_follows; /* a here-document starts on the next line */
+    bool in_document;      /* the scanner does not look for its end, so later placeholders are refused too */
 
     Slice word, previous_word;      /* how the last two words begin, up to any quote */
     const Interpreter *interpreter; /* the last that the script has named */
 
     Placeholder misplaced; /* the first inside quotes, or the one that met the obstacle */
     Obstacle obstacle;
-    const Interpreter *risk; /* what might run a misplaced one as code, if it were moved out of its quotes */
+    const Interpreter *risk; /* the program that might run a misplaced placeholder as code */
 } Scan;
 
 static const char word_breaks[] = " \t\n;&|()<>`";
 
 static void scan_free(Scan *scan) {
     buffer_free(&scan->contexts);
-    buffer_free(&scan->mended);
+    buffer_free(&scan->rewritten);
 }
 
 static Context current(const Scan *scan) {
@@ -54,7 +55,7 @@ static bool in_quotes(const Scan *scan) {
 }
 
 static void copy(Scan *scan, size_t length) {
-    buffer_add(&scan->mended, scan->at, length);
+    buffer_add(&scan->rewritten, scan->at, length);
     scan->at += length;
 }
 
@@ -97,19 +98,19 @@ static Obstacle obstacle_here(const Scan *scan, bool appended) {
 /* Closes the quotes before the placeholder and opens them after it, but leaves no empty pair. */
 static void move_out_of_quotes(Scan *scan, size_t length) {
     char quote = current(scan) == IN_SINGLE_QUOTES ? '\'' : '"';
-    Buffer *mended = &scan->mended;
+    Buffer *rewritten = &scan->rewritten;
 
-    if (mended->data[mended->size - 1] == quote &&
-        (mended->size < 2 || !strchr("$\\", mended->data[mended->size - 2])))
-        buffer_resize(mended, mended->size - 1);
+    if (rewritten->data[rewritten->size - 1] == quote &&
+        (rewritten->size < 2 || !strchr("$\\", rewritten->data[rewritten->size - 2])))
+        buffer_resize(rewritten, rewritten->size - 1);
     else
-        buffer_add_char(mended, quote);
+        buffer_add_char(rewritten, quote);
     copy(scan, length);
     if (*scan->at == quote) {
         buffer_resize(&scan->contexts, scan->contexts.size - 1);
         scan->at++;
     } else {
-        buffer_add_char(mended, quote);
+        buffer_add_char(rewritten, quote);
     }
 }
 
@@ -144,7 +145,7 @@ static void begin_word(Scan *scan) {
     /* In `ssh host python3 x.py "{}"`, ssh is the one that matters. */
     if (named && !(scan->interpreter && scan->interpreter->takes_every_argument))
         scan->interpreter = named;
-    /* It may get the earlier text through a pipe or a variable. */
+    /* This interpreter may get the earlier text through a pipe or a variable. */
     if (named && scan->misplaced.start && !scan->risk)
         scan->risk = named;
 }
@@ -165,8 +166,8 @@ static void scan_commands(Scan *scan) {
         return;
     if (starts_with(scan->at, "<<") &&
         !memchr(buffer_text(&scan->contexts), IN_ARITHMETIC, scan->contexts.size))
-        scan->document_ahead = true;
-    if (*scan->at == '\n' && scan->document_ahead)
+        scan->document_follows = true;
+    if (*scan->at == '\n' && scan->document_follows)
         scan->in_document = true;
     copy(scan, 1);
 }
@@ -205,8 +206,8 @@ static char *remedy(const Scan *scan, const char *placeholder) {
         return xasprintf("put that character in single quotes, as in: '%c'%s", scan->misplaced.start[-1],
                          placeholder);
 
-    AUTO_FREE char *mended = quoted(buffer_text(&scan->mended));
-    return xasprintf("for plain braces put a space between them, and otherwise write: --shell %s", mended);
+    AUTO_FREE char *rewritten = quoted(buffer_text(&scan->rewritten));
+    return xasprintf("for plain braces put a space between them, and otherwise write: --shell %s", rewritten);
 }
 
 static char *describe_problem(const Scan *scan, bool has_columns) {
@@ -219,7 +220,8 @@ static char *describe_problem(const Scan *scan, bool has_columns) {
     };
     Placeholder misplaced = scan->misplaced;
     AUTO_FREE char *name = xasprintf("%.*s", (int)(misplaced.end - misplaced.start), misplaced.start);
-    /* Among columns, {} is several words, which neither a variable nor one argument can take. */
+    /* With columns, {} is several words, which neither a variable nor one argument can take. So suggest
+     * {1}. */
     AUTO_FREE char *one_word = has_columns && !misplaced.column ? xasprintf("{1%s", name + 1) : xstrdup(name);
     AUTO_FREE char *advice = remedy(scan, one_word);
 

@@ -1,3 +1,4 @@
+/* Checks a command template, and fills in its placeholders. */
 #include "template/template.h"
 
 #include "base/text.h"
@@ -6,17 +7,17 @@
 #include "template/placeholder.h"
 #include "template/script.h"
 
-/* Puts what a placeholder stands for in its place. */
+/* The state for replacing placeholders with their values. */
 typedef struct Filler {
     Template template;
     const char *item;
     void (*add)(struct Filler *filler, Buffer *out, const char *value);
-    Buffer assignments; /* for a shell, like the next */
+    Buffer assignments; /* this field and the next two are used only with --shell */
     Words parameters;
     int parameter_count;
 } Filler;
 
-/* Without a column, it is a word for each. */
+/* Appends the placeholder's value. A placeholder that names no column gives one word for each column. */
 static void add_values(Words *words, const Filler *filler, Placeholder placeholder) {
     AUTO_WORDS Words columns = {0};
     int number = 0;
@@ -28,8 +29,7 @@ static void add_values(Words *words, const Filler *filler, Placeholder placehold
     FOR_EACH_WORD(column, &columns)
         if (++number == placeholder.column || placeholder.column == 0) {
             Slice part = path_part(column, placeholder.part);
-            buffer_add(&words->bytes, part.data, part.size);
-            buffer_add_char(&words->bytes, '\0');
+            words_printf(words, "%.*s", (int)part.size, part.data);
         }
 }
 
@@ -41,7 +41,7 @@ static void fill(Buffer *out, const char *text, Filler *filler, char between_col
         add_values(&values, filler, placeholder);
         buffer_add(out, rest, (size_t)(placeholder.start - rest));
         FOR_EACH_WORD(value, &values) {
-            buffer_add(out, &between_columns, value != values.bytes.data);
+            buffer_add(out, &between_columns, value != words_first(&values));
             filler->add(filler, out, value);
         }
         rest = placeholder.end;
@@ -59,7 +59,8 @@ static void add_as_typed(Filler *filler, Buffer *out, const char *value) {
     add_quoted(out, value);
 }
 
-/* A name of its own, because $1 is something else inside a function or after `shift`. */
+/* The script refers to each value by a named variable, because $1 changes inside a function or after
+ * `shift`. */
 static void add_as_parameter(Filler *filler, Buffer *out, const char *value) {
     if (streq(value, filler->item)) {
         buffer_add_text(out, "\"$wpd_item\"");
@@ -138,14 +139,15 @@ static void add_shell_arguments(Words *words, Template template, const char *ite
     words_add(words, "/bin/sh");
     words_add(words, "-c");
     if (script[0] == '-' || script[0] == '+')
-        buffer_add_char(&words->bytes, ' '); /* or sh takes the script for options */
+        buffer_add_char(&words->bytes, ' '); /* otherwise sh reads the script as options */
     if (!item) {
         words_add(words, script);
         return;
     }
     fill(&filled, script, &filler, ' ');
-    buffer_printf(&words->bytes, "wpd_item=$1; %s%s%csh%c%s%c", buffer_text(&filler.assignments),
-                  buffer_text(&filled), 0, 0, item, 0);
+    words_printf(words, "wpd_item=$1; %s%s", buffer_text(&filler.assignments), buffer_text(&filled));
+    words_add(words, "sh");
+    words_add(words, item);
     words_add_all(words, &filler.parameters);
     buffer_free(&filler.assignments);
     words_free(&filler.parameters);
@@ -183,7 +185,7 @@ char *template_describe(Template template, const char *item) {
     }
     template_expand(&words, template, item);
     FOR_EACH_WORD(word, &words) {
-        buffer_add(&line, " ", word != words.bytes.data);
+        buffer_add(&line, " ", word != words_first(&words));
         add_quoted(&line, word);
     }
     return buffer_release(&line);

@@ -9,18 +9,19 @@
 typedef struct Template {
     const Words *words;
     bool shell;
-    bool mapped;        /* or else it has no placeholders */
+    bool mapped;        /* false if the command has no placeholders */
     const char *colsep; /* or NULL */
 } Template;
 
 /* More than the kernel passes to a program. */
 #define COMMAND_SIZE_MAX (8 * MIB)
 
-/* Both return NULL, or why it cannot be used, for the caller to free. */
+/* Both return NULL, or why the command or the item cannot be used, for the caller to free. */
 char *template_check(Template template);
 char *template_check_item(Template template, const char *item);
 
-/* At least the bytes that the words take with the item in place. `item` is NULL unless it is mapped. */
+/* Returns an upper bound on the size of the words with the item filled in. `item` is NULL unless the
+ * template is mapped. */
 size_t template_size(Template template, const char *item);
 
 void template_expand(Words *words, Template template, const char *item);

@@ -1,4 +1,5 @@
-#include "client/receipt.h"
+/* Receives the reply to a submission, and runs the job in this process if the daemon says so. */
+#include "client/submission.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,10 +20,10 @@ static char **strings_from_json(const json_t *array) {
     return strings;
 }
 
-_Noreturn static void become_job(const json_t *order, bool attached) {
-    char **arguments = strings_from_json(json_object_get(order, "argv"));
+_Noreturn static void become_job(const json_t *job, bool attached) {
+    char **arguments = strings_from_json(json_object_get(job, "argv"));
 
-    for (char **variable = strings_from_json(json_object_get(order, "environment")); *variable; variable++)
+    for (char **variable = strings_from_json(json_object_get(job, "environment")); *variable; variable++)
         putenv(*variable);
     if (!attached) {
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -33,12 +34,12 @@ _Noreturn static void become_job(const json_t *order, bool attached) {
         "the queue is full, and %s cannot be run here: %s", arguments[0], strerrordesc_np(errno));
 }
 
-json_t *receive_receipt(Client *client, bool attached) {
+json_t *receive_submission_reply(Client *client, bool attached) {
     Failure failure = {0};
-    json_t *receipt = client_try_receive(client, &failure);
+    json_t *reply = client_try_receive(client, &failure);
 
-    if (receipt)
-        return receipt;
+    if (reply)
+        return reply;
     if (json_array_size(json_object_get(failure.details, "argv")) > 0)
         become_job(failure.details, attached);
     die(failure.exit_code, "%s", failure.message);

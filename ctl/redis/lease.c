@@ -1,0 +1,233 @@
+/* Submits a lease's entries to the daemon as a batch, and turns their outcomes into steps for Redis. */
+#include "redis/lease.h"
+
+#include <sysexits.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "proto/bytes.h"
+#include "redis/entry.h"
+#include "redis/report.h"
+#include "view/jobs.h"
+
+void lease_free(Feeder *feeder, Lease *lease) {
+    feeder->flow.held -= lease->unanswered;
+    list_remove(&feeder->leases, &lease->node);
+    for (int64_t position = 0; position < lease->size; position++)
+        free(lease->ids[position]);
+    client_close(&lease->client);
+    json_decref(lease->items);
+    free(lease->ids);
+    free(lease->name);
+    free(lease);
+}
+
+/* Entries that the lease still has go back to the stream. */
+static void lease_close(Feeder *feeder, Lease *lease) {
+    feeder_add_step(feeder, "close", lease->name, NULL);
+    lease_free(feeder, lease);
+}
+
+/* `ids` is separated by spaces. */
+static Lease *lease_open(Feeder *feeder, const char *name, const char *ids, json_t *items) {
+    AUTO_FREE char *copy = xstrdup(ids);
+    ARRAY_OF(char *) array = {0};
+    Lease *lease = NEW(Lease);
+
+    *lease = (Lease){
+        .name = xstrdup(name), .taken_at = monotonic_now(), .client = {feeder->options}, .items = items};
+    for (char *rest = *ids ? copy : NULL, *id; (id = strsep(&rest, " ")); lease->size++)
+        ARRAY_ADD(&array, xstrdup(id));
+    lease->ids = array.items;
+    feeder->flow.held += lease->unanswered = lease->size;
+    list_append(&feeder->leases, &lease->node);
+
+    json_t *parameters = json_copy(feeder->parameters);
+    json_object_set_new(parameters, "key", json_string(name));
+    feeder->lost_daemon |= !client_reconnect(&lease->client, 0);
+    if (lease->client.connected)
+        client_send(&lease->client, "OpenBatch", parameters, false, NULL);
+    else
+        json_decref(parameters);
+    return lease;
+}
+
+void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bool is_suspect) {
+    AUTO_BUFFER Buffer ids = {0};
+    AUTO_BUFFER Buffer payloads = {0};
+    json_auto_t *arguments = !words_are_empty(&feeder->words) ? json_array() : NULL;
+    bool some_are_dead = false;
+
+    for (size_t i = 0; i < entries->elements; i++) {
+        redisReply *const *entry = entries->element[i]->element;
+        Slice payload = reply_text(entry[1]);
+        AUTO_FREE char *problem = arguments ? entry_check_argument(&feeder->words, payload)
+                                            : entry_add_payload(&payloads, payload, entry[2]->integer);
+        some_are_dead |= problem != NULL;
+        if (problem)
+            feeder_add_step(feeder, "dead_letter", entry[0]->str, problem);
+        else
+            buffer_printf(&ids, "%s%s", ids.size > 0 ? " " : "", entry[0]->str);
+        if (!problem && arguments)
+            json_array_append_new(arguments, bytes_to_json(payload.data, payload.size));
+    }
+    /* Update the lease's ids in Redis before the batch exists, because they must match the batch's
+     * positions. */
+    if (some_are_dead) {
+        feeder_add_step(feeder, ids.size > 0 ? "amend" : "close", name, ids.data);
+        feeder_flush_steps(feeder);
+    }
+    if (ids.size > 0 && feeder->link.context)
+        lease_open(feeder, name, ids.data,
+                   json_pack("{sb sO* so*}", "last", true, "items", arguments, "payloads",
+                             arguments ? NULL : verbatim_list_new(slice_of(&payloads))))
+            ->is_suspect = is_suspect;
+}
+
+void lease_resume(Feeder *feeder, const char *name, const char *ids, bool is_suspect) {
+    lease_open(feeder, name, ids, json_pack("{sb}", "cut_short", true))->is_suspect = is_suspect;
+}
+
+static char *remove_entry(Feeder *feeder, Lease *lease, int64_t position) {
+    char *id = position < lease->size ? TAKE(lease->ids[position]) : NULL;
+
+    lease->unanswered -= id != NULL;
+    feeder->flow.held -= id != NULL;
+    return id;
+}
+
+static void accept_results(Feeder *feeder, Lease *lease, const json_t *outcome, Slice lines) {
+    int64_t position = integer_of(outcome, "position"), job = integer_of(outcome, "id");
+
+    for (Slice line; (line = slice_take_lines(&lines, 1)).size > 0; position++, job++) {
+        AUTO_FREE char *id = remove_entry(feeder, lease, position);
+        if (id)
+            report_result(feeder, id, job, (Slice){line.data, line.size - 1});
+    }
+}
+
+static void accept_outcome(Feeder *feeder, Lease *lease, const json_t *outcome) {
+    AUTO_FREE char *id = remove_entry(feeder, lease, integer_of(outcome, "position"));
+
+    if (!id)
+        return;
+    if (job_is(outcome, "interrupted")) {
+        feeder_add_step(feeder, "lose", id, lease->name);
+    } else if (job_is(outcome, "dropped")) {
+        feeder_add_step(feeder, "give_back", id, lease->name);
+        flow_note_given_back(&feeder->flow, monotonic_now());
+    } else {
+        /* The job may have been cancelled only because another machine has the entry now. */
+        report_outcome(feeder, id, outcome, job_is(outcome, "cancelled") ? lease->name : NULL);
+    }
+}
+
+static void accept_page(Feeder *feeder, Lease *lease, const json_t *page) {
+    const json_t *outcome = NULL;
+    size_t index = 0;
+    int64_t before = feeder->finished;
+
+    json_array_foreach(json_object_get(page, "outcomes"), index, outcome) {
+        Slice results = verbatim_text(json_object_get(outcome, "results"));
+        if (results.data)
+            accept_results(feeder, lease, outcome, results);
+        else
+            accept_outcome(feeder, lease, outcome);
+    }
+    if (feeder->finished > before)
+        flow_note_finished(&feeder->flow, feeder->finished - before, monotonic_now() - lease->taken_at);
+}
+
+static void follow(Lease *lease) {
+    lease->stage = LEASE_FOLLOWING;
+    client_send(&lease->client, "Follow", json_pack("{sI}", "batch", (json_int_t)lease->batch), true, NULL);
+}
+
+/* Returns whether the lease stays open. */
+static bool accept_reply(Feeder *feeder, Lease *lease, const json_t *reply) {
+    if (lease->stage == LEASE_FOLLOWING) {
+        accept_page(feeder, lease, reply);
+        return lease->client.continues;
+    }
+    if (lease->stage == LEASE_OPENING)
+        lease->batch = integer_of(reply, "batch");
+    if (lease->stage == LEASE_ADDING || flag_of(reply, "closed")) {
+        follow(lease);
+        return true;
+    }
+    lease->stage = LEASE_ADDING;
+    client_send(&lease->client, "AddItems", TAKE(lease->items), false, NULL);
+    return true;
+}
+
+/* Returns whether the lease stays open. Some of its items may have been stored, and those are followed. */
+static bool accept_refusal(Feeder *feeder, Lease *lease, const Failure *failure) {
+    if (feeder->flow.backoff == 0 && failure->exit_code != EXIT_FAILURE)
+        note("the daemon refuses entries, which go back to the stream: %s", failure->message);
+    flow_note_given_back(&feeder->flow, monotonic_now());
+    if (lease->stage != LEASE_ADDING)
+        return false;
+    follow(lease);
+    return true;
+}
+
+void lease_advance(Feeder *feeder, Lease *lease) {
+    bool goes_on = true;
+
+    do {
+        Failure failure = {0};
+        json_auto_t *reply = client_try_receive(&lease->client, &failure);
+        feeder->lost_daemon |= lease->client.lost;
+        if (!feeder->lost_daemon)
+            goes_on = reply ? accept_reply(feeder, lease, reply) : accept_refusal(feeder, lease, &failure);
+        failure_clear(&failure);
+    } while (goes_on && !feeder->lost_daemon && inbox_unread(&lease->client.in) > 0);
+    if (!goes_on && !feeder->lost_daemon)
+        lease_close(feeder, lease);
+}
+
+void lease_withdraw_unstarted(Feeder *feeder, Lease *lease) {
+    if (lease->batch)
+        json_decref(feeder_ask(feeder, "Cancel",
+                               json_pack("{sI sb sb s[s]}", "batch", (json_int_t)lease->batch, "withdraw",
+                                         true, "untried", true, "states", "queued")));
+    lease->withdrawn_at = monotonic_now();
+}
+
+static json_t *list_unfinished(Feeder *feeder, const Lease *lease) {
+    return feeder_list(feeder, json_pack("{sI s[sss]}", "batch", (json_int_t)lease->batch, "states",
+                                         "waiting", "queued", "running"));
+}
+
+bool lease_awaits_only_retries(Feeder *feeder, const Lease *lease) {
+    json_auto_t *jobs = lease->stage == LEASE_FOLLOWING ? list_unfinished(feeder, lease) : NULL;
+    const json_t *job = NULL;
+    size_t index = 0;
+    int64_t count = 0;
+
+    json_array_foreach(jobs, index, job)
+        count += integer_of(job, "attempts") > 0 && !job_is(job, "running");
+    return count > 0 && count == lease->unanswered;
+}
+
+static bool is_among(const char *id, const redisReply *ids) {
+    for (size_t i = 0; i < ids->elements; i++)
+        if (streq(id, ids->element[i]->str))
+            return true;
+    return false;
+}
+
+void lease_cancel_lost(Feeder *feeder, Lease *lease, const redisReply *held) {
+    if (!lease->batch || (int64_t)held->elements >= lease->unanswered)
+        return;
+    lease_withdraw_unstarted(feeder, lease);
+
+    json_auto_t *jobs = list_unfinished(feeder, lease);
+    const json_t *job = NULL;
+    size_t index = 0;
+    json_array_foreach(jobs, index, job) {
+        int64_t position = json_object_get(job, "position") ? integer_of(job, "position") : lease->size;
+        if (position < lease->size && lease->ids[position] && !is_among(lease->ids[position], held))
+            json_decref(feeder_ask(feeder, "Cancel", json_pack("{s[O]}", "ids", json_object_get(job, "id"))));
+    }
+}
