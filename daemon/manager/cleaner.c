@@ -1,24 +1,23 @@
+/* Gathers the pins anew before each step, since clients come and go between steps. */
 #include "manager/cleaner.h"
 
-#include "manager/manager.h"
-
 static void account(Cleaner *cleaner) {
-    Manager *manager = cleaner->manager;
+    IdSet *interrupted = cleaner->context->interrupted;
     const Removal *removal = &cleaner->removal;
 
     cleaner->removed += removal->removed;
     cleaner->kept += removal->kept;
     for (JobId id = removal->from;
-         (id = idset_from(&manager->interrupted, id)) && (!removal->next || id < removal->next); id++)
+         (id = idset_from(interrupted, id)) && (!removal->next || id < removal->next); id++)
         if (idset_contains(&removal->ids, id))
-            idset_remove(&manager->interrupted, id);
+            idset_remove(interrupted, id);
 }
 
 static void on_step(StoreRequest *request);
 
 static void step(Cleaner *cleaner) {
-    cleaner->removal.pinned = pins_gather(&cleaner->manager->pins);
-    store_remove_jobs(cleaner->manager->store, &cleaner->removal, on_step);
+    cleaner->removal.pinned = pins_gather(cleaner->context->pins);
+    store_remove_jobs(cleaner->context->store, &cleaner->removal, on_step);
 }
 
 static void on_step(StoreRequest *request) {

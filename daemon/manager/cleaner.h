@@ -1,17 +1,24 @@
-/* Deleting a set of ended jobs step by step, but for those that someone still waits for. */
+/* Deletes a set of ended jobs in steps, each with its own commit. It passes over jobs that are pinned. Both
+ * `wpctl clean` and retention use it. */
 #pragma once
 
+#include "manager/pins.h"
 #include "store/removal.h"
 
-typedef struct Manager Manager;
+/* What every cleaner works with. */
+typedef struct CleanerContext {
+    Store *store;
+    const Pins *pins;
+    IdSet *interrupted; /* the jobs that `status` mentions, which lose those that are deleted */
+} CleanerContext;
 
 typedef struct Cleaner {
-    Manager *manager;
-    bool (*goes_on)(struct Cleaner *cleaner);
-    void (*done)(struct Cleaner *cleaner); /* the result of `removal` then says whether it failed */
+    const CleanerContext *context;
+    bool (*goes_on)(struct Cleaner *cleaner); /* asked between steps */
+    void (*done)(struct Cleaner *cleaner);    /* the result of `removal` then says whether it failed */
     int64_t removed, kept;
     Removal removal;
 } Cleaner;
 
-/* Takes `jobs`. Those that have ended after `sequence_max` are left. */
+/* Takes `jobs`. It leaves those whose outcomes are later than `sequence_max`. */
 void cleaner_start(Cleaner *cleaner, IdSet jobs, int64_t sequence_max);

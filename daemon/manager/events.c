@@ -1,3 +1,4 @@
+/* Queues each event for its subscribers, and joins the same event of consecutive jobs into one. */
 #include "manager/events.h"
 
 #include "base/clock.h"
@@ -19,27 +20,27 @@ static void add(Subscriber *subscriber, const Event *event) {
         subscriber->notify(subscriber);
 }
 
-static void tell(Manager *manager, Event event) {
+static void tell(const Events *events, Event event) {
     event.time = wall_now();
-    LIST_FOR_EACH(Subscriber, subscriber, &manager->subscribers, node)
+    LIST_FOR_EACH(Subscriber, subscriber, &events->subscribers, node)
         if (!subscriber->pool || !event.pool || subscriber->pool == event.pool)
             add(subscriber, &event);
 }
 
-void events_tell_jobs(Manager *manager, const char *name, const Pool *pool, IdRange jobs) {
-    if (manager->subscribers.size > 0)
-        tell(manager, (Event){name, pool, jobs});
+void events_tell_jobs(const Events *events, const char *name, const Pool *pool, IdRange jobs) {
+    if (events->subscribers.size > 0)
+        tell(events, (Event){name, pool, jobs});
 }
 
-void events_tell_worker(Manager *manager, const char *name, const Worker *worker, JobId job) {
-    if (manager->subscribers.size == 0)
+void events_tell_worker(const Events *events, const char *name, const Worker *worker, JobId job) {
+    if (events->subscribers.size == 0)
         return;
 
     Event event = {name, worker->pool, {job, job}};
     memcpy(event.worker, worker->name, sizeof event.worker);
-    tell(manager, event);
+    tell(events, event);
 }
 
-void events_tell_pool(Manager *manager, const char *name, const Pool *pool) {
-    events_tell_jobs(manager, name, pool, (IdRange){0});
+void events_tell_pool(const Events *events, const char *name, const Pool *pool) {
+    events_tell_jobs(events, name, pool, (IdRange){0});
 }

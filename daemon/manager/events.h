@@ -1,7 +1,8 @@
-/* Telling subscribers what happens. One that falls behind loses events, and is told how many. */
+/* The feed behind `wpctl events`. A subscriber that falls behind loses events, and is told how many. */
 #pragma once
 
-#include "manager/manager.h"
+#include "base/idset.h"
+#include "core/pool.h"
 
 typedef struct Event {
     const char *name; /* a constant */
@@ -11,15 +12,18 @@ typedef struct Event {
     Usec time;
 } Event;
 
-/* In the manager's `subscribers`. */
 typedef struct Subscriber {
     ListNode node;
     const Pool *pool; /* NULL for all */
     ARRAY_OF(Event) events;
     int64_t lost;
-    void (*notify)(struct Subscriber *subscriber); /* when the first is added */
+    void (*notify)(struct Subscriber *subscriber); /* called when `events` stops being empty */
 } Subscriber;
 
-void events_tell_jobs(Manager *manager, const char *name, const Pool *pool, IdRange jobs);
-void events_tell_worker(Manager *manager, const char *name, const Worker *worker, JobId job);
-void events_tell_pool(Manager *manager, const char *name, const Pool *pool);
+typedef struct Events {
+    List subscribers;
+} Events;
+
+void events_tell_jobs(const Events *events, const char *name, const Pool *pool, IdRange jobs);
+void events_tell_worker(const Events *events, const char *name, const Worker *worker, JobId job);
+void events_tell_pool(const Events *events, const char *name, const Pool *pool);

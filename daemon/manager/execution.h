@@ -1,58 +1,83 @@
-/* The course of a running job: its start is stored if it is a command, its worker gets it, and its outcome is
- * stored. */
+/* Takes an attempt from the scheduler to its worker, and its outcome from the worker to the store.
+ *
+ * The steps that differ between the kinds of job are an ExecutionKind: manager/commands.c has one, and
+ * manager/payloads.c the other. */
 #pragma once
 
 #include "exec/worker.h"
-#include "manager/manager.h"
-#include "store/writes.h"
+#include "manager/group_commit.h"
+#include "manager/outcomes.h"
+#include "manager/users.h"
+
+typedef struct Executor {
+    Scheduler *scheduler;
+    Store *store;
+    Outcomes *outcomes;
+    const Events *events;
+    Users *users;
+
+    GroupCommit group_commit;
+    int64_t jobs_assigned; /* that are with their workers */
+    List attachments;      /* see manager/commands.h */
+    List abandoned;        /* executions whose assignments a leaked worker may still touch */
+    LogLimit failure_log;
+} Executor;
+
+typedef struct ExecutionKind {
+    /* Begins what leads to execution_assign(), or else to execution_finish(). */
+    void (*start)(Execution *execution);
+
+    /* The assignment is about to go to the worker, and has come back from it. */
+    void (*assign)(Execution *execution);
+    void (*release)(Execution *execution);
+
+    /* Takes the outcome in `end`. */
+    void (*store_outcome)(Executor *executor, EndJobs end, EndedJob job, Usec ran);
+
+    bool takes_signals; /* from the caller of `run` */
+} ExecutionKind;
 
 struct Execution {
-    Manager *manager;
-    Attempt *attempt;  /* NULL once it has been abandoned */
-    bool awaits_store; /* for its start */
-    bool assigned;     /* `assignment` is filled in, and with the worker */
-    bool lingers, was_never_stored;
-    bool crash_is_counted; /* see store/crashes.h */
-    size_t payload_size;
-    Usec took; /* by its worker's clock, or 0 */
-    Assignment assignment;
-    CommandRun run;
-
-    /* In the manager's `abandoned`, for as long as a leaked worker may still touch the assignment. */
-    ListNode in_abandoned;
+    Executor *executor;
+    const ExecutionKind *kind;
+    Attempt *attempt; /* NULL once that has ended, which for an abandoned one is before this is freed */
     WorkerThread *thread;
+    Assignment assignment;
+
+    bool awaits_store;     /* its start is being written, and that write refers to this */
+    bool was_never_stored; /* its submission failed */
+    bool assigned;         /* `assignment` is filled in, and with the worker */
+    bool lingers;          /* its command has ended, and has left processes behind */
+    bool crash_is_counted; /* see store/crashes.h */
+    Usec took;             /* by its worker's clock, or 0 */
+    size_t payload_size;
+    CommandRun run;
+    ListNode in_abandoned;
 };
 
 static inline Execution *execution_of(Assignment *assignment) {
     return container_of(assignment, Execution, assignment);
 }
 
-static inline LogSubject subject_of_attempt(const Attempt *attempt) {
-    return (LogSubject){attempt->worker->pool->name, attempt->worker->name, attempt->job->id};
-}
-
-/* NULL unless the job is with its worker. */
+/* NULL unless the job, which may be NULL, is with its worker. */
 Assignment *job_assignment(const Job *job);
 
-void execution_start(Manager *manager, Attempt *attempt);
+void execution_start(Executor *executor, Attempt *attempt, const ExecutionKind *kind);
+
+/* The write of its start is done. Returns false if the attempt has ended meanwhile, and then frees it. */
+bool execution_resume(Execution *execution);
 
 /* Completes an assignment that has its batch and its item, and appends it for the caller to send. */
 void execution_assign(Execution *execution, List *assignments);
 
 void execution_lingers(Execution *execution);
 
-/* The job gets its outcome, or goes back to the queue if it is a payload that has none. */
+/* Passes a signal from the caller of `run` to the job's process group. Returns whether there is one. */
+bool job_forward_signal(const Job *job, int signal);
+
+/* Ends the attempt with the outcome in its assignment, if there is one there. */
 void execution_finish(Execution *execution);
 
-/* Gives the job its outcome without its worker's help. */
+/* Ends the attempt of a leaked worker. Its memory is freed only once that worker's thread has exited. */
 void execution_abandon(Execution *execution);
-void executions_release(Manager *manager, const WorkerThread *exited);
-
-/* A caller's standard streams, kept for a job until it starts. In the manager's `attachments`. */
-typedef struct Attachment {
-    ListNode node;
-    JobId job;
-    FdList streams;
-} Attachment;
-
-void attachments_cancel_all(Manager *manager, StopReason stop_reason);
+void executions_release(Executor *executor, const WorkerThread *exited);

@@ -1,3 +1,4 @@
+/* Answers the connections that wait on the socket, with as much of the reason as each may know. */
 #include "manager/failed_start.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Estimates from the last run and the last commits how many starts are about to come. */
 #include "manager/group_commit.h"
 
 static const Usec HOLD_MAX = 2 * MSEC, SHORT_RUN_MAX = 10 * MSEC, RESULTS_HOLD = 10 * MSEC;
@@ -38,7 +39,8 @@ static size_t count_about_to_end(const GroupCommit *group, Usec now) {
     return count;
 }
 
-Usec group_commit_delay(GroupCommit *group, Usec now) {
+/* Returns NEVER if the commit is to be sent now. */
+static Usec hold_until(GroupCommit *group, Usec now) {
     if (group->results_held_until <= now)
         group->results_held_until = 0;
     if (group->starts == 0)
@@ -52,4 +54,11 @@ Usec group_commit_delay(GroupCommit *group, Usec now) {
     group->held_until = 0;
     group->sent = now;
     return NEVER;
+}
+
+bool group_commit_holds(GroupCommit *group, Usec now) {
+    Usec until = hold_until(group, now);
+
+    timer_set(&group->timer, until);
+    return until != NEVER;
 }

@@ -1,14 +1,15 @@
 /* Decides when to hold a commit back for a moment, so that more starts can share its flush.
  *
- * Left alone, workers with short jobs fall out of step, and each start waits for another's flush and then
- * pays for its own. So while more jobs are about to end than have ended, their successors wait for one
- * another: at most a commit's time for each, and never for a job that has already outlasted its kind.
+ * Left alone, workers with short jobs fall out of step. Each start then waits for another's flush, and pays
+ * for its own as well. So a start is held while more commands are about to end than have ended already. It
+ * waits at most the time of one commit for each of those, and never for one that has run much longer than the
+ * last did.
  *
  * A handler does not wait for a flush, so while many more results are coming they gather for longer. */
 #pragma once
 
 #include "base/list.h"
-#include "base/units.h"
+#include "manager/timer.h"
 
 typedef struct CommandRun {
     ListNode node;
@@ -16,7 +17,8 @@ typedef struct CommandRun {
 } CommandRun;
 
 typedef struct GroupCommit {
-    List runs; /* of the commands that are with their workers, oldest first */
+    Timer timer; /* wakes the loop when a commit has been held for long enough */
+    List runs;   /* of the commands that are with their workers, oldest first */
     Usec last_run, commit_time;
     size_t starts; /* that have not been sent to the store */
     Usec held_until, sent;
@@ -28,5 +30,5 @@ void group_commit_run_began(GroupCommit *group, CommandRun *run, Usec now);
 void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec now);
 void group_commit_result(GroupCommit *group, bool many_follow, Usec now);
 
-/* Returns until when to hold the commit back, or NEVER if it is to be sent now. */
-Usec group_commit_delay(GroupCommit *group, Usec now);
+/* Whether the writes that have gathered should wait a little longer. It is asked before the loop sleeps. */
+bool group_commit_holds(GroupCommit *group, Usec now);

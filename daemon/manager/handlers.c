@@ -1,13 +1,12 @@
+/* A failure to start is logged once, however often it is repeated. */
 #include "manager/handlers.h"
-
-#include "exec/launch.h"
 
 enum {
     LAST_WORDS_MAX = 600
 };
 
-static void follow_pool(Manager *manager, const PoolSettings *old, const PoolSettings *new) {
-    Pool *pool = scheduler_find_pool(&manager->scheduler, new->name);
+static void follow_pool(Scheduler *scheduler, const PoolSettings *old, const PoolSettings *new) {
+    Pool *pool = scheduler_find_pool(scheduler, new->name);
 
     if (new->limits.kind == KIND_PAYLOAD && !pool->handlers) {
         pool_attach(pool, NEW(HandlerPool));
@@ -19,18 +18,16 @@ static void follow_pool(Manager *manager, const PoolSettings *old, const PoolSet
     }
     if (pool->handlers && (!old || ((old->limits.kind == KIND_PAYLOAD || new->limits.kind == KIND_PAYLOAD) &&
                                     config_handlers_differ(old, new))))
-        scheduler_renew_pool(&manager->scheduler, pool, OUTDATED_BY_SETTINGS);
+        scheduler_renew_pool(scheduler, pool, OUTDATED_BY_SETTINGS);
 }
 
-void handlers_follow_file(Manager *manager, const Settings *old) {
-    const Settings *new = &manager->config->settings;
-
+void handlers_follow_file(Scheduler *scheduler, const Settings *old, const Settings *new) {
     for (const PoolSettings *pool = new->pools; pool < new->pools + new->pool_count; pool++)
-        follow_pool(manager, old ? settings_find_pool(old, pool->name) : NULL, pool);
+        follow_pool(scheduler, old ? settings_find_pool(old, pool->name) : NULL, pool);
 }
 
-void handlers_free(Manager *manager) {
-    LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler) {
+void handlers_free(Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         AUTO_FREE HandlerPool *handlers = pool->handlers;
         if (!handlers)
             continue;
@@ -41,22 +38,22 @@ void handlers_free(Manager *manager) {
     }
 }
 
-HandlerSpec handlers_spec(const Manager *manager, const Worker *worker) {
+HandlerSpec handlers_spec(const Executor *executor, const Worker *worker) {
     const Pool *pool = worker->pool;
     HandlerSpec spec = {program_copy(&pool->handlers->program), .limits = pool->limits.job,
                         .log_limit = &pool->handlers->log_limit,
-                        .unstored_results = &manager->unstored_results,
+                        .unstored_results = &executor->outcomes->unstored_results,
                         .has_failed_before = pool->backoff > 0};
 
     words_printf(&spec.variables, "WPD_WORKER=%s", worker->name);
-    resources_add_variables(&manager->scheduler, &worker->grants, &spec.variables);
+    resources_add_variables(executor->scheduler, &worker->grants, &spec.variables);
     return spec;
 }
 
-void handlers_restart(Manager *manager, Pool *pool, RestartRequest *request) {
+void handlers_restart(Scheduler *scheduler, Pool *pool, RestartRequest *request) {
     request->count = pool->size;
     list_append(&pool->handlers->restarts, &request->node);
-    scheduler_renew_pool(&manager->scheduler, pool, OUTDATED_ON_REQUEST);
+    scheduler_renew_pool(scheduler, pool, OUTDATED_ON_REQUEST);
 }
 
 static void answer_restarts(HandlerPool *handlers, const char *failure) {
@@ -64,12 +61,13 @@ static void answer_restarts(HandlerPool *handlers, const char *failure) {
         request->done(request, failure);
 }
 
-void handlers_settle_restarts(const Pool *pool) {
-    if (pool->handlers->restarts.size > 0 && pool_is_renewed(pool))
-        answer_restarts(pool->handlers, NULL);
+void handlers_answer_restarts(const Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        if (pool->handlers && pool->handlers->restarts.size > 0 && pool_is_renewed(pool))
+            answer_restarts(pool->handlers, NULL);
 }
 
-/* Its last lines as one. */
+/* Joins the last lines of a log into one. Returns NULL if there are none. */
 static char *last_words_of(const Buffer *log) {
     const char *at = buffer_text(log) + (log->size > LAST_WORDS_MAX ? log->size - LAST_WORDS_MAX : 0);
     const char *next_line = at > buffer_text(log) ? strchr(at, '\n') : NULL;
@@ -110,13 +108,14 @@ static void note_early_end(const Worker *worker, Usec now, const Outcome *ending
     }
 }
 
-void handlers_note_end(Manager *manager, const Worker *worker, const Outcome *ending) {
-    if (!worker->broken || !ending->reason || manager->scheduler.stopping)
+void handlers_note_end(const Scheduler *scheduler, const Worker *worker, const Outcome *ending,
+                       LogLimit *limit) {
+    if (!worker->broken || !ending->reason || scheduler->stopping)
         return;
     if (!worker->has_served &&
         worker->jobs_begun <= 1) /* with several, it is not known whether it took one */
-        note_early_end(worker, manager->scheduler.now, ending);
-    else if (log_limit_allows(&manager->worker_log, "workers that fail"))
+        note_early_end(worker, scheduler->now, ending);
+    else if (log_limit_allows(limit, "workers that fail"))
         log_about(LOG_NOTICE, (LogSubject){worker->pool->name, worker->name}, "pool %s: %s",
                   worker->pool->name, ending->reason);
 }

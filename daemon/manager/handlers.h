@@ -1,14 +1,14 @@
-/* What the manager keeps for a pool that has had a handler: how to start one, and how that has gone. */
+/* What is kept for a pool that has had a handler: how to start one, and how the last starts have gone. */
 #pragma once
 
-#include "exec/worker.h"
-#include "manager/payload_cache.h"
+#include "config/config.h"
+#include "manager/payloads.h"
 
-/* Someone who waits for a pool's handlers to be replaced. `failure` is NULL if they were. */
+/* Someone who waits for a pool's handlers to be replaced. */
 typedef struct RestartRequest {
     ListNode node;
-    int64_t count; /* of the old ones */
-    void (*done)(struct RestartRequest *request, const char *failure);
+    int64_t count;                                                     /* of the old handlers */
+    void (*done)(struct RestartRequest *request, const char *failure); /* `failure` is NULL if they were */
 } RestartRequest;
 
 struct HandlerPool {
@@ -17,20 +17,23 @@ struct HandlerPool {
     PayloadCache payload_cache;
     List restarts;
 
-    /* Of the last handler that did not start. */
+    /* Why the last handler that failed to start did so, and the last lines that it printed. */
     char *failure, *last_words;
     Usec failed_at;
 };
 
-/* After the settings have changed from `old`, which is NULL at start-up. */
-void handlers_follow_file(Manager *manager, const Settings *old);
-void handlers_free(Manager *manager);
+/* Applies new settings, and begins to replace the handlers that they change. `old` is NULL at start-up. */
+void handlers_follow_file(Scheduler *scheduler, const Settings *old, const Settings *new);
+void handlers_free(Scheduler *scheduler);
 
-HandlerSpec handlers_spec(const Manager *manager, const Worker *worker);
-void handlers_restart(Manager *manager, Pool *pool, RestartRequest *request);
+/* What a new worker's handler is to be started with. */
+HandlerSpec handlers_spec(const Executor *executor, const Worker *worker);
 
-/* A worker is about to be gone, and its handler ended so. */
-void handlers_note_end(Manager *manager, const Worker *worker, const Outcome *ending);
+void handlers_restart(Scheduler *scheduler, Pool *pool, RestartRequest *request);
 
-/* Answers the requests that are fulfilled. */
-void handlers_settle_restarts(const Pool *pool);
+/* Answers the restart requests that are fulfilled. */
+void handlers_answer_restarts(const Scheduler *scheduler);
+
+/* Logs and remembers why the handler of a worker that is about to be gone has ended. */
+void handlers_note_end(const Scheduler *scheduler, const Worker *worker, const Outcome *ending,
+                       LogLimit *limit);

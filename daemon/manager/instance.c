@@ -1,3 +1,4 @@
+/* Locks the store, checks who could have written to it, and waits for the last daemon's jobs to die. */
 #include "manager/instance.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Reads the kernel's counts from /proc, and compares them with the last. */
 #include "manager/load.h"
 
 #include <fcntl.h>
@@ -6,7 +7,6 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "exec/worker.h"
-#include "manager/manager.h"
 
 static const Usec INTERVAL = 250 * MSEC;
 
@@ -84,10 +84,8 @@ static void note_handlers(Pool *pool, Usec since, Usec now) {
     }
 }
 
-/* The first look is put off too, so that a short backlog costs nothing. */
-Usec load_watch(Manager *manager) {
-    Scheduler *scheduler = &manager->scheduler;
-    LoadCounts *last = &manager->load;
+/* Returns when the next sample is due. Even the first is put off, so that a short backlog costs nothing. */
+static Usec sample(LoadCounts *last, const Scheduler *scheduler) {
     bool wanted = false;
 
     if (last->time && scheduler->now < last->time + INTERVAL)
@@ -108,4 +106,8 @@ Usec load_watch(Manager *manager) {
         }
     *last = counts;
     return last->time + INTERVAL;
+}
+
+void load_sampler_update(LoadSampler *sampler, const Scheduler *scheduler) {
+    timer_set(&sampler->timer, sample(&sampler->last, scheduler));
 }

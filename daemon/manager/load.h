@@ -1,9 +1,8 @@
-/* Watching the machine while some pool has a backlog, for core/sizing.h. */
+/* Samples how busy the machine is while some pool has a backlog. core/sizing.h turns that into advice. */
 #pragma once
 
-#include "base/units.h"
-
-typedef struct Manager Manager;
+#include "core/scheduler.h"
+#include "manager/timer.h"
 
 /* The kernel's counts at one time. */
 typedef struct LoadCounts {
@@ -13,5 +12,10 @@ typedef struct LoadCounts {
     Usec cpu_stall, io_stall, memory_stall;
 } LoadCounts;
 
-/* Returns when to call again. */
-Usec load_watch(Manager *manager);
+typedef struct LoadSampler {
+    Timer timer;
+    LoadCounts last;
+} LoadSampler;
+
+/* It is called after every event, and takes a sample if one is due. */
+void load_sampler_update(LoadSampler *sampler, const Scheduler *scheduler);

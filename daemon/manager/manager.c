@@ -1,50 +1,40 @@
+/* Sets the parts up, passes events to them, and carries out the scheduler's actions. */
 #include "manager/manager.h"
 
-#include <malloc.h>
-#include <signal.h>
-#include <sys/epoll.h>
 #include <sysexits.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/version.h"
-#include "manager/delivery.h"
-#include "manager/endings.h"
-#include "manager/execution.h"
 #include "manager/failed_start.h"
 #include "manager/handlers.h"
-#include "manager/open_inputs.h"
 #include "manager/restore.h"
-#include "manager/workers.h"
-
-static const unsigned TRIM_AFTER_EVENTS = 100;
-static const Usec TRIM_DELAY = 2 * SECOND;
 
 static void record_stop(Manager *manager, JobId job, StopReason stop_reason) {
     IdSet jobs = {0};
 
     idset_add(&jobs, job);
-    endings_record_stop(manager, jobs, stop_reason);
+    outcomes_record_stop(&manager->outcomes, jobs, stop_reason);
 }
 
-/* It shares the failure's commit, so that a crash cannot undo the halt. */
+/* These writes share the commit of the failure, so that a crash cannot undo the halt. */
 static void record_halt(Manager *manager, LiveBatch *batch) {
-    endings_record_stop(manager, idset_copy(&batch->jobs), STOP_HALTED);
-    open_inputs_cancel(manager, batch->id);
+    outcomes_record_stop(&manager->outcomes, idset_copy(&batch->jobs), STOP_HALTED);
+    open_inputs_cancel(&manager->open_inputs, batch->id);
     live_batch_unref(&manager->scheduler, &batch);
 }
 
 static void carry_out(Manager *manager, const Action *action) {
     switch (action->kind) {
     case ACTION_START_WORKER:
-        workers_start(manager, action->worker);
+        workers_start(&manager->workers, action->worker);
         break;
     case ACTION_STOP_WORKER:
-        workers_stop(action->worker);
+        worker_dismiss(action->worker->thread);
         break;
     case ACTION_START_JOB:
-        execution_start(manager, action->attempt);
+        workers_start_job(&manager->workers, action->attempt);
         break;
     case ACTION_CHECK_JOB:
         scheduler_attempt_was_active(&manager->scheduler, action->attempt,
@@ -60,14 +50,14 @@ static void carry_out(Manager *manager, const Action *action) {
         record_halt(manager, action->batch);
         break;
     case ACTION_SIGNAL_WORKER:
-        workers_signal(manager, action->worker, action->job, action->signal);
+        workers_signal(&manager->workers, action->worker, action->job, action->signal);
         break;
     case ACTION_WRITE_OFF_WORKER:
-        workers_write_off(manager, action->worker);
+        workers_write_off(&manager->workers, action->worker);
         break;
     case ACTION_END_JOB:
-        endings_add_unstarted(manager, (Subject){action->job, .pool = action->pool}, action->stop_reason,
-                              action->cause);
+        outcomes_add_unstarted(&manager->outcomes, (EndedJob){action->job, .pool = action->pool},
+                               action->stop_reason, action->cause);
         break;
     case ACTION_END_WAIT:
         action->wait->over(action->wait);
@@ -92,8 +82,12 @@ static int on_reports(sd_event_source *source, int fd, uint32_t events, void *da
 
     (void)source, (void)fd, (void)events;
     for (Report *report; (report = LIST_POP(&reports, Report, node)); free(report)) {
-        workers_hear(manager, report);
+        workers_hear(&manager->workers, report);
         manager_act(manager);
+        if (report->kind == REPORT_EXITED) {
+            workers_release(&manager->workers, report);
+            manager_act(manager);
+        }
     }
     return 0;
 }
@@ -114,99 +108,97 @@ static int on_completions(sd_event_source *source, int fd, uint32_t events, void
     return 0;
 }
 
-static int on_timer(sd_event_source *source, uint64_t now, void *data) {
-    Manager *manager = data;
-
-    (void)source, (void)now;
-    manager->timer_due = NEVER;
-    return 0;
-}
-
-static int on_stop_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
-    (void)source, (void)signal;
-    shutdown_begin(data);
-    return 0;
-}
-
-static int on_reload_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
-    (void)source, (void)signal;
-    reload_begin(data, NULL);
-    return 0;
-}
-
-static int on_config_read(sd_event_source *source, int fd, uint32_t events, void *data) {
-    (void)source, (void)fd, (void)events;
-    reload_finish(data);
-    return 0;
-}
-
 static int watch_mailbox(Manager *manager, Mailbox *mailbox, sd_event_io_handler_t handler) {
     int r = mailbox_init(mailbox);
 
     return r < 0 ? r : sd_event_add_io(manager->event, NULL, mailbox->fd, EPOLLIN, handler, manager);
 }
 
-static int add_sources(Manager *manager) {
+static int open_loop(Manager *manager) {
     int r = sd_event_new(&manager->event);
 
     if (r >= 0)
         r = watch_mailbox(manager, &manager->reports, on_reports);
     if (r >= 0)
         r = watch_mailbox(manager, &manager->completions, on_completions);
-    if (r >= 0)
-        r = watch_mailbox(manager, &manager->reloader.finished, on_config_read);
-    if (r >= 0)
-        r = sd_event_add_signal(manager->event, NULL, SIGHUP, on_reload_signal, manager);
-    if (r >= 0)
-        r = sd_event_add_time(manager->event, &manager->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
-                              manager);
-    if (r >= 0)
-        r = sd_event_add_signal(manager->event, NULL, SIGTERM, on_stop_signal, manager);
-    if (r >= 0)
-        r = sd_event_add_signal(manager->event, NULL, SIGINT, on_stop_signal, manager);
+    manager->server.event = manager->event;
     return r < 0 ? log_failure(r, "cannot set up the event loop: %s", strerrordesc_np(-r)) : 0;
 }
 
-static void set_timer(Manager *manager, Usec due) {
-    if (due == manager->timer_due)
-        return;
-    manager->timer_due = due;
-    sd_event_source_set_time(manager->timer, (uint64_t)due);
-    sd_event_source_set_enabled(manager->timer, due == NEVER ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
+/* Hands each part the others that it works with. */
+static void connect_parts(Manager *m) {
+    m->users = (Users){m->instance, m->config};
+    m->pins = (Pins){m->event, m->store};
+    m->cleaner_context = (CleanerContext){m->store, &m->pins, &m->outcomes.interrupted};
+    m->outcomes = (Outcomes){m->store, &m->scheduler, &m->observers, &m->events, &m->retention};
+    m->executor = (Executor){&m->scheduler, m->store, &m->outcomes, &m->events, &m->users};
+    m->workers = (Workers){&m->scheduler, &m->executor, &m->events, &m->observers, &m->instance->context};
+    m->submissions = (Submissions){m->instance, m->config, &m->scheduler, m->store, &m->users, &m->events};
+    m->reloader = (Reloader){m->instance, m->config, &m->scheduler, m->store, &m->retention, &m->events};
+    m->shutdown = (Shutdown){m->instance, &m->scheduler, m->store, &m->server, &m->executor, &m->pins};
+    m->notifier = (Notifier){&m->scheduler, m->store};
 }
 
-/* Gives back the memory that a burst of work has left free. Returns when to call again. */
-static Usec trim_memory(Manager *manager) {
-    if (++manager->events_since_trim == TRIM_AFTER_EVENTS)
-        manager->trim_at = manager->scheduler.now + TRIM_DELAY;
-    if (manager->scheduler.now >= manager->trim_at) {
-        malloc_trim(0);
-        manager->events_since_trim = 0;
-        manager->trim_at = NEVER;
-    }
-    return manager->trim_at;
+static int add_sources(Manager *manager) {
+    Timer *wake_only[] = {&manager->timer, &manager->executor.group_commit.timer, &manager->notifier.timer,
+                          &manager->load_sampler.timer};
+    sd_event *event = manager->event;
+    int r = reloader_init(&manager->reloader, event);
+
+    for (size_t i = 0; r >= 0 && i < COUNT_OF(wake_only); i++)
+        r = timer_init(wake_only[i], event, NULL);
+    if (r >= 0)
+        r = shutdown_init(&manager->shutdown, event);
+    if (r >= 0)
+        r = retention_init(&manager->retention, event, &manager->scheduler, &manager->cleaner_context);
+    if (r >= 0)
+        r = open_inputs_init(&manager->open_inputs, event, manager->store, &manager->observers);
+    if (r >= 0)
+        r = trimmer_init(&manager->trimmer, event);
+    return r < 0 ? log_failure(r, "cannot set up the event loop: %s", strerrordesc_np(-r)) : 0;
+}
+
+static void free_parts(Manager *manager) {
+    Timer *timers[] = {&manager->timer,
+                       &manager->executor.group_commit.timer,
+                       &manager->load_sampler.timer,
+                       &manager->shutdown.timer,
+                       &manager->retention.timer,
+                       &manager->trimmer.timer};
+
+    for (size_t i = 0; i < COUNT_OF(timers); i++)
+        timer_clear(timers[i]);
+    handlers_free(&manager->scheduler);
+    users_clear(&manager->users);
+    pins_free(&manager->pins);
+    notifier_clear(&manager->notifier);
+    open_inputs_clear(&manager->open_inputs);
+    scheduler_free(&manager->scheduler);
+    free(manager->reloader.last_mistake);
+    idset_free(&manager->outcomes.interrupted);
+    sd_event_unref(manager->event);
 }
 
 /* Follows an event through to its last consequence. */
 static void settle(Manager *manager) {
+    Scheduler *scheduler = &manager->scheduler;
     Usec due = NEVER;
 
-    scheduler_set_disk_full(&manager->scheduler, store_disk_is_full(manager->store));
+    scheduler_set_disk_full(scheduler, store_disk_is_full(manager->store));
     for (bool busy = true; busy;) {
-        due = scheduler_tick(&manager->scheduler);
-        busy = manager_act(manager) || deliver_payloads(manager);
+        due = scheduler_tick(scheduler);
+        busy = manager_act(manager) || deliver_payloads(&manager->executor);
         if (!busy) {
-            Usec orphans_due = open_inputs_expire(manager), retention_due = retention_advance(manager);
-            due = MIN(due, MIN(orphans_due, retention_due));
-            Usec held_until = group_commit_delay(&manager->group_commit, manager->scheduler.now);
-            store_flush(manager->store, held_until != NEVER);
-            due = MIN(due, held_until);
+            handlers_answer_restarts(scheduler);
+            store_flush(manager->store, group_commit_holds(&manager->executor.group_commit, scheduler->now));
         }
-        busy = busy || server_settle(&manager->server, &due) || shutdown_advance(manager, &due);
+        busy = busy || server_settle(&manager->server, &due) || shutdown_advance(&manager->shutdown);
         manager_act(manager);
     }
-    Usec trim_at = trim_memory(manager), notify_at = notify_load(manager), watch_at = load_watch(manager);
-    set_timer(manager, MIN(MIN(due, watch_at), MIN(trim_at, notify_at)));
+    timer_set(&manager->timer, due);
+    trimmer_note_event(&manager->trimmer, scheduler->now);
+    notifier_update(&manager->notifier, manager->reloader.last_mistake);
+    load_sampler_update(&manager->load_sampler, scheduler);
 }
 
 static int serve(Manager *manager) {
@@ -229,11 +221,12 @@ static int start(Manager *manager) {
 
     int r = log_start();
     if (r >= 0)
-        r = add_sources(manager);
-    manager->server.event = manager->event;
+        r = open_loop(manager);
     if (r >= 0)
         r = store_open(database, instance->context.output_directory, &manager->completions, &manager->store);
-    manager->pins = (Pins){manager->event, manager->store};
+    connect_parts(manager);
+    if (r >= 0)
+        r = add_sources(manager);
     if (r >= 0)
         r = server_listen(&manager->server, instance->paths.socket, instance->listener);
     if (r >= 0)
@@ -243,9 +236,9 @@ static int start(Manager *manager) {
     if (r < 0)
         return r;
     instance_mark_stopped(instance, false);
-    manager->up_since = monotonic_now();
-    scheduler_set_time(&manager->scheduler, manager->up_since);
-    retention_review(manager, MINUTE); /* for clients without a stored pin to come back */
+    scheduler_set_time(&manager->scheduler, monotonic_now());
+    open_inputs_await_orphans(&manager->open_inputs, manager->scheduler.now);
+    retention_review(&manager->retention, MINUTE); /* so that clients without a stored pin can come back */
     log_info("wpd " WPD_VERSION " is listening on %s, with %zu job%s queued", instance->paths.socket,
              manager->scheduler.jobs.size, plural((int64_t)manager->scheduler.jobs.size));
     manager->notifier.enabled = sd_notify(false, "READY=1") > 0;
@@ -254,24 +247,21 @@ static int start(Manager *manager) {
 }
 
 static int64_t job_of_caller(const Call *call) {
-    return workers_job_of_process(call->manager, call->peer.pid);
+    return workers_job_of_process(&call->manager->workers, call->peer.pid);
 }
 
 int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)) {
-    Manager manager = {
-        .instance = instance, .config = config, .started = wall_now(), .timer_due = NEVER, .trim_at = NEVER};
+    Manager manager = {.instance = instance, .config = config, .started = wall_now()};
 
     manager.server = (Server){.manager = &manager,
                               .dispatch = dispatch,
                               .job_of = job_of_caller,
                               .connections_max = MIN(instance->file_limit / 2, 16384)};
     instance->context.reports = &manager.reports;
-    manager.users = (Users){instance, config};
     scheduler_init(&manager.scheduler, (unsigned)manager.started);
     scheduler_set_time(&manager.scheduler, monotonic_now());
     scheduler_configure(&manager.scheduler, &config->settings);
-
-    handlers_follow_file(&manager, NULL);
+    handlers_follow_file(&manager.scheduler, NULL, &config->settings);
 
     int r = start(&manager);
     if (r >= 0)
@@ -289,15 +279,6 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
     /* A thread that is stuck may yet wake, and would find its memory gone. */
     if (r < 0 || manager.scheduler.worker_count > 0 || manager.reloader.reading)
         _exit(r < 0 ? EX_IOERR : EXIT_SUCCESS);
-    handlers_free(&manager);
-    users_clear(&manager.users);
-    pins_free(&manager.pins);
-    scheduler_free(&manager.scheduler);
-    free(manager.reloader.last_mistake);
-    free(manager.notifier.told);
-    idset_free(&manager.interrupted);
-    idset_free(&manager.orphaned_batches);
-    sd_event_source_unref(manager.timer);
-    sd_event_unref(manager.event);
+    free_parts(&manager);
     return EXIT_SUCCESS;
 }

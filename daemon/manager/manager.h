@@ -1,67 +1,58 @@
-/* The main thread's state. Here events meet the scheduler, and its actions are carried out. */
+/* The main thread's event loop, and the parts that it is made of.
+ *
+ * Each part owns its state and its timer, and is handed the few other parts that it needs when it is set up.
+ * Only manager.c, the start-up in restore.c, and the socket's methods see the whole. Nothing here is touched
+ * by another thread, unless its comment says so. */
 #pragma once
 
 #include "control/server.h"
 #include "core/scheduler.h"
-#include "manager/group_commit.h"
-#include "manager/instance.h"
 #include "manager/load.h"
 #include "manager/notify.h"
-#include "manager/observers.h"
-#include "manager/pins.h"
+#include "manager/open_inputs.h"
 #include "manager/reload.h"
-#include "manager/retention.h"
 #include "manager/shutdown.h"
-#include "manager/users.h"
-#include "store/store.h"
-
-typedef struct Ending Ending;
-
-/* A worker whose thread exited unexpectedly. */
-typedef struct Death {
-    Usec time;
-    char worker[sizeof((Worker){0}.name)];
-} Death;
+#include "manager/submission.h"
+#include "manager/trim.h"
+#include "manager/workers.h"
 
 struct Manager {
     Instance *instance;
     Config *config; /* in force */
-    Reloader reloader;
-    Notifier notifier;
-    Shutdown shutdown;
-    Usec started, up_since; /* by the wall clock and the monotonic one */
-    sd_event *event;
-    sd_event_source *timer;
-    Usec timer_due;
-    Mailbox reports, completions;
+    Usec started;   /* by the wall clock */
 
+    sd_event *event;
+    Mailbox reports, completions; /* workers and the store's threads post to these */
+    Timer timer;                  /* for the scheduler's next tick, and the server's */
     Scheduler scheduler;
     Store *store;
     Server server;
-    GroupCommit group_commit;
-    int64_t jobs_assigned;          /* that are with their workers */
-    atomic_size_t unstored_results; /* in bytes */
-    unsigned events_since_trim;
-    Usec trim_at;
 
-    BatchId last_batch;
-    List observers, attachments, open_inputs, abandoned, subscribers;
-    List named_submissions; /* see methods/submission.h */
-    Pins pins;
+    /* The way of a job. */
+    Submissions submissions;
+    OpenInputs open_inputs;
+    Workers workers;
+    Executor executor;
+    Outcomes outcomes;
+    Observers observers;
+    Events events;
+
+    /* What is kept, and for whom. */
     Users users;
-    IdSet orphaned_batches; /* that were open when the last daemon went */
+    Pins pins;
+    CleanerContext cleaner_context;
     Retention retention;
-    LoadCounts load;
-    Ending *latest_ending;
-    List joinable_endings;
-    IdSet interrupted; /* lately, for `status` */
-    int start_error;   /* why the last worker failed to start */
-    Death last_death;
-    LogLimit failure_log, worker_log;
+
+    /* The daemon itself. */
+    Reloader reloader;
+    Shutdown shutdown;
+    Notifier notifier;
+    LoadSampler load_sampler;
+    Trimmer trimmer;
 };
 
 /* Runs the daemon until it is told to stop, and returns its exit code. */
 int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call));
 
-/* Carries out the scheduler's actions. It follows every event. Returns whether there were any. */
+/* Carries out the scheduler's actions, and returns whether there were any. It follows every event. */
 bool manager_act(Manager *manager);

@@ -1,15 +1,14 @@
+/* Builds the line that `systemctl status` shows. */
 #include "manager/notify.h"
 
 #include <inttypes.h>
 #include <systemd/sd-daemon.h>
 
-#include "manager/manager.h"
-
 static const Usec INTERVAL = SECOND, STOP_EXTENSION = MINUTE;
 
-static char *describe_load(const Manager *manager) {
-    const Scheduler *scheduler = &manager->scheduler;
-    AUTO_FREE char *store_error = store_describe_error(manager->store, scheduler->now);
+static char *describe_load(const Notifier *notifier, bool reload_failed) {
+    const Scheduler *scheduler = notifier->scheduler;
+    AUTO_FREE char *store_error = store_describe_error(notifier->store, scheduler->now);
     Buffer line = {0};
     int64_t running = 0, queued = 0;
 
@@ -22,24 +21,24 @@ static char *describe_load(const Manager *manager) {
                   scheduler->stopping ? "stopping: " : "", running, queued, workers, plural(workers));
     if (scheduler->workers_leaked > 0)
         buffer_printf(&line, ", %" PRId64 " leaked", scheduler->workers_leaked);
-    if (manager->reloader.last_mistake)
+    if (reload_failed)
         buffer_add_text(&line, "; the last reload failed");
     if (store_error)
         buffer_printf(&line, "; %s", store_error);
     return buffer_release(&line);
 }
 
-Usec notify_load(Manager *manager) {
-    Notifier *notifier = &manager->notifier;
-    Usec now = manager->scheduler.now;
-    bool stopping = manager->scheduler.stopping;
+/* Returns when to look again. */
+static Usec notify(Notifier *notifier, bool reload_failed) {
+    Usec now = notifier->scheduler->now;
+    bool stopping = notifier->scheduler->stopping;
 
     if (!notifier->enabled)
         return NEVER;
     if (now < notifier->quiet_until)
         return notifier->quiet_until;
 
-    AUTO_FREE char *load = describe_load(manager);
+    AUTO_FREE char *load = describe_load(notifier, reload_failed);
     bool changed = !notifier->told || !streq(load, notifier->told);
     if (changed)
         sd_notifyf(false, "STATUS=%s", load);
@@ -50,5 +49,14 @@ Usec notify_load(Manager *manager) {
     notifier->quiet_until = now + INTERVAL;
 
     /* A commit that hangs brings no event of its own. */
-    return stopping || !store_is_idle(manager->store) ? notifier->quiet_until : NEVER;
+    return stopping || !store_is_idle(notifier->store) ? notifier->quiet_until : NEVER;
+}
+
+void notifier_update(Notifier *notifier, bool reload_failed) {
+    timer_set(&notifier->timer, notify(notifier, reload_failed));
+}
+
+void notifier_clear(Notifier *notifier) {
+    timer_clear(&notifier->timer);
+    free(notifier->told);
 }

@@ -1,15 +1,19 @@
-/* What systemd is told while the daemon runs: its load, and that a stop is still under way. */
+/* Tells systemd the daemon's load, and that a stop is still under way, at most once a second. */
 #pragma once
 
-#include "base/units.h"
-
-typedef struct Manager Manager;
+#include "core/scheduler.h"
+#include "manager/timer.h"
+#include "store/store.h"
 
 typedef struct Notifier {
-    bool enabled;
+    const Scheduler *scheduler;
+    const Store *store;
+    Timer timer;
+    bool enabled; /* systemd is listening */
     Usec quiet_until;
-    char *told;
+    char *told; /* the last status line */
 } Notifier;
 
-/* Returns when to call again. */
-Usec notify_load(Manager *manager);
+/* It is called after every event. */
+void notifier_update(Notifier *notifier, bool reload_failed);
+void notifier_clear(Notifier *notifier);

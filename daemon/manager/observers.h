@@ -1,21 +1,22 @@
-/* Telling the calls that follow jobs when the store has news. */
+/* Tells the calls that follow a job or a batch that there is something new to read from the store. */
 #pragma once
 
 #include "core/record.h"
 
-typedef struct Manager Manager;
-
-/* In the manager's `observers`. */
 typedef struct Observer {
     ListNode node;
-    BatchId batch;
-    JobId job;
-    void (*notify)(struct Observer *observer); /* it may remove itself from `observers`, and no other */
+    BatchId batch;                             /* or 0 */
+    JobId job;                                 /* or 0 */
+    void (*notify)(struct Observer *observer); /* may remove this observer, and no other */
 } Observer;
 
-/* With neither a batch nor jobs it notifies every observer. */
-void observers_tell(Manager *manager, BatchId batch, IdRange jobs);
+typedef struct Observers {
+    List list;
+} Observers;
 
-static inline void observers_tell_all(Manager *manager) {
-    observers_tell(manager, 0, (IdRange){0});
+/* Notifies the observers of that batch and of those jobs. With neither, it notifies every observer. */
+void observers_tell(const Observers *observers, BatchId batch, IdRange jobs);
+
+static inline void observers_tell_all(const Observers *observers) {
+    observers_tell(observers, 0, (IdRange){0});
 }

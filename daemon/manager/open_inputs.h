@@ -1,12 +1,13 @@
-/* The batches that are still getting items. After a restart, their feeders have a while to come back. */
+/* The batches that are still getting items from a `map`.
+ *
+ * A batch that was open when the last daemon went is an orphan. Its client has a few seconds to come back,
+ * and after that the batch is cut short. */
 #pragma once
 
-#include "manager/manager.h"
+#include "manager/observers.h"
+#include "manager/timer.h"
+#include "store/writes.h"
 
-/* What clients get for finding a daemon that has restarted. */
-#define RECONNECT_GRACE (3 * SECOND)
-
-/* In the manager's `open_inputs`. */
 typedef struct OpenInput {
     ListNode node;
     BatchId batch;
@@ -14,8 +15,25 @@ typedef struct OpenInput {
     void (*cancel)(struct OpenInput *open_input);
 } OpenInput;
 
-OpenInput *open_inputs_find(const Manager *manager, BatchId batch);
-void open_inputs_cancel(Manager *manager, BatchId batch);
+typedef struct OpenInputs {
+    Store *store;
+    const Observers *observers;
+    List list;
+    IdSet orphans;
+    Timer timer;
+} OpenInputs;
 
-/* Cuts short the batches whose feeders have not come back. Returns when to call again. */
-Usec open_inputs_expire(Manager *manager);
+int open_inputs_init(OpenInputs *inputs, sd_event *event, Store *store, const Observers *observers);
+void open_inputs_clear(OpenInputs *inputs);
+
+/* Starts the time that the clients of `orphans` have to come back. */
+void open_inputs_await_orphans(OpenInputs *inputs, Usec now);
+
+void open_inputs_add(OpenInputs *inputs, OpenInput *input);
+OpenInput *open_inputs_find(const OpenInputs *inputs, BatchId batch);
+
+/* Makes the batch take no more items, whether or not a client is feeding it. */
+void open_inputs_cancel(OpenInputs *inputs, BatchId batch);
+
+/* Stores that a batch's input has ended early, and then tells the observers. */
+void open_inputs_store_end(const OpenInputs *inputs, BatchId batch, InputState input);

@@ -1,3 +1,4 @@
+/* Counts the references to pins, stores them, and watches the processes of inherited ones. */
 #include "manager/pins.h"
 
 #include "base/fd.h"

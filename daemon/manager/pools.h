@@ -1,13 +1,11 @@
-/* Keeping what wpctl has changed in a pool across restarts and reloads. */
+/* Keeps what wpctl has changed in a pool, its offset and its pause, across restarts and reloads. */
 #pragma once
 
-#include "base/words.h"
-#include "manager/manager.h"
+#include "core/scheduler.h"
 #include "store/writes.h"
 
-void pools_save(Manager *manager, Pool *pool);
-void pools_restore(Manager *manager, const PoolChanges *changes);
+void pools_save(Store *store, const Pool *pool);
+void pools_restore(Scheduler *scheduler, const PoolChanges *changes);
 
-/* Drops each offset whose pool's bounds have changed in the file, or that would pass max_total_workers, and
- * appends a word that says so. */
-void pools_follow_file(Manager *manager, Words *changes);
+/* Drops each offset that no longer fits the file, and appends a sentence about it to `changes`. */
+void pools_follow_file(Scheduler *scheduler, Store *store, Words *changes);

@@ -1,8 +1,9 @@
+/* Reads the file, asks the scheduler whether its jobs can live with it, and then tells the other parts. */
 #include "manager/reload.h"
 
+#include <signal.h>
 #include <systemd/sd-daemon.h>
 
-#include "manager/events.h"
 #include "manager/handlers.h"
 #include "manager/pools.h"
 
@@ -10,21 +11,20 @@ static void *read_main(void *argument) {
     Reloader *reloader = argument;
 
     pthread_setname_np(pthread_self(), "reload");
-    reloader->mistake = config_load(reloader->path, reloader->required, reloader->host, &reloader->read);
+    reloader->mistake = config_load(reloader->instance->paths.config, reloader->required,
+                                    &reloader->instance->host, &reloader->read);
     mailbox_wake(&reloader->finished);
     return NULL;
 }
 
-static void announce(Manager *manager, char *mistake, const Words *changes) {
-    Reloader *reloader = &manager->reloader;
-
+static void announce(Reloader *reloader, char *mistake, const Words *changes) {
     if (mistake)
         log_error("the configuration was not reloaded, and the old one stays in force: %s", mistake);
     else if (words_are_empty(changes))
         log_info("reloaded the configuration; nothing changed");
     FOR_EACH_WORD(change, changes)
         log_info("reloaded the configuration: %s", change);
-    if (!manager->scheduler.stopping)
+    if (!reloader->scheduler->stopping)
         sd_notify(false, "READY=1");
 
     for (ReloadRequest *request; (request = LIST_POP(&reloader->served, ReloadRequest, node));)
@@ -33,59 +33,74 @@ static void announce(Manager *manager, char *mistake, const Words *changes) {
     reloader->last_mistake = mistake;
 }
 
-void reload_begin(Manager *manager, ReloadRequest *request) {
-    Reloader *reloader = &manager->reloader;
-
+void reload_begin(Reloader *reloader, ReloadRequest *request) {
     if (request)
         list_append(&reloader->next, &request->node);
     reloader->again = reloader->reading;
     if (reloader->reading)
         return;
-    if (!manager->scheduler.stopping)
+    if (!reloader->scheduler->stopping)
         sd_notify(false, "RELOADING=1");
     list_splice(&reloader->served, &reloader->next);
-    reloader->path = manager->instance->paths.config;
-    reloader->host = &manager->instance->host;
-    reloader->required = manager->instance->config_named || !manager->config->blank;
+    reloader->required = reloader->instance->config_named || !reloader->config->blank;
     int error = pthread_create(&reloader->thread, NULL, read_main, reloader);
     reloader->reading = error == 0;
     if (error)
-        announce(manager, xasprintf("cannot start a thread to read it: %s", strerrordesc_np(error)),
+        announce(reloader, xasprintf("cannot start a thread to read it: %s", strerrordesc_np(error)),
                  &(Words){0});
 }
 
 /* Returns NULL, or why it was not applied. */
-static char *apply(Manager *manager, Config *new, Words *changes) {
-    const char *path = manager->instance->paths.config;
-    Config *old = manager->config;
+static char *apply(Reloader *reloader, Config *new, Words *changes) {
+    const char *path = reloader->instance->paths.config;
+    Config *old = reloader->config;
 
-    /* That is how a file looks halfway through being saved. */
+    /* A file can be empty for a moment while an editor saves it. */
     if (new->blank && !old->blank)
         return xasprintf("%s: the file is empty; for the defaults, leave a comment in it", path);
-    AUTO_FREE char *objection = scheduler_reconfigure(&manager->scheduler, &old->settings, &new->settings);
+    AUTO_FREE char *objection = scheduler_reconfigure(reloader->scheduler, &old->settings, &new->settings);
     if (objection)
         return xasprintf("%s: %s; let those jobs end, or cancel them", path, objection);
     config_compare(&old->settings, &new->settings, changes);
-    pools_follow_file(manager, changes);
+    pools_follow_file(reloader->scheduler, reloader->store, changes);
 
     CLEANUP(settings_free) Settings former = old->settings;
     *old = TAKE(*new);
-    handlers_follow_file(manager, &former);
-    retention_review(manager, 0);
-    events_tell_pool(manager, "reloaded", NULL);
+    handlers_follow_file(reloader->scheduler, &former, &old->settings);
+    retention_review(reloader->retention, 0);
+    events_tell_pool(reloader->events, "reloaded", NULL);
     return NULL;
 }
 
-void reload_finish(Manager *manager) {
-    Reloader *reloader = &manager->reloader;
+static void reload_finish(Reloader *reloader) {
     AUTO_WORDS Words changes = {0};
 
     mailbox_take(&reloader->finished);
     pthread_join(reloader->thread, NULL);
     reloader->reading = false;
-    char *mistake = reloader->mistake ? TAKE(reloader->mistake) : apply(manager, &reloader->read, &changes);
+    char *mistake = reloader->mistake ? TAKE(reloader->mistake) : apply(reloader, &reloader->read, &changes);
     settings_free(&reloader->read.settings);
-    announce(manager, mistake, &changes);
+    announce(reloader, mistake, &changes);
     if (reloader->again)
-        reload_begin(manager, NULL);
+        reload_begin(reloader, NULL);
+}
+
+static int on_file_read(sd_event_source *source, int fd, uint32_t events, void *data) {
+    (void)source, (void)fd, (void)events;
+    reload_finish(data);
+    return 0;
+}
+
+static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
+    (void)source, (void)signal;
+    reload_begin(data, NULL);
+    return 0;
+}
+
+int reloader_init(Reloader *reloader, sd_event *event) {
+    int r = mailbox_init(&reloader->finished);
+
+    if (r >= 0)
+        r = sd_event_add_io(event, NULL, reloader->finished.fd, EPOLLIN, on_file_read, reloader);
+    return r < 0 ? r : sd_event_add_signal(event, NULL, SIGHUP, on_signal, reloader);
 }

@@ -1,11 +1,12 @@
-/* Applying an edited configuration, whole or not at all. A thread of its own reads the file. */
+/* Applies an edited configuration, whole or not at all. The file is read on a thread of its own, because that
+ * and looking up its users may block. */
 #pragma once
 
 #include "base/mailbox.h"
-#include "base/words.h"
 #include "config/config.h"
-
-typedef struct Manager Manager;
+#include "manager/events.h"
+#include "manager/instance.h"
+#include "manager/retention.h"
 
 /* Someone who has asked for a reload. `mistake` is NULL if it was applied. */
 typedef struct ReloadRequest {
@@ -14,20 +15,27 @@ typedef struct ReloadRequest {
 } ReloadRequest;
 
 typedef struct Reloader {
-    Mailbox finished; /* is woken by the thread */
+    const Instance *instance; /* the thread reads its paths and its host, which never change */
+    Config *config;           /* in force */
+    Scheduler *scheduler;
+    Store *store;
+    Retention *retention;
+    const Events *events;
+
+    Mailbox finished; /* the thread wakes it */
     bool reading, again;
-    List served, next; /* requests; those that come during a reading need another */
+    List served, next; /* requests; one that comes while the file is being read needs another reading */
     char *last_mistake;
 
-    /* The thread's, while `reading`. */
+    /* Only the thread may touch these while `reading`. */
     pthread_t thread;
-    const char *path;
     bool required;
-    const Host *host;
     Config read;
     char *mistake;
 } Reloader;
 
+/* Listens for SIGHUP and for its thread. The fields above `finished` have to be set. */
+int reloader_init(Reloader *reloader, sd_event *event);
+
 /* `request` may be NULL. */
-void reload_begin(Manager *manager, ReloadRequest *request);
-void reload_finish(Manager *manager);
+void reload_begin(Reloader *reloader, ReloadRequest *request);

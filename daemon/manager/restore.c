@@ -1,3 +1,4 @@
+/* Puts the store's unfinished jobs back in the scheduler, and ends the attempts that a crash cut off. */
 #include "manager/restore.h"
 
 #include <inttypes.h>
@@ -5,8 +6,8 @@
 #include "base/clock.h"
 #include "exec/capture.h"
 #include "exec/strays.h"
-#include "manager/endings.h"
-#include "manager/gates.h"
+#include "manager/dependencies.h"
+#include "manager/outcomes.h"
 #include "manager/pools.h"
 #include "store/crashes.h"
 #include "store/recovery.h"
@@ -49,7 +50,7 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     else
         capture_salvage(manager->instance->context.output_directory, id, span->attempts, &end.outcome);
     outcome_impose(&end.outcome, crash_stop_reason(span));
-    if (log_limit_allows(&manager->failure_log, "jobs that fail"))
+    if (log_limit_allows(&manager->executor.failure_log, "jobs that fail"))
         log_about(LOG_WARNING, (LogSubject){.job = id}, "job %" PRId64 " %s: %s", id,
                   job_state_name(end.outcome.state), end.outcome.reason);
 
@@ -57,7 +58,7 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
                                     : retry_delay_after(&manager->scheduler, pool, span->whole, span->tries,
                                                         end.outcome.state);
     end.retry_at = delay == NEVER ? 0 : usec_after(wall_now(), delay);
-    endings_add(manager, end, (Subject){id, span->batch, pool});
+    outcomes_add(&manager->outcomes, end, (EndedJob){id, span->batch, pool});
     return end.retry_at;
 }
 
@@ -73,7 +74,8 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
         admission->subqueue = scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->kind);
         admission->batch =
             span->halts ? scheduler_batch(scheduler, span->batch, admission_pool(admission)) : NULL;
-        admission->gate = gates_open(self->manager, has_begun ? NULL : span->whole, due);
+        admission->gate =
+            gate_for_batch(scheduler, self->manager->store, has_begun ? NULL : span->whole, due);
         admission_note_crashes(admission, span->crashes);
         admission_clear(scheduler, &last);
         self->batch = span->batch;
@@ -112,8 +114,8 @@ static void end_unstarted(Manager *manager, const UnfinishedSpan *span, const Po
                                               [HALT_REQUESTED] = STOP_HALTED};
 
     for (JobId id = span->ids.first; id <= span->ids.last; id++)
-        endings_add_unstarted(manager, (Subject){id, .pool = pool},
-                              stop_reasons[MIN(span->stop_request, HALT_REQUESTED)], 0);
+        outcomes_add_unstarted(&manager->outcomes, (EndedJob){id, .pool = pool},
+                               stop_reasons[MIN(span->stop_request, HALT_REQUESTED)], 0);
 }
 
 /* A time that was stored while the clock was ahead must not make the job wait longer than it was meant to. */
@@ -142,7 +144,7 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
 }
 
 static void found_pool(Recovery *recovery, const PoolChanges *changes) {
-    pools_restore(container_of(recovery, Restoration, recovery)->manager, changes);
+    pools_restore(&container_of(recovery, Restoration, recovery)->manager->scheduler, changes);
 }
 
 static void found_usage(Recovery *recovery, Usage usage) {
@@ -177,7 +179,7 @@ static void follow_file(Manager *manager) {
     AUTO_WORDS Words changes = {0};
     AUTO_FREE char *conflict = scheduler_find_conflict(&manager->scheduler);
 
-    pools_follow_file(manager, &changes);
+    pools_follow_file(&manager->scheduler, manager->store, &changes);
     FOR_EACH_WORD(change, &changes)
         log_info("%s", change);
     /* Refusing to start would leave no way to cancel them. */
@@ -194,10 +196,10 @@ int manager_restore(Manager *manager) {
     int r = store_recover(manager->store, &self.recovery);
 
     scheduler_restore_last_id(&manager->scheduler, self.recovery.last_job);
-    manager->last_batch = self.recovery.last_batch;
+    manager->submissions.last_batch = self.recovery.last_batch;
     FOR_EACH_RANGE(range, &self.recovery.interrupted)
-        idset_add_range(&manager->interrupted, *range);
-    manager->orphaned_batches = self.recovery.open_batches;
+        idset_add_range(&manager->outcomes.interrupted, *range);
+    manager->open_inputs.orphans = self.recovery.open_batches;
     end_strays(manager, &self.were_running);
     admission_clear(&manager->scheduler, &self.admission);
     ARRAY_FOR_EACH(halt, &self.halts)

@@ -1,7 +1,7 @@
+/* Decides when a round is due, and runs it. */
 #include "manager/retention.h"
 
 #include "base/clock.h"
-#include "manager/manager.h"
 
 static const Usec GATHER_MIN = SECOND / 2, GATHER_MAX = 10 * MINUTE, LOOK_AGAIN = 2 * SECOND;
 static const int64_t REST_FACTOR = 20, KEEP_PARTS = 100;
@@ -21,34 +21,40 @@ static KeepRule rule_of(const Pool *pool) {
 }
 
 /* A little later, so that one round serves many jobs. */
-static Usec with_slack(const Manager *manager, Usec left, Usec keep) {
-    return usec_after(manager->scheduler.now + MAX(MIN(keep / KEEP_PARTS, GATHER_MAX), GATHER_MIN),
+static Usec with_slack(const Retention *retention, Usec left, Usec keep) {
+    return usec_after(retention->scheduler->now + MAX(MIN(keep / KEEP_PARTS, GATHER_MAX), GATHER_MIN),
                       MAX(left, 0));
 }
 
-void retention_review(Manager *manager, Usec delay) {
-    Retention *retention = &manager->retention;
-    Usec due = manager->scheduler.last_id > 0 ? manager->scheduler.now + delay : NEVER;
+static void set_timer(Retention *retention) {
+    Usec due = MAX(MIN(retention->due_by_age, retention->due_by_count), retention->rests_until);
+
+    timer_set(&retention->timer, retention->began ? NEVER : due);
+}
+
+void retention_review(Retention *retention, Usec delay) {
+    Usec due = retention->scheduler->last_id > 0 ? retention->scheduler->now + delay : NEVER;
 
     retention->rests_until = due == NEVER ? 0 : due;
     retention->due_by_age = due;
     retention->due_by_count = NEVER;
-    LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
+    LIST_FOR_EACH(Pool, pool, &retention->scheduler->pools, in_scheduler)
         if (rule_of(pool).keep_max != UNLIMITED)
             retention->due_by_count = due;
+    set_timer(retention);
 }
 
-void retention_note_ending(Manager *manager, const Pool *pool, JobState state) {
-    Retention *retention = &manager->retention;
+void retention_note_ending(Retention *retention, const Pool *pool, JobState state) {
     KeepRule rule = rule_of(pool);
 
-    retention->due_by_age = MIN(retention->due_by_age, with_slack(manager, rule.keep, rule.keep));
+    retention->due_by_age = MIN(retention->due_by_age, with_slack(retention, rule.keep, rule.keep));
     if (state == JOB_SUCCEEDED && rule.keep_max != UNLIMITED)
-        retention->due_by_count = MIN(retention->due_by_count, manager->scheduler.now + GATHER_MIN);
+        retention->due_by_count = MIN(retention->due_by_count, retention->scheduler->now + GATHER_MIN);
+    set_timer(retention);
 }
 
 static bool goes_on(Cleaner *cleaner) {
-    return !cleaner->manager->scheduler.stopping;
+    return !container_of(cleaner, Retention, cleaner)->scheduler->stopping;
 }
 
 static void on_cleaned(Cleaner *cleaner) {
@@ -60,53 +66,48 @@ static void on_cleaned(Cleaner *cleaner) {
     retention->began = 0;
     retention->find.goes_on = retention->find.found_enough && !retention->find.counts;
     if (retention->find.goes_on || (retention->find.found_enough && cleaner->removed > 0))
-        *due = retention->rests_until = cleaner->manager->scheduler.now;
+        *due = retention->rests_until = retention->scheduler->now;
     else if (cleaner->kept > 0 || failed)
-        *due = MIN(*due, cleaner->manager->scheduler.now + LOOK_AGAIN);
+        *due = MIN(*due, retention->scheduler->now + LOOK_AGAIN);
+    set_timer(retention);
 }
 
 static void on_found(StoreRequest *request) {
     Retention *retention = container_of(request, Retention, find.request);
-    Manager *manager = retention->cleaner.manager;
     FindExpired *find = &retention->find;
-    Usec now = manager->scheduler.now, shortest = NEVER;
+    Usec now = retention->scheduler->now, shortest = NEVER;
 
     ARRAY_FOR_EACH(rule, &find->rules)
         shortest = MIN(shortest, rule->keep);
     if (find->next_due != NEVER)
         retention->due_by_age =
-            MIN(retention->due_by_age, with_slack(manager, find->next_due - wall_now(), shortest));
+            MIN(retention->due_by_age, with_slack(retention, find->next_due - wall_now(), shortest));
     retention->rests_until = now + REST_FACTOR * (now - retention->began);
     ARRAY_FREE(&find->rules);
     cleaner_start(&retention->cleaner, idset_of_ranges(&find->ranges), find->sequence_max);
 }
 
-static void begin_round(Manager *manager) {
-    Retention *retention = &manager->retention;
+static void begin_round(Timer *timer) {
+    Retention *retention = container_of(timer, Retention, timer);
     FindExpired *find = &retention->find;
 
-    LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
+    if (retention->scheduler->stopping)
+        return;
+    LIST_FOR_EACH(Pool, pool, &retention->scheduler->pools, in_scheduler)
         if (pool->configured)
             ARRAY_ADD(&find->rules, rule_of(pool));
     ARRAY_ADD(&find->rules, rule_of(NULL));
     find->now = wall_now();
-    find->counts = retention->due_by_count <= manager->scheduler.now;
+    find->counts = retention->due_by_count <= retention->scheduler->now;
     retention->due_by_age = NEVER;
     if (find->counts)
         retention->due_by_count = NEVER;
-    retention->began = manager->scheduler.now;
-    retention->cleaner = (Cleaner){manager, goes_on, on_cleaned};
-    store_find_expired(manager->store, find, on_found);
+    retention->began = retention->scheduler->now;
+    store_find_expired(retention->cleaner.context->store, find, on_found);
 }
 
-Usec retention_advance(Manager *manager) {
-    const Retention *retention = &manager->retention;
-    Usec due = MAX(MIN(retention->due_by_age, retention->due_by_count), retention->rests_until);
-
-    if (retention->began || manager->scheduler.stopping)
-        return NEVER;
-    if (due > manager->scheduler.now)
-        return due;
-    begin_round(manager);
-    return NEVER;
+int retention_init(Retention *retention, sd_event *event, const Scheduler *scheduler,
+                   const CleanerContext *context) {
+    *retention = (Retention){scheduler, .cleaner = {context, goes_on, on_cleaned}};
+    return timer_init(&retention->timer, event, begin_round);
 }

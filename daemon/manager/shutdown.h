@@ -1,9 +1,9 @@
 /* The steps from SIGTERM to the exit. */
 #pragma once
 
-#include "base/units.h"
-
-typedef struct Manager Manager;
+#include "control/server.h"
+#include "manager/execution.h"
+#include "manager/pins.h"
 
 typedef enum ShutdownPhase {
     PHASE_SERVING,    /* which lasts while running jobs drain */
@@ -13,11 +13,20 @@ typedef enum ShutdownPhase {
 } ShutdownPhase;
 
 typedef struct Shutdown {
+    const Instance *instance;
+    Scheduler *scheduler;
+    Store *store;
+    Server *server;
+    Executor *executor;
+    Pins *pins;
+
+    Timer timer;
     ShutdownPhase phase;
     Usec answer_until, last_answer;
 } Shutdown;
 
-void shutdown_begin(Manager *manager);
+/* Listens for SIGTERM and SIGINT. The fields above `timer` have to be set. */
+int shutdown_init(Shutdown *shutdown, sd_event *event);
 
-/* Returns whether it took a step. It may bring `due` forward. */
-bool shutdown_advance(Manager *manager, Usec *due);
+/* It is called after every event. Returns whether it has gone on to the next phase. */
+bool shutdown_advance(Shutdown *shutdown);

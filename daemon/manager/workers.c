@@ -1,60 +1,68 @@
+/* This is where a worker's kind chooses its task, and the way its jobs reach it. */
 #include "manager/workers.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/process.h"
-#include "manager/events.h"
-#include "manager/execution.h"
+#include "manager/commands.h"
 #include "manager/handlers.h"
 
 enum {
     ANCESTORS_MAX = 200
 };
 
+static const struct {
+    const TaskKind *task;
+    const ExecutionKind *execution;
+} kinds[KIND_COUNT] = {
+    [KIND_COMMAND] = {&command_task, &command_execution},
+    [KIND_PAYLOAD] = {&handler_task, &payload_execution},
+};
+
 static LogSubject subject_of(const Worker *worker) {
     return (LogSubject){worker->pool->name, worker->name, worker->leaked_on};
 }
 
-static void note_failed_start(Manager *manager, const Worker *worker, int error) {
-    manager->start_error = error;
-    if (log_limit_allows(&manager->worker_log, "workers that fail"))
+static void note_failed_start(Workers *workers, const Worker *worker, int error) {
+    workers->start_error = error;
+    if (log_limit_allows(&workers->log_limit, "workers that fail"))
         log_about(LOG_ERR, subject_of(worker), "cannot start: %s; trying again shortly",
                   strerrordesc_np(-error));
 }
 
-void workers_start(Manager *manager, Worker *worker) {
+void workers_start(Workers *workers, Worker *worker) {
     WorkerThread *thread = NULL;
-    HandlerSpec spec = worker->kind == KIND_PAYLOAD ? handlers_spec(manager, worker) : (HandlerSpec){0};
-    int r = worker_start(&manager->instance->context,
-                         worker->kind == KIND_PAYLOAD ? &handler_task : &command_task, spec, worker->name,
-                         worker->pool->name, &thread);
+    HandlerSpec spec =
+        worker->kind == KIND_PAYLOAD ? handlers_spec(workers->executor, worker) : (HandlerSpec){0};
+    int r = worker_start(workers->context, kinds[worker->kind].task, spec, worker->name, worker->pool->name,
+                         &thread);
 
     if (r == 0) {
         thread->worker = worker;
         worker_attach(worker, thread);
         return;
     }
-    note_failed_start(manager, worker, r);
-    scheduler_worker_gone(&manager->scheduler, worker);
+    note_failed_start(workers, worker, r);
+    scheduler_worker_gone(workers->scheduler, worker);
 }
 
-void workers_stop(Worker *worker) {
-    worker_dismiss(worker->thread);
+void workers_start_job(const Workers *workers, Attempt *attempt) {
+    execution_start(workers->executor, attempt, kinds[attempt->worker->kind].execution);
 }
 
 /* A job that has not reached its worker yet is stopped by its stop reason alone. */
-void workers_signal(const Manager *manager, const Worker *worker, JobId job, int signal) {
-    if (!job || job_assignment(scheduler_find_job(&manager->scheduler, job)))
+void workers_signal(const Workers *workers, const Worker *worker, JobId job, int signal) {
+    if (!job || job_assignment(scheduler_find_job(workers->scheduler, job)))
         worker_signal(worker->thread, job, signal, REACH_ALL);
 }
 
-void workers_write_off(Manager *manager, const Worker *worker) {
+void workers_write_off(Workers *workers, const Worker *worker) {
     const Attempt *attempt = worker_first_attempt(worker);
     AUTO_FREE char *what = attempt ? xasprintf("job %" PRId64, attempt->job->id) : xstrdup("its handler");
 
-    events_tell_worker(manager, "worker_leaked", worker, worker->leaked_on);
-    if (!worker->thread->dying && log_limit_allows(&manager->worker_log, "workers that fail"))
+    events_tell_worker(workers->events, "worker_leaked", worker, worker->leaked_on);
+    if (!worker->thread->dying && log_limit_allows(&workers->log_limit, "workers that fail"))
         log_about(LOG_ERR, subject_of(worker),
                   "leaked: it has not come back from %s even after SIGKILL, as on a dead mount or "
                   "device; it is written off and replaced",
@@ -65,17 +73,17 @@ void workers_write_off(Manager *manager, const Worker *worker) {
         worker_dismiss(worker->thread); /* it has nothing to come back from */
 }
 
-static void note_death(Manager *manager, Worker *worker) {
+static void note_death(Workers *workers, Worker *worker) {
     worker->thread->dying = true;
-    manager->last_death = (Death){.time = manager->scheduler.now};
-    memcpy(manager->last_death.worker, worker->name, sizeof worker->name);
-    if (log_limit_allows(&manager->worker_log, "workers that fail"))
+    workers->last_death = (Death){.time = workers->scheduler->now};
+    memcpy(workers->last_death.worker, worker->name, sizeof worker->name);
+    if (log_limit_allows(&workers->log_limit, "workers that fail"))
         log_about(LOG_ERR, subject_of(worker),
                   "leaked: its thread exited unexpectedly; it is written off and replaced");
-    scheduler_worker_dying(&manager->scheduler, worker);
+    scheduler_worker_dying(workers->scheduler, worker);
 }
 
-static void finish_jobs(Manager *manager, Worker *worker, Report *report) {
+static void finish_jobs(Worker *worker, Report *report) {
     Usec each = report->took > 0 ? MAX(report->took / (int64_t)report->finished.size, 1) : 0;
 
     if (report->took > 0)
@@ -83,50 +91,54 @@ static void finish_jobs(Manager *manager, Worker *worker, Report *report) {
     for (Assignment *assignment; (assignment = LIST_POP(&report->finished, Assignment, node));) {
         execution_of(assignment)->took = each;
         execution_finish(execution_of(assignment));
-        manager_act(manager);
     }
     if (worker->phase == WORKER_LEAKED)
         worker_dismiss(worker->thread);
 }
 
-static void note_exit(Manager *manager, Worker *worker, int error) {
+static void note_exit(Workers *workers, Worker *worker, int error) {
     if (error)
-        note_failed_start(manager, worker, error);
-    for (Attempt *attempt; (attempt = worker_first_attempt(worker)) && attempt->execution;
-         manager_act(manager))
+        note_failed_start(workers, worker, error);
+    for (Attempt *attempt; (attempt = worker_first_attempt(worker)) && attempt->execution;)
         execution_finish(attempt->execution);
-    handlers_note_end(manager, worker, &worker->thread->last_outcome);
-    events_tell_worker(manager, error || worker->broken ? "worker_failed" : "worker_ended", worker, 0);
-    executions_release(manager, worker->thread);
-    worker_free(worker->thread);
-    scheduler_worker_gone(&manager->scheduler, worker);
 }
 
-void workers_hear(Manager *manager, Report *report) {
+void workers_release(Workers *workers, const Report *exited) {
+    Worker *worker = exited->from->worker;
+
+    handlers_note_end(workers->scheduler, worker, &worker->thread->last_outcome, &workers->log_limit);
+    events_tell_worker(workers->events, exited->error || worker->broken ? "worker_failed" : "worker_ended",
+                       worker, 0);
+    executions_release(workers->executor, worker->thread);
+    worker_free(worker->thread);
+    scheduler_worker_gone(workers->scheduler, worker);
+}
+
+void workers_hear(Workers *workers, Report *report) {
     Worker *worker = report->from->worker;
 
     switch (report->kind) {
     case REPORT_READY:
-        events_tell_worker(manager, "worker_started", worker, 0);
-        scheduler_worker_ready(&manager->scheduler, worker);
+        events_tell_worker(workers->events, "worker_started", worker, 0);
+        scheduler_worker_ready(workers->scheduler, worker);
         break;
     case REPORT_OUTPUT:
-        observers_tell(manager, 0, (IdRange){report->assignment->id, report->assignment->id});
+        observers_tell(workers->observers, 0, (IdRange){report->assignment->id, report->assignment->id});
         break;
     case REPORT_LINGERING:
         execution_lingers(execution_of(report->assignment));
         break;
     case REPORT_FINISHED:
-        finish_jobs(manager, worker, report);
+        finish_jobs(worker, report);
         break;
     case REPORT_BROKEN:
-        scheduler_worker_broke(&manager->scheduler, worker);
+        scheduler_worker_broke(workers->scheduler, worker);
         break;
     case REPORT_DYING:
-        note_death(manager, worker);
+        note_death(workers, worker);
         break;
     case REPORT_EXITED:
-        note_exit(manager, worker, report->error);
+        note_exit(workers, worker, report->error);
         break;
     }
 }
@@ -145,12 +157,12 @@ static pid_t runner_above(pid_t process) {
     return 0;
 }
 
-JobId workers_job_of_process(const Manager *manager, pid_t process) {
-    pid_t runner = manager->jobs_assigned > 0 ? runner_above(process) : 0;
+JobId workers_job_of_process(const Workers *workers, pid_t process) {
+    pid_t runner = workers->executor->jobs_assigned > 0 ? runner_above(process) : 0;
 
     if (!runner)
         return 0;
-    LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
+    LIST_FOR_EACH(Pool, pool, &workers->scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
             const Attempt *attempt = worker_first_attempt(worker);
             if (attempt && attempt->execution && worker->thread->runner == runner)

@@ -1,14 +1,37 @@
-/* Joins the scheduler's workers to their threads. */
+/* Joins the scheduler's workers to their threads: it carries out the actions that concern a worker, and turns
+ * the threads' reports into events. */
 #pragma once
 
-#include "exec/worker.h"
-#include "manager/manager.h"
+#include "manager/execution.h"
 
-void workers_start(Manager *manager, Worker *worker);
-void workers_stop(Worker *worker);
-void workers_hear(Manager *manager, Report *report);
-void workers_signal(const Manager *manager, const Worker *worker, JobId job, int signal);
-void workers_write_off(Manager *manager, const Worker *worker);
+/* A worker whose thread exited unexpectedly. */
+typedef struct Death {
+    Usec time;
+    char worker[sizeof((Worker){0}.name)];
+} Death;
+
+typedef struct Workers {
+    Scheduler *scheduler;
+    Executor *executor;
+    const Events *events;
+    const Observers *observers;
+    const WorkerContext *context;
+
+    /* For `status`. */
+    int start_error; /* why the last worker failed to start, as a negative errno */
+    Death last_death;
+
+    LogLimit log_limit;
+} Workers;
+
+void workers_start(Workers *workers, Worker *worker);
+void workers_start_job(const Workers *workers, Attempt *attempt);
+void workers_signal(const Workers *workers, const Worker *worker, JobId job, int signal);
+void workers_write_off(Workers *workers, const Worker *worker);
+
+/* After a REPORT_EXITED, the caller carries out the scheduler's actions and then calls workers_release(). */
+void workers_hear(Workers *workers, Report *report);
+void workers_release(Workers *workers, const Report *exited);
 
 /* The running job that this process belongs to, or 0. */
-JobId workers_job_of_process(const Manager *manager, pid_t process);
+JobId workers_job_of_process(const Workers *workers, pid_t process);

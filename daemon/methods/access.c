@@ -17,13 +17,6 @@ bool caller_may_see(const Call *call, uid_t owner) {
     return call->peer.identity.uid == owner || caller_is_trusted(call);
 }
 
-bool caller_keeps_handler(const Call *call, const char *pool) {
-    const PoolSettings *settings = settings_find_pool(&call->manager->config->settings, pool);
-
-    return caller_is_admin(call) || (settings && settings->limits.kind == KIND_PAYLOAD &&
-                                     settings->handler.account.identity.uid == call->peer.identity.uid);
-}
-
 bool require_admin(Call *call, const char *to_do) {
     const char *group = call->manager->config->settings.admin_group;
 
@@ -41,22 +34,5 @@ bool require_own_job(Call *call, JobId job, uid_t owner) {
     if (caller_may_see(call, owner))
         return true;
     call_fail(call, ERROR_NOT_ALLOWED, "job %" PRId64 " is another user's", job);
-    return false;
-}
-
-bool require_right_to_submit(Call *call, const Pool *pool) {
-    const PoolSettings *settings = settings_find_pool(&call->manager->config->settings, pool->name);
-    const Identity *caller = &call->peer.identity;
-    uid_t daemon = call->manager->instance->user;
-
-    if (daemon != 0 && caller->uid != daemon) {
-        call_fail(call, ERROR_NOT_ALLOWED, "this daemon can run jobs only as the user that runs it");
-        return false;
-    }
-    if (caller->uid == 0 || pool_allows(settings, caller))
-        return true;
-    call_fail(call, ERROR_NOT_ALLOWED, "pool %s is only for %sthose in its `allow` list in %s", pool->name,
-              pool->limits.kind == KIND_PAYLOAD ? "its handler's user and " : "",
-              call->manager->instance->paths.config);
     return false;
 }

@@ -14,9 +14,5 @@ bool caller_is_admin(const Call *call);
 /* Whether the caller may know more of this user's jobs than that they exist. */
 bool caller_may_see(const Call *call, uid_t owner);
 
-/* Admins, and the user that the pool's handler runs as. */
-bool caller_keeps_handler(const Call *call, const char *pool);
-
 bool require_admin(Call *call, const char *to_do);
 bool require_own_job(Call *call, JobId job, uid_t owner);
-bool require_right_to_submit(Call *call, const Pool *pool);

@@ -5,13 +5,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "manager/execution.h"
-#include "manager/handlers.h"
 #include "manager/restore.h"
 #include "methods/access.h"
 #include "methods/describe.h"
-#include "methods/waiting.h"
+#include "methods/handlers.h"
+#include "methods/why_not_started.h"
 
-static const Usec STILLNESS_NOTED = 2 * MINUTE, DEATH_NOTED = DAY, LOADING_NOTED = SECOND;
+static const Usec STILLNESS_NOTED = 2 * MINUTE, DEATH_NOTED = DAY;
 
 enum {
     NAMED_MAX = 5 /* jobs or workers of one kind */
@@ -41,7 +41,7 @@ static void note_workers(json_t *notes, const Scheduler *scheduler, const Pool *
                  "job %" PRId64 " has been silent and still for %s; if it hangs, `wpctl cancel %" PRId64
                  "` ends it, and stall_timeout would end such jobs",
                  attempt->job->id, format_duration(still).text, attempt->job->id);
-        if (worker->phase != WORKER_LEAKED || (!worker->leaked_on && worker->kind == KIND_COMMAND) ||
+        if (worker->phase != WORKER_LEAKED || (!worker->leaked_on && !worker->thread->handler) ||
             leaked++ >= NAMED_MAX)
             continue;
         AUTO_FREE char *what =
@@ -61,10 +61,6 @@ static void note_impossible_needs(json_t *notes, const Scheduler *scheduler, con
             const Resource *lacking = pool->worker_needs.count > 0 && pool->size > 0
                                           ? NULL
                                           : subqueue_lacks_for_good(scheduler, subqueue);
-            if (pool->configured && !subqueue_suits_pool(subqueue) && subqueue_first(subqueue))
-                note(notes,
-                     "job %" PRId64 " is from when pool %s had %s handler; restore that, or cancel the job",
-                     subqueue_first(subqueue)->id, pool->name, subqueue->kind == KIND_PAYLOAD ? "a" : "no");
             if (lacking && subqueue_first(subqueue)) {
                 note(notes,
                      "job %" PRId64
@@ -76,20 +72,6 @@ static void note_impossible_needs(json_t *notes, const Scheduler *scheduler, con
         }
 }
 
-static void note_handlers(json_t *notes, const Call *call, const Pool *pool) {
-    const Worker *loading = NULL;
-
-    json_array_append_new(notes, describe_start_failure(pool, caller_keeps_handler(call, pool->name)));
-    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
-        if (!loading && worker->phase == WORKER_STARTING)
-            loading = worker;
-    if (loading && call->manager->scheduler.now - loading->born >= LOADING_NOTED)
-        note(
-            notes,
-            "the handler of %s has not written its ready line to descriptor 4 in %s; it may still be loading",
-            loading->name, format_duration(call->manager->scheduler.now - loading->born).text);
-}
-
 void attention_for_pool(json_t *notes, const Call *call, const Pool *pool) {
     const Manager *manager = call->manager;
     const Scheduler *scheduler = &manager->scheduler;
@@ -98,9 +80,10 @@ void attention_for_pool(json_t *notes, const Call *call, const Pool *pool) {
 
     if (standstill)
         json_array_append_new(notes, standstill);
-    else if (pool->grow_after > scheduler->now && manager->start_error)
-        note(notes, "pool %s cannot start a worker: %s", pool->name, strerrordesc_np(-manager->start_error));
-    if (pool->configured && pool->limits.kind == KIND_PAYLOAD)
+    else if (pool->grow_after > scheduler->now && manager->workers.start_error)
+        note(notes, "pool %s cannot start a worker: %s", pool->name,
+             strerrordesc_np(-manager->workers.start_error));
+    if (pool->configured)
         note_handlers(notes, call, pool);
     note_impossible_needs(notes, scheduler, pool);
     note_workers(notes, scheduler, pool);
@@ -150,7 +133,7 @@ void attention_for_daemon(json_t *notes, const Call *call) {
     const Manager *manager = call->manager;
     const Scheduler *scheduler = &manager->scheduler;
     AUTO_FREE char *store_error = store_describe_error(manager->store, scheduler->now);
-    const Death *death = &manager->last_death;
+    const Death *death = &manager->workers.last_death;
     size_t held_back = budgets_count_waiting(&manager->server, call->peer.identity.uid);
     int64_t dropped = log_dropped_count();
 
@@ -177,6 +160,6 @@ void attention_for_daemon(json_t *notes, const Call *call) {
     if (death->time && scheduler->now - death->time < DEATH_NOTED)
         note(notes, "the thread of %s exited unexpectedly %s ago, and was replaced", death->worker,
              format_duration(scheduler->now - death->time).text);
-    if (manager->interrupted.size > 0 && wall_now() - manager->started < INTERRUPTION_NOTICE)
-        note_interrupted(notes, &manager->interrupted);
+    if (manager->outcomes.interrupted.size > 0 && wall_now() - manager->started < INTERRUPTION_NOTICE)
+        note_interrupted(notes, &manager->outcomes.interrupted);
 }

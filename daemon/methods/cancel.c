@@ -1,88 +1,90 @@
-/* Cancel. */
+/* The method Cancel. It closes the inputs of the maps that are meant, and then has core/cancel.c end the
+ * jobs. */
 #include <inttypes.h>
 
-#include "manager/bulk.h"
 #include "methods/access.h"
+#include "methods/bulk.h"
 #include "methods/feed.h"
-#include "methods/methods.h"
-#include "methods/search.h"
-#include "store/writes.h"
 
-typedef struct CancelCall {
-    Search search;
-    CancelInputs inputs;
+typedef struct Cancel {
     Bulk bulk;
+    CancelInputs orphans;
     Cancellation cancellation;
     int64_t batches_closed;
-} CancelCall;
+} Cancel;
 
-static void cancel_free(CancelCall *self) {
-    search_free(&self->search);
-    free(self);
+static void begin(Bulk *bulk) {
+    Cancellation *cancellation = &container_of(bulk, Cancel, bulk)->cancellation;
+    Scheduler *scheduler = &bulk->call->manager->scheduler;
+
+    cancellation->jobs = bulk->jobs;
+    cancellation->states = bulk->search.selection.states;
+    cancellation->requester = scheduler_user(scheduler, bulk->call->peer.identity.uid);
+    scheduler_begin_cancellation(scheduler, cancellation);
 }
 
-static void on_done(Bulk *bulk) {
-    CancelCall *self = container_of(bulk, CancelCall, bulk);
-    Call *call = self->search.call;
-    int64_t ended = bulk->jobs->size - self->cancellation.ended - self->cancellation.stopping;
+static void step(Bulk *bulk) {
+    Cancellation *cancellation = &container_of(bulk, Cancel, bulk)->cancellation;
+    bool more =
+        scheduler_continue_cancellation(&bulk->call->manager->scheduler, cancellation, BULK_STEP_SIZE);
 
-    if (self->cancellation.of_others > 0)
-        log_info("uid %u cancelled %" PRId64 " job%s of other users", call->peer.identity.uid,
-                 self->cancellation.of_others, plural(self->cancellation.of_others));
-    if (require_recorded(call, &bulk->barrier))
-        call_reply(call, json_pack("{sI sI sI sI}", "cancelled", (json_int_t)self->cancellation.ended,
-                                   "stopping", (json_int_t)self->cancellation.stopping, "ended",
-                                   (json_int_t)ended, "batches_closed", (json_int_t)self->batches_closed));
-    cancel_free(self);
+    if (!more && cancellation->of_others > 0)
+        log_info("uid %u cancelled %" PRId64 " job%s of other users", bulk->call->peer.identity.uid,
+                 cancellation->of_others, plural(cancellation->of_others));
+    bulk_commit_step(bulk, more);
 }
 
-static void on_found(Search *search, bool ok) {
-    CancelCall *self = container_of(search, CancelCall, search);
+static void reply(Bulk *bulk) {
+    const Cancel *self = container_of(bulk, Cancel, bulk);
+    json_int_t cancelled = self->cancellation.ended, stopping = self->cancellation.stopping;
 
-    if (!ok || !search_require_admin_for_others(search, "cancel another user's job")) {
-        cancel_free(self);
-        return;
-    }
-    self->cancellation.jobs = &search->select.matches.ids;
-    self->cancellation.states = search->selection.states;
-    self->cancellation.requester =
-        scheduler_user(&search->call->manager->scheduler, search->call->peer.identity.uid);
-    self->bulk =
-        (Bulk){search->call->manager, &search->select.matches.ids, &self->cancellation, .done = on_done};
-    bulk_start(&self->bulk);
+    call_reply(bulk->call, json_pack("{sI sI sI sI}", "cancelled", cancelled, "stopping", stopping, "ended",
+                                     bulk->jobs->size - cancelled - stopping, "batches_closed",
+                                     (json_int_t)self->batches_closed));
 }
 
-static void on_inputs_cancelled(StoreRequest *request) {
-    search_start(&container_of(request, CancelCall, inputs.request)->search, false);
+static void free_cancel(Bulk *bulk) {
+    free(container_of(bulk, Cancel, bulk));
+}
+
+static const BulkMethod cancel = {"say which jobs to cancel: ids or a selection",
+                                  "cancel another user's job",
+                                  begin,
+                                  step,
+                                  reply,
+                                  free_cancel};
+
+static void on_orphans_closed(StoreRequest *request) {
+    bulk_start(&container_of(request, Cancel, orphans.request)->bulk);
 }
 
 void method_cancel(Call *call) {
-    CancelCall *self = NEW(CancelCall);
-    Selection *selection = &self->search.selection;
-    bool all = params_bool(call, "all");
+    Cancel *self = NEW(Cancel);
+    Selection *selection = &self->bulk.search.selection;
+    bool all = params_bool(call, "all"), withdraws = params_bool(call, "withdraw");
 
-    search_read(&self->search, call, on_found);
-    self->cancellation.stop_reason = params_bool(call, "withdraw") ? STOP_WITHDRAWN : STOP_CANCELLED;
-    if (self->cancellation.stop_reason == STOP_WITHDRAWN)
+    bulk_read(&self->bulk, call, &cancel);
+    self->cancellation.stop_reason = withdraws ? STOP_WITHDRAWN : STOP_CANCELLED;
+    if (withdraws)
         selection->states &= STATES_UNSTARTED;
     selection->untried = params_bool(call, "untried");
     if (selection->untried && selection->ids.size > 0)
         params_complain(call, "untried", "untried goes with a selection, and not with ids");
     if (all)
-        search_widen(&self->search);
-    if (!self->search.selective)
-        params_complain(call, "ids", "say which jobs to cancel: ids or a selection");
-    if (!params_accept(call) || (all && !require_admin(call, "cancel every user's jobs"))) {
-        cancel_free(self);
+        search_widen(&self->bulk.search);
+    if (!bulk_accept(&self->bulk))
+        return;
+    if (all && !require_admin(call, "cancel every user's jobs")) {
+        bulk_free(&self->bulk);
         return;
     }
     if (selection->ids.size == 0)
         selection->states &= STATES_UNFINISHED;
     self->batches_closed = feeds_close(call->manager, selection);
-    self->inputs.selection = selection;
-    if (call->manager->orphaned_batches.size > 0 && selection->ids.size == 0 &&
+    self->orphans.selection = selection;
+    if (call->manager->open_inputs.orphans.size > 0 && selection->ids.size == 0 &&
         state_in(JOB_QUEUED, selection->states))
-        store_cancel_inputs(call->manager->store, &self->inputs, on_inputs_cancelled);
+        store_cancel_inputs(call->manager->store, &self->orphans, on_orphans_closed);
     else
-        search_start(&self->search, false);
+        bulk_start(&self->bulk);
 }

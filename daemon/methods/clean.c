@@ -1,57 +1,51 @@
-/* Clean. */
-#include "manager/cleaner.h"
+/* The method Clean. It is a single step, because manager/cleaner.c has steps of its own. */
 #include "methods/access.h"
-#include "methods/methods.h"
-#include "methods/search.h"
+#include "methods/bulk.h"
 
-typedef struct Cleaning {
-    Search search;
+typedef struct Clean {
+    Bulk bulk;
     Cleaner cleaner;
-} Cleaning;
-
-static void cleaning_free(Cleaning *self) {
-    search_free(&self->search);
-    free(self);
-}
+} Clean;
 
 static bool goes_on(Cleaner *cleaner) {
-    return !call_is_abandoned(container_of(cleaner, Cleaning, cleaner)->search.call);
+    return !call_is_abandoned(container_of(cleaner, Clean, cleaner)->bulk.call);
 }
 
 static void on_cleaned(Cleaner *cleaner) {
-    Cleaning *self = container_of(cleaner, Cleaning, cleaner);
-
-    if (require_written(self->search.call, &cleaner->removal.request))
-        call_reply(self->search.call,
-                   json_pack("{sI sI sI}", "removed", (json_int_t)cleaner->removed, "awaited",
-                             (json_int_t)cleaner->kept, "unfinished",
-                             (json_int_t)matches_count(&self->search.select.matches, STATES_UNFINISHED)));
-    cleaning_free(self);
+    bulk_step_written(&container_of(cleaner, Clean, cleaner)->bulk, &cleaner->removal.request, false);
 }
 
-static void on_found(Search *search, bool ok) {
-    Cleaning *self = container_of(search, Cleaning, search);
+static void step(Bulk *bulk) {
+    Cleaner *cleaner = &container_of(bulk, Clean, bulk)->cleaner;
 
-    if (!ok || !search_require_own_jobs(search)) {
-        cleaning_free(self);
-        return;
-    }
-    self->cleaner = (Cleaner){search->call->manager, goes_on, on_cleaned};
-    cleaner_start(&self->cleaner, TAKE(search->select.matches.ids), INT64_MAX);
+    *cleaner = (Cleaner){&bulk->call->manager->cleaner_context, goes_on, on_cleaned};
+    cleaner_start(cleaner, idset_copy(bulk->jobs), INT64_MAX);
 }
+
+static void reply(Bulk *bulk) {
+    const Cleaner *cleaner = &container_of(bulk, Clean, bulk)->cleaner;
+
+    call_reply(bulk->call,
+               json_pack("{sI sI sI}", "removed", (json_int_t)cleaner->removed, "awaited",
+                         (json_int_t)cleaner->kept, "unfinished",
+                         (json_int_t)matches_count(&bulk->search.select.matches, STATES_UNFINISHED)));
+}
+
+static void free_clean(Bulk *bulk) {
+    free(container_of(bulk, Clean, bulk));
+}
+
+static const BulkMethod clean = {"say which jobs to delete: ids, a selection or all", .step = step,
+                                 .reply = reply, .free = free_clean};
 
 void method_clean(Call *call) {
-    Cleaning *self = NEW(Cleaning);
-    Selection *selection = &self->search.selection;
+    Clean *self = NEW(Clean);
+    Search *search = &self->bulk.search;
     bool all = params_bool(call, "all");
 
-    search_read(&self->search, call, on_found);
-    if (!self->search.selective && !all)
-        params_complain(call, "ids", "say which jobs to delete: ids, a selection or all");
-    if (!params_accept(call)) {
-        cleaning_free(self);
-        return;
-    }
-    selection->any_owner |= all && caller_is_trusted(call);
-    search_start(&self->search, false);
+    bulk_read(&self->bulk, call, &clean);
+    search->selective |= all;
+    search->selection.any_owner |= all && caller_is_trusted(call);
+    if (bulk_accept(&self->bulk))
+        bulk_start(&self->bulk);
 }

@@ -7,7 +7,8 @@
 #include "core/command.h"
 #include "manager/execution.h"
 #include "methods/access.h"
-#include "methods/waiting.h"
+#include "methods/handlers.h"
+#include "methods/why_not_started.h"
 #include "proto/bytes.h"
 #include "proto/message.h"
 

@@ -20,9 +20,3 @@ json_t *describe_counts(const int64_t *counts, StateSet states);
 
 json_t *time_to_json(Usec time); /* null for 0 */
 json_t *seconds_to_json(Usec duration);
-
-/* It leaves out a value that is NULL. */
-static inline void put(json_t *object, const char *key, json_t *value) {
-    if (value)
-        json_object_set_new_nocheck(object, key, value);
-}

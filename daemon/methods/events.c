@@ -43,7 +43,7 @@ static void on_ready(Hook *hook) {
         send_events(self);
         return;
     }
-    list_remove(&self->call->manager->subscribers, &self->subscriber.node);
+    list_remove(&self->call->manager->events.subscribers, &self->subscriber.node);
     call_reply(self->call, json_object());
     ARRAY_FREE(&self->subscriber.events);
     free(self);
@@ -64,6 +64,6 @@ void method_events(Call *call) {
 
     Subscription *self = NEW(Subscription);
     *self = (Subscription){{.pool = pool, .notify = on_news}, call, {on_ready}};
-    list_append(&call->manager->subscribers, &self->subscriber.node);
+    list_append(&call->manager->events.subscribers, &self->subscriber.node);
     send_events(self);
 }

@@ -1,75 +1,94 @@
-/* AddItems. */
+/* OpenBatch and AddItems. OpenBatch stores a new batch with no jobs, or takes up an earlier one. Each
+ * AddItems then puts its items through the same submission, a piece at a time. */
 #include "methods/feed.h"
 
 #include <endian.h>
 #include <inttypes.h>
 
-#include "core/command.h"
-#include "manager/endings.h"
-#include "manager/open_inputs.h"
 #include "methods/describe.h"
-#include "methods/submission.h"
-#include "proto/message.h"
+#include "methods/request.h"
+#include "methods/submit.h"
 #include "proto/value_hash.h"
 
-/* Jobs for one commit, so that a large call keeps no other job's start or end waiting for long. */
+/* The most jobs in one commit, so that a large call keeps no other job's start or end waiting for long. */
 static const int64_t PIECE_SIZE_MAX = 8192;
 
-/* When the daemon exits, the batch stays open for the next one. */
-static void close_input(Feed *feed, InputState input) {
-    Manager *manager = feed->submission.manager;
+typedef struct Feed {
+    Submitter submitter;
+    OpenInput open_input; /* among the manager's once its `batch` is set */
+    Hook session;
+    Pin *pin; /* NULL unless its caller follows the jobs */
+    char *label;
+    InputState input;
 
-    if (feed->input != INPUT_OPEN)
-        return;
-    if (!manager->scheduler.closed || input == INPUT_CANCELLED)
-        endings_close_input(manager, feed->submission.batch->id, input);
-    feed->input = input;
-}
+    /* When a batch is submitted again under its key, the items that it already has are only compared. */
+    int64_t known_items;
+    uint64_t digest;
+    bool takes_no_more;
 
-static void cut_short(Feed *feed) {
-    close_input(feed, INPUT_CUT_SHORT);
-}
+    /* The AddItems call in progress. */
+    Words items;
+    const char *next_item;
+    int64_t items_left;
+    bool last;
+} Feed;
 
-void feed_free(Feed *feed) {
-    scheduler_withdraw_wait(&feed->submission.manager->scheduler, &feed->wait);
-    submission_free(&feed->submission);
+static void feed_free(Feed *feed) {
+    if (feed->open_input.batch)
+        list_remove(&feed->submitter.manager->open_inputs.list, &feed->open_input.node);
+    submission_clear(&feed->submitter.submission);
     pin_unref(&feed->pin);
-    idset_free(&feed->jobs);
     words_free(&feed->items);
     free(feed->label);
     free(feed);
 }
 
-void feed_disconnect(Hook *session) {
-    Feed *feed = container_of(session, Feed, session);
+/* When the daemon exits, the batch stays open for the next one. */
+static void close_input(Feed *feed, InputState input) {
+    const Manager *manager = feed->submitter.manager;
 
-    cut_short(feed);
-    if (feed->submission.add.first_position == 0)
-        retention_note_ending(feed->submission.manager, admission_pool(&feed->submission.admission),
+    if (feed->input != INPUT_OPEN)
+        return;
+    if (!manager->scheduler.closed || input == INPUT_CANCELLED)
+        open_inputs_store_end(&manager->open_inputs, feed->open_input.batch, input);
+    feed->input = input;
+}
+
+static void on_disconnect(Hook *session) {
+    Feed *feed = container_of(session, Feed, session);
+    const Submission *submission = &feed->submitter.submission;
+
+    close_input(feed, INPUT_CUT_SHORT);
+    /* A batch that never got a job is deleted by the next round of retention. */
+    if (submission->add.first_position == 0)
+        retention_note_ending(&feed->submitter.manager->retention, admission_pool(&submission->admission),
                               JOB_CANCELLED);
-    list_remove(&feed->submission.manager->open_inputs, &feed->open_input.node);
     feed_free(feed);
 }
 
-static Call *end_call(Feed *feed) {
-    words_free(&feed->items);
-    return TAKE(feed->submission.call);
-}
-
 static void refuse_items(Feed *feed) {
-    scheduler_leave_line(&feed->submission.manager->scheduler, &feed->submission.admission);
-    call_fail(end_call(feed), ERROR_BATCH_CLOSED, "no more items are taken, as %s",
-              feed->input == INPUT_COMPLETE ? "the last was sent"
-                                            : "the jobs were cancelled or some were refused");
+    submission_refuse(&feed->submitter.submission, ERROR_BATCH_CLOSED, "no more items are taken, as %s",
+                      feed->input == INPUT_COMPLETE ? "the last was sent"
+                                                    : "the jobs were cancelled or some were refused");
 }
 
-static json_t *describe_progress(const Feed *feed) {
-    return json_pack("{ss? sI}", "label", feed->label, "size",
-                     (json_int_t)feed->submission.add.first_position);
+static void on_cancel(OpenInput *open_input) {
+    Feed *feed = container_of(open_input, Feed, open_input);
+
+    close_input(feed, INPUT_CANCELLED);
+    if (feed->submitter.submission.state == SUBMISSION_AWAITS_ROOM)
+        refuse_items(feed);
+}
+
+static void reply_with_progress(Feed *feed) {
+    words_free(&feed->items);
+    call_reply(TAKE(feed->submitter.call),
+               json_pack("{ss? sI}", "label", feed->label, "size",
+                         (json_int_t)feed->submitter.submission.add.first_position));
 }
 
 static void pass_item(Feed *feed) {
-    const Batch *batch = feed->submission.batch;
+    const Batch *batch = feed->submitter.submission.batch;
     size_t size = strlen(feed->next_item) + 1;
 
     if (batch->key && batch->digests_values) {
@@ -82,67 +101,26 @@ static void pass_item(Feed *feed) {
     feed->items_left--;
 }
 
-/* Returns whether they are the same so far. */
+/* Passes over the items that the batch already has. Returns whether they are the same ones so far. */
 static bool pass_known_items(Feed *feed) {
     for (; feed->known_items > 0 && feed->items_left > 0; feed->known_items--)
         pass_item(feed);
     if (feed->known_items > 0)
         return !feed->last;
-    return feed->digest == feed->submission.add.digest && !(feed->takes_no_more && feed->items_left > 0);
+    return feed->digest == feed->submitter.submission.add.digest &&
+           !(feed->takes_no_more && feed->items_left > 0);
 }
 
-static void add_piece(Feed *feed) {
-    if (feed->input != INPUT_OPEN || call_is_abandoned(feed->submission.call)) {
+static void queue_piece(Feed *feed) {
+    if (feed->input != INPUT_OPEN || call_is_abandoned(feed->submitter.call))
         refuse_items(feed);
-    } else if (feed->items_left > 0) {
-        submission_queue(&feed->submission, MIN(feed->items_left, PIECE_SIZE_MAX));
-    } else {
-        feed->submission.add.count = 0;
-        feed_queued(&feed->submission, true);
-    }
-}
-
-static void on_piece_stored(StoreRequest *request) {
-    Feed *feed = container_of(request, Feed, submission.add.request);
-    const AddJobs *add = &feed->submission.add;
-
-    if (!submission_confirm(&feed->submission)) {
-        end_call(feed);
-        cut_short(feed);
-        return;
-    }
-    if (add->input == INPUT_COMPLETE)
-        feed->input = INPUT_COMPLETE;
-    observers_tell_all(feed->submission.manager);
-    if (feed->items_left > 0)
-        add_piece(feed);
     else
-        call_reply(end_call(feed), describe_progress(feed));
+        submission_queue(&feed->submitter.submission, MIN(feed->items_left, PIECE_SIZE_MAX));
 }
 
-static bool await_piece(Feed *feed) {
-    Submission *submission = &feed->submission;
+static void store_piece(Feed *feed) {
+    AddJobs *add = &feed->submitter.submission.add;
 
-    if (!feed->wait.waiter)
-        return true;
-    for (int64_t i = 0; i < submission->add.count; i++)
-        idset_add(&feed->jobs, submission->add.first_id + i);
-    if (require_no_deadlock(submission->call,
-                            scheduler_begin_wait(&submission->manager->scheduler, &feed->wait)))
-        return true;
-    submission_withdraw(submission);
-    return false;
-}
-
-void feed_queued(Submission *submission, bool ok) {
-    Feed *feed = container_of(submission, Feed, submission);
-    AddJobs *add = &submission->add;
-
-    if (!ok || !await_piece(feed)) {
-        end_call(feed);
-        cut_short(feed);
-        return;
-    }
     add->label = NULL;
     if (!feed->label && add->count > 0)
         add->label = feed->label = xasprintf("map-%" PRId64, add->first_id);
@@ -151,50 +129,38 @@ void feed_queued(Submission *submission, bool ok) {
         pass_item(feed);
     add->digest = feed->digest;
     add->input = feed->last && feed->items_left == 0 ? INPUT_COMPLETE : INPUT_OPEN;
-    store_add_jobs(submission->manager->store, add, on_piece_stored);
+    submission_store(&feed->submitter.submission);
 }
 
-static void check_items(Call *call, const Feed *feed) {
-    Template template = batch_template(feed->submission.batch);
-    const char *longest = "";
-    size_t length = 0;
+static void advance_items(Submitter *submitter) {
+    Feed *feed = container_of(submitter, Feed, submitter);
+    const Submission *submission = &submitter->submission;
 
-    FOR_EACH_WORD(item, &feed->items) {
-        AUTO_FREE char *problem = template.colsep ? template_check_item(template, item) : NULL;
-        if (problem)
-            params_complain(call, "items", "an item cannot be used: %s", problem);
-        if (strlen(item) > length)
-            length = strlen(longest = item);
-    }
-    if (template_size(template, longest) > COMMAND_SIZE_MAX)
-        params_complain(call, "items", "an item would make the command longer than %s",
-                        format_size(COMMAND_SIZE_MAX).text);
-}
-
-static void read_items(Call *call, Feed *feed) {
-    if (feed->submission.batch->kind == KIND_PAYLOAD) {
-        Slice lines = params_verbatim(call, "payloads");
-        buffer_add(&feed->items.bytes, lines.data, lines.size);
-        feed->items_left = buffer_replace(&feed->items.bytes, 0, '\n', '\0');
+    if (submission->state == SUBMISSION_QUEUED) {
+        store_piece(feed);
+    } else if (submission->state == SUBMISSION_STORED) {
+        if (submission->add.input == INPUT_COMPLETE)
+            feed->input = INPUT_COMPLETE;
+        observers_tell_all(&submitter->manager->observers);
+        (feed->items_left > 0 ? queue_piece : reply_with_progress)(feed);
     } else {
-        feed->items_left = params_words(call, "items", &feed->items);
-        check_items(call, feed);
+        words_free(&feed->items);
+        close_input(feed, INPUT_CUT_SHORT);
     }
-    feed->next_item = words_first(&feed->items);
 }
 
 static void refuse_different_input(Feed *feed) {
-    const Submission *submission = &feed->submission;
+    Submission *submission = &feed->submitter.submission;
     int64_t size = submission->add.first_position;
 
     if (feed->known_items == 0 && feed->digest == submission->add.digest)
-        call_fail(end_call(feed), ERROR_BAD_INPUT,
-                  "the key %s is that of a map whose input is different: it ended after %" PRId64
-                  " item%s, and this one goes on; give the further items to a map with another key",
-                  submission->batch->key, size, plural(size));
+        submission_refuse(submission, ERROR_BAD_INPUT,
+                          "the key %s is that of a map whose input is different: it ended after %" PRId64
+                          " item%s, and this one goes on; give the further items to a map with another key",
+                          submission->batch->key, size, plural(size));
     else
-        call_fail(end_call(feed), ERROR_BAD_INPUT, "the key %s is that of a map whose input is different",
-                  submission->batch->key);
+        submission_refuse(submission, ERROR_BAD_INPUT, "the key %s is that of a map whose input is different",
+                          submission->batch->key);
 }
 
 void method_add_items(Call *call) {
@@ -204,36 +170,135 @@ void method_add_items(Call *call) {
         call_fail(call, ERROR_BATCH_CLOSED, "this connection has no open batch; call OpenBatch first");
         return;
     }
-    read_items(call, feed);
+    feed->items_left = read_items(call, feed->submitter.submission.batch, &feed->items);
+    feed->next_item = words_first(&feed->items);
     feed->last = params_bool(call, "last");
+
     bool gives_up = params_bool(call, "cut_short");
-    feed->submission.call = call;
     if (!params_accept(call)) {
-        end_call(feed);
-    } else if (gives_up) {
-        cut_short(feed);
-        call_reply(end_call(feed), describe_progress(feed));
+        words_free(&feed->items);
+        return;
+    }
+    feed->submitter.call = call;
+    if (gives_up) {
+        close_input(feed, INPUT_CUT_SHORT);
+        reply_with_progress(feed);
     } else if (!pass_known_items(feed)) {
-        cut_short(feed);
         refuse_different_input(feed);
     } else if (feed->known_items > 0 || feed->takes_no_more) {
-        call_reply(end_call(feed), describe_progress(feed));
+        reply_with_progress(feed);
     } else {
         call_drop_parameters(call, feed->items.bytes.size);
-        add_piece(feed);
+        queue_piece(feed);
     }
 }
 
-void feed_cancel(OpenInput *open_input) {
-    Feed *feed = container_of(open_input, Feed, open_input);
+static void begin_session(Feed *feed) {
+    const Submission *submission = &feed->submitter.submission;
+    Call *call = feed->submitter.call;
+    json_t *reply = submitter_reply(&feed->submitter, "batch", submission->batch->id);
 
-    close_input(feed, INPUT_CANCELLED);
-    if (feed->submission.admission.in_line)
-        refuse_items(feed);
+    if (submission->find.duplicate.batch) {
+        put(reply, "existing", json_true());
+        put(reply, "complete", json_boolean(feed->takes_no_more));
+        put(reply, "label", json_string(feed->label));
+        put(reply, "size", json_integer(submission->add.first_position));
+    }
+    if (call->session)
+        on_disconnect(call->session);
+    call->session = &feed->session;
+    call->session_size = batch_size(submission->batch);
+    feed->submitter.advance = advance_items;
+    call_reply(TAKE(feed->submitter.call), reply);
+}
+
+static void store_batch(Feed *feed) {
+    Manager *manager = feed->submitter.manager;
+    Submission *submission = &feed->submitter.submission;
+
+    if (feed->submitter.follows) {
+        feed->pin = pin_of_map(&manager->pins, feed->submitter.call->peer.pid, submission->batch->id);
+        pin_store(feed->pin);
+    }
+    feed->open_input.batch = submission->batch->id;
+    feed->open_input.waiter = submission->add.new_batch ? submission->wait.waiter : 0;
+    open_inputs_add(&manager->open_inputs, &feed->open_input);
+    submission_store(submission);
+}
+
+static void take_up_earlier_batch(Feed *feed) {
+    Submission *submission = &feed->submitter.submission;
+    const Duplicate *earlier = &submission->find.duplicate;
+    bool resumes = submission->find.resumed;
+
+    if (!submission_continue_earlier(submission))
+        return;
+    feed->known_items = resumes ? 0 : earlier->size;
+    feed->digest = resumes ? earlier->digest : 0;
+    feed->takes_no_more = earlier->input == INPUT_COMPLETE;
+    if (feed->takes_no_more)
+        feed->input = submission->add.input = INPUT_COMPLETE;
+    free(feed->label);
+    feed->label = earlier->label[0] ? xstrdup(earlier->label) : NULL;
+    store_batch(feed);
+}
+
+static void choose_batch(Feed *feed) {
+    Submission *submission = &feed->submitter.submission;
+    const FindDuplicate *find = &submission->find;
+    const Duplicate *earlier = &find->duplicate;
+    bool is_fed = earlier->batch && open_inputs_find(&feed->submitter.manager->open_inputs, earlier->batch);
+
+    if (find->resumed && (!earlier->batch || earlier->differs || is_fed || earlier->input == INPUT_CANCELLED))
+        submission_refuse(submission, ERROR_BATCH_CLOSED,
+                          "no more items are taken, as the jobs were cancelled or deleted");
+    else if (earlier->by_name || is_fed)
+        submission_yield_to_earlier(submission);
+    else if (find->halted_by)
+        submission_refuse(submission, ERROR_BATCH_CLOSED,
+                          "the map with this key has halted at job %" PRId64
+                          "; it takes more items once `wpctl retry` has run that again",
+                          find->halted_by);
+    else if (earlier->batch)
+        take_up_earlier_batch(feed);
+    else
+        store_batch(feed);
+}
+
+static void advance_opening(Submitter *submitter) {
+    Feed *feed = container_of(submitter, Feed, submitter);
+
+    if (submitter->submission.state == SUBMISSION_PREPARED)
+        choose_batch(feed);
+    else if (submitter->submission.state == SUBMISSION_STORED)
+        begin_session(feed);
+    else
+        feed_free(feed);
+}
+
+void method_open_batch(Call *call) {
+    Feed *feed = NEW(Feed);
+    Submission *submission = &feed->submitter.submission;
+    bool follows = params_bool(call, "waits"), adopts = params_bool(call, "adopt");
+    BatchId resumed = params_integer(call, "resume", 1, ID_MAX, 0);
+
+    *feed = (Feed){.open_input.cancel = on_cancel, .session.fire = on_disconnect, .input = INPUT_OPEN};
+    if (!submitter_read(&feed->submitter, call, BATCH_MAPPED, advance_opening)) {
+        feed_free(feed);
+        return;
+    }
+    feed->submitter.follows = follows;
+    feed->label = xstrdup(submission->batch->label);
+    submission->adopts = adopts;
+    submission->add.input = INPUT_OPEN;
+    submission->admission.waiter = calling_job(call);
+    /* A job that feeds a batch and follows it lends its place for as long as the connection lasts. */
+    submission->wait.waiter = follows ? submission->admission.waiter : 0;
+    submission_begin(submission, feed->submitter.pool, resumed);
 }
 
 static bool feed_matches(const Feed *feed, const Selection *selection) {
-    const Batch *batch = feed->submission.batch;
+    const Batch *batch = feed->submitter.submission.batch;
 
     return selection->ids.size == 0 && state_in(JOB_QUEUED, selection->states) &&
            (selection->any_owner || selection->owner == batch->owner.uid) &&
@@ -245,9 +310,9 @@ static bool feed_matches(const Feed *feed, const Selection *selection) {
 int64_t feeds_close(Manager *manager, const Selection *selection) {
     int64_t closed = 0;
 
-    LIST_FOR_EACH(Feed, feed, &manager->open_inputs, open_input.node)
+    LIST_FOR_EACH(Feed, feed, &manager->open_inputs.list, open_input.node)
         if (feed->input == INPUT_OPEN && feed_matches(feed, selection)) {
-            feed_cancel(&feed->open_input);
+            on_cancel(&feed->open_input);
             closed++;
         }
     return closed;

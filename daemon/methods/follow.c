@@ -4,9 +4,9 @@
 
 #include "manager/open_inputs.h"
 #include "methods/access.h"
+#include "methods/call_observer.h"
 #include "methods/describe.h"
 #include "methods/pin.h"
-#include "methods/watch.h"
 #include "store/reads.h"
 #include "store/select.h"
 
@@ -16,7 +16,7 @@ static const Usec GATHER_TIME = 20 * MSEC;
 static const int64_t GATHER_ABOVE_JOBS = 100;
 
 typedef struct Follow {
-    Watch watch;
+    CallObserver observer;
     Hook drained, room;
     bool has_replied;
     int64_t after, delivered; /* as of the last page that was sent */
@@ -31,9 +31,9 @@ typedef struct Follow {
 } Follow;
 
 static void follow_free(Follow *self) {
-    scheduler_withdraw_wait(&self->watch.manager->scheduler, &self->wait);
+    scheduler_withdraw_wait(&self->observer.manager->scheduler, &self->wait);
     matches_free(&self->select.matches);
-    watch_end(&self->watch);
+    call_observer_end(&self->observer);
     sd_event_source_disable_unref(self->gathering);
     job_records_free(&self->load.records);
     free(self);
@@ -94,75 +94,75 @@ static void on_loaded(StoreRequest *request) {
     if (!self->has_replied)
         put_off_large_page(self);
     self->has_replied = true;
-    if (!has_room_for_records(self->watch.call, &self->load.records, &self->room))
+    if (!has_room_for_records(self->observer.call, &self->load.records, &self->room))
         return;
     self->after = self->load.after;
     self->delivered = self->load.delivered;
-    if (!answer(self->watch.call, &self->load)) {
+    if (!answer(self->observer.call, &self->load)) {
         follow_free(self);
         return;
     }
     job_records_free(&self->load.records);
-    self->watch.stale |= !self->load.caught_up || wait_is_outdated(self);
-    call_when_drained(self->watch.call, &self->drained);
+    self->observer.stale |= !self->load.caught_up || wait_is_outdated(self);
+    call_when_drained(self->observer.call, &self->drained);
 }
 
 static void on_selected(StoreRequest *request) {
     Follow *self = container_of(request, Follow, select.request);
-    Manager *manager = self->watch.manager;
+    Manager *manager = self->observer.manager;
 
-    if (require_read(self->watch.call, request) &&
-        require_no_deadlock(self->watch.call, scheduler_begin_wait(&manager->scheduler, &self->wait)))
+    if (require_read(self->observer.call, request) &&
+        require_no_deadlock(self->observer.call, scheduler_begin_wait(&manager->scheduler, &self->wait)))
         store_load_outcomes(manager->store, &self->load, on_loaded);
     else
         follow_free(self);
 }
 
-static void look(Watch *watch) {
-    Follow *self = container_of(watch, Follow, watch);
+static void look(CallObserver *observer) {
+    Follow *self = container_of(observer, Follow, observer);
 
     self->gathering = sd_event_source_disable_unref(self->gathering);
     self->load.after = self->after;
     self->load.delivered = self->delivered;
     if (!wait_is_outdated(self)) {
-        store_load_outcomes(watch->manager->store, &self->load, on_loaded);
+        store_load_outcomes(observer->manager->store, &self->load, on_loaded);
         return;
     }
-    scheduler_withdraw_wait(&watch->manager->scheduler, &self->wait);
+    scheduler_withdraw_wait(&observer->manager->scheduler, &self->wait);
     matches_free(&self->select.matches);
     self->size_awaited = self->load.size;
     self->select = (SelectJobs){.selection = &self->selection};
-    store_select_jobs(watch->manager->store, &self->select, on_selected);
+    store_select_jobs(observer->manager->store, &self->select, on_selected);
 }
 
 static void on_room(Hook *hook) {
-    look(&container_of(hook, Follow, room)->watch);
+    look(&container_of(hook, Follow, room)->observer);
 }
 
 static int on_gathered(sd_event_source *source, uint64_t now, void *data) {
     Follow *self = data;
 
     (void)source, (void)now;
-    watch_sleep(&self->watch);
+    call_observer_sleep(&self->observer);
     return 0;
 }
 
 static void on_drained(Hook *hook) {
     Follow *self = container_of(hook, Follow, drained);
     const LoadOutcomes *load = &self->load;
-    Manager *manager = self->watch.manager;
+    Manager *manager = self->observer.manager;
 
     if (load->caught_up && load->size - load->delivered > GATHER_ABOVE_JOBS && !manager->scheduler.stopping &&
         sd_event_add_time_relative(manager->event, &self->gathering, CLOCK_MONOTONIC, GATHER_TIME, 1,
                                    on_gathered, self) >= 0)
-        call_park(self->watch.call, &self->watch.hangup);
+        call_park(self->observer.call, &self->observer.hangup);
     else
-        watch_sleep(&self->watch);
+        call_observer_sleep(&self->observer);
 }
 
 /* A job that has fed the whole batch already waits for it through its feed. */
 static JobId following_job(const Call *call, BatchId batch) {
-    const OpenInput *input = open_inputs_find(call->manager, batch);
+    const OpenInput *input = open_inputs_find(&call->manager->open_inputs, batch);
     JobId job = calling_job(call);
 
     return input && input->waiter == job ? 0 : job;
@@ -190,8 +190,8 @@ void method_follow(Call *call) {
                      .size_awaited = -1,
                      .selection = {.owner = call->peer.identity.uid, .states = STATES_ALL, .batch = batch}};
     call_pin_map(call, batch)->batch.after = keep_after;
-    watch_begin(&self->watch, call, batch, 0, look);
-    look(&self->watch);
+    call_observer_begin(&self->observer, call, batch, 0, look);
+    look(&self->observer);
 }
 
 typedef struct Rereading {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "methods/describe.h"
+#include "methods/methods.h"
 
 static json_t *known_seconds(Usec duration) {
     return duration < 0 ? json_null() : seconds_to_json(duration);

@@ -67,8 +67,7 @@ void fail_for_want_of_more(Call *call) {
 }
 
 void fail_no_such_job(Call *call, JobId id) {
-    call_fail(call, ERROR_NO_SUCH_JOB,
-              "there is no job %" PRId64 "; `wpctl list --all` shows those there are", id);
+    call_fail(call, ERROR_NO_SUCH_JOB, NO_SUCH_JOB_FORMAT, id);
 }
 
 static void fail_unknown(Call *call) {
@@ -137,7 +136,7 @@ bool has_room_for_records(Call *call, List *records, Hook *try_again) {
 bool require_no_deadlock(Call *call, char *deadlock) {
     if (!deadlock)
         return true;
-    call_fail(call, ERROR_WOULD_DEADLOCK, "this wait could never end: %s", deadlock);
+    call_fail(call, ERROR_WOULD_DEADLOCK, DEADLOCK_FORMAT, deadlock);
     free(deadlock);
     return false;
 }

@@ -46,3 +46,9 @@ bool require_recorded(Call *call, const StoreRequest *barrier);
 
 void fail_no_such_job(Call *call, JobId id);
 void fail_for_want_of_more(Call *call);
+
+/* Adds a member to a reply, and takes the value. A value that is NULL is left out. */
+static inline void put(json_t *object, const char *key, json_t *value) {
+    if (value)
+        json_object_set_new_nocheck(object, key, value);
+}

@@ -3,14 +3,14 @@
 
 #include "manager/execution.h"
 #include "methods/access.h"
+#include "methods/call_observer.h"
 #include "methods/describe.h"
 #include "methods/pin.h"
-#include "methods/watch.h"
 #include "proto/bytes.h"
 #include "store/reads.h"
 
 typedef struct ReadOutput {
-    Watch watch;
+    CallObserver observer;
     bool waits;
     Hook room;
     LoadOutput load;
@@ -58,8 +58,8 @@ static bool has_news(const LoadOutput *load, const JobRecord *record) {
 }
 
 static void read_output_free(ReadOutput *self) {
-    scheduler_withdraw_wait(&self->watch.manager->scheduler, &self->wait);
-    watch_end(&self->watch);
+    scheduler_withdraw_wait(&self->observer.manager->scheduler, &self->wait);
+    call_observer_end(&self->observer);
     load_output_clear(&self->load);
     idset_free(&self->job);
     free(self);
@@ -67,7 +67,7 @@ static void read_output_free(ReadOutput *self) {
 
 static void on_loaded(StoreRequest *request) {
     ReadOutput *self = container_of(request, ReadOutput, load.request);
-    Call *call = self->watch.call;
+    Call *call = self->observer.call;
     const JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
 
     if (!require_read(call, request) ||
@@ -77,7 +77,7 @@ static void on_loaded(StoreRequest *request) {
         fail_no_such_job(call, self->load.id);
     } else if (self->waits && !has_news(&self->load, record) && !call_is_abandoned(call)) {
         load_output_clear(&self->load);
-        watch_sleep(&self->watch);
+        call_observer_sleep(&self->observer);
         return;
     } else if (!call_has_room_to_reply(call, reply_size(&self->load), &self->room)) {
         load_output_clear(&self->load);
@@ -88,18 +88,18 @@ static void on_loaded(StoreRequest *request) {
     read_output_free(self);
 }
 
-static void look(Watch *watch) {
-    ReadOutput *self = container_of(watch, ReadOutput, watch);
-    Assignment *assignment = job_assignment(scheduler_find_job(&watch->manager->scheduler, self->load.id));
+static void look(CallObserver *observer) {
+    ReadOutput *self = container_of(observer, ReadOutput, observer);
+    Assignment *assignment = job_assignment(scheduler_find_job(&observer->manager->scheduler, self->load.id));
 
     /* Before reading, so that what is written after the read is reported. */
     if (assignment && self->waits)
         assignment->output_reported = false;
-    store_load_output(watch->manager->store, &self->load, on_loaded);
+    store_load_output(observer->manager->store, &self->load, on_loaded);
 }
 
 static void on_room(Hook *hook) {
-    look(&container_of(hook, ReadOutput, room)->watch);
+    look(&container_of(hook, ReadOutput, room)->observer);
 }
 
 void method_read_output(Call *call) {
@@ -117,12 +117,12 @@ void method_read_output(Call *call) {
         return;
     ReadOutput *self = NEW(ReadOutput);
     *self = (ReadOutput){.waits = waits, .room.fire = on_room, .load = load};
-    watch_begin(&self->watch, call, 0, load.id, look);
+    call_observer_begin(&self->observer, call, 0, load.id, look);
     idset_add(&self->job, load.id);
     idset_add(&call_pin(call)->jobs, load.id);
     self->wait = (Wait){.jobs = &self->job, .waiter = waits ? calling_job(call) : 0};
     if (require_no_deadlock(call, scheduler_begin_wait(&call->manager->scheduler, &self->wait)))
-        look(&self->watch);
+        look(&self->observer);
     else
         read_output_free(self);
 }

@@ -63,8 +63,8 @@ void method_resize(Call *call) {
             "cannot add %" PRId64 " worker%s: that passes max_total_workers (%" PRId64 "); raise it in %s",
             change, plural(change), scheduler->max_total_workers, call->manager->instance->paths.config);
     } else {
-        pools_save(call->manager, pool);
-        events_tell_pool(call->manager, "resized", pool);
+        pools_save(call->manager->store, pool);
+        events_tell_pool(&call->manager->events, "resized", pool);
         reply_when_recorded(call, json_pack("{ss so so}", "pool", name, "old", describe_bounds(old), "new",
                                             describe_bounds(pool_bounds(pool))));
     }
@@ -84,8 +84,8 @@ void method_set_paused(Call *call) {
         if (only ? !streq(only, pool->name) : !pool_is_in_use(pool))
             continue;
         scheduler_set_paused(scheduler, pool, paused);
-        pools_save(call->manager, pool);
-        events_tell_pool(call->manager, paused ? "paused" : "resumed", pool);
+        pools_save(call->manager->store, pool);
+        events_tell_pool(&call->manager->events, paused ? "paused" : "resumed", pool);
         log_info("uid %u %s pool %s", call->peer.identity.uid, paused ? "paused" : "resumed", pool->name);
         json_array_append_new(names, json_string(pool->name));
         FOR_EACH_ATTEMPT(attempt, pool)

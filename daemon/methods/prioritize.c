@@ -1,81 +1,63 @@
-/* Prioritize. */
-#include "manager/bulk.h"
-#include "methods/methods.h"
-#include "methods/search.h"
-#include "store/writes.h"
+/* The method Prioritize. Each step changes some unstarted jobs in the scheduler, and then in the store. */
+#include "methods/bulk.h"
 
-typedef struct Prioritizing {
-    Search search;
+typedef struct Prioritize {
     Bulk bulk;
     int32_t priority;
-    IdSet in_step;
+    JobId done_up_to;
     int64_t changed;
-} Prioritizing;
+} Prioritize;
 
-static void prioritizing_free(Prioritizing *self) {
-    search_free(&self->search);
-    free(self);
-}
-
-static void change(Bulk *bulk, Job *job) {
-    Prioritizing *self = container_of(bulk, Prioritizing, bulk);
-
-    if (job_visible_state(job) == JOB_RUNNING)
-        return;
-    scheduler_set_priority(job, self->priority);
-    idset_add(&self->in_step, job->id);
-    self->changed++;
-}
-
-static void on_step_stored(StoreRequest *request) {
-    SetPriority *set = container_of(request, SetPriority, request);
+static void on_stored(StoreRequest *request) {
+    AUTO_FREE SetPriority *set = container_of(request, SetPriority, request);
 
     idset_free(&set->ids);
-    free(set);
 }
 
-static void store_step(Bulk *bulk) {
-    Prioritizing *self = container_of(bulk, Prioritizing, bulk);
+static void step(Bulk *bulk) {
+    Prioritize *self = container_of(bulk, Prioritize, bulk);
+    Manager *manager = bulk->call->manager;
     SetPriority *set = NEW(SetPriority);
+    Job *job = NULL;
 
-    *set = (SetPriority){.ids = TAKE(self->in_step), .priority = self->priority};
-    store_set_priority(bulk->manager->store, set, on_step_stored);
-}
-
-static void on_done(Bulk *bulk) {
-    Prioritizing *self = container_of(bulk, Prioritizing, bulk);
-
-    if (require_recorded(self->search.call, &bulk->barrier))
-        call_reply(self->search.call, json_pack("{sI sI}", "changed", (json_int_t)self->changed, "started",
-                                                (json_int_t)(bulk->jobs->size - self->changed)));
-    prioritizing_free(self);
-}
-
-static void on_found(Search *search, bool ok) {
-    Prioritizing *self = container_of(search, Prioritizing, search);
-
-    if (!ok || !search_require_admin_for_others(search, "change another user's job")) {
-        prioritizing_free(self);
-        return;
+    set->priority = self->priority;
+    for (int count = 0; (job = scheduler_job_among(&manager->scheduler, bulk->jobs, self->done_up_to + 1)) &&
+                        count < BULK_STEP_SIZE;
+         count++) {
+        self->done_up_to = job->id;
+        if (job_visible_state(job) != JOB_RUNNING) {
+            scheduler_set_priority(job, self->priority);
+            idset_add(&set->ids, job->id);
+        }
     }
-    self->bulk = (Bulk){search->call->manager, &search->select.matches.ids, .visit = change,
-                        .end_step = store_step, .done = on_done};
-    bulk_start(&self->bulk);
+    self->changed += set->ids.size;
+    store_set_priority(manager->store, set, on_stored);
+    bulk_commit_step(bulk, job);
 }
+
+static void reply(Bulk *bulk) {
+    json_int_t changed = container_of(bulk, Prioritize, bulk)->changed;
+
+    call_reply(bulk->call, json_pack("{sI sI}", "changed", changed, "started", bulk->jobs->size - changed));
+}
+
+static void free_prioritize(Bulk *bulk) {
+    free(container_of(bulk, Prioritize, bulk));
+}
+
+static const BulkMethod prioritize = {"say which jobs to change: ids or a selection",
+                                      "change another user's job", .step = step, .reply = reply,
+                                      .free = free_prioritize};
 
 void method_prioritize(Call *call) {
-    Prioritizing *self = NEW(Prioritizing);
+    Prioritize *self = NEW(Prioritize);
+    Selection *selection = &self->bulk.search.selection;
 
     params_require(call, "priority");
     self->priority = (int32_t)params_integer(call, "priority", -INT32_MAX, INT32_MAX, 0);
-    search_read(&self->search, call, on_found);
-    if (!self->search.selective)
-        params_complain(call, "ids", "say which jobs to change: ids or a selection");
-    if (!params_accept(call)) {
-        prioritizing_free(self);
-        return;
-    }
-    if (self->search.selection.ids.size == 0)
-        self->search.selection.states &= STATES_UNSTARTED;
-    search_start(&self->search, false);
+    bulk_read(&self->bulk, call, &prioritize);
+    if (selection->ids.size == 0)
+        selection->states &= STATES_UNSTARTED;
+    if (bulk_accept(&self->bulk))
+        bulk_start(&self->bulk);
 }

@@ -1,3 +1,4 @@
+/* Checks each parameter by itself. Whether the pool can do the work is for manager/submission.c. */
 #include "methods/request.h"
 
 #include <inttypes.h>
@@ -5,7 +6,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/command.h"
-#include "methods/access.h"
 #include "proto/value_hash.h"
 #include "template/placeholder.h"
 
@@ -92,7 +92,6 @@ static const char *read_work(Call *call, Batch *batch) {
 }
 
 static void read_options(Call *call, Batch *batch) {
-    batch->owner = identity_copy(&call->peer.identity);
     batch->label = read_name(call, "label");
     batch->key = read_name(call, "key");
     batch->unique = read_name(call, "unique");
@@ -107,97 +106,43 @@ static void read_options(Call *call, Batch *batch) {
                         "a job of `run` is never tried again; use `submit`, and then `log -f`");
 }
 
-/* Returns NULL, or why the pool cannot do that work, for the caller to free. */
-static char *check_work(const Batch *batch, const Pool *pool) {
-    bool mapped = batch->mode == BATCH_MAPPED;
+void read_submission(Call *call, Submission *submission) {
+    Batch *batch = submission->batch;
+    AddJobs *add = &submission->add;
 
-    if (batch->kind == KIND_PAYLOAD && pool->limits.kind == KIND_COMMAND)
-        return xasprintf("pool %s has no handler; say what command to run, or name a handler's pool with -p",
-                         pool->name);
-    if (batch->kind == KIND_COMMAND && pool->limits.kind == KIND_PAYLOAD)
-        return xasprintf("pool %s has a handler, and runs no commands; %s", pool->name,
-                         mapped ? "leave the command out, and give it JSON Lines or --text"
-                                : "use --payload JSON");
-    if (batch->kind == KIND_PAYLOAD && !words_are_empty(&batch->needs))
-        return xasprintf(
-            "a handler holds its resources for life, so a payload takes no --need; set need for pool %s",
-            pool->name);
-    return batch->kind == KIND_PAYLOAD ? NULL : template_check(batch_template(batch));
-}
-
-static bool require_resource(Call *call, const char *word) {
-    const Settings *settings = &call->manager->config->settings;
-    int64_t count = 0;
-    AUTO_FREE char *name = need_parse(word, &count);
-    Suggestion suggestion = {.typed = name};
-
-    if (!name) {
-        call_fail(call, ERROR_BAD_COMMAND, "a need is NAME or NAME=N, with N from 1 up; not %s", word);
-        return false;
-    }
-    if (settings_find_resource(settings, name))
-        return true;
-    for (size_t i = 0; i < settings->resource_count; i++)
-        suggestion_offer(&suggestion, settings->resources[i].name);
-    if (suggestion.best)
-        call_fail(call, ERROR_BAD_INPUT, "there is no resource %s; did you mean %s?", name, suggestion.best);
-    else
-        call_fail(call, ERROR_BAD_INPUT, "there is no resource %s; they are set in %s", name,
-                  call->manager->instance->paths.config);
-    return false;
-}
-
-Subqueue *require_subqueue(Call *call, const Batch *batch) {
-    Scheduler *scheduler = &call->manager->scheduler;
-
-    FOR_EACH_WORD(word, &batch->needs)
-        if (!require_resource(call, word))
-            return NULL;
-    CLEANUP(subqueue_unref) Subqueue *subqueue = batch_subqueue(scheduler, batch);
-    const Resource *lacking = subqueue_lacks(subqueue, SUPPLY_EXISTING);
-    bool too_many = subqueue->user_queue->subqueues.size > SUBQUEUES_MAX;
-    if (lacking)
-        call_fail(call, ERROR_BAD_INPUT, "the job needs %" PRId64 " slots of %s, which has only %" PRId64,
-                  subqueue_need(subqueue, lacking), lacking->name, lacking->size);
-    else if (too_many)
-        call_fail(call, ERROR_QUEUE_FULL, "your jobs in pool %s already have %d different sets of needs",
-                  batch->pool, SUBQUEUES_MAX);
-    return lacking || too_many ? NULL : TAKE(subqueue);
-}
-
-bool require_storage(Call *call, const Admission *admission) {
-    const Storage *storage =
-        &users_get(&call->manager->users, admission->subqueue->user_queue->user->uid)->storage;
-
-    if (storage->commands < storage_commands_max(storage))
-        return true;
-    call_fail(call, ERROR_QUEUE_FULL,
-              "your stored commands take %s, which is all that you may store; free some with `wpctl clean`",
-              format_size(storage->commands).text);
-    return false;
-}
-
-bool request_read(Call *call, Batch *batch, Admission *admission, AddJobs *add) {
-    const char *pool_name = params_text(call, "pool");
-
-    admission->priority = (int32_t)params_integer(call, "priority", -INT32_MAX, INT32_MAX, 0);
+    submission->admission.priority = (int32_t)params_integer(call, "priority", -INT32_MAX, INT32_MAX, 0);
     add->items = read_work(call, batch);
     add->due = read_due(call);
     read_options(call, batch);
     batch->digests_values = batch->kind == KIND_PAYLOAD;
     add->digest = add->items && batch->key ? json_value_hash(add->items) : 0;
-    Pool *pool = params_accept(call) ? require_configured_pool(call, pool_name) : NULL;
-    if (!pool || !require_right_to_submit(call, pool))
-        return false;
-    AUTO_FREE char *problem = check_work(batch, pool);
-    if (problem) {
-        call_fail(call, ERROR_BAD_COMMAND, "%s", problem);
-        return false;
+}
+
+static void check_items(Call *call, const Batch *batch, const Words *items) {
+    Template template = batch_template(batch);
+    const char *longest = "";
+    size_t length = 0;
+
+    FOR_EACH_WORD(item, items) {
+        AUTO_FREE char *problem = template.colsep ? template_check_item(template, item) : NULL;
+        if (problem)
+            params_complain(call, "items", "an item cannot be used: %s", problem);
+        if (strlen(item) > length)
+            length = strlen(longest = item);
     }
-    batch->id = ++call->manager->last_batch;
-    batch->pool = xstrdup(pool->name);
-    if (batch->halts)
-        admission->batch = scheduler_batch(&call->manager->scheduler, batch->id, pool);
-    admission->subqueue = require_subqueue(call, batch);
-    return admission->subqueue && require_storage(call, admission);
+    if (template_size(template, longest) > COMMAND_SIZE_MAX)
+        params_complain(call, "items", "an item would make the command longer than %s",
+                        format_size(COMMAND_SIZE_MAX).text);
+}
+
+int64_t read_items(Call *call, const Batch *batch, Words *items) {
+    if (batch->kind == KIND_PAYLOAD) {
+        Slice lines = params_verbatim(call, "payloads");
+        buffer_add(&items->bytes, lines.data, lines.size);
+        return buffer_replace(&items->bytes, 0, '\n', '\0');
+    }
+
+    int64_t count = params_words(call, "items", items);
+    check_items(call, batch, items);
+    return count;
 }

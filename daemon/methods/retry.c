@@ -1,11 +1,10 @@
-/* Retry. Each step finds some ended jobs, checks that they could be submitted now, and queues them again. */
+/* The method Retry, which is `wpctl retry`. Each step finds some ended jobs, checks that they could be
+ * submitted now, and queues them again. The retries that wpd makes by itself are decided in core/retry.c. */
 #include <inttypes.h>
 
-#include "manager/events.h"
-#include "manager/gates.h"
+#include "manager/dependencies.h"
 #include "methods/access.h"
-#include "methods/methods.h"
-#include "methods/search.h"
+#include "methods/bulk.h"
 #include "store/requeue.h"
 
 enum {
@@ -13,7 +12,7 @@ enum {
 };
 
 typedef struct Retry {
-    Search search;
+    Bulk bulk;
     Requeue requeue;
     int64_t retried, dependents, blocked;
     IdSet handled;    /* the jobs that are counted in `retried` or `blocked` */
@@ -22,11 +21,12 @@ typedef struct Retry {
     char *refusal; /* that ends the call after this step */
 } Retry;
 
-static void retry_free(Retry *self) {
+static void free_retry(Bulk *bulk) {
+    Retry *self = container_of(bulk, Retry, bulk);
+
     ended_spans_free(&self->requeue.spans);
     idset_free(&self->requeue.wanted);
     idset_free(&self->handled);
-    search_free(&self->search);
     json_decref(self->left_out);
     free(self->refusal);
     free(self);
@@ -82,10 +82,10 @@ static void leave_out(Retry *self, IdRange jobs, json_t *reason) {
 /* Returns whether the span stays among those to be queued. A problem with a job that the caller meant ends
  * the call. A selection is not taken to mean the jobs of `run`, which can never be retried. */
 static bool admit_span(Retry *self, EndedSpan *span) {
-    const Call *call = self->search.call;
+    const Call *call = self->bulk.call;
     CLEANUP(subqueue_unref) Subqueue *subqueue = batch_subqueue(&call->manager->scheduler, span->batch);
     const IdSet *meant =
-        span->batch->mode == BATCH_ATTACHED ? &self->search.selection.ids : &self->search.select.matches.ids;
+        span->batch->mode == BATCH_ATTACHED ? &self->bulk.search.selection.ids : self->bulk.jobs;
     const char *problem = check_batch(call, span->batch, subqueue, &self->error);
     int64_t room = pool_capacity(subqueue->user_queue->pool) > 0
                        ? user_queue_room(subqueue->user_queue) - admitted_before(self, span)
@@ -93,7 +93,7 @@ static bool admit_span(Retry *self, EndedSpan *span) {
 
     if (problem && idset_overlaps(meant, span->ids))
         self->refusal = xasprintf("job %" PRId64 " cannot be retried: %s", span->ids.first, problem);
-    else if (problem && idset_overlaps(&self->search.select.matches.ids, span->ids))
+    else if (problem && idset_overlaps(self->bulk.jobs, span->ids))
         leave_out(self, span->ids, json_string(problem));
     if (problem)
         return false;
@@ -106,18 +106,18 @@ static bool admit_span(Retry *self, EndedSpan *span) {
 }
 
 static void queue_again(Retry *self, const EndedSpan *span, Admission *admission) {
-    Manager *manager = self->search.call->manager;
+    Manager *manager = self->bulk.call->manager;
     Pool *pool = admission_pool(admission);
 
     admission->priority = span->priority;
     for (JobId id = span->ids.first; id <= span->ids.last; id++) {
         scheduler_retry_job(&manager->scheduler, admission, id);
-        idset_remove(&manager->interrupted, id);
-        self->dependents += !idset_contains(&self->search.select.matches.ids, id);
+        idset_remove(&manager->outcomes.interrupted, id);
+        self->dependents += !idset_contains(self->bulk.jobs, id);
     }
     idset_add_range(&self->handled, span->ids);
     self->retried += idrange_size(span->ids);
-    events_tell_jobs(manager, "retried", pool, span->ids);
+    events_tell_jobs(&manager->events, "retried", pool, span->ids);
 }
 
 static json_t *why_not_requeued(const EndedSpan *span) {
@@ -130,7 +130,7 @@ static json_t *why_not_requeued(const EndedSpan *span) {
 
 /* A job that was unfinished when it was selected may have ended, and been retried, since. */
 static int64_t count_unfinished(const Retry *self) {
-    const Matches *matches = &self->search.select.matches;
+    const Matches *matches = &self->bulk.search.select.matches;
     int64_t left = matches->ids.size;
 
     FOR_EACH_ID(id, &self->handled)
@@ -139,8 +139,8 @@ static int64_t count_unfinished(const Retry *self) {
 }
 
 static void name_unfinished(Retry *self) {
-    const Scheduler *scheduler = &self->search.call->manager->scheduler;
-    const IdSet *ids = &self->search.select.matches.ids;
+    const Scheduler *scheduler = &self->bulk.call->manager->scheduler;
+    const IdSet *ids = self->bulk.jobs;
 
     for (const Job *job = scheduler_job_among(scheduler, ids, 1);
          job && json_array_size(self->left_out) < LEFT_OUT_NAMED_MAX;
@@ -151,8 +151,9 @@ static void name_unfinished(Retry *self) {
                                        job_state_name(job_visible_state(job))));
 }
 
-static void reply(Retry *self) {
-    Call *call = self->search.call;
+static void reply(Bulk *bulk) {
+    Retry *self = container_of(bulk, Retry, bulk);
+    Call *call = self->bulk.call;
     int64_t unfinished = count_unfinished(self);
 
     if (self->refusal) {
@@ -168,7 +169,7 @@ static void reply(Retry *self) {
 }
 
 static void queue_all_again(Retry *self) {
-    Manager *manager = self->search.call->manager;
+    Manager *manager = self->bulk.call->manager;
     Admission admission = {0};
     BatchId batch = 0;
     Usec due = 0;
@@ -180,7 +181,7 @@ static void queue_all_again(Retry *self) {
         }
         if (!admission.subqueue || batch != span->batch->id || due != span->due) {
             admission_clear(&manager->scheduler, &admission);
-            admission = gates_admission(manager, span->batch, span->due);
+            admission = admission_for_batch(&manager->scheduler, manager->store, span->batch, span->due);
             due = span->due;
             batch = span->batch->id;
         }
@@ -189,31 +190,20 @@ static void queue_all_again(Retry *self) {
     admission_clear(&manager->scheduler, &admission);
 }
 
-static void on_found_ended(StoreRequest *request);
-
 static void on_requeued(StoreRequest *request) {
     Retry *self = container_of(request, Retry, requeue.request);
-    Call *call = self->search.call;
 
-    if (!require_written(call, request)) {
-        retry_free(self);
-        return;
-    }
-    queue_all_again(self);
+    if (request->result == STORE_DONE)
+        queue_all_again(self);
     self->requeue.from = self->requeue.next;
-    if (self->requeue.from && !self->refusal && !call_is_abandoned(call)) {
-        store_find_ended(call->manager->store, &self->requeue, on_found_ended);
-        return;
-    }
-    reply(self);
-    retry_free(self);
+    bulk_step_written(&self->bulk, request, self->requeue.from && !self->refusal);
 }
 
 static void on_found_ended(StoreRequest *request) {
     Retry *self = container_of(request, Retry, requeue.request);
 
-    if (!require_written(self->search.call, request)) {
-        retry_free(self);
+    if (request->result != STORE_DONE) {
+        bulk_step_written(&self->bulk, request, false);
         return;
     }
     LIST_FOR_EACH(EndedSpan, span, &self->requeue.spans, node)
@@ -221,34 +211,29 @@ static void on_found_ended(StoreRequest *request) {
             list_remove(&self->requeue.spans, &span->node);
             ended_span_free(span);
         }
-    store_requeue(self->search.call->manager->store, &self->requeue, on_requeued);
+    store_requeue(self->bulk.call->manager->store, &self->requeue, on_requeued);
 }
 
-static void on_found(Search *search, bool ok) {
-    Retry *self = container_of(search, Retry, search);
-
-    if (!ok || !search_require_own_jobs(search)) {
-        retry_free(self);
-        return;
-    }
-    self->requeue = (Requeue){
-        .wanted = idset_copy(&search->select.matches.ids), .states = search->selection.states, .from = 1};
-    store_find_ended(search->call->manager->store, &self->requeue, on_found_ended);
+static void begin(Bulk *bulk) {
+    container_of(bulk, Retry, bulk)->requeue =
+        (Requeue){.wanted = idset_copy(bulk->jobs), .states = bulk->search.selection.states, .from = 1};
 }
+
+static void step(Bulk *bulk) {
+    store_find_ended(bulk->call->manager->store, &container_of(bulk, Retry, bulk)->requeue, on_found_ended);
+}
+
+static const BulkMethod retry = {
+    "say which jobs to retry: ids or a selection", NULL, begin, step, reply, free_retry};
 
 void method_retry(Call *call) {
     Retry *self = NEW(Retry);
-    Selection *selection = &self->search.selection;
+    Selection *selection = &self->bulk.search.selection;
 
     self->left_out = json_array();
-    search_read(&self->search, call, on_found);
-    if (!self->search.selective)
-        params_complain(call, "ids", "say which jobs to retry: ids or a selection");
-    if (!params_accept(call)) {
-        retry_free(self);
-        return;
-    }
+    bulk_read(&self->bulk, call, &retry);
     if (selection->ids.size == 0 && !params_has(call, "states"))
         selection->states = STATES_UNSUCCESSFUL | STATE_BIT(JOB_WAITING);
-    search_start(&self->search, false);
+    if (bulk_accept(&self->bulk))
+        bulk_start(&self->bulk);
 }

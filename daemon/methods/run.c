@@ -2,20 +2,18 @@
 #include <signal.h>
 
 #include "base/discard.h"
-#include "manager/execution.h"
+#include "manager/commands.h"
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/pin.h"
-#include "methods/submission.h"
+#include "methods/submit.h"
 #include "proto/forwarded.h"
 #include "store/reads.h"
 
 typedef struct Run {
-    Submission submission;
+    Submitter submitter;
     bool stored, over;
     Attachment attachment;
-    IdSet job;
-    Wait wait;
     Hook hangup, room;
     StoreRequest barrier;
     LoadJobs load;
@@ -23,22 +21,21 @@ typedef struct Run {
 
 static void run_free(Run *self) {
     if (self->attachment.job)
-        list_remove(&self->submission.manager->attachments, &self->attachment.node);
+        list_remove(&self->submitter.manager->executor.attachments, &self->attachment.node);
     discard_fds(&self->attachment.streams);
-    submission_free(&self->submission);
+    submission_clear(&self->submitter.submission);
     job_records_free(&self->load.records);
-    idset_free(&self->job);
     free(self);
 }
 
 static UserRecord *user_of(const Run *self) {
-    return users_get(&self->submission.manager->users, self->submission.call->peer.identity.uid);
+    return users_get(&self->submitter.manager->users, self->submitter.call->peer.identity.uid);
 }
 
 static void on_loaded(StoreRequest *request) {
     Run *self = container_of(request, Run, load.request);
     JobRecord *record = LIST_FIRST(&self->load.records, JobRecord, node);
-    Call *call = self->submission.call;
+    Call *call = self->submitter.call;
     UserRecord *user = user_of(self);
 
     if (!has_room_for_records(call, &self->load.records, &self->room))
@@ -55,15 +52,15 @@ static void on_loaded(StoreRequest *request) {
 static void on_outcome_stored(StoreRequest *barrier) {
     Run *self = container_of(barrier, Run, barrier);
 
-    store_load_jobs(self->submission.manager->store, &self->load, on_loaded);
+    store_load_jobs(self->submitter.manager->store, &self->load, on_loaded);
 }
 
 /* Only the store's reader may wait for a user's name, so each user's first job goes by way of it. */
 static void report_outcome(Run *self) {
-    Store *store = self->submission.manager->store;
+    Store *store = self->submitter.manager->store;
 
-    call_unpark(self->submission.call);
-    self->load = (LoadJobs){.ids = &self->job};
+    call_unpark(self->submitter.call);
+    self->load = (LoadJobs){.ids = &self->submitter.submission.jobs};
     if (user_of(self)->name)
         store_read_back_jobs(store, &self->load, on_loaded);
     else
@@ -75,7 +72,7 @@ static void on_room(Hook *hook) {
 }
 
 static void on_over(Wait *wait) {
-    Run *self = container_of(wait, Run, wait);
+    Run *self = container_of(wait, Run, submitter.submission.wait);
 
     self->over = true;
     if (self->stored)
@@ -84,76 +81,68 @@ static void on_over(Wait *wait) {
 
 static void on_hangup(Hook *hook) {
     Run *self = container_of(hook, Run, hangup);
-    Scheduler *scheduler = &self->submission.manager->scheduler;
+    Scheduler *scheduler = &self->submitter.manager->scheduler;
     Job *job = scheduler_find_job(scheduler, self->attachment.job);
 
-    scheduler_withdraw_wait(scheduler, &self->wait);
+    scheduler_withdraw_wait(scheduler, &self->submitter.submission.wait);
     if (job)
         scheduler_cancel(scheduler, job, STOP_CALLER_GONE);
-    manager_act(self->submission.manager);
-    call_reply(self->submission.call, json_object());
+    manager_act(self->submitter.manager);
+    call_reply(self->submitter.call, json_object());
     run_free(self);
 }
 
-static void on_stored(StoreRequest *request) {
-    Run *self = container_of(request, Run, submission.add.request);
-    Call *call = self->submission.call;
+static void await_outcome(Run *self) {
+    Call *call = self->submitter.call;
 
-    if (request->result != STORE_DONE || self->submission.add.duplicate.batch)
-        scheduler_withdraw_wait(&self->submission.manager->scheduler, &self->wait);
-    if (!submission_confirm(&self->submission)) {
-        run_free(self);
-        return;
-    }
     self->stored = true;
     idset_add(&call_pin(call)->jobs, self->attachment.job);
-    call_reply_and_continue(call, submission_receipt(&self->submission, "id", self->attachment.job));
+    call_reply_and_continue(call, submitter_reply(&self->submitter, "id", self->attachment.job));
     /* The store has the command now, so a job that waits long holds no memory for it. */
     call_drop_parameters(call, 0);
-    batch_unref(&self->submission.batch);
+    batch_unref(&self->submitter.submission.batch);
     if (self->over)
         report_outcome(self);
     else
         call_park(call, &self->hangup);
 }
 
-/* The wait begins before the job is stored, so that a job which could never start is not. */
-static void on_queued(Submission *submission, bool ok) {
-    Run *self = container_of(submission, Run, submission);
-    Manager *manager = submission->manager;
+static void advance(Submitter *submitter) {
+    Run *self = container_of(submitter, Run, submitter);
+    Submission *submission = &submitter->submission;
 
-    if (ok) {
-        idset_add(&self->job, submission->add.first_id);
-        self->wait = (Wait){.jobs = &self->job, .waiter = submission->admission.waiter, .over = on_over};
-        ok = require_no_deadlock(submission->call, scheduler_begin_wait(&manager->scheduler, &self->wait));
-    }
-    if (!ok) {
-        submission_withdraw(submission);
+    if (submission->state == SUBMISSION_PREPARED) {
+        submission_queue(submission, 1);
+    } else if (submission->state == SUBMISSION_QUEUED) {
+        self->attachment =
+            (Attachment){.job = submission->add.first_id, .streams = TAKE(submitter->call->fds)};
+        list_append(&submitter->manager->executor.attachments, &self->attachment.node);
+        submission_store(submission);
+    } else if (submission->state == SUBMISSION_STORED) {
+        await_outcome(self);
+    } else {
         run_free(self);
-        return;
     }
-    self->attachment = (Attachment){.job = submission->add.first_id, .streams = TAKE(submission->call->fds)};
-    list_append(&manager->attachments, &self->attachment.node);
-    store_add_jobs(manager->store, &submission->add, on_stored);
 }
 
 void method_run(Call *call) {
     Run *self = NEW(Run);
+    Submission *submission = &self->submitter.submission;
 
     if (params_has(call, "argv") && call->fds.count != 3)
         params_complain(call, "descriptors", "Run needs three descriptors: standard input, output and error");
-    if (!submission_read(&self->submission, call, BATCH_ATTACHED)) {
+    if (!submitter_read(&self->submitter, call, BATCH_ATTACHED, advance)) {
         run_free(self);
         return;
     }
     self->hangup.fire = on_hangup;
     self->room.fire = on_room;
-    self->submission.queued = on_queued;
-    self->submission.admission.waiter = calling_job(call);
-    submission_begin_single(&self->submission);
+    submission->wait.waiter = submission->admission.waiter = calling_job(call);
+    submission->wait.over = on_over;
+    submission_begin(submission, self->submitter.pool, 0);
 }
 
-/* The runner may be root, so not just any. */
+/* The runner may be root, so it must not send just any signal. */
 static bool may_be_sent(int signal) {
     for (const int *allowed = forwarded_signals; *allowed; allowed++)
         if (signal == *allowed)
@@ -174,8 +163,5 @@ void method_signal(Call *call) {
     const Job *job = scheduler_find_job(&call->manager->scheduler, id);
     if (job && !require_own_job(call, id, job_user(job)->uid))
         return;
-    bool running = job && job_assignment(job) && job->subqueue->kind == KIND_COMMAND;
-    if (running)
-        worker_signal(job->attempt->worker->thread, id, signal, REACH_GROUP);
-    call_reply(call, json_pack("{sb}", "delivered", running));
+    call_reply(call, json_pack("{sb}", "delivered", job_forward_signal(job, signal)));
 }

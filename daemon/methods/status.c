@@ -7,9 +7,9 @@
 #include "methods/access.h"
 #include "methods/attention.h"
 #include "methods/describe.h"
+#include "methods/handlers.h"
 #include "methods/measures.h"
 #include "methods/methods.h"
-#include "methods/waiting.h"
 #include "proto/bytes.h"
 
 enum {
@@ -81,7 +81,7 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
             json_array_append_new(workers, describe_worker(call, worker, &surplus));
     put(object, "name", json_string(pool->name));
     put(object, "configured", json_boolean(pool->configured));
-    put(object, "handler", json_boolean(pool->limits.kind == KIND_PAYLOAD));
+    put_handler_status(object, call, pool);
     put(object, "paused", json_boolean(pool->paused));
     put(object, "min_workers", json_integer(pool_bounds(pool).min));
     put(object, "max_workers", json_integer(pool_bounds(pool).max));
@@ -93,7 +93,6 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
     put(object, "running", json_integer(pool_visible_running(pool)));
     put(object, "workers", workers);
     put(object, "counters", describe_counters(&pool->counters));
-    put(object, "start_failure", describe_start_failure(pool, caller_keeps_handler(call, pool->name)));
     put_measures(object, scheduler, pool);
     return object;
 }

@@ -1,8 +1,8 @@
 /* Wait. It looks at the store, waits in the scheduler for what is unfinished, and looks again, so that
  * it reports only what is on disk. */
+#include "methods/call_observer.h"
 #include "methods/describe.h"
 #include "methods/search.h"
-#include "methods/watch.h"
 #include "store/reads.h"
 
 static const size_t RANGES_TOLD_MAX = 50000;
@@ -12,13 +12,13 @@ typedef struct Waiter {
     bool idle, fixed, input_cut_short;
     Wait wait;
     Hook hangup, room;
-    Watch watch; /* for a batch that may get more jobs */
+    CallObserver observer; /* for a batch that may get more jobs */
     LoadJobs load;
     json_t *sample;
 } Waiter;
 
 static void waiter_free(Waiter *self) {
-    watch_end(&self->watch);
+    call_observer_end(&self->observer);
     search_free(&self->search);
     job_records_free(&self->load.records);
     json_decref(self->sample);
@@ -90,10 +90,10 @@ static void on_over(Wait *wait) {
     search_start(&self->search, true);
 }
 
-static void on_news(Watch *watch) {
-    Waiter *self = container_of(watch, Waiter, watch);
+static void on_news(CallObserver *observer) {
+    Waiter *self = container_of(observer, Waiter, observer);
 
-    if (call_is_abandoned(watch->call))
+    if (call_is_abandoned(observer->call))
         finish(self);
     else
         search_start(&self->search, true);
@@ -171,7 +171,7 @@ static void on_found(Search *search, bool ok) {
     } else if (matches_count(matches, STATES_UNFINISHED) > 0) {
         await_unfinished(self, may_grow);
     } else if (may_grow) {
-        watch_sleep(&self->watch);
+        call_observer_sleep(&self->observer);
     } else {
         report(self);
     }
@@ -197,7 +197,7 @@ void method_wait(Call *call) {
     if (self->idle)
         selection->states &= STATES_UNFINISHED;
     else if (selection->ids.size == 0)
-        watch_begin(&self->watch, call, 0, 0, on_news);
+        call_observer_begin(&self->observer, call, 0, 0, on_news);
     if (!self->idle)
         search_protect(&self->search);
     search_start(&self->search, true);

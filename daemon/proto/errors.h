@@ -21,5 +21,9 @@ typedef enum Error {
     ERROR_COUNT,
 } Error;
 
+/* Messages that are given in more than one place. The first takes a job's id, and the second the reason. */
+#define NO_SUCH_JOB_FORMAT "there is no job %" PRId64 "; `wpctl list --all` shows those there are"
+#define DEADLOCK_FORMAT "this wait could never end: %s"
+
 const char *error_name(Error error);
 int error_exit_code(const char *name);

@@ -105,7 +105,7 @@ class Life(Handling):
         first, gate = self.blocked_job(then="answer = {'result': wpctl('wait', '2')}")
         self.assertIn("behind job 1", self.job(self.give("2"))["reason"])
         gate.open()
-        self.assertRegex(self.output(first).decode(), r"\[76, .*written ahead")
+        self.assertRegex(self.output(first).decode(), r"\[76, .*prefetched")
 
 
 class Resources(Handling):

@@ -1,26 +1,9 @@
-#include "methods/waiting.h"
+/* A sentence for each reason, with the command that ends it where there is one. */
+#include "methods/why_not_started.h"
 
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "manager/handlers.h"
-
-json_t *describe_start_failure(const Pool *pool, bool with_last_words) {
-    const HandlerPool *handlers = pool->handlers;
-    AUTO_BUFFER Buffer printable = {0};
-
-    if (pool->limits.kind == KIND_COMMAND || !pool->failing || !handlers->failure)
-        return NULL;
-    buffer_printf(&printable, "pool %s: %s", pool->name,
-                  pool_ready_workers(pool) > 0 ? "its handlers go on, but the last new one did not start: "
-                                               : "");
-    add_escaped(&printable, handlers->failure);
-    if (with_last_words && handlers->last_words) {
-        buffer_add_text(&printable, "; its last words: ");
-        add_escaped(&printable, handlers->last_words);
-    }
-    return json_string(printable.data);
-}
+#include "methods/handlers.h"
 
 json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
     const char *name = pool->name;
@@ -79,8 +62,7 @@ static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
 
     if (standstill)
         return standstill;
-    if (block.reason != BLOCK_WRONG_KIND && pool->handlers && pool->failing && pool->handlers->failure &&
-        pool_ready_workers(pool) == 0)
+    if (block.reason != BLOCK_WRONG_KIND && handler_fails_to_start(pool) && pool_ready_workers(pool) == 0)
         return json_sprintf("the handler of pool %s does not start; see `wpctl status`", pool->name);
     if (job->location == ON_WORKER)
         return json_sprintf("%s is starting for it", job->attempt->worker->name);

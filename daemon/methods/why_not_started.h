@@ -1,4 +1,4 @@
-/* Why jobs have not started, in words. */
+/* Puts in words why a job is not starting, for `show` and `status`. core/block.h finds the reason. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,5 @@
 /* Why the pool starts no job at all, and what to do about it; or NULL. */
 json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool);
 
-/* Why its handler does not start, or NULL. */
-json_t *describe_start_failure(const Pool *pool, bool with_last_words);
-
+/* Why this job, which is waiting or queued, is not running. */
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record);

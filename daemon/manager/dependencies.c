@@ -1,0 +1,70 @@
+/* Gives the gate an edge from each unfinished dependency, and asks the store about the rest. */
+#include "manager/dependencies.h"
+
+#include "base/clock.h"
+#include "store/dependencies.h"
+
+typedef struct Lookup {
+    CheckJobs check;
+    Scheduler *scheduler;
+    Store *store;
+    Batch *batch;
+    Gate *gate;
+} Lookup;
+
+static void on_answer(StoreRequest *request);
+
+static void link_jobs(Scheduler *scheduler, Store *store, Gate *gate, Batch *batch, const IdSet *jobs) {
+    IdSet absent = {0};
+
+    FOR_EACH_ID(id, jobs)
+        if (scheduler_find_job(scheduler, id))
+            scheduler_add_edge(scheduler, gate, id, idset_contains(&batch->after, id));
+        else
+            idset_add(&absent, id);
+    if (absent.size == 0)
+        return;
+
+    Lookup *lookup = NEW(Lookup);
+    *lookup = (Lookup){
+        {.ids = absent, .must_succeed = &batch->after}, scheduler, store, batch_ref(batch), gate_ref(gate)};
+    gate_begin_lookup(gate);
+    store_check_jobs(store, &lookup->check, on_answer);
+}
+
+/* A dependency that the store has as unfinished has been retried meanwhile. */
+static void on_answer(StoreRequest *request) {
+    AUTO_FREE Lookup *lookup = container_of(request, Lookup, check.request);
+    Scheduler *scheduler = lookup->scheduler;
+    CheckJobs *check = &lookup->check;
+    Gate *gate = lookup->gate;
+
+    link_jobs(scheduler, lookup->store, gate, lookup->batch, &check->unfinished);
+    scheduler_end_lookup(scheduler, gate, check->unsuccessful, check->missing);
+    gate_unref(scheduler, &lookup->gate);
+    batch_unref(&lookup->batch);
+    idset_free(&check->ids);
+    idset_free(&check->unfinished);
+}
+
+Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due) {
+    Usec delay = due ? MAX(due - wall_now(), 0) : 0;
+    bool depends = batch && batch_has_dependencies(batch);
+    Gate *gate =
+        delay > 0 || depends ? gate_new(scheduler, delay > 0 ? usec_after(monotonic_now(), delay) : 0) : NULL;
+
+    if (depends) {
+        link_jobs(scheduler, store, gate, batch, &batch->after);
+        link_jobs(scheduler, store, gate, batch, &batch->after_any);
+    }
+    return gate;
+}
+
+Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due) {
+    Admission admission = {batch_subqueue(scheduler, batch),
+                           .gate = gate_for_batch(scheduler, store, batch, due)};
+
+    if (batch->halts)
+        admission.batch = scheduler_batch(scheduler, batch->id, admission_pool(&admission));
+    return admission;
+}

@@ -1,0 +1,250 @@
+/* First the cache, then the delivery to workers, and last the steps of an execution. */
+#include "manager/payloads.h"
+
+#include "manager/handlers.h"
+#include "store/crashes.h"
+
+/* What one worker may be sent at a time, so that memory stays bounded however many jobs are prefetched. */
+static const size_t BYTES_AHEAD_MAX = MIB;
+
+/* With more jobs queued than this, results gather for a while before they are committed. */
+static const int64_t MANY_QUEUED = 100;
+
+/* The size of a cache. It is filled up again when half is left. */
+static const int64_t JOBS_ENOUGH = 8192;
+static const size_t BYTES_ENOUGH = 16 * MIB;
+
+static int compare_chunks(const TreeNode *a, const TreeNode *b) {
+    return COMPARE(container_of(a, Chunk, by_id)->ids.last, container_of(b, Chunk, by_id)->ids.last);
+}
+
+void payload_cache_init(PayloadCache *cache) {
+    *cache = (PayloadCache){.chunks.compare = compare_chunks, .load.bytes_enough = BYTES_ENOUGH / 2};
+}
+
+static Chunk *chunk_from(const PayloadCache *cache, JobId id) {
+    return container_of_or_null(tree_from(&cache->chunks, &(Chunk){.ids.last = id}.by_id), Chunk, by_id);
+}
+
+static Chunk *chunk_with(const PayloadCache *cache, JobId id) {
+    Chunk *chunk = chunk_from(cache, id);
+
+    return chunk && chunk->ids.first <= id ? chunk : NULL;
+}
+
+static void discard(PayloadCache *cache, Chunk *chunk) {
+    cache->count -= chunk->left;
+    cache->bytes -= chunk->bytes;
+    tree_remove(&cache->chunks, &chunk->by_id);
+    chunk_free(chunk);
+}
+
+void payload_cache_clear(PayloadCache *cache) {
+    for (Chunk *chunk; (chunk = chunk_from(cache, 0));)
+        discard(cache, chunk);
+    if (!cache->loading)
+        ARRAY_FREE(&cache->load.wanted);
+}
+
+/* Gives the assignment its payload, its batch and the number of its attempt, if the cache has them. */
+static bool payload_cache_take(PayloadCache *cache, Assignment *assignment) {
+    Chunk *chunk = chunk_with(cache, assignment->id);
+
+    assignment->item = chunk ? TAKE(chunk->payloads[assignment->id - chunk->ids.first]) : NULL;
+    if (!assignment->item)
+        return false;
+
+    size_t size = strlen(assignment->item);
+    assignment->batch = batch_ref(chunk->batch);
+    assignment->attempt = chunk->attempts + 1;
+    assignment->tries = chunk->tries + 1;
+    chunk->bytes -= size;
+    cache->bytes -= size;
+    cache->count--;
+    if (--chunk->left == 0)
+        discard(cache, chunk);
+    return true;
+}
+
+/* Asks for a payload with the next load. */
+static void payload_cache_want(PayloadCache *cache, JobId id) {
+    if (!cache->loading)
+        ranges_add(&cache->load.wanted, (IdRange){id, id});
+}
+
+/* A job that has come back to the queue is fetched anew, and so may be in an older chunk too. */
+static void on_loaded(StoreRequest *request) {
+    PayloadCache *cache = container_of(request, PayloadCache, load.request);
+
+    cache->loading = false;
+    cache->load.wanted.count = 0;
+    for (Chunk *chunk; (chunk = LIST_POP(&cache->load.chunks, Chunk, node));) {
+        for (Chunk *older;
+             (older = chunk_from(cache, chunk->ids.first)) && older->ids.first <= chunk->ids.last;)
+            discard(cache, older);
+        tree_insert(&cache->chunks, &chunk->by_id);
+        cache->count += chunk->left;
+        cache->bytes += chunk->bytes;
+    }
+}
+
+static void want_next_in(PayloadCache *cache, const Subqueue *subqueue, int64_t count) {
+    for (const Job *job = subqueue_first(subqueue); job && count > 0; count--) {
+        const Chunk *chunk = chunk_with(cache, job->id);
+        Job passed = {
+            .id = chunk ? chunk->ids.last : job->id, .subqueue = job->subqueue, .priority = job->priority};
+        if (!chunk)
+            payload_cache_want(cache, job->id);
+        job = subqueue_after(&passed);
+    }
+}
+
+static void want_next(PayloadCache *cache, const Pool *pool) {
+    int64_t room = JOBS_ENOUGH - cache->count;
+
+    if (room < JOBS_ENOUGH / 2 || cache->bytes > BYTES_ENOUGH / 2 || pool->queue.size <= cache->count)
+        return;
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+            if (subqueue_suits_pool(subqueue))
+                want_next_in(cache, subqueue, 1 + room * (int64_t)subqueue->jobs.size / pool->queue.size);
+}
+
+/* Loads what is wanted now and what soon will be, unless a load is under way. */
+static void payload_cache_replenish(PayloadCache *cache, Executor *executor, const Pool *pool) {
+    const Scheduler *scheduler = executor->scheduler;
+
+    if (cache->loading)
+        return;
+
+    /* Jobs that were cancelled or passed leave their payloads behind. */
+    bool overfull = cache->count > 2 * JOBS_ENOUGH || cache->bytes > 4 * BYTES_ENOUGH;
+    bool missed = cache->load.wanted.count > 0;
+    for (Chunk *chunk = chunk_from(cache, 0), *next; chunk && (missed || pool->running == 0); chunk = next) {
+        const Job *job = scheduler_job_from(scheduler, chunk->ids.first);
+        next = chunk_from(cache, chunk->ids.last + 1);
+        if (overfull || pool->running == 0 || !job || job->id > chunk->ids.last)
+            discard(cache, chunk);
+    }
+    if (pool->running > 0)
+        want_next(cache, pool);
+    cache->loading = cache->load.wanted.count > 0;
+    if (cache->loading)
+        store_load_chunks(executor->store, &cache->load, on_loaded);
+}
+
+static Attempt *attempt_at(const ListNode *node) {
+    return container_of_or_null(node, Attempt, in_worker);
+}
+
+/* The attempts that have been assigned come first in the list, so this searches from its end. */
+static Attempt *first_unassigned(const Worker *worker) {
+    Attempt *first = NULL;
+
+    for (Attempt *attempt = attempt_at(worker->attempts.last); attempt && !attempt->execution->assigned;
+         attempt = attempt_at(attempt->in_worker.previous))
+        first = attempt;
+    return first;
+}
+
+static bool has_room(const Executor *executor, const Worker *worker) {
+    return !worker->broken && worker->thread->bytes_assigned < BYTES_AHEAD_MAX &&
+           executor->outcomes->unstored_results < UNSTORED_RESULTS_MAX && !store_is_failing(executor->store);
+}
+
+static bool deliver_to(Executor *executor, Worker *worker, PayloadCache *cache) {
+    List assignments = {0};
+    bool acted = false, missed = false;
+
+    for (Attempt *attempt = first_unassigned(worker), *next; attempt; attempt = next) {
+        Execution *execution = attempt->execution;
+        next = attempt_at(attempt->in_worker.next);
+        if (attempt->stop_reason != STOP_NONE) {
+            execution_finish(execution);
+            acted = true;
+        } else if (execution->awaits_store || !has_room(executor, worker) || (missed && cache->loading)) {
+            break;
+        } else if (!missed && payload_cache_take(cache, &execution->assignment)) {
+            execution_assign(execution, &assignments);
+            acted = true;
+        } else {
+            payload_cache_want(cache, attempt->job->id);
+            missed = true;
+        }
+    }
+    if (assignments.size > 0)
+        worker_assign(worker->thread, &assignments);
+    return acted;
+}
+
+bool deliver_payloads(Executor *executor) {
+    bool acted = false;
+
+    LIST_FOR_EACH(Pool, pool, &executor->scheduler->pools, in_scheduler) {
+        if (!pool->handlers)
+            continue;
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            if (worker->kind == KIND_PAYLOAD && worker->phase == WORKER_READY)
+                acted |= deliver_to(executor, worker, &pool->handlers->payload_cache);
+        payload_cache_replenish(&pool->handlers->payload_cache, executor, pool);
+    }
+    return acted;
+}
+
+typedef struct SuspectStart {
+    CountCrash count;
+    Execution *execution;
+} SuspectStart;
+
+static void on_suspects_start_stored(StoreRequest *request) {
+    AUTO_FREE SuspectStart *self = container_of(request, SuspectStart, count.request);
+
+    execution_resume(self->execution);
+}
+
+static void store_suspects_start(Execution *execution) {
+    SuspectStart *start = NEW(SuspectStart);
+
+    *start = (SuspectStart){{.job = execution->assignment.id, .change = 1}, execution};
+    execution->awaits_store = execution->crash_is_counted = true;
+    store_count_crash(execution->executor->store, &start->count, on_suspects_start_stored);
+}
+
+/* Half a result is of no use, so one that does not fit is lost whole. */
+static void reserve_room_for_result(EndedJob *job, Outcome *outcome) {
+    int64_t size = (int64_t)outcome->results.size;
+    bool within_log_max = size <= job->pool->limits.log_max;
+
+    job->reserved = within_log_max ? storage_take_output(job->storage, size) : 0;
+    if (job->reserved < size) {
+        job->storage->output -= TAKE(job->reserved);
+        outcome_lose_result(outcome,
+                            within_log_max ? "it would pass user_storage_max" : "it would pass log_max");
+    }
+}
+
+/* deliver_payloads() does the rest. */
+static void start(Execution *execution) {
+    if (execution->attempt->stores_start)
+        store_suspects_start(execution);
+}
+
+static void assign(Execution *execution) {
+    execution->payload_size = strlen(execution->assignment.item);
+    execution->thread->bytes_assigned += execution->payload_size;
+}
+
+static void release(Execution *execution) {
+    execution->thread->bytes_assigned -= execution->payload_size;
+}
+
+static void store_outcome(Executor *executor, EndJobs end, EndedJob job, Usec ran) {
+    bool many_follow = job.pool->prefetched > 0 || job.pool->queue.size > MANY_QUEUED;
+
+    reserve_room_for_result(&job, &end.outcome);
+    group_commit_result(&executor->group_commit, many_follow, executor->scheduler->now);
+    outcomes_add_result(executor->outcomes, end, job, ran);
+}
+
+const ExecutionKind payload_execution = {
+    .start = start, .assign = assign, .release = release, .store_outcome = store_outcome};

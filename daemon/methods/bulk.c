@@ -1,0 +1,69 @@
+/* Runs the search, and then one step after another. */
+#include "methods/bulk.h"
+
+void bulk_free(Bulk *bulk) {
+    search_free(&bulk->search);
+    bulk->method->free(bulk);
+}
+
+static void on_found(Search *search, bool ok) {
+    Bulk *bulk = container_of(search, Bulk, search);
+    const BulkMethod *method = bulk->method;
+
+    if (!ok || !(method->admins_may ? search_require_admin_for_others(search, method->admins_may)
+                                    : search_require_own_jobs(search))) {
+        bulk_free(bulk);
+        return;
+    }
+    if (method->begin)
+        method->begin(bulk);
+    method->step(bulk);
+}
+
+void bulk_read(Bulk *bulk, Call *call, const BulkMethod *method) {
+    *bulk = (Bulk){method, call, .jobs = &bulk->search.select.matches.ids};
+    search_read(&bulk->search, call, on_found);
+}
+
+bool bulk_accept(Bulk *bulk) {
+    if (!bulk->search.selective)
+        params_complain(bulk->call, "ids", "%s", bulk->method->usage);
+    if (params_accept(bulk->call))
+        return true;
+    bulk_free(bulk);
+    return false;
+}
+
+void bulk_start(Bulk *bulk) {
+    search_start(&bulk->search, false);
+}
+
+static void finish(Bulk *bulk, bool ok) {
+    if (ok)
+        bulk->method->reply(bulk);
+    bulk_free(bulk);
+}
+
+static void on_committed(StoreRequest *barrier) {
+    Bulk *bulk = container_of(barrier, Bulk, barrier);
+
+    if (bulk->more)
+        bulk->method->step(bulk);
+    else
+        finish(bulk, require_recorded(bulk->call, barrier));
+}
+
+void bulk_commit_step(Bulk *bulk, bool more) {
+    bulk->more = more;
+    manager_act(bulk->call->manager); /* so that the step's writes come before the barrier */
+    store_barrier(bulk->call->manager->store, &bulk->barrier, false, on_committed);
+}
+
+void bulk_step_written(Bulk *bulk, const StoreRequest *write, bool more) {
+    bool ok = require_written(bulk->call, write);
+
+    if (ok && more && !call_is_abandoned(bulk->call))
+        bulk->method->step(bulk);
+    else
+        finish(bulk, ok);
+}

@@ -1,0 +1,43 @@
+/* News only sets a flag while the call is busy, and the flag is checked before it sleeps. */
+#include "methods/call_observer.h"
+
+static void wake(CallObserver *observer) {
+    observer->asleep = observer->stale = false;
+    call_unpark(observer->call);
+    observer->look(observer);
+}
+
+static void on_news(Observer *registration) {
+    CallObserver *observer = container_of(registration, CallObserver, registration);
+
+    observer->stale = true;
+    if (observer->asleep)
+        wake(observer);
+}
+
+static void on_hangup(Hook *hook) {
+    wake(container_of(hook, CallObserver, hangup));
+}
+
+void call_observer_begin(CallObserver *observer, Call *call, BatchId batch, JobId job,
+                         void (*look)(CallObserver *observer)) {
+    *observer = (CallObserver){.registration = {.batch = batch, .job = job, .notify = on_news},
+                               .manager = call->manager,
+                               .call = call,
+                               .look = look,
+                               .hangup.fire = on_hangup};
+    list_append(&call->manager->observers.list, &observer->registration.node);
+}
+
+void call_observer_end(CallObserver *observer) {
+    if (observer->manager)
+        list_remove(&TAKE(observer->manager)->observers.list, &observer->registration.node);
+}
+
+void call_observer_sleep(CallObserver *observer) {
+    observer->asleep = true;
+    if (observer->stale)
+        wake(observer);
+    else
+        call_park(observer->call, &observer->hangup);
+}
