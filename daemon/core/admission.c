@@ -1,3 +1,5 @@
+/* Finds room for a new job, in the queue or straight on a worker, and serves the submitters that wait for
+ * it. */
 #include "core/admission.h"
 
 #include "core/block.h"
@@ -40,7 +42,7 @@ static Attempt *parent_of(const Scheduler *scheduler, const Admission *admission
     return admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter);
 }
 
-/* It must follow a dispatch, unless the queue has room. */
+/* Unless the queue has room, dispatch() must have run first, so that queued jobs have had their turns. */
 static Room find_room(const Scheduler *scheduler, const Admission *admission) {
     const UserQueue *user_queue = admission->subqueue->user_queue;
     const Admission *first = LIST_FIRST(&user_queue->admissions, Admission, in_user_queue);
@@ -178,7 +180,7 @@ Usec admissions_review(Scheduler *scheduler, const Pool *pool) {
     return next;
 }
 
-/* One at a time: the next tick sees what room is left. */
+/* Admits only one submitter, because the next tick has to see how much room that one has left. */
 bool admissions_serve(Scheduler *scheduler) {
     Admission *best = NULL;
 

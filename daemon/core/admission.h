@@ -1,9 +1,13 @@
-/* Letting jobs into a queue, and the line of those who wait for room. */
+/* Admission decides whether a pool has room for a new job.
+ *
+ * The queue's capacity applies to each user separately, so one user cannot fill it for the others. A job
+ * is also admitted to a full queue if it can start at once. A submitter that finds no room may wait in its
+ * user queue's line, which is served in order of arrival. */
 #pragma once
 
 #include "core/wait.h"
 
-/* A submitter. */
+/* One submitter's request to add jobs to a subqueue. */
 typedef struct Admission {
     Subqueue *subqueue; /* the caller's reference */
     int32_t priority;
@@ -18,8 +22,8 @@ typedef struct Admission {
     ListNode in_user_queue;
     bool in_line;
     Wait wait;
-    Job stand_in;   /* takes turns in its name, so that it can claim resources */
-    bool may_start; /* at its last turn */
+    Job stand_in;   /* takes turns in dispatch for the future job, to claim resources */
+    bool may_start; /* whether the stand-in could have started at its last turn */
 } Admission;
 
 static inline Pool *admission_pool(const Admission *admission) {
@@ -32,9 +36,9 @@ void admission_clear(Scheduler *scheduler, Admission *admission);
 /* Returns the new job's id, or 0 if there is no room. */
 JobId scheduler_submit(Scheduler *scheduler, const Admission *admission);
 
-/* The same, in place of the submitter's least wanted job. Returns that job's id, or 0 if it has none or the
- * new job depends on it. The job is only set aside, until scheduler_settle_drop() says whether the new one
- * was stored. */
+/* Adds the job in place of the submitter's oldest job of the lowest priority. Returns the replaced job's
+ * id, or 0 if there is none or the new job depends on it. The replaced job is only set aside, until
+ * scheduler_settle_drop() says whether the new one was stored. */
 JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission);
 void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacement_is_stored);
 
@@ -54,5 +58,6 @@ int64_t user_queue_room(const UserQueue *user_queue);
 /* For the rest of the core. Returns whether it asked for an admission. */
 bool admissions_serve(Scheduler *scheduler);
 
-/* A submitter whose job would have had to wait can lend its place once it need not. Returns when that is. */
+/* A submitting job cannot lend its place (core/nesting.h) while the new job's gate is closed. This makes
+ * it a blocked parent once the gate has opened. Returns when the next such gate is due. */
 Usec admissions_review(Scheduler *scheduler, const Pool *pool);

@@ -1,3 +1,4 @@
+/* Moves an attempt through its stages, and keeps its timeout and its stall timeout. */
 #include "core/attempt.h"
 
 #include "core/job.h"
@@ -67,7 +68,8 @@ static void start_clock(Scheduler *scheduler, Attempt *attempt) {
     scheduler_attempt_was_active(scheduler, attempt, scheduler->now);
 }
 
-/* The worker has room for its first prefetched attempt. Returns that, or NULL if there is none. */
+/* Marks the worker's first prefetched attempt as running, now that the worker has room for it. Returns
+ * that attempt, or NULL if there is none. */
 static Attempt *move_up(Scheduler *scheduler, const Worker *worker) {
     Attempt *attempt = worker_first_attempt(worker);
 
@@ -166,7 +168,8 @@ void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec t
     if (attempt->stage != ATTEMPT_RUNNING || attempt->worker->broken)
         return;
 
-    /* Activity is seen only at the next look, and the look may come a little late. */
+    /* The worker looks for activity only once an interval, and may be a little late, so two intervals are
+     * allowed on top of stall_timeout. Waiting for other jobs counts as activity. */
     time = attempt->waits.size > 0 ? scheduler->now : MAX(time, MAX(attempt->waited_at, attempt->started));
     Usec stalled_at =
         usec_after(time + 2 * activity_interval(attempt->stall_timeout), attempt->stall_timeout);

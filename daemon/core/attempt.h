@@ -27,7 +27,7 @@ struct Attempt {
 
     StopReason stop_reason;
     bool cancel_requested; /* so it is not tried again, even if it ends by itself first */
-    bool stores_start;     /* although it is a payload; see core/suspect.h */
+    bool stores_start;     /* a suspect payload, whose start is stored; see core/suspect.h */
 
     Usec own_timeout; /* from --timeout; 0 until the attempt is launched */
 

@@ -1,3 +1,4 @@
+/* Keeps the batches that halt at a failure, and their sets of jobs. The halt itself is in core/cancel.c. */
 #include "core/batch.h"
 
 #include "core/model.h"

@@ -1,8 +1,10 @@
-/* A batch that halts at its first failure, for as long as it has unfinished jobs or can get more. No other
- * batch is known to the scheduler, which keeps a million separate submissions as cheap as one map.
+/* A LiveBatch tracks a batch that is to halt at its first failure. It exists while the batch has
+ * unfinished jobs or can get more. The scheduler tracks no other batches, so a million separate
+ * submissions cost it no more than one map.
  *
- * When a batch halts, its unstarted jobs are cancelled, and its running ones finish but are not tried again.
- * A job that is retried by hand afterwards gets a new LiveBatch with the same id, which has not halted. */
+ * When a batch halts, its unstarted jobs are cancelled, and its running ones finish but are not tried
+ * again. A job that is retried by hand afterwards gets a new LiveBatch with the same id, which has not
+ * halted. */
 #pragma once
 
 #include "core/cancel.h"

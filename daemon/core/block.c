@@ -1,3 +1,4 @@
+/* Tests the reasons why a job cannot start, and returns the first that applies. */
 #include "core/block.h"
 
 #include "core/suspect.h"
@@ -25,8 +26,9 @@ bool pool_gives_way(const Scheduler *scheduler, const Pool *pool) {
            (scheduler->job_starved && pool->size > pool_bounds(pool).min);
 }
 
-/* A child never brings more than max_workers to work at once, but a job that still runs in a pool with none
- * can lend its own place. While the daemon drains, a running job's nested work is part of it. */
+/* A child may not raise the number of working (not blocked) jobs above max_workers. But a job that still
+ * runs in a pool whose maximum is 0 can lend its own place. Children also start while the daemon drains,
+ * because the running parent cannot finish without them. */
 bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, const Attempt *parent) {
     bool own_pool = pool == parent->worker->pool;
     int64_t others_at_work = pool->running - pool->blocked_parents - (own_pool && parent->waits.size == 0);
@@ -36,7 +38,8 @@ bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, cons
     return others_at_work < MAX(pool_bounds(pool).max, own_pool);
 }
 
-/* What a child need not wait for, since its parent has had its turn already. */
+/* The reasons that come from taking turns. They do not apply to a child, since its parent has had its
+ * turn. */
 static Block block_of_turns(const Scheduler *scheduler, const Subqueue *subqueue) {
     const Pool *pool = subqueue->user_queue->pool;
     const Resource *claimed = subqueue_lacks(subqueue, SUPPLY_UNCLAIMED);

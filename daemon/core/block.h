@@ -1,6 +1,7 @@
-/* Why the next job of a subqueue cannot start. Dispatch and nested waits go by this, and `show` puts it in
- * words.
- */
+/* Says why the next job of a subqueue cannot start.
+ *
+ * Dispatch and nested waits decide by this answer, and `show` puts the same answer in words, so what a
+ * user is told agrees with what the scheduler does. */
 #pragma once
 
 #include "core/model.h"
@@ -9,7 +10,7 @@
 typedef enum BlockReason {
     BLOCK_NONE,
 
-    /* These hold for a whole pool. */
+    /* These apply to a whole pool. */
     BLOCK_POOL_REMOVED,
     BLOCK_STOPPING,
     BLOCK_DISK_FULL,
@@ -34,12 +35,16 @@ typedef struct Block {
 
 BlockReason pool_block(const Scheduler *scheduler, const Pool *pool);
 
-/* Claims are as the last dispatch left them. With a `parent`, it is about starting in that job's place. */
+/* Uses the claims on resources that the last dispatch made. With a `parent`, it says why the job cannot
+ * start as that parent's child. */
 Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const Attempt *parent);
 
-/* Parts of that answer. The second is for a nested job. */
+/* Two of the tests that subqueue_block() makes. The first says whether the subqueue gets no turn in
+ * dispatch, and so claims no resources. The second says whether `parent` can lend its place to a job of
+ * `pool`. */
 bool subqueue_sits_out(const Scheduler *scheduler, const Subqueue *subqueue);
 bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, const Attempt *parent);
 
-/* At max_total_workers, a spare worker is left idle for an earlier turn's sake, and then makes room. */
+/* Whether the pool must leave a spare worker idle because of max_total_workers. The idle worker can then
+ * be retired, to make room for a job whose turn comes earlier. */
 bool pool_gives_way(const Scheduler *scheduler, const Pool *pool);

@@ -1,4 +1,4 @@
-/* A halt is a cancellation that the scheduler continues by itself, at each tick. */
+/* Cancels jobs and halts batches. A halt is a cancellation that the scheduler continues at each tick. */
 #include "core/cancel.h"
 
 #include "core/job.h"
@@ -61,7 +61,8 @@ bool scheduler_continue_cancellation(Scheduler *scheduler, Cancellation *cancell
     return false;
 }
 
-/* A payload that a crash interrupts is still owed its attempt, so the halt is recorded only for a command. */
+/* Takes running jobs out of the halt's set, so that they finish. The halt is recorded only for a command,
+ * because a payload that a crash interrupts must still be delivered again. */
 static void spare_running_jobs(Scheduler *scheduler, LiveBatch *batch) {
     FOR_EACH_ATTEMPT(attempt, batch->pool) {
         if (attempt->job->batch != batch)

@@ -7,7 +7,8 @@
 
 static const int LOOKS_MAX = 16;
 
-/* A child that its parent no longer waits for, and that waits itself, might keep the place for ever. */
+/* Whether the child's parent no longer waits for it, while the child itself waits for other jobs. Such a
+ * child might keep the parent's place for ever. */
 static bool has_outstayed(const Attempt *child) {
     LIST_FOR_EACH(Wait, wait, &child->parent->waits, in_parent)
         if (wait->jobs && idset_contains(wait_reach(wait), child->job->id))
@@ -23,7 +24,7 @@ static bool yields_to(const Scheduler *scheduler, const Job *job, const Job *sen
     return false;
 }
 
-/* `job` is NULL if it has yet to be admitted. */
+/* Offers the parent's place to a job of `subqueue`. `job` is NULL if it has yet to be admitted. */
 static ChildDispatch offer(Scheduler *scheduler, Attempt *parent, const Subqueue *subqueue, Job *job,
                            const Job *senior) {
     const Pool *pool = subqueue->user_queue->pool;
@@ -37,14 +38,16 @@ static ChildDispatch offer(Scheduler *scheduler, Attempt *parent, const Subqueue
     }
     resources_claim(scheduler, subqueue);
 
-    /* A job that is about to be admitted has no worker yet either, and must not lose it meanwhile. */
+    /* A job that is about to be admitted counts as lacking a worker too, so that no other job takes the
+     * worker in the meantime. */
     bool lacks_only_worker =
         !subqueue_lacks(subqueue, SUPPLY_FREE) &&
         (pool_can_supply_worker(scheduler, pool) || scheduler->worker_count >= scheduler->max_total_workers);
     return lacks_only_worker ? CHILDREN_STARVED : CHILDREN_SETTLED;
 }
 
-/* Any one will do, as all have to end. Looking further only keeps the place from standing empty. */
+/* Any queued job of the wait will do, since all of them have to end. A few more are tried if the first
+ * one's pool has no place, only so that the parent's place does not stay unused. */
 static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait *wait) {
     Job *job = wait_next_queued(scheduler, wait, NULL);
 

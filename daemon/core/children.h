@@ -1,17 +1,20 @@
-/* The part of dispatch that starts children in the places of their blocked parents; see core/nesting.h. */
+/* The part of dispatch that starts children in the places of their blocked parents; see core/nesting.h. It
+ * runs before the queued jobs take their turns, because a parent keeps its worker and its resources until
+ * its children have ended. */
 #pragma once
 
 #include "core/model.h"
 
-/* In rising order of weight. */
+/* When several apply, the last in this list is reported. */
 typedef enum ChildDispatch {
     CHILDREN_SETTLED,
     CHILDREN_STARVED, /* a child lacks nothing but a worker, which no other job may take */
     CHILDREN_STARTED, /* a child has started, which may change the rest */
 } ChildDispatch;
 
-/* Children pass the claims of queued jobs, which may be waiting for the blocked parents. But they leave its
- * resources to `senior`, if that is not NULL and came before them. */
+/* Children ignore the claims of queued jobs, because those jobs may be waiting for what the blocked
+ * parents hold. The exception is `first_claimant`, which may be NULL: a child that comes after it in queue
+ * order does not start if both need the same resource. */
 ChildDispatch children_dispatch(Scheduler *scheduler, const Job *senior);
 
 /* Whether a job in this subqueue can get its resources while every blocked parent keeps its own. */

@@ -1,3 +1,4 @@
+/* Expands a batch's template and its output path for one job. */
 #include "core/command.h"
 
 #include "base/text.h"

@@ -1,4 +1,5 @@
-/* What a batch and an item come to. */
+/* Derives a job's description and output path. The jobs of a batch share one template and differ only in
+ * their items and ids, so these are computed when needed. */
 #pragma once
 
 #include "core/record.h"
@@ -11,5 +12,5 @@ static inline Template batch_template(const Batch *batch) {
 /* The command or the start of the payload, as one printable line. */
 char *command_describe(const Batch *batch, const char *item);
 
-/* Where the job's output goes, or NULL if it is kept. */
+/* The file that the submitter chose for the job's output, or NULL if the daemon keeps the output. */
 char *command_output_path(const Batch *batch, JobId job);

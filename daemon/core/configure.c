@@ -1,10 +1,13 @@
+/* Applies settings. A reload applies the new ones, looks for conflicts, and restores the old if it finds
+ * any. */
 #include "core/configure.h"
 
 #include <inttypes.h>
 
 #include "core/deadlock.h"
 
-/* The differences between the kinds become values here, so that most rules need not ask for the kind. */
+/* The differences between command pools and handler pools are turned into plain values here, so that most
+ * rules need not test the pool's kind. */
 static void configure_pool(Scheduler *scheduler, const PoolSettings *settings) {
     Pool *pool = scheduler_restore_pool(scheduler, settings->name);
     Needs needs = needs_from_words(scheduler, &settings->need);
@@ -124,7 +127,8 @@ char *scheduler_find_conflict(Scheduler *scheduler) {
     return find_conflict_beyond(scheduler, &(ConflictArray){0});
 }
 
-/* A pool that has left the file has its limits from an earlier one, and new pools are at the end. */
+/* Undoes what applying the old settings again cannot undo. A pool that is not in the old file gets its
+ * former limits back. Pools that the refused file added are at the end of the list, and are dropped. */
 static void restore_pools(Scheduler *scheduler, const LimitsArray *former_limits) {
     const PoolLimits *limits = former_limits->items;
     size_t left = former_limits->count;

@@ -1,15 +1,16 @@
-/* Giving the scheduler its settings, and refusing those that its jobs could not survive. */
+/* Gives the scheduler its settings. A reload is refused if it would leave unfinished jobs unable to end,
+ * for example by shrinking a resource below what they need. */
 #pragma once
 
 #include "core/model.h"
 
-/* It leaves the offsets alone. */
+/* Applies the settings without checking them. The pools' offsets from `add` and `remove` are not changed. */
 void scheduler_configure(Scheduler *scheduler, const Settings *settings);
 
 /* Returns NULL, or why some unfinished jobs cannot end under the settings in force, for the caller to free.
  */
 char *scheduler_find_conflict(Scheduler *scheduler);
 
-/* The same for new settings, which are applied only if it returns NULL. A conflict that existed under the old
- * settings is not reported again. */
+/* Applies the new settings and returns NULL, or keeps the old ones and returns the conflict, for the
+ * caller to free. A conflict that existed under the old settings is not reported again. */
 char *scheduler_reconfigure(Scheduler *scheduler, const Settings *old, const Settings *new);

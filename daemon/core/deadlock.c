@@ -1,3 +1,5 @@
+/* Starts with all blocked parents as waiters, and removes each one that can end until no more can be
+ * removed. */
 #include "core/deadlock.h"
 
 #include <inttypes.h>
@@ -16,7 +18,7 @@ typedef struct Waiter {
     bool cleared, described;
 
     JobId awaited;            /* 0 for a job that has not been submitted yet */
-    struct Waiter *blocker;   /* NULL if it is the want of a worker */
+    struct Waiter *blocker;   /* NULL if the awaited job lacks a worker */
     const Resource *resource; /* that `blocker` holds; NULL if `blocker` is the awaited job */
 } Waiter;
 
@@ -58,7 +60,7 @@ static bool awaits_waiter(const Analysis *analysis, Waiter *waiter, const IdSet 
     return false;
 }
 
-/* A job that is written ahead cannot start before the one that its handler is at. */
+/* A prefetched job cannot start before its handler has finished the current job, which may be a waiter. */
 static bool awaits_job_behind_waiter(const Analysis *analysis, Waiter *waiter, const IdSet *jobs) {
     LIST_FOR_EACH(Attempt, parent, &analysis->scheduler->blocked_parents, in_blocked_parents) {
         Waiter *other = parent->worker->attempts.size > 1 ? waiter_from(analysis, parent->job->id) : NULL;
@@ -89,7 +91,9 @@ static bool no_worker_is_left(const Analysis *analysis) {
     return (int64_t)analysis->waiters.size + scheduler->workers_leaked >= scheduler->max_total_workers;
 }
 
-/* Handlers within min_workers keep their slots too, though they may take a payload themselves. */
+/* The slots of a resource that a job of this subqueue could get if no waiter ended. Handlers within
+ * min_workers never give up their slots either. Those of the job's own pool are not subtracted, because
+ * they can run the job themselves. */
 static int64_t left_of(const Scheduler *scheduler, const Resource *resource, const Subqueue *subqueue) {
     const Pool *pool = subqueue->user_queue->pool;
     int64_t kept =
@@ -113,7 +117,8 @@ static bool cannot_start(const Analysis *analysis, Waiter *waiter, const Subqueu
     return no_worker_is_left(analysis);
 }
 
-/* At least this many can be had for a queued job, which takes none from the minimum of another pool. */
+/* A lower bound on the workers that a queued job of this pool can get. Such a job cannot take any from the
+ * min_workers of another pool. */
 static int64_t spare_workers(const Analysis *analysis, const Pool *pool) {
     const Scheduler *scheduler = analysis->scheduler;
     int64_t spare =
@@ -160,7 +165,8 @@ static bool is_held_up(const Analysis *analysis, Waiter *waiter, Wait *wait) {
     if (!some_subqueue_cannot_start(analysis, waiter, wait))
         return false;
 
-    /* A running job counts too, as it may be retried. Unless waiters hold resources, all jobs are alike. */
+    /* A running job is checked too, because it may be retried. If waiters hold no resources, the answer is
+     * the same for every job, so the first is enough. */
     for (const Job *job = wait_next_job(analysis->scheduler, wait, NULL); job;
          job = wait_next_job(analysis->scheduler, wait, job)) {
         if (cannot_start(analysis, waiter, job->subqueue, job->id))
@@ -172,7 +178,7 @@ static bool is_held_up(const Analysis *analysis, Waiter *waiter, Wait *wait) {
 }
 
 static bool try_to_clear(Analysis *analysis, Waiter *waiter) {
-    /* One that is being stopped ends whatever it waits for. */
+    /* A waiter that is being stopped will end, no matter what it waits for. */
     if (waiter->attempt->stage == ATTEMPT_RUNNING)
         LIST_FOR_EACH(Wait, wait, &waiter->attempt->waits, in_parent)
             if (is_held_up(analysis, waiter, wait))
@@ -218,7 +224,7 @@ static char *describe_chain(const Scheduler *scheduler, Waiter *waiter) {
     return buffer_release(&text);
 }
 
-/* Leaves the waiters that are stuck. Returns their memory, for the caller to free. */
+/* Leaves only the stuck waiters in `analysis->waiters`. Returns the array of all, for the caller to free. */
 static Waiter *analyse(Analysis *analysis) {
     const Scheduler *scheduler = analysis->scheduler;
     Waiter *all = xreallocarray(NULL, scheduler->blocked_parents.size, sizeof(Waiter));

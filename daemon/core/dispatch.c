@@ -1,3 +1,5 @@
+/* Dispatches in rounds. Each round gathers the heads of subqueues, sorts them by fair share and gives each
+ * a turn. A new round begins whenever a job starts or a subqueue is parked. */
 #include "core/dispatch.h"
 
 #include "core/block.h"
@@ -8,13 +10,13 @@
 #include "core/scaling.h"
 #include "core/yield.h"
 
-/* One look at whose turn it is. */
+/* One pass over the jobs that could start next. */
 typedef struct Round {
     Scheduler *scheduler;
     ARRAY_OF(Turn) turns;
-    bool with_parked; /* subqueues */
+    bool with_parked; /* parked subqueues get turns in this round */
     bool stays_awake; /* next time, parked subqueues have to get their turns even if nothing has changed */
-    bool has_parked;  /* a subqueue, which lets another come to the front */
+    bool has_parked;  /* a subqueue was parked in this round, so another may come to the front */
 } Round;
 
 static bool has_free_place(const Scheduler *scheduler, const Pool *pool) {
@@ -28,8 +30,9 @@ static void add_turn(Round *round, Turn turn) {
     ARRAY_ADD(&round->turns, turn);
 }
 
-/* A head keeps its claim while its pool is full of jobs that passed it. Otherwise the resource and the
- * worker might never be free at the same time. */
+/* Adds turns for the first few subqueues of a set. A head that has claimed a resource keeps its turn, and
+ * so its claim, even while its pool is full of jobs that overtook it. Otherwise the resource and a worker
+ * might never be free at the same time. */
 static void add_front_of(Round *round, const SubqueueSet *set, bool has_place) {
     const Scheduler *scheduler = round->scheduler;
     int looks = 0;
@@ -134,7 +137,8 @@ static bool take_turn(Round *round, const Turn *turn) {
     return false;
 }
 
-/* The first claimant that needs nothing from any blocked parent, so that children can safely yield to it. */
+/* Finds the first job that has claimed resources and needs none that a blocked parent holds. Children can
+ * let it go first without risk of a deadlock. */
 static Job *find_senior(const Round *round) {
     const Scheduler *scheduler = round->scheduler;
 
@@ -186,8 +190,8 @@ static void start_jobs(Scheduler *scheduler) {
     }
 }
 
-/* A handler can take minutes to load, so a job that is reserved for one goes to any that can take it sooner.
- */
+/* A handler can take minutes to load. So a job that is reserved for a starting worker goes back to the
+ * queue when another worker of its pool is idle. */
 void dispatch(Scheduler *scheduler) {
     bool prefetched = false;
 

@@ -1,3 +1,4 @@
+/* Computes fair-share keys, and sorts the turns of a dispatch by them. */
 #include "core/fair_share.h"
 
 FairShareKey subqueue_fair_share(const Subqueue *subqueue) {
@@ -45,7 +46,8 @@ void turns_sort(Turn *turns, size_t count) {
                                      ? turns[i - 1].first_of_user
                                      : turns[i].job->id;
 
-    /* A user's job stands at least as well as those that are to follow it, so their order is kept. */
+    /* Each turn takes the lowest key among itself and the same user's later turns, so that sorting by key
+     * keeps each user's own order. */
     for (size_t i = count; i-- > 0;) {
         const Turn *next =
             i + 1 < count && user_of(&turns[i + 1]) == user_of(&turns[i]) ? &turns[i + 1] : NULL;

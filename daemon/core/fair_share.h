@@ -1,10 +1,12 @@
-/* Whose turn it is. A free worker or slot goes to the user who holds fewest, and among those to the one who
- * was served longest ago. Priority orders only a user's own jobs. */
+/* Decides whose job starts next, so that one user's backlog cannot keep the others out. A free worker or
+ * slot goes to the user who holds fewest, and among those to the one who was served longest ago. Priority
+ * orders only a user's own jobs. */
 #pragma once
 
 #include "core/model.h"
 
-/* Less is sooner. */
+/* The lower key goes first. `holds` counts the user's workers or slots; `served` is the number of the
+ * start that last gave the user one. */
 typedef struct FairShareKey {
     int64_t holds, served;
 } FairShareKey;
@@ -13,10 +15,11 @@ typedef struct Turn {
     Job *job;
     Admission *admission; /* if the job is only a stand-in for one that waits to be admitted */
     FairShareKey fair_share;
-    JobId first_of_user; /* between users who stand alike, the one who came first goes first */
+    JobId first_of_user; /* breaks ties between users: the id of this user's first job in turn */
 } Turn;
 
-/* For a job that needs resources their slots count, and for any other the pool's workers. */
+/* The key counts the user's slots of the resources that the job needs. If it needs none, the key counts
+ * the user's running jobs in the pool. */
 FairShareKey subqueue_fair_share(const Subqueue *subqueue);
 int fair_share_compare(FairShareKey a, FairShareKey b);
 

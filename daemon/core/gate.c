@@ -1,3 +1,5 @@
+/* Keeps edges in a tree by the job that they wait for, and gates that wait only for a time in a tree by
+ * that time. */
 #include "core/gate.h"
 
 #include "core/model.h"
@@ -64,7 +66,8 @@ static bool awaits_jobs(const Gate *gate) {
     return gate->edges.size > 0 || gate->open_lookups > 0;
 }
 
-/* Keeps the gate among `due_gates` for just as long as only time can hold its jobs back. */
+/* Keeps the gate in `due_gates` exactly while it has jobs and waits for nothing but its time. A gate whose
+ * dependency has failed is due at once, so that its jobs are skipped. */
 static void review(Scheduler *scheduler, Gate *gate) {
     if (gate->timed)
         tree_remove(&scheduler->due_gates, &gate->by_due);

@@ -21,7 +21,7 @@ struct Gate {
 
     ListNode in_scheduler; /* while it has jobs */
     TreeNode by_due;       /* while `timed` */
-    bool timed;            /* it has jobs, and nothing but time holds them back */
+    bool timed;            /* it has jobs, and waits for nothing but its time */
 };
 
 Gate *gate_new(Scheduler *scheduler, Usec due);

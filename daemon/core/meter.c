@@ -1,8 +1,9 @@
+/* Keeps a ring of one-second counters for rates, and logarithmic histograms for percentiles. */
 #include "core/meter.h"
 
 static const Usec GENERATION = 5 * MINUTE;
 
-/* With fewer, the last minute says little about how long a job takes. */
+/* With fewer attempts than this, the last minute says little about how long a job takes. */
 static const int64_t ATTEMPTS_FOR_A_RATE = 20;
 
 static size_t bucket_of(Usec duration) {
@@ -101,7 +102,8 @@ Usec meter_time_left(const Meter *meter, int64_t queued) {
     MeterSecond sum = last_minute(meter);
     Usec longest = MAX(durations_percentile(&meter->runs, 95), meter->last_run);
 
-    /* When nothing has ended for much longer than jobs used to take, the past says nothing about these. */
+    /* If no job has ended for much longer than jobs used to take, past times do not predict the running
+     * jobs. */
     if (meter->running == 0 || meter->runs.count == 0 ||
         meter->until - meter->last_end > MAX(2 * longest, SECOND))
         return -1;

@@ -1,3 +1,4 @@
+/* Keeps the list of blocked parents and the links to their children. core/children.c chooses the children. */
 #include "core/nesting.h"
 
 #include <inttypes.h>
@@ -5,7 +6,7 @@
 #include "core/deadlock.h"
 #include "core/reach.h"
 
-/* Long enough that a stream of nested jobs goes on using the same threads. */
+/* How long a child's extra worker is kept, so that a stream of nested jobs reuses the same threads. */
 static const Usec SURPLUS_KEPT = SECOND;
 
 Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter) {
@@ -14,7 +15,8 @@ Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter) {
     return job && job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED ? job->attempt : NULL;
 }
 
-/* Each child that waits adds a worker, so a chain of them could take all from the other users. */
+/* Each child that waits in turn adds a worker, so one user's chain of them could use up max_total_workers.
+ * Returns why the wait is refused, or NULL. */
 static char *check_depth(const Scheduler *scheduler, const Attempt *parent) {
     const User *user = job_user(parent->job);
     int64_t nested = 0, allowed = MAX(scheduler->max_total_workers / 4, 2);

@@ -1,6 +1,11 @@
-/* Nested work. A job that waits for other jobs is a blocked parent: one of those at a time may run in its
- * place, as its child, ahead of the queue and on a worker of its own. The place is never lent to just any
- * queued job, since that would only start more waiters. */
+/* Nested jobs: running jobs that wait for other jobs.
+ *
+ * A job that waits for other jobs is a blocked parent. If such parents filled a pool, the jobs that they
+ * wait for could never start. So a blocked parent "lends its place": one of those jobs at a time may run
+ * as its child, ahead of the queue. The child has a worker of its own, but uses the parent's place under
+ * max_workers.
+ *
+ * The place is never lent to an unrelated queued job, since that might only start more jobs that wait. */
 #pragma once
 
 #include "core/model.h"
@@ -9,12 +14,13 @@
 char *nesting_begin(Scheduler *scheduler, Wait *wait);
 void nesting_end(Scheduler *scheduler, Wait *wait);
 
-/* The attempt of a job that may lend, or NULL. */
+/* The attempt of the job `waiter`, or NULL if that job has not started and so has no place to lend. */
 Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter);
 
 void nesting_adopt(Attempt *parent, Attempt *child);
 void nesting_detach(Scheduler *scheduler, Attempt *child);
 
-/* `heir` is the next job of the same handler, or NULL. The waits are really its own: they began after this
- * one was answered, and before that was known. */
+/* Unlinks an attempt that is ending from its waits, its parent and its child. `next_attempt` is the next
+ * job of the same handler, or NULL. It takes over the waits, because they are really its own: the handler
+ * began them after it had answered `attempt`, but before the scheduler learned of that answer. */
 void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *heir);

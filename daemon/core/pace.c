@@ -1,6 +1,7 @@
+/* Keeps a moving average of a handler's time for a job, and resets it at a slow job. */
 #include "core/pace.h"
 
-/* Less may be no more than the wait for a CPU. */
+/* A shorter time might be only the wait for a CPU, so it does not show that a job is slow. */
 static const Usec SURELY_SLOW = 20 * MSEC;
 
 static const int64_t JOBS_REMEMBERED = 1024;

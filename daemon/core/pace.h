@@ -1,4 +1,5 @@
-/* How quickly a handler has answered lately. */
+/* Tracks how quickly handlers have answered lately. core/prefetch.h uses it to decide how many jobs to
+ * prefetch. One slow answer resets it, because prefetching is safe only while jobs are quick. */
 #pragma once
 
 #include "base/units.h"

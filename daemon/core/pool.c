@@ -11,7 +11,8 @@ bool pool_stands_still(const Scheduler *scheduler, const Pool *pool) {
     return pool->paused || scheduler->disk_is_full;
 }
 
-/* While workers fail to start, one at a time is enough to find out when that has mended. */
+/* While workers fail to start, only one is started at a time: that is enough to notice when starts work
+ * again. */
 bool pool_may_grow(const Scheduler *scheduler, const Pool *pool) {
     if (!needs_are_free(&pool->worker_needs) ||
         (pool->failing && pool->starting.size + (size_t)pool->reserved > 0))

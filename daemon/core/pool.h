@@ -46,7 +46,7 @@ struct Pool {
     Pace pace;     /* of all its handlers; see core/prefetch.h */
     bool renewing; /* see core/renewal.h */
     Worker *successor;
-    bool owes_successor; /* an old one has had to go first */
+    bool owes_successor; /* an old handler had to retire before its successor could start */
     bool defers;         /* it starts no further handler; see core/yield.h */
     const Pool *yields_to;
     int64_t suspects_left; /* see core/suspect.h */
@@ -70,7 +70,8 @@ static inline bool pool_is_in_use(const Pool *pool) {
     return pool->configured || pool->queue.size + pool->queue.waiting > 0 || pool->workers.size > 0;
 }
 
-/* Each of these is a job that waits and a child that works in one place. */
+/* The number of places that a blocked parent shares with a child. Each such pair counts once against
+ * max_workers. */
 static inline int64_t pool_places_shared(const Pool *pool) {
     return MIN(pool->children, pool->blocked_parents);
 }
@@ -88,8 +89,8 @@ static inline bool pool_has_vacant_worker(const Pool *pool) {
     return pool->idle.size + pool->starting.size > 0;
 }
 
-/* Where workers hold resources, what a job needs depends on whether one is free. So it is always looked at.
- */
+/* A subqueue is never parked in a pool whose workers hold resources, because there a job's needs depend on
+ * whether a worker is free. */
 static inline bool subqueue_may_be_parked(const Subqueue *subqueue) {
     return subqueue->user_queue->pool->worker_needs.count == 0;
 }

@@ -1,3 +1,4 @@
+/* Works out how many jobs each handler should have (its window), and fills the handlers up to that. */
 #include "core/prefetch.h"
 
 #include "core/block.h"
@@ -5,14 +6,14 @@
 #include "core/fair_share.h"
 #include "core/suspect.h"
 
-/* When a handler has done a third of this much work, all are topped up to it. */
+/* With "auto", a handler is given about this much work. When one has done a third of it, all are refilled. */
 static const Usec WORK_AHEAD = 2 * MSEC;
 static const int64_t WINDOW_MAX = 2048, STREAK_FOR_EACH_AHEAD = 8;
 
 /* A handler gets this much consecutive work, and then it is the next one's turn. */
 static const Usec WORK_IN_A_ROW = 100;
 
-/* What a worker is to get in one deal. */
+/* How many jobs a worker is to get in one refill, and how many it has got so far. */
 typedef struct Portion {
     Worker *worker;
     int64_t size, given;
@@ -20,7 +21,7 @@ typedef struct Portion {
 
 typedef ARRAY_OF(Portion) PortionArray;
 
-/* None, unless the latest jobs were quick. */
+/* How many jobs a handler answers in `time` at the recent pace. It is 0 unless the latest jobs were quick. */
 static int64_t jobs_in(const Pool *pool, Usec time) {
     return pool->pace.streak == 0 ? 0 : (int64_t)((double)time / MAX(pool->pace.each, 1));
 }
@@ -50,7 +51,8 @@ static bool runs_low(const Worker *worker, int64_t window) {
     return worker->pool->limits.prefetch == PREFETCH_AUTO ? 3 * holds <= 2 * window : holds < window;
 }
 
-/* Answers are reported in bunches, so it has probably got further than is known. */
+/* How many more jobs the worker can take. Answers are reported in groups, so with "auto" this allows for
+ * jobs that the handler has probably finished already. */
 static int64_t room_on(const Scheduler *scheduler, const Worker *worker, int64_t window) {
     const Pool *pool = worker->pool;
     int64_t holds = (int64_t)worker->attempts.size;
@@ -71,14 +73,15 @@ static Subqueue *subqueue_in_turn(const Pool *pool) {
     return best;
 }
 
-/* Nothing is written ahead while some worker is wanted idle, or while a job may be waiting for another. */
+/* Nothing is prefetched while a worker should become idle, or while a job of the pool waits for others,
+ * since one of those could get stuck behind it. */
 static bool may_prefetch(const Scheduler *scheduler, const Pool *pool) {
     return pool->limits.prefetch != 1 && pool->queue.size + pool->reserved > 0 &&
            !pool_block(scheduler, pool) && pool->blocked_parents == 0 &&
            pool->running <= pool_bounds(pool).max && !pool_gives_way(scheduler, pool);
 }
 
-/* Round and round, each in proportion to its hand. */
+/* Gives out jobs in several rounds. In each round, every worker gets the same fraction of its portion. */
 static void distribute(Scheduler *scheduler, const Pool *pool, const PortionArray *portions,
                        int64_t largest) {
     const Subqueue *subqueue = subqueue_in_turn(pool);

@@ -1,3 +1,5 @@
+/* Keeps each subqueue's jobs in a tree in starting order, and each set's subqueues in a tree by their
+ * heads. */
 #include "core/queue.h"
 
 #include "core/pool.h"
@@ -132,7 +134,8 @@ Job *subqueue_after(const Job *job) {
     return container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue), Job, in_subqueue);
 }
 
-/* Only the first of each priority can be it, and only so many priorities are looked at. */
+/* Only the first job of each priority is looked at, as the oldest of that priority. The number of
+ * priorities is limited to bound the cost. */
 Usec queue_oldest(const Queue *queue) {
     const int priorities_max = 100;
     Usec oldest = NEVER;

@@ -1,8 +1,9 @@
-/* A pool's queue. Each user has a share of it, with a subqueue for each set of needs. A subqueue holds jobs
- * in the order in which they will start, so dispatch looks only at the heads of subqueues.
+/* A pool's queue. It has a user queue for each user, and that has a subqueue for each set of needs. A
+ * subqueue holds jobs in the order in which they will start, so dispatch looks only at its first job, the
+ * head.
  *
- * The subqueues that have jobs are kept in the order of their heads. A subqueue that has lacked a resource is
- * parked in a set for that resource, where it does not stand in the way of the others. */
+ * The subqueues that have jobs are kept in the order of their heads. A subqueue that has lacked a resource
+ * is parked in a set for that resource, where it does not stand in the way of the others. */
 #pragma once
 
 #include "base/tree.h"
@@ -15,7 +16,7 @@ typedef struct Job Job;
 typedef struct LiveBatch LiveBatch;
 
 enum {
-    SUBQUEUES_MAX = 1000 /* in a share */
+    SUBQUEUES_MAX = 1000 /* in a user queue */
 };
 
 typedef struct SubqueueSet {
@@ -32,11 +33,11 @@ typedef struct UserQueue {
     SubqueueSet ready;
     List parked;         /* sets, of which none is empty */
     bool parked_changed; /* since the last dispatch */
-    bool was_open;       /* its pool, at the last dispatch */
+    bool was_open;       /* whether pool_block() let its pool start jobs at the last dispatch */
     List admissions;     /* submitters that wait for room, first come first */
     int64_t waiting, queued, running;
     int64_t set_aside;  /* among the waiting jobs, those whose place a newer one has taken */
-    int64_t last_start; /* by its number among all starts */
+    int64_t last_start; /* the value of Scheduler.starts when one of its jobs last started */
 } UserQueue;
 
 struct Subqueue {
@@ -75,7 +76,8 @@ struct Job {
     int32_t priority;
     JobLocation location : 8;
 
-    /* It is never written ahead: a handler has died with it or may wait for it, or its batch halts. */
+    /* The job is never prefetched, because a handler has died with it or may wait for it, or because its
+     * batch halts at a failure. */
     bool no_prefetch;
     bool was_in_crash; /* see core/suspect.h */
 };
@@ -119,7 +121,7 @@ static inline bool subqueue_is_parked(const Subqueue *subqueue) {
 void subqueue_park(Subqueue *subqueue, const Resource *lacked);
 void user_queue_unpark_all(UserQueue *user_queue);
 
-/* With NULL, the first. */
+/* Returns the subqueue that follows `after` in the set, or the first if `after` is NULL. */
 Subqueue *subqueue_set_next(const SubqueueSet *set, const Subqueue *after);
 
 #define FOR_EACH_SUBQUEUE(subqueue, set)                                                                     \
@@ -129,5 +131,5 @@ Subqueue *subqueue_set_next(const SubqueueSet *set, const Subqueue *after);
 /* When the job that has been queued longest came, or NEVER. */
 Usec queue_oldest(const Queue *queue);
 
-/* The oldest of the share's lowest-priority jobs, or NULL. */
+/* The oldest of the user queue's lowest-priority jobs, or NULL. */
 Job *user_queue_least_wanted(const UserQueue *user_queue);

@@ -1,3 +1,4 @@
+/* Copies, measures and frees batches, outcomes and job records. */
 #include "core/record.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Takes one step of a renewal at a time: starts a successor, or retires an outdated handler. */
 #include "core/renewal.h"
 
 void scheduler_renew_pool(Scheduler *scheduler, Pool *pool, Outdated why) {
@@ -5,7 +6,8 @@ void scheduler_renew_pool(Scheduler *scheduler, Pool *pool, Outdated why) {
     pool->failing = false;
     pool->backoff = pool->grow_after = 0;
     pool->successor = NULL;
-    /* Even with none to replace, a deploy wants to know that a new one starts. */
+    /* Even if there is no handler to replace, whoever asked for the renewal wants to know that a new one
+     * can start. */
     pool->owes_successor |= why == OUTDATED_ON_REQUEST && pool_ready_workers(pool) == 0;
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         worker->outdated = MAX(worker->outdated, why);
@@ -34,7 +36,7 @@ bool pool_is_renewed(const Pool *pool) {
     return proven || !loading;
 }
 
-/* An idle one if there is any. */
+/* The outdated worker to retire next, or NULL. An idle one is preferred. */
 static Worker *next_to_go(const Pool *pool) {
     Worker *next = NULL;
 

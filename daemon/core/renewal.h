@@ -1,11 +1,12 @@
-/* Replacing a pool's handlers one at a time. A successor starts beside the old ones, and only when it is
- * ready does one of them retire. Where there is no room for one more, an old one has to go first. */
+/* Renewal replaces a pool's handlers one at a time, so that the pool keeps working even if the new ones
+ * fail to start. A successor starts beside the old handlers, and one of those retires only when it is
+ * ready. If there is no room for one more worker, an old handler has to retire first. */
 #pragma once
 
 #include "core/model.h"
 
-/* Events. The first marks every worker that the pool has now, and the second keeps those that were marked
- * on request. */
+/* Events. The first marks all of the pool's present workers as outdated. The second clears the mark from
+ * those that were marked on request, so they stay. */
 void scheduler_renew_pool(Scheduler *scheduler, Pool *pool, Outdated why);
 void scheduler_call_off_renewal(Pool *pool);
 

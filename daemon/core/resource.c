@@ -1,3 +1,4 @@
+/* Counts the slots that are needed, claimed and taken, and grants them to jobs and handlers. */
 #include "core/resource.h"
 
 #include <inttypes.h>
@@ -68,7 +69,7 @@ void pool_clear_needs(Pool *pool) {
     needs_free(&pool->worker_needs);
 }
 
-/* A pool has only one of the two. */
+/* A pool has either worker needs or job needs, never both. */
 static const Needs *pool_needs(const Pool *pool) {
     return pool->worker_needs.count > 0 ? &pool->worker_needs : &pool->job_needs;
 }
@@ -181,7 +182,8 @@ void grants_take_for_worker(Scheduler *scheduler, const Pool *pool, List *grants
     grants_take(scheduler, pool, NULL, grants);
 }
 
-/* By name, because a reload may have added, removed or moved slots since they were given. */
+/* Slots are matched by name, because a reload may have added, removed or moved some since they were
+ * granted. */
 static void mark_slots(const Grant *grant, bool taken) {
     const Resource *resource = grant->resource;
 
@@ -201,7 +203,7 @@ void grants_return(List *grants) {
     }
 }
 
-/* A worker's grants are all its job's, or all its own. */
+/* A worker's grants belong either all to its job or all to its handler, so the first one tells which. */
 void grants_return_jobs(List *grants) {
     const Grant *first = LIST_FIRST(grants, Grant, node);
 

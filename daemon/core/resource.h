@@ -1,4 +1,5 @@
-/* Things that jobs take slots of, such as GPUs. A job gets all that it needs at once, or nothing. */
+/* A resource is a set of slots, such as GPUs, that jobs and handlers take while they run. A job gets all
+ * that it needs at once or nothing, so two jobs cannot each hold a part and wait for the rest. */
 #pragma once
 
 #include "base/list.h"
@@ -22,7 +23,7 @@ typedef struct Resource {
     Slot *slots;  /* `size` of them, or NULL if no job is told which it has */
     int64_t taken;
     int64_t claimed;                    /* by jobs that wait ahead, as of the last dispatch */
-    int64_t taken_at_dispatch;          /* the last one, so that the next can tell that it has changed */
+    int64_t taken_at_dispatch;          /* `taken` at the last dispatch, so that the next sees a change */
     int64_t pinned, pinned_by_handlers; /* for core/deadlock.c */
 } Resource;
 
@@ -56,8 +57,8 @@ void needs_free(Needs *needs);
  * nothing, unless a handler has to be started for it. */
 int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource);
 
-/* Each resource that a job in this subqueue takes some of, once. `at` starts at 0, and all zeros follows the
- * last. */
+/* Iterates over the resources that a job in this subqueue needs, each once. `*at` starts at 0. Returns a
+ * Need of all zeros after the last. */
 Need subqueue_next_need(const Subqueue *subqueue, size_t *at);
 
 #define FOR_EACH_NEED(need, subqueue)                                                                        \
@@ -85,8 +86,8 @@ int64_t resource_supply(const Resource *resource, Supply supply);
 /* The first resource of which that supply is too small for a job in this subqueue, or NULL. */
 Resource *subqueue_lacks(const Subqueue *subqueue, Supply supply);
 
-/* The slots that handlers within min_workers never give up, and the first resource of which too few are left.
- */
+/* The first counts the slots that handlers within min_workers never give up. The second returns the first
+ * resource of which those handlers leave too few for a job in this subqueue, or NULL. */
 int64_t resource_kept(const Scheduler *scheduler, const Resource *resource);
 Resource *subqueue_lacks_for_good(const Scheduler *scheduler, const Subqueue *subqueue);
 

@@ -30,8 +30,8 @@ OffsetReview scheduler_review_offset(Scheduler *scheduler, Pool *pool) {
     return moved ? OFFSET_DROPPED_FOR_BOUNDS : OFFSET_DROPPED_FOR_TOTAL;
 }
 
-/* Handlers within min_workers keep their slots, which a job that another waits for may have been counting on.
- */
+/* Changes the offset, unless more jobs would then be deadlocked. That can happen because handlers within
+ * min_workers keep their slots, which an awaited job may need. Returns whether the offset was changed. */
 static bool shift_offset(Scheduler *scheduler, Pool *pool, int64_t change) {
     AUTO_IDSET IdSet stuck_before = deadlock_find_all(scheduler);
 
@@ -63,7 +63,7 @@ int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change) {
     return 0;
 }
 
-/* At the cap over all pools, a worker that is idle gives way to one that is needed elsewhere. */
+/* At max_total_workers, retires one idle worker so that another pool can start one. */
 void pools_make_room(Scheduler *scheduler, bool below_minimum) {
     if (!scheduler_is_at_cap(scheduler))
         return;
@@ -87,7 +87,8 @@ static Usec dismiss_surplus(Scheduler *scheduler, Pool *pool, int64_t max) {
     return NEVER;
 }
 
-/* The last worker that works is not reaped while new ones fail to start, or have yet to show that they do. */
+/* The last working worker is not reaped while new ones fail to start, or while a successor is still
+ * starting. */
 static bool has_last_good_worker(const Pool *pool) {
     return (pool->failing || pool->successor) && pool_ready_workers(pool) - pool->retiring <= 1;
 }

@@ -13,7 +13,7 @@ void pool_restore_offset(Pool *pool, int64_t offset, Bounds from);
 
 typedef enum OffsetReview {
     OFFSET_KEPT,
-    OFFSET_DROPPED_FOR_BOUNDS, /* the file's have changed */
+    OFFSET_DROPPED_FOR_BOUNDS, /* the bounds in the file have changed */
     OFFSET_DROPPED_FOR_TOTAL,  /* it would pass max_total_workers */
 } OffsetReview;
 

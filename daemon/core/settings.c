@@ -1,3 +1,4 @@
+/* Looks up and frees settings, parses needs, and checks who may use a pool. config/ reads the file. */
 #include "core/settings.h"
 
 const PoolSettings *settings_find_pool(const Settings *settings, const char *name) {

@@ -1,4 +1,5 @@
-/* What wpd.conf says, with the defaults filled in. */
+/* What wpd.conf says, with the defaults filled in. The types are here and not in config/, so that every
+ * layer can use them without depending on the parser. */
 #pragma once
 
 #include "base/account.h"

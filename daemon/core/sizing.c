@@ -1,14 +1,17 @@
+/* Sums samples of the machine's load and of the jobs' CPU time, and estimates the best pool size from
+ * them. */
 #include "core/sizing.h"
 
 static const double SAMPLES_MIN = 10, SAMPLES_MAX = 120, JOBS_MIN = 4;
 static const Usec BACKLOG_GAP_MAX = 2 * SECOND, ADVICE_LASTS = 10 * MINUTE;
 
-/* Jobs do not block in step, so there have to be more than the average. */
+/* Jobs do not block at evenly spread times, so a pool needs more workers than are blocked on average. */
 static const double HEADROOM = 1.6;
 
 static const double BUSY_SHARE = 0.85, PRESSURE_HIGH = 0.5, OTHER_PRESSURE_HIGH = 0.25;
 
-/* Whatever jobs wait for may be what limits them, so advice goes only so far at a time. */
+/* The thing that jobs block on may itself be the bottleneck, so advice multiplies the size by at most
+ * this. */
 static const int64_t GROWTH_MAX = 32;
 
 static void add_load(MachineLoad *sum, double kept, MachineLoad load) {

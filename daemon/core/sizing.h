@@ -25,12 +25,12 @@ typedef struct Sizing {
     Usec sampled_at;
 } Sizing;
 
-/* Only while every worker is busy and jobs are queued. */
+/* Call this only while every worker is busy and jobs are queued. */
 void sizing_note_load(Sizing *sizing, int64_t size, int64_t queued, MachineLoad load, Usec now);
 void sizing_note_job(Sizing *sizing, Usec ran, Usec cpu_time, int64_t peak_memory, Usec now);
 
 typedef struct Advice {
-    int64_t size;     /* 0 if it is right, or that is not known */
+    int64_t size;     /* the advised max_workers; 0 if the present one is right, or if unknown */
     double cpu_share; /* of a job's time */
 } Advice;
 

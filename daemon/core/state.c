@@ -1,3 +1,4 @@
+/* The names of the states, and the state and the text that each stop reason gives a job. */
 #include "core/state.h"
 
 static const char *const state_names[JOB_STATE_COUNT] = {

@@ -1,4 +1,5 @@
-/* The states of a job. */
+/* The kinds and states of a job, and the reasons for which wpd stops one. All layers share these. Each
+ * stop reason determines both the job's final state and the text that users see. */
 #pragma once
 
 #include "base/util.h"

@@ -1,5 +1,5 @@
-/* A pool whose workers fail to start backs off. A worker that survives SIGKILL is written off and replaced.
- */
+/* Backs off when a pool's workers fail to start, and writes off and replaces a worker that survives
+ * SIGKILL. */
 #include "core/supervision.h"
 
 #include "core/renewal.h"

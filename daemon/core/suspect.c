@@ -1,6 +1,8 @@
+/* Decides which payloads are suspects, and keeps an isolated one from running beside other suspects. */
 #include "core/suspect.h"
 
-/* More than a handler can have had. If the guilty one lies further on, the next crash finds it nearer. */
+/* This is more payloads than a handler can have had at once. If the payload that causes the crashes is
+ * further back in the queue, it will be nearer the front after the next crash. */
 static const int64_t SUSPECTS_A_POOL = 4096;
 
 void scheduler_suspect_next_payloads(Scheduler *scheduler, Pool *pool) {

@@ -1,10 +1,10 @@
-/* Finding a payload that takes the daemon or the machine down.
+/* Finds a payload that crashes the daemon or the machine.
  *
- * The start of a payload is not stored, so after a crash nothing says which ones were with handlers. So after
- * repeated crashes the next payloads of each pool are suspects: each goes to a handler alone, and its start
- * is stored first. One that is found in a crash stays a suspect. After its second crash it is isolated, which
- * means that no other suspect runs beside it. At its third it is known to be guilty, and is interrupted.
- */
+ * The start of a payload is not stored, so after a crash nothing says which ones were with handlers. After
+ * repeated crashes the next payloads of each pool therefore become suspects: each goes to a handler alone,
+ * and its start is stored first. A suspect that was running in a crash stays a suspect. After its second
+ * crash it is isolated, which means that no other suspect runs beside it. After its third it is taken to
+ * be the cause, and ends as interrupted. */
 #pragma once
 
 #include "core/model.h"

@@ -1,3 +1,4 @@
+/* Keeps the scheduler's list of users. */
 #include "core/user.h"
 
 #include "core/model.h"

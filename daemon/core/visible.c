@@ -42,8 +42,8 @@ LiveStates scheduler_live_states(const Scheduler *scheduler) {
     return (LiveStates){idset_of_ranges(&running), idset_of_ranges(&waiting)};
 }
 
-/* A thread starts in a moment, but a handler may load for minutes. So only then does the job count as queued.
- */
+/* A job that is reserved for a starting worker counts as queued only in a handler pool, because a handler
+ * may load for minutes while a thread starts in a moment. */
 static int64_t waiting_for_handlers(const Pool *pool) {
     return pool->limits.kind == KIND_PAYLOAD ? pool->reserved : 0;
 }

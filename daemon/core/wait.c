@@ -1,3 +1,4 @@
+/* Keeps waits in a tree by the job that each is attached to, and moves them on as those jobs end. */
 #include "core/wait.h"
 
 #include "core/nesting.h"
@@ -10,7 +11,8 @@ int wait_compare(const TreeNode *a, const TreeNode *b) {
     return COMPARE((uintptr_t)x->jobs, (uintptr_t)y->jobs);
 }
 
-/* Returns whether there is a job to hang on. */
+/* Attaches the wait to its first unfinished job from `from` on. If there is none, ends the wait and
+ * returns false. */
 static bool hang(Scheduler *scheduler, Wait *wait, JobId from) {
     const Job *job = scheduler_job_among(scheduler, wait->jobs, from);
 

@@ -1,5 +1,6 @@
-/* Someone who waits for a set of jobs to end. A wait hangs on one unfinished job at a time, so that its
- * cost does not depend on how many it covers. */
+/* A Wait stands for a caller that waits for a set of jobs to end. It is attached to one unfinished job at
+ * a time (`hangs_on`) and moves to the next when that ends, so its cost does not depend on how many jobs
+ * it covers. */
 #pragma once
 
 #include "base/idset.h"
@@ -9,7 +10,7 @@ typedef ARRAY_OF(Subqueue *) SubqueueArray;
 
 typedef struct Wait {
     const IdSet *jobs;
-    bool one_subqueue;               /* all of `jobs` are in the same, so the first speaks for the rest */
+    bool one_subqueue;               /* all of `jobs` are in one subqueue, so checking one is enough */
     JobId waiter;                    /* the running job on whose behalf it waits, or 0 */
     void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT; may be NULL */
 
@@ -27,7 +28,7 @@ typedef struct Wait {
     SubqueueArray
         subqueues; /* references to those of the jobs in its reach, once core/deadlock.c has asked */
     const Subqueue *room_in; /* in place of `jobs`: it waits for room for a job in this subqueue */
-    bool only_for_room;      /* and then not for that job */
+    bool only_for_room;      /* with `room_in`: it will not go on to wait for that job */
 } Wait;
 
 /* All that has to end before it is over. */

@@ -1,3 +1,4 @@
+/* Creates and dismisses workers, and keeps each pool's lists of idle and starting ones. */
 #include "core/worker.h"
 
 #include <inttypes.h>
@@ -15,7 +16,8 @@ void worker_leave_pool(Worker *worker, WorkerPhase phase) {
     worker->phase = phase;
 }
 
-/* A handler that is ready exits at the end of its input. One that is loading would not notice. */
+/* A ready handler exits at the end of its input, so it gets time to do that. One that is still loading
+ * would not notice, so it gets SIGTERM at once. */
 static void dismiss(Scheduler *scheduler, Worker *worker) {
     worker_leave_pool(worker, WORKER_DISMISSED);
     scheduler->workers_leaving++;
@@ -64,7 +66,8 @@ Worker *pool_take_worker(Scheduler *scheduler, Pool *pool) {
     if (!pool_has_vacant_worker(pool))
         worker_create(scheduler, pool);
 
-    /* The newest idle worker has the warmest caches, and leaves the others to grow old. */
+    /* The most recently used worker has the warmest caches, and taking it lets the others reach
+     * idle_timeout. */
     Worker *worker = pool->idle.size > 0 ? LIST_LAST(&pool->idle, Worker, in_vacant)
                                          : LIST_FIRST(&pool->starting, Worker, in_vacant);
     list_remove(worker_vacant_list(worker), &worker->in_vacant);
@@ -84,7 +87,8 @@ void worker_retire(Scheduler *scheduler, Worker *worker) {
     }
 }
 
-/* Workers under an even load would all reach max_jobs together, and leave the pool with none. */
+/* Under an even load all workers would reach max_jobs together and leave the pool with none. So they are
+ * renewed one at a time, from three quarters of max_jobs on. */
 void worker_count_job(Scheduler *scheduler, Worker *worker) {
     Pool *pool = worker->pool;
 

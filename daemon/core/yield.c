@@ -1,3 +1,5 @@
+/* Finds the pools whose next jobs need a resource that this pool's handlers hold, and retires handlers for
+ * them. */
 #include "core/yield.h"
 
 #include "core/suspect.h"
@@ -7,10 +9,11 @@ typedef struct Rival {
     const Pool *pool;
     const Resource *resource;
     int64_t need;
-    bool pressing; /* it has more right to a slot than a handler that has work */
+    bool pressing; /* its job goes before even a handler that has work */
 } Rival;
 
-/* The most that any of some jobs needs of a resource, and could have. */
+/* The largest need for a resource among some jobs. Needs above `obtainable` can never be met, and are
+ * ignored. */
 typedef struct Demand {
     const Resource *resource;
     int64_t to_be_had, most;
@@ -34,7 +37,7 @@ static void add_front(Demand *demand, const SubqueueSet *set, const Scheduler *s
     }
 }
 
-/* Those are the jobs that dispatch looks at. */
+/* The largest need for `resource` among the pool's jobs that dispatch looks at. */
 static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, const Resource *resource) {
     bool has_place =
         pool_places_taken(pool) < pool_bounds_now(scheduler, pool).max || pool->blocked_parents > 0;
