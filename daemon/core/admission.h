@@ -58,6 +58,6 @@ int64_t user_queue_room(const UserQueue *user_queue);
 /* For the rest of the core. Returns whether it asked for an admission. */
 bool admissions_serve(Scheduler *scheduler);
 
-/* A submitting job cannot lend its place (core/nesting.h) while the new job's gate is closed. This makes
+/* A submitting job cannot lend its place (see core/nesting.h) while the new job's gate is closed. This makes
  * it a blocked parent once the gate has opened. Returns when the next such gate is due. */
 Usec admissions_review(Scheduler *scheduler, const Pool *pool);

@@ -16,7 +16,7 @@ static bool is_yielding(const Pool *pool) {
     return pool->defers && !pool_has_vacant_worker(pool);
 }
 
-bool subqueue_sits_out(const Scheduler *scheduler, const Subqueue *subqueue) {
+bool subqueue_gets_no_turn(const Scheduler *scheduler, const Subqueue *subqueue) {
     return !subqueue_suits_pool(subqueue) || subqueue_waits_for_isolation(scheduler, subqueue) ||
            is_yielding(subqueue->user_queue->pool);
 }

@@ -42,7 +42,7 @@ Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const
 /* Two of the tests that subqueue_block() makes. The first says whether the subqueue gets no turn in
  * dispatch, and so claims no resources. The second says whether `parent` can lend its place to a job of
  * `pool`. */
-bool subqueue_sits_out(const Scheduler *scheduler, const Subqueue *subqueue);
+bool subqueue_gets_no_turn(const Scheduler *scheduler, const Subqueue *subqueue);
 bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, const Attempt *parent);
 
 /* Whether the pool must leave a spare worker idle because of max_total_workers. The idle worker can then

@@ -9,28 +9,29 @@ static const int LOOKS_MAX = 16;
 
 /* Whether the child's parent no longer waits for it, while the child itself waits for other jobs. Such a
  * child might keep the parent's place for ever. */
-static bool has_outstayed(const Attempt *child) {
+static bool is_unawaited_and_blocked(const Attempt *child) {
     LIST_FOR_EACH(Wait, wait, &child->parent->waits, in_parent)
         if (wait->jobs && idset_contains(wait_reach(wait), child->job->id))
             return false;
     return child->waits.size > 0;
 }
 
-static bool yields_to(const Scheduler *scheduler, const Job *job, const Job *senior) {
-    if (senior && job_compare_turns(senior, job) < 0)
+static bool yields_to(const Scheduler *scheduler, const Job *job, const Job *first_claimant) {
+    if (first_claimant && job_compare_turns(first_claimant, job) < 0)
         LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
-            if (subqueue_need(job->subqueue, resource) > 0 && subqueue_need(senior->subqueue, resource) > 0)
+            if (subqueue_need(job->subqueue, resource) > 0 &&
+                subqueue_need(first_claimant->subqueue, resource) > 0)
                 return true;
     return false;
 }
 
 /* Offers the parent's place to a job of `subqueue`. `job` is NULL if it has yet to be admitted. */
 static ChildDispatch offer(Scheduler *scheduler, Attempt *parent, const Subqueue *subqueue, Job *job,
-                           const Job *senior) {
+                           const Job *first_claimant) {
     const Pool *pool = subqueue->user_queue->pool;
 
     if (!pool_has_place_for_child(scheduler, pool, parent) || !subqueue_suits_pool(subqueue) ||
-        (job && (yields_to(scheduler, job, senior) || job_is_being_cancelled(scheduler, job))))
+        (job && (yields_to(scheduler, job, first_claimant) || job_is_being_cancelled(scheduler, job))))
         return CHILDREN_SETTLED;
     if (job && !subqueue_block(scheduler, subqueue, parent).reason) {
         attempt_create(scheduler, job, parent);
@@ -62,16 +63,16 @@ static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait
     return job;
 }
 
-static ChildDispatch serve(Scheduler *scheduler, Attempt *parent, Wait *wait, const Job *senior) {
-    if (parent->child && has_outstayed(parent->child))
+static ChildDispatch serve(Scheduler *scheduler, Attempt *parent, Wait *wait, const Job *first_claimant) {
+    if (parent->child && is_unawaited_and_blocked(parent->child))
         nesting_detach(scheduler, parent->child);
     if (parent->child)
         return CHILDREN_SETTLED;
     if (wait->room_in)
-        return offer(scheduler, parent, wait->room_in, NULL, senior);
+        return offer(scheduler, parent, wait->room_in, NULL, first_claimant);
 
     Job *job = choose_child(scheduler, parent, wait);
-    return job ? offer(scheduler, parent, job->subqueue, job, senior) : CHILDREN_SETTLED;
+    return job ? offer(scheduler, parent, job->subqueue, job, first_claimant) : CHILDREN_SETTLED;
 }
 
 bool parents_leave_enough(const Scheduler *scheduler, const Subqueue *subqueue) {
@@ -88,12 +89,12 @@ bool parents_leave_enough(const Scheduler *scheduler, const Subqueue *subqueue) 
     return true;
 }
 
-ChildDispatch children_dispatch(Scheduler *scheduler, const Job *senior) {
+ChildDispatch children_dispatch(Scheduler *scheduler, const Job *first_claimant) {
     ChildDispatch result = CHILDREN_SETTLED;
 
     LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
         LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent) {
-            ChildDispatch here = serve(scheduler, parent, wait, senior);
+            ChildDispatch here = serve(scheduler, parent, wait, first_claimant);
             result = MAX(result, here);
         }
     return result;

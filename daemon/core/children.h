@@ -15,7 +15,7 @@ typedef enum ChildDispatch {
 /* Children ignore the claims of queued jobs, because those jobs may be waiting for what the blocked
  * parents hold. The exception is `first_claimant`, which may be NULL: a child that comes after it in queue
  * order does not start if both need the same resource. */
-ChildDispatch children_dispatch(Scheduler *scheduler, const Job *senior);
+ChildDispatch children_dispatch(Scheduler *scheduler, const Job *first_claimant);
 
 /* Whether a job in this subqueue can get its resources while every blocked parent keeps its own. */
 bool parents_leave_enough(const Scheduler *scheduler, const Subqueue *subqueue);

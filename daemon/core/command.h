@@ -9,7 +9,7 @@ static inline Template batch_template(const Batch *batch) {
     return (Template){&batch->words, batch->shell, batch->mode == BATCH_MAPPED, batch->colsep};
 }
 
-/* The command or the start of the payload, as one printable line. */
+/* The job's command, or the start of its payload, as one printable line. */
 char *command_describe(const Batch *batch, const char *item);
 
 /* The file that the submitter chose for the job's output, or NULL if the daemon keeps the output. */

@@ -7,8 +7,8 @@
 /* Applies the settings without checking them. The pools' offsets from `add` and `remove` are not changed. */
 void scheduler_configure(Scheduler *scheduler, const Settings *settings);
 
-/* Returns NULL, or why some unfinished jobs cannot end under the settings in force, for the caller to free.
- */
+/* Says why some unfinished jobs cannot end under the settings in force, or returns NULL if all can. The
+ * caller frees the text. */
 char *scheduler_find_conflict(Scheduler *scheduler);
 
 /* Applies the new settings and returns NULL, or keeps the old ones and returns the conflict, for the

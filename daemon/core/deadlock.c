@@ -25,7 +25,7 @@ typedef struct Waiter {
 typedef struct Analysis {
     Scheduler *scheduler;
     Tree waiters;
-    int64_t slots_pinned;
+    int64_t slots_held;
     bool some_prefetch;
 } Analysis;
 
@@ -37,11 +37,11 @@ static Waiter *waiter_from(const Analysis *analysis, JobId id) {
     return container_of_or_null(tree_from(&analysis->waiters, &(Waiter){.id = id}.by_id), Waiter, by_id);
 }
 
-static void pin(Analysis *analysis, const Waiter *waiter, int sign) {
+static void count_held_slots(Analysis *analysis, const Waiter *waiter, int sign) {
     LIST_FOR_EACH(Grant, grant, &waiter->attempt->worker->grants, node) {
-        grant->resource->pinned += sign * grant->count;
-        grant->resource->pinned_by_handlers += grant->user ? 0 : sign * grant->count;
-        analysis->slots_pinned += sign * grant->count;
+        grant->resource->held_by_waiters += sign * grant->count;
+        grant->resource->held_by_waiting_handlers += grant->user ? 0 : sign * grant->count;
+        analysis->slots_held += sign * grant->count;
     }
 }
 
@@ -99,7 +99,7 @@ static int64_t left_of(const Scheduler *scheduler, const Resource *resource, con
     int64_t kept =
         resource_kept(scheduler, resource) - pool_bounds(pool).min * needs_of(&pool->worker_needs, resource);
 
-    return resource->size - resource->pinned - MAX(kept - resource->pinned_by_handlers, 0);
+    return resource->size - resource->held_by_waiters - MAX(kept - resource->held_by_waiting_handlers, 0);
 }
 
 static bool cannot_start(const Analysis *analysis, Waiter *waiter, const Subqueue *subqueue, JobId id) {
@@ -108,7 +108,7 @@ static bool cannot_start(const Analysis *analysis, Waiter *waiter, const Subqueu
     waiter->awaited = id;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
         int64_t need = subqueue_need(subqueue, resource);
-        if (need > 0 && resource->pinned > 0 && need > left_of(scheduler, resource, subqueue)) {
+        if (need > 0 && resource->held_by_waiters > 0 && need > left_of(scheduler, resource, subqueue)) {
             waiter->resource = resource;
             waiter->blocker = holder_of(analysis, waiter, resource);
             return true;
@@ -146,7 +146,7 @@ static bool room_will_come(const Analysis *analysis, const Wait *wait) {
 }
 
 static bool some_subqueue_cannot_start(const Analysis *analysis, Waiter *waiter, Wait *wait) {
-    if (analysis->slots_pinned == 0)
+    if (analysis->slots_held == 0)
         return no_worker_is_left(analysis);
     ARRAY_FOR_EACH(subqueue, wait_subqueues(analysis->scheduler, wait))
         if (cannot_start(analysis, &(Waiter){.attempt = waiter->attempt}, *subqueue, 0))
@@ -171,7 +171,7 @@ static bool is_held_up(const Analysis *analysis, Waiter *waiter, Wait *wait) {
          job = wait_next_job(analysis->scheduler, wait, job)) {
         if (cannot_start(analysis, waiter, job->subqueue, job->id))
             return true;
-        if (wait_is_for_one_subqueue(wait) || analysis->slots_pinned == 0)
+        if (wait_is_for_one_subqueue(wait) || analysis->slots_held == 0)
             break;
     }
     return false;
@@ -185,7 +185,7 @@ static bool try_to_clear(Analysis *analysis, Waiter *waiter) {
                 return false;
     waiter->cleared = true;
     tree_remove(&analysis->waiters, &waiter->by_id);
-    pin(analysis, waiter, -1);
+    count_held_slots(analysis, waiter, -1);
     return true;
 }
 
@@ -232,11 +232,11 @@ static Waiter *analyse(Analysis *analysis) {
 
     analysis->waiters.compare = compare_waiters;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
-        resource->pinned = resource->pinned_by_handlers = 0;
+        resource->held_by_waiters = resource->held_by_waiting_handlers = 0;
     LIST_FOR_EACH(Attempt, attempt, &scheduler->blocked_parents, in_blocked_parents) {
         all[count] = (Waiter){.id = attempt->job->id, .attempt = attempt};
         tree_insert(&analysis->waiters, &all[count].by_id);
-        pin(analysis, &all[count++], 1);
+        count_held_slots(analysis, &all[count++], 1);
         analysis->some_prefetch |= attempt->worker->attempts.size > 1;
     }
     /* The newest first, so that a chain of nested jobs unwinds in one pass. */

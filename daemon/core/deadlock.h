@@ -1,7 +1,8 @@
-/* Finds waits that can never end.
+/* Finds waits that can never end, so that they can be refused with an explanation.
  *
- * Suppose that every job which does not wait ends, and frees its worker and its resources. Then so can each
- * waiting job whose awaited jobs can, and so on. Those that are left over are stuck for good. */
+ * The search supposes that every job which does not wait ends, and frees its worker and its resources. A
+ * waiting job can then end too if all the jobs that it waits for can, which frees more, and so on. The
+ * waiting jobs that are left over are deadlocked. */
 #pragma once
 
 #include "core/model.h"

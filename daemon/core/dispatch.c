@@ -39,7 +39,7 @@ static void add_front_of(Round *round, const SubqueueSet *set, bool has_place) {
 
     FOR_EACH_SUBQUEUE(subqueue, set) {
         bool competes =
-            !subqueue_sits_out(scheduler, subqueue) && !job_is_being_cancelled(scheduler, subqueue->head);
+            !subqueue_gets_no_turn(scheduler, subqueue) && !job_is_being_cancelled(scheduler, subqueue->head);
         if (competes && (has_place || subqueue->claimant == subqueue->head->id))
             add_turn(round, (Turn){subqueue->head});
         else
@@ -59,7 +59,7 @@ static void add_ready_turns(Round *round, UserQueue *user_queue) {
     if (first)
         first->may_start = false;
     if (first && has_place && !gate_is_in_force(scheduler, first->gate) &&
-        !subqueue_sits_out(scheduler, first->subqueue))
+        !subqueue_gets_no_turn(scheduler, first->subqueue))
         add_turn(round, (Turn){&first->stand_in, first});
     if (is_open)
         add_front_of(round, &user_queue->ready, has_place);
@@ -139,7 +139,7 @@ static bool take_turn(Round *round, const Turn *turn) {
 
 /* Finds the first job that has claimed resources and needs none that a blocked parent holds. Children can
  * let it go first without risk of a deadlock. */
-static Job *find_senior(const Round *round) {
+static Job *find_first_claimant(const Round *round) {
     const Scheduler *scheduler = round->scheduler;
 
     if (scheduler->blocked_parents.size > 0)
@@ -156,20 +156,21 @@ static Job *find_senior(const Round *round) {
 /* Returns whether a job started, which changes the order. */
 static bool take_turns(Round *round) {
     Scheduler *scheduler = round->scheduler;
-    Job *senior = find_senior(round);
-    bool senior_is_due = senior && !subqueue_lacks(senior->subqueue, SUPPLY_FREE);
+    Job *first_claimant = find_first_claimant(round);
+    bool claimant_can_start = first_claimant && !subqueue_lacks(first_claimant->subqueue, SUPPLY_FREE);
 
-    if (senior_is_due && pool_can_supply_worker(scheduler, job_pool(senior))) {
-        attempt_create(scheduler, senior, NULL);
+    if (claimant_can_start && pool_can_supply_worker(scheduler, job_pool(first_claimant))) {
+        attempt_create(scheduler, first_claimant, NULL);
         return true;
     }
-    round->stays_awake |= senior_is_due;
+    round->stays_awake |= claimant_can_start;
 
-    ChildDispatch children = children_dispatch(scheduler, senior);
+    ChildDispatch children = children_dispatch(scheduler, first_claimant);
     if (children == CHILDREN_STARTED)
         return true;
-    scheduler->child_starved = children == CHILDREN_STARVED ||
-                               (senior_is_due && scheduler->worker_count >= scheduler->max_total_workers);
+    scheduler->child_starved =
+        children == CHILDREN_STARVED ||
+        (claimant_can_start && scheduler->worker_count >= scheduler->max_total_workers);
     scheduler->job_starved = !scheduler->child_starved && pools_fill_minimums(scheduler);
     ARRAY_FOR_EACH(turn, &round->turns)
         if (take_turn(round, turn))

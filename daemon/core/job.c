@@ -1,4 +1,4 @@
-/* Every job ends in job_end(), which passes the news to the waits and the gates that depend on it. */
+/* Moves jobs from gates into queues, and tells the waits and the gates that depend on a job when it ends. */
 #include "core/job.h"
 
 #include "core/reach.h"

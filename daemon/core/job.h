@@ -1,4 +1,5 @@
-/* A job outside its attempts: how it passes its gate, changes its priority, and leaves the scheduler. */
+/* What happens to a job outside its attempts: it passes its gate, changes its priority, and leaves the
+ * scheduler. Every job leaves through job_end(), so that no wait or gate can miss its end. */
 #pragma once
 
 #include "core/model.h"

@@ -12,10 +12,9 @@
 
 /* Each comment names the fields of Action that are set, and the event that answers it. */
 typedef enum ActionKind {
-    ACTION_START_WORKER,  /* `worker`; scheduler_worker_ready() or scheduler_worker_gone() */
-    ACTION_STOP_WORKER,   /* `worker`; scheduler_worker_gone() */
-    ACTION_SIGNAL_WORKER, /* `worker`, `signal`, and the `job` that it is for, or 0 for the worker's handler
-                           */
+    ACTION_START_WORKER,     /* `worker`; scheduler_worker_ready() or scheduler_worker_gone() */
+    ACTION_STOP_WORKER,      /* `worker`; scheduler_worker_gone() */
+    ACTION_SIGNAL_WORKER,    /* `worker`, `signal`, and the `job` that it is for, or 0 for the handler */
     ACTION_WRITE_OFF_WORKER, /* `worker`, which has leaked */
     ACTION_START_JOB,        /* `attempt`; scheduler_attempt_launched(), and later scheduler_end_attempt() */
     ACTION_CHECK_JOB,        /* `attempt`; scheduler_attempt_was_active(), at once */

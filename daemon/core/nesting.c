@@ -79,11 +79,11 @@ void nesting_detach(Scheduler *scheduler, Attempt *child) {
     pool->keep_surplus_until = scheduler->now + SURPLUS_KEPT;
 }
 
-void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *heir) {
+void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *next_attempt) {
     LIST_FOR_EACH(Wait, wait, &attempt->waits, in_parent) {
         nesting_end(scheduler, wait);
-        if (heir) {
-            wait->waiter = heir->job->id;
+        if (next_attempt) {
+            wait->waiter = next_attempt->job->id;
             free(nesting_begin(scheduler, wait));
         }
     }

@@ -23,4 +23,4 @@ void nesting_detach(Scheduler *scheduler, Attempt *child);
 /* Unlinks an attempt that is ending from its waits, its parent and its child. `next_attempt` is the next
  * job of the same handler, or NULL. It takes over the waits, because they are really its own: the handler
  * began them after it had answered `attempt`, but before the scheduler learned of that answer. */
-void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *heir);
+void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *next_attempt);

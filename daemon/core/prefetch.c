@@ -37,12 +37,12 @@ static int64_t window_of(const Pool *pool) {
 }
 
 static bool takes_more(const Scheduler *scheduler, const Worker *worker) {
-    const Attempt *at_work = worker_first_attempt(worker);
+    const Attempt *current = worker_first_attempt(worker);
 
-    return at_work && at_work->stage == ATTEMPT_RUNNING && !at_work->parent && !at_work->job->no_prefetch &&
-           !at_work->stores_start && !worker->retiring &&
+    return current && current->stage == ATTEMPT_RUNNING && !current->parent && !current->job->no_prefetch &&
+           !current->stores_start && !worker->retiring &&
            (worker->pool->limits.prefetch != PREFETCH_AUTO ||
-            scheduler->now - at_work->started <= WORK_AHEAD);
+            scheduler->now - current->started <= WORK_AHEAD);
 }
 
 static bool runs_low(const Worker *worker, int64_t window) {

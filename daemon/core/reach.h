@@ -1,8 +1,9 @@
-/* A wait's reach is all the jobs that have to end before it is over: its own, and those that they depend on.
+/* A wait's reach is all the jobs that have to end before it is over: its own, and those that they depend
+ * on.
  *
- * Dispatch looks there for a child to start, and the search for deadlocks for what the wait is stuck on. Both
- * ask often, so each job is looked at only once, and the wait remembers what was found. This is only for
- * waits that have a blocked parent. */
+ * Dispatch looks there for a child to start, and core/deadlock.c looks there for what keeps the wait from
+ * ending. Both ask often, so each job is looked at only once, and the wait remembers what was found. Only
+ * waits that have a blocked parent keep a reach. */
 #pragma once
 
 #include "core/model.h"

@@ -1,5 +1,6 @@
-/* What is known of a job beyond its place in a queue. Records pass between the store, the workers and
- * the socket; the scheduler never holds one. */
+/* The records that describe a job beyond its place in a queue: its batch, its outcome and its history.
+ * They pass between the store, the workers and the socket. The scheduler never holds one, which keeps a
+ * queued job small. */
 #pragma once
 
 #include <stdatomic.h>
@@ -105,7 +106,7 @@ typedef struct Outcome {
     int64_t output_lost;         /* bytes of output, or of a result, that were not kept */
 } Outcome;
 
-/* An outcome of all zeros is undecided. */
+/* An outcome of all zeros is undecided, because state 0 is JOB_WAITING. */
 static inline bool outcome_is_undecided(const Outcome *outcome) {
     return state_in(outcome->state, STATES_UNFINISHED);
 }

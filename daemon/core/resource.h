@@ -22,9 +22,9 @@ typedef struct Resource {
     int64_t size; /* 0 if the file does not have it */
     Slot *slots;  /* `size` of them, or NULL if no job is told which it has */
     int64_t taken;
-    int64_t claimed;                    /* by jobs that wait ahead, as of the last dispatch */
-    int64_t taken_at_dispatch;          /* `taken` at the last dispatch, so that the next sees a change */
-    int64_t pinned, pinned_by_handlers; /* for core/deadlock.c */
+    int64_t claimed;           /* by jobs that wait ahead, as of the last dispatch */
+    int64_t taken_at_dispatch; /* `taken` at the last dispatch, so that the next sees a change */
+    int64_t held_by_waiters, held_by_waiting_handlers; /* working counts of core/deadlock.c */
 } Resource;
 
 typedef struct Need {

@@ -99,9 +99,9 @@ Usec scheduler_tick(Scheduler *scheduler) {
     dispatch(scheduler);
     if (admissions_serve(scheduler))
         return next;
-    bool pressing = scheduler->child_starved || scheduler_is_over_cap(scheduler);
-    if (pressing || scheduler->job_starved)
-        pools_make_room(scheduler, pressing);
+    bool is_urgent = scheduler->child_starved || scheduler_is_over_cap(scheduler);
+    if (is_urgent || scheduler->job_starved)
+        pools_make_room(scheduler, is_urgent);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         renewal_advance(scheduler, pool);
         meter_advance(&pool->meter, scheduler->now, pool->running - pool->reserved, pool_bounds(pool).max);

@@ -65,11 +65,11 @@ void scheduler_worker_broke(Scheduler *scheduler, Worker *worker) {
 
 static void worker_write_off(Scheduler *scheduler, Worker *worker, StopReason stop_reason) {
     Pool *pool = worker->pool;
-    bool is_missed = worker->phase != WORKER_DISMISSED;
+    bool was_in_pool = worker->phase != WORKER_DISMISSED;
 
-    if (is_missed && worker->attempts.size == 0)
+    if (was_in_pool && worker->attempts.size == 0)
         list_remove(worker_vacant_list(worker), &worker->in_vacant);
-    if (is_missed)
+    if (was_in_pool)
         worker_leave_pool(worker, WORKER_LEAKED);
     else
         scheduler->workers_leaving--;
@@ -77,12 +77,12 @@ static void worker_write_off(Scheduler *scheduler, Worker *worker, StopReason st
     worker->since = scheduler->now;
     worker->leaked_on = worker->attempts.size > 0 ? worker_first_attempt(worker)->job->id : 0;
     deadline_set(scheduler, &worker->deadline, NEVER);
-    pool->counters.replaced += is_missed && !worker->broken;
+    pool->counters.replaced += was_in_pool && !worker->broken;
     scheduler->workers_leaked++;
     scheduler_emit(scheduler, (Action){ACTION_WRITE_OFF_WORKER, .worker = worker});
     LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
         attempt_abandon(scheduler, attempt, stop_reason);
-    if (is_missed && pool->size - pool_places_shared(pool) < pool_bounds_now(scheduler, pool).max &&
+    if (was_in_pool && pool->size - pool_places_shared(pool) < pool_bounds_now(scheduler, pool).max &&
         pool_may_grow(scheduler, pool))
         worker_create(scheduler, pool);
 }

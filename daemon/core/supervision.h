@@ -1,4 +1,8 @@
-/* What follows when a worker becomes ready, breaks, leaks or exits, and when a deadline passes. */
+/* Supervision decides what follows when a worker becomes ready, breaks, leaks or exits, and when a
+ * deadline passes.
+ *
+ * A worker has leaked when it cannot be stopped. It is then written off: its attempts end and its pool may
+ * replace it, but it counts against max_total_workers until its thread exits. */
 #pragma once
 
 #include "core/model.h"

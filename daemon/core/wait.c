@@ -13,7 +13,7 @@ int wait_compare(const TreeNode *a, const TreeNode *b) {
 
 /* Attaches the wait to its first unfinished job from `from` on. If there is none, ends the wait and
  * returns false. */
-static bool hang(Scheduler *scheduler, Wait *wait, JobId from) {
+static bool attach_to_next_job(Scheduler *scheduler, Wait *wait, JobId from) {
     const Job *job = scheduler_job_among(scheduler, wait->jobs, from);
 
     if (wait->hangs_on)
@@ -30,7 +30,7 @@ static bool hang(Scheduler *scheduler, Wait *wait, JobId from) {
 }
 
 char *scheduler_begin_wait(Scheduler *scheduler, Wait *wait) {
-    char *deadlock = hang(scheduler, wait, 1) ? nesting_begin(scheduler, wait) : NULL;
+    char *deadlock = attach_to_next_job(scheduler, wait, 1) ? nesting_begin(scheduler, wait) : NULL;
 
     if (deadlock)
         scheduler_withdraw_wait(scheduler, wait);
@@ -50,5 +50,5 @@ void waits_pass(Scheduler *scheduler, JobId ended) {
     for (Wait *wait;
          (wait = container_of_or_null(tree_from(&scheduler->waits, &probe.by_job), Wait, by_job)) &&
          wait->hangs_on == ended;)
-        hang(scheduler, wait, ended + 1);
+        attach_to_next_job(scheduler, wait, ended + 1);
 }

@@ -5,34 +5,34 @@
 #include "core/suspect.h"
 
 /* Another pool whose next job needs what this pool's handlers take. */
-typedef struct Rival {
+typedef struct Competitor {
     const Pool *pool;
     const Resource *resource;
     int64_t need;
-    bool pressing; /* its job goes before even a handler that has work */
-} Rival;
+    bool has_precedence; /* its job goes before even a handler that has work */
+} Competitor;
 
 /* The largest need for a resource among some jobs. Needs above `obtainable` can never be met, and are
  * ignored. */
-typedef struct Demand {
+typedef struct LargestNeed {
     const Resource *resource;
-    int64_t to_be_had, most;
-} Demand;
+    int64_t obtainable, most;
+} LargestNeed;
 
-static void add_subqueue(Demand *demand, const Subqueue *subqueue) {
-    int64_t need = subqueue_need(subqueue, demand->resource);
+static void add_subqueue(LargestNeed *largest, const Subqueue *subqueue) {
+    int64_t need = subqueue_need(subqueue, largest->resource);
 
-    if (subqueue_suits_pool(subqueue) && need <= demand->to_be_had)
-        demand->most = MAX(demand->most, need);
+    if (subqueue_suits_pool(subqueue) && need <= largest->obtainable)
+        largest->most = MAX(largest->most, need);
 }
 
-static void add_front(Demand *demand, const SubqueueSet *set, const Scheduler *scheduler) {
+static void add_front(LargestNeed *largest, const SubqueueSet *set, const Scheduler *scheduler) {
     int count = scheduler->subqueues_looked_at;
 
     for (const Subqueue *subqueue = subqueue_set_next(set, NULL); subqueue && count > 0;
          subqueue = subqueue_set_next(set, subqueue)) {
         if (!subqueue_waits_for_isolation(scheduler, subqueue))
-            add_subqueue(demand, subqueue);
+            add_subqueue(largest, subqueue);
         count -= subqueue_suits_pool(subqueue) && subqueue_may_be_parked(subqueue);
     }
 }
@@ -41,22 +41,22 @@ static void add_front(Demand *demand, const SubqueueSet *set, const Scheduler *s
 static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, const Resource *resource) {
     bool has_place =
         pool_places_taken(pool) < pool_bounds_now(scheduler, pool).max || pool->blocked_parents > 0;
-    Demand demand = {resource, resource->size - resource_kept(scheduler, resource)};
+    LargestNeed largest = {resource, resource->size - resource_kept(scheduler, resource)};
 
     if (pool->paused || !has_place || scheduler->now < pool->grow_after)
         return 0;
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
-        add_front(&demand, &user_queue->ready, scheduler);
+        add_front(&largest, &user_queue->ready, scheduler);
         LIST_FOR_EACH(SubqueueSet, set, &user_queue->parked, in_user_queue)
-            add_front(&demand, set, scheduler);
+            add_front(&largest, set, scheduler);
         LIST_FOR_EACH(Admission, admission, &user_queue->admissions, in_user_queue)
-            add_subqueue(&demand, admission->subqueue);
+            add_subqueue(&largest, admission->subqueue);
     }
     LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
         LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent)
             if (wait->next_child && wait->next_child->user_queue->pool == pool && wait->next_child->head)
-                add_subqueue(&demand, wait->next_child);
-    return demand.most;
+                add_subqueue(&largest, wait->next_child);
+    return largest.most;
 }
 
 static bool waits_for_jobs(const Worker *worker) {
@@ -84,7 +84,7 @@ static bool has_job_to_start(const Scheduler *scheduler, const Pool *pool) {
     return false;
 }
 
-static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Rival rival) {
+static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Competitor competitor) {
     bool has_work =
         has_job_to_start(scheduler, pool) && !pool->paused && pool_places_taken(pool) < pool_bounds(pool).max;
     Worker *chosen = NULL;
@@ -92,25 +92,27 @@ static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Rival
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         bool is_spare = worker->attempts.size == 0 && !has_work;
         if (worker->phase != WORKER_READY || worker->retiring || waits_for_jobs(worker) ||
-            grants_count(&worker->grants, rival.resource) == 0)
+            grants_count(&worker->grants, competitor.resource) == 0)
             continue;
-        if (is_spare || (rival.pressing && worker->has_served && scheduler->now >= worker->yields_from))
+        if (is_spare ||
+            (competitor.has_precedence && worker->has_served && scheduler->now >= worker->yields_from))
             chosen = chosen && chosen->attempts.size == 0 ? chosen : worker;
     }
     return chosen;
 }
 
-static void yield_to(Scheduler *scheduler, Pool *pool, Rival rival) {
+static void yield_to(Scheduler *scheduler, Pool *pool, Competitor competitor) {
     for (Worker *worker; pool->size - pool->retiring > pool_bounds(pool).min &&
-                         free_or_soon_free(scheduler, rival.resource) < rival.need &&
-                         (worker = choose_worker(scheduler, pool, rival));) {
+                         free_or_soon_free(scheduler, competitor.resource) < competitor.need &&
+                         (worker = choose_worker(scheduler, pool, competitor));) {
         worker_retire(scheduler, worker);
-        pool->yields_to = rival.pool;
+        pool->yields_to = competitor.pool;
     }
 
     /* Two pools must not each wait for the other to go first. */
-    pool->defers |= rival.pressing ? pool->size > 0 || pool->yields_to == rival.pool
-                                   : pool->yields_to == rival.pool && !rival.pool->defers;
+    pool->defers |= competitor.has_precedence
+                        ? pool->size > 0 || pool->yields_to == competitor.pool
+                        : pool->yields_to == competitor.pool && !competitor.pool->defers;
 }
 
 void pool_yield_resources(Scheduler *scheduler, Pool *pool) {
@@ -119,10 +121,10 @@ void pool_yield_resources(Scheduler *scheduler, Pool *pool) {
         LIST_FOR_EACH(Pool, other, &scheduler->pools, in_scheduler) {
             const Resource *resource = pool->worker_needs.items[i].resource;
             int64_t need = other == pool ? 0 : need_of_next_jobs(scheduler, other, resource);
-            bool pressing =
+            bool has_precedence =
                 other->worker_needs.count == 0 || other->size == 0 || other->size + 1 < pool->size;
             if (need > 0)
-                yield_to(scheduler, pool, (Rival){other, resource, need, pressing});
+                yield_to(scheduler, pool, (Competitor){other, resource, need, has_precedence});
         }
     if (!pool->defers)
         pool->yields_to = NULL;
