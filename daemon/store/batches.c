@@ -1,3 +1,5 @@
+/* Reads and writes the table `batches`. A user's batches that have the same environment share one copy of
+ * it. */
 #include "store/batches.h"
 
 #include <inttypes.h>
@@ -100,8 +102,8 @@ Batch *batch_load(Database *db, BatchId id) {
     return batch;
 }
 
-/* Takes a query whose first two columns are a user and a number of bytes, and returns whether it had a row.
- */
+/* Subtracts from a user's usage. The query's first two columns are the user and a number of bytes. Returns
+ * whether the query had a row. */
 static bool refund(Query *row) {
     if (!query_next(row))
         return false;

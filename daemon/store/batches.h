@@ -1,15 +1,16 @@
-/* Batches to and from their rows. */
+/* Storing and loading batches. A batch holds what the jobs of one submission have in common, such as the
+ * command and the environment, so that those are stored only once. */
 #pragma once
 
 #include "store/database.h"
 #include "store/writes.h"
 
-/* As the index has it. */
+/* This must match the condition of the index `empty_batches`, or SQLite would not use that index. */
 #define BATCH_IS_EMPTY "removed = size AND input != 1 AND (kind = 2 OR removed > 0)"
 
 void batch_insert(Database *db, Batch *batch);
 
-/* Returns a new reference, or NULL after an error. They are cached. */
+/* Returns a new reference, or NULL after an error. Recently used batches come from a cache. */
 Batch *batch_load(Database *db, BatchId id);
 
 void batch_delete(Database *db, BatchId id);

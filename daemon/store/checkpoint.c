@@ -1,13 +1,15 @@
+/* Replaces SQLite's automatic checkpoints with ones that the writer runs between commits. */
 #include "store/checkpoint.h"
 
 #include <unistd.h>
 
 #include "base/log.h"
 
-/* So that fewer than one lone job in a hundred meets a checkpoint. */
+/* The log may grow large enough that, of jobs submitted one at a time, fewer than one in a hundred is
+ * delayed by a checkpoint. */
 static const int64_t LOG_SIZE_ENOUGH = 12 * MIB, PAGE_BYTES = 4 * KIB;
 
-static const useconds_t READER_AWAITED_USEC = 50;
+static const useconds_t READER_POLL_USEC = 50;
 
 static int on_commit(void *data, sqlite3 *connection, const char *name, int log_pages) {
     Checkpoints *checkpoints = data;
@@ -17,10 +19,11 @@ static int on_commit(void *data, sqlite3 *connection, const char *name, int log_
     return SQLITE_OK;
 }
 
-/* No other process can have the store by now, so it is the reader that is in the way. */
+/* No other process can have the store open by now, so only our reader can be in the way. Its turns are
+ * short, so this waits without a limit. */
 static int on_busy(void *data, int tries) {
     (void)data;
-    usleep(READER_AWAITED_USEC * (useconds_t)MIN(tries + 1, 100));
+    usleep(READER_POLL_USEC * (useconds_t)MIN(tries + 1, 100));
     return true;
 }
 
@@ -39,12 +42,12 @@ void checkpoint_run(Checkpoints *checkpoints, Database *db) {
     db_checkpoint(db);
     pthread_mutex_unlock(&checkpoints->turnstile);
 
-    bool is_news = db->error && db->error != SQLITE_FULL && !checkpoints->has_complained;
-    if (is_news)
+    bool should_log = db->error && db->error != SQLITE_FULL && !checkpoints->failure_logged;
+    if (should_log)
         log_error(
             "cannot copy the store's log into its database: %s; the log is kept, and grows until that mends",
             db->message);
-    checkpoints->has_complained = is_news || (db->error && checkpoints->has_complained);
+    checkpoints->failure_logged = should_log || (db->error && checkpoints->failure_logged);
     checkpoints->failed_at = checkpoints->log_pages = db->error ? checkpoints->log_pages : 0;
     db_rollback(db);
 }

@@ -1,8 +1,10 @@
-/* Copying the writer's log into the database, between commits.
+/* Copying the write-ahead log into the database, between commits.
  *
- * SQLite's own checkpoints stop short of a reader, and then leave what they copied unflushed. If the flush of
- * a later one failed, those pages would be lost. These wait for the reader's turn to end, so each is whole
- * and flushed, or else is done again from its start. */
+ * SQLite's automatic checkpoints stop at the pages that a reader still needs, and then do not flush what
+ * they copied. If the flush of a later checkpoint failed, those pages would be lost. Our checkpoints wait
+ * for the reader's turn to end, so each one is either complete and flushed, or is repeated from its start.
+ *
+ * Only the writer thread uses the fields of Checkpoints, except for `turnstile`. */
 #pragma once
 
 #include <pthread.h>
@@ -11,18 +13,20 @@
 
 typedef struct Checkpoints {
     int log_pages;
-    int failed_at; /* `log_pages` then, or 0 if the last one succeeded */
-    bool has_complained;
-    pthread_mutex_t turnstile; /* or the reader could take turn after turn */
+    int failed_at; /* `log_pages` when the last checkpoint failed, or 0 if it succeeded */
+    bool failure_logged;
+    /* The writer holds this during a checkpoint, which keeps the reader from starting another turn. */
+    pthread_mutex_t turnstile;
 } Checkpoints;
 
 void checkpoints_take_over(Checkpoints *checkpoints, Database *db);
 
-/* `room` is what the database can count on growing by. */
+/* `room` is the number of bytes by which the database can safely grow. */
 bool checkpoint_is_due(const Checkpoints *checkpoints, int64_t room);
 
-/* The next commit uses the log from its start. A failure is logged, and loses nothing. */
+/* After a checkpoint, the next commit reuses the log from its start. A failure is logged, and loses no
+ * data. */
 void checkpoint_run(Checkpoints *checkpoints, Database *db);
 
-/* For the reader, before each turn. */
+/* Waits for a running checkpoint to end. The reader calls this before each turn. */
 void checkpoint_give_way(Checkpoints *checkpoints);

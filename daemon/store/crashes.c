@@ -1,3 +1,4 @@
+/* Updates the crash counts in the tables `jobs` and `daemon`. */
 #include "store/crashes.h"
 
 #include "store/spans.h"

@@ -1,7 +1,7 @@
 /* Counting crashes, for core/suspect.h.
  *
- * A crash cannot record itself. So it is counted in advance, when the daemon or a suspect starts, and the
- * count is taken back when that has ended in any other way. */
+ * Nothing can be recorded during a crash. So a crash is counted in advance, when the daemon or a suspected
+ * job starts, and the count is taken back when the daemon or the job ends without one. */
 #pragma once
 
 #include "core/state.h"
@@ -15,7 +15,7 @@ typedef struct CountCrash {
 
 void store_count_crash(Store *store, CountCrash *count, StoreDone done);
 
-/* The same for a count that is taken back, where no one waits for it. */
+/* Takes back a crash that was counted in advance. The caller is not told when that is done. */
 void store_uncount_crash(Store *store, JobId job);
 
 void store_note_daemon_started(Store *store);

@@ -1,3 +1,4 @@
+/* A thin wrapper around SQLite that caches prepared statements and remembers the first error. */
 #include "store/database.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* One SQLite connection, used by one thread at a time.
  *
- * The first error sticks: later statements do nothing and return no rows until db_rollback(). So a
- * request is written as if nothing failed, and whoever ends the transaction checks once. */
+ * After the first error, statements do nothing and return no rows until db_rollback(). So the code of a
+ * request need not check for errors; whoever ends the transaction checks once. */
 #pragma once
 
 #include <sqlite3.h>
@@ -27,10 +27,11 @@ typedef struct Database {
     int error;     /* an extended result code */
     char *message; /* its cause */
     Statement statements[128];
-    int64_t last_sequence;    /* of an outcome; only the writer knows it */
-    bool loads_environments;  /* of batches, which only the writer needs */
-    Batch *batches[16];       /* lately used, by the low bits of their ids */
-    ItemCursor items;         /* for as long as a transaction lasts */
+    /* The sequence number of the latest outcome; valid only in the writer's connection. */
+    int64_t last_sequence;
+    bool loads_environments;  /* whether batch_load() reads environments, which only the writer needs */
+    Batch *batches[16];       /* a cache, indexed by the low bits of the id */
+    ItemCursor items;         /* valid until the transaction ends */
     UsageArray usage_changes; /* of the request that is being applied */
     uid_t named_user;
     char *user_name;
@@ -43,7 +44,7 @@ void db_execute_script(Database *db, const char *sql);
 void db_checkpoint(Database *db);
 void db_fail(Database *db, int error, const char *format, ...) PRINTF_LIKE(3);
 
-/* Ends the transaction if the error has not, and forgets the error. */
+/* Rolls the transaction back, unless SQLite has already done so, and clears the error. */
 void db_rollback(Database *db);
 
 typedef struct Value {
@@ -66,7 +67,7 @@ static inline Value sql_null(void) {
     return (Value){VALUE_NULL};
 }
 
-/* NULL in place of the value that stands for "none". */
+/* Gives SQL NULL if `integer` equals `none`. */
 static inline Value sql_optional(int64_t integer, int64_t none) {
     return integer == none ? sql_null() : sql_integer(integer);
 }
@@ -91,7 +92,8 @@ typedef struct Query {
 
 #define AUTO_QUERY CLEANUP(query_end)
 
-/* `sql` must be a constant, as its address names the prepared statement. Parameters count from 1. */
+/* `sql` must be a constant, because its address is the key to the cached statement. Parameters count from
+ * 1. */
 #define db_query(db, sql, ...)                                                                               \
     db_query_values(db, sql, (Value[]){{0}, __VA_ARGS__}, COUNT_OF(((Value[]){{0}, __VA_ARGS__})))
 Query db_query_values(Database *db, const char *sql, const Value *values, size_t count);

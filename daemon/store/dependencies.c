@@ -1,3 +1,4 @@
+/* Reads and writes the table `dependencies`, and checks the jobs that a new submission depends on. */
 #include "store/dependencies.h"
 
 static void insert_set(Database *db, BatchId batch, const IdSet *jobs, bool needs_success) {

@@ -1,10 +1,11 @@
-/* Which jobs the jobs of a batch wait for. */
+/* The jobs that a batch depends on. Dependencies are stored once for each batch, since all its jobs share
+ * them. */
 #pragma once
 
 #include "store/database.h"
 #include "store/store.h"
 
-/* Finds out what has become of jobs. It is a request to the writer, so that it sees all that came before. */
+/* Finds out the states of jobs. The writer serves this request, so that it sees all earlier writes. */
 typedef struct CheckJobs {
     StoreRequest request;
     IdSet ids;
@@ -19,7 +20,7 @@ void store_check_jobs(Store *store, CheckJobs *check, StoreDone done);
 void dependencies_insert(Database *db, const Batch *batch);
 void dependencies_load(Database *db, Batch *batch);
 
-/* A job that the batch needs to succeed and that has ended otherwise, or 0. */
+/* Returns a job that has ended without success although the batch needs it to succeed, or 0. */
 JobId dependencies_first_broken(Database *db, BatchId batch);
 
 /* The batches that wait, or waited, for any of these jobs. */

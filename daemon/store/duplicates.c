@@ -1,3 +1,4 @@
+/* Looks up earlier batches by key or unique name, and compares their work with that of a new batch. */
 #include "store/duplicates.h"
 
 #include <stdio.h>
@@ -5,7 +6,8 @@
 #include "store/batches.h"
 #include "store/spans.h"
 
-/* An older one is unfinished only if it was retried by hand. */
+/* How many of the latest batches with the same unique name are checked. An older batch can be unfinished
+ * only if it was retried by hand. */
 #define NAMESAKES_MAX "100"
 
 static bool same_text(const char *a, const char *b) {

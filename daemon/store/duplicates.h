@@ -1,4 +1,5 @@
-/* The earlier submission that a new one means: by its key, by its unique name, or outright. */
+/* Finding the earlier submission that a new one repeats. It is found by its key, by its unique name, or by
+ * the id of the batch that the client resumes. */
 #pragma once
 
 #include "store/database.h"
@@ -10,7 +11,7 @@ typedef struct Duplicate {
     int64_t size;
     InputState input;
     uint64_t digest; /* of its items, if it has a key */
-    bool by_name;    /* so its work does not matter */
+    bool by_name;    /* it was found by its unique name, so its work need not be the same */
     bool differs;
     char label[LABEL_SIZE_MAX + 1];
 } Duplicate;
@@ -28,8 +29,9 @@ typedef struct FindDuplicate {
     BatchId resumed; /* or 0 */
 
     Duplicate duplicate;
-    Batch *earlier;  /* the duplicate's, for the caller to drop */
-    JobId halted_by; /* its job whose failure keeps it from taking more items, or 0 */
+    Batch *earlier; /* the duplicate's batch; the caller drops this reference */
+    /* The failed job that halted the earlier batch, so that it takes no more items; or 0. */
+    JobId halted_by;
 } FindDuplicate;
 
 void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done);

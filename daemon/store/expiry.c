@@ -1,3 +1,4 @@
+/* Scans the table `outcomes` on the reader thread, in short turns, and applies each pool's rule. */
 #include "store/expiry.h"
 
 #include "store/database.h"
@@ -5,7 +6,7 @@
 static const int ROWS_A_TURN = 2000;
 static const size_t RANGES_ENOUGH = 100000;
 
-/* An outcome that is some job's last gives a row for each of its spans. */
+/* An outcome gives one row for each span whose latest outcome it is. */
 #define SCAN(condition)                                                                                      \
     "SELECT o.sequence, o.ended, j.id, j.size, j.state, b.payloads, b.pool FROM outcomes o"                  \
     " LEFT JOIN jobs j ON j.id BETWEEN o.job - o.size + 1 AND o.job AND j.outcome = o.sequence"              \
@@ -19,7 +20,7 @@ static KeepRule *rule_for(const FindExpired *find, const char *pool) {
     return rule;
 }
 
-static void judge(FindExpired *find, Query *row, Usec ended) {
+static void collect_if_expired(FindExpired *find, Query *row, Usec ended) {
     IdRange ids = row_span(row);
     bool succeeded = row_integer(row) == JOB_SUCCEEDED;
     bool is_result = row_kind(row) == KIND_PAYLOAD && succeeded;
@@ -38,7 +39,7 @@ static void judge(FindExpired *find, Query *row, Usec ended) {
         find->next_due = MIN(find->next_due, due);
     ids.last -= spared;
 
-    /* Going backwards, it is likely to end where the last begins. */
+    /* In a backward scan, this range probably ends just before the previous one, so the two can be joined. */
     IdRange *last = ARRAY_LAST(&find->ranges);
     if (ids.first <= ids.last && last && last->first == ids.last + 1)
         last->first = ids.first;
@@ -74,14 +75,15 @@ static void find_expired(Database *db, StoreRequest *request) {
             request->unfinished = !find->found_enough;
             return;
         }
-        /* Outcomes are in order of time, but for those that were stored while the clock was ahead. */
+        /* Outcomes are in order of time, except for those stored while the clock was ahead. So one that
+         * ended in the future does not stop the scan. */
         if (!find->counts && usec_after(ended, shortest) > find->now &&
             (ended <= find->now || shortest == NEVER)) {
             find->next_due = MIN(find->next_due, usec_after(ended, shortest));
             return;
         }
         find->cursor = sequence;
-        judge(find, &row, ended);
+        collect_if_expired(find, &row, ended);
     }
 }
 

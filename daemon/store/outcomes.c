@@ -1,4 +1,4 @@
-/* Storing how attempts and jobs end. */
+/* Stores how attempts and jobs end. This implements EndJobs of writes.h. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -7,28 +7,28 @@
 #include "store/usage.h"
 #include "store/writes.h"
 
-/* The results of consecutive jobs, among those of a request. */
-typedef struct Stretch {
+/* Where the results of some consecutive jobs lie in the request's buffer of results. */
+typedef struct ResultRange {
     IdRange ids;
     size_t offset, size;
-} Stretch;
+} ResultRange;
 
 void end_jobs_add_result(EndJobs *end, JobId job, Slice line) {
     Buffer *results = &end->outcome.results;
 
-    if (end->stretches.count == 0)
-        ARRAY_ADD(&end->stretches, (Stretch){end->ids.ranges[0], 0, results->size});
-    Stretch *last = &end->stretches.items[end->stretches.count - 1];
+    if (end->result_ranges.count == 0)
+        ARRAY_ADD(&end->result_ranges, (ResultRange){end->ids.ranges[0], 0, results->size});
+    ResultRange *last = &end->result_ranges.items[end->result_ranges.count - 1];
     if (last->ids.last + 1 == job)
-        *last = (Stretch){{last->ids.first, job}, last->offset, last->size + line.size};
+        *last = (ResultRange){{last->ids.first, job}, last->offset, last->size + line.size};
     else
-        ARRAY_ADD(&end->stretches, (Stretch){{job, job}, results->size, line.size});
+        ARRAY_ADD(&end->result_ranges, (ResultRange){{job, job}, results->size, line.size});
     idset_add(&end->ids, job);
     buffer_add(results, line.data, line.size);
 }
 
-static int compare_stretches(const void *a, const void *b) {
-    return COMPARE(((const Stretch *)a)->ids.first, ((const Stretch *)b)->ids.first);
+static int compare_result_ranges(const void *a, const void *b) {
+    return COMPARE(((const ResultRange *)a)->ids.first, ((const ResultRange *)b)->ids.first);
 }
 
 static void sort_results(EndJobs *end) {
@@ -36,13 +36,13 @@ static void sort_results(EndJobs *end) {
     AUTO_BUFFER Buffer unsorted = TAKE(*results);
 
     buffer_reserve(results, unsorted.size);
-    ARRAY_SORT(&end->stretches, compare_stretches);
-    ARRAY_FOR_EACH(stretch, &end->stretches)
-        buffer_add(results, unsorted.data + stretch->offset, stretch->size);
-    ARRAY_FREE(&end->stretches);
+    ARRAY_SORT(&end->result_ranges, compare_result_ranges);
+    ARRAY_FOR_EACH(range, &end->result_ranges)
+        buffer_add(results, unsorted.data + range->offset, range->size);
+    ARRAY_FREE(&end->result_ranges);
 }
 
-/* The first span in the range that has no outcome, which is empty if there is none. */
+/* Returns the first span in the range that has no outcome, or an empty range if there is none. */
 static IdRange next_unfinished(Database *db, IdRange range) {
     AUTO_QUERY Query row = db_query(
         db,
@@ -67,11 +67,11 @@ static void count_outcome(Database *db, const Outcome *outcome, JobId id, int64_
     usage_change(db, outcome_usage(owner, row_kind(&row), reason_size, out_size, err_size));
 }
 
-/* A payload's results are kept in the column of a command's stdout, and its handler's log in that of stderr.
- */
+/* The value for the column `stdout` or `stderr` of an outcome. For a payload, `stdout` holds the results
+ * and `stderr` holds the handler's log. */
 typedef struct Column {
     Slice bytes;
-    int64_t size; /* which is more than that of `bytes` if they are in a file */
+    int64_t size; /* more than the size of `bytes` if the output is in a file */
 } Column;
 
 static Column column_of(const Output *commands, Slice payloads) {
@@ -109,7 +109,7 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice results) 
             state, attempt, started, sequence, sql_integer(id));
 }
 
-/* Takes the range's lines off `results`. */
+/* Ends the unfinished jobs in the range, and removes all the range's lines from the front of `results`. */
 static void end_range(Database *db, const EndJobs *end, IdRange left, Slice *results) {
     spans_isolate(db, left);
     for (IdRange span; left.first <= left.last && idrange_size(span = next_unfinished(db, left)) > 0;
@@ -153,7 +153,7 @@ static void end_jobs(Database *db, StoreRequest *request) {
 
     if (end->files == FILES_UNFLUSHED)
         flush_files(db, end);
-    if (end->stretches.count > 0)
+    if (end->result_ranges.count > 0)
         sort_results(end);
     Slice results = slice_of(&end->outcome.results);
     FOR_EACH_RANGE(range, &end->ids)

@@ -1,3 +1,4 @@
+/* Reads payloads into chunks. A chunk holds one span, or the wanted part of one. */
 #include "store/payloads.h"
 
 #include "store/batches.h"

@@ -1,5 +1,5 @@
-/* Fetching payloads shortly before they are needed. It is a request to the writer, so that it follows the
- * jobs' own commit and never yields one that was refused. */
+/* Loading payloads shortly before handlers need them. The writer serves this request, so that it runs
+ * after the write that adds the jobs, and never returns a job that was refused. */
 #pragma once
 
 #include "base/tree.h"

@@ -1,3 +1,4 @@
+/* Reads and writes the table `pins`. A process is identified by its pid and its start time. */
 #include "store/pins.h"
 
 #include <sys/syscall.h>
@@ -57,8 +58,8 @@ void store_delete_pin(Store *store, int64_t id) {
     write_pin(store, (StoredPin){id}, delete_pin);
 }
 
-/* After a reboot a stranger could have both the number and the start time. That would only keep jobs longer.
- */
+/* After a reboot, an unrelated process could have the same pid and start time. The only effect would be
+ * that jobs are kept longer. */
 static int open_process(pid_t process, int64_t start_time) {
     AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, process, 0);
 

@@ -1,7 +1,8 @@
-/* Pins that outlast the daemon.
+/* Storing pins, which keep jobs from being deleted while a client waits for them.
  *
- * A client that rides out a restart comes back for its jobs, perhaps hours later if its terminal is stalled.
- * So its pin is stored with its process, and the next daemon honours it for as long as that process lives. */
+ * A client that survives a restart of the daemon comes back for its jobs, perhaps hours later if its
+ * terminal is stalled. So the pin is stored with the client's process, and the next daemon honours it
+ * while that process lives. */
 #pragma once
 
 #include <sys/types.h>
@@ -20,7 +21,7 @@ typedef struct StoredPin {
 
 void stored_pin_free(StoredPin *pin);
 
-/* Both are quietly given up if the store cannot be written. The first takes the pin. */
+/* Both fail silently if the store cannot be written. store_save_pin() takes ownership of the pin. */
 void store_save_pin(Store *store, StoredPin pin);
 void store_delete_pin(Store *store, int64_t id);
 

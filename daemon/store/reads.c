@@ -1,3 +1,4 @@
+/* The requests that read jobs, outcomes and output. records.c turns the rows into records. */
 #include "store/reads.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* Reading job records and their output, a page at a time. */
+/* Reading job records and their output. Each request returns one page, so that a large listing holds up
+ * neither the reader nor the main thread. The caller repeats the request for the next page. */
 #pragma once
 
 #include "core/record.h"
@@ -14,8 +15,8 @@ typedef struct LoadJobs {
 
 void store_load_jobs(Store *store, LoadJobs *load, StoreDone done);
 
-/* As a barrier that retries for ever and then store_load_jobs(), but in one trip, and without the users'
- * names. */
+/* Does the same as store_barrier() with `retries_forever` followed by store_load_jobs(), but in one
+ * request. It does not look up the users' names. */
 void store_read_back_jobs(Store *store, LoadJobs *load, StoreDone done);
 
 /* A batch's jobs in the order in which they ended, with their inline output. */
@@ -26,7 +27,7 @@ typedef struct LoadOutcomes {
     int64_t delivered; /* jobs that have been read */
 
     bool exists, caught_up;
-    bool all_ended; /* and have been read */
+    bool all_ended; /* all the batch's jobs have ended and have been read */
     uid_t owner;
     int64_t size;
     InputState input;
@@ -36,7 +37,7 @@ typedef struct LoadOutcomes {
 
 void store_load_outcomes(Store *store, LoadOutcomes *load, StoreDone done);
 
-/* One of those outcomes again. */
+/* Reads again an outcome that LoadOutcomes has returned. */
 typedef struct LoadOutcome {
     StoreRequest request;
     int64_t sequence;
@@ -59,9 +60,11 @@ typedef struct LoadOutput {
     StoreRequest request;
     JobId id;
     int attempt;   /* 0 for the last that has begun */
-    bool as_files; /* leave a stream that is a file unread, and open it */
+    bool as_files; /* if a stream is in a file, open the file instead of reading it */
     OutputPiece pieces[STREAM_COUNT];
-    List records; /* none; or the job, and then the attempt if the job was tried again after it */
+    /* Empty if there is no such job; otherwise the job, followed by the attempt if the job was tried again
+     * after it. */
+    List records;
 } LoadOutput;
 
 void store_load_output(Store *store, LoadOutput *load, StoreDone done);

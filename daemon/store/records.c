@@ -1,3 +1,4 @@
+/* Expands rows of `jobs`, joined with their outcomes, into JobRecords. */
 #include "store/records.h"
 
 #include "store/batches.h"
@@ -12,7 +13,7 @@ enum {
 #define OUTCOME_COLUMNS                                                                                      \
     "o.ended, o.exit_code, o.signal, o.reason, o.cpu_time, o.peak_memory, o.output_lost, o.stdout_size, o.stderr_size"
 
-/* They follow the columns that say which jobs, their state, their attempt and what came before. */
+/* These columns follow the ones that give the jobs' ids, state, attempt and previous outcome. */
 #define SHARED_COLUMNS                                                                                       \
     "j.batch, j.position - j.id, j.priority, j.crashes, j.submitted, o.sequence, o.job - o.size + 1, " OUTCOME_COLUMNS
 #define SPAN_COLUMNS "j.id, j.size, j.state, j.attempts, j.started, j.previous, " SHARED_COLUMNS
@@ -96,7 +97,8 @@ static void span_free(Span *span) {
     outcome_free(&span->shared.outcome);
 }
 
-/* The results are shared out by line. Any other output is that of a span of one job, and is moved whole. */
+/* Gives each record its own lines of the results. Other output occurs only in a span of one job, so it is
+ * moved whole. */
 static void give_output(Span *span, IdRange ids, Outcome *outcome) {
     Outcome *shared = &span->shared.outcome;
 
@@ -111,7 +113,7 @@ static void give_output(Span *span, IdRange ids, Outcome *outcome) {
     buffer_add(&outcome->results, lines.data, lines.size);
 }
 
-/* An outcome that has no start is of a job that ended between attempts. */
+/* An outcome without a start time is left out, because it belongs to a job that ended between attempts. */
 static void add_history(Database *db, JobRecord *record, int64_t sequence) {
     List newest_first = {0};
 

@@ -1,3 +1,4 @@
+/* Reads the stored state at start-up, and passes it to the callbacks in Recovery. */
 #include "store/recovery.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* What the daemon reads from the store as it starts, before the store's threads do. */
+/* What the daemon reads from the store at start-up. This runs on the main thread, before the store's
+ * threads start. */
 #pragma once
 
 #include "base/words.h"
@@ -19,10 +20,10 @@ typedef struct UnfinishedSpan {
     JobKind kind;
     bool halts;
 
-    /* These last only as long as the call. */
+    /* These are valid only during the call of found_span(). */
     const char *pool;
     Words needs;
-    Batch *whole; /* NULL unless it runs, has been in a crash, or depends on other jobs */
+    Batch *whole; /* NULL unless the span is running, has been in a crash, or depends on other jobs */
 } UnfinishedSpan;
 
 typedef struct Recovery {
@@ -30,7 +31,8 @@ typedef struct Recovery {
     void (*found_pool)(struct Recovery *recovery, const PoolChanges *changes);
     void (*found_usage)(struct Recovery *recovery, Usage usage);
 
-    /* It takes the pin, and a pidfd for its process, which is -1 if that is gone. */
+    /* The callback takes ownership of the pin and of a pidfd for its process. The pidfd is -1 if the
+     * process is gone. */
     void (*found_pin)(struct Recovery *recovery, StoredPin pin, int pidfd);
 
     Usec interrupted_since;

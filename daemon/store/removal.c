@@ -1,3 +1,4 @@
+/* Deletes jobs span by span, with the outcomes, items, files and batches that no other job uses. */
 #include "store/removal.h"
 
 #include <fcntl.h>
@@ -9,11 +10,12 @@
 #include "store/spans.h"
 #include "store/usage.h"
 
-/* What a commit gets through in a few milliseconds. A file counts as that many spans. */
+/* A step does as much as a commit can in a few milliseconds. Work is counted in spans: a file counts as
+ * FILE_WEIGHT spans, and BYTES_FOR_A_SPAN bytes of data count as one. */
 static const int64_t SPANS_A_STEP = 300, FILE_WEIGHT = 5, BYTES_FOR_A_SPAN = 64 * KIB;
 static const int64_t LARGE_FILE = 8 * MIB;
 
-typedef struct Victim {
+typedef struct Candidate {
     IdRange span, ids;
     int64_t sequence;
     BatchId batch;
@@ -21,14 +23,14 @@ typedef struct Victim {
     uid_t owner;
     JobKind kind;
     bool has_items, pinned_by_label;
-} Victim;
+} Candidate;
 
 typedef struct Step {
     Database *db;
     Removal *removal;
     int64_t budget;
-    BatchId batch;   /* of the last victim */
-    int64_t removed; /* from it, and not yet noted there */
+    BatchId batch;   /* of the last candidate */
+    int64_t removed; /* jobs removed from that batch and not yet counted in its row */
     BatchId finished_dependent;
 } Step;
 
@@ -52,7 +54,7 @@ static bool batch_is_pinned(const Pinned *pinned, BatchId batch, int64_t sequenc
     return false;
 }
 
-static bool find_victim(const Step *step, IdRange wanted, Victim *victim) {
+static bool find_candidate(const Step *step, IdRange wanted, Candidate *candidate) {
     AUTO_QUERY Query row =
         db_query(step->db,
                  "SELECT j.id, j.size, j.outcome, j.batch, j.state, b.uid, b.payloads, b.kind, b.label"
@@ -61,37 +63,39 @@ static bool find_victim(const Step *step, IdRange wanted, Victim *victim) {
 
     if (!query_next(&row))
         return false;
-    victim->span = row_span(&row);
-    victim->ids = idrange_overlap(victim->span, wanted);
-    victim->sequence = row_integer(&row);
-    victim->batch = row_integer(&row);
-    victim->state = (JobState)row_integer(&row);
-    victim->owner = (uid_t)row_integer(&row);
-    victim->kind = row_kind(&row);
-    victim->has_items = row_integer(&row) == BATCH_MAPPED || victim->kind == KIND_PAYLOAD;
-    victim->pinned_by_label = label_is_pinned(&step->removal->pinned, victim->owner, row_text(&row));
-    return victim->ids.first <= victim->ids.last;
+    candidate->span = row_span(&row);
+    candidate->ids = idrange_overlap(candidate->span, wanted);
+    candidate->sequence = row_integer(&row);
+    candidate->batch = row_integer(&row);
+    candidate->state = (JobState)row_integer(&row);
+    candidate->owner = (uid_t)row_integer(&row);
+    candidate->kind = row_kind(&row);
+    candidate->has_items = row_integer(&row) == BATCH_MAPPED || candidate->kind == KIND_PAYLOAD;
+    candidate->pinned_by_label = label_is_pinned(&step->removal->pinned, candidate->owner, row_text(&row));
+    return candidate->ids.first <= candidate->ids.last;
 }
 
-/* Returns whether an unfinished job of its owner depends on it. Otherwise its dependents are told what they
- * may not know later. Another user's cannot keep it, or they could use up its owner's storage. */
-static bool settle_dependents(Step *step, const Victim *victim) {
-    AUTO_IDSET IdSet dependents = dependents_of(step->db, victim->ids);
+/* Returns whether the candidate must stay because an unfinished job of the same user depends on it. If it
+ * need not stay and did not succeed, the dependencies on it are marked as broken, since its state will be
+ * gone. Another user's job cannot keep it, or that user could use up the owner's storage. */
+static bool settle_dependents(Step *step, const Candidate *candidate) {
+    AUTO_IDSET IdSet dependents = dependents_of(step->db, candidate->ids);
 
     FOR_EACH_ID(batch, &dependents) {
-        if (db_integer(step->db, "SELECT uid FROM batches WHERE id = ?", sql_integer(batch)) != victim->owner)
+        if (db_integer(step->db, "SELECT uid FROM batches WHERE id = ?", sql_integer(batch)) !=
+            candidate->owner)
             continue;
         if (batch != step->finished_dependent && batch_has_unfinished_jobs(step->db, batch))
             return true;
         step->finished_dependent = batch;
     }
-    if (dependents.size > 0 && victim->state != JOB_SUCCEEDED)
+    if (dependents.size > 0 && candidate->state != JOB_SUCCEEDED)
         db_run(step->db, "UPDATE dependencies SET broken = 1 WHERE job BETWEEN ? AND ?",
-               sql_integer(victim->ids.first), sql_integer(victim->ids.last));
+               sql_integer(candidate->ids.first), sql_integer(candidate->ids.last));
     return false;
 }
 
-/* The file goes only after the commit, so that a crash leaves its job either whole or gone. */
+/* The file is deleted only after the commit, so that after a crash its job is either complete or gone. */
 static void discard_file(Step *step, JobId job, int attempt, Stream stream) {
     ShortText name = output_file_name(job, attempt, stream);
 
@@ -101,7 +105,7 @@ static void discard_file(Step *step, JobId job, int attempt, Stream stream) {
     step->budget -= FILE_WEIGHT;
 }
 
-/* Freeing a large file's blocks takes long, and happens at its last close. */
+/* Freeing a large file's blocks is slow and happens at its last close, so another thread closes it. */
 static void remove_file(int directory, const char *name) {
     AUTO_CLOSE int file = openat(directory, name, O_RDONLY | O_CLOEXEC);
 
@@ -127,47 +131,48 @@ static bool any_job_in(Database *db, IdRange ids) {
                       sql_integer(ids.last));
 }
 
-/* An outcome goes with the last of its jobs. Returns the one before it, or 0. */
-static int64_t remove_outcome(Step *step, const Victim *victim, int64_t sequence) {
+/* Deletes the outcome, unless other jobs still share it. Returns the sequence number of the outcome before
+ * it, or 0. */
+static int64_t remove_outcome(Step *step, const Candidate *candidate, int64_t sequence) {
     Query row = db_query(
         step->db,
         "SELECT job, size, previous, attempt, length(CAST(reason AS BLOB)), stdout_size, stderr_size FROM outcomes WHERE sequence = ?",
         sql_integer(sequence));
     bool found = query_next(&row);
-    IdRange ids = found ? row_span(&row) : victim->ids;
+    IdRange ids = found ? row_span(&row) : candidate->ids;
     int64_t previous = row_integer(&row), attempt = row_integer(&row), reason_size = row_integer(&row),
             sizes[STREAM_COUNT];
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         sizes[stream] = row_integer(&row);
     query_end(&row);
-    if (!found || (idrange_size(ids) > idrange_size(victim->ids) && any_job_in(step->db, ids)))
+    if (!found || (idrange_size(ids) > idrange_size(candidate->ids) && any_job_in(step->db, ids)))
         return 0;
-    for (Stream stream = 0; stream < STREAM_COUNT && victim->kind == KIND_COMMAND && attempt > 0; stream++)
+    for (Stream stream = 0; stream < STREAM_COUNT && candidate->kind == KIND_COMMAND && attempt > 0; stream++)
         if (sizes[stream] > INLINE_OUTPUT_MAX || reason_size > 0)
             discard_file(step, ids.last, (int)attempt, stream);
     db_run(step->db, "DELETE FROM outcomes WHERE sequence = ?", sql_integer(sequence));
 
     Usage freed =
-        outcome_usage(victim->owner, victim->kind, reason_size, sizes[STREAM_OUT], sizes[STREAM_ERR]);
+        outcome_usage(candidate->owner, candidate->kind, reason_size, sizes[STREAM_OUT], sizes[STREAM_ERR]);
     usage_change(step->db, (Usage){freed.user, -freed.output, -freed.commands});
-    if (victim->kind == KIND_PAYLOAD)
+    if (candidate->kind == KIND_PAYLOAD)
         step->budget -= sizes[STREAM_OUT] / BYTES_FOR_A_SPAN;
     return previous;
 }
 
-static void remove_items(Step *step, const Victim *victim) {
+static void remove_items(Step *step, const Candidate *candidate) {
     Query row = db_query(step->db, "SELECT id, size, length(words) + 1 FROM items WHERE id >= ?",
-                         sql_integer(victim->ids.first));
+                         sql_integer(candidate->ids.first));
     bool found = query_next(&row);
-    IdRange ids = found ? row_span(&row) : victim->ids;
+    IdRange ids = found ? row_span(&row) : candidate->ids;
     int64_t size = row_integer(&row);
 
     query_end(&row);
     if (!found || any_job_in(step->db, ids))
         return;
     db_run(step->db, "DELETE FROM items WHERE id = ?", sql_integer(ids.last));
-    usage_change(step->db, (Usage){victim->owner, .commands = -size});
+    usage_change(step->db, (Usage){candidate->owner, .commands = -size});
     step->budget -= size / BYTES_FOR_A_SPAN;
 }
 
@@ -178,26 +183,27 @@ static void note_removed(Step *step, BatchId next) {
     step->batch = next;
 }
 
-static void remove_victim(Step *step, const Victim *victim) {
+static void remove_candidate(Step *step, const Candidate *candidate) {
     const Pinned *pinned = &step->removal->pinned;
-    int64_t count = idrange_size(victim->ids);
+    int64_t count = idrange_size(candidate->ids);
 
-    if (!victim->sequence || victim->sequence > step->removal->sequence_max)
+    if (!candidate->sequence || candidate->sequence > step->removal->sequence_max)
         return;
-    if (victim->pinned_by_label || idset_overlaps(&pinned->ids, victim->ids) ||
-        batch_is_pinned(pinned, victim->batch, victim->sequence) || settle_dependents(step, victim)) {
+    if (candidate->pinned_by_label || idset_overlaps(&pinned->ids, candidate->ids) ||
+        batch_is_pinned(pinned, candidate->batch, candidate->sequence) ||
+        settle_dependents(step, candidate)) {
         step->removal->kept += count;
         return;
     }
-    if (count < idrange_size(victim->span))
-        spans_isolate(step->db, victim->ids);
-    db_run(step->db, "DELETE FROM jobs WHERE id = ?", sql_integer(victim->ids.last));
-    for (int64_t sequence = victim->sequence; sequence;)
-        sequence = remove_outcome(step, victim, sequence);
-    if (victim->has_items)
-        remove_items(step, victim);
-    usage_change(step->db, (Usage){victim->owner, .commands = -count * job_rows_size(victim->kind)});
-    note_removed(step, victim->batch);
+    if (count < idrange_size(candidate->span))
+        spans_isolate(step->db, candidate->ids);
+    db_run(step->db, "DELETE FROM jobs WHERE id = ?", sql_integer(candidate->ids.last));
+    for (int64_t sequence = candidate->sequence; sequence;)
+        sequence = remove_outcome(step, candidate, sequence);
+    if (candidate->has_items)
+        remove_items(step, candidate);
+    usage_change(step->db, (Usage){candidate->owner, .commands = -count * job_rows_size(candidate->kind)});
+    note_removed(step, candidate->batch);
     step->removed += count;
     step->removal->removed += count;
 }
@@ -222,7 +228,7 @@ static void remove_jobs(Database *db, StoreRequest *request) {
     Removal *removal = container_of(request, Removal, request);
     Step step = {db, removal, SPANS_A_STEP};
     const IdRange *next = NULL;
-    Victim victim;
+    Candidate candidate;
 
     removal->removed = removal->kept = 0;
     db_run(db,
@@ -231,10 +237,11 @@ static void remove_jobs(Database *db, StoreRequest *request) {
            sql_integer(db->last_sequence));
     for (removal->next = removal->from;
          step.budget > 0 && (next = idset_range_from(&removal->ids, removal->next)); step.budget--) {
-        bool found = find_victim(&step, (IdRange){MAX(next->first, removal->next), next->last}, &victim);
+        bool found =
+            find_candidate(&step, (IdRange){MAX(next->first, removal->next), next->last}, &candidate);
         if (found)
-            remove_victim(&step, &victim);
-        removal->next = (found ? victim.ids.last : next->last) + 1;
+            remove_candidate(&step, &candidate);
+        removal->next = (found ? candidate.ids.last : next->last) + 1;
     }
     note_removed(&step, 0);
     step.budget = SPANS_A_STEP;

@@ -1,4 +1,5 @@
-/* Deleting ended jobs with their output, a few spans at a time. */
+/* Deleting ended jobs with their output. Each request deletes a limited number of spans, so that other
+ * commits are not held up. The caller repeats it until `next` is 0. */
 #pragma once
 
 #include "store/writes.h"
@@ -13,7 +14,7 @@ typedef struct BatchPin {
 typedef struct Pinned {
     IdSet ids;
     ARRAY_OF(BatchPin) batches;
-    Words labels; /* each after its user's id and a colon */
+    Words labels; /* each written as "UID:LABEL" */
 } Pinned;
 
 void pinned_free(Pinned *pinned);
@@ -21,11 +22,11 @@ void pinned_free(Pinned *pinned);
 typedef struct Removal {
     StoreRequest request;
     IdSet ids;
-    int64_t sequence_max; /* jobs that have ended since are left */
+    int64_t sequence_max; /* jobs whose outcome is later than this are not deleted */
     JobId from;
     Pinned pinned;
 
-    /* Of the last step. */
+    /* The results of the last step. */
     JobId next; /* 0 at the end */
     int64_t removed, kept;
 } Removal;

@@ -1,3 +1,4 @@
+/* Finds ended jobs and the dependents that were skipped because of them, and marks them as queued. */
 #include "store/requeue.h"
 
 #include "store/batches.h"
@@ -5,7 +6,7 @@
 #include "store/duplicates.h"
 #include "store/spans.h"
 
-/* What one commit, and then the main thread, get through in a few milliseconds. */
+/* A step is small enough that its commit, and then the main thread, need only a few milliseconds. */
 static const int64_t SPANS_A_STEP = 400, JOBS_A_STEP = 8192;
 
 void ended_span_free(EndedSpan *span) {
@@ -78,7 +79,8 @@ void store_find_ended(Store *store, Requeue *requeue, StoreDone done) {
     store_write(store, &requeue->request, (StoreRequest){.apply = find_ended, .done = done});
 }
 
-/* Another call may have retried or removed some since they were found, and then all are left to it. */
+/* Another call may have retried or removed some of the span's jobs since they were found. Then the whole
+ * span is left alone. */
 static bool is_as_found(Database *db, const EndedSpan *span) {
     return db_integer(db, "SELECT size FROM jobs WHERE id = ? AND outcome = ?", sql_integer(span->ids.last),
                       sql_integer(span->sequence)) == idrange_size(span->ids);

@@ -1,4 +1,5 @@
-/* Queueing ended jobs again, a few spans at a time. The caller decides between the two requests which may. */
+/* Queueing ended jobs again, a few spans at a time. Each step has two requests: store_find_ended() lists
+ * the spans, the caller removes those that may not be retried, and store_requeue() queues the rest. */
 #pragma once
 
 #include "store/database.h"
@@ -9,11 +10,11 @@ typedef struct EndedSpan {
     IdRange ids;
     Batch *batch;
     int32_t priority;
-    Usec due;         /* of one that never began, or 0 */
+    Usec due;         /* when a job that never started was due, or 0 */
     int64_t sequence; /* of its outcome */
     bool requeued;
 
-    /* If it was not, and neither of these is set, another call has retried or deleted it. */
+    /* Why the span was not requeued. If neither is set, another call has retried or deleted it. */
     JobId failed_dependency;
     bool has_namesake;
 } EndedSpan;
@@ -23,17 +24,17 @@ void ended_spans_free(List *spans);
 
 typedef struct Requeue {
     StoreRequest request;
-    IdSet wanted; /* it gains the jobs that were skipped for those that are found */
-    StateSet
-        states; /* of the wanted jobs that are meant, beside skipped ones; a job may have moved on since */
+    IdSet wanted;    /* jobs that were skipped because of a found job are added to this */
+    StateSet states; /* besides skipped jobs, only those still in these states count */
     JobId from;
 
-    /* Of the last step. */
+    /* The results of the last step. */
     JobId next; /* 0 at the end */
     List spans;
 } Requeue;
 
 void store_find_ended(Store *store, Requeue *requeue, StoreDone done);
 
-/* It passes over those that have a dependency which has still not succeeded, or an unfinished namesake. */
+/* Leaves out jobs with a dependency that has still not succeeded, and jobs whose unique name is in use by
+ * an unfinished batch. */
 void store_requeue(Store *store, Requeue *requeue, StoreDone done);

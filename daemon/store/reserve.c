@@ -1,3 +1,4 @@
+/* Grows and shrinks the reserve file, and decides whether the disk counts as full. */
 #include "store/reserve.h"
 
 #include <errno.h>
@@ -6,7 +7,8 @@
 
 #include "base/fd.h"
 
-/* It and the room beside it are less than what output leaves free, so output alone stops no job. */
+/* The reserve and the free space required beside it add up to less than what job output must leave free
+ * (exec/capture.c). So output alone never stops jobs from being accepted. */
 static const int64_t RESERVE_MAX = 16 * MIB, PARTS_OF_A_SMALL_DISK = 32, PIECE = 256 * KIB;
 
 Reserve reserve_open(const char *database_path) {
@@ -36,7 +38,8 @@ bool reserve_tend(Reserve *reserve, Database *db) {
     if (reserve->size >= wanted)
         return true;
 
-    /* A quota does not show in the free space, so the room beside it is tried too. */
+    /* A quota does not show in the free space, so twice the size is allocated, to test that there is room
+     * beside the reserve. */
     int error = posix_fallocate(reserve->file, 0, 2 * wanted);
     bool is_refused = error == EDQUOT || error == ENOSPC;
     resize(reserve, error ? reserve->size : wanted);

@@ -1,6 +1,8 @@
-/* Room on the disk that is kept for when it is full: for outcomes, and for `cancel` and `clean`.
+/* Disk space that is set aside, so that outcomes, `cancel` and `clean` can still be committed when the
+ * disk is full.
  *
- * It is a file of allocated blocks, which is cut short a piece at a time. */
+ * The reserve is a file of allocated blocks, which is truncated a piece at a time to release them. Once
+ * the store's threads run, only the writer uses it. */
 #pragma once
 
 #include "store/database.h"
@@ -11,10 +13,10 @@ typedef struct Reserve {
     int64_t available; /* on the disk, at the last look; 0 if that is not known */
 } Reserve;
 
-/* If that fails there is no reserve. */
+/* If the file cannot be opened, the store works without a reserve. */
 Reserve reserve_open(const char *database_path);
 
-/* Fills it up if it can. Returns whether there is room for new jobs beside it. */
+/* Refills the reserve if possible. Returns whether the disk also has room for new jobs. */
 bool reserve_tend(Reserve *reserve, Database *db);
 
 void reserve_spend(Reserve *reserve);

@@ -1,3 +1,4 @@
+/* The store's tables, written as the list of migrations that build them. */
 #include "store/schema.h"
 
 #include <inttypes.h>
@@ -21,7 +22,7 @@ static const char *const migrations[] = {
     "  pool TEXT NOT NULL, label TEXT, kind INTEGER NOT NULL,"
     "  uid INTEGER NOT NULL, gid INTEGER NOT NULL,"
     "  input INTEGER NOT NULL, size INTEGER NOT NULL, first_job INTEGER, last_job INTEGER,"
-    "  outcomes_after INTEGER NOT NULL," /* no outcome up to this one is of its jobs */
+    "  outcomes_after INTEGER NOT NULL," /* all outcomes of its jobs have a higher sequence number */
     "  environment INTEGER NOT NULL REFERENCES environments,"
     "  shell INTEGER NOT NULL, umask INTEGER NOT NULL,"
     "  groups BLOB NOT NULL, directory BLOB NOT NULL, words BLOB NOT NULL);"
@@ -49,7 +50,7 @@ static const char *const migrations[] = {
     "  stdout_size INTEGER NOT NULL, stderr_size INTEGER NOT NULL,"
     "  stdout BLOB NOT NULL, stderr BLOB NOT NULL);" /* empty if the stream is a file */
 
-    /* What wpctl has changed. The offset holds while the file has these bounds. */
+    /* Changes made with wpctl. The offset applies only while wpd.conf still has these bounds. */
     "CREATE TABLE pools ("
     "  name TEXT PRIMARY KEY,"
     "  min_workers INTEGER NOT NULL, max_workers INTEGER NOT NULL, offset INTEGER NOT NULL) WITHOUT ROWID;",
@@ -89,8 +90,9 @@ static const char *const migrations[] = {
     /* A job that waits is stored as queued. `previous` leads through the outcomes before its last. */
     "ALTER TABLE jobs ADD due INTEGER;"
     "ALTER TABLE jobs ADD previous INTEGER;"
-    "ALTER TABLE jobs ADD attempts_before INTEGER NOT NULL DEFAULT 0;" /* it was last retried by hand */
-    "ALTER TABLE jobs ADD doomed INTEGER NOT NULL DEFAULT 0;"          /* see writes.h */
+    /* `attempts` at the last retry by hand. */
+    "ALTER TABLE jobs ADD attempts_before INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD doomed INTEGER NOT NULL DEFAULT 0;" /* a StopRequest; see writes.h */
     "UPDATE jobs SET doomed = 1 WHERE outcome IS NULL AND state = 2"
     "  AND (SELECT payloads FROM batches WHERE id = batch);"
     "ALTER TABLE outcomes ADD previous INTEGER;"
@@ -101,7 +103,7 @@ static const char *const migrations[] = {
     "  PRIMARY KEY (batch, job)) WITHOUT ROWID;"
     "CREATE INDEX dependents ON dependencies (job);"
 
-    /* As of the last deletion, so that no number is given twice. */
+    /* The highest numbers in use at the last deletion, so that no number is given out twice. */
     "CREATE TABLE highest (job INTEGER NOT NULL, batch INTEGER NOT NULL, sequence INTEGER NOT NULL);"
     "INSERT INTO highest VALUES (0, 0, 0);",
 

@@ -1,3 +1,4 @@
+/* Scans the table `jobs` on the reader thread, in turns of a limited number of rows. */
 #include "store/select.h"
 
 #include "store/database.h"
@@ -6,7 +7,8 @@ enum {
     ROWS_A_TURN = 5000
 };
 
-/* Whether a row matches is a column, not a condition, so that a turn ends even if nothing does. */
+/* The match is computed as a column, not in the WHERE clause, so that every row is counted and a turn ends
+ * even if nothing matches. */
 #define SCAN(table_and_condition)                                                                              \
     "SELECT j.id, j.size, j.state, b.input, b.uid, (?2 IS NULL OR b.uid = ?2) AND (?3 IS NULL OR b.pool = ?3)" \
     "  AND (?4 IS NULL OR b.label = ?4) AND (?5 IS NULL OR b.id = ?5) AND (NOT ?6 OR j.attempts = 0)"          \

@@ -1,4 +1,4 @@
-/* Finding out which jobs are meant. */
+/* Finding the ids of the jobs that match a client's selection, and counting them by state. */
 #pragma once
 
 #include "core/record.h"
@@ -8,7 +8,7 @@ typedef struct Matches {
     IdSet ids;
     int64_t counts[JOB_STATE_COUNT];
     IdSet unsuccessful; /* the first SAMPLE_SIZE */
-    JobId foreign;      /* the first that was looked at and is not of the selection's owner, or 0 */
+    JobId foreign;      /* the first scanned job of a user other than the selection's owner, or 0 */
     uid_t foreign_owner;
     bool input_open, input_cut_short;
 } Matches;

@@ -1,8 +1,9 @@
+/* Inserts and splits spans, and looks up a job's item. */
 #include "store/spans.h"
 
 #include <inttypes.h>
 
-/* A split changes the first three. */
+/* Splitting a span changes the first three columns, and copies the rest. */
 #define SPAN_COLUMNS                                                                                         \
     "id, size, position, batch, state, priority, attempts, submitted, started, outcome, due, previous,"      \
     " attempts_before, doomed, crashes"
@@ -25,7 +26,7 @@ void span_insert(Database *db, const NewSpan *span) {
                sql_integer(size), sql_slice((Slice){span->words.data, span->words.size - 1}));
 }
 
-/* Copied by way of C, as an INSERT that selects from its own table builds a temporary one. */
+/* The row is copied through C, because an INSERT that selects from its own table builds a temporary table. */
 static void split_after(Database *db, JobId id) {
     Value values[1 + SPAN_COLUMN_COUNT] = {{0}};
     Query row = db_query(db, "SELECT " SPAN_COLUMNS " FROM jobs WHERE id >= ?", sql_integer(id));

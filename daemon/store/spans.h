@@ -1,6 +1,6 @@
-/* A row of `jobs` is a span: jobs with consecutive ids that differ only in their items and results, under
- * the last id. So a flood of tiny jobs costs a few rows for each hundred. A change to some of a span's jobs
- * first makes them a span of their own. */
+/* A row of `jobs` is a span: jobs with consecutive ids that differ only in their items and results. The
+ * row's id is that of its last job. So a flood of tiny jobs costs only a few rows for each hundred. Before
+ * some of a span's jobs are changed, they are split off into a span of their own. */
 #pragma once
 
 #include "store/database.h"

@@ -1,3 +1,5 @@
+/* Opens and closes the store, passes requests to its threads, and runs the reader. The writer is in
+ * writer.c. */
 #include "store/store.h"
 
 #include <errno.h>
@@ -64,7 +66,7 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
         schema_prepare(db);
     /* Work touches the ends of the tables, and the kernel caches the rest. */
     db_execute_script(db, "PRAGMA cache_size = -256");
-    /* Or a join on a range of ids would index the whole table first, at every call. */
+    /* Otherwise a join on a range of ids would first index the whole table, at every call. */
     db_execute_script(db, "PRAGMA automatic_index = OFF");
     return db->error ? log_failure(-EIO, "cannot open the store %s: %s", path, db->message) : 0;
 }
@@ -121,7 +123,7 @@ bool store_close(Store *store) {
     stop_thread(&store->reader);
     stop_thread(&store->writer);
     close_fd(&store->reserve.file);
-    bool whole = !store->lost_facts;
+    bool whole = !store->lost_writes;
     free(store);
     return whole;
 }
@@ -172,7 +174,7 @@ bool store_is_latest_unsent(const Store *store, const StoreRequest *write) {
 }
 
 bool store_is_failing(const Store *store) {
-    return store->trouble != 0;
+    return store->commit_error != 0;
 }
 
 bool store_disk_is_full(const Store *store) {
@@ -184,12 +186,12 @@ int64_t store_disk_available(const Store *store) {
 }
 
 char *store_describe_error(const Store *store, Usec now) {
-    int trouble = store->trouble;
+    int commit_error = store->commit_error;
     Usec began = store->commit_began;
 
-    if (trouble)
+    if (commit_error)
         return xasprintf("the store cannot be written (%s), so no job is accepted or started",
-                         sqlite3_errstr(trouble));
+                         sqlite3_errstr(commit_error));
     if (store->disk_is_full)
         return xstrdup(
             "the disk is full, so no job is accepted or started; make room, perhaps with `wpctl clean`");

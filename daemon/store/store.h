@@ -1,9 +1,8 @@
-/* The durable store, as the main thread uses it. Nothing here waits for the disk but opening, starting and
- * closing.
+/* The durable store, as the main thread uses it. Only opening, starting and closing wait for the disk.
  *
- * A writing thread commits all that gathered during its last commit as one transaction, in order. So a
- * lone job pays for one flush and a flood for almost none. A reading thread has a connection of its own,
- * so that a listing never holds up a commit. */
+ * The writer thread takes all the requests that arrived during its last commit, and commits them in order
+ * as one transaction. So a single job costs one flush, and many jobs share one. The reader thread has its
+ * own connection, so that a listing never holds up a commit. */
 #pragma once
 
 #include "base/buffer.h"
@@ -24,19 +23,19 @@ typedef enum StoreResult {
 typedef void (*StoreStep)(Database *db, StoreRequest *request);
 typedef void (*StoreDone)(StoreRequest *request);
 
-/* Embedded in each kind of request, which the caller keeps alive and leaves alone until `done`. */
+/* Embedded in each kind of request. A store thread owns the request until `done` is called, so the caller
+ * must keep it alive and not touch it. */
 struct StoreRequest {
     ListNode node;
     StoreStep apply;                     /* a write may be applied again after a rollback */
     StoreStep committed;                 /* outside the transaction */
     bool (*shed)(StoreRequest *request); /* for a full disk: returns whether it has left something out */
     StoreDone done;                      /* on the main thread */
-    bool retries_forever; /* a write that records a fact: it cannot be refused, and is tried until it succeeds
-                           */
+    bool retries_forever; /* the write records something that has happened, so it is never refused */
     bool adds_jobs;       /* a write that a full disk refuses */
     bool deferrable;      /* a write that no client is waiting for */
-    bool unfinished;      /* a read that has more to do, after others have had a turn */
-    int64_t sending;      /* the number of the flush that sends it off */
+    bool unfinished;      /* the read continues after other reads have had a turn */
+    int64_t sending;      /* identifies the store_flush() that sends the write */
     StoreResult result;
     UsageArray usage_changes; /* the caller of store_complete() takes them first */
     char problem[120];
@@ -46,15 +45,17 @@ struct StoreRequest {
 int store_open(const char *path, int output_directory, Mailbox *completions, Store **result);
 int store_start(Store *store);
 
-/* Returns false if some facts could not be written. */
+/* Returns false if some writes with `retries_forever` never reached the disk. */
 bool store_close(Store *store);
 
-/* Sends off the requests made so far. With `hold`, writes stay if all of them are patient. */
+/* Sends the requests made so far to the store's threads. With `hold`, the writes are held back if all of
+ * them are deferrable. */
 void store_flush(Store *store, bool hold);
 void store_complete(Store *store, StoreRequest *request);
 bool store_is_idle(const Store *store);
 
-/* A write that has not been sent off can still take on more. If it is the latest, that changes no order. */
+/* The caller may still add to a write that has not been sent. If it is also the latest write, adding to it
+ * does not change the order of writes. */
 bool store_is_unsent(const Store *store, const StoreRequest *write);
 bool store_is_latest_unsent(const Store *store, const StoreRequest *write);
 
@@ -62,12 +63,12 @@ bool store_is_failing(const Store *store);
 bool store_disk_is_full(const Store *store);
 int64_t store_disk_available(const Store *store); /* in bytes, as of the last commit; 0 if it is not known */
 
-/* That writes are failing or slow, as a sentence for the caller to free; or NULL. */
+/* Returns a sentence that says that writes are failing or slow, for the caller to free; or NULL if all is
+ * well. */
 char *store_describe_error(const Store *store, Usec now);
 
-/* `done` is called when all earlier writes are on disk or refused. Unless it `retries for ever`, also when
- * they fail.
- */
+/* Calls `done` when all earlier writes are on disk or have been refused. Without `retries_forever`, `done`
+ * is also called when their commit fails. */
 void store_barrier(Store *store, StoreRequest *request, bool retries_forever, StoreDone done);
 
 /* For the rest of the store. */

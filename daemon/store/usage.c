@@ -1,3 +1,4 @@
+/* Sums the changes in usage that requests make, and writes them to the table `users`. */
 #include "store/usage.h"
 
 #include "store/database.h"

@@ -19,7 +19,8 @@ typedef struct Usage {
 
 typedef ARRAY_OF(Usage) UsageArray;
 
-/* About what a job's rows take. Payloads that end together share theirs. */
+/* Roughly how many bytes a job's rows take. Payloads count for less, because those that end together share
+ * rows. */
 int64_t job_rows_size(JobKind kind);
 
 /* What a row of `outcomes` counts for. The reason and the log of a failed payload are not its output. */

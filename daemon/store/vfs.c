@@ -1,10 +1,12 @@
+/* Wraps the I/O methods of the database and its log. The write buffer is emptied before a read, flush,
+ * truncation or size query. */
 #include "store/vfs.h"
 
 #include <sqlite3.h>
 
 #include "base/buffer.h"
 
-/* As much as SQLite's largest page, since its own methods need not take more. */
+/* The size of SQLite's largest page. Its own methods need not accept larger writes. */
 enum {
     WRITE_SIZE_MAX = 64 * KIB
 };
@@ -36,7 +38,8 @@ static int write_out(sqlite3_file *file) {
     return state->plain->xWrite(file, state->unwritten.data, size, state->offset);
 }
 
-/* Zeros are no frames, and where there is no room for them nothing is lost. */
+/* Extends the log with zeros, which SQLite does not take for frames. If the disk has no room for them,
+ * nothing is lost. */
 static void grow_log(sqlite3_file *file) {
     static const char zeros[WRITE_SIZE_MAX];
     FileState *state = state_of(file);

@@ -1,4 +1,4 @@
-/* Committing, and what is done when that fails. */
+/* The writer thread: it commits requests, and recovers from a failed commit or a full disk. */
 #include "store/writer.h"
 
 #include <stdio.h>
@@ -31,16 +31,16 @@ static bool commit(Database *db, const List *requests) {
     return db->error || sqlite3_total_changes(db->connection) != changes;
 }
 
-/* The smallest commit there is. */
+/* Makes the smallest possible commit. */
 static void rewrite_header(Database *db) {
     AUTO_FREE char *sql = xasprintf("PRAGMA user_version = %d", (int)db_integer(db, "PRAGMA user_version"));
 
     db_execute_script(db, sql);
 }
 
-/* A transaction that was written whole but not flushed would come back after a crash. Any later commit
- * overwrites it. */
-static StoreResult bury_failure(Database *db) {
+/* A transaction that was fully written but not flushed could reappear after a crash. Any later commit
+ * overwrites it, so this tries to make one. */
+static StoreResult overwrite_failed_commit(Database *db) {
     bool may_be_whole = db->error != SQLITE_FULL && db->error != SQLITE_IOERR_WRITE;
 
     db_rollback(db);
@@ -51,8 +51,8 @@ static StoreResult bury_failure(Database *db) {
     return result;
 }
 
-static void note_trouble(Store *store, const Database *db) {
-    int before = atomic_exchange(&store->trouble, db->error);
+static void note_commit_error(Store *store, const Database *db) {
+    int before = atomic_exchange(&store->commit_error, db->error);
 
     if (db->error && !before)
         log_error("cannot write to the store: %s; new jobs are refused and none starts until that mends",
@@ -85,7 +85,7 @@ static void refuse(StoreRequest *request, StoreResult result, const char *proble
     list_append(answered, &request->node);
 }
 
-/* Returns whether there were any. */
+/* Returns whether any request was refused. */
 static bool refuse_new_jobs(List *pending, List *answered) {
     size_t before = pending->size;
 
@@ -95,7 +95,7 @@ static bool refuse_new_jobs(List *pending, List *answered) {
     return pending->size < before;
 }
 
-static bool shed_bulk(const List *pending) {
+static bool shed_large_results(const List *pending) {
     bool shed = false;
 
     LIST_FOR_EACH(StoreRequest, request, pending, node)
@@ -103,12 +103,13 @@ static bool shed_bulk(const List *pending) {
     return shed;
 }
 
-/* On a full disk the log is first used again from its start. Then new jobs give way, then half of the
- * reserve, then large results, and then the rest of it. Returns whether there was anything left to try. */
+/* Each call tries one more way to make room on a full disk, in this order: reuse the log from its start,
+ * refuse new jobs, release half of the reserve, drop large results, release the rest of the reserve.
+ * Returns false if nothing was left to try. */
 static bool make_room(Store *store, int tries, List *pending, List *answered) {
     Database *db = &store->writer.db;
     bool gave_way = tries == 0 || refuse_new_jobs(pending, answered) ||
-                    (reserve_is_low(&store->reserve) && shed_bulk(pending));
+                    (reserve_is_low(&store->reserve) && shed_large_results(pending));
 
     if (!gave_way && store->reserve.size == 0)
         return false;
@@ -119,7 +120,7 @@ static bool make_room(Store *store, int tries, List *pending, List *answered) {
     return true;
 }
 
-/* Returns as commit() does. */
+/* Commits, and makes room and tries again while the disk is full. Returns what commit() returns. */
 static bool commit_what_fits(Store *store, List *pending, List *answered) {
     Database *db = &store->writer.db;
 
@@ -136,12 +137,12 @@ static bool commit_what_fits(Store *store, List *pending, List *answered) {
 /* Moves what has been answered from `pending` to `answered`. */
 static void write_once(StoreThread *writer, List *pending, List *answered) {
     Database *db = &writer->db;
-    bool probing = pending->size == 0 && writer->store->trouble;
+    bool probing = pending->size == 0 && writer->store->commit_error;
 
     if (probing)
         rewrite_header(db);
     if (probing || commit_what_fits(writer->store, pending, answered))
-        note_trouble(writer->store, db);
+        note_commit_error(writer->store, db);
     if (!db->error) {
         LIST_FOR_EACH(StoreRequest, request, pending, node)
             if (request->committed)
@@ -150,7 +151,7 @@ static void write_once(StoreThread *writer, List *pending, List *answered) {
         return;
     }
     AUTO_FREE char *problem = xstrdup(db->message);
-    StoreResult result = bury_failure(db);
+    StoreResult result = overwrite_failed_commit(db);
     LIST_FOR_EACH(StoreRequest, request, pending, node)
         if (!request->retries_forever)
             refuse(request, result, problem, pending, answered);
@@ -178,13 +179,14 @@ void *writer_main(void *argument) {
     pthread_setname_np(pthread_self(), "store-writer");
     remove_discarded_files(&writer->db);
     for (bool closing = false; !closing;) {
-        List arrived = mailbox_wait(&writer->inbox, store->trouble || store->disk_is_full ? RETRY_MSEC : -1);
+        List arrived =
+            mailbox_wait(&writer->inbox, store->commit_error || store->disk_is_full ? RETRY_MSEC : -1);
 
         closing = store->closing;
         list_splice(&pending, &arrived);
         take_turn(store, &pending);
     }
     LIST_FOR_EACH(StoreRequest, request, &pending, node)
-        store->lost_facts |= request->apply != NULL;
+        store->lost_writes |= request->apply != NULL;
     return NULL;
 }

@@ -1,4 +1,5 @@
-/* The store's inside, which store.c shares with its writing thread. */
+/* The store's internal state, which store.c shares with writer.c. Each thread has its own connection, and
+ * gets its requests through its inbox. */
 #pragma once
 
 #include "store/checkpoint.h"
@@ -9,7 +10,7 @@ typedef struct StoreThread {
     Store *store;
     Database db;
     Mailbox inbox;
-    List outgoing; /* the main thread's, until store_flush() */
+    List outgoing; /* main thread only: requests that wait for store_flush() */
     pthread_t thread;
     bool running;
 } StoreThread;
@@ -17,16 +18,20 @@ typedef struct StoreThread {
 struct Store {
     StoreThread writer, reader;
     Mailbox *completions;
-    size_t outstanding;        /* the main thread's */
-    int64_t sendings;          /* the main thread's: how often writes have been sent off */
-    bool urgent;               /* the main thread's: an unsent write is not patient */
-    atomic_int trouble;        /* what the last commit failed with, or 0 */
+    size_t outstanding; /* the main thread's */
+    int64_t sendings;   /* the main thread's: how often writes have been sent off */
+    bool urgent;        /* the main thread's: an unsent write is not deferrable */
+
+    /* The writer sets these, and any thread may read them. */
+    atomic_int commit_error;   /* the error of the last commit, or 0 */
     _Atomic Usec commit_began; /* 0 between commits */
     _Atomic int64_t disk_available;
-    atomic_bool closing, disk_is_full;
-    Reserve reserve; /* the writer's */
+    atomic_bool disk_is_full;
+
+    atomic_bool closing; /* the main thread sets it, and both store threads read it */
+    Reserve reserve;     /* the writer's */
     Checkpoints checkpoints;
-    bool lost_facts; /* the writer's, until it is joined */
+    bool lost_writes; /* the writer's, until it is joined */
 };
 
 void *writer_main(void *argument);

@@ -1,10 +1,11 @@
+/* The write requests of writes.h, except for EndJobs, which is in outcomes.c. */
 #include "store/writes.h"
 
 #include "store/batches.h"
 #include "store/spans.h"
 #include "store/usage.h"
 
-/* Finding one item reads all of its span's. */
+/* Spans are kept small, because finding one item reads all the items of its span. */
 static const int64_t SPAN_JOBS_MAX = 256;
 static const size_t SPAN_BYTES_MAX = 32 * KIB;
 
@@ -123,7 +124,7 @@ void store_start_job(Store *store, StartJob *start, StoreDone done) {
         (StoreRequest){.apply = start_job, .done = done, .retries_forever = true, .deferrable = true});
 }
 
-/* A cancel outweighs a halt. */
+/* A request to cancel is never replaced by a request to halt. */
 static void request_stop(Database *db, StoreRequest *request) {
     const RequestStop *stop = container_of(request, RequestStop, request);
 

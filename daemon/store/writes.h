@@ -1,4 +1,5 @@
-/* The changes that can be asked of the store. */
+/* The requests that change the store. The caller fills in a request's structure and passes it to the
+ * function below it. The writer applies requests in the order in which they were made. */
 #pragma once
 
 #include "core/record.h"
@@ -20,8 +21,8 @@ typedef struct AddJobs {
     InputState input;
     JobId replaces; /* a queued job that is dropped if these are added, or 0 */
 
-    Duplicate duplicate; /* if a new batch has one by now, nothing is added */
-    bool batch_is_gone;  /* nor if an old one has been deleted since it was found */
+    Duplicate duplicate; /* set if a new batch has a duplicate by now; then nothing is added */
+    bool batch_is_gone;  /* set if an existing batch has been deleted; then nothing is added */
 } AddJobs;
 
 void store_add_jobs(Store *store, AddJobs *add, StoreDone done);
@@ -34,7 +35,7 @@ typedef struct CutBatchShort {
 
 void store_cut_batch_short(Store *store, CutBatchShort *cut, StoreDone done);
 
-/* For open batches that no client feeds just now. */
+/* Cancels the input of open batches to which no client is adding items at the moment. */
 typedef struct CancelInputs {
     StoreRequest request;
     const Selection *selection;
@@ -42,7 +43,7 @@ typedef struct CancelInputs {
 
 void store_cancel_inputs(Store *store, CancelInputs *cancel, StoreDone done);
 
-/* Records that a job starts, and fetches what it needs to. */
+/* Records that a job starts, and loads what is needed to run it. */
 typedef struct StartJob {
     StoreRequest request;
     JobId id;
@@ -62,7 +63,7 @@ typedef enum StopRequest {
     HALT_REQUESTED,
 } StopRequest;
 
-/* Records that unfinished jobs are about to be cancelled, or that a running command has no retry. */
+/* Records that unfinished jobs are about to be cancelled, or that a running command must not be retried. */
 typedef struct RequestStop {
     StoreRequest request;
     IdSet ids;
@@ -86,16 +87,17 @@ typedef enum OutputFiles {
     FILES_UNFLUSHED,    /* no worker has flushed them, so do that before the commit */
 } OutputFiles;
 
-/* Gives jobs an outcome. If they are several and it has output, that has a line for each. */
+/* Gives jobs an outcome. If there are several jobs and the outcome has results, it has one line for each
+ * job. */
 typedef struct EndJobs {
     StoreRequest request;
     IdSet ids;
     Outcome outcome;
-    ARRAY_OF(struct Stretch) stretches; /* where those lines are, while they may be out of order */
-    int attempt;                        /* 0 if they never started */
-    Usec started;                       /* 0 if the store has it */
-    Usec retry_at;                      /* if it is not 0, only the attempt has ended */
-    OutputFiles files;                  /* of that attempt at the first job */
+    ARRAY_OF(struct ResultRange) result_ranges; /* where those lines are, while they may be out of order */
+    int attempt;                                /* 0 if they never started */
+    Usec started;                               /* 0 if the store already has the start time */
+    Usec retry_at;                              /* if it is not 0, only the attempt has ended */
+    OutputFiles files;                          /* the files of that attempt of the first job */
 } EndJobs;
 
 void store_end_jobs(Store *store, EndJobs *end, StoreDone done);
