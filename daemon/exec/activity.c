@@ -1,3 +1,5 @@
+/* Detects activity by comparing a sum of the pids and CPU times of a runner's descendants with the
+ * previous sum. */
 #include "exec/activity.h"
 
 #include <time.h>
@@ -5,35 +7,35 @@
 #include "base/clock.h"
 #include "base/process.h"
 
-typedef struct Census {
+typedef struct Snapshot {
     ProcessVisitor visitor;
     uint64_t fingerprint;
-} Census;
+} Snapshot;
 
 static void count_process(ProcessVisitor *visitor, int process, pid_t pid) {
-    Census *census = container_of(visitor, Census, visitor);
+    Snapshot *snapshot = container_of(visitor, Snapshot, visitor);
     struct timespec used = {0};
     clockid_t clock = 0;
 
     (void)process;
     if (clock_getcpuclockid(pid, &clock) == 0)
         clock_gettime(clock, &used);
-    census->fingerprint += (uint64_t)pid + (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+    snapshot->fingerprint += (uint64_t)pid + (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 }
 
-static bool look(Activity *activity, pid_t runner) {
-    Census census = {{count_process}};
+static bool has_changed(Activity *activity, pid_t runner) {
+    Snapshot snapshot = {{count_process}};
 
-    process_visit_descendants(runner, &census.visitor);
-    bool changed = census.fingerprint != activity->fingerprint;
-    activity->fingerprint = census.fingerprint;
+    process_visit_descendants(runner, &snapshot.visitor);
+    bool changed = snapshot.fingerprint != activity->fingerprint;
+    activity->fingerprint = snapshot.fingerprint;
     return changed;
 }
 
 void activity_watch(Activity *activity, Assignment *assignment, pid_t runner, bool printed) {
     Usec now = monotonic_now();
 
-    if (printed || (now >= activity->look_at && look(activity, runner)))
+    if (printed || (now >= activity->look_at && has_changed(activity, runner)))
         assignment->active_at = now;
     if (now >= activity->look_at)
         activity->look_at = now + assignment->activity_interval;

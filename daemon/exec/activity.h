@@ -1,4 +1,5 @@
-/* Noticing whether a job still does anything. All I/O takes some CPU time, so that is what is watched. */
+/* Detecting whether a job is still doing anything, for stall_timeout. All I/O takes some CPU time, so it
+ * is enough to watch the CPU time of the job's processes. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,6 +11,6 @@ typedef struct Activity {
     uint64_t fingerprint; /* of its processes and their CPU times, at the last look */
 } Activity;
 
-/* Moves the assignment's `active_at` on if it has printed, or if it is time for a look and anything below the
- * runner has run, started or ended since the last. */
+/* Sets the assignment's `active_at` to now if the job has printed, or if a check is due and a descendant
+ * of the runner has run, started or ended since the previous check. */
 void activity_watch(Activity *activity, Assignment *assignment, pid_t runner, bool printed);

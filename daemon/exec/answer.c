@@ -1,3 +1,5 @@
+/* Formats the line that gives a handler a job, and turns the handler's answer into an outcome. Results are
+ * checked but not parsed. */
 #include "exec/answer.h"
 
 #include <inttypes.h>
@@ -17,7 +19,7 @@ typedef struct Answer {
     size_t unknown_count;
 } Answer;
 
-void question_add(Buffer *out, const Assignment *assignment) {
+void job_line_add(Buffer *out, const Assignment *assignment) {
     buffer_add_text(out, "{\"id\":");
     buffer_add_number(out, assignment->id);
     buffer_add_text(out, ",\"attempt\":");
@@ -55,14 +57,14 @@ static bool scan_answer(Scanner *scanner, Answer *answer) {
     return scan_char(scanner, '}') && scan_end(scanner);
 }
 
-/* The rest of the line follows the number, and ends it. */
+/* strtoll() cannot run past the slice, because the rest of the line follows the number and ends it. */
 static bool names_job(Slice id, JobId job) {
     char *end = NULL;
 
     return id.data && strtoll(id.data, &end, 10) == job && end == id.data + id.size;
 }
 
-/* A string's own text, or any other value's JSON. */
+/* Returns the text of a string, or the JSON of any other value. */
 static char *describe_error(Slice error) {
     json_auto_t *string =
         error.data[0] == '"' ? json_loadb(error.data, error.size, JSON_DECODE_ANY, NULL) : NULL;
@@ -122,7 +124,8 @@ bool answer_is_for(Slice line, JobId job) {
     return scan_answer(&scanner, &answer) && names_job(answer.id, job);
 }
 
-/* Takes `problem`, and returns it unless the job alone is to blame. */
+/* Takes ownership of `problem`. If the line is recognisably this job's answer, only the job fails and NULL
+ * is returned. Otherwise `problem` is returned as a protocol error. */
 static char *take_unreadable_answer(const Outline *line, Assignment *assignment, char *problem) {
     if (!assignment || !outline_is_answer_to(line, assignment->id))
         return problem;

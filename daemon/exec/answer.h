@@ -1,4 +1,5 @@
-/* The lines that a handler reads and writes. */
+/* The lines of the handler protocol. A handler reads one line of JSON for each job, and writes one line as
+ * its answer. This file only formats and reads lines; channel.h does the I/O. */
 #pragma once
 
 #include "exec/assignment.h"
@@ -7,11 +8,11 @@
 
 #define ANSWER_SIZE_MAX (JSON_SIZE_MAX + 64 * KIB)
 
-void question_add(Buffer *out, const Assignment *assignment);
+void job_line_add(Buffer *out, const Assignment *assignment);
 
-/* Fills in the assignment's outcome from a line. A faulty answer fails only its job, if it is plainly that
- * job's whole answer. Otherwise this returns how the handler broke the protocol, for the caller to free.
- * `assignment` is NULL if no answer is due. */
+/* Fills in the assignment's outcome from a line, and returns NULL. A faulty answer fails only its job,
+ * provided that the line is clearly that job's whole answer. Otherwise this returns a description of the
+ * protocol error, for the caller to free. `assignment` is NULL if no answer is due. */
 char *answer_read(Slice line, Assignment *assignment);
 
 /* The same, for a line that was too long to keep. */
@@ -19,5 +20,6 @@ char *overlong_answer_read(const Outline *line, Assignment *assignment);
 
 bool answer_is_for(Slice line, JobId job);
 
-/* Returns as answer_read() does. Any line will do that does not deny it. */
+/* Reads a handler's first line, and returns as answer_read() does. Any line means that the handler is
+ * ready, except an object whose "ready" is false. */
 char *ready_line_read(Slice line);

@@ -1,4 +1,5 @@
-/* One attempt at a job, as a worker gets it. The main thread owns the memory. */
+/* One attempt at a job, as the main thread passes it to a worker. The main thread owns the memory. The
+ * fields are grouped by which thread may touch them. */
 #pragma once
 
 #include "base/fd.h"
@@ -8,21 +9,21 @@
 #include "exec/storage.h"
 
 typedef struct Assignment {
-    ListNode node; /* of whoever has it */
+    ListNode node; /* belongs to the thread that currently holds the assignment */
 
-    /* Constant. */
+    /* Set by the main thread before it sends the assignment. After that, both threads only read them. */
     JobId id;
     int attempt;
     int tries; /* the attempts since it was submitted or retried by hand, with this one */
     Batch *batch;
     char *item;
-    Words variables; /* words that replace the submitter's */
+    Words variables; /* environment variables that override the submitter's */
     int64_t log_max;
     JobLimits limits;
     Storage *storage;
     Usec activity_interval;
 
-    /* Shared. */
+    /* The worker updates these while the job runs, and the main thread may read them at any time. */
     _Atomic pid_t pid;
     _Atomic(char *) user_name;           /* set once, by a root daemon */
     _Atomic Usec active_at;              /* when it was last seen to do something */
@@ -30,10 +31,11 @@ typedef struct Assignment {
     _Atomic int64_t output_reserved;     /* of its user's storage */
     atomic_bool output_reported;         /* the main thread clears it to ask for another REPORT_OUTPUT */
 
-    /* The main thread's from REPORT_LINGERING on: how the command itself ended. */
+    /* How the command itself ended. The worker writes this before REPORT_LINGERING, and from then on it
+     * belongs to the main thread. */
     Outcome interim;
 
-    /* The worker's until REPORT_FINISHED or REPORT_EXITED. */
+    /* Only the worker may touch these, until it sends REPORT_FINISHED or REPORT_EXITED. */
     FdList streams; /* the caller's, for an attached job */
     Outcome outcome;
     bool ended_unprompted;   /* it had ended, or been answered, before it could be told to stop */

@@ -1,3 +1,5 @@
+/* Copies a job's pipes into memory and then into files, within log_max, user_storage_max and the free disk
+ * space. */
 #include "exec/capture.h"
 
 #include <errno.h>
@@ -40,7 +42,7 @@ int capture_open(Capture *capture, FdList *streams) {
     return 0;
 }
 
-/* Output must not take the last of the disk, or the store could not even record what was lost. */
+/* Output must not fill the disk, or the store could not even record that output was lost. */
 static bool leaves_reserve(CapturedStream *captured, int64_t filed) {
     DiskSpace disk;
 
@@ -56,7 +58,7 @@ static bool leaves_reserve(CapturedStream *captured, int64_t filed) {
 static void write_out(CapturedStream *captured, int64_t filed) {
     if (filed - captured->written_out < WRITE_OUT_INTERVAL)
         return;
-    /* The kernel tells of a failed write only once, so the last flush would not. */
+    /* The kernel reports a failed write only once, so the final flush would not report it again. */
     captured->write_failed |=
         sync_file_range(captured->file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) < 0;
     captured->written_out = filed;
@@ -77,7 +79,7 @@ static bool append_to_file(Capture *capture, Stream stream, const char *data, si
     return true;
 }
 
-/* Brings the file level with what is held in memory. */
+/* Writes the part of the output in memory that is not yet in the file. */
 static bool spill(Capture *capture, Stream stream) {
     const Buffer *held = &capture->assignment->outcome.output[stream].bytes;
     size_t filed = (size_t)capture->assignment->filed[stream];
@@ -105,7 +107,8 @@ static bool keep(Capture *capture, Stream stream, const char *data, size_t size)
     return true;
 }
 
-/* How many of `size` more bytes the limits allow. After a loss it is none, so that there is no hole. */
+/* Returns how many of `size` more bytes the limits allow. Once output has been lost it allows none, so
+ * that the kept output has no gap. */
 static int64_t allowance(Capture *capture, int64_t size) {
     Assignment *assignment = capture->assignment;
     const Outcome *outcome = &assignment->outcome;
@@ -124,7 +127,7 @@ bool capture_read(Capture *capture, Stream stream) {
     char chunk[CHUNK_SIZE];
     CapturedStream *captured = &capture->streams[stream];
 
-    /* The job can open its pipe for reading too, and take the bytes first. */
+    /* The read must not block, because the job can open its own pipe for reading and take the bytes first. */
     if (!captured->nonblocking)
         captured->nonblocking = fcntl(captured->pipe, F_SETFL, O_NONBLOCK) == 0;
     int64_t size = read(captured->pipe, chunk, sizeof chunk);
@@ -144,7 +147,8 @@ bool capture_spill_if_due(Capture *capture) {
     return true;
 }
 
-/* A stranger that was passed the pipe may hold it open for ever, so this does not wait for its end. */
+/* Reads only what is in the pipe now. The job may have passed the pipe to an unrelated process, which
+ * could hold it open for ever. */
 static void drain(Capture *capture, Stream stream) {
     int pipe = capture->streams[stream].pipe, left = 0;
 
@@ -153,7 +157,7 @@ static void drain(Capture *capture, Stream stream) {
             capture_read(capture, stream);
 }
 
-static void seal(Assignment *assignment, Stream stream, const CapturedStream *captured, int directory) {
+static void flush_file(Assignment *assignment, Stream stream, const CapturedStream *captured, int directory) {
     Output *output = &assignment->outcome.output[stream];
 
     if (output_is_inline(output)) {
@@ -175,7 +179,7 @@ void capture_finish(Capture *capture) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         drain(capture, stream);
         if (capture->streams[stream].file >= 0)
-            seal(capture->assignment, stream, &capture->streams[stream], capture->directory);
+            flush_file(capture->assignment, stream, &capture->streams[stream], capture->directory);
     }
     if (capture->assignment->outcome.output_lost > 0)
         note_cut(&capture->assignment->outcome, capture->cut_by);

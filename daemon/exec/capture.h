@@ -1,18 +1,20 @@
-/* Keeping what a job prints.
+/* Capturing what a job prints.
  *
- * Output gathers in memory, and most jobs end with it there, to be stored in the same transaction as
- * their outcome. It moves to a file when it outgrows that, or has waited so long that someone may want
- * to follow it. */
+ * Output is first collected in memory. Most jobs end with all of it there, and it is stored in the same
+ * transaction as their outcome. Output is written to a file when it grows too large for that, or when it
+ * has waited so long that a client may want to follow it. */
 #pragma once
 
 #include "exec/assignment.h"
 
 typedef struct CapturedStream {
     int pipe, file;
-    int pipe_inlet; /* kept open, or the job's exit would wake the worker just before its runner does */
+    /* The writing end. It is kept open, or the job's exit would wake the worker an extra time, just before
+     * the runner's reply does. */
+    int pipe_inlet;
     bool nonblocking, write_failed;
     int64_t checked;     /* the file's size when the free space was last looked at */
-    int64_t written_out; /* and when the disk was last asked to catch up */
+    int64_t written_out; /* the file's size when write-back was last started */
 } CapturedStream;
 
 typedef struct Capture {
@@ -20,12 +22,12 @@ typedef struct Capture {
     int directory;
     CapturedStream streams[STREAM_COUNT];
     Usec spill_at;
-    const char *cut_by; /* the limit, unless it was the disk */
+    const char *cut_by; /* the name of the limit that cut the output, or NULL if the disk did */
 } Capture;
 
 void capture_init(Capture *capture, Assignment *assignment, int directory);
 
-/* Appends the writing ends of two new pipes to `streams`. They stay the capture's to close. */
+/* Appends the writing ends of two new pipes to `streams`. The capture still owns them, and closes them. */
 int capture_open(Capture *capture, FdList *streams);
 
 /* These return whether a file has grown. */
@@ -35,8 +37,8 @@ bool capture_spill_if_due(Capture *capture);
 /* Takes what is left in the pipes, and returns when all that belongs in files is on disk. */
 void capture_finish(Capture *capture);
 
-/* Closes all, and keeps nothing more. */
+/* Closes the pipes and files without reading or flushing anything more. */
 void capture_drop(Capture *capture);
 
-/* Fills in the sizes of the files of an attempt whose daemon is no more. */
+/* Fills in the output sizes from the files of an attempt that an earlier daemon started. */
 void capture_salvage(int directory, JobId job, int attempt, Outcome *outcome);

@@ -1,3 +1,4 @@
+/* Creates a worker's cgroup, sets its limits, and reads what a job used from its files. */
 #include "exec/cgroup.h"
 
 #include <errno.h>
@@ -10,7 +11,8 @@
 
 #include "base/fd.h"
 
-/* What earlier jobs left charged, such as files in /dev/shm, is at most their peak. */
+/* Memory that earlier jobs left charged to the cgroup, such as files in /dev/shm, is at most its peak. So
+ * a cgroup is reused only while its peak is below both of these bounds. */
 static const int64_t LEFT_OVER_MAX = 16 * MIB, LEFT_OVER_SHARE_OF_LIMIT = 16;
 static const int64_t CPU_PERIOD_USEC = 100000;
 
@@ -45,7 +47,8 @@ static int apply_limits(int directory, JobLimits limits) {
     if (r == 0 && limits.tasks_max != UNLIMITED)
         r = write_setting_at(directory, "pids.max", "%" PRId64, limits.tasks_max + 1); /* the runner is one */
 
-    /* Where the cpu controller is on, a nice value weighs only inside the cgroup, and this outside. */
+    /* With the cpu controller on, a process's nice value counts only within its cgroup. This setting
+     * weighs the cgroup against others. */
     if (limits.nice != UNLIMITED)
         write_setting_at(directory, "cpu.weight.nice", "%" PRId64, limits.nice);
     return r;
@@ -77,7 +80,8 @@ static int remove_directory(const char *path, const struct stat *status, int typ
     return 0;
 }
 
-/* A job that runs as the daemon's user can have made cgroups inside it. */
+/* A job that runs as the daemon's user may have made cgroups inside this one, and those have to be removed
+ * first. */
 void cgroup_destroy(Cgroup *cgroup) {
     if (!cgroup->name)
         return;
@@ -101,21 +105,22 @@ bool cgroup_kill(Cgroup *cgroup) {
     return cgroup->name && write_setting_at(cgroup->directory, "cgroup.kill", "1") == 0;
 }
 
-int cgroup_alarm(const Cgroup *cgroup) {
+int cgroup_fork_limit_fd(const Cgroup *cgroup) {
     return cgroup->name ? cgroup->pids_events : -1;
 }
 
-/* Before Linux 6.11 a refusal counts here whichever cgroup's limit it was for. The peak tells, from 6.1 on.
- */
+/* Before Linux 6.11, pids.events counts a refused fork whichever cgroup's limit refused it. From 6.1 on,
+ * pids.peak shows whether it was this cgroup's limit. */
 bool cgroup_refused_a_task(Cgroup *cgroup) {
-    if (read_number(cgroup_alarm(cgroup), "\nmax ") == 0)
+    if (read_number(cgroup_fork_limit_fd(cgroup), "\nmax ") == 0)
         return false;
     cgroup->spent = true;
     AUTO_CLOSE int peak = open_file(cgroup, "pids.peak");
     return peak < 0 || read_number(peak, "") > cgroup->limits.tasks_max;
 }
 
-/* NULL unless the kernel has killed for memory. `oom` counts only where the limit was this cgroup's. */
+/* Returns NULL unless the OOM killer has killed a process in the cgroup. `oom` is counted only if this
+ * cgroup's own limit was reached. */
 static char *describe_memory_kill(const Cgroup *cgroup) {
     AUTO_CLOSE int events = open_file(cgroup, "memory.events");
 

@@ -1,7 +1,8 @@
-/* The cgroup that a worker's runner and its jobs are in.
+/* The cgroup that holds a worker's runner and its jobs.
  *
- * Making one costs a good part of a short job, so it serves job after job for as long as the limits stay
- * the same and nothing has happened in it that would count against the next. */
+ * Creating a cgroup takes a good part of the time of a short job. So one cgroup is reused for job after
+ * job, as long as the limits stay the same and no job has left anything in it that would count against the
+ * next. Otherwise it is marked as `spent`, and is replaced before the next job. */
 #pragma once
 
 #include "core/record.h"
@@ -20,12 +21,13 @@ int cgroup_create(Cgroup *cgroup, int tree, const char *worker, JobLimits limits
 void cgroup_destroy(Cgroup *cgroup);
 bool cgroup_suits(const Cgroup *cgroup, JobLimits limits);
 
-/* Kills the runner too. Returns whether it could. */
+/* Kills every process in the cgroup, including the runner. Returns whether that worked. */
 bool cgroup_kill(Cgroup *cgroup);
 
-/* The descriptor that has POLLPRI when a fork may have been refused, or -1. */
-int cgroup_alarm(const Cgroup *cgroup);
+/* Returns the descriptor that signals POLLPRI when a fork may have been refused, or -1. */
+int cgroup_fork_limit_fd(const Cgroup *cgroup);
 bool cgroup_refused_a_task(Cgroup *cgroup);
 
-/* Corrects what the job used, and fails it if it ran into a limit. */
+/* Corrects the outcome's CPU time and peak memory from the cgroup's counters, and fails the job if it ran
+ * into a limit. */
 void cgroup_account(Cgroup *cgroup, Outcome *outcome);

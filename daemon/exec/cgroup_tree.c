@@ -1,3 +1,4 @@
+/* Finds the daemon's own cgroup through /proc/self/cgroup, and checks that it is delegated. */
 #include "exec/cgroup_tree.h"
 
 #include <errno.h>
@@ -39,7 +40,8 @@ void cgroup_tree_guess(Host *host) {
         host->no_cgroup = "cgroup v2 is not mounted";
 }
 
-/* A shell in a delegated cgroup, as in a container, has not passed it on to what it starts. */
+/* The daemon must also be the cgroup's only process. A shell in a delegated cgroup, as in a container, has
+ * not delegated that cgroup to the programs that it starts. */
 static bool is_delegated_to_us(const char *path) {
     AUTO_FREE char *members = read_text(path, "cgroup.procs");
     AUTO_FREE char *only_us = xasprintf("%d\n", getpid());

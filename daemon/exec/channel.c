@@ -1,3 +1,4 @@
+/* Writes jobs to a handler and reads its answers, without blocking. */
 #include "exec/channel.h"
 
 #include <errno.h>
@@ -16,31 +17,33 @@ enum {
     ENDLESS_LINE_SIZE = 1024 * MIB,
 };
 
-/* Waking for each answer would cost more than a tiny job. So with many ahead, the worker sleeps through some
- * more than half of them, and the handler has the rest to do while it is topped up. */
+/* Waking up for each answer would cost more than a tiny job. So when many jobs are unanswered, the worker
+ * naps for a little more than half the time that they should take. The handler works on the rest while it
+ * is sent new jobs. */
 static const double NAP_SHARE = 0.55, NAP_MAX = 1.5 * MSEC;
 
 int channel_open(Channel *channel, const Identity *owner, FdList *streams) {
-    *channel = (Channel){.questions = -1, .answers = -1};
+    *channel = (Channel){.jobs = -1, .answers = -1};
 
-    int r = pipe_for(owner, PIPE_TO_THEM, &channel->questions, streams);
+    int r = pipe_for(owner, PIPE_TO_THEM, &channel->jobs, streams);
     return r < 0 ? r : pipe_for(owner, PIPE_FROM_THEM, &channel->answers, streams);
 }
 
 void channel_close(Channel *channel) {
-    close_fd(&channel->questions);
+    close_fd(&channel->jobs);
     close_fd(&channel->answers);
     buffer_free(&channel->unsent);
     buffer_free(&channel->unread);
     free(channel->protocol_error);
 }
 
-/* Only when it is of use, as a user's pipes have a common budget. */
+/* Enlarges the pipes. This is done only when it helps, because the kernel limits the total size of a
+ * user's pipes. */
 static void widen(Channel *channel) {
     if (channel->widened)
         return;
     channel->widened = true;
-    fcntl(channel->questions, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
+    fcntl(channel->jobs, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
     fcntl(channel->answers, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
 }
 
@@ -50,13 +53,14 @@ static void empty(Buffer *buffer) {
     buffer_resize(buffer, 0);
 }
 
-/* A handler that has closed its end is about to be heard of in another way, or to time out. */
-static void speak(Channel *channel) {
+/* A failed write is ignored. A handler that has closed its end will soon be noticed in another way, or
+ * will time out. */
+static void write_unsent(Channel *channel) {
     Buffer *unsent = &channel->unsent;
 
     if (unsent->size > PIPE_SIZE)
         widen(channel);
-    ssize_t written = write(channel->questions, unsent->data + channel->sent, unsent->size - channel->sent);
+    ssize_t written = write(channel->jobs, unsent->data + channel->sent, unsent->size - channel->sent);
     bool failed = written < 0 && errno != EAGAIN;
     channel->sent += (size_t)MAX(written, 0);
     channel->since_first += (size_t)MAX(written, 0);
@@ -73,7 +77,7 @@ static void plan_nap(Channel *channel) {
         channel->nap_until = channel->paced_from + (Usec)MIN(left * NAP_SHARE, NAP_MAX);
 }
 
-void channel_ask(Channel *channel, List *assignments) {
+void channel_send(Channel *channel, List *assignments) {
     channel->first_is_alone = channel->unanswered.size + assignments->size == 1;
     if (channel->unanswered.size == 0) {
         channel->paced_from = monotonic_now();
@@ -82,9 +86,9 @@ void channel_ask(Channel *channel, List *assignments) {
     if (channel->sent > channel->unsent.size / 2)
         buffer_drop_front(&channel->unsent, TAKE(channel->sent));
     LIST_FOR_EACH(Assignment, assignment, assignments, node)
-        question_add(&channel->unsent, assignment);
+        job_line_add(&channel->unsent, assignment);
     list_splice(&channel->unanswered, assignments);
-    speak(channel);
+    write_unsent(channel);
     plan_nap(channel);
 }
 
@@ -94,8 +98,9 @@ static void note_answered(Channel *channel, Assignment *assignment) {
     list_append(&channel->answered, list_pop(&channel->unanswered));
 }
 
-/* The line is read to its end, without being kept, for as long as it may turn out to be an answer. */
-static void hear_overlong_part(Channel *channel, Slice part, bool ends_line) {
+/* A line that is too long is not kept, but is read to its end as long as it may still turn out to be an
+ * answer. */
+static void handle_overlong_part(Channel *channel, Slice part, bool ends_line) {
     Assignment *assignment = channel->ready ? LIST_FIRST(&channel->unanswered, Assignment, node) : NULL;
     Outline *line = &channel->overlong;
 
@@ -108,43 +113,44 @@ static void hear_overlong_part(Channel *channel, Slice part, bool ends_line) {
     *line = (Outline){0};
 }
 
-static void hear_line(Channel *channel, Slice line) {
+static void handle_line(Channel *channel, Slice line) {
     Assignment *assignment = LIST_FIRST(&channel->unanswered, Assignment, node);
     Scanner blank = scanner_of(line);
 
     if (channel->overlong.size > 0) {
-        hear_overlong_part(channel, line, true);
+        handle_overlong_part(channel, line, true);
     } else if (!channel->ready) {
         channel->protocol_error = ready_line_read(line);
         channel->ready = !channel->protocol_error;
     } else if (scan_end(&blank)) {
         return;
     } else if ((channel->protocol_error = answer_read(line, assignment))) {
-        /* A second answer to the job before is no fault of this one. */
+        /* If the line is a second answer to the previous job, the current job is not to blame. */
         channel->first_is_alone &= !channel->last_answered || !answer_is_for(line, channel->last_answered);
     } else {
         note_answered(channel, assignment);
     }
 }
 
-static void hear_lines(Channel *channel) {
+static void handle_lines(Channel *channel) {
     Buffer *unread = &channel->unread;
     const char *line = unread->data, *end = line + unread->size;
 
     for (const char *from = line + channel->searched, *stop;
          !channel->protocol_error && (stop = memchr(from, '\n', (size_t)(end - from)));
          from = line = stop + 1)
-        hear_line(channel, (Slice){line, (size_t)(stop - line)});
+        handle_line(channel, (Slice){line, (size_t)(stop - line)});
     channel->searched = (size_t)(end - line);
     if ((channel->searched > ANSWER_SIZE_MAX || channel->overlong.size > 0) && !channel->protocol_error)
-        hear_overlong_part(channel, (Slice){line, TAKE(channel->searched)}, false);
+        handle_overlong_part(channel, (Slice){line, TAKE(channel->searched)}, false);
     if (channel->searched == 0)
         empty(unread);
     else
         buffer_drop_front(unread, unread->size - channel->searched);
 }
 
-/* A handler that ran out of jobs during a nap was quicker than it looks, by who knows how much. */
+/* A handler that ran out of jobs during a nap was faster than the measured time suggests. By how much is
+ * unknown, so the time is halved. */
 static void note_pace(Channel *channel, int64_t answers, bool napped) {
     Usec now = monotonic_now(), took = now - channel->paced_from;
 
@@ -156,7 +162,7 @@ static void note_pace(Channel *channel, int64_t answers, bool napped) {
     plan_nap(channel);
 }
 
-void channel_listen(Channel *channel) {
+void channel_read(Channel *channel) {
     size_t before = channel->answered.size, room = channel->widened ? WIDE_PIPE_SIZE : PIPE_SIZE;
 
     bool napped = TAKE(channel->nap_until);
@@ -169,14 +175,14 @@ void channel_listen(Channel *channel) {
     if (got > PIPE_SIZE / 2)
         widen(channel);
     if (got > 0)
-        hear_lines(channel);
+        handle_lines(channel);
     if (channel->answered.size > before)
         note_pace(channel, (int64_t)(channel->answered.size - before), napped);
 }
 
 Usec channel_prepare(const Channel *channel, struct pollfd fds[CHANNEL_FDS]) {
     if (channel->unsent.size > 0)
-        fds[QUESTIONS_SLOT] = (struct pollfd){channel->questions, POLLOUT, 0};
+        fds[JOBS_SLOT] = (struct pollfd){channel->jobs, POLLOUT, 0};
     if (channel->nap_until)
         return channel->nap_until;
     if (!channel->protocol_error && !channel->ignored)
@@ -185,16 +191,16 @@ Usec channel_prepare(const Channel *channel, struct pollfd fds[CHANNEL_FDS]) {
 }
 
 void channel_proceed(Channel *channel, const struct pollfd fds[CHANNEL_FDS]) {
-    if (fds[QUESTIONS_SLOT].revents)
-        speak(channel);
+    if (fds[JOBS_SLOT].revents)
+        write_unsent(channel);
     if (fds[ANSWERS_SLOT].revents || (channel->nap_until && monotonic_now() >= channel->nap_until))
-        channel_listen(channel);
+        channel_read(channel);
 }
 
-Assignment *channel_culprit(const Channel *channel) {
+Assignment *channel_job_to_blame(const Channel *channel) {
     int in_pipe = 0;
 
-    ioctl(channel->questions, FIONREAD, &in_pipe);
+    ioctl(channel->jobs, FIONREAD, &in_pipe);
     return channel->first_is_alone && channel->since_first > (size_t)in_pipe
                ? LIST_FIRST(&channel->unanswered, Assignment, node)
                : NULL;

@@ -1,4 +1,7 @@
-/* The two pipes to a handler, and the jobs that are on their way through them. */
+/* The two pipes to a handler, and the jobs that have been sent to it.
+ *
+ * Several jobs may be sent before the first is answered (prefetch), and the handler answers them in order.
+ * Only the worker's thread uses a channel. */
 #pragma once
 
 #include <poll.h>
@@ -8,28 +11,28 @@
 #include "exec/outline.h"
 
 enum {
-    QUESTIONS_SLOT,
+    JOBS_SLOT,
     ANSWERS_SLOT,
     CHANNEL_FDS,
 };
 
 typedef struct Channel {
-    int questions, answers; /* -1 once closed */
-    bool ready;             /* it has written its first line */
-    bool ignored;           /* it is being stopped, and its answers no longer count */
-    char *protocol_error;   /* how it broke the protocol, after which it is not heard */
+    int jobs, answers;    /* our ends of the pipes; -1 once closed */
+    bool ready;           /* the handler has written its first line */
+    bool ignored;         /* the handler is being stopped, and its answers no longer count */
+    char *protocol_error; /* how the handler broke the protocol; once set, nothing more is read */
 
-    List unanswered, answered; /* assignments; the caller takes the latter */
+    List unanswered, answered; /* assignments; the caller takes those in `answered` */
     JobId last_answered;
-    bool first_is_alone; /* no other job has been in the handler with it */
+    bool first_is_alone; /* no other job has been in the handler together with the first unanswered one */
     Buffer unsent, unread;
     size_t sent, searched;
     Outline overlong;   /* of the current line, once it is too long to keep */
     size_t since_first; /* bytes written from the first unanswered job on, while that is alone */
     bool widened;
 
-    Usec paced_from; /* the last answer, or the first question after it */
-    Usec took;       /* for `answered` */
+    Usec paced_from; /* when the last answer came, or when the idle handler was next sent a job */
+    Usec took;       /* how long the handler took for the jobs in `answered` */
     Pace pace;
     Usec nap_until;
 } Channel;
@@ -38,12 +41,13 @@ typedef struct Channel {
 int channel_open(Channel *channel, const Identity *owner, FdList *streams);
 void channel_close(Channel *channel);
 
-void channel_ask(Channel *channel, List *assignments);
+void channel_send(Channel *channel, List *assignments);
 Usec channel_prepare(const Channel *channel, struct pollfd fds[CHANNEL_FDS]);
 void channel_proceed(Channel *channel, const struct pollfd fds[CHANNEL_FDS]);
 
 /* Reads the answers that are there. */
-void channel_listen(Channel *channel);
+void channel_read(Channel *channel);
 
-/* After the handler's end: the one job that it must have died on, or NULL. */
-Assignment *channel_culprit(const Channel *channel);
+/* Call this after the handler has ended. Returns the job that it must have died on, or NULL if that is not
+ * certain. */
+Assignment *channel_job_to_blame(const Channel *channel);

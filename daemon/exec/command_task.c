@@ -6,7 +6,7 @@
 #include "exec/capture.h"
 #include "exec/sandbox.h"
 
-/* Among the polled descriptors, after the pipes. */
+/* Indexes into the polled descriptors. The output pipes come first. */
 enum {
     SANDBOX_SLOTS = STREAM_COUNT
 };

@@ -1,4 +1,5 @@
-/* What all workers share. It is set up before the first starts, and never changes. */
+/* What all workers share. The main thread sets it up before the first worker starts. It never changes
+ * after that, so any thread may read it. */
 #pragma once
 
 #include <sys/resource.h>

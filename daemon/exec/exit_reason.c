@@ -1,3 +1,4 @@
+/* Words the reason why a process could not start, or how it ended. */
 #include "exec/exit_reason.h"
 
 #include <sys/wait.h>

@@ -1,3 +1,4 @@
+/* Splits a handler's output into lines for the daemon's log, and keeps the end of it. */
 #include "exec/handler_log.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@ enum {
     READ_SIZE = 64 * KIB,
     LINE_SIZE_MAX = 1000,
     TAIL_SIZE_MAX = 4 * KIB,
-    LAST_READS_MAX = 16, /* a stranger that was passed the pipe may write for ever */
+    LAST_READS_MAX = 16, /* an unrelated process that was passed the pipe may write for ever */
 };
 
 static void log_lines(HandlerLog *log, bool unfinished_too) {

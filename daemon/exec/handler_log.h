@@ -1,4 +1,5 @@
-/* What a handler prints on stdout and stderr. It goes to the daemon's log, and its last lines are kept. */
+/* What a handler prints on stdout and stderr. It goes to the daemon's log, and its last lines are kept to
+ * explain why the handler died. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,14 +11,15 @@ typedef struct HandlerLog {
     LogSubject subject;
     LogLimit *limit;
 
-    /* Until then nothing is logged, so that a handler which fails at each start does not repeat itself. */
+    /* Nothing is logged before this time, so that a handler that fails at every start does not fill the
+     * log with the same lines. */
     Usec held_until;
 
     Buffer tail;
-    size_t logged; /* of `tail` */
+    size_t logged; /* how many bytes of `tail` have been logged */
 } HandlerLog;
 
-/* Returns whether there was anything. */
+/* Returns whether anything was read. */
 bool handler_log_read(HandlerLog *log);
 
 void handler_log_release(HandlerLog *log);

@@ -1,5 +1,5 @@
-/* The task that passes payloads to one long-lived process. It ends with that process, and the jobs that it
- * has not handed back by then go back to the queue. */
+/* The task that passes payloads to a handler, which is one long-lived process. The task ends when that
+ * process does, and the jobs that it has not handed back by then return to the queue. */
 #include "base/clock.h"
 #include "exec/activity.h"
 #include "exec/channel.h"
@@ -7,14 +7,14 @@
 #include "exec/pipe.h"
 #include "exec/sandbox.h"
 
-/* Among the polled descriptors. */
+/* Indexes into the polled descriptors. */
 enum {
     SANDBOX_SLOTS,
     CHANNEL_SLOTS = SANDBOX_SLOTS + SANDBOX_FDS,
     LOG_SLOT = CHANNEL_SLOTS + CHANNEL_FDS,
 };
 
-static const Usec FIRST_WORDS_HELD = 2 * SECOND, DISK_AWAITED = 5 * MSEC;
+static const Usec FIRST_OUTPUT_DELAY = 2 * SECOND, DISK_POLL_INTERVAL = 5 * MSEC;
 
 typedef struct HandlerTask {
     Task task;
@@ -23,10 +23,10 @@ typedef struct HandlerTask {
     HandlerLog log;
     Activity activity;
     bool ending;
-    Assignment *stopped; /* the job for whose sake it was signalled */
+    Assignment *stopped; /* the job that the handler was signalled to stop, or NULL */
 } HandlerTask;
 
-static Assignment *at_work(const HandlerTask *self) {
+static Assignment *current_job(const HandlerTask *self) {
     return LIST_FIRST(&self->channel.unanswered, Assignment, node);
 }
 
@@ -51,16 +51,17 @@ static void report_answers(HandlerTask *self) {
         begin_ending(self);
 }
 
-/* A handler that we had to signal ended because of what it did before. */
+/* If the handler broke the protocol, or closed its pipe and had to be signalled, that is given as the
+ * reason instead of the signal. */
 static void describe_end(HandlerTask *self, Outcome *outcome) {
     const Channel *channel = &self->channel;
     bool unstarted = self->sandbox.reply.failure.step != STEP_NONE, lost = self->sandbox.lost;
-    bool fell_silent = self->sandbox.reply.signalled && channel->answers < 0;
+    bool closed_answers = self->sandbox.reply.signalled && channel->answers < 0;
     CLEANUP(outcome_free) Outcome own = {0};
 
     sandbox_conclude(&self->sandbox, &own);
     *outcome = (Outcome){JOB_FAILED, NO_EXIT_CODE};
-    if (channel->protocol_error || fell_silent)
+    if (channel->protocol_error || closed_answers)
         outcome->reason = xasprintf("its handler %s", channel->protocol_error ? channel->protocol_error
                                                                               : "closed descriptor 4");
     else if (unstarted || lost)
@@ -73,7 +74,7 @@ static void describe_end(HandlerTask *self, Outcome *outcome) {
 }
 
 static void finish(HandlerTask *self) {
-    Assignment *charged = self->stopped ? self->stopped : channel_culprit(&self->channel);
+    Assignment *blamed = self->stopped ? self->stopped : channel_job_to_blame(&self->channel);
     Outcome *last = &self->task.last_outcome;
     List list = {0};
 
@@ -83,11 +84,11 @@ static void finish(HandlerTask *self) {
     if (!self->stopped)
         LIST_FOR_EACH(Assignment, assignment, &self->channel.unanswered, node)
             assignment->under_suspicion = true;
-    if (!charged)
+    if (!blamed)
         return;
-    charged->outcome = outcome_copy(last);
+    blamed->outcome = outcome_copy(last);
     if (self->stopped)
-        free_and_clear(&last->reason); /* the job's stop reason tells it */
+        free_and_clear(&last->reason); /* the job's stop reason already explains it */
     list_append(&list, list_pop(&self->channel.unanswered));
     worker_hand_back(self->task.worker, &list, 0);
 }
@@ -103,8 +104,8 @@ static StartFailure launch(HandlerTask *self, const HandlerSpec *spec) {
     if (failure.step != STEP_NONE || r < 0)
         return r < 0 ? (StartFailure){STEP_CLONE, -r} : failure;
 
-    int questions = ours.fds[0], answers = ours.fds[1], log = ours.fds[2];
-    FdList streams = {{self->task.worker->context->null_device, log, log, questions, answers}, 5};
+    int jobs = ours.fds[0], answers = ours.fds[1], log = ours.fds[2];
+    FdList streams = {{self->task.worker->context->null_device, log, log, jobs, answers}, 5};
     return sandbox_launch(&self->sandbox, &(Launch){.arguments = &spec->program.arguments,
                                                     .environment = &spec->program.environment,
                                                     .variables = &spec->variables,
@@ -126,7 +127,7 @@ static int open_task(WorkerThread *worker, Task **task) {
     self->log = (HandlerLog){-1,
                              {worker->pool, worker->name},
                              spec->log_limit,
-                             spec->has_failed_before ? NEVER : monotonic_now() + FIRST_WORDS_HELD};
+                             spec->has_failed_before ? NEVER : monotonic_now() + FIRST_OUTPUT_DELAY};
     self->sandbox.reply.failure = launch(self, spec);
     if (self->sandbox.reply.failure.step != STEP_NONE)
         finish(self);
@@ -148,41 +149,41 @@ static void start(Task *task, List *assignments) {
     HandlerTask *self = container_of(task, HandlerTask, task);
 
     if (!self->ending)
-        channel_ask(&self->channel, assignments);
+        channel_send(&self->channel, assignments);
 }
 
 static void dismiss(Task *task) {
     HandlerTask *self = container_of(task, HandlerTask, task);
 
     self->ending = true;
-    close_fd(&self->channel.questions);
+    close_fd(&self->channel.jobs);
 }
 
-/* The job may just have been answered, and then the handler is left alone. */
+/* If the handler has just answered the job, it is not signalled. */
 static void send_signal(Task *task, JobId job, int signal, SignalReach reach) {
     HandlerTask *self = container_of(task, HandlerTask, task);
 
     if (job && !self->ending) {
-        channel_listen(&self->channel);
+        channel_read(&self->channel);
         report_answers(self);
-        if (!at_work(self) || at_work(self)->id != job)
+        if (!current_job(self) || current_job(self)->id != job)
             return;
-        self->stopped = at_work(self);
+        self->stopped = current_job(self);
         self->channel.ignored = true;
         begin_ending(self);
-        close_fd(&self->channel.questions);
+        close_fd(&self->channel.jobs);
     }
     sandbox_signal(&self->sandbox, signal, reach);
 }
 
 static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
     HandlerTask *self = container_of(task, HandlerTask, task);
-    const Assignment *assignment = at_work(self);
+    const Assignment *assignment = current_job(self);
     Usec due = channel_prepare(&self->channel, &fds[CHANNEL_SLOTS]);
 
     if (*task->worker->spec.unstored_results > UNSTORED_RESULTS_MAX && due == NEVER) {
         fds[CHANNEL_SLOTS + ANSWERS_SLOT].fd = -1;
-        due = monotonic_now() + DISK_AWAITED;
+        due = monotonic_now() + DISK_POLL_INTERVAL;
     }
     Usec sandbox_due = sandbox_prepare(&self->sandbox, &fds[SANDBOX_SLOTS]);
     due = MIN(due, sandbox_due);
@@ -202,11 +203,11 @@ static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
         task->worker->handler = self->sandbox.reply.pid;
     if (self->log.held_until && monotonic_now() >= self->log.held_until)
         handler_log_release(&self->log);
-    if (at_work(self))
-        activity_watch(&self->activity, at_work(self), self->sandbox.runner.pid, printed);
+    if (current_job(self))
+        activity_watch(&self->activity, current_job(self), self->sandbox.runner.pid, printed);
     channel_proceed(&self->channel, &fds[CHANNEL_SLOTS]);
     if (event >= SANDBOX_LINGERING)
-        channel_listen(&self->channel);
+        channel_read(&self->channel);
     report_answers(self);
     if (event == SANDBOX_LINGERING)
         begin_ending(self);

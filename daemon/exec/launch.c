@@ -1,3 +1,4 @@
+/* Builds the request that tells a runner to start a process. */
 #include "exec/launch.h"
 
 static bool is_replaced(const char *variable, const Words *replacements) {

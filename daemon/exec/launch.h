@@ -1,4 +1,4 @@
-/* What a process is started with, and how that is put to its runner. */
+/* What a process is started with, and how that is encoded for its runner. */
 #pragma once
 
 #include "base/account.h"
@@ -7,7 +7,7 @@
 #include "core/settings.h"
 #include "runner/protocol.h"
 
-/* It borrows all that it points to. */
+/* A Launch owns nothing that it points to. */
 typedef struct Launch {
     const Words *arguments, *environment;
     const Words *variables; /* replace those of the same name in `environment` */

@@ -1,3 +1,4 @@
+/* A state machine that follows the strings and brackets of a line, and picks out its "id". */
 #include "exec/outline.h"
 
 #include "base/units.h"

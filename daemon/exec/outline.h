@@ -1,8 +1,8 @@
-/* The outline of a handler's line that cannot be read as JSON, such as one with NaN in it.
+/* A rough reading of a handler's line that cannot be read as JSON, such as one with NaN in it.
  *
- * If the line is one whole object with the expected id, the handler is still in step with us, and only that
- * job has to fail. Only strings and brackets are followed, so the line may have any size and depth, and may
- * be added in pieces. */
+ * If the line is one whole object with the expected id, the handler is still in step with the daemon, and
+ * only that job has to fail. Only strings and brackets are followed, so the line may have any size and
+ * depth, and may be added in pieces. */
 #pragma once
 
 #include "base/buffer.h"

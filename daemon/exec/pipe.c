@@ -1,3 +1,4 @@
+/* Creates pipes that belong to the job's user. */
 #include "exec/pipe.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@ int blocking_pipe_for(const Identity *owner, PipeDirection direction, int *ours,
     *ours = ends[direction == PIPE_TO_THEM];
     theirs->fds[theirs->count++] = ends[direction == PIPE_FROM_THEM];
 
-    /* Or they could not open it again, as /dev/stderr. */
+    /* The pipe must belong to the job's user, or the job could not reopen it, for example as /dev/stderr. */
     return owner->uid != geteuid() && fchown(*ours, owner->uid, owner->gid) < 0 ? -errno : 0;
 }
 

@@ -1,4 +1,4 @@
-/* Pipes to and from the processes of a job. */
+/* Pipes between a worker ("ours") and the processes of a job or a handler ("them"). */
 #pragma once
 
 #include "base/account.h"
@@ -9,7 +9,7 @@ typedef enum PipeDirection {
     PIPE_TO_THEM,
 } PipeDirection;
 
-/* Appends their end to `theirs`. Ours does not block. */
+/* Creates a pipe, and appends the process's end to `theirs`. Our end does not block. */
 int pipe_for(const Identity *owner, PipeDirection direction, int *ours, FdList *theirs);
 
 /* The same, but ours blocks. */

@@ -1,3 +1,4 @@
+/* Spawns wpd-runner, and exchanges requests and replies with it over a socket pair. */
 #include "exec/runner.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@ static int spawn_runner(const WorkerContext *context, int socket, pid_t *pid) {
     posix_spawnattr_t attributes;
     sigset_t every_signal;
 
-    /* sigfillset() leaves out the C library's own signals, and jobs would find those ignored. */
+    /* sigfillset() leaves out the C library's internal signals, which jobs would then inherit as ignored. */
     memset(&every_signal, 0xff, sizeof every_signal);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &every_signal);

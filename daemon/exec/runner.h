@@ -1,4 +1,5 @@
-/* A worker's end of its runner; see runner/main.c. */
+/* A worker's connection to its runner, the helper process that starts the worker's jobs and makes sure
+ * that none of their processes is left behind. See runner/main.c. */
 #pragma once
 
 #include "base/account.h"
@@ -14,7 +15,7 @@ typedef struct Runner {
 
 int runner_start(Runner *runner, const WorkerContext *context);
 
-/* Closes its socket, and waits until it has killed what is left and exited. */
+/* Closes the socket, and waits until the runner has killed the remaining processes and exited. */
 void runner_stop(Runner *runner);
 
 /* Puts an idle runner in a cgroup, which gives it a new pid. */

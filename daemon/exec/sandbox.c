@@ -1,3 +1,4 @@
+/* Keeps a worker's runner alive and in a suitable cgroup, and turns its replies into events. */
 #include "exec/sandbox.h"
 
 #include <errno.h>
@@ -13,13 +14,14 @@
 
 enum {
     RUNNER_SLOT,
-    ALARM_SLOT,
+    FORK_LIMIT_SLOT,
 };
 
-/* A look-up can cost as much as a short job. */
-static const Usec LOOKUP_KEPT = 250 * MSEC;
+/* Looking up an account can take as long as a short job, so the answer is reused for this long. */
+static const Usec LOOKUP_CACHE_TIME = 250 * MSEC;
 
-/* The kernel takes one unprivileged change of an autogroup in this time, across the whole machine. */
+/* The kernel allows only one unprivileged change to an autogroup's nice value in this interval, across the
+ * whole machine. */
 static const Usec RENICE_INTERVAL = 100 * MSEC;
 
 static void stop_runner(Sandbox *sandbox) {
@@ -54,7 +56,7 @@ StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batc
 
     if (geteuid() != 0)
         return (StartFailure){owner->uid == geteuid() ? STEP_NONE : STEP_IDENTITY, EPERM};
-    if (sandbox->batch && sandbox->batch == batch && now - sandbox->looked_up < LOOKUP_KEPT)
+    if (sandbox->batch && sandbox->batch == batch && now - sandbox->looked_up < LOOKUP_CACHE_TIME)
         return (StartFailure){STEP_NONE};
     if (!sandbox->user_name || sandbox->identity.uid != owner->uid) {
         free(sandbox->user_name);
@@ -62,7 +64,7 @@ StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batc
     }
     ARRAY_FREE(&sandbox->identity.groups);
     int r = identity_cut_to_account(owner, &sandbox->identity);
-    bool known = r == 0 || r == -ENOENT; /* a number without an account has no groups to keep */
+    bool known = r == 0 || r == -ENOENT; /* a uid without an account has no groups to keep */
     sandbox->batch = known ? batch : 0;
     sandbox->looked_up = now;
     sandbox->changes_user = !identity_is_own(&sandbox->identity);
@@ -90,8 +92,9 @@ static bool needs_renice(const Sandbox *sandbox) {
     return sandbox->nice != sandbox->wanted_nice;
 }
 
-/* Outside a cgroup the kernel may share the CPU between sessions first, and a runner leads one. If the kernel
- * asks to try later, the job runs meanwhile with only its own nice value. */
+/* Outside a cgroup, the kernel may divide the CPU between sessions (autogroups) first, and each runner
+ * leads a session. So the session needs the nice value too. If the kernel says to try later, the job runs
+ * meanwhile with only its own nice value. */
 static void renice_session(Sandbox *sandbox) {
     if (!needs_renice(sandbox) || monotonic_now() < sandbox->renice_at)
         return;
@@ -137,7 +140,8 @@ StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch) {
     StartFailure failure = launch_once(sandbox, request, streams, limits);
     if (failure.step == STEP_NONE)
         return failure;
-    /* The runner may have been killed while idle. It never had the whole request, so nothing starts twice. */
+    /* The runner may have been killed while idle, so this tries once more with a new one. The old runner
+     * never got the whole request, so nothing starts twice. */
     stop_runner(sandbox);
     return launch_once(sandbox, request, streams, limits);
 }
@@ -157,11 +161,11 @@ Usec sandbox_prepare(const Sandbox *sandbox, struct pollfd fds[SANDBOX_FDS]) {
     if (sandbox->runner.pid)
         fds[RUNNER_SLOT].fd = sandbox->runner.socket;
     if (sandbox->busy)
-        fds[ALARM_SLOT] = (struct pollfd){cgroup_alarm(&sandbox->cgroup), POLLPRI, 0};
+        fds[FORK_LIMIT_SLOT] = (struct pollfd){cgroup_fork_limit_fd(&sandbox->cgroup), POLLPRI, 0};
     return sandbox->busy && needs_renice(sandbox) ? sandbox->renice_at : NEVER;
 }
 
-/* Returns when all that was below the runner has died too. */
+/* Cleans up after a runner that has died. Returns when all its descendants have died too. */
 static SandboxEvent lose_runner(Sandbox *sandbox) {
     cgroup_kill(&sandbox->cgroup);
     stop_runner(sandbox);
@@ -180,7 +184,7 @@ SandboxEvent sandbox_proceed(Sandbox *sandbox, const struct pollfd fds[SANDBOX_F
 
     if (sandbox->busy)
         renice_session(sandbox);
-    if (fds[ALARM_SLOT].revents && cgroup_refused_a_task(&sandbox->cgroup))
+    if (fds[FORK_LIMIT_SLOT].revents && cgroup_refused_a_task(&sandbox->cgroup))
         sandbox_signal(sandbox, SIGKILL, REACH_ALL);
     if (!fds[RUNNER_SLOT].revents)
         return SANDBOX_QUIET;

@@ -1,4 +1,7 @@
-/* A worker's runner in its cgroup: where its processes start, under their limits and as their user. */
+/* Where a worker's processes run: a runner in a cgroup, with the pool's limits and the right user.
+ *
+ * Both kinds of task start their processes through a sandbox, which replaces the runner or the cgroup when
+ * necessary. Only the worker's thread uses it. */
 #pragma once
 
 #include "base/words.h"
@@ -27,14 +30,14 @@ typedef struct Sandbox {
     int64_t nice, wanted_nice;
     Usec renice_at;
 
-    /* Of what was launched last. */
+    /* These describe the process that was launched last. */
     bool busy;
     Words words;       /* as sent to the runner */
     RunnerReply reply; /* the latest */
-    bool killed;       /* the runner was killed along with it */
-    bool lost;         /* the runner was killed by another */
+    bool killed;       /* we killed the whole cgroup, including the runner */
+    bool lost;         /* something else killed the runner */
 
-    /* The last batch's submitter, as its account stood a moment ago. */
+    /* A cache of the account of the last batch's submitter. */
     BatchId batch;
     Usec looked_up;
     Identity identity;
@@ -45,10 +48,11 @@ typedef struct Sandbox {
 int sandbox_open(Sandbox *sandbox, WorkerThread *worker);
 void sandbox_close(Sandbox *sandbox);
 
-/* Looks up whom the next process runs as. For a `batch` other than 0, the answer is reused for a moment. */
+/* Looks up the identity that the next process will run as. For a `batch` other than 0, the answer is
+ * cached for a short time. */
 StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batch);
 
-/* After sandbox_admit(). */
+/* Call sandbox_admit() first. */
 StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch);
 
 void sandbox_signal(Sandbox *sandbox, int signal, SignalReach reach);
@@ -57,6 +61,7 @@ void sandbox_signal(Sandbox *sandbox, int signal, SignalReach reach);
 Usec sandbox_prepare(const Sandbox *sandbox, struct pollfd fds[SANDBOX_FDS]);
 SandboxEvent sandbox_proceed(Sandbox *sandbox, const struct pollfd fds[SANDBOX_FDS]);
 
-/* How the program has ended. The second is for when all has, and adds what the cgroup knows. */
+/* Both fill in how the program ended. sandbox_conclude() is for when all its processes have ended: it adds
+ * what the cgroup has measured, and makes the sandbox ready for the next launch. */
 void sandbox_describe(const Sandbox *sandbox, Outcome *outcome);
 void sandbox_conclude(Sandbox *sandbox, Outcome *outcome);

@@ -1,3 +1,5 @@
+/* Finds and kills leftover processes: by their environment after a restart, or as adopted children while
+ * the daemon runs. */
 #include "exec/strays.h"
 
 #include <dirent.h>
@@ -46,7 +48,7 @@ static int sweep(const char *socket_path, const IdSet *jobs) {
         if (parse_integer(entry->d_name, 2, INT32_MAX, &pid) < 0 || pid == getpid())
             continue;
         AUTO_CLOSE int process = process_open((pid_t)pid);
-        /* Stopped first, so that its children are still its own when they are listed. */
+        /* The process is stopped first, so that its children are still its own when they are listed. */
         if (!belongs(process, socket_path, jobs) || process_signal(process, SIGSTOP) < 0)
             continue;
         process_signal_descendants((pid_t)pid, SIGKILL);
@@ -60,7 +62,8 @@ static int sweep(const char *socket_path, const IdSet *jobs) {
 int kill_strays(const char *socket_path, const IdSet *jobs) {
     int first = sweep(socket_path, jobs);
 
-    /* A dying process keeps its environment to the last, so an empty sweep means that all have gone. */
+    /* A dying process keeps its environment until the end, so a sweep that finds nothing means that all
+     * have gone. */
     for (int left = first, sweeps = 1; left > 0 && sweeps < SWEEPS_MAX; sweeps++)
         left = sweep(socket_path, jobs);
     return first;
@@ -81,7 +84,8 @@ static size_t kill_adopted_children(void) {
 }
 
 void kill_adopted(void) {
-    /* A pid that one worker has listed must not be reaped by another, or it could pass to a stranger. */
+    /* A pid that one worker has listed must not be reaped by another worker, or an unrelated process could
+     * reuse it and be killed. */
     static pthread_mutex_t reaping = PTHREAD_MUTEX_INITIALIZER;
 
     pthread_mutex_lock(&reaping);

@@ -3,10 +3,10 @@
 
 #include "base/idset.h"
 
-/* Kills each process whose environment says that it belongs to a handler or to one of these jobs of this
- * daemon, with all below it. Returns how many there were. */
+/* Kills each process whose environment says that it belongs to this daemon, and to a handler or one of
+ * these jobs. Its descendants are killed too. Returns how many such processes were found. */
 int kill_strays(const char *socket_path, const IdSet *jobs);
 
-/* The daemon is a subreaper too, so what a killed runner leaves becomes its children. Kills and reaps all of
- * those that are not runners. */
+/* The daemon is a subreaper too, so the processes of a killed runner become its children. This kills and
+ * reaps all its children that are not runners. */
 void kill_adopted(void);

@@ -1,5 +1,6 @@
-/* The task interface: how a worker executes one kind of job. Every function runs on the worker's thread,
- * and may block. */
+/* How a worker executes one kind of job. There are two kinds of task: command_task.c starts a process for
+ * each job, and handler_task.c passes payloads to a long-lived process. Every function runs on the
+ * worker's thread, and may block. */
 #pragma once
 
 #include <poll.h>
@@ -14,7 +15,7 @@ typedef struct WorkerThread WorkerThread;
 typedef struct Task Task;
 
 typedef enum SignalReach {
-    REACH_GROUP, /* as a terminal would */
+    REACH_GROUP, /* the process group, as a terminal would signal it */
     REACH_ALL,
 } SignalReach;
 
@@ -23,17 +24,18 @@ enum {
 };
 
 typedef struct TaskKind {
-    /* Returns a negative errno if the worker cannot start. It gets no job before worker_report_ready(). */
+    /* Returns a negative errno if the worker cannot start. The task gets no job until it calls
+     * worker_report_ready(). */
     int (*open)(WorkerThread *worker, Task **task);
     void (*close)(Task *task);
 
     /* The task ends each assignment with worker_hand_back(). */
     void (*start)(Task *task, List *assignments);
 
-    /* Job 0 stands for whatever the task has. */
+    /* With job 0, the signal goes to whatever process the task is running. */
     void (*signal)(Task *task, JobId job, int signal, SignalReach reach);
 
-    /* It has no jobs and will get none, so it should soon be `over`. */
+    /* The task has no jobs and will get none, so it should soon set `over`. */
     void (*dismiss)(Task *task);
 
     /* The worker sleeps on the descriptors that `prepare` fills in, until the deadline that it returns. */
@@ -47,7 +49,8 @@ struct Task {
     Outcome last_outcome; /* of its handler */
 };
 
-/* Past this, no more jobs are sent and no more answers read until the disk has caught up. */
+/* When more bytes of results than this wait to be stored, no jobs are sent and no answers are read until
+ * the disk has caught up. */
 #define UNSTORED_RESULTS_MAX ((size_t)32 * MIB)
 
 /* What a handler is started with. */
@@ -56,7 +59,7 @@ typedef struct HandlerSpec {
     Words variables;
     JobLimits limits;
     LogLimit *log_limit;
-    const atomic_size_t *unstored_results;
+    const atomic_size_t *unstored_results; /* the main thread updates it, and workers read it */
     bool has_failed_before;
 } HandlerSpec;
 

@@ -1,3 +1,5 @@
+/* The worker thread's loop, which polls its task's descriptors and its inbox, and the messages that it is
+ * sent. */
 #include "exec/worker.h"
 
 #include <signal.h>
@@ -80,7 +82,7 @@ static void work(WorkerThread *worker) {
     }
 }
 
-static void wind_up(WorkerThread *worker) {
+static void close_task_and_report(WorkerThread *worker) {
     bool was_ready = worker->task->ready;
 
     worker->last_outcome = worker->task->last_outcome;
@@ -90,10 +92,10 @@ static void wind_up(WorkerThread *worker) {
     worker_report(worker, REPORT_EXITED, NULL);
 }
 
-/* Reported first, because ending the job's processes may take for ever. */
+/* The exit is reported first, because ending the job's processes may never finish. */
 static void on_unexpected_exit(void *argument) {
     worker_report(argument, REPORT_DYING, NULL);
-    wind_up(argument);
+    close_task_and_report(argument);
 }
 
 static void *worker_main(void *argument) {
@@ -108,7 +110,7 @@ static void *worker_main(void *argument) {
     pthread_cleanup_push(on_unexpected_exit, argument);
     work(argument);
     pthread_cleanup_pop(false);
-    wind_up(argument);
+    close_task_and_report(argument);
     return NULL;
 }
 
@@ -146,7 +148,7 @@ int worker_start(const WorkerContext *context, const TaskKind *kind, HandlerSpec
     return r;
 }
 
-/* After its last report the thread has only to return, so the join cannot hang. */
+/* After its last report the thread only has to return, so the join cannot hang. */
 void worker_free(WorkerThread *worker) {
     pthread_join(worker->thread, NULL);
     release(worker);

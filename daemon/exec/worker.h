@@ -1,5 +1,6 @@
-/* A worker's thread. It sleeps until it is sent something, does all that may block for its jobs, and
- * answers with reports. */
+/* A worker's thread. It does everything for its jobs that may block, so that the main thread never has to.
+ * The main thread sends it messages, and it answers with reports. What it does with a job depends on its
+ * task (task.h). */
 #pragma once
 
 #include "exec/context.h"
@@ -14,7 +15,7 @@ typedef enum ReportKind {
     REPORT_FINISHED,  /* hands assignments back */
     REPORT_BROKEN,    /* its handler will answer no more */
     REPORT_DYING,     /* the thread is exiting though it was not dismissed */
-    REPORT_EXITED,    /* the thread's last; follow with worker_free() */
+    REPORT_EXITED,    /* the thread's last report; call worker_free() next */
 } ReportKind;
 
 typedef struct Report {
@@ -23,7 +24,7 @@ typedef struct Report {
     WorkerThread *from;
     Assignment *assignment;
     List finished;
-    Usec took; /* for a handler to answer them; 0 if it did not */
+    Usec took; /* how long a handler took to answer `finished`; 0 if it did not answer them */
     int error; /* why the thread exited, if it could not start */
 } Report;
 
@@ -34,17 +35,17 @@ struct WorkerThread {
     Usec cpu_seen, cpu_seen_at; /* of its handler */
     size_t bytes_assigned;      /* of payloads */
 
-    /* Constant. */
+    /* Set before the thread starts. After that, both threads only read them. */
     const WorkerContext *context;
     const TaskKind *kind;
     char *name, *pool;
     HandlerSpec spec;
     pthread_t thread;
 
-    Mailbox inbox;
-    _Atomic pid_t runner, handler;
+    Mailbox inbox;                 /* the main thread posts, and the worker's thread reads */
+    _Atomic pid_t runner, handler; /* the worker's thread sets these, and any thread may read them */
 
-    /* Only for the thread, until REPORT_EXITED. */
+    /* Only for the worker's thread, until it sends REPORT_EXITED. */
     Task *task;
     Outcome last_outcome;
 };
