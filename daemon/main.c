@@ -1,4 +1,5 @@
-/* wpd: options, configuration and the process's own set-up. The rest begins in manager/manager.c. */
+/* The entry point of wpd. It reads the options and the configuration, and sets up the process. The
+ * daemon's work begins in manager/manager.c. */
 #include <errno.h>
 #include <getopt.h>
 #include <libgen.h>
@@ -21,7 +22,7 @@
 typedef struct Options {
     const char *config, *directory;
     bool check, user, verbose, delegated;
-    bool are_wrong; /* and standard error has been told how */
+    bool are_wrong; /* the mistake has already been printed on standard error */
 } Options;
 
 static const char usage[] =
@@ -95,7 +96,8 @@ static Options parse_options(int argc, char **argv) {
     return options;
 }
 
-/* Only the three layouts in paths.h tie a socket to a configuration file. */
+/* Finds the paths of the daemon that listens on `socket`. That is possible only for the three layouts in
+ * paths.h. Returns NULL, or what prevents it. */
 static const char *paths_around_socket(const char *socket, Paths *paths) {
     AUTO_FREE char *copy = xstrdup(socket);
 
@@ -121,7 +123,7 @@ static const char *choose_paths_as_wpctl(const Options *options, Paths *paths) {
     return socket ? paths_around_socket(socket, paths) : "the working directory is gone";
 }
 
-/* Returns NULL, or what prevents it. */
+/* Chooses the paths of the daemon's files. Returns NULL, or the reason why it cannot. */
 static const char *choose_paths(const Options *options, Paths *paths) {
     AUTO_FREE char *directory = options->directory ? absolute_path(options->directory) : NULL;
     AUTO_FREE char *config = options->config ? absolute_path(options->config) : NULL;
@@ -144,10 +146,10 @@ static const char *choose_paths(const Options *options, Paths *paths) {
     return problem;
 }
 
-static void survey_host(const Options *options, Instance *instance) {
+static void inspect_host(const Options *options, Instance *instance) {
     struct rlimit raise_by = {0};
 
-    /* The system's file is for root's daemon, whoever checks it. */
+    /* The system's file is checked as root's daemon would read it, whoever runs the check. */
     bool for_root = options->check && !options->user && streq(instance->paths.config, SYSTEM_CONFIG);
     instance->host.user = for_root ? 0 : geteuid();
     getrlimit(RLIMIT_NICE, &raise_by);
@@ -159,7 +161,8 @@ static void survey_host(const Options *options, Instance *instance) {
         instance->cgroup_path = cgroup_tree_find(options->delegated, &instance->host);
 }
 
-/* Before any thread starts, so that all inherit it and signals reach only the event loop. */
+/* This must run before any thread starts, so that all threads inherit the signal mask and signals reach
+ * only the event loop. */
 static void prepare_process(void) {
     sigset_t handled;
 
@@ -175,7 +178,8 @@ static void prepare_process(void) {
     umask(077);
     mallopt(M_ARENA_MAX, 2); /* each further arena would keep memory of its own */
     reuse_large_allocations();
-    json_set_alloc_funcs(xmalloc, free); /* or it would leave parts out of a message */
+    /* If an allocation could fail, jansson would leave parts out of a message. */
+    json_set_alloc_funcs(xmalloc, free);
     if (chdir("/") < 0)
         log_warning("cannot leave the working directory: %s", strerrordesc_np(errno));
 }
@@ -203,7 +207,7 @@ static int configure_and_run(const Options *options, Instance *instance) {
     Config config = {0};
     int exit_code = EXIT_SUCCESS;
 
-    survey_host(options, instance);
+    inspect_host(options, instance);
     AUTO_FREE char *mistake =
         config_load(instance->paths.config, instance->config_named, &instance->host, &config);
     if (mistake) {
@@ -221,7 +225,7 @@ static int configure_and_run(const Options *options, Instance *instance) {
     return exit_code;
 }
 
-/* A socket unit's socket takes the place of the daemon's own. */
+/* If a socket unit has passed a socket, the daemon uses that instead of creating its own. */
 static int inherit_listener(Instance *instance) {
     char *path = NULL;
     int fd = listener_inherit(&path);

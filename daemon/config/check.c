@@ -1,3 +1,4 @@
+/* Checks each resource and pool after the whole file has been read, and fills in derived defaults. */
 #include "config/check.h"
 
 #include <ctype.h>

@@ -1,4 +1,5 @@
-/* What no single setting shows: contradictions, and defaults that depend on other settings. */
+/* The checks that involve more than one setting: contradictions, and defaults that depend on other
+ * settings. They run after all values have been read, because settings may come in any order. */
 #pragma once
 
 #include "config/value.h"
@@ -9,7 +10,7 @@ typedef struct Place {
     ConfigError *error;
 } Place;
 
-/* 0 if it is not set. */
+/* Returns the line on which the setting is set, or 0 if it is not set. */
 int place_line(Place place, const char *setting);
 
 bool settings_complete_and_check(const config_t *file, const Host *host, Settings *settings,

@@ -1,3 +1,5 @@
+/* Compares two configurations, for a reload. Values are compared as text, so one function serves all
+ * types. config.h declares these functions. */
 #include "config/config.h"
 #include "config/value.h"
 
@@ -24,7 +26,7 @@ static void compare_values(const Setting *table, const void *old, const void *ne
 
 bool config_handlers_differ(const PoolSettings *old, const PoolSettings *new) {
     for (const Setting *setting = pool_section.table; setting->name; setting++)
-        if (setting->shapes_handler && compare_value(setting, old, new, "", NULL))
+        if (setting->restarts_handler && compare_value(setting, old, new, "", NULL))
             return true;
     return false;
 }

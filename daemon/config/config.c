@@ -1,3 +1,4 @@
+/* Parses the file with libconfig, and reads each group into Settings by the tables of table.h. */
 #include "config/config.h"
 
 #include <errno.h>

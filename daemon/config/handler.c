@@ -1,3 +1,4 @@
+/* Checks a pool's handler settings, and sets the defaults that depend on whether the pool has a handler. */
 #include "config/handler.h"
 
 #include <errno.h>
@@ -75,7 +76,7 @@ bool handler_complete_and_check(Place place, const Host *host, PoolSettings *poo
     return true;
 }
 
-static int64_t held_for_good(const PoolSettings *pool, const ResourceSettings *resource) {
+static int64_t slots_always_held(const PoolSettings *pool, const ResourceSettings *resource) {
     int64_t each = 0;
 
     FOR_EACH_WORD(word, &pool->need) {
@@ -89,9 +90,9 @@ static int64_t held_for_good(const PoolSettings *pool, const ResourceSettings *r
 bool handler_check_slots(Place place, const Settings *settings, const PoolSettings *pool) {
     for (size_t i = 0; i < settings->resource_count; i++) {
         const ResourceSettings *resource = &settings->resources[i];
-        int64_t held = held_for_good(pool, resource);
+        int64_t held = slots_always_held(pool, resource);
         for (const PoolSettings *earlier = settings->pools; held > 0 && earlier < pool; earlier++)
-            held += held_for_good(earlier, resource);
+            held += slots_always_held(earlier, resource);
         if (held > resource->slots.count)
             return config_fail(place.error, place_line(place, "min_workers"),
                                "the handlers that min_workers asks for would hold %" PRId64

@@ -1,3 +1,4 @@
+/* Looks up the users and groups that the file names, and refuses limits that cannot be enforced here. */
 #include "config/host.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* What a configuration needs from this machine: accounts by name, and the means to enforce its limits. */
+/* Checking a configuration against this machine: the accounts that it names must exist, and the daemon
+ * must be able to enforce its limits. */
 #pragma once
 
 #include "config/check.h"

@@ -1,3 +1,4 @@
+/* A small tokenizer that reports mistakes, and edits the text in place without changing line numbers. */
 #include "config/prescan.h"
 
 #include <ctype.h>
@@ -74,7 +75,7 @@ static bool scan_string(Scan *scan) {
     }
     scan->at++;
 
-    /* libconfig would refuse it too, but leak it. */
+    /* libconfig would refuse a misplaced string too, but would leak its memory. */
     bool in_list = scan->depth > 0 && scan->open[scan->depth - 1].symbol != '{';
     if (!follows(scan, in_list ? ",[(" : "=:"))
         return config_fail(scan->error, scan->line,

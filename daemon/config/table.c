@@ -1,3 +1,4 @@
+/* The tables of settings: those at the top of the file, those of a pool, and those of a resource. */
 #include "config/table.h"
 
 #define TOP(field) .name = #field, .offset = offsetof(Settings, field)
@@ -5,9 +6,9 @@
 #define LIMIT(field) .name = #field, .offset = offsetof(PoolSettings, limits.field)
 #define JOB(field)                                                                                           \
     .name = #field, .offset = offsetof(PoolSettings, limits.job.field), .initial = UNLIMITED,                \
-    .shapes_handler = true
+    .restarts_handler = true
 #define HANDLER(field)                                                                                       \
-    .offset = offsetof(PoolSettings, handler.field), .for_handlers = true, .shapes_handler = true
+    .offset = offsetof(PoolSettings, handler.field), .for_handlers = true, .restarts_handler = true
 #define RESOURCE(field) .name = #field, .offset = offsetof(ResourceSettings, field)
 
 enum {
@@ -51,7 +52,7 @@ static const Setting pool_settings[] = {
     {JOB(cpu_max), .type = SETTING_PERCENT, .min = 1, .max = 1000000},
     {JOB(tasks_max), .type = SETTING_COUNT, .min = 1, .max = 4000000},
     {JOB(nice), .type = SETTING_COUNT, .min = -20, .max = 19},
-    {POOL(need), .type = SETTING_WORDS, .shapes_handler = true},
+    {POOL(need), .type = SETTING_WORDS, .restarts_handler = true},
     {POOL(allow), .type = SETTING_WORDS},
     {"handler", SETTING_WORDS, HANDLER(words)},
     {"user", SETTING_TEXT, HANDLER(user)},

@@ -4,7 +4,8 @@
 
 #include "core/settings.h"
 
-/* The numbers come first. */
+/* The numeric types must come first, because value_set_default() relies on that. Each comment gives the
+ * type of the field. */
 typedef enum SettingType {
     SETTING_COUNT,    /* int64_t */
     SETTING_AUTO,     /* int64_t, which is 0 for "auto" */
@@ -25,9 +26,9 @@ typedef struct Setting {
     int64_t min, max, initial;
     const char *const *choices;
     const struct Section *section;
-    bool for_handlers;   /* it means nothing in another pool */
-    bool secret;         /* its value stays out of the log */
-    bool shapes_handler; /* a change takes a new process */
+    bool for_handlers;     /* the setting is allowed only in a pool with a handler */
+    bool secret;           /* its value stays out of the log */
+    bool restarts_handler; /* running handlers are replaced when the setting changes */
 } Setting;
 
 /* An entry is a PoolSettings or a ResourceSettings, and begins with its name. */

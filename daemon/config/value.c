@@ -1,3 +1,4 @@
+/* Reads and formats a value of each SettingType. */
 #include "config/value.h"
 
 #include <ctype.h>
@@ -97,7 +98,7 @@ static bool read_percent(const Setting *setting, const config_setting_t *node, i
            refuse(setting, node, "a whole percentage of one CPU, such as \"150%\"", error);
 }
 
-/* "Drop-Oldest" and "drop oldest" are drop_oldest. */
+/* Case and separators are ignored, so "Drop-Oldest" and "drop oldest" both mean drop_oldest. */
 static bool names_choice(const char *text, const char *choice) {
     for (;; text++, choice++) {
         text += strspn(text, " -_");
@@ -192,7 +193,7 @@ static char *format_words(const Words *words) {
     return buffer_release(&text);
 }
 
-/* The short form, unless that would hide a difference. */
+/* Uses the short form, unless it is rounded, which could hide a difference between two values. */
 static char *format_exactly(int64_t value, ShortText spec, int (*parse)(const char *, int64_t *),
                             double unit) {
     int64_t read_back = 0;
