@@ -37,7 +37,7 @@ UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SOURCES = $(wildcard daemon/*.c daemon/*/*.c ctl/*.c ctl/*/*.c tests/*/*.c etc/examples/*.c)
 HEADERS = $(wildcard daemon/*/*.h ctl/*.h ctl/*/*.h tests/*/*.h)
 PAGES = $(patsubst docs/%.scd,$(BUILD)/man/%,$(wildcard docs/*.scd))
-SCRIPTS = .ci/run .ci/check-includes .ci/install-packages docs/demo.sh etc/wpctl-links etc/completions/*.bash \
+SCRIPTS = .ci/run .ci/check-layers .ci/install-packages docs/demo.sh etc/wpctl-links etc/completions/*.bash \
 	etc/debian/p*[tm] $(wildcard tests/*/*.sh etc/examples/*.sh)
 DAEMON_LIBRARIES = -lsystemd -lsqlite3 -lconfig -ljansson
 REDIS_LIBRARIES = -lhiredis $(if $(wildcard /usr/include/hiredis/hiredis_ssl.h),-lhiredis_ssl -lssl -lcrypto)
@@ -176,7 +176,7 @@ bench: all $(BUILD)/examples/primes ## measure wpd beside its peers
 
 lint: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES)) $(BUILD)/node_modules ## check format, style and types
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
-	.ci/check-includes
+	.ci/check-layers
 	shellcheck $(SCRIPTS)
 	set -e; for script in ctl/redis/feeder.lua ctl/redis/producer.lua; do cat ctl/redis/common.lua $$script | \
 		luacheck -q --std lua51 --filename $$script --read-globals redis cjson KEYS ARGV -- -; done

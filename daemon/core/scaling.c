@@ -5,7 +5,7 @@
 
 #include "core/deadlock.h"
 
-static int64_t sum_of_minimums(const Scheduler *scheduler) {
+int64_t scheduler_sum_of_minimums(const Scheduler *scheduler) {
     int64_t sum = 0;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
@@ -18,11 +18,10 @@ void pool_restore_offset(Pool *pool, int64_t offset, Bounds from) {
     pool->offset_from = from;
 }
 
-OffsetReview scheduler_review_offset(Scheduler *scheduler, Pool *pool) {
+OffsetReview scheduler_review_offset(const Scheduler *scheduler, Pool *pool, int64_t minimums) {
     bool moved = pool->offset_from.min != pool->limits.min_workers ||
                  pool->offset_from.max != pool->limits.max_workers;
-    bool too_many = pool->offset > 0 &&
-                    MAX(pool_bounds(pool).max, sum_of_minimums(scheduler)) > scheduler->max_total_workers;
+    bool too_many = pool->offset > 0 && MAX(pool_bounds(pool).max, minimums) > scheduler->max_total_workers;
 
     if (pool->offset == 0 || !pool->configured || !(moved || too_many))
         return OFFSET_KEPT;
@@ -44,8 +43,8 @@ static bool shift_offset(Scheduler *scheduler, Pool *pool, int64_t change) {
 
 int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change) {
     Bounds bounds = pool_bounds(pool);
-    int64_t reserved =
-        MAX(pool->limits.min_workers + pool->offset + change, 0) - bounds.min + sum_of_minimums(scheduler);
+    int64_t reserved = MAX(pool->limits.min_workers + pool->offset + change, 0) - bounds.min +
+                       scheduler_sum_of_minimums(scheduler);
 
     if (bounds.max + change < 0)
         return -ERANGE;

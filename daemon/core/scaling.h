@@ -17,8 +17,10 @@ typedef enum OffsetReview {
     OFFSET_DROPPED_FOR_TOTAL,  /* it would pass max_total_workers */
 } OffsetReview;
 
-/* After the file has been read. */
-OffsetReview scheduler_review_offset(Scheduler *scheduler, Pool *pool);
+/* Drops the pool's offset if it no longer fits the file that has just been read. `minimums` is the sum from
+ * before any offset was dropped, so that the order of the pools does not matter. */
+OffsetReview scheduler_review_offset(const Scheduler *scheduler, Pool *pool, int64_t minimums);
+int64_t scheduler_sum_of_minimums(const Scheduler *scheduler);
 
 /* For the rest of the core. */
 bool pools_fill_minimums(Scheduler *scheduler); /* returns whether max_total_workers is in the way */

@@ -23,9 +23,11 @@ void pools_restore(Scheduler *scheduler, const PoolChanges *changes) {
 }
 
 void pools_follow_file(Scheduler *scheduler, Store *store, Words *changes) {
+    int64_t minimums = scheduler_sum_of_minimums(scheduler);
+
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         int64_t offset = pool->offset;
-        OffsetReview review = scheduler_review_offset(scheduler, pool);
+        OffsetReview review = scheduler_review_offset(scheduler, pool, minimums);
         if (review == OFFSET_KEPT)
             continue;
         words_printf(changes, "pool %s: offset %+" PRId64 " -> 0, as %s", pool->name, offset,
