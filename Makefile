@@ -174,9 +174,10 @@ demo: all ## watch a private daemon at work, for 15 seconds
 bench: all $(BUILD)/examples/primes ## measure wpd beside its peers
 	@WPD_BUILD=$(BUILD) $(PYTHON) -B tests/bench/run.py $(ONLY)
 
+lint: $(call objects,daemon/core daemon/manager)
 lint: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES)) $(BUILD)/node_modules ## check format, style and types
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
-	.ci/check-layers
+	.ci/check-layers $(BUILD)
 	shellcheck $(SCRIPTS)
 	set -e; for script in ctl/redis/feeder.lua ctl/redis/producer.lua; do cat ctl/redis/common.lua $$script | \
 		luacheck -q --std lua51 --filename $$script --read-globals redis cjson KEYS ARGV -- -; done

@@ -16,14 +16,6 @@ typedef enum Room {
     ROOM_IN_PARENTS_PLACE,
 } Room;
 
-int64_t pool_capacity(const Pool *pool) {
-    const PoolLimits *limits = &pool->limits;
-
-    return limits->queue == QUEUE_BOUNDED   ? limits->queue_size
-           : limits->queue == QUEUE_HANDOFF ? 0
-                                            : UNLIMITED;
-}
-
 int64_t user_queue_room(const UserQueue *user_queue) {
     return pool_capacity(user_queue->pool) - user_queue->queued - user_queue->waiting + user_queue->set_aside;
 }

@@ -51,8 +51,7 @@ void scheduler_retry_job(Scheduler *scheduler, const Admission *admission, JobId
 char *scheduler_join_line(Scheduler *scheduler, Admission *admission);
 void scheduler_leave_line(Scheduler *scheduler, Admission *admission);
 
-/* How many unstarted jobs each user may have. */
-int64_t pool_capacity(const Pool *pool);
+/* How many more jobs the user may queue in this pool. */
 int64_t user_queue_room(const UserQueue *user_queue);
 
 /* For the rest of the core. Returns whether it asked for an admission. */

@@ -7,6 +7,10 @@ enum {
     PAYLOAD_SHOWN_MAX = 32 * KIB
 };
 
+bool batch_has_items(const Batch *batch) {
+    return batch->mode == BATCH_MAPPED || batch->kind == KIND_PAYLOAD;
+}
+
 char *command_describe(const Batch *batch, const char *item) {
     if (batch->kind == KIND_COMMAND)
         return template_describe(batch_template(batch), item);

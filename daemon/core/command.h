@@ -14,3 +14,6 @@ char *command_describe(const Batch *batch, const char *item);
 
 /* The file that the submitter chose for the job's output, or NULL if the daemon keeps the output. */
 char *command_output_path(const Batch *batch, JobId job);
+
+/* Whether each job has an item in the store: its line of a map's input, or its payload. */
+bool batch_has_items(const Batch *batch);

@@ -32,3 +32,11 @@ void pool_count_refusal(Pool *pool, bool caller_runs) {
     pool->counters.caller_ran += caller_runs;
     pool->counters.rejected += !caller_runs;
 }
+
+int64_t pool_capacity(const Pool *pool) {
+    const PoolLimits *limits = &pool->limits;
+
+    return limits->queue == QUEUE_BOUNDED   ? limits->queue_size
+           : limits->queue == QUEUE_HANDOFF ? 0
+                                            : UNLIMITED;
+}

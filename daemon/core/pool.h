@@ -103,6 +103,9 @@ static inline bool subqueue_suits_pool(const Subqueue *subqueue) {
 /* Keeps the caller's state for the pool's handlers with it. The scheduler never looks into that. */
 void pool_attach(Pool *pool, HandlerPool *handlers);
 
+/* How many unstarted jobs each user may have in the pool. */
+int64_t pool_capacity(const Pool *pool);
+
 /* Counts a submission that met a full queue. */
 void pool_count_refusal(Pool *pool, bool caller_runs);
 

@@ -56,10 +56,6 @@ typedef struct Batch {
     IdSet after, after_any; /* they have no job in common */
 } Batch;
 
-static inline bool batch_has_items(const Batch *batch) {
-    return batch->mode == BATCH_MAPPED || batch->kind == KIND_PAYLOAD;
-}
-
 static inline bool batch_has_dependencies(const Batch *batch) {
     return batch->after.size + batch->after_any.size > 0;
 }

@@ -1,6 +1,7 @@
 /* Expands rows of `jobs`, joined with their outcomes, into JobRecords. */
 #include "store/records.h"
 
+#include "core/command.h"
 #include "store/batches.h"
 #include "store/spans.h"
 
