@@ -1,3 +1,4 @@
+/* Decides what a caller may do, from the identity of its connection. */
 #include "methods/access.h"
 
 #include <inttypes.h>

@@ -8,7 +8,7 @@
 /* Root, and the user that runs the daemon. */
 bool caller_is_trusted(const Call *call);
 
-/* They, and admin_group. */
+/* Whether the caller is trusted, or is in admin_group. */
 bool caller_is_admin(const Call *call);
 
 /* Whether the caller may know more of this user's jobs than that they exist. */

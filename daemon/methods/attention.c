@@ -1,3 +1,4 @@
+/* Looks for trouble in the daemon and its pools, and writes a note for `status` about each case. */
 #include "methods/attention.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* What someone should know of, in sentences. */
+/* The notes in `wpctl status` about things that need attention. Both functions append to `notes`. */
 #pragma once
 
 #include <jansson.h>

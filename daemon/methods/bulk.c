@@ -1,4 +1,4 @@
-/* Runs the search, and then one step after another. */
+/* Runs a bulk method: first the search for its jobs, and then one step after another. */
 #include "methods/bulk.h"
 
 void bulk_free(Bulk *bulk) {

@@ -1,4 +1,5 @@
-/* News only sets a flag while the call is busy, and the flag is checked before it sleeps. */
+/* Wakes a call when the store has something new for it. While the call is busy, a notification only sets
+ * `stale`, which is checked before the call sleeps. */
 #include "methods/call_observer.h"
 
 static void wake(CallObserver *observer) {

@@ -13,7 +13,8 @@ typedef struct CallObserver {
     bool asleep, stale;
 } CallObserver;
 
-/* With 0 for both it hears only of batches that grow or close, and of jobs that end unstarted. */
+/* If `batch` and `job` are both 0, the observer is told only of batches that grow or close, and of jobs that
+ * end unstarted. */
 void call_observer_begin(CallObserver *observer, Call *call, BatchId batch, JobId job,
                          void (*look)(CallObserver *observer));
 void call_observer_end(CallObserver *observer);

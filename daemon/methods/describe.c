@@ -1,3 +1,4 @@
+/* Builds the JSON that describes jobs and their outcomes, from stored records and the scheduler's state. */
 #include "methods/describe.h"
 
 #include <inttypes.h>
@@ -198,7 +199,8 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
         put(object, "output_lost", json_integer(outcome->output_lost));
 }
 
-/* It may tell of other users' jobs, and of the handler's secrets. */
+/* A handler's log may reveal other users' jobs and the handler's secrets, so only admins and the handler's
+ * user see it. */
 static void put_handler_log(json_t *object, const Call *call, const JobRecord *record) {
     const Buffer *lines = &record->outcome.handler_log;
 

@@ -1,4 +1,4 @@
-/* Records as JSON. */
+/* Describes jobs, outcomes and workers in JSON, for the replies of several methods. */
 #pragma once
 
 #include <jansson.h>
@@ -12,7 +12,7 @@ json_t *describe_command(const Batch *batch, const char *item, size_t length_max
 json_t *describe_pid(const Worker *worker); /* of its handler or its command */
 json_t *describe_grants(const List *grants);
 
-/* The least that `map` needs. */
+/* Describes an ended job with only the fields that `map` needs. */
 json_t *describe_outcome(const JobRecord *record);
 
 /* `counts` has a number for each state, of which those in `states` are taken. */

@@ -1,4 +1,4 @@
-/* Events. */
+/* The method Events, which streams the events of manager/events.h to a client until it disconnects. */
 #include "manager/events.h"
 
 #include "methods/describe.h"

@@ -292,7 +292,7 @@ void method_open_batch(Call *call) {
     submission->adopts = adopts;
     submission->add.input = INPUT_OPEN;
     submission->admission.waiter = calling_job(call);
-    /* A job that feeds a batch and follows it lends its place for as long as the connection lasts. */
+    /* A job that feeds a batch and follows it is a blocked parent for as long as the connection lasts. */
     submission->wait.waiter = follows ? submission->admission.waiter : 0;
     submission_begin(submission, feed->submitter.pool, resumed);
 }

@@ -1,5 +1,6 @@
-/* Follow and ReadOutcome. The next page is read only when the last has been sent, so a client that never
- * reads costs one page. */
+/* The methods Follow, which streams a batch's outcomes in pages, and ReadOutcome, which reads one outcome
+ * again. A page is read only when the previous one has been sent, so a client that never reads costs one
+ * page. */
 #include <inttypes.h>
 
 #include "manager/open_inputs.h"

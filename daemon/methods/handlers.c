@@ -1,4 +1,4 @@
-/* Restart, and the sentences about handlers in Status. */
+/* The method Restart, and the notes about handlers in the reply to Status. */
 #include "methods/handlers.h"
 
 #include <inttypes.h>

@@ -3,8 +3,7 @@
 
 #include "methods/methods.h"
 
-/* Whether the caller is an admin, or the user that the pool's handler runs as. Only they see what it prints.
- */
+/* Whether the caller is an admin or the handler's user. Only they may see what the handler prints. */
 bool caller_keeps_handler(const Call *call, const char *pool);
 
 /* Why the last new handler did not start, or NULL. */

@@ -1,4 +1,5 @@
-/* List. */
+/* The method List. It sends the selected jobs in pages. Without a selection, it sends a sample of the
+ * running, queued, waiting and latest jobs. */
 #include "methods/describe.h"
 #include "methods/search.h"
 #include "store/reads.h"
@@ -67,7 +68,8 @@ static void on_pinned(StoreRequest *barrier) {
     load_page(&container_of(barrier, Listing, search.barrier)->drained);
 }
 
-/* A client that asks for output comes back for it, unless it is that of a single job which has ended. */
+/* A client that asks for output will fetch it in later calls, so the pin is stored. That is not needed for a
+ * single job that has ended. */
 static void on_found(Search *search, bool ok) {
     Listing *self = container_of(search, Listing, search);
     const Matches *matches = &search->select.matches;

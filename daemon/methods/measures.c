@@ -1,3 +1,4 @@
+/* Describes a pool's rates and percentiles in JSON, and words the advice of core/sizing.c. */
 #include "methods/measures.h"
 
 #include <inttypes.h>
@@ -45,7 +46,7 @@ static void put_advice(json_t *object, const Scheduler *scheduler, const Pool *p
         sizing_advise(&pool->sizing, size, MAX(useful_size(scheduler, pool), size), scheduler->now);
     const char *also = advice.size < pool->limits.min_workers ? ", and min_workers no higher" : "";
 
-    /* It was measured under a backlog, and is of no use without one. */
+    /* The advice was measured under a backlog, so it is given only while jobs are queued. */
     if (advice.size == 0 || pool->queue.size == 0)
         return;
     put(object, "advised_max_workers", json_integer(advice.size));

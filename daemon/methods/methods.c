@@ -1,3 +1,5 @@
+/* Dispatches each call to its method. It also has Varlink's own methods, and the checks that methods
+ * share. */
 #include "methods/methods.h"
 
 #include <inttypes.h>

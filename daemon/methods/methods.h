@@ -30,8 +30,8 @@ void method_read_output(Call *call);
 /* The running job that the caller is a process of, or 0. */
 JobId calling_job(const Call *call);
 
-/* As call_has_room_to_reply(), for a reply that describes these records. If there is no room, it frees them.
- */
+/* Like call_has_room_to_reply(), for a reply that describes these records. If there is no room, the records
+ * are freed. */
 bool has_room_for_records(Call *call, List *records, Hook *try_again);
 
 /* Those that follow fail the call when they return NULL or false. */
@@ -41,7 +41,8 @@ bool require_no_deadlock(Call *call, char *deadlock);        /* takes what the s
 bool require_read(Call *call, const StoreRequest *request);
 bool require_written(Call *call, const StoreRequest *request);
 
-/* For a change that is in force, and has followed itself with a barrier that does not insist. */
+/* Checks that a change which is already in force has been stored. `barrier` was requested after the change,
+ * without `retries_forever`. */
 bool require_recorded(Call *call, const StoreRequest *barrier);
 
 void fail_no_such_job(Call *call, JobId id);

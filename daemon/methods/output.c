@@ -1,4 +1,4 @@
-/* ReadOutput. */
+/* The method ReadOutput. It returns a job's output from the given offsets, and can wait for more. */
 #include <inttypes.h>
 
 #include "manager/execution.h"
@@ -15,7 +15,7 @@ typedef struct ReadOutput {
     Hook room;
     LoadOutput load;
     IdSet job;
-    Wait wait; /* only so that a job which follows another lends its place */
+    Wait wait; /* makes a job that follows another's output a blocked parent */
 } ReadOutput;
 
 static json_t *describe_piece(OutputPiece *piece, FdList *files) {
@@ -92,7 +92,7 @@ static void look(CallObserver *observer) {
     ReadOutput *self = container_of(observer, ReadOutput, observer);
     Assignment *assignment = job_assignment(scheduler_find_job(&observer->manager->scheduler, self->load.id));
 
-    /* Before reading, so that what is written after the read is reported. */
+    /* The flag is cleared before the read, so that the worker reports any output written after it. */
     if (assignment && self->waits)
         assignment->output_reported = false;
     store_load_output(observer->manager->store, &self->load, on_loaded);

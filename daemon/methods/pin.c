@@ -1,3 +1,4 @@
+/* Attaches a pin to a call, and releases it through the call's cleanup hook. */
 #include "methods/pin.h"
 
 #include "manager/manager.h"

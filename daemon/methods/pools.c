@@ -1,4 +1,4 @@
-/* The methods that change a pool. */
+/* The methods Resize and SetPaused. Each changes a pool at once, and replies when the change is stored. */
 #include "manager/pools.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* Checks each parameter by itself. Whether the pool can do the work is for manager/submission.c. */
+/* Reads and checks a submission's parameters. manager/submission.c checks whether the pool can do the
+ * work. */
 #include "methods/request.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-/* Reads the parameters that say what to run. A bad one is noted in the call, for params_accept() to report.
- */
+/* Reads the parameters that say what to run. A bad parameter is noted in the call, and params_accept()
+ * reports it. */
 #pragma once
 
 #include "methods/methods.h"

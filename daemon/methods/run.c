@@ -1,4 +1,5 @@
-/* Run and Signal: a job that lives on its caller's standard streams, and no longer than its caller. */
+/* The methods Run and Signal. Run submits a job that uses its caller's standard streams, and is cancelled if
+ * the caller goes. Signal forwards a signal to a job. */
 #include <signal.h>
 
 #include "base/discard.h"
@@ -55,7 +56,8 @@ static void on_outcome_stored(StoreRequest *barrier) {
     store_load_jobs(self->submitter.manager->store, &self->load, on_loaded);
 }
 
-/* Only the store's reader may wait for a user's name, so each user's first job goes by way of it. */
+/* Looking up a user's name can block, so only the store's reader does it. A user's first job is therefore
+ * loaded by the reader, and the name is kept for later jobs. */
 static void report_outcome(Run *self) {
     Store *store = self->submitter.manager->store;
 

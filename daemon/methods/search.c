@@ -1,3 +1,4 @@
+/* Reads a call's ids or selection, finds those jobs in the store, and checks the caller's right to them. */
 #include "methods/search.h"
 
 #include "methods/access.h"
@@ -49,7 +50,8 @@ void search_read(Search *search, Call *call, void (*done)(Search *search, bool o
 void search_widen(Search *search) {
     Selection *selection = &search->selection;
 
-    /* Or it would tell what others have called their jobs. */
+    /* Only a trusted caller may search all users' jobs by label or batch, because the result would reveal
+     * other users' labels. */
     selection->any_owner |= caller_is_trusted(search->call) || (!selection->label && !selection->batch);
     search->selective = true;
 }

@@ -1,4 +1,4 @@
-/* What the methods for many jobs share: from a call's parameters to the ids of the jobs that it means. */
+/* Turns a call's ids or selection into a set of jobs, for the methods that work on many jobs. */
 #pragma once
 
 #include "manager/pins.h"
@@ -23,19 +23,19 @@ void search_read(Search *search, Call *call, void (*done)(Search *search, bool o
 /* Takes in every user's jobs. */
 void search_widen(Search *search);
 
-/* Sees all that happened before. If the store cannot be written it waits, if it `retries for ever`, or else
- * makes do with what is there. */
+/* Starts the search once all earlier writes are committed. If the store cannot be written, the search waits
+ * if `retries_forever` is set, and otherwise uses what is already stored. */
 void search_start(Search *search, bool retries_forever);
 
 /* Makes later searches mean just the jobs that the last one found. */
 void search_fix(Search *search);
 
-/* Keeps what it means from being deleted; see methods/pin.h. Before the search, that is only its ids, its
- * label and its batch. */
+/* Pins the jobs that the search means; see methods/pin.h. Before the search has run, only its ids, its label
+ * and its batch can be pinned. */
 Pin *search_protect(const Search *search);
 
-/* For ids, which may be anyone's. Both fail the call when they return false. The second minds only jobs that
- * are unfinished. */
+/* These check the caller's right to jobs named by id, which may be anyone's. Both fail the call when they
+ * return false. The second checks only unfinished jobs. */
 bool search_require_own_jobs(const Search *search);
 bool search_require_admin_for_others(const Search *search, const char *to_do);
 

@@ -1,4 +1,4 @@
-/* Status: answered from memory, so that it is quick whatever the disk does. */
+/* The method Status. It is answered from memory, so that it is quick even when the disk is slow. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -16,7 +16,8 @@ enum {
     COMMAND_SHOWN_MAX = 400
 };
 
-/* Whichever busy worker finishes first is the one that goes, so the oldest stand for those. */
+/* In a pool with too many workers, the first busy ones to finish will retire. Those are not known yet, so the
+ * oldest are shown as retiring. */
 static const char *worker_state(const Worker *worker, const Attempt *attempt, int64_t *surplus) {
     if (worker->phase != WORKER_READY)
         return worker->phase == WORKER_STARTING ? "starting" : "leaked";

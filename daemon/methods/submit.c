@@ -1,4 +1,4 @@
-/* Submit, and the replies that it shares with Run and OpenBatch. */
+/* The method Submit, and the replies that it shares with Run and OpenBatch. */
 #include "methods/submit.h"
 
 #include "core/command.h"

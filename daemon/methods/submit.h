@@ -1,5 +1,4 @@
-/* Joins a submission (manager/submission.h) to the call that makes it. Submit, Run and OpenBatch share this.
- */
+/* Connects a submission (manager/submission.h) to the call that makes it, for Submit, Run and OpenBatch. */
 #pragma once
 
 #include "methods/methods.h"
@@ -21,6 +20,6 @@ typedef struct Submitter {
  * submission_clear() has to follow in the end. */
 bool submitter_read(Submitter *submitter, Call *call, BatchMode mode, void (*advance)(Submitter *submitter));
 
-/* A reply that gives `key` the value `id`, with a warning if the jobs will not run as their user may expect.
- */
+/* Builds a reply in which `key` is `id`. It adds a warning if the jobs will not run as their user may
+ * expect. */
 json_t *submitter_reply(const Submitter *submitter, const char *key, int64_t id);

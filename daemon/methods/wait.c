@@ -1,5 +1,5 @@
-/* Wait. It looks at the store, waits in the scheduler for what is unfinished, and looks again, so that
- * it reports only what is on disk. */
+/* The method Wait. It reads the store, waits in the scheduler for the unfinished jobs, and reads the store
+ * again, so that it reports only what is on disk. */
 #include "methods/call_observer.h"
 #include "methods/describe.h"
 #include "methods/search.h"
@@ -52,7 +52,7 @@ static void on_sample(StoreRequest *request) {
     }
     if (!has_room_for_records(call, &self->load.records, &self->room))
         return;
-    /* It has been retried since it was found to have ended. */
+    /* A job has been retried since the search found that it had ended, so the wait goes on. */
     if (any_is_unfinished(&self->load.records)) {
         search_fix(&self->search);
         self->fixed = true;
@@ -99,7 +99,8 @@ static void on_news(CallObserver *observer) {
         search_start(&self->search, true);
 }
 
-/* So that the client can ask for the same jobs after a restart, when the selection may mean others. */
+/* Sends the ids, so that the client can wait for the same jobs after a restart, when the selection may match
+ * others. */
 static void tell_ids(Call *call, const IdSet *ids) {
     json_t *ranges = json_array();
 

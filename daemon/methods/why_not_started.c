@@ -1,4 +1,4 @@
-/* A sentence for each reason, with the command that ends it where there is one. */
+/* Words each reason why a job cannot start, and names the command that helps if there is one. */
 #include "methods/why_not_started.h"
 
 #include <inttypes.h>
