@@ -1,4 +1,4 @@
-/* Gathers the pins anew before each step, since clients come and go between steps. */
+/* Deletes jobs step by step. The pins are gathered again before each step, since clients come and go. */
 #include "manager/cleaner.h"
 
 static void account(Cleaner *cleaner) {

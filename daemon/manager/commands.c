@@ -1,4 +1,5 @@
-/* The write that stores a command's start also reads back its arguments and its environment. */
+/* The steps of an execution that are particular to commands. The write that stores a command's start also
+ * reads back its arguments and its environment. */
 #include "manager/commands.h"
 
 #include "base/clock.h"

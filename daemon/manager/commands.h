@@ -1,5 +1,4 @@
-/* How a command gets to its worker. Its start is stored first, so that a crash can never make it run twice.
- */
+/* Takes a command to its worker. Its start is stored first, so that a crash cannot make it run twice. */
 #pragma once
 
 #include "manager/execution.h"

@@ -7,9 +7,9 @@
 #include "core/scheduler.h"
 #include "store/store.h"
 
-/* Returns a reference, or NULL if there is nothing to wait for. `batch` may be NULL for a delay alone, and
- * `due` is by the wall clock, or 0. The lookups have been answered once any later write to the store is done.
- */
+/* Returns a reference to the gate, or NULL if there is nothing to wait for. `batch` may be NULL if there is
+ * only a delay. `due` is by the wall clock, or 0. The lookups are answered before any later write to the
+ * store completes. */
 Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due);
 
 /* The subqueue, the gate and the live batch for more jobs of a batch that is stored. */

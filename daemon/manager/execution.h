@@ -64,7 +64,8 @@ Assignment *job_assignment(const Job *job);
 
 void execution_start(Executor *executor, Attempt *attempt, const ExecutionKind *kind);
 
-/* The write of its start is done. Returns false if the attempt has ended meanwhile, and then frees it. */
+/* Called when the write of the start is done. If the attempt has ended meanwhile, it frees the execution and
+ * returns false. */
 bool execution_resume(Execution *execution);
 
 /* Completes an assignment that has its batch and its item, and appends it for the caller to send. */

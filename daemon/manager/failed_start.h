@@ -7,7 +7,7 @@
 
 #include "manager/instance.h"
 
-/* The mistake may quote the file, so it goes only to those who could read that. */
+/* A configuration error may quote the file, so only clients who could read the file are told it. */
 void failed_start_report_mistake(const Instance *instance, const char *mistake);
 
 /* Any other reason goes only to root and the daemon's user. The second takes it from the log's last error. */

@@ -1,4 +1,5 @@
-/* A failure to start is logged once, however often it is repeated. */
+/* Applies settings to handlers, answers restart requests, and records why handlers fail. A failure to start
+ * is logged once, however often it is repeated. */
 #include "manager/handlers.h"
 
 enum {

@@ -10,7 +10,7 @@
 
 static const Usec INTERVAL = 250 * MSEC;
 
-/* Of a line in /proc/stat. Those after these are counted twice. */
+/* The fields of a cpu line in /proc/stat. Later fields are left out, because these already include them. */
 enum {
     IDLE_FIELD = 3,
     IOWAIT_FIELD = 4,

@@ -1,4 +1,5 @@
-/* A write stays open to more outcomes until it is sent off to the store's thread. */
+/* Builds the writes that store outcomes. A write can take more outcomes until it is sent to the store's
+ * thread. */
 #include "manager/outcomes.h"
 
 #include <inttypes.h>
@@ -69,7 +70,8 @@ void outcomes_add(Outcomes *outcomes, EndJobs end, EndedJob ended) {
     outcomes->latest = write;
 }
 
-/* Handlers answer in turns, so it need not be the latest, and the job need not be the next. */
+/* Finds an unsent write that this result can join. Handlers answer in turns, so the write need not be the
+ * latest, and its jobs need not be consecutive. */
 static OutcomeWrite *find_joinable(Outcomes *outcomes, const EndJobs *end, EndedJob ended) {
     LIST_FOR_EACH(OutcomeWrite, write, &outcomes->joinable, in_joinable) {
         if (!store_is_unsent(outcomes->store, &write->end.request) ||

@@ -1,4 +1,4 @@
-/* First the cache, then the delivery to workers, and last the steps of an execution. */
+/* The payload cache, the delivery of payloads to workers, and the steps of a payload's execution. */
 #include "manager/payloads.h"
 
 #include "manager/handlers.h"

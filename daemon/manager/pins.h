@@ -38,10 +38,10 @@ Pin *pin_new(Pins *pins, pid_t process);
 Pin *pin_of_map(Pins *pins, pid_t process, BatchId batch);
 void pin_unref(Pin **pin);
 
-/* Makes it outlast the daemon, as it is now. */
+/* Stores the pin as it is now, so that it survives a restart. */
 void pin_store(Pin *pin);
 
-/* At start-up. It takes both. */
+/* Restores a stored pin at start-up. It takes ownership of `stored` and `pidfd`. */
 void pins_inherit(Pins *pins, StoredPin stored, int pidfd);
 
 Pinned pins_gather(const Pins *pins);

@@ -62,7 +62,7 @@ static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool
     return end.retry_at;
 }
 
-/* A job that has been tried has had all that it waited for. */
+/* Queues a span again. A job that has been tried before has already passed its dependencies. */
 static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) {
     Scheduler *scheduler = &self->manager->scheduler;
     Admission *admission = &self->admission;

@@ -1,4 +1,4 @@
-/* Taking up where the last daemon left off, however it ended. */
+/* Restores the last daemon's state from the store at start-up, whether that daemon stopped or crashed. */
 #pragma once
 
 #include "manager/manager.h"

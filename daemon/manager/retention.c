@@ -6,7 +6,8 @@
 static const Usec GATHER_MIN = SECOND / 2, GATHER_MAX = 10 * MINUTE, LOOK_AGAIN = 2 * SECOND;
 static const int64_t REST_FACTOR = 20, KEEP_PARTS = 100;
 
-/* A pool may have left the file only by a slip, and its rule with it. */
+/* The jobs of a pool that has left the configuration are all kept, since it may have been removed by
+ * mistake. */
 static KeepRule rule_of(const Pool *pool) {
     if (!pool || !pool->configured)
         return (KeepRule){.keep = NEVER, .keep_max = UNLIMITED};
@@ -20,7 +21,7 @@ static KeepRule rule_of(const Pool *pool) {
     return rule;
 }
 
-/* A little later, so that one round serves many jobs. */
+/* Returns a time a little after `left` has passed, so that one round deletes many jobs. */
 static Usec with_slack(const Retention *retention, Usec left, Usec keep) {
     return usec_after(retention->scheduler->now + MAX(MIN(keep / KEEP_PARTS, GATHER_MAX), GATHER_MIN),
                       MAX(left, 0));

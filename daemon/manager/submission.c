@@ -293,7 +293,8 @@ static bool require_no_deadlock(Submission *submission, char *deadlock) {
     return REFUSE(submission, ERROR_WOULD_DEADLOCK, DEADLOCK_FORMAT, reason);
 }
 
-/* The caller could not be held to any of these options. */
+/* With on_full, a caller may run its own job only if nothing applies that the daemon would have to
+ * enforce. */
 static bool caller_may_run(const Submission *submission) {
     const Batch *batch = submission->batch;
 
@@ -334,7 +335,8 @@ static bool meet_full_queue(Submission *submission) {
     BatchMode mode = submission->batch->mode;
     bool blocks = mode == BATCH_MAPPED || pool->limits.on_full == FULL_BLOCK || admission->in_line;
 
-    /* Only now is it worth finding out whether a plain `submit` comes from a job that has a place to lend. */
+    /* Finding the submitting job is slow, so a plain `submit` does it only when it has to wait. That job
+     * would become a blocked parent. */
     if (blocks && mode == BATCH_SINGLE && !admission->in_line) {
         admission->waiter = submission->owner->submitting_job(submission);
         admission->only_for_room = true;

@@ -15,6 +15,5 @@ typedef struct Timer {
 int timer_init(Timer *timer, sd_event *event, void (*fire)(Timer *timer));
 void timer_clear(Timer *timer);
 
-/* `due` is by the monotonic clock, and NEVER turns the timer off. Setting the same time again costs nothing.
- */
+/* `due` is by the monotonic clock, and NEVER turns the timer off. Setting the same time again is free. */
 void timer_set(Timer *timer, Usec due);

@@ -1,4 +1,5 @@
-/* Counts events, so that an idle daemon sets no timer. */
+/* Calls malloc_trim() after a burst of events. The events are counted so that an idle daemon sets no
+ * timer. */
 #include "manager/trim.h"
 
 #include <malloc.h>

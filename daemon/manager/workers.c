@@ -1,4 +1,5 @@
-/* This is where a worker's kind chooses its task, and the way its jobs reach it. */
+/* Starts and signals worker threads, and handles their reports. A worker's kind chooses its task, and how its
+ * jobs reach it. */
 #include "manager/workers.h"
 
 #include <inttypes.h>
