@@ -1,4 +1,5 @@
-/* Linked into a copy of wpd for the tests alone, with `ld --wrap` or in place of the C library. */
+/* Injects faults for the tests. It is linked only into wpd-faulty, a copy of wpd, where it wraps functions
+ * with `ld --wrap` or replaces those of the C library. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,4 +1,5 @@
-/* A handler's lines: a result that is accepted is JSON, and its line has the outline of an answer. */
+/* Fuzzes the parser of a handler's lines. An accepted result must be JSON, and its line must have the outline
+ * of an answer. */
 #include "exec/answer.h"
 
 #include "fuzz.h"

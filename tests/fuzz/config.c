@@ -1,4 +1,5 @@
-/* wpd.conf: a file is refused with its name, or gives settings that equal themselves. */
+/* Fuzzes the parser of wpd.conf. An error must name the file, and accepted settings must compare equal to
+ * themselves. */
 #include "config/config.h"
 
 #include "fuzz.h"

@@ -1,4 +1,5 @@
-/* Socket messages: one that loads is written as one that loads the same, and the scanner refuses no JSON. */
+/* Fuzzes socket messages. A message that loads must load the same after it is written out, and the scanner
+ * must accept all valid JSON. */
 #include "fuzz.h"
 #include "proto/bytes.h"
 #include "proto/varlink.h"

@@ -1,5 +1,5 @@
-/* map's templates. The input is a line of flags, a separator, an item and the words. A script is the same
- * whatever its item, but for which parts of the item are equal. */
+/* Fuzzes map's templates. The input is a line of flags, a separator, an item and the words. A script may
+ * depend on its item only through which parts of the item are equal. */
 #include "template/template.h"
 
 #include "fuzz.h"

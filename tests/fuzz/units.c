@@ -1,4 +1,5 @@
-/* Durations, sizes, times and URLs: no amount is negative, and what is shown can be read again. */
+/* Fuzzes the parsers of durations, sizes, times and URLs. No amount may be negative, and a formatted value
+ * must parse again. */
 #include "base/units.h"
 
 #include "fuzz.h"

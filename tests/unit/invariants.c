@@ -1,3 +1,4 @@
+/* Checks the scheduler's invariants, by working its state out again from the jobs and the workers. */
 #include "invariants.h"
 
 #include "testing.h"

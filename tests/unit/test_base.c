@@ -1,3 +1,4 @@
+/* Tests the containers and helpers in base/. */
 #include <errno.h>
 
 #include "base/idset.h"

@@ -1,3 +1,4 @@
+/* Tests how wpd.conf is read, and how its mistakes are reported. */
 #include <fcntl.h>
 
 #include "base/fd.h"

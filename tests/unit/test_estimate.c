@@ -1,3 +1,4 @@
+/* Tests the estimate of the time that a map has left. */
 #include "map/estimate.h"
 #include "testing.h"
 

@@ -1,4 +1,4 @@
-/* The scanner, and messages with verbatim values. */
+/* Tests the JSON scanner, and messages with verbatim values. */
 #include "proto/value_hash.h"
 #include "proto/varlink.h"
 #include "testing.h"

@@ -1,4 +1,4 @@
-/* Backing off, the meters, and the advice on size. */
+/* Tests the back-off, the meters, and the advice on a pool's size. */
 #include "core/gate.h"
 #include "core/meter.h"
 #include "core/retry.h"

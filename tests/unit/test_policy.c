@@ -1,4 +1,4 @@
-/* Timeouts, leaks, resources and lending, on simulated time. */
+/* Tests timeouts, leaks, resources and blocked parents, on simulated time. */
 #include <signal.h>
 
 #include "testing.h"

@@ -1,4 +1,4 @@
-/* Prefetching, on simulated time. */
+/* Tests prefetching, on simulated time. */
 #include "testing.h"
 #include "world.h"
 

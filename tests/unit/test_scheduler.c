@@ -1,3 +1,4 @@
+/* Tests the scheduler's basic rules for queues and workers, on simulated time. */
 #include <errno.h>
 #include <signal.h>
 

@@ -1,3 +1,4 @@
+/* Tests how placeholders in shell scripts are handled (template/script.h). */
 #include "base/util.h"
 #include "template/script.h"
 #include "testing.h"

@@ -1,3 +1,4 @@
+/* Drives a scheduler on simulated time for the unit tests, and records its actions. */
 #include "world.h"
 
 #include "config/config.h"
