@@ -4,11 +4,9 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "manager/execution.h"
 #include "manager/restore.h"
 #include "methods/access.h"
-#include "methods/describe.h"
 #include "methods/handlers.h"
 #include "methods/why_not_started.h"
 
@@ -145,7 +143,7 @@ void attention_for_daemon(json_t *notes, const Call *call) {
     if (held_back > 0)
         note(
             notes,
-            "%zu of your large calls wait, because others of yours wait for room in a queue or have not been read",
+            "%zu of your large calls wait, because your other calls are waiting for room in a queue or their replies are unread",
             held_back);
     if (dropped > 0)
         note(notes, "the log has lost %" PRId64 " line%s, because it was not being read", dropped,

@@ -5,7 +5,6 @@
 #include <endian.h>
 #include <inttypes.h>
 
-#include "methods/describe.h"
 #include "methods/request.h"
 #include "methods/submit.h"
 #include "proto/value_hash.h"
@@ -155,11 +154,11 @@ static void refuse_different_input(Feed *feed) {
 
     if (feed->known_items == 0 && feed->digest == submission->add.digest)
         submission_refuse(submission, ERROR_BAD_INPUT,
-                          "the key %s is that of a map whose input is different: it ended after %" PRId64
+                          "the key %s belongs to a map whose input is different: it ended after %" PRId64
                           " item%s, and this one goes on; give the further items to a map with another key",
                           submission->batch->key, size, plural(size));
     else
-        submission_refuse(submission, ERROR_BAD_INPUT, "the key %s is that of a map whose input is different",
+        submission_refuse(submission, ERROR_BAD_INPUT, "the key %s belongs to a map whose input is different",
                           submission->batch->key);
 }
 
@@ -257,7 +256,7 @@ static void choose_batch(Feed *feed) {
     else if (find->halted_by)
         submission_refuse(submission, ERROR_BATCH_CLOSED,
                           "the map with this key has halted at job %" PRId64
-                          "; it takes more items once `wpctl retry` has run that again",
+                          "; it takes more items once `wpctl retry` has run that job again",
                           find->halted_by);
     else if (earlier->batch)
         take_up_earlier_batch(feed);

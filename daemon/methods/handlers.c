@@ -47,11 +47,11 @@ static void note_jobs_of_other_kind(json_t *notes, const Pool *pool) {
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             if (!subqueue_suits_pool(subqueue) && subqueue_first(subqueue))
                 json_array_append_new(
-                    notes,
-                    json_sprintf("job %" PRId64
-                                 " is from when pool %s had %s handler; restore that, or cancel the job",
-                                 subqueue_first(subqueue)->id, pool->name,
-                                 subqueue->kind == KIND_PAYLOAD ? "a" : "no"));
+                    notes, json_sprintf(
+                               "job %" PRId64
+                               " was submitted when pool %s had %s handler; restore that, or cancel the job",
+                               subqueue_first(subqueue)->id, pool->name,
+                               subqueue->kind == KIND_PAYLOAD ? "a" : "no"));
 }
 
 void note_handlers(json_t *notes, const Call *call, const Pool *pool) {

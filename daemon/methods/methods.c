@@ -159,7 +159,7 @@ bool require_written(Call *call, const StoreRequest *request) {
 bool require_recorded(Call *call, const StoreRequest *barrier) {
     if (barrier->result != STORE_DONE)
         call_fail(call, ERROR_OUTCOME_UNKNOWN,
-                  "that is in force, but a restart would undo it until the store can be written: %s",
+                  "the change is in force, but a restart would undo it until the store can be written: %s",
                   barrier->problem);
     return barrier->result == STORE_DONE;
 }

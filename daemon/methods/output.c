@@ -1,5 +1,4 @@
 /* The method ReadOutput. It returns a job's output from the given offsets, and can wait for more. */
-#include <inttypes.h>
 
 #include "manager/execution.h"
 #include "methods/access.h"

@@ -2,10 +2,7 @@
  * work. */
 #include "methods/request.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
-#include "base/text.h"
 #include "core/command.h"
 #include "proto/value_hash.h"
 #include "template/placeholder.h"

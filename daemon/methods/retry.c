@@ -49,7 +49,7 @@ static const char *check_batch(const Call *call, const Batch *batch, const Subqu
     if (batch->mode == BATCH_ATTACHED)
         return "it was started with `run`, and its caller has gone";
     if (!subqueue_suits_pool(subqueue))
-        return "its pool has changed its kind";
+        return "its pool has gained or lost a handler";
     return subqueue_lacks(subqueue, SUPPLY_EXISTING) ? "it needs more than the configuration has" : NULL;
 }
 

@@ -159,7 +159,7 @@ void method_signal(Call *call) {
     params_require(call, "id");
     if (!may_be_sent(signal))
         params_complain(call, "signal",
-                        "signal must be that of HUP, INT, QUIT, TERM, USR1, USR2, WINCH, TSTP or CONT");
+                        "signal must be the number of HUP, INT, QUIT, TERM, USR1, USR2, WINCH, TSTP or CONT");
     if (!params_accept(call))
         return;
     const Job *job = scheduler_find_job(&call->manager->scheduler, id);

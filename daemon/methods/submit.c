@@ -2,7 +2,6 @@
 #include "methods/submit.h"
 
 #include "core/command.h"
-#include "methods/describe.h"
 #include "methods/handlers.h"
 #include "methods/pin.h"
 #include "methods/request.h"

@@ -31,7 +31,9 @@ static json_t *describe_block(const Scheduler *scheduler, const Subqueue *subque
 
     switch (block.reason) {
     case BLOCK_WRONG_KIND:
-        return json_sprintf("pool %s has changed its kind since; restore that, or cancel the job", pool);
+        return json_sprintf(
+            "pool %s has gained or lost a handler since the job was submitted; undo that, or cancel the job",
+            pool);
     case BLOCK_ISOLATED:
         return json_string(
             "payloads that may have caused a crash run one at a time, and it waits for one of them");
