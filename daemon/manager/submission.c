@@ -132,7 +132,7 @@ static bool require_same_work(Submission *submission, const Duplicate *duplicate
 
     return !duplicate->differs || duplicate->by_name || !key ||
            REFUSE(submission, ERROR_BAD_INPUT,
-                  "the key %s is that of job %" PRId64 ", whose work is different", key,
+                  "the key %s belongs to job %" PRId64 ", whose work is different", key,
                   duplicate->first_job);
 }
 
