@@ -174,14 +174,20 @@ static void give_turn(WaitQueue *queue, Connection *connection) {
     connection_mark_pending(connection);
 }
 
-/* Gives the turn to the first waiting connection that the budget has room for, not counting the call prefixes
- * or what that connection has already sent. If there is none, a slow sender keeps its turn, so that some call
- * can always be finished. */
+/* What the other connections hold, less the reserve that they may fill without a turn. */
+static size_t memory_of_others(const Connection *connection) {
+    const Budget *budget = connection->budget;
+    size_t prefixes = budget->held.call_prefixes - connection->held.call_prefixes;
+
+    return memory_counted_for_reads(connection) - connection->held.calls -
+           MIN(prefixes, limit_of(budget) / 3 + MEDIUM_MESSAGE_SIZE);
+}
+
+/* Gives the turn to the first waiting connection that the budget has room for. If there is none, a slow
+ * sender keeps its turn, so that some call can always be finished. */
 static void give_turn_to_send(Budget *budget, Usec now) {
     LIST_FOR_EACH(Connection, next, &budget->call_queue.waiting, in_wait_queue)
-        if (memory_counted_for_reads(next) - budget->held.call_prefixes -
-                (next->held.calls - next->held.call_prefixes) <
-            limit_of(budget)) {
+        if (memory_of_others(next) < limit_of(budget)) {
             give_turn(&budget->call_queue, next);
             budget->send_until = now + TIME_TO_SEND;
             return;
