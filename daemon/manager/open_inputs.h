@@ -11,7 +11,6 @@
 typedef struct OpenInput {
     ListNode node;
     BatchId batch;
-    JobId waiter; /* a running job that has added all of the batch's jobs and waits for them, or 0 */
     void (*cancel)(struct OpenInput *open_input);
 } OpenInput;
 

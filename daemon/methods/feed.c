@@ -220,7 +220,6 @@ static void store_batch(Feed *feed) {
         pin_store(feed->pin);
     }
     feed->open_input.batch = submission->batch->id;
-    feed->open_input.waiter = submission->add.new_batch ? submission->wait.waiter : 0;
     open_inputs_add(&manager->open_inputs, &feed->open_input);
     submission_store(submission);
 }

@@ -3,7 +3,6 @@
  * page. */
 #include <inttypes.h>
 
-#include "manager/open_inputs.h"
 #include "methods/access.h"
 #include "methods/call_observer.h"
 #include "methods/describe.h"
@@ -26,6 +25,7 @@ typedef struct Follow {
 
     /* A running job that follows a batch is blocked on its jobs, which may then run in its place. */
     Wait wait;
+    IdSet jobs;
     int64_t size_awaited; /* of the batch, when its ids were last looked up */
     Selection selection;
     SelectJobs select;
@@ -34,6 +34,7 @@ typedef struct Follow {
 static void follow_free(Follow *self) {
     scheduler_withdraw_wait(&self->observer.manager->scheduler, &self->wait);
     matches_free(&self->select.matches);
+    idset_free(&self->jobs);
     call_observer_end(&self->observer);
     sd_event_source_disable_unref(self->gathering);
     job_records_free(&self->load.records);
@@ -108,15 +109,30 @@ static void on_loaded(StoreRequest *request) {
     call_when_drained(self->observer.call, &self->drained);
 }
 
-static void on_selected(StoreRequest *request) {
-    Follow *self = container_of(request, Follow, select.request);
+static void load_page(Follow *self) {
     Manager *manager = self->observer.manager;
 
-    if (require_read(self->observer.call, request) &&
-        require_no_deadlock(self->observer.call, scheduler_begin_wait(&manager->scheduler, &self->wait)))
-        store_load_outcomes(manager->store, &self->load, on_loaded);
-    else
+    /* A wait that is over begins again, because one of its jobs may have been retried since. */
+    if (self->wait.waiter && !self->wait.hangs_on &&
+        !require_no_deadlock(self->observer.call, scheduler_begin_wait(&manager->scheduler, &self->wait)))
         follow_free(self);
+    else
+        store_load_outcomes(manager->store, &self->load, on_loaded);
+}
+
+static void on_selected(StoreRequest *request) {
+    Follow *self = container_of(request, Follow, select.request);
+
+    if (!require_read(self->observer.call, request)) {
+        follow_free(self);
+        return;
+    }
+    scheduler_withdraw_wait(&self->observer.manager->scheduler, &self->wait);
+    FOR_EACH_RANGE(range, &self->select.matches.ids) {
+        idset_add_range(&self->jobs, *range);
+        self->selection.from = range->last + 1;
+    }
+    load_page(self);
 }
 
 static void look(CallObserver *observer) {
@@ -126,13 +142,11 @@ static void look(CallObserver *observer) {
     self->load.after = self->after;
     self->load.delivered = self->delivered;
     if (!wait_is_outdated(self)) {
-        store_load_outcomes(observer->manager->store, &self->load, on_loaded);
+        load_page(self);
         return;
     }
-    scheduler_withdraw_wait(&observer->manager->scheduler, &self->wait);
-    matches_free(&self->select.matches);
     self->size_awaited = self->load.size;
-    self->select = (SelectJobs){.selection = &self->selection};
+    self->select.selection = &self->selection;
     store_select_jobs(observer->manager->store, &self->select, on_selected);
 }
 
@@ -161,14 +175,6 @@ static void on_drained(Hook *hook) {
         call_observer_sleep(&self->observer);
 }
 
-/* A job that has fed the whole batch already waits for it through its feed. */
-static JobId following_job(const Call *call, BatchId batch) {
-    const OpenInput *input = open_inputs_find(&call->manager->open_inputs, batch);
-    JobId job = calling_job(call);
-
-    return input && input->waiter == job ? 0 : job;
-}
-
 void method_follow(Call *call) {
     BatchId batch = params_integer(call, "batch", 1, ID_MAX, 0);
     int64_t after = params_integer(call, "after", 0, ID_MAX, 0);
@@ -185,9 +191,7 @@ void method_follow(Call *call) {
                      .after = after,
                      .delivered = known,
                      .load.batch = batch,
-                     .wait = {.jobs = &self->select.matches.ids,
-                              .one_subqueue = true,
-                              .waiter = following_job(call, batch)},
+                     .wait = {.jobs = &self->jobs, .one_subqueue = true, .waiter = calling_job(call)},
                      .size_awaited = -1,
                      .selection = {.owner = call->peer.identity.uid, .states = STATES_ALL, .batch = batch}};
     call_pin_map(call, batch)->batch.after = keep_after;

@@ -3,10 +3,11 @@
 import concurrent.futures
 import os
 import signal
+import textwrap
 
 import test_limits
 from handling import ECHO, Handling, do, handler, lines
-from harness import WPCTL, Gate, pools, until
+from harness import ROOT, WPCTL, Gate, pools, until
 
 
 class Crashes(Handling):
@@ -108,6 +109,26 @@ class NestedMaps(Handling):
         for option in "--key", "--unique":
             script = f"seq 2 | {WPCTL} map --detach {option} o echo >/dev/null; seq 2 | {WPCTL} map -k {option} o echo"
             self.assertEqual(self.wpctl("run", "sh", "-c", script).stdout, b"1\n2\n")
+
+    def test_a_job_that_follows_a_batch_lends_its_place_after_its_feed_has_closed_and_after_a_retry(self):
+        self.start(pools(default="max_workers = 1;"))
+        gate = self.gate()
+        script = f"""
+            from harness import Varlink
+            feeder, follower = Varlink("{self.socket}"), Varlink("{self.socket}")
+            batch = feeder.call("OpenBatch", argv=["sh", "-c", "{{}}"], waits=True)["batch"]
+            follower.send("Follow", more=True, batch=batch)
+            follower.receive()
+            feeder.call("AddItems", items=["true", "flock -s {gate.file.name} true"], last=True)
+            feeder.close()
+            while follower.receive().get("continues"):
+                pass
+        """
+        parent = self.submit("env", f"PYTHONPATH={ROOT}/tests/e2e", "python3", "-B", "-c", textwrap.dedent(script))
+        until(lambda: self.states() == ["running", "succeeded", "running"])
+        self.wpctl("retry", parent + 1)
+        gate.open()
+        self.wpctl("wait", parent)
 
     def test_a_map_that_joins_the_one_it_is_part_of_is_refused(self):
         self.start()
