@@ -170,8 +170,7 @@ Options end at the first word of _CMD_, or at *--*.
 	the peak is above 16 MiB, it covers all the job's processes and the files they cached.
 
 	_Deliveries_ is how often a payload was given to a handler. It is shown only if it is
-	greater than the number of attempts. It leaves out deliveries that were cut off by the
-	first two of a series of daemon crashes, because the starts of those are not stored.
+	greater than the number of attempts. After the daemon has crashed, the count may be too low.
 
 *log* [*-f*] [*--attempt* _N_] _JOBS_
 	Print the jobs' output unchanged, in the order of their ids. Their stdout goes to stdout,
@@ -198,7 +197,8 @@ anything. They wait up to 60 s for the daemon. Set *WPD_RECONNECT* to a duration
 	A selection leaves out jobs that succeeded, unless *--state* asks for them. A job is also
 	left out while another job with its *--unique* name is unfinished. *retry* names the
 	first ten jobs, or ranges of jobs, that it left out, and says why. These include jobs that
-	have not ended and jobs of *run*, which cannot be retried.
+	have not ended and jobs of *run*, which cannot be retried. If you name a job of *run* by
+	its id, *retry* stops at that job and exits 65.
 
 	Only a job's owner and root may retry it, and the pool's *allow* is checked again. If the
 	queue fills up, *retry* stops, says how many jobs it queued, and exits 75.
@@ -252,8 +252,8 @@ size is off by half or more, *status* says that the pool is too small or too lar
 value. The advice is shown for as long as jobs are queued, and none is shown if the daemon is unsure.
 The daemon cannot see other bottlenecks, such as a database or a GPU.
 
-A user's calls and replies of over 1 MiB wait while many large ones of that user are unread or are waiting
-for room in a queue. Nothing is lost, and *status* says when this happens. The limits are in _socket.md_.
+If you have many large requests waiting for room, or large replies unread, your further requests and
+replies of over 1 MiB wait. Nothing is lost, and *status* says when this happens. The limits are in _socket.md_.
 
 *top*
 	Show *status* live, with charts. Press *q* to quit.

@@ -130,7 +130,8 @@ timeout is set.
 	Shut down. The daemon still accepts jobs, but starts only those that a running job is
 	waiting for. Running jobs have *stop_timeout* to finish, and are then stopped. A second
 	signal stops them without that wait. Queued jobs are kept for the next start. A *submit*
-	that is still blocked by a full queue exits 75.
+	that is still blocked by a full queue exits 75, and so does one that arrives after the last
+	running job has ended.
 
 # FILES
 

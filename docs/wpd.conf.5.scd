@@ -40,7 +40,8 @@ Names
 
 To apply your edits, run *wpctl reload* or *systemctl reload wpd*, or send SIGHUP. The daemon
 applies either the whole file or none of it. A running job keeps the timeouts, limits and slots
-that it started with. *wpctl status* tells you when the file has edits that are not applied.
+that it started with, and a submitter that is already waiting for room goes on waiting.
+*wpctl status* tells you when the file has edits that are not applied.
 
 The daemon refuses a reload if:
 
@@ -114,7 +115,8 @@ Each setting is shown with its default.
 
 	*"drop_oldest"* makes room by ending one of the submitter's own queued jobs as _dropped_. It
 	picks the oldest of those with the lowest priority. Dropping that job and storing the new one are
-	a single transaction.
+	a single transaction. If the new job depends on that job by *--after*, directly or through
+	others, nothing is dropped and the new job is rejected.
 
 	*"caller_runs"* makes *wpctl* run the command itself and exit with its status. *submit* then prints
 	no id, and sends the command's output to stderr. The daemon has no control over such a command, so

@@ -85,8 +85,8 @@ static void note_earlier_map(const Map *map, const json_t *reply) {
     const char *name = text_of(reply, "label") ?: "that map";
     AUTO_FREE char *retry = command_for_jobs(map, "retry");
 
-    /* A --unique name can also be held by a job of `submit` or `run`, and the reply does not say which. */
-    if (flag_of(reply, "closed") && map->options->unique)
+    /* A --unique name can also be held by a job of `submit` or `run`, which usually has no label. */
+    if (flag_of(reply, "closed") && map->options->unique && !text_of(reply, "label"))
         note(
             "a job or map with this %s--unique name is still under way, so this input is not read and nothing is queued",
             map->options->key ? "--key or " : "");

@@ -183,12 +183,12 @@ static size_t edit_distance(const char *a, const char *b) {
     return cost[height][width];
 }
 
-/* A name is close if the typed text is a prefix of it, of three letters or more, or has at most about one
+/* A name is close if the typed text is a prefix of it, of two letters or more, or has at most about one
  * mistake in four letters. With more mistakes it is probably a different word, such as "edit" for "wait". */
 void suggestion_offer(Suggestion *suggestion, const char *known) {
     size_t distance = edit_distance(suggestion->typed, known);
     size_t length = MIN(strlen(suggestion->typed), strlen(known));
-    bool is_close = distance <= (length + 1) / 4 || (length >= 3 && starts_with(known, suggestion->typed));
+    bool is_close = distance <= (length + 1) / 4 || (length >= 2 && starts_with(known, suggestion->typed));
 
     if (is_close && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = known;

@@ -176,7 +176,8 @@ bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job) {
     if (!gate)
         return false;
     LIST_FOR_EACH(Edge, edge, &gate->edges, in_gate)
-        ranges_add(&ranges, (IdRange){edge->job, edge->job});
+        if (edge->needs_success)
+            ranges_add(&ranges, (IdRange){edge->job, edge->job});
 
     AUTO_IDSET IdSet direct = idset_of_ranges(&ranges);
     AUTO_IDSET IdSet indirect = gates_reach(scheduler, &direct);

@@ -55,7 +55,7 @@ void gates_pass(Scheduler *scheduler, JobId ended, JobState state);
 /* Returns `jobs` with all that they depend on, directly or not. It is empty if they depend on none. */
 IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs);
 
-/* Whether the gate, which may be NULL, waits for that job, directly or through others. */
+/* Whether the gate, which may be NULL, needs that job to succeed, or needs one that waits for it. */
 bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job);
 
 /* The id after this job and the consecutive ones at the same gate, so that a search can skip them. */

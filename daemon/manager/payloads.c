@@ -211,13 +211,13 @@ static void store_suspects_start(Execution *execution) {
 }
 
 /* Half a result is of no use, so one that does not fit is lost whole. */
-static void reserve_room_for_result(EndedJob *job, Outcome *outcome) {
+static void reserve_room_for_result(EndedJob *ended, Outcome *outcome) {
     int64_t size = (int64_t)outcome->results.size;
-    bool within_log_max = size <= job->pool->limits.log_max;
+    bool within_log_max = size <= ended->pool->limits.log_max;
 
-    job->reserved = within_log_max ? storage_take_output(job->storage, size) : 0;
-    if (job->reserved < size) {
-        job->storage->output -= TAKE(job->reserved);
+    ended->reserved = within_log_max ? storage_take_output(ended->storage, size) : 0;
+    if (ended->reserved < size) {
+        ended->storage->output -= TAKE(ended->reserved);
         outcome_lose_result(outcome,
                             within_log_max ? "it would pass user_storage_max" : "it would pass log_max");
     }

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "manager/execution.h"
-#include "store/payloads.h"
+#include "store/chunks.h"
 
 extern const ExecutionKind payload_execution;
 

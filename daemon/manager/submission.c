@@ -310,6 +310,12 @@ static void reject(Submission *submission, Pool *pool) {
     pool_count_refusal(pool, caller_runs);
     if (caller_runs)
         end(submission, SUBMISSION_CALLER_RUNS);
+    else if (pool->limits.on_full == FULL_DROP_OLDEST &&
+             submission->admission.subqueue->user_queue->queued > 0)
+        submission_refuse(
+            submission, ERROR_QUEUE_FULL,
+            "the queue of pool %s is full, and this job depends on the one that would be dropped for it; %s",
+            pool->name, remedy);
     else if (pool->limits.queue == QUEUE_HANDOFF)
         submission_refuse(submission, ERROR_QUEUE_FULL, "pool %s %s and keeps no queue; %s", pool->name,
                           pool->paused ? "is paused" : "cannot start the job now", remedy);

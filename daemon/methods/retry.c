@@ -156,9 +156,13 @@ static void reply(Bulk *bulk) {
     Call *call = self->bulk.call;
     int64_t unfinished = count_unfinished(self);
 
+    if (self->refusal && bulk->jobs->size == 1) {
+        call_fail(call, self->error, "%s", self->refusal);
+        return;
+    }
     if (self->refusal) {
-        call_fail(call, self->error, "%s; %" PRId64 " earlier job%s retried, and no later one", self->refusal,
-                  self->retried, self->retried == 1 ? " was" : "s were");
+        call_fail(call, self->error, "%s; stopped there, after retrying %" PRId64 " job%s", self->refusal,
+                  self->retried, plural(self->retried));
         return;
     }
     if (unfinished > 0)
@@ -187,6 +191,7 @@ static void queue_all_again(Retry *self) {
         }
         queue_again(self, span, &admission);
     }
+    observers_tell_all(&manager->observers);
     admission_clear(&manager->scheduler, &admission);
 }
 

@@ -1,5 +1,5 @@
 /* Reads payloads into chunks. A chunk holds one span, or the wanted part of one. */
-#include "store/payloads.h"
+#include "store/chunks.h"
 
 #include "store/batches.h"
 #include "store/spans.h"

@@ -279,7 +279,7 @@ class Changes(Handling):
         self.wpctl("map", "--detach", "true", input=lines(range(1000)))
         self.wpctl("cancel", "--state", "queued")
         self.reload(pools(default="max_workers = 0; queue_size = 300;"))
-        self.assertIn("300 earlier jobs were retried", self.wpctl("retry", "-p", "default", code=75).stderr)
+        self.assertIn("after retrying 300 jobs", self.wpctl("retry", "-p", "default", code=75).stderr)
         self.crash()
         self.start()
         self.assertEqual([job["item"] for job in self.jobs("--state", "queued")], [str(n) for n in range(300)])

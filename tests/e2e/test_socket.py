@@ -191,7 +191,11 @@ class BadClients(DaemonTest):
         job = self.submit("true")
 
         def descriptors():
-            return {os.path.realpath(entry) for entry in os.scandir(f"/proc/{self.daemon.pid}/fd")}
+            found = set()
+            for entry in os.scandir(f"/proc/{self.daemon.pid}/fd"):
+                with contextlib.suppress(FileNotFoundError):  # it has just been closed
+                    found.add(os.readlink(entry))
+            return found
 
         before = descriptors()
         for method, parameters in ("Wait", {"ids": [job]}), ("ReadOutput", {"id": job, "wait": True}), ("OpenBatch", {"argv": ["x"]}):

@@ -124,6 +124,8 @@ class Rules(Model):
                  if job.call is not call and job not in self.namesakes(call)]
         # Jobs that wait for a time or for others fill a queue, but cannot be dropped from it.
         undroppable = any(job.call.ids or job.step.retries for job in queue)
+        # Nor is a job dropped for one that needs it to succeed.
+        undroppable |= "--after" in call.step.flags and any(job.id in call.ids for job in queue)
         refuses = {"reject": True, "drop_oldest": undroppable, "block": False}
         full = [settings for settings in self.settings(call.begin, call.end) if len(queue) >= settings.queue_size]
         if call.code == DEADLOCK:
