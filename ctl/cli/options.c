@@ -46,7 +46,7 @@ static const Option all_options[] = {
     {"label", 0, "L", AT(label), TAKES_SELECTION, "select your jobs with this label"},
     {"state", 0, "S[,S]", AT(states), TAKES_SELECTION,
      "select by state, such as queued, failed or unsuccessful"},
-    {"all", 'a', NULL, AT(all), TAKES_ALL, "select all jobs; the text above says whose"},
+    {"all", 'a', NULL, AT(all), TAKES_ALL, "select all jobs, and every user's if you may"},
     {"items", 0, NULL, AT(items), TAKES_LISTING, "print only the jobs' items or payloads"},
     {"null", '0', NULL, AT(null), TAKES_LISTING, "with --items, end each item in NUL"},
     {"attempt", 0, "N", AT(attempt), TAKES_FOLLOW, "print attempt N instead of the last one"},
