@@ -194,7 +194,10 @@ class Kills(Handling):
         jobs = self.jobs()
         stored = collections.Counter(job["payload"] for job in jobs)
         self.assertTrue(acknowledged and all(stored[payload] == 1 for payload in acknowledged))
-        failed = [job for job in jobs if job["state"] != "succeeded"]
+        # A payload that happens to be with a handler at three kills of the daemon cannot be told from their cause.
+        given_up = [job for job in jobs if job["state"] == "interrupted"]
+        self.assertTrue(all(job["deliveries"] >= 3 for job in given_up) and len(given_up) <= (100 - handlers_killed) // 3, given_up)
+        failed = [job for job in jobs if job["state"] not in ("succeeded", "interrupted")]
         self.assertLessEqual(len(failed), handlers_killed)
         self.assertEqual({job["reason"] for job in failed} - {"its handler was killed by SIGKILL"}, set())
         self.assertTrue(all(job["result"][1] == job["payload"] for job in jobs if job["state"] == "succeeded"))
