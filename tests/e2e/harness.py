@@ -26,6 +26,9 @@ PATIENCE = int(os.environ.get("PATIENCE", 120))  # seconds; reached only by a te
 MIB = 1 << 20
 SANITIZED = BUILD.name.startswith(("address", "thread"))
 
+# For a test that moves hundreds of megabytes through the main thread alone.
+not_with_thread_sanitizer = unittest.skipIf(BUILD.name == "thread", "it takes minutes there, and runs in the other builds")
+
 # A shell that runs the tests in the background ignores these, and so would all that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)

@@ -2,7 +2,7 @@
 
 import time
 
-from harness import DaemonTest, pools, slow, until
+from harness import SANITIZED, DaemonTest, pools, slow, until
 
 ONE = "max_workers = 1;"
 
@@ -10,16 +10,17 @@ ONE = "max_workers = 1;"
 class Lending(DaemonTest):
     @slow
     def test_two_thousand_nested_jobs_finish_on_two_threads(self):
+        count = 200 if SANITIZED else 2000
         self.start(pools(default=ONE))
         self.wpctl("pause")
-        self.wpctl("map", "--detach", "wpctl", "run", "true", input=b"x\n" * 2000)
+        self.wpctl("map", "--detach", "wpctl", "run", "true", input=b"x\n" * count)
         self.wpctl("resume")
         wait, most = self.spawn("wait", "--label", "map-1"), 0
         while wait.poll() is None:
             most = max(most, self.worker_threads())
             time.sleep(0.02)
         self.finish(wait)
-        self.assertEqual(self.pool()["counters"]["succeeded"], 4000)
+        self.assertEqual(self.pool()["counters"]["succeeded"], 2 * count)
         self.assertEqual(most, 2)
         until(lambda: self.worker_threads() == 1)
 

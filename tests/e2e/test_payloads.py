@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 from handling import ECHO, Handling, do, handler, lines
-from harness import BUILD, MIB, ROOT, pools, slow, until
+from harness import BUILD, MIB, ROOT, not_with_thread_sanitizer, pools, slow, until
 
 EXACT = rb'[0.1, 1.10, 1e400, -0, 123456789012345678901234567890, "\u0000\ud800", {"a": 1, "a": 2}, {"result": 7}, "' + 'é\u2028"]'.encode()
 
@@ -104,6 +104,7 @@ class Payloads(Handling):
         self.assertTrue([json.loads(line)[1] for line in self.finish(run).stdout.splitlines()[1:]] == [f"{n}" * 100000 for n in range(120)])
 
     @slow
+    @not_with_thread_sanitizer
     def test_many_clients_with_large_payloads_take_turns(self):
         self.start_puppet("max_workers = 2;")
         self.wpctl("pause")

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 from handling import handler
-from harness import DaemonTest, alive, pools, slow, until
+from harness import SANITIZED, DaemonTest, alive, pools, slow, until
 
 
 class Reload(DaemonTest):
@@ -98,13 +98,13 @@ class Reload(DaemonTest):
 
     @slow
     def test_a_thousand_reloads_and_resizes_under_load_lose_and_disturb_nothing(self):
-        chance = random.Random(3)
+        chance, steps = random.Random(3), 200 if SANITIZED else 1000
         self.start("resources = { r = { slots = 1; }; };" + pools(default="max_workers = 4;"))
         client, gate = self.connect(), self.gate()
         pid = self.running(long := self.submit("--need", "r", *gate.command))
         with open(self.dir / "out", "w") as out:
             map = self.spawn("map", "-k", "--shell", "echo {} | tee -a ledger", stdin=subprocess.PIPE, stdout=out)
-        for step in range(1000):
+        for step in range(steps):
             map.stdin.write(b"%d\n%d\n" % (2 * step, 2 * step + 1))
             map.stdin.flush()
             most = chance.randint(2, 8)
@@ -117,5 +117,5 @@ class Reload(DaemonTest):
         self.assertTrue(alive(pid))
         gate.open()
         self.wpctl("wait", long)
-        self.assertEqual(self.pids_in("out", 2000), list(range(2000)))
-        self.assertEqual(sorted(self.pids_in("ledger", 2000)), list(range(2000)))
+        self.assertEqual(self.pids_in("out", 2 * steps), list(range(2 * steps)))
+        self.assertEqual(sorted(self.pids_in("ledger", 2 * steps)), list(range(2 * steps)))

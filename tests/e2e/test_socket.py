@@ -11,7 +11,7 @@ import struct
 import threading
 
 from handling import ECHO, handler
-from harness import MIB, ROOT, SANITIZED, DaemonTest, pools, slow, until
+from harness import MIB, ROOT, SANITIZED, DaemonTest, not_with_thread_sanitizer, pools, slow, until
 
 SERVICE = "org.varlink.service"
 
@@ -149,6 +149,7 @@ class BadClients(DaemonTest):
         self.assertLess(self.memory(), 450 * MIB if SANITIZED else 150 * MIB)
 
     @slow
+    @not_with_thread_sanitizer
     def test_a_client_that_never_reads_costs_a_page(self):
         self.start(pools(default="max_workers = 0;"))
         self.wpctl("map", "--detach", "true", input=(b"x" * 4000 + b"\n") * 5000)
@@ -173,6 +174,7 @@ class BadClients(DaemonTest):
             ids = list(threads.map(lambda client: client.call("Submit", payload="x" * 400000)["id"], crowd))
         self.assertEqual(sorted(ids), list(range(1, 401)))
 
+    @not_with_thread_sanitizer
     def test_large_replies_wait_until_others_have_been_read(self):
         self.start(pools(default=handler(ECHO) + "max_workers = 0;"))
         job = self.call("Submit", payload="x" * (15 * MIB))["id"]
@@ -232,6 +234,7 @@ class BadClients(DaemonTest):
         self.assertEqual([waiter.receive()["parameters"]["total"] for waiter in waiters], [1] * 20)
 
     @slow
+    @not_with_thread_sanitizer
     def test_queued_runs_with_long_commands_harm_no_other(self):
         self.start(pools(default="max_workers = 1;"))
         gate = self.gate()

@@ -7,7 +7,7 @@ import textwrap
 
 import test_limits
 from handling import ECHO, Handling, do, handler, lines
-from harness import ROOT, WPCTL, Gate, pools, until
+from harness import ROOT, WPCTL, Gate, not_with_thread_sanitizer, pools, until
 
 
 class Crashes(Handling):
@@ -136,6 +136,7 @@ class NestedMaps(Handling):
 
 
 class Budgets(Handling):
+    @not_with_thread_sanitizer
     def test_maps_whose_readers_stalled_hold_up_neither_another_map_nor_themselves(self):
         self.start(pools(default=handler(ECHO) + "max_workers = 2;"))
         large, modest = lines(['"' + "x" * 12000000 + '"'] * 4), lines(['"' + "x" * 100000 + '"'])
