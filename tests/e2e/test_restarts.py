@@ -112,7 +112,8 @@ class Restarts(Handling):
         return (self.dir / "out").read_text().splitlines()
 
     def test_a_map_of_payloads_loses_and_repeats_no_line(self):
-        self.start_puppet("queue_size = 1500;")
+        # Kills in quick succession can make any payload look like their cause, and so cost it an attempt.
+        self.start_puppet('queue_size = 1500; retries = 100; retry_delay = "1ms";')
         self.assertTrue([json.loads(line)[1] for line in self.map_through_restarts(["-k"], 40000, 20)] == list(range(40000)))
 
     def test_a_map_of_commands_does_not_either(self):
