@@ -13,6 +13,7 @@ typedef struct WorkerContext {
     int null_device;
     int runner_program; /* opened once, so that an upgrade cannot pair a new runner with this daemon */
     int runner_lock;
-    int cgroup_tree; /* -1 if none is delegated */
+    int cgroup_tree;   /* where the cgroups of jobs are made; -1 if none is delegated */
+    int runner_cgroup; /* the leaf of that tree in which the runners live, or -1 */
     rlim_t job_file_limit;
 } WorkerContext;

@@ -150,7 +150,7 @@ int instance_claim(Instance *instance) {
 
     instance->user = geteuid();
     instance->lock = context->output_directory = context->null_device = -1;
-    context->runner_program = context->runner_lock = context->cgroup_tree = -1;
+    context->runner_program = context->runner_lock = context->cgroup_tree = context->runner_cgroup = -1;
     raise_file_limit(instance);
 
     int r = make_directory(output, 0700);
@@ -186,5 +186,6 @@ void instance_release(Instance *instance) {
     close_fd(&instance->context.runner_program);
     close_fd(&instance->context.runner_lock);
     close_fd(&instance->context.cgroup_tree);
+    close_fd(&instance->context.runner_cgroup);
     close_fd(&instance->lock);
 }
