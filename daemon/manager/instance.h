@@ -9,7 +9,8 @@ typedef struct Instance {
     Paths paths;
     bool config_named; /* so it has to exist */
     Host host;
-    char *cgroup_path; /* of the delegated tree, or NULL */
+    char *cgroup_path;      /* of the delegated tree, or NULL */
+    bool cannot_leave_jobs; /* systemd would kill the runners when the daemon exits */
 
     uid_t user;
     int lock;
