@@ -6,13 +6,17 @@
 #include "commands/commands.h"
 
 static const Command *const commands[] = {
-    &command_submit,     &command_run,    &command_map,
-    &command_wait,       &command_list,   &command_show,
-    &command_log,        &command_cancel, &command_retry,
-    &command_prioritize, &command_clean,  &command_status,
-    &command_top,        &command_events, &command_metrics,
-    &command_add,        &command_remove, &command_pause,
-    &command_resume,     &command_reload, NULL,
+    &command_submit,  &command_run,
+    &command_map,     &command_wait,
+    &command_list,    &command_show,
+    &command_log,     &command_cancel,
+    &command_retry,   &command_prioritize,
+    &command_clean,   &command_status,
+    &command_top,     &command_events,
+    &command_metrics, &command_add,
+    &command_remove,  &command_pause,
+    &command_resume,  &command_reload,
+    &command_backup,  NULL,
 };
 
 /* What the commands are called in other tools. */

@@ -13,6 +13,15 @@ static void account(Cleaner *cleaner) {
             idset_remove(interrupted, id);
 }
 
+static void on_shrunk(StoreRequest *request) {
+    Cleaner *cleaner = container_of(request, Cleaner, shrink.request);
+
+    if (request->result == STORE_DONE && cleaner->shrink.pages_left > 0 && cleaner->goes_on(cleaner))
+        store_shrink(cleaner->context->store, &cleaner->shrink, on_shrunk);
+    else
+        cleaner->done(cleaner);
+}
+
 static void on_step(StoreRequest *request);
 
 static void step(Cleaner *cleaner) {
@@ -33,11 +42,15 @@ static void on_step(StoreRequest *request) {
         return;
     }
     idset_free(&removal->ids);
-    cleaner->done(cleaner);
+    if (request->result == STORE_DONE && cleaner->shrink.rule != SHRINK_NEVER && cleaner->goes_on(cleaner))
+        store_shrink(cleaner->context->store, &cleaner->shrink, on_shrunk);
+    else
+        cleaner->done(cleaner);
 }
 
-void cleaner_start(Cleaner *cleaner, IdSet jobs, int64_t sequence_max) {
+void cleaner_start(Cleaner *cleaner, IdSet jobs, int64_t sequence_max, ShrinkRule rule) {
     cleaner->removed = cleaner->kept = 0;
     cleaner->removal = (Removal){.ids = jobs, .sequence_max = sequence_max, .from = 1};
+    cleaner->shrink = (Shrink){.rule = rule};
     step(cleaner);
 }

@@ -1,9 +1,10 @@
-/* Deletes a set of ended jobs in steps, each with its own commit. It passes over jobs that are pinned. Both
- * `wpctl clean` and retention use it. */
+/* Deletes a set of ended jobs in steps, each with its own commit. It passes over jobs that are pinned. Then
+ * it shrinks the store. Both `wpctl clean` and retention use it. */
 #pragma once
 
 #include "manager/pins.h"
 #include "store/removal.h"
+#include "store/shrink.h"
 
 /* What every cleaner works with. */
 typedef struct CleanerContext {
@@ -18,7 +19,8 @@ typedef struct Cleaner {
     void (*done)(struct Cleaner *cleaner);    /* the result of `removal` then says whether it failed */
     int64_t removed, kept;
     Removal removal;
+    Shrink shrink;
 } Cleaner;
 
 /* Takes `jobs`. It leaves those whose outcomes are later than `sequence_max`. */
-void cleaner_start(Cleaner *cleaner, IdSet jobs, int64_t sequence_max);
+void cleaner_start(Cleaner *cleaner, IdSet jobs, int64_t sequence_max, ShrinkRule rule);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "manager/copy.h"
 #include "manager/failed_start.h"
 #include "manager/handlers.h"
 #include "manager/restore.h"
@@ -235,6 +236,7 @@ static int start(Manager *manager) {
         r = store_start(manager->store);
     if (r < 0)
         return r;
+    copy_pause_pools(&manager->scheduler, manager->store);
     instance_mark_stopped(instance, false);
     scheduler_set_time(&manager->scheduler, monotonic_now());
     open_inputs_await_orphans(&manager->open_inputs, manager->scheduler.now);

@@ -2,9 +2,13 @@
 #include "manager/retention.h"
 
 #include "base/clock.h"
+#include "store/copy.h"
 
 static const Usec GATHER_MIN = SECOND / 2, GATHER_MAX = 10 * MINUTE, LOOK_AGAIN = 2 * SECOND;
 static const int64_t REST_FACTOR = 20, KEEP_PARTS = 100;
+
+/* A store that fills and empties all the time would otherwise shrink and grow at every round. */
+static const Usec SHRINK_INTERVAL = 10 * MINUTE;
 
 /* The jobs of a pool that has left the configuration are all kept, since it may have been removed by
  * mistake. */
@@ -70,6 +74,10 @@ static void on_cleaned(Cleaner *cleaner) {
         *due = retention->rests_until = retention->scheduler->now;
     else if (cleaner->kept > 0 || failed)
         *due = MIN(*due, retention->scheduler->now + LOOK_AGAIN);
+    if (cleaner->shrink.has_begun)
+        retention->shrinks_after = retention->scheduler->now + SHRINK_INTERVAL;
+    else if (cleaner->shrink.rule == SHRINK_NEVER)
+        retention->due_by_age = MIN(retention->due_by_age, retention->shrinks_after);
     set_timer(retention);
 }
 
@@ -85,14 +93,16 @@ static void on_found(StoreRequest *request) {
             MIN(retention->due_by_age, with_slack(retention, find->next_due - wall_now(), shortest));
     retention->rests_until = now + REST_FACTOR * (now - retention->began);
     ARRAY_FREE(&find->rules);
-    cleaner_start(&retention->cleaner, idset_of_ranges(&find->ranges), find->sequence_max);
+    cleaner_start(&retention->cleaner, idset_of_ranges(&find->ranges), find->sequence_max,
+                  now < retention->shrinks_after ? SHRINK_NEVER : SHRINK_IF_MOSTLY_FREE);
 }
 
 static void begin_round(Timer *timer) {
     Retention *retention = container_of(timer, Retention, timer);
     FindExpired *find = &retention->find;
 
-    if (retention->scheduler->stopping)
+    /* An old backup may have been opened for the very jobs that have expired since. */
+    if (retention->scheduler->stopping || store_copy_kind(retention->cleaner.context->store) != COPY_NONE)
         return;
     LIST_FOR_EACH(Pool, pool, &retention->scheduler->pools, in_scheduler)
         if (pool->configured)

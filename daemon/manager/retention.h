@@ -13,6 +13,7 @@ typedef struct Retention {
     const Scheduler *scheduler;
     Timer timer;
     Usec due_by_age, due_by_count, rests_until;
+    Usec shrinks_after;
     Usec began; /* 0 between rounds */
     FindExpired find;
     Cleaner cleaner;

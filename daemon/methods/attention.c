@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "manager/copy.h"
 #include "manager/execution.h"
 #include "manager/restore.h"
 #include "methods/access.h"
@@ -138,6 +139,8 @@ void attention_for_daemon(json_t *notes, const Call *call) {
 
     if (store_error)
         note(notes, "%s", store_error);
+    if (copy_explanation(manager->store))
+        note(notes, "%s", copy_explanation(manager->store));
     note_storage(notes, call);
     note_large_store(notes, manager);
     if (held_back > 0)

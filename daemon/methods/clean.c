@@ -19,7 +19,7 @@ static void step(Bulk *bulk) {
     Cleaner *cleaner = &container_of(bulk, Clean, bulk)->cleaner;
 
     *cleaner = (Cleaner){&bulk->call->manager->cleaner_context, goes_on, on_cleaned};
-    cleaner_start(cleaner, idset_copy(bulk->jobs), INT64_MAX);
+    cleaner_start(cleaner, idset_copy(bulk->jobs), INT64_MAX, SHRINK_IF_ANY_FREE);
 }
 
 static void reply(Bulk *bulk) {

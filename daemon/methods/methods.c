@@ -58,6 +58,7 @@ static const struct Method {
     {INTERFACE ".Retry", method_retry, false},
     {INTERFACE ".Prioritize", method_prioritize, false},
     {INTERFACE ".Clean", method_clean, false},
+    {INTERFACE ".Backup", method_backup, false},
     {INTERFACE ".Events", method_events, true},
     {INTERFACE ".ReadOutput", method_read_output, false},
     {SERVICE ".GetInfo", method_get_info, false},

@@ -24,6 +24,7 @@ void method_cancel(Call *call);
 void method_retry(Call *call);
 void method_prioritize(Call *call);
 void method_clean(Call *call);
+void method_backup(Call *call);
 void method_events(Call *call);
 void method_read_output(Call *call);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "manager/copy.h"
 #include "manager/events.h"
 #include "methods/access.h"
 #include "methods/methods.h"
@@ -91,5 +92,7 @@ void method_set_paused(Call *call) {
         FOR_EACH_ATTEMPT(attempt, pool)
             json_array_append_new(running, json_integer(attempt->job->id));
     }
+    if (!paused)
+        copy_note_resume(call->manager->store, &call->manager->retention);
     reply_when_recorded(call, json_pack("{so so}", "pools", names, "running", running));
 }

@@ -33,11 +33,16 @@ void checkpoints_take_over(Checkpoints *checkpoints, Database *db) {
     sqlite3_busy_handler(db->connection, on_busy, NULL);
 }
 
-bool checkpoint_is_due(const Checkpoints *checkpoints, int64_t room) {
-    return (checkpoints->log_pages - checkpoints->failed_at) * PAGE_BYTES > MIN(LOG_SIZE_ENOUGH, room);
+/* The database may grow by the size of the log, so the log must not outgrow the room for that. */
+bool checkpoint_is_due(const Checkpoints *checkpoints, const Reserve *reserve) {
+    int64_t size = (checkpoints->log_pages - checkpoints->failed_at) * PAGE_BYTES;
+
+    return size > MIN(LOG_SIZE_ENOUGH, reserve->wanted) &&
+           (!checkpoints->postponed || size > reserve->available);
 }
 
-void checkpoint_run(Checkpoints *checkpoints, Database *db) {
+int checkpoint_run(Checkpoints *checkpoints, Database *db) {
+    checkpoints->begun++;
     pthread_mutex_lock(&checkpoints->turnstile);
     db_checkpoint(db);
     pthread_mutex_unlock(&checkpoints->turnstile);
@@ -49,7 +54,15 @@ void checkpoint_run(Checkpoints *checkpoints, Database *db) {
             db->message);
     checkpoints->failure_logged = should_log || (db->error && checkpoints->failure_logged);
     checkpoints->failed_at = checkpoints->log_pages = db->error ? checkpoints->log_pages : 0;
+
+    int result = db->error;
     db_rollback(db);
+    return result;
+}
+
+void checkpoint_unless_postponed(Checkpoints *checkpoints, Database *db) {
+    if (!checkpoints->postponed)
+        checkpoint_run(checkpoints, db);
 }
 
 void checkpoint_give_way(Checkpoints *checkpoints) {

@@ -2,6 +2,7 @@
 #include "store/crashes.h"
 
 #include "store/spans.h"
+#include "store/writer.h"
 
 static void count_crash(Database *db, StoreRequest *request) {
     const CountCrash *count = container_of(request, CountCrash, request);
@@ -38,13 +39,20 @@ static void note_started(Database *db, StoreRequest *request) {
     db_run(db, "UPDATE daemon SET crashes = crashes + 1");
 }
 
+/* From now on the database's file says by itself that a daemon is running, which copy.h relies on. */
+static void checkpoint_start(Database *db, StoreRequest *request) {
+    (void)request;
+    checkpoint_unless_postponed(&store_of_writer(db)->checkpoints, db);
+}
+
 static void note_stopped(Database *db, StoreRequest *request) {
     (void)request;
     db_run(db, "UPDATE daemon SET crashes = 0");
 }
 
 void store_note_daemon_started(Store *store) {
-    store_write(store, NEW(StoreRequest), (StoreRequest){.apply = note_started, .done = on_noted});
+    store_write(store, NEW(StoreRequest),
+                (StoreRequest){.apply = note_started, .committed = checkpoint_start, .done = on_noted});
 }
 
 void store_note_daemon_stopped(Store *store) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <stdatomic.h>
 
 #include "core/record.h"
 #include "store/usage.h"
@@ -24,9 +25,10 @@ typedef struct ItemCursor {
 typedef struct Database {
     sqlite3 *connection;
     int output_directory;
-    int error;     /* an extended result code */
-    char *message; /* its cause */
-    Statement statements[128];
+    atomic_bool keeps_files; /* a backup still needs the output files that would be removed */
+    int error;               /* an extended result code */
+    char *message;           /* its cause */
+    Statement statements[192];
     /* The sequence number of the latest outcome; valid only in the writer's connection. */
     int64_t last_sequence;
     bool loads_environments;  /* whether batch_load() reads environments, which only the writer needs */

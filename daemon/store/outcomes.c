@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "store/removal.h"
 #include "store/spans.h"
 #include "store/usage.h"
 #include "store/writes.h"
@@ -148,24 +149,36 @@ static void flush_files(Database *db, EndJobs *end) {
     }
 }
 
-static void end_jobs(Database *db, StoreRequest *request) {
-    EndJobs *end = container_of(request, EndJobs, request);
-
-    if (end->files == FILES_UNFLUSHED)
-        flush_files(db, end);
-    if (end->result_ranges.count > 0)
-        sort_results(end);
-    Slice results = slice_of(&end->outcome.results);
-    FOR_EACH_RANGE(range, &end->ids)
-        end_range(db, end, *range, &results);
-}
-
 static void remove_scratch_files(Database *db, StoreRequest *request) {
     const EndJobs *end = container_of(request, EndJobs, request);
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         if (output_is_inline(&end->outcome.output[stream]))
             unlinkat(db->output_directory, file_name(end, stream).text, 0);
+}
+
+/* In a backup that is being made the job may still be running, and then these files are all its output. */
+static void dispose_of_scratch_files(Database *db, EndJobs *end) {
+    bool are_kept = db->keeps_files;
+
+    end->request.committed = are_kept ? NULL : remove_scratch_files;
+    for (Stream stream = 0; are_kept && stream < STREAM_COUNT; stream++)
+        if (output_is_inline(&end->outcome.output[stream]))
+            discard_file(db, file_name(end, stream));
+}
+
+static void end_jobs(Database *db, StoreRequest *request) {
+    EndJobs *end = container_of(request, EndJobs, request);
+
+    if (end->files == FILES_UNFLUSHED)
+        flush_files(db, end);
+    if (end->files == FILES_HAVE_SCRATCH)
+        dispose_of_scratch_files(db, end);
+    if (end->result_ranges.count > 0)
+        sort_results(end);
+    Slice results = slice_of(&end->outcome.results);
+    FOR_EACH_RANGE(range, &end->ids)
+        end_range(db, end, *range, &results);
 }
 
 /* On a full disk, a large result is given up so that its job's outcome can still be stored. */
@@ -181,7 +194,6 @@ static bool shed_result(StoreRequest *request) {
 void store_end_jobs(Store *store, EndJobs *end, StoreDone done) {
     store_write(store, &end->request,
                 (StoreRequest){.apply = end_jobs,
-                               .committed = end->files == FILES_HAVE_SCRATCH ? remove_scratch_files : NULL,
                                .shed = shed_result,
                                .done = done,
                                .retries_forever = true,

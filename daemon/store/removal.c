@@ -96,13 +96,9 @@ static bool settle_dependents(Step *step, const Candidate *candidate) {
 }
 
 /* The file is deleted only after the commit, so that after a crash its job is either complete or gone. */
-static void discard_file(Step *step, JobId job, int attempt, Stream stream) {
-    ShortText name = output_file_name(job, attempt, stream);
-
-    if (faccessat(step->db->output_directory, name.text, F_OK, 0) < 0)
-        return;
-    db_run(step->db, "INSERT INTO discarded_files (name) VALUES (?)", sql_text(name.text));
-    step->budget -= FILE_WEIGHT;
+bool discard_file(Database *db, ShortText name) {
+    return faccessat(db->output_directory, name.text, F_OK, 0) == 0 &&
+           db_run(db, "INSERT INTO discarded_files (name) VALUES (?)", sql_text(name.text)) > 0;
 }
 
 /* Freeing a large file's blocks is slow and happens at its last close, so another thread closes it. */
@@ -115,6 +111,9 @@ static void remove_file(int directory, const char *name) {
 }
 
 void remove_discarded_files(Database *db) {
+    if (db->keeps_files)
+        return;
+
     Query row = db_query(db, "SELECT name FROM discarded_files");
     bool found = false;
 
@@ -149,8 +148,9 @@ static int64_t remove_outcome(Step *step, const Candidate *candidate, int64_t se
     if (!found || (idrange_size(ids) > idrange_size(candidate->ids) && any_job_in(step->db, ids)))
         return 0;
     for (Stream stream = 0; stream < STREAM_COUNT && candidate->kind == KIND_COMMAND && attempt > 0; stream++)
-        if (sizes[stream] > INLINE_OUTPUT_MAX || reason_size > 0)
-            discard_file(step, ids.last, (int)attempt, stream);
+        if ((sizes[stream] > INLINE_OUTPUT_MAX || reason_size > 0) &&
+            discard_file(step->db, output_file_name(ids.last, (int)attempt, stream)))
+            step->budget -= FILE_WEIGHT;
     db_run(step->db, "DELETE FROM outcomes WHERE sequence = ?", sql_integer(sequence));
 
     Usage freed =

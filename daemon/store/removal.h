@@ -33,5 +33,7 @@ typedef struct Removal {
 
 void store_remove_jobs(Store *store, Removal *removal, StoreDone done);
 
-/* For the rest of the store: finishes deleting the output of jobs that are gone. Not in a transaction. */
+/* For the rest of the store. The first notes that an output file is to go, and returns whether it exists. The
+ * second removes those files, outside a transaction. */
+bool discard_file(Database *db, ShortText name);
 void remove_discarded_files(Database *db);

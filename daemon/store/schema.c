@@ -140,6 +140,10 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD crashes INTEGER NOT NULL DEFAULT 0;"
     "CREATE TABLE daemon (crashes INTEGER NOT NULL);"
     "INSERT INTO daemon VALUES (0);",
+
+    /* See copy.h. */
+    ("ALTER TABLE daemon ADD copy INTEGER NOT NULL DEFAULT 0;"
+     "ALTER TABLE daemon ADD copy_is_new INTEGER NOT NULL DEFAULT 0;"),
 };
 
 _Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_INTERRUPTED == 9,
@@ -154,7 +158,7 @@ static void check_if_small(Database *db) {
         db_fail(db, SQLITE_CORRUPT, "it is damaged");
 }
 
-void schema_prepare(Database *db) {
+int64_t schema_prepare(Database *db) {
     const int64_t current = COUNT_OF(migrations);
     int64_t application = db_integer(db, "PRAGMA application_id");
     int64_t version = db_integer(db, "PRAGMA user_version");
@@ -168,14 +172,18 @@ void schema_prepare(Database *db) {
                 version, current);
     check_if_small(db);
 
+    /* It has to be chosen before the first page is written; see shrink.c. */
+    if (version == 0)
+        db_execute_script(db, "PRAGMA auto_vacuum = INCREMENTAL");
     db_execute_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                           "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST");
     if (version == current)
-        return;
+        return version;
     db_execute_script(db, "BEGIN IMMEDIATE");
     for (int64_t step = MAX(version, 0); step < current; step++)
         db_execute_script(db, migrations[step]);
     AUTO_FREE char *stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64 "; COMMIT",
                                       APPLICATION_ID, current);
     db_execute_script(db, stamp);
+    return version;
 }

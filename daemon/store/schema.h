@@ -3,5 +3,6 @@
 
 #include "store/database.h"
 
-/* Makes an empty file a store, or migrates an older one. Any other file is refused and left as it is. */
-void schema_prepare(Database *db);
+/* Makes an empty file a store, or migrates an older one. Any other file is refused and left as it is. Returns
+ * the format that it found. */
+int64_t schema_prepare(Database *db);

@@ -12,6 +12,7 @@
 #include "store/writer.h"
 
 static const Usec SLOW_COMMIT = 2 * SECOND;
+static const int64_t FIRST_FORMAT_MARKED_IN_USE = 7;
 
 void store_read_now(Database *db, StoreRequest *request, StoreStep read) {
     request->unfinished = false;
@@ -49,11 +50,21 @@ static void *reader_main(void *argument) {
     return NULL;
 }
 
-static int open_connection(Store *store, StoreThread *thread, const char *path, int output_directory) {
+static void prepare_for_writing(Store *store, bool may_be_copy) {
+    Database *db = &store->writer.db;
+    int64_t format = schema_prepare(db);
+
+    store->copy = copy_recognize(db, may_be_copy && format >= FIRST_FORMAT_MARKED_IN_USE);
+    if (!db->error)
+        copy_mark_in_use(db);
+}
+
+static int open_connection(Store *store, StoreThread *thread, const char *path) {
+    bool may_be_copy = copy_is_suspected(path);
     Database *db = &thread->db;
 
     thread->store = store;
-    db->output_directory = output_directory;
+    db->output_directory = store->output_directory;
     db->loads_environments = thread == &store->writer;
     db_open(db, path,
             thread == &store->writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
@@ -63,7 +74,7 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
     /* Temporary files would go to /var/tmp, so that a full disk there would fail commits here. */
     db_execute_script(db, "PRAGMA temp_store = MEMORY");
     if (thread == &store->writer)
-        schema_prepare(db);
+        prepare_for_writing(store, may_be_copy);
     /* Work touches the ends of the tables, and the kernel caches the rest. */
     db_execute_script(db, "PRAGMA cache_size = -256");
     /* Otherwise a join on a range of ids would first index the whole table, at every call. */
@@ -72,14 +83,20 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
 }
 
 int store_open(const char *path, int output_directory, Mailbox *completions, Store **result) {
-    Store *store = NEW(Store);
+    if (copy_is_unfinished(path))
+        return log_failure(
+            -EIO, "cannot open the store %s: it is a backup that was never finished; use another backup",
+            path);
 
+    Store *store = NEW(Store);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* counting takes a lock at every allocation */
     store->completions = completions;
-    store->reserve.file = -1;
-    int r = open_connection(store, &store->writer, path, output_directory);
+    store->output_directory = output_directory;
+    store->reserve.file = store->database_file = -1;
+    pthread_mutex_init(&store->backup_lock, NULL);
+    int r = open_connection(store, &store->writer, path);
     if (r == 0)
-        r = open_connection(store, &store->reader, path, output_directory);
+        r = open_connection(store, &store->reader, path);
     if (r < 0)
         store_close(store);
     else
@@ -115,16 +132,24 @@ static void stop_thread(StoreThread *thread) {
         pthread_join(thread->thread, NULL);
         mailbox_destroy(&thread->inbox);
     }
-    db_close(&thread->db);
 }
 
 bool store_close(Store *store) {
     store->closing = true;
     stop_thread(&store->reader);
+    db_close(&store->reader.db);
     stop_thread(&store->writer);
+    if (store->writer.running)
+        copy_unmark_if_stopped(&store->writer.db);
+
+    bool backup_has_stopped = backup_stop(store);
+    db_close(&store->writer.db);
     close_fd(&store->reserve.file);
     bool whole = !store->lost_writes;
-    free(store);
+    if (backup_has_stopped) {
+        close_fd(&store->database_file);
+        free(store);
+    }
     return whole;
 }
 
@@ -157,7 +182,7 @@ void store_flush(Store *store, bool hold) {
 }
 
 void store_complete(Store *store, StoreRequest *request) {
-    store->outstanding--;
+    store->outstanding -= !request->in_background;
     request->done(request);
 }
 

@@ -35,6 +35,7 @@ struct StoreRequest {
     bool adds_jobs;       /* a write that a full disk refuses */
     bool deferrable;      /* a write that no client is waiting for */
     bool unfinished;      /* the read continues after other reads have had a turn */
+    bool in_background;   /* the store counts as idle meanwhile */
     int64_t sending;      /* identifies the store_flush() that sends the write */
     StoreResult result;
     UsageArray usage_changes; /* the caller of store_complete() takes them first */

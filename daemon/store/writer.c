@@ -164,7 +164,7 @@ static void take_turn(Store *store, List *pending) {
     write_once(&store->writer, pending, &answered);
     store->commit_began = 0;
     mailbox_post_all(store->completions, &answered);
-    if (checkpoint_is_due(&store->checkpoints, store->reserve.wanted)) {
+    if (checkpoint_is_due(&store->checkpoints, &store->reserve)) {
         store->commit_began = monotonic_now();
         checkpoint_run(&store->checkpoints, &store->writer.db);
         store->commit_began = 0;

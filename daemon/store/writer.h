@@ -2,7 +2,9 @@
  * gets its requests through its inbox. */
 #pragma once
 
+#include "store/backup.h"
 #include "store/checkpoint.h"
+#include "store/copy.h"
 #include "store/reserve.h"
 #include "store/store.h"
 
@@ -32,7 +34,18 @@ struct Store {
     Reserve reserve;     /* the writer's */
     Checkpoints checkpoints;
     bool lost_writes; /* the writer's, until it is joined */
+    CopyState copy;   /* the main thread's */
+
+    Backup *backup;              /* the main thread's; NULL if there is none */
+    pthread_mutex_t backup_lock; /* its thread holds this to report, unless the store is closing */
+    int output_directory;
+    /* For backups to read. It stays open, because closing it would drop SQLite's lock on the file. */
+    int database_file;
 };
+
+static inline Store *store_of_writer(Database *db) {
+    return container_of(db, Store, writer.db);
+}
 
 void *writer_main(void *argument);
 void writer_look_at_disk(Store *store);

@@ -14,7 +14,7 @@ function __workpoolctl_words
             $words[1] status 2>/dev/null | string replace -rf '^(\S+): .* slots taken$' '$1'
         case '--state:*'
             printf '%s\n' waiting queued running succeeded failed timed_out cancelled dropped skipped interrupted unsuccessful
-        case '--socket:*' '--output:*' '*:submit *' '*:run *' '*:map *'
+        case '--socket:*' '--output:*' '*:backup' '*:submit *' '*:run *' '*:map *'
             __fish_complete_path (commandline -ct)
         case '*:-*'
             $words[1] $given[1] --help 2>/dev/null | string replace -rf '^  .{3} (--[a-z-]+) (?:[A-Z]\S*)? +(.*)' '$1\t$2'

@@ -21,6 +21,7 @@ specs=(${(f)"$($program $words[1] --help 2>/dev/null | sed -n \
 specs+=('-p[the pool]:pool:->--pool')
 case $words[1] in
 submit | run | map) specs+=('(-)*:::job:_normal') ;;
+backup) specs+=(':directory:_directories') ;;
 wait | list | show | log | cancel | retry | prioritize | clean) specs+=('*:job:->job') ;;
 esac
 state=

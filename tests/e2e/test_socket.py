@@ -103,6 +103,7 @@ class Protocol(DaemonTest):
         call("Wait", ids=[3, skipped])
         outcome, = call("Follow", more=True, batch=batch)["outcomes"]
         call("ReadOutcome", id=3, sequence=outcome["sequence"]), call("ReadOutput", id=3, attempt=1)
+        call("Backup", directory=str(self.dir / "backup"))
         call("List", all=True, output=True), call("Retry", ids=[skipped]), call("Cancel", ids=[3]), call("Clean", all=True)
         self.assertEqual(answered, set(re.findall(
             r"^method (\w+)", client.call("org.varlink.service.GetInterfaceDescription", interface="io.wpd.Manager")["description"], re.M)))

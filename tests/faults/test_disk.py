@@ -10,7 +10,7 @@ from handling import ECHO, handler, lines
 from harness import WPD, pools, until
 
 
-class FullDisk(ailing.Ailing):
+class SmallDisk(ailing.Ailing):
     """On a small file system in a mount namespace of the test's own."""
 
     def setUp(self):
@@ -23,14 +23,16 @@ class FullDisk(ailing.Ailing):
         self.socket, self.config = self.disk / "wpd.sock", self.disk / "wpd.conf"
         self.env["WPD_SOCKET"] = str(self.socket)
 
-    def start(self, config=None, env=None):
-        super().start(config, env, before=self.enter)
+    def start(self, config=None, env=None, **options):
+        super().start(config, env, **options, before=self.enter)
 
     def fill(self):
         with contextlib.suppress(OSError), open(self.disk / "filler", "ab", buffering=0) as filler:
             while True:
                 filler.write(bytes(4096))
 
+
+class FullDisk(SmallDisk):
     def test_someone_else_fills_it(self):
         self.start(pools(default="max_workers = 1;", parked="max_workers = 0;"))
         gate = self.gate()
@@ -150,11 +152,13 @@ class BadDisk(ailing.Ailing):
             return (self.home / "wpd.db-wal").stat().st_size
 
         self.start_faulty(pools(default="max_workers = 0;"))
+        self.wpctl("resume")  # it is answered after the checkpoint at the start
+        flushed = (self.home / "wpd.db").read_bytes()
         (self.dir / "bad-database").touch()
         self.assertGreater(add_forty_megabytes(), 40e6)
         self.assertEqual(self.log.read_text().count("cannot copy the store's log"), 1)
         self.assert_calm()
-        (self.home / "wpd.db").write_bytes((self.home / "wpd.db").read_bytes()[:4096])  # what was not flushed is lost
+        (self.home / "wpd.db").write_bytes(flushed)  # what was not flushed is lost
         (self.dir / "bad-database").unlink()
         self.assertLess(add_forty_megabytes(), 20e6)
         self.crash()
