@@ -144,7 +144,7 @@ test-e2e: all $(PAGES) $(BUILD)/wpd-faulty $(BUILD)/examples/primes
 	@WPD_BUILD=$(BUILD) $(PYTHON) -B tests/e2e/run.py $(ONLY)
 
 # The soak, the power cuts and the fuzzers are long, and run only if they are named.
-FAULTS = $(or $(ONLY),kills disk scarcity bounds)
+FAULTS = $(or $(ONLY),kills backups disk scarcity bounds)
 
 test-faults: all $(BUILD)/wpd-faulty ## kills, full and failing disks, scarcity; ONLY=soak or ONLY=power_cuts
 	@WPD_BUILD=$(BUILD) PYTHONPATH=tests/e2e:tests/system $(PYTHON) -B tests/faults $(FAULTS)

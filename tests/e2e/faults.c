@@ -67,10 +67,18 @@ static bool is_database(int file) {
     return path && streq(basename(path), "wpd.db");
 }
 
-/* A flush takes for as long as a test holds the lock on `gate-1`, and fails while `bad-disk` exists, or
- * `bad-database` for that file alone. This stands in for SQLite's calls too. */
+static bool is_backup_thread(void) {
+    char name[16] = "";
+
+    pthread_getname_np(pthread_self(), name, sizeof name);
+    return streq(name, "store-backup");
+}
+
+/* A flush takes for as long as a test holds the lock on `gate-1`, or on `backup-gate` if it is a backup's. It
+ * fails while `bad-disk` exists, or `bad-database` for that file alone. This stands in for SQLite's calls
+ * too. */
 int fdatasync(int fildes) {
-    AUTO_CLOSE int gate = open_control("gate-1");
+    AUTO_CLOSE int gate = open_control(is_backup_thread() ? "backup-gate" : "gate-1");
 
     if (gate >= 0)
         flock(gate, LOCK_SH);

@@ -1,11 +1,12 @@
 """What the store counts against each user, and how it deletes."""
 
 import contextlib
+import os
 import sqlite3
 
 import test_limits
 from handling import Handling, do, lines
-from harness import pools, until
+from harness import MIB, ROOT, pools, until
 
 
 class Counts(Handling):
@@ -68,6 +69,43 @@ class Counts(Handling):
         self.assertEqual(self.counted()["output"], output)
         self.clean_all()
         self.assertEqual(self.counted(), {"output": 0, "commands": 0})
+
+
+class Shrinking(Handling):
+    def size(self):
+        return (self.home / "wpd.db").stat().st_size
+
+    def add(self, megabytes, *options):
+        self.wpctl("map", "--detach", *options, "true", input=(b"x" * 99999 + b"\n") * 10 * megabytes)
+
+    def test_clean_gives_space_back_in_a_new_store_and_in_an_old_one(self):
+        for old in False, True:
+            if old:
+                (self.home / "wpd.db").unlink()
+                with contextlib.closing(sqlite3.connect(self.home / "wpd.db")) as store:
+                    store.executescript((ROOT / "tests/e2e/stores/format-6.sql").read_text())
+                    store.executescript(f"UPDATE batches SET uid = {os.getuid()}")
+            self.start(pools(default="max_workers = 0;"))
+            self.add(3, "--label", "gone")
+            self.add(1, "--label", "kept")
+            self.wpctl("cancel", "--label", "gone")
+            self.stop()
+            self.assertGreater(self.size(), 3.8 * MIB)
+            self.start()
+            self.wpctl("clean", "--label", "gone")
+            self.assertLess(self.size(), 1.5 * MIB)
+            self.assertTrue(self.wpctl("list", "--label", "kept", "--items").stdout == (b"x" * 99999 + b"\n") * 10)
+            self.stop()
+
+    def test_so_does_retention_when_most_has_expired(self):
+        self.start(pools(default="max_workers = 0;"))
+        self.add(18)
+        self.wpctl("cancel", "-p", "default")
+        self.stop()
+        self.assertGreater(self.size(), 16 * MIB)
+        self.start()
+        self.reload(pools(default='max_workers = 0; keep = "1ms";'))
+        until(lambda: self.size() < MIB)
 
 
 class Deletion(test_limits.Faulty):
