@@ -209,7 +209,7 @@ anything. They wait up to 60 s for the daemon. Set *WPD_RECONNECT* to a duration
 *clean* [*--all*] _JOBS_
 	Delete ended jobs and their output now, instead of waiting for the pool's *keep*. A job
 	is not deleted while a client or an unfinished job is waiting for it. *--all* selects all
-	your jobs, or everyone's if you are root. The store reuses the freed space, but does not shrink.
+	your jobs, or everyone's if you are root. The store gives the freed space back to the disk.
 
 # MANAGING POOLS
 
@@ -240,6 +240,13 @@ anything. They wait up to 60 s for the daemon. Set *WPD_RECONNECT* to a duration
 	is allowed to have one at that moment.
 
 	The pool's *user* may also use *--restart*. In that case the file is not reloaded.
+
+*backup* _DIR_
+	Copy all jobs, their output and *wpd.conf*(5) into _DIR_, while jobs keep running. _DIR_ must
+	be new or empty, and only the daemon's user can read it afterwards. When *backup* succeeds,
+	the copy is on disk. *wpd*(8) says how to use it.
+
+	Only root and the daemon's user may make a backup, and only one is made at a time.
 
 # MONITORING
 

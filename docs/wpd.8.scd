@@ -105,9 +105,37 @@ that would take half of this reserve is lost, and the job's record says so.
 
 *wpctl status* warns you when the store is larger than half of the disk's free space.
 
+The database shrinks after *wpctl clean*, and when most of a large one has expired. One that was
+made by an earlier version first shrinks when less than 16 MiB of it is in use. On a disk that
+is quite full, the database may lack the room to shrink. It then reuses its free space.
+
 If the store is damaged, or was written by a newer version, the daemon refuses to use it and leaves it
 unchanged. A store of up to 64 MiB is checked in full at each start. In a larger store, damage is found
 when the damaged part is read.
+
+# BACKUPS
+
+Make a backup while jobs run, and look into it later:
+
+```
+wpctl backup /mnt/safe/monday
+wpd --dir /mnt/safe/monday &
+wpctl --socket /mnt/safe/monday/wpd.sock list --all
+```
+
+A backup holds the jobs as they were when it began. Jobs that were running then are _interrupted_
+in the backup, and have the output that they had printed. To restore a backup, stop the daemon and
+replace its store's whole directory with the backup.
+
+The original daemon may since have run the jobs that are queued in a backup. So the backup opens
+with every pool paused, and the log and *wpctl status* say why. Cancel the jobs that must not run
+again, and then use *wpctl resume*. Until then, no job expires.
+
+A backup that fails is removed. If the daemon is cut off before it can do that, *wpd* refuses to open
+what is left. On the store's own disk, a backup fails rather than take the last 256 MiB.
+
+Copy the store by hand only after the daemon has stopped. Otherwise the latest changes are in
+_wpd.db-wal_, and a copy of _wpd.db_ alone lacks them. Such a copy also opens with every pool paused.
 
 # LEAKED WORKERS
 
@@ -154,7 +182,7 @@ The file _wpd.sock.stopped_ exists while the service is stopped or cannot start.
 that are waiting for the daemon not to start it again through _wpd.socket_.
 
 The store consists of the SQLite database _wpd.db_ and the directory _output/_. It must be on a
-local file system. Only the daemon's user can read it. Stop the daemon before you copy it.
+local file system. Only the daemon's user can read it. To copy it, see *BACKUPS*.
 
 # EXIT STATUS
 
