@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "store/backup_files.h"
 #include "store/removal.h"
 #include "store/writer.h"
@@ -14,6 +15,7 @@ static const Usec STOP_PATIENCE = 250 * MSEC;
 
 static void backup_free(Backup *backup) {
     backup->store->backup = NULL;
+    close_fd(&backup->output_directory);
     free(backup->directory);
     free(backup->config);
     free(backup->problem);
@@ -66,8 +68,9 @@ static void hold_still(Database *db, StoreRequest *request) {
 
     if (store->database_file < 0)
         store->database_file = open(sqlite3_db_filename(db->connection, "main"), O_RDONLY | O_CLOEXEC);
-    if (store->database_file < 0) {
-        backup_fail(backup, BACKUP_FAILED, "cannot read wpd.db: %s", strerrordesc_np(errno));
+    backup->output_directory = fcntl(db->output_directory, F_DUPFD_CLOEXEC, 0);
+    if (store->database_file < 0 || backup->output_directory < 0) {
+        backup_fail(backup, BACKUP_FAILED, "cannot read the store: %s", strerrordesc_np(errno));
         return;
     }
     int error = checkpoint_run(&store->checkpoints, db);
@@ -104,6 +107,7 @@ Backup *store_start_backup(Store *store, const char *directory, const char *conf
     *backup = (Backup){.store = store,
                        .directory = xstrdup(directory),
                        .config = xstrdup(config),
+                       .output_directory = -1,
                        .done = done,
                        .data = data};
     store_write(store, &backup->request, (StoreRequest){.committed = hold_still, .done = on_held});

@@ -20,6 +20,7 @@ typedef struct Backup {
     StoreRequest request;
     Store *store;
     char *directory, *config; /* paths */
+    int output_directory;     /* a descriptor of its own, since a stuck thread can outlast the store's */
     pthread_t thread;
     bool has_thread;
     int64_t checkpoints; /* how many had begun when the database's file was last written */

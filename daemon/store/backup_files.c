@@ -23,7 +23,6 @@ static const int64_t LEFT_FREE_MAX = 256 * MIB, PARTS_OF_A_SMALL_DISK = 8;
 
 typedef struct Target {
     Backup *backup;
-    int source_output; /* belongs to the store */
     int directory, output;
     bool made_directory, made_database, shares_disk;
 } Target;
@@ -96,7 +95,7 @@ static const char *claim_directory(Target *target) {
         return strerrordesc_np(errno);
     target->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (target->directory < 0 || fstat(target->directory, &status) < 0 ||
-        fstat(target->source_output, &output) < 0)
+        fstat(target->backup->output_directory, &output) < 0)
         return strerrordesc_np(errno);
     target->shares_disk = status.st_dev == output.st_dev;
     if (is_within(target->directory, &output))
@@ -188,7 +187,7 @@ static bool copy_output(Target *target, Database *copy) {
         JobId job = row_integer(&row);
         int attempt = (int)row_integer(&row);
         ShortText name = output_file_name(job, attempt, (Stream)row_integer(&row));
-        int r = copy_file(target, target->source_output, name.text, target->output, name.text);
+        int r = copy_file(target, target->backup->output_directory, name.text, target->output, name.text);
         if (r == -ENOENT)
             target->backup->missing += row_integer(&row);
         else if (!check(target, r, name.text))
@@ -251,7 +250,7 @@ static void remove_files(const Target *target) {
 }
 
 void backup_copy_files(Backup *backup) {
-    Target target = {backup, backup->store->output_directory, .directory = -1, .output = -1};
+    Target target = {backup, .directory = -1, .output = -1};
     const char *objection = claim_directory(&target);
 
     if (objection)

@@ -59,12 +59,12 @@ static void prepare_for_writing(Store *store, bool may_be_copy) {
         copy_mark_in_use(db);
 }
 
-static int open_connection(Store *store, StoreThread *thread, const char *path) {
+static int open_connection(Store *store, StoreThread *thread, const char *path, int output_directory) {
     bool may_be_copy = copy_is_suspected(path);
     Database *db = &thread->db;
 
     thread->store = store;
-    db->output_directory = store->output_directory;
+    db->output_directory = output_directory;
     db->loads_environments = thread == &store->writer;
     db_open(db, path,
             thread == &store->writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
@@ -91,12 +91,11 @@ int store_open(const char *path, int output_directory, Mailbox *completions, Sto
     Store *store = NEW(Store);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* counting takes a lock at every allocation */
     store->completions = completions;
-    store->output_directory = output_directory;
     store->reserve.file = store->database_file = -1;
     pthread_mutex_init(&store->backup_lock, NULL);
-    int r = open_connection(store, &store->writer, path);
+    int r = open_connection(store, &store->writer, path, output_directory);
     if (r == 0)
-        r = open_connection(store, &store->reader, path);
+        r = open_connection(store, &store->reader, path, output_directory);
     if (r < 0)
         store_close(store);
     else

@@ -38,7 +38,6 @@ struct Store {
 
     Backup *backup;              /* the main thread's; NULL if there is none */
     pthread_mutex_t backup_lock; /* its thread holds this to report, unless the store is closing */
-    int output_directory;
     /* For backups to read. It stays open, because closing it would drop SQLite's lock on the file. */
     int database_file;
 };
