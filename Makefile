@@ -31,7 +31,7 @@ FUZZ_PACKAGES = clang libclang-rt-dev
 BENCH_PACKAGES = task-spooler parallel beanstalkd redis-server
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-LAYERS = base template core exec store config proto control manager methods
+LAYERS = base template core runner exec store config proto control manager methods
 CLIENT = ctl ctl/cli ctl/client ctl/view ctl/commands ctl/map
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SOURCES = $(wildcard daemon/*.c daemon/*/*.c ctl/*.c ctl/*/*.c tests/*/*.c etc/examples/*.c)
@@ -61,8 +61,8 @@ $(BUILD)/daemon/proto/interfaces.o: $(wildcard daemon/proto/*.varlink)
 $(BUILD)/ctl/redis/scripts.o: $(wildcard ctl/redis/*.lua)
 
 # An archive, so that each program takes only the objects, and so the libraries, that it needs.
-$(BUILD)/libwpd.a: $(call objects,$(addprefix daemon/,$(LAYERS)))
-$(BUILD)/libbase.a: $(call objects,daemon/base)
+$(BUILD)/libwpd.a: $(filter-out %/main.o,$(call objects,$(addprefix daemon/,$(LAYERS))))
+$(BUILD)/libbase.a: $(call objects,daemon/base daemon/template) $(addprefix $(BUILD)/daemon/core/,record.o state.o command.o)
 $(BUILD)/libctl.a: $(filter-out %/main.o,$(call objects,$(CLIENT) ctl/redis))
 $(BUILD)/%.a:
 	@rm -f $@
@@ -88,7 +88,7 @@ $(BUILD)/wpd-runner: $(call objects,daemon/runner) $(BUILD)/libbase.a
 endif
 
 $(BUILD)/wpd-faulty: $(BUILD)/daemon/main.o $(BUILD)/tests/e2e/faults.o $(BUILD)/libwpd.a
-	@$(LINK) -Wl,--wrap=runner_read_reply,--wrap=clock_gettime,--wrap=pthread_create $^ $(DAEMON_LIBRARIES)
+	@$(LINK) -Wl,--wrap=runner_report_receive,--wrap=clock_gettime,--wrap=pthread_create $^ $(DAEMON_LIBRARIES)
 
 $(BUILD)/examples/%: $(BUILD)/etc/examples/%.o
 	@mkdir -p $(@D)

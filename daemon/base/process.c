@@ -107,6 +107,7 @@ void process_visit_descendants(pid_t root, ProcessVisitor *visitor) {
 typedef struct Signaller {
     ProcessVisitor visitor;
     int signal;
+    pid_t spared;
 } Signaller;
 
 static void signal_one(ProcessVisitor *visitor, int process, pid_t pid) {
@@ -119,16 +120,18 @@ void process_signal_descendants(pid_t root, int signal) {
 }
 
 static void signal_own(ProcessVisitor *visitor, int process, pid_t pid) {
-    int signal = container_of(visitor, Signaller, visitor)->signal;
+    const Signaller *signaller = container_of(visitor, Signaller, visitor);
 
+    if (pid == signaller->spared)
+        return;
     if (process >= 0)
-        process_signal(process, signal);
+        process_signal(process, signaller->signal);
     else
-        kill(pid, signal);
+        kill(pid, signaller->signal);
 }
 
-void process_signal_own_descendants(int signal) {
-    process_visit_descendants(getpid(), &(Signaller){{signal_own}, signal}.visitor);
+void process_signal_own_descendants(int signal, pid_t spared) {
+    process_visit_descendants(getpid(), &(Signaller){{signal_own}, signal, spared}.visitor);
 }
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */

@@ -56,5 +56,5 @@ void process_signal_descendants(pid_t root, int signal);
 
 /* Signals the descendants of the calling process. Unlike process_signal_descendants(), it also reaches hidden
  * children, by pid. The caller must be the only thread that reaps children, because a child's pid can be
- * reused as soon as it is reaped. */
-void process_signal_own_descendants(int signal);
+ * reused as soon as it is reaped. `spared` may be 0. */
+void process_signal_own_descendants(int signal, pid_t spared);

@@ -40,7 +40,7 @@ static const Setting pool_settings[] = {
     {LIMIT(queue_size), .type = SETTING_COUNT, .max = INT32_MAX, .initial = 1000000},
     {LIMIT(on_full), .type = SETTING_CHOICE, .choices = full_policies},
     {LIMIT(idle_timeout), .type = SETTING_DURATION, .initial = 60 * SECOND},
-    {LIMIT(kill_timeout), .type = SETTING_DURATION, .initial = 10 * SECOND},
+    {LIMIT(kill_timeout), .type = SETTING_DURATION, .initial = DEFAULT_KILL_TIMEOUT},
     {LIMIT(job_timeout), .type = SETTING_DURATION, .min = MSEC, .initial = DERIVED},
     {LIMIT(stall_timeout), .type = SETTING_DURATION, .min = MSEC, .initial = NEVER},
     {LIMIT(log_max), .type = SETTING_SIZE, .initial = UNLIMITED},

@@ -27,6 +27,7 @@ struct Attempt {
 
     StopReason stop_reason;
     bool cancel_requested; /* so it is not tried again, even if it ends by itself first */
+    bool is_last;          /* it is not tried again, because its batch halted under an earlier daemon */
     bool stores_start;     /* a suspect payload, whose start is stored; see core/suspect.h */
 
     Usec own_timeout; /* from --timeout; 0 until the attempt is launched */

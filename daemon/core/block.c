@@ -33,7 +33,8 @@ bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, cons
     bool own_pool = pool == parent->worker->pool;
     int64_t others_at_work = pool->running - pool->blocked_parents - (own_pool && parent->waits.size == 0);
 
-    if (parent->child || pool_stands_still(scheduler, pool) || scheduler->stop_deadline <= scheduler->now)
+    if (parent->child || pool_stands_still(scheduler, pool) || scheduler->closed ||
+        scheduler->stop_deadline <= scheduler->now)
         return false;
     return others_at_work < MAX(pool_bounds(pool).max, own_pool);
 }

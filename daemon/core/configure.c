@@ -18,8 +18,7 @@ static void configure_pool(Scheduler *scheduler, const PoolSettings *settings) {
         pool->worker_needs = needs;
     } else {
         pool->job_needs = needs;
-        pool->limits.prefetch = 1;
-        pool->limits.start_timeout = NEVER;
+        pool_limit_to_commands(pool);
     }
 }
 

@@ -42,8 +42,10 @@ void deadline_escalate(Scheduler *scheduler, Deadline *deadline) {
     deadline->kill_step = kills ? KILL_SENT_SIGKILL : KILL_SENT_SIGTERM;
     deadline_set(scheduler, deadline,
                  usec_after(scheduler->now, kills ? MAX(timeout, LEAK_TIMEOUT_MIN) : timeout));
-    scheduler_emit(scheduler, (Action){ACTION_SIGNAL_WORKER, .worker = deadline->worker,
-                                       .job = job_of(deadline), .signal = kills ? SIGKILL : SIGTERM});
+    scheduler_emit(scheduler,
+                   (Action){ACTION_SIGNAL_WORKER, .worker = deadline->worker, .job = job_of(deadline),
+                            .stop_reason = deadline->attempt ? deadline->attempt->stop_reason : STOP_NONE,
+                            .signal = kills ? SIGKILL : SIGTERM});
 }
 
 void deadline_begin_stop(Scheduler *scheduler, Deadline *deadline, Usec grace) {

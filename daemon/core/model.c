@@ -17,8 +17,8 @@ Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
     if (!pool) {
         pool = NEW(Pool);
         pool->name = xstrdup(name);
-        pool->limits.prefetch = 1;
-        pool->limits.start_timeout = NEVER;
+        pool->limits.kill_timeout = DEFAULT_KILL_TIMEOUT; /* for jobs that are adopted */
+        pool_limit_to_commands(pool);
         list_append(&scheduler->pools, &pool->in_scheduler);
     }
     return pool;

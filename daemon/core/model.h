@@ -12,9 +12,9 @@
 
 /* Each comment names the fields of Action that are set, and the event that answers it. */
 typedef enum ActionKind {
-    ACTION_START_WORKER,     /* `worker`; scheduler_worker_ready() or scheduler_worker_gone() */
-    ACTION_STOP_WORKER,      /* `worker`; scheduler_worker_gone() */
-    ACTION_SIGNAL_WORKER,    /* `worker`, `signal`, and the `job` that it is for, or 0 for the handler */
+    ACTION_START_WORKER,  /* `worker`; scheduler_worker_ready() or scheduler_worker_gone() */
+    ACTION_STOP_WORKER,   /* `worker`; scheduler_worker_gone() */
+    ACTION_SIGNAL_WORKER, /* `worker`, `signal`, and the `job` and its `stop_reason`, or 0 for the handler */
     ACTION_WRITE_OFF_WORKER, /* `worker`, which has leaked */
     ACTION_START_JOB,        /* `attempt`; scheduler_attempt_launched(), and later scheduler_end_attempt() */
     ACTION_CHECK_JOB,        /* `attempt`; scheduler_attempt_was_active(), at once */
@@ -79,7 +79,8 @@ struct Scheduler {
     Usec stop_timeout, stop_deadline;
     bool disk_is_full; /* no job starts, because its output would be lost */
     bool stopping;
-    bool closed; /* the daemon is about to exit, and turns away those who wait for room */
+    bool leaves_commands; /* the stop is for a restart, so running commands are left to the next daemon */
+    bool closed;          /* the daemon is about to exit, and turns away those who wait for room */
 
     ARRAY_OF(Action) actions;
     size_t actions_taken;
@@ -93,6 +94,11 @@ static inline bool scheduler_is_at_cap(const Scheduler *scheduler) {
 /* As after a reload that lowered it. */
 static inline bool scheduler_is_over_cap(const Scheduler *scheduler) {
     return scheduler->worker_count - scheduler->workers_leaving > scheduler->max_total_workers;
+}
+
+/* Whether the daemon is about to exit, and to leave its commands and its clients to the next one. */
+static inline bool scheduler_is_restarting(const Scheduler *scheduler) {
+    return scheduler->closed && scheduler->leaves_commands;
 }
 
 Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name);

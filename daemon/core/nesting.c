@@ -5,6 +5,7 @@
 
 #include "core/deadlock.h"
 #include "core/reach.h"
+#include "core/visible.h"
 
 /* How long a child's extra worker is kept, so that a stream of nested jobs reuses the same threads. */
 static const Usec SURPLUS_KEPT = SECOND;
@@ -12,7 +13,7 @@ static const Usec SURPLUS_KEPT = SECOND;
 Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter) {
     const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : NULL;
 
-    return job && job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED ? job->attempt : NULL;
+    return job && job_visible_state(job) == JOB_RUNNING ? job->attempt : NULL;
 }
 
 /* Each child that waits in turn adds a worker, so one user's chain of them could use up max_total_workers.

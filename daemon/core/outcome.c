@@ -7,12 +7,13 @@
 
 static StopReason stop_reason_of(const Attempt *attempt, const AttemptReport *report) {
     bool is_attached = report->batch && report->batch->mode == BATCH_ATTACHED;
+    StopReason stop_reason = report->stopped_for ? report->stopped_for : attempt->stop_reason;
 
     if (report->was_never_stored)
         return STOP_NOT_STORED;
     if (report->ended_unprompted && !(attempt->cancel_requested && attempt_is_redelivered(attempt)))
         return STOP_NONE;
-    return attempt->stop_reason == STOP_SHUTDOWN && is_attached ? STOP_CALLER_CUT_OFF : attempt->stop_reason;
+    return stop_reason == STOP_SHUTDOWN && is_attached ? STOP_CALLER_CUT_OFF : stop_reason;
 }
 
 static void measure(const Scheduler *scheduler, const Attempt *attempt, const AttemptReport *report) {
@@ -39,7 +40,6 @@ AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, Attempt
     AttemptEnd end = {.stop_reason = stop_reason,
                       .retry_delay = NEVER,
                       .ran = scheduler->now - attempt->started,
-                      .was_signalled = attempt->deadline.kill_step > KILL_AFTER_GRACE,
                       .limit = stop_reason == STOP_STALLED ? attempt->stall_timeout : attempt->timeout,
                       .limit_is_own = attempt->timeout == attempt->own_timeout};
 

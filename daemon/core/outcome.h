@@ -9,10 +9,11 @@ typedef struct AttemptReport {
     const Batch *batch; /* NULL if the job did not get so far, and then it is not tried again */
     int tries;          /* its attempts since it was submitted or retried by hand, with this one */
 
-    bool was_never_stored; /* its submission failed, so it is forgotten */
-    bool ended_unprompted; /* it ended before a stop could reach it */
-    bool refuses_retry;    /* its handler said not to try it again */
-    bool handler_died;     /* while it had the job, which is therefore not prefetched again */
+    StopReason stopped_for; /* by its runner, which may have been quicker than the scheduler, or alone */
+    bool was_never_stored;  /* its submission failed, so it is forgotten */
+    bool ended_unprompted;  /* it ended before a stop could reach it */
+    bool refuses_retry;     /* its handler said not to try it again */
+    bool handler_died;      /* while it had the job, which is therefore not prefetched again */
 
     /* For the pool's statistics. `took` is by the worker's clock, or 0 if that is not known. */
     Usec took, cpu_time;
@@ -30,7 +31,6 @@ typedef struct AttemptEnd {
     StopReason stop_reason; /* unless it is STOP_NONE, it replaces the worker's outcome */
     Usec retry_delay;
     Usec ran;
-    bool was_signalled;
 
     /* The time limit that it passed, if any, and whether that was the job's own or its pool's. */
     Usec limit;

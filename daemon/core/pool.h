@@ -115,6 +115,11 @@ Bounds pool_bounds_now(const Scheduler *scheduler, const Pool *pool);
 /* Whether not even a nested job starts, because of a pause or a full disk. */
 bool pool_stands_still(const Scheduler *scheduler, const Pool *pool);
 
-/* For the rest of the core. */
+/* For the rest of the core. The first turns off the limits that only handlers have. */
+static inline void pool_limit_to_commands(Pool *pool) {
+    pool->limits.prefetch = 1;
+    pool->limits.start_timeout = NEVER;
+}
+
 bool pool_may_grow(const Scheduler *scheduler, const Pool *pool);
 bool pool_can_supply_worker(const Scheduler *scheduler, const Pool *pool);

@@ -144,7 +144,12 @@ void resources_claim(Scheduler *scheduler, const Subqueue *subqueue) {
         need.resource->claimed += need.count;
 }
 
-static void note_grant(Scheduler *scheduler, const Pool *pool, const Grant *grant) {
+static Grant *add_grant(Scheduler *scheduler, const Pool *pool, Grant wanted, List *grants) {
+    Grant *grant = NEW(Grant);
+
+    *grant = wanted;
+    list_append(grants, &grant->node);
+    grant->resource->taken += grant->count;
     if (grant->user) {
         needs_add(&grant->user->held, grant->resource, grant->count);
         grant->user->last_grant = scheduler->starts;
@@ -152,6 +157,7 @@ static void note_grant(Scheduler *scheduler, const Pool *pool, const Grant *gran
     LIST_FOR_EACH(Pool, other, &scheduler->pools, in_scheduler)
         if (other->yields_to == pool)
             other->yields_to = NULL;
+    return grant;
 }
 
 static void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *subqueue, List *grants) {
@@ -159,12 +165,9 @@ static void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *
         int64_t count = subqueue ? need_of_job(subqueue, resource) : needs_of(&pool->worker_needs, resource);
         if (count == 0)
             continue;
-        Grant *grant = NEW(Grant);
-        *grant = (Grant){
-            .user = subqueue ? subqueue->user_queue->user : NULL, .resource = resource, .count = count};
-        note_grant(scheduler, pool, grant);
-        list_append(grants, &grant->node);
-        resource->taken += count;
+        User *user = subqueue ? subqueue->user_queue->user : NULL;
+        Grant *grant =
+            add_grant(scheduler, pool, (Grant){.user = user, .resource = resource, .count = count}, grants);
         for (Slot *slot = resource->slots; slot && count > 0; slot++)
             if (!slot->taken) {
                 slot->taken = true;
@@ -191,6 +194,34 @@ static void mark_slots(const Grant *grant, bool taken) {
         for (Slot *slot = resource->slots; slot && slot < resource->slots + resource->size; slot++)
             if (streq(slot->name, name))
                 slot->taken = taken;
+}
+
+void grants_to_words(const List *grants, Words *words) {
+    LIST_FOR_EACH(Grant, grant, grants, node) {
+        words_printf(words, "%s=%" PRId64, grant->resource->name, grant->count);
+        words_add_all(words, &grant->names);
+        words_add(words, "");
+    }
+}
+
+void grants_restore(Scheduler *scheduler, const Subqueue *subqueue, const Words *words, List *grants) {
+    const UserQueue *user_queue = subqueue->user_queue;
+    Grant *grant = NULL;
+
+    FOR_EACH_WORD(word, words) {
+        int64_t count = 0;
+        AUTO_FREE char *name = grant ? NULL : need_parse(word, &count);
+        if (name)
+            grant = add_grant(scheduler, user_queue->pool,
+                              (Grant){.user = user_queue->user,
+                                      .resource = resource_named(scheduler, name),
+                                      .count = count},
+                              grants);
+        else if (grant && *word)
+            words_add(&grant->names, word);
+        else if (grant)
+            mark_slots(TAKE(grant), true);
+    }
 }
 
 void grants_return(List *grants) {

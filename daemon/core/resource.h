@@ -94,7 +94,12 @@ Resource *subqueue_lacks_for_good(const Scheduler *scheduler, const Subqueue *su
 /* Appends NAME=VALUE for each resource that has a variable. `grants` may be NULL. */
 void resources_add_variables(const Scheduler *scheduler, const List *grants, Words *words);
 
+/* Describes a job's grants so that a later daemon can restore them: each is NAME=COUNT, the names of the
+ * slots, and an empty word. */
+void grants_to_words(const List *grants, Words *words);
+
 /* For the rest of the core. */
+void grants_restore(Scheduler *scheduler, const Subqueue *subqueue, const Words *words, List *grants);
 void resources_configure(Scheduler *scheduler, const Settings *settings);
 void resources_free(Scheduler *scheduler);
 void resources_claim(Scheduler *scheduler, const Subqueue *subqueue);

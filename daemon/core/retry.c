@@ -28,5 +28,5 @@ Usec retry_delay_after(Scheduler *scheduler, const Pool *pool, const Batch *batc
 }
 
 bool attempt_may_be_retried(const Attempt *attempt) {
-    return !attempt->cancel_requested && !job_is_halted(attempt->job);
+    return !attempt->cancel_requested && !attempt->is_last && !job_is_halted(attempt->job);
 }

@@ -62,13 +62,39 @@ void scheduler_restore_last_id(Scheduler *scheduler, JobId last_id) {
 
 void scheduler_close(Scheduler *scheduler) {
     scheduler->closed = true;
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        pool_take_back_reserved(scheduler, pool);
 }
 
 void scheduler_stop(Scheduler *scheduler) {
-    scheduler->stop_deadline = usec_after(scheduler->now, scheduler->stopping ? 0 : scheduler->stop_timeout);
+    bool is_second = scheduler->stopping && !scheduler->leaves_commands;
+
+    scheduler->stop_deadline = usec_after(scheduler->now, is_second ? 0 : scheduler->stop_timeout);
     scheduler->stopping = true;
+    scheduler->leaves_commands = false;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         pool_take_back_reserved(scheduler, pool);
+}
+
+void scheduler_stop_for_restart(Scheduler *scheduler) {
+    if (scheduler->stopping)
+        return;
+    scheduler_stop(scheduler);
+    scheduler->leaves_commands = true;
+}
+
+static bool is_left_running(const Scheduler *scheduler, const Worker *worker) {
+    return scheduler->leaves_commands && worker->kind == KIND_COMMAND;
+}
+
+bool scheduler_has_drained(const Scheduler *scheduler) {
+    if (!scheduler->leaves_commands)
+        return scheduler->stopping && scheduler->worker_count == scheduler->workers_leaked;
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            if (worker->phase != WORKER_LEAKED && !is_left_running(scheduler, worker))
+                return false;
+    return true;
 }
 
 static Usec enforce_stop_deadline(Scheduler *scheduler) {
@@ -76,7 +102,8 @@ static Usec enforce_stop_deadline(Scheduler *scheduler) {
         return scheduler->stop_deadline;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         FOR_EACH_ATTEMPT(attempt, pool)
-            attempt_stop(scheduler, attempt, STOP_SHUTDOWN);
+            if (!is_left_running(scheduler, attempt->worker))
+                attempt_stop(scheduler, attempt, STOP_SHUTDOWN);
     return NEVER;
 }
 

@@ -7,6 +7,7 @@
  * The events are declared beside their rules, in the headers below. */
 #pragma once
 
+#include "core/adoption.h"
 #include "core/block.h"
 #include "core/cancel.h"
 #include "core/configure.h"
@@ -33,7 +34,14 @@ void scheduler_restore_last_id(Scheduler *scheduler, JobId last_id);
 /* Starts no more jobs, and gives those that run stop_timeout to finish. A second call ends that time. */
 void scheduler_stop(Scheduler *scheduler);
 
-/* Turns away the submitters that wait for room, because the daemon is about to exit. */
+/* The same for a restart, but running commands are left alone. It does nothing once a stop is under way. */
+void scheduler_stop_for_restart(Scheduler *scheduler);
+
+/* Whether no worker is left that the daemon has to wait for before it exits. */
+bool scheduler_has_drained(const Scheduler *scheduler);
+
+/* Starts no more children, and turns away the submitters that wait for room, because the daemon is about to
+ * exit. */
 void scheduler_close(Scheduler *scheduler);
 
 /* Does what is due, and returns when to call again. */

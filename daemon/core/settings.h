@@ -14,6 +14,7 @@
 #define DERIVED (-1)
 
 #define PREFETCH_AUTO 0
+#define DEFAULT_KILL_TIMEOUT (10 * SECOND)
 #define RETRIES_MAX 10000
 
 typedef enum QueueKind {

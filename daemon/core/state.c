@@ -17,7 +17,7 @@ static const struct {
     [STOP_CALLER_GONE] = {JOB_CANCELLED, "its caller went away"},
     [STOP_CALLER_CUT_OFF] = {JOB_CANCELLED, "the daemon stopped, and its caller with it"},
     [STOP_SHUTDOWN] = {JOB_INTERRUPTED, "the daemon was stopped before the job had finished"},
-    [STOP_CRASH] = {JOB_INTERRUPTED, "the daemon or the machine went down while the job ran"},
+    [STOP_CRASH] = {JOB_INTERRUPTED, "the machine went down while the job ran, or its runner was killed"},
     [STOP_NOT_STORED] = {JOB_CANCELLED, "it could not be stored"},
     [STOP_DROPPED] = {JOB_DROPPED, "the queue was full, and a newer job took its place"},
     [STOP_TIMEOUT] = {JOB_TIMED_OUT, "it ran for longer than its timeout"},

@@ -47,7 +47,7 @@ const char *job_state_name(JobState state);
 /* Knows each state's name, and "unsuccessful". Returns 0 for any other. */
 StateSet state_set_named(const char *name);
 
-/* Why wpd ended a job that had not ended by itself. */
+/* Why wpd ended a job that had not ended by itself. Runners hold these numbers, so add only to the end. */
 typedef enum StopReason {
     STOP_NONE,
     STOP_CANCELLED,
@@ -66,6 +66,7 @@ typedef enum StopReason {
     STOP_WITHDRAWN,
     STOP_HALTED,
     STOP_CAUSES_CRASHES,
+    STOP_REASON_COUNT,
 } StopReason;
 
 JobState stop_reason_state(StopReason stop_reason);

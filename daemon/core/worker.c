@@ -39,7 +39,7 @@ void pool_return_worker(Scheduler *scheduler, Worker *worker) {
         list_append(worker_vacant_list(worker), &worker->in_vacant);
 }
 
-Worker *worker_create(Scheduler *scheduler, Pool *pool) {
+Worker *worker_new(Scheduler *scheduler, Pool *pool, JobKind kind) {
     Worker *worker = NEW(Worker);
 
     *worker = (Worker){.pool = pool,
@@ -49,12 +49,18 @@ Worker *worker_create(Scheduler *scheduler, Pool *pool) {
                        .born = scheduler->now,
                        .capacity = 1,
                        .deadline = {worker, .due = NEVER},
-                       .kind = pool->limits.kind};
+                       .kind = kind};
     snprintf(worker->name, sizeof worker->name, "worker-%" PRId64, worker->number);
     list_append(&pool->workers, &worker->in_pool);
     pool->size++;
-    pool->owes_successor = false;
     scheduler->worker_count++;
+    return worker;
+}
+
+Worker *worker_create(Scheduler *scheduler, Pool *pool) {
+    Worker *worker = worker_new(scheduler, pool, pool->limits.kind);
+
+    pool->owes_successor = false;
     grants_take_for_worker(scheduler, pool, &worker->grants);
     deadline_set(scheduler, &worker->deadline, usec_after(scheduler->now, pool->limits.start_timeout));
     pool_return_worker(scheduler, worker);

@@ -57,6 +57,7 @@ struct Worker {
 void worker_attach(Worker *worker, WorkerThread *thread);
 
 /* For the rest of the core. */
+Worker *worker_new(Scheduler *scheduler, Pool *pool, JobKind kind); /* only counts it; see core/adoption.h */
 Worker *worker_create(Scheduler *scheduler, Pool *pool);
 Worker *pool_take_worker(Scheduler *scheduler, Pool *pool);
 void pool_return_worker(Scheduler *scheduler, Worker *worker); /* it has no attempt left */

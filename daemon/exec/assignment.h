@@ -3,10 +3,11 @@
 #pragma once
 
 #include "base/fd.h"
+#include "base/quota.h"
 #include "base/words.h"
 #include "core/record.h"
 #include "core/settings.h"
-#include "exec/storage.h"
+#include "runner/protocol.h"
 
 typedef struct Assignment {
     ListNode node; /* belongs to the thread that currently holds the assignment */
@@ -18,17 +19,20 @@ typedef struct Assignment {
     Batch *batch;
     char *item;
     Words variables; /* environment variables that override the submitter's */
-    int64_t log_max;
-    JobLimits limits;
-    Storage *storage;
-    Usec activity_interval;
+    JobLimits kernel_limits;
+    RunnerLimits limits;
+    Quota *quota; /* its owner's */
+    uint32_t quota_index;
+    Words memo;      /* see runner/report.h */
+    bool is_adopted; /* the last daemon has started it */
 
     /* The worker updates these while the job runs, and the main thread may read them at any time. */
+    atomic_bool is_with_runner;
     _Atomic pid_t pid;
     _Atomic(char *) user_name;           /* set once, by a root daemon */
     _Atomic Usec active_at;              /* when it was last seen to do something */
     _Atomic int64_t filed[STREAM_COUNT]; /* bytes in its output files */
-    _Atomic int64_t output_reserved;     /* of its user's storage */
+    _Atomic int64_t output_reserved;     /* of its owner's quota */
     atomic_bool output_reported;         /* the main thread clears it to ask for another REPORT_OUTPUT */
 
     /* How the command itself ended. The worker writes this before REPORT_LINGERING, and from then on it
@@ -36,10 +40,12 @@ typedef struct Assignment {
     Outcome interim;
 
     /* Only the worker may touch these, until it sends REPORT_FINISHED or REPORT_EXITED. */
-    FdList streams; /* the caller's, for an attached job */
+    FdList streams; /* for an attached job: the caller's three, and perhaps a lifeline */
     Outcome outcome;
-    bool ended_unprompted;   /* it had ended, or been answered, before it could be told to stop */
-    bool refuses_retry;      /* its handler has said not to try it again */
-    bool under_suspicion;    /* its handler has died with it unanswered */
-    bool left_scratch_files; /* its output is in `outcome` and also in files that can go after the commit */
+    StopReason stopped_for;   /* why its runner stopped it */
+    bool ended_unprompted;    /* it had ended, or been answered, before it could be told to stop */
+    bool refuses_retry;       /* its handler has said not to try it again */
+    bool under_suspicion;     /* its handler has died with it unanswered */
+    bool left_scratch_files;  /* its output is in `outcome` and also in files that can go after the commit */
+    bool has_unflushed_files; /* its runner was killed */
 } Assignment;

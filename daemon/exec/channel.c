@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/pipe.h"
 #include "exec/answer.h"
-#include "exec/pipe.h"
 
 enum {
     PIPE_SIZE = 64 * KIB,
@@ -25,8 +25,8 @@ static const double NAP_SHARE = 0.55, NAP_MAX = 1.5 * MSEC;
 int channel_open(Channel *channel, const Identity *owner, FdList *streams) {
     *channel = (Channel){.jobs = -1, .answers = -1};
 
-    int r = pipe_for(owner, PIPE_TO_THEM, &channel->jobs, streams);
-    return r < 0 ? r : pipe_for(owner, PIPE_FROM_THEM, &channel->answers, streams);
+    int r = pipe_for(owner->uid, owner->gid, PIPE_TO_THEM, &channel->jobs, streams);
+    return r < 0 ? r : pipe_for(owner->uid, owner->gid, PIPE_FROM_THEM, &channel->answers, streams);
 }
 
 void channel_close(Channel *channel) {

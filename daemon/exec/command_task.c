@@ -1,29 +1,23 @@
 /* The task that runs a job's arguments as a process, one job at a time. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "core/command.h"
-#include "exec/activity.h"
-#include "exec/capture.h"
 #include "exec/sandbox.h"
-
-/* Indexes into the polled descriptors. The output pipes come first. */
-enum {
-    SANDBOX_SLOTS = STREAM_COUNT
-};
+#include "runner/capture.h"
 
 typedef struct CommandTask {
     Task task;
     Sandbox sandbox;
     Assignment *assignment; /* NULL while idle */
-    Capture capture;
-    Activity activity;
+    int64_t reserved;       /* as of the runner's last report */
 } CommandTask;
 
 static int open_task(WorkerThread *worker, Task **task) {
     AUTO_FREE CommandTask *self = NEW(CommandTask);
 
     self->task.worker = worker;
-    int r = sandbox_open(&self->sandbox, worker);
+    int r = sandbox_open(&self->sandbox, worker, REQUEST_SERVE_COMMANDS);
     if (r < 0)
         return r;
     *task = &TAKE(self)->task;
@@ -34,119 +28,124 @@ static int open_task(WorkerThread *worker, Task **task) {
 static void close_task(Task *task) {
     CommandTask *self = container_of(task, CommandTask, task);
 
-    if (self->assignment)
-        capture_drop(&self->capture);
     sandbox_close(&self->sandbox);
     free(self);
 }
 
 static void finish(CommandTask *self) {
     Assignment *assignment = TAKE(self->assignment);
+    RunnerReport *report = &self->sandbox.report;
     List list = {0};
 
-    assignment->ended_unprompted = self->sandbox.reply.pid && !self->sandbox.reply.signalled;
-    sandbox_conclude(&self->sandbox, &assignment->outcome);
-    capture_finish(&self->capture);
+    assignment->ended_unprompted = report->pid && !report->signalled;
+    assignment->stopped_for = report->stop_reason;
+    assignment->left_scratch_files = report->left_scratch_files;
+    assignment->outcome = TAKE(report->outcome);
+    assignment->has_unflushed_files = self->sandbox.lost;
+    if (self->sandbox.lost)
+        capture_salvage(self->task.worker->context->output_directory, assignment->id, assignment->attempt,
+                        &assignment->outcome);
     list_append(&list, &assignment->node);
     worker_hand_back(self->task.worker, &list, 0);
 }
 
-static StartFailure launch(CommandTask *self) {
-    Assignment *assignment = self->assignment;
+static bool launch(CommandTask *self, StartFailure failure) {
+    const Assignment *assignment = self->assignment;
+    const Batch *batch = assignment->batch;
     AUTO_WORDS Words variables = {0};
-    FdList streams = assignment->streams;
-    StartFailure failure = sandbox_admit(&self->sandbox, &assignment->batch->owner, assignment->batch->id);
+    AUTO_WORDS Words arguments = {0};
+    AUTO_FREE char *output = command_output_path(batch, assignment->id);
+    bool output_is_its_own = output && (batch->mode != BATCH_MAPPED || strstr(batch->output, ID_PLACEHOLDER));
+    bool is_attached = batch->mode == BATCH_ATTACHED;
+    Launch launch = {.request = {.job = assignment->id,
+                                 .attempt = assignment->attempt,
+                                 .kernel_limits = assignment->kernel_limits,
+                                 .limits = assignment->limits,
+                                 .output_mode = is_attached ? OUTPUT_GIVEN
+                                                : output    ? OUTPUT_TO_FILE
+                                                            : OUTPUT_CAPTURED,
+                                 .truncates_output = output_is_its_own && assignment->attempt == 1,
+                                 .has_caller = is_attached,
+                                 .has_lifeline = assignment->streams.count > 3,
+                                 .umask = batch->umask},
+                     .arguments = &arguments,
+                     .environment = &batch->environment,
+                     .variables = &variables,
+                     .directory = batch->directory,
+                     .output = output,
+                     .descriptors = assignment->streams,
+                     .memo = assignment->memo,
+                     .quota = assignment->quota_index};
 
-    if (failure.step != STEP_NONE)
-        return failure;
-    assignment->user_name = xstrdup(self->sandbox.user_name);
-    if (assignment->batch->mode != BATCH_ATTACHED) {
-        streams = (FdList){{self->task.worker->context->null_device}, 1};
-        int r = capture_open(&self->capture, &streams);
-        if (r < 0)
-            return (StartFailure){STEP_CLONE, -r};
-    }
     words_printf(&variables, "WPD_JOB_ID=%" PRId64, assignment->id);
     words_printf(&variables, "WPD_ATTEMPT=%d", assignment->attempt);
     words_add_all(&variables, &assignment->variables);
-
-    const Batch *batch = assignment->batch;
-    AUTO_FREE char *output = command_output_path(batch, assignment->id);
-    bool output_is_its_own = output && (batch->mode != BATCH_MAPPED || strstr(batch->output, ID_PLACEHOLDER));
-    AUTO_WORDS Words arguments = {0};
     template_expand(&arguments, batch_template(batch), assignment->item);
-    return sandbox_launch(&self->sandbox,
-                          &(Launch){.arguments = &arguments,
-                                    .environment = &batch->environment,
-                                    .variables = &variables,
-                                    .directory = batch->directory,
-                                    .umask = batch->umask,
-                                    .output = output,
-                                    .truncates_output = output_is_its_own && assignment->attempt == 1,
-                                    .streams = streams,
-                                    .limits = assignment->limits});
+    return sandbox_launch(&self->sandbox, &launch, failure);
 }
 
 static void start(Task *task, List *assignments) {
     CommandTask *self = container_of(task, CommandTask, task);
     Assignment *assignment = self->assignment = container_of(list_pop(assignments), Assignment, node);
+    StartFailure failure = sandbox_admit(&self->sandbox, &assignment->batch->owner, assignment->batch->id);
 
-    self->activity = (Activity){.look_at = assignment->active_at + assignment->activity_interval};
-    capture_init(&self->capture, assignment, task->worker->context->output_directory);
-    self->sandbox.reply = (RunnerReply){.failure = launch(self)};
+    self->reserved = 0;
+    assignment->user_name = xstrdup(self->sandbox.user_name);
+    if (assignment->is_adopted)
+        sandbox_adopt(&self->sandbox, assignment->quota_index);
+
+    bool runs = assignment->is_adopted || launch(self, failure);
     fdlist_close(&assignment->streams);
-    if (self->sandbox.reply.failure.step != STEP_NONE)
+    assignment->is_with_runner = runs;
+    if (!runs)
         finish(self);
 }
 
-static void send_signal(Task *task, JobId job, int signal, SignalReach reach) {
+static void send_signal(Task *task, Signal signal) {
     CommandTask *self = container_of(task, CommandTask, task);
 
-    if (self->assignment && self->assignment->id == job)
-        sandbox_signal(&self->sandbox, signal, reach);
+    if (self->assignment && self->assignment->id == signal.job)
+        sandbox_signal(&self->sandbox, signal);
 }
 
 static void dismiss(Task *task) {
     task->over = true;
 }
 
+/* An adopted runner is not listened to before its job has been assigned. */
 static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
     const CommandTask *self = container_of(task, CommandTask, task);
-    Usec sandbox_due = sandbox_prepare(&self->sandbox, &fds[SANDBOX_SLOTS]);
 
-    if (!self->assignment)
-        return NEVER;
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        fds[stream].fd = self->capture.streams[stream].pipe;
-    return MIN(sandbox_due, MIN(self->capture.spill_at, self->activity.look_at));
+    return self->sandbox.runner_is_adopted && !self->assignment ? NEVER
+                                                                : sandbox_prepare(&self->sandbox, fds);
 }
 
-static void copy_output(CommandTask *self, const struct pollfd fds[TASK_FDS_MAX]) {
-    bool grown = false;
+static void note_progress(CommandTask *self) {
+    Assignment *assignment = self->assignment;
+    const RunnerReport *report = &self->sandbox.report;
+    bool has_grown = false;
 
+    assignment->pid = report->pid;
+    assignment->active_at = monotonic_now() - report->quiet_for;
+    assignment->output_reserved += report->reserved - self->reserved;
+    self->reserved = report->reserved;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        if (fds[stream].revents)
-            grown |= capture_read(&self->capture, stream);
-    grown |= capture_spill_if_due(&self->capture);
-    if (grown && !atomic_exchange(&self->assignment->output_reported, true))
-        worker_report(self->task.worker, REPORT_OUTPUT, self->assignment);
+        has_grown |=
+            atomic_exchange(&assignment->filed[stream], report->filed[stream]) != report->filed[stream];
+    if (has_grown && self->sandbox.busy && !atomic_exchange(&assignment->output_reported, true))
+        worker_report(self->task.worker, REPORT_OUTPUT, assignment);
 }
 
 static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
     CommandTask *self = container_of(task, CommandTask, task);
-    Assignment *assignment = self->assignment;
-    SandboxEvent event = sandbox_proceed(&self->sandbox, &fds[SANDBOX_SLOTS]);
+    SandboxEvent event = sandbox_proceed(&self->sandbox, fds);
 
-    if (!assignment)
+    if (event == SANDBOX_QUIET)
         return;
-    copy_output(self, fds);
-    activity_watch(&self->activity, assignment, self->sandbox.runner.pid,
-                   fds[STREAM_OUT].revents || fds[STREAM_ERR].revents);
-    if (event == SANDBOX_STARTED) {
-        assignment->pid = self->sandbox.reply.pid;
-    } else if (event == SANDBOX_LINGERING) {
-        sandbox_describe(&self->sandbox, &assignment->interim);
-        worker_report(task->worker, REPORT_LINGERING, assignment);
+    note_progress(self);
+    if (event == SANDBOX_LINGERING) {
+        self->assignment->interim = outcome_copy(&self->sandbox.report.outcome);
+        worker_report(task->worker, REPORT_LINGERING, self->assignment);
     } else if (event == SANDBOX_ENDED) {
         finish(self);
     }

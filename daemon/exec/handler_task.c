@@ -1,10 +1,10 @@
 /* The task that passes payloads to a handler, which is one long-lived process. The task ends when that
  * process does, and the jobs that it has not handed back by then return to the queue. */
+#include "base/activity.h"
 #include "base/clock.h"
-#include "exec/activity.h"
+#include "base/pipe.h"
 #include "exec/channel.h"
 #include "exec/handler_log.h"
-#include "exec/pipe.h"
 #include "exec/sandbox.h"
 
 /* Indexes into the polled descriptors. */
@@ -55,21 +55,20 @@ static void report_answers(HandlerTask *self) {
  * reason instead of the signal. */
 static void describe_end(HandlerTask *self, Outcome *outcome) {
     const Channel *channel = &self->channel;
-    bool unstarted = self->sandbox.reply.failure.step != STEP_NONE, lost = self->sandbox.lost;
-    bool closed_answers = self->sandbox.reply.signalled && channel->answers < 0;
-    CLEANUP(outcome_free) Outcome own = {0};
+    const RunnerReport *report = &self->sandbox.report;
+    const Outcome *own = &report->outcome;
+    bool closed_answers = report->signalled && !self->sandbox.lost && channel->answers < 0;
 
-    sandbox_conclude(&self->sandbox, &own);
     *outcome = (Outcome){JOB_FAILED, NO_EXIT_CODE};
     if (channel->protocol_error || closed_answers)
         outcome->reason = xasprintf("its handler %s", channel->protocol_error ? channel->protocol_error
                                                                               : "closed descriptor 4");
-    else if (unstarted || lost)
-        outcome->reason =
-            xasprintf("its handler %s (%s)", lost ? "was ended" : "could not be run", own.reason);
+    else if (report->unstarted || self->sandbox.lost)
+        outcome->reason = xasprintf("its handler %s (%s)",
+                                    self->sandbox.lost ? "was ended" : "could not be run", own->reason);
     else
-        outcome->reason = xasprintf("its handler %s%s", own.signal ? "was " : "",
-                                    own.reason ? own.reason : "exited with 0");
+        outcome->reason = xasprintf("its handler %s%s", own->signal ? "was " : "",
+                                    own->exit_code == 0 ? "exited with 0" : own->reason);
     outcome->handler_log = handler_log_finish(&self->log);
 }
 
@@ -93,33 +92,29 @@ static void finish(HandlerTask *self) {
     worker_hand_back(self->task.worker, &list, 0);
 }
 
-static StartFailure launch(HandlerTask *self, const HandlerSpec *spec) {
+static bool launch(HandlerTask *self, const TaskSpec *spec) {
     const Identity *owner = &spec->program.owner;
     CLEANUP(fdlist_close) FdList ours = {0};
     StartFailure failure = sandbox_admit(&self->sandbox, owner, 0);
     int r = channel_open(&self->channel, owner, &ours);
 
     if (r == 0)
-        r = pipe_for(owner, PIPE_FROM_THEM, &self->log.pipe, &ours);
-    if (failure.step != STEP_NONE || r < 0)
-        return r < 0 ? (StartFailure){STEP_CLONE, -r} : failure;
-
+        r = pipe_for(owner->uid, owner->gid, PIPE_FROM_THEM, &self->log.pipe, &ours);
     int jobs = ours.fds[0], answers = ours.fds[1], log = ours.fds[2];
-    FdList streams = {{self->task.worker->context->null_device, log, log, jobs, answers}, 5};
-    return sandbox_launch(&self->sandbox, &(Launch){.arguments = &spec->program.arguments,
-                                                    .environment = &spec->program.environment,
-                                                    .variables = &spec->variables,
-                                                    .directory = spec->program.directory,
-                                                    .umask = 022,
-                                                    .announces_at_once = true,
-                                                    .streams = streams,
-                                                    .limits = spec->limits});
+    Launch launch = {
+        .request = {.kernel_limits = spec->limits, .limits = {NEVER, NEVER, NEVER, NEVER}, .umask = 022},
+        .arguments = &spec->program.arguments,
+        .environment = &spec->program.environment,
+        .variables = &spec->variables,
+        .directory = spec->program.directory,
+        .descriptors = {{self->task.worker->context->null_device, log, log, jobs, answers}, 5}};
+    return sandbox_launch(&self->sandbox, &launch, r < 0 ? (StartFailure){STEP_CLONE, -r} : failure);
 }
 
 static int open_task(WorkerThread *worker, Task **task) {
-    const HandlerSpec *spec = &worker->spec;
+    const TaskSpec *spec = &worker->spec;
     AUTO_FREE HandlerTask *self = NEW(HandlerTask);
-    int r = sandbox_open(&self->sandbox, worker);
+    int r = sandbox_open(&self->sandbox, worker, REQUEST_SERVE_HANDLER);
 
     if (r < 0)
         return r;
@@ -128,8 +123,7 @@ static int open_task(WorkerThread *worker, Task **task) {
                              {worker->pool, worker->name},
                              spec->log_limit,
                              spec->has_failed_before ? NEVER : monotonic_now() + FIRST_OUTPUT_DELAY};
-    self->sandbox.reply.failure = launch(self, spec);
-    if (self->sandbox.reply.failure.step != STEP_NONE)
+    if (!launch(self, spec))
         finish(self);
     *task = &TAKE(self)->task;
     return 0;
@@ -160,20 +154,20 @@ static void dismiss(Task *task) {
 }
 
 /* If the handler has just answered the job, it is not signalled. */
-static void send_signal(Task *task, JobId job, int signal, SignalReach reach) {
+static void send_signal(Task *task, Signal signal) {
     HandlerTask *self = container_of(task, HandlerTask, task);
 
-    if (job && !self->ending) {
+    if (signal.job && !self->ending) {
         channel_read(&self->channel);
         report_answers(self);
-        if (!current_job(self) || current_job(self)->id != job)
+        if (!current_job(self) || current_job(self)->id != signal.job)
             return;
         self->stopped = current_job(self);
         self->channel.ignored = true;
         begin_ending(self);
         close_fd(&self->channel.jobs);
     }
-    sandbox_signal(&self->sandbox, signal, reach);
+    sandbox_signal(&self->sandbox, signal);
 }
 
 static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
@@ -189,7 +183,7 @@ static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
     due = MIN(due, sandbox_due);
     fds[LOG_SLOT].fd = self->log.pipe;
     if (assignment && !self->activity.look_at)
-        self->activity.look_at = monotonic_now() + assignment->activity_interval;
+        self->activity.look_at = monotonic_now() + assignment->limits.activity_interval;
     return MIN(MIN(due, assignment ? self->activity.look_at : NEVER),
                self->log.held_until ? self->log.held_until : NEVER);
 }
@@ -199,12 +193,14 @@ static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
     bool printed = fds[LOG_SLOT].revents && handler_log_read(&self->log);
     SandboxEvent event = sandbox_proceed(&self->sandbox, &fds[SANDBOX_SLOTS]);
 
-    if (event == SANDBOX_STARTED)
-        task->worker->handler = self->sandbox.reply.pid;
+    if (event != SANDBOX_QUIET)
+        task->worker->handler = self->sandbox.report.pid;
     if (self->log.held_until && monotonic_now() >= self->log.held_until)
         handler_log_release(&self->log);
-    if (current_job(self))
-        activity_watch(&self->activity, current_job(self), self->sandbox.runner.pid, printed);
+    if (current_job(self) && (activity_look(&self->activity, self->sandbox.runner.pid,
+                                            current_job(self)->limits.activity_interval) ||
+                              printed))
+        current_job(self)->active_at = monotonic_now();
     channel_proceed(&self->channel, &fds[CHANNEL_SLOTS]);
     if (event >= SANDBOX_LINGERING)
         channel_read(&self->channel);

@@ -17,11 +17,8 @@ void environment_merge(Words *words, const Words *variables, const Words *replac
     words_add_all(words, replacements);
 }
 
-RunnerRequest launch_request(Words *words, const Launch *launch, const Words *variables) {
-    RunnerRequest request = {.kind = REQUEST_START,
-                             .umask = launch->umask,
-                             .truncates_output = launch->truncates_output,
-                             .announces_at_once = launch->announces_at_once};
+StartRequest launch_request(Words *words, const Launch *launch, const Words *variables) {
+    StartRequest request = launch->request;
 
     words_add(words, launch->output ? launch->output : "");
     words_add(words, launch->directory);

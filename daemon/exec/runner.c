@@ -1,4 +1,4 @@
-/* Spawns wpd-runner, and exchanges requests and replies with it over a socket pair. */
+/* Spawns wpd-runner, and sends it requests over a socket pair. */
 #include "exec/runner.h"
 
 #include <errno.h>
@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int spawn_runner(const WorkerContext *context, int socket, pid_t *pid) {
+#include "runner/report.h"
+
+static int spawn_runner(const WorkerContext *context, const char *worker, int socket, pid_t *pid) {
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", context->runner_program);
     AUTO_FREE char *file_limit = xasprintf("%ju", (uintmax_t)context->job_file_limit);
     char name[] = RUNNER_PROGRAM;
@@ -28,67 +30,82 @@ static int spawn_runner(const WorkerContext *context, int socket, pid_t *pid) {
     posix_spawn_file_actions_adddup2(&files, socket, RUNNER_SOCKET_FD);
     posix_spawn_file_actions_adddup2(&files, context->runner_lock, RUNNER_LOCK_FD);
 
-    int error = posix_spawn(pid, path, &files, &attributes, (char *[]){name, file_limit, NULL}, environ);
+    int error =
+        posix_spawn(pid, path, &files, &attributes,
+                    (char *[]){name, (char *)worker, (char *)context->store, file_limit, NULL}, environ);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     return -error;
 }
 
-int runner_start(Runner *runner, const WorkerContext *context) {
+/* A runner that moves to another cgroup gets a new pid. */
+static int set_up(Runner *runner, const WorkerContext *context, RunnerRequestKind serve) {
+    FdList descriptors = {{context->quota_table, context->cgroup_tree, context->runner_cgroup},
+                          context->runner_cgroup >= 0 ? 3 : 1};
+    CLEANUP(runner_report_free) RunnerReport report = {0};
+    int r = runner_send(runner, (RunnerRequest){serve}, &descriptors);
+
+    if (r == 0)
+        r = runner_report_receive(runner->socket, &report);
+    if (r < 0)
+        return r;
+    if (report.pid != runner->pid)
+        TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
+    runner->pid = report.pid;
+    return -report.error;
+}
+
+int runner_start(Runner *runner, const WorkerContext *context, const char *worker, RunnerRequestKind serve) {
     int ends[2];
     pid_t pid = 0;
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
     AUTO_CLOSE int ours = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    int r = spawn_runner(context, theirs, &pid);
-    if (r == 0)
-        *runner = (Runner){.pid = pid, .socket = take_fd(&ours)};
+    int r = spawn_runner(context, worker, ends[1], &pid);
+    close(ends[1]);
+    if (r < 0)
+        return r;
+    *runner = (Runner){.pid = pid, .socket = take_fd(&ours)};
+    r = set_up(runner, context, serve);
+    if (r < 0)
+        runner_stop(runner);
     return r;
 }
 
+/* An adopted runner need not be the daemon's child, so its exit is seen by the end of its socket. Its pid is
+ * known to be its own only as long as a request can be sent. */
 void runner_stop(Runner *runner) {
+    char unread[4 * KIB];
+
     if (!runner->pid)
         return;
+    if (runner_send(runner, (RunnerRequest){REQUEST_EXIT}, NULL) == 0)
+        kill(runner->pid, SIGCONT);
+    while (receive_some(runner->socket, unread, sizeof unread, NULL) > 0)
+        continue;
     close_fd(&runner->socket);
-    kill(runner->pid, SIGCONT);
     TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
     runner->pid = 0;
 }
 
-int runner_send(const Runner *runner, RunnerRequest request) {
-    return send_all(runner->socket, &request, sizeof request, NULL);
+int runner_send(const Runner *runner, RunnerRequest request, const FdList *descriptors) {
+    return send_all(runner->socket, &request, sizeof request, descriptors);
 }
 
-int runner_launch(const Runner *runner, RunnerRequest request, const Words *words, const GroupArray *groups,
-                  const FdList *streams) {
+int runner_launch(const Runner *runner, StartRequest request, const StartParts *parts) {
     AUTO_BUFFER Buffer message = {0};
-    Slice group_bytes = ARRAY_BYTES(groups);
+    Slice groups = ARRAY_BYTES(parts->groups), words = slice_of(&parts->words->bytes),
+          memo = slice_of(&parts->memo->bytes);
 
-    request.descriptor_count = (uint32_t)MAX(streams->count, 3);
-    request.groups_size = (uint32_t)group_bytes.size;
-    request.words_size = (uint32_t)words->bytes.size;
+    request.descriptor_count = (uint32_t)MAX(parts->descriptors->count - request.has_lifeline, 3);
+    request.groups_size = (uint32_t)groups.size;
+    request.words_size = (uint32_t)words.size;
+    request.memo_size = (uint32_t)memo.size;
+    buffer_add(&message, &(RunnerRequest){REQUEST_START, .quota = parts->quota}, sizeof(RunnerRequest));
     buffer_add(&message, &request, sizeof request);
-    buffer_add(&message, group_bytes.data, group_bytes.size);
-    buffer_add(&message, words->bytes.data, words->bytes.size);
-    return send_all(runner->socket, message.data, message.size, streams);
-}
-
-int runner_read_reply(const Runner *runner, RunnerReply *reply) {
-    return receive_all(runner->socket, reply, sizeof *reply, NULL);
-}
-
-int runner_move(Runner *runner, int cgroup) {
-    RunnerReply reply = {0};
-    int r = send_all(runner->socket, &(RunnerRequest){.kind = REQUEST_MOVE}, sizeof(RunnerRequest),
-                     &(FdList){{cgroup}, 1});
-
-    if (r == 0)
-        r = receive_all(runner->socket, &reply, sizeof reply, NULL);
-    if (r < 0 || !reply.pid)
-        return r < 0 ? r : -reply.failure.error;
-    TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
-    runner->pid = reply.pid;
-    return 0;
+    buffer_add(&message, groups.data, groups.size);
+    buffer_add(&message, words.data, words.size);
+    buffer_add(&message, memo.data, memo.size);
+    return send_all(runner->socket, message.data, message.size, parts->descriptors);
 }

@@ -1,5 +1,5 @@
-/* A worker's connection to its runner, the helper process that starts the worker's jobs and makes sure
- * that none of their processes is left behind. See runner/main.c. */
+/* A worker's connection to its runner, the process that starts the worker's jobs and owns them. See
+ * runner/main.c. */
 #pragma once
 
 #include "base/account.h"
@@ -13,16 +13,22 @@ typedef struct Runner {
     int socket;
 } Runner;
 
-int runner_start(Runner *runner, const WorkerContext *context);
+/* `serve` is REQUEST_SERVE_COMMANDS or REQUEST_SERVE_HANDLER. */
+int runner_start(Runner *runner, const WorkerContext *context, const char *worker, RunnerRequestKind serve);
 
-/* Closes the socket, and waits until the runner has killed the remaining processes and exited. */
+/* Says that the runner's last outcome is no longer needed, and waits until it has killed the remaining
+ * processes and exited. */
 void runner_stop(Runner *runner);
 
-/* Puts an idle runner in a cgroup, which gives it a new pid. */
-int runner_move(Runner *runner, int cgroup);
+/* The parts of a job, as StartRequest describes them. */
+typedef struct StartParts {
+    const GroupArray *groups;
+    const Words *words, *memo;
+    const FdList *descriptors;
+    uint32_t quota;
+} StartParts;
 
-/* `words` are as protocol.h describes. */
-int runner_launch(const Runner *runner, RunnerRequest request, const Words *words, const GroupArray *groups,
-                  const FdList *streams);
-int runner_send(const Runner *runner, RunnerRequest request);
-int runner_read_reply(const Runner *runner, RunnerReply *reply);
+int runner_launch(const Runner *runner, StartRequest request, const StartParts *parts);
+
+/* `descriptors` may be NULL. */
+int runner_send(const Runner *runner, RunnerRequest request, const FdList *descriptors);

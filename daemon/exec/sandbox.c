@@ -1,4 +1,4 @@
-/* Keeps a worker's runner alive and in a suitable cgroup, and turns its replies into events. */
+/* Keeps a worker's runner alive, and turns its reports into events. */
 #include "exec/sandbox.h"
 
 #include <errno.h>
@@ -8,14 +8,11 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/process.h"
-#include "exec/exit_reason.h"
+#include "base/runners.h"
 #include "exec/launch.h"
 #include "exec/strays.h"
-
-enum {
-    RUNNER_SLOT,
-    FORK_LIMIT_SLOT,
-};
+#include "runner/cgroup.h"
+#include "runner/exit_reason.h"
 
 /* Looking up an account can take as long as a short job, so the answer is reused for this long. */
 static const Usec LOOKUP_CACHE_TIME = 250 * MSEC;
@@ -25,29 +22,41 @@ static const Usec LOOKUP_CACHE_TIME = 250 * MSEC;
 static const Usec RENICE_INTERVAL = 100 * MSEC;
 
 static void stop_runner(Sandbox *sandbox) {
+    pid_t pid = sandbox->runner.pid;
+
     runner_stop(&sandbox->runner);
+    if (TAKE(sandbox->runner_is_adopted))
+        strays_forget_runner(pid);
     sandbox->worker->runner = 0;
-    sandbox->cgroup.spent = true;
     sandbox->nice = UNLIMITED;
 }
 
-static int start_runner(Sandbox *sandbox) {
+/* For when the last outcome has been stored. */
+static void release_runner(Sandbox *sandbox) {
+    pid_t pid = sandbox->runner.pid ? sandbox->runner.pid : TAKE(sandbox->killed_runner);
+    AUTO_FREE char *socket = runner_socket_path(sandbox->worker->context->store, pid);
+
     stop_runner(sandbox);
-    int r = runner_start(&sandbox->runner, sandbox->worker->context);
+    if (pid)
+        unlink(socket);
+}
+
+static int start_runner(Sandbox *sandbox) {
+    release_runner(sandbox);
+    int r = runner_start(&sandbox->runner, sandbox->worker->context, sandbox->worker->name, sandbox->serve);
     sandbox->worker->runner = sandbox->runner.pid;
     return r;
 }
 
-int sandbox_open(Sandbox *sandbox, WorkerThread *worker) {
-    *sandbox = (Sandbox){.worker = worker};
-    return start_runner(sandbox);
+int sandbox_open(Sandbox *sandbox, WorkerThread *worker, RunnerRequestKind serve) {
+    *sandbox = (Sandbox){worker, serve, worker->spec.adopted, .runner_is_adopted = worker->spec.adopted.pid};
+    return sandbox->runner_is_adopted ? 0 : start_runner(sandbox);
 }
 
 void sandbox_close(Sandbox *sandbox) {
-    stop_runner(sandbox);
-    cgroup_destroy(&sandbox->cgroup);
+    release_runner(sandbox);
     ARRAY_FREE(&sandbox->identity.groups);
-    words_free(&sandbox->words);
+    runner_report_free(&sandbox->report);
     free(sandbox->user_name);
 }
 
@@ -71,23 +80,6 @@ StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batc
     return (StartFailure){known ? STEP_NONE : STEP_IDENTITY, -r};
 }
 
-static int enter_cgroup(Sandbox *sandbox, JobLimits limits) {
-    int tree = sandbox->worker->context->cgroup_tree;
-    Cgroup fresh = {0};
-
-    if (tree < 0 || cgroup_suits(&sandbox->cgroup, limits))
-        return 0;
-    int r = cgroup_create(&fresh, tree, sandbox->worker->name, limits);
-    if (r == 0)
-        r = runner_move(&sandbox->runner, fresh.directory);
-    sandbox->worker->runner = sandbox->runner.pid;
-    sandbox->nice = UNLIMITED;
-    cgroup_destroy(r == 0 ? &sandbox->cgroup : &fresh);
-    if (r == 0)
-        sandbox->cgroup = fresh;
-    return r;
-}
-
 static bool needs_renice(const Sandbox *sandbox) {
     return sandbox->nice != sandbox->wanted_nice;
 }
@@ -106,108 +98,109 @@ static void renice_session(Sandbox *sandbox) {
         sandbox->nice = sandbox->wanted_nice;
 }
 
-static StartFailure launch_once(Sandbox *sandbox, RunnerRequest request, const FdList *streams,
-                                JobLimits limits) {
-    int r = sandbox->runner.pid ? 0 : start_runner(sandbox);
+static int launch_once(Sandbox *sandbox, StartRequest request, const StartParts *parts, bool renews_runner) {
+    int r = renews_runner ? start_runner(sandbox) : 0;
 
     if (r < 0)
-        return (StartFailure){STEP_CLONE, -r};
-    r = enter_cgroup(sandbox, limits);
-    if (r < 0)
-        return (StartFailure){STEP_CGROUP, -r};
-    sandbox->wanted_nice = limits.nice;
+        return r;
+    sandbox->wanted_nice = request.kernel_limits.nice;
     renice_session(sandbox);
-    r = runner_launch(&sandbox->runner, request, &sandbox->words, &sandbox->identity.groups, streams);
-    return (StartFailure){r < 0 ? STEP_CLONE : STEP_NONE, -r};
+    return runner_launch(&sandbox->runner, request, parts);
 }
 
-StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch) {
-    const FdList *streams = &launch->streams;
-    JobLimits limits = launch->limits;
+bool sandbox_launch(Sandbox *sandbox, const Launch *launch, StartFailure failure) {
     AUTO_WORDS Words ours = {0};
+    AUTO_WORDS Words words = {0};
+    StartParts parts = {&sandbox->identity.groups, &words, &launch->memo, &launch->descriptors,
+                        launch->quota};
 
     words_printf(&ours, "WPD_POOL=%s", sandbox->worker->pool);
     words_printf(&ours, "WPD_SOCKET=%s", sandbox->worker->context->socket_path);
     words_add_all(&ours, launch->variables);
-    RunnerRequest request = launch_request(&sandbox->words, launch, &ours);
-    sandbox->busy = true;
+    StartRequest request = launch_request(&words, launch, &ours);
     request.changes_user = sandbox->changes_user;
-    request.uid = sandbox->identity.uid;
+    request.uid = sandbox->changes_user ? sandbox->identity.uid : geteuid();
     request.gid = sandbox->identity.gid;
-    request.changes_nice = limits.nice != UNLIMITED;
-    request.nice = request.changes_nice ? (int)limits.nice : 0;
+    runner_report_free(&sandbox->report);
+    sandbox->lost = false;
 
-    StartFailure failure = launch_once(sandbox, request, streams, limits);
-    if (failure.step == STEP_NONE)
-        return failure;
     /* The runner may have been killed while idle, so this tries once more with a new one. The old runner
      * never got the whole request, so nothing starts twice. */
-    stop_runner(sandbox);
-    return launch_once(sandbox, request, streams, limits);
+    if (failure.step == STEP_NONE &&
+        launch_once(sandbox, request, &parts, !sandbox->runner.pid || sandbox->runner_is_adopted) < 0) {
+        int r = launch_once(sandbox, request, &parts, true);
+        failure = (StartFailure){r < 0 ? STEP_CLONE : STEP_NONE, -r};
+    }
+    sandbox->busy = failure.step == STEP_NONE;
+    sandbox->report.unstarted = !sandbox->busy;
+    if (!sandbox->busy)
+        describe_failed_start(&sandbox->report.outcome, failure, &words);
+    return sandbox->busy;
 }
 
-void sandbox_signal(Sandbox *sandbox, int signal, SignalReach reach) {
-    if (signal == SIGKILL && reach == REACH_ALL && cgroup_kill(&sandbox->cgroup)) {
-        sandbox->killed = true;
-        return;
-    }
-    kill(sandbox->runner.pid, SIGCONT); /* in case the job has stopped it */
-    runner_send(&sandbox->runner,
-                (RunnerRequest){.kind = reach == REACH_ALL ? REQUEST_SIGNAL_ALL : REQUEST_SIGNAL_GROUP,
-                                .signal = signal});
+/* If the runner has died meanwhile, the next read notices that. */
+void sandbox_adopt(Sandbox *sandbox, uint32_t quota) {
+    sandbox->busy = true;
+    runner_send(&sandbox->runner, (RunnerRequest){REQUEST_ADOPT, .quota = quota},
+                &(FdList){{sandbox->worker->context->quota_table}, 1});
+}
+
+void sandbox_signal(const Sandbox *sandbox, Signal signal) {
+    RunnerRequest request = {signal.reach == REACH_GROUP ? REQUEST_SIGNAL_GROUP
+                             : signal.number == SIGKILL  ? REQUEST_KILL
+                                                         : REQUEST_TERMINATE,
+                             signal.number, signal.stop_reason, .kill_timeout = signal.kill_timeout};
+
+    if (sandbox->runner.pid && runner_send(&sandbox->runner, request, NULL) == 0)
+        kill(sandbox->runner.pid, SIGCONT); /* in case the job has stopped it */
 }
 
 Usec sandbox_prepare(const Sandbox *sandbox, struct pollfd fds[SANDBOX_FDS]) {
     if (sandbox->runner.pid)
-        fds[RUNNER_SLOT].fd = sandbox->runner.socket;
-    if (sandbox->busy)
-        fds[FORK_LIMIT_SLOT] = (struct pollfd){cgroup_fork_limit_fd(&sandbox->cgroup), POLLPRI, 0};
+        fds[0].fd = sandbox->runner.socket;
     return sandbox->busy && needs_renice(sandbox) ? sandbox->renice_at : NEVER;
 }
 
 /* Cleans up after a runner that has died. Returns when all its descendants have died too. */
 static SandboxEvent lose_runner(Sandbox *sandbox) {
-    cgroup_kill(&sandbox->cgroup);
+    const WorkerContext *context = sandbox->worker->context;
+    RunnerReport *report = &sandbox->report;
+    AUTO_IDSET IdSet job = {0};
+
+    sandbox->killed_runner = sandbox->runner.pid;
+    if (sandbox->runner_is_adopted && sandbox->busy)
+        idset_add(&job, sandbox->worker->spec.adopted_job);
+    cgroups_remove_of(context->cgroup_tree, sandbox->killed_runner);
     stop_runner(sandbox);
-    kill_adopted();
-    if (!sandbox->busy)
+    kill_reparented();
+    if (job.size > 0)
+        kill_strays(context->socket_path, &job, false);
+    if (!TAKE(sandbox->busy))
         return SANDBOX_QUIET;
-    if (sandbox->reply.kind != REPLY_LINGERING) {
-        sandbox->reply = (RunnerReply){.wait_status = SIGKILL, .signalled = sandbox->killed};
-        sandbox->lost = !sandbox->killed;
+    sandbox->lost = true;
+    if (report->stage != RUNNER_LINGERING) {
+        report->signalled = true;
+        report->outcome =
+            (Outcome){JOB_FAILED, NO_EXIT_CODE,
+                      .reason = xstrdup("the process that watched over it (" RUNNER_PROGRAM ") was killed")};
     }
     return SANDBOX_ENDED;
 }
 
 SandboxEvent sandbox_proceed(Sandbox *sandbox, const struct pollfd fds[SANDBOX_FDS]) {
-    RunnerReply reply;
+    RunnerReport report = {0};
+    RunnerStage before = sandbox->report.stage;
 
     if (sandbox->busy)
         renice_session(sandbox);
-    if (fds[FORK_LIMIT_SLOT].revents && cgroup_refused_a_task(&sandbox->cgroup))
-        sandbox_signal(sandbox, SIGKILL, REACH_ALL);
-    if (!fds[RUNNER_SLOT].revents)
+    if (!fds[0].revents)
         return SANDBOX_QUIET;
-    if (runner_read_reply(&sandbox->runner, &reply) < 0 || !sandbox->busy)
+    if (runner_report_receive(sandbox->runner.socket, &report) < 0)
         return lose_runner(sandbox);
-    sandbox->reply = reply;
-    return reply.kind == REPLY_STARTED     ? SANDBOX_STARTED
-           : reply.kind == REPLY_LINGERING ? SANDBOX_LINGERING
-                                           : SANDBOX_ENDED;
-}
-
-void sandbox_describe(const Sandbox *sandbox, Outcome *outcome) {
-    if (!sandbox->lost) {
-        describe_ending(outcome, &sandbox->reply, &sandbox->words);
-        return;
-    }
-    outcome->state = JOB_FAILED;
-    outcome->reason = xstrdup("the process that watched over it (" RUNNER_PROGRAM ") was killed");
-}
-
-void sandbox_conclude(Sandbox *sandbox, Outcome *outcome) {
-    sandbox_describe(sandbox, outcome);
-    cgroup_account(&sandbox->cgroup, outcome);
-    words_free(&sandbox->words);
-    sandbox->busy = sandbox->killed = sandbox->lost = false;
+    runner_report_free(&sandbox->report);
+    sandbox->report = report;
+    sandbox->busy = report.stage != RUNNER_FINISHED;
+    return !sandbox->busy                                               ? SANDBOX_ENDED
+           : report.stage == RUNNER_LINGERING && before != report.stage ? SANDBOX_LINGERING
+                                                                        : SANDBOX_RUNNING;
 }

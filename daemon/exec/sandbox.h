@@ -1,30 +1,34 @@
-/* Where a worker's processes run: a runner in a cgroup, with the pool's limits and the right user.
+/* Where a worker's processes run: below a runner, with the pool's limits and the right user.
  *
- * Both kinds of task start their processes through a sandbox, which replaces the runner or the cgroup when
- * necessary. Only the worker's thread uses it. */
+ * Both kinds of task start their processes through a sandbox, which replaces the runner when necessary. Only
+ * the worker's thread uses it. */
 #pragma once
 
 #include "base/words.h"
-#include "exec/cgroup.h"
 #include "exec/launch.h"
 #include "exec/runner.h"
 #include "exec/worker.h"
+#include "runner/report.h"
 
 enum {
-    SANDBOX_FDS = 2
+    SANDBOX_FDS = 1
 };
 
 typedef enum SandboxEvent {
     SANDBOX_QUIET,
-    SANDBOX_STARTED,
+    SANDBOX_RUNNING,   /* there is a new report */
     SANDBOX_LINGERING, /* the program has ended, and some of its descendants have not */
     SANDBOX_ENDED,
 } SandboxEvent;
 
 typedef struct Sandbox {
     WorkerThread *worker;
+    RunnerRequestKind serve;
     Runner runner;
-    Cgroup cgroup;
+    bool runner_is_adopted; /* it may be of an earlier version, so it is given no further job */
+
+    /* A runner that was killed. Its socket's file stays until the outcome of its job has been stored. */
+    pid_t killed_runner;
 
     /* The nice value of the runner's autogroup, the one that it should have, and when to try to set that. */
     int64_t nice, wanted_nice;
@@ -32,10 +36,8 @@ typedef struct Sandbox {
 
     /* These describe the process that was launched last. */
     bool busy;
-    Words words;       /* as sent to the runner */
-    RunnerReply reply; /* the latest */
-    bool killed;       /* we killed the whole cgroup, including the runner */
-    bool lost;         /* something else killed the runner */
+    RunnerReport report; /* the latest */
+    bool lost;           /* something killed the runner */
 
     /* A cache of the account of the last batch's submitter. */
     BatchId batch;
@@ -45,23 +47,23 @@ typedef struct Sandbox {
     bool changes_user; /* it is not the daemon's own identity */
 } Sandbox;
 
-int sandbox_open(Sandbox *sandbox, WorkerThread *worker);
+/* Starts a runner, unless the worker was started with one that it is to adopt. */
+int sandbox_open(Sandbox *sandbox, WorkerThread *worker, RunnerRequestKind serve);
 void sandbox_close(Sandbox *sandbox);
 
 /* Looks up the identity that the next process will run as. For a `batch` other than 0, the answer is
  * cached for a short time. */
 StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batch);
 
-/* Call sandbox_admit() first. */
-StartFailure sandbox_launch(Sandbox *sandbox, const Launch *launch);
+/* Call sandbox_admit() first, and pass on its answer or any other failure so far. Returns false if the
+ * process has ended at once, with its outcome in `report`. */
+bool sandbox_launch(Sandbox *sandbox, const Launch *launch, StartFailure failure);
 
-void sandbox_signal(Sandbox *sandbox, int signal, SignalReach reach);
+/* Takes over the job of the adopted runner, in place of a launch. */
+void sandbox_adopt(Sandbox *sandbox, uint32_t quota);
+
+void sandbox_signal(const Sandbox *sandbox, Signal signal);
 
 /* Returns the time at which sandbox_proceed() is due even if no descriptor is ready. */
 Usec sandbox_prepare(const Sandbox *sandbox, struct pollfd fds[SANDBOX_FDS]);
 SandboxEvent sandbox_proceed(Sandbox *sandbox, const struct pollfd fds[SANDBOX_FDS]);
-
-/* Both fill in how the program ended. sandbox_conclude() is for when all its processes have ended: it adds
- * what the cgroup has measured, and makes the sandbox ready for the next launch. */
-void sandbox_describe(const Sandbox *sandbox, Outcome *outcome);
-void sandbox_conclude(Sandbox *sandbox, Outcome *outcome);

@@ -10,6 +10,7 @@
 #include "base/words.h"
 #include "exec/assignment.h"
 #include "exec/program.h"
+#include "exec/runner.h"
 
 typedef struct WorkerThread WorkerThread;
 typedef struct Task Task;
@@ -19,8 +20,18 @@ typedef enum SignalReach {
     REACH_ALL,
 } SignalReach;
 
+typedef struct Signal {
+    JobId job; /* with 0, it goes to whatever process the task is running */
+    int number;
+    SignalReach reach;
+
+    /* With REACH_ALL, so that the runner can complete the stop without the daemon. */
+    StopReason stop_reason;
+    Usec kill_timeout;
+} Signal;
+
 enum {
-    TASK_FDS_MAX = 5
+    TASK_FDS_MAX = 4
 };
 
 typedef struct TaskKind {
@@ -32,8 +43,7 @@ typedef struct TaskKind {
     /* The task ends each assignment with worker_hand_back(). */
     void (*start)(Task *task, List *assignments);
 
-    /* With job 0, the signal goes to whatever process the task is running. */
-    void (*signal)(Task *task, JobId job, int signal, SignalReach reach);
+    void (*signal)(Task *task, Signal signal);
 
     /* The task has no jobs and will get none, so it should soon set `over`. */
     void (*dismiss)(Task *task);
@@ -53,14 +63,19 @@ struct Task {
  * the disk has caught up. */
 #define UNSTORED_RESULTS_MAX ((size_t)32 * MIB)
 
-/* What a handler is started with. */
-typedef struct HandlerSpec {
+/* What a task is started with. */
+typedef struct TaskSpec {
+    /* For commands: a runner that the last daemon has left, and its job. Both are usually 0. */
+    Runner adopted;
+    JobId adopted_job;
+
+    /* For a handler. */
     Program program;
     Words variables;
     JobLimits limits;
     LogLimit *log_limit;
     const atomic_size_t *unstored_results; /* the main thread updates it, and workers read it */
     bool has_failed_before;
-} HandlerSpec;
+} TaskSpec;
 
 extern const TaskKind command_task, handler_task;

@@ -20,9 +20,7 @@ typedef struct Message {
     ListNode node;
     MessageKind kind;
     List assignments;
-    JobId job;
-    int signal;
-    SignalReach reach;
+    Signal signal;
 } Message;
 
 static void post_report(Report report) {
@@ -58,7 +56,7 @@ static void read_messages(WorkerThread *worker) {
             worker->kind->start(worker->task, &message.assignments);
             break;
         case MESSAGE_SIGNAL:
-            worker->kind->signal(worker->task, message.job, message.signal, message.reach);
+            worker->kind->signal(worker->task, message.signal);
             break;
         case MESSAGE_DISMISS:
             worker->kind->dismiss(worker->task);
@@ -128,13 +126,17 @@ static void release(WorkerThread *worker) {
     free(worker);
 }
 
-int worker_start(const WorkerContext *context, const TaskKind *kind, HandlerSpec spec, const char *name,
+int worker_start(const WorkerContext *context, const TaskKind *kind, TaskSpec spec, const char *name,
                  const char *pool, WorkerThread **result) {
     WorkerThread *worker = NEW(WorkerThread);
     pthread_attr_t attributes;
 
-    *worker = (WorkerThread){
-        .context = context, .kind = kind, .spec = spec, .name = xstrdup(name), .pool = xstrdup(pool)};
+    *worker = (WorkerThread){.context = context,
+                             .kind = kind,
+                             .spec = spec,
+                             .name = xstrdup(name),
+                             .pool = xstrdup(pool),
+                             .runner = spec.adopted.pid};
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     int r = mailbox_init(&worker->inbox);
@@ -165,8 +167,8 @@ void worker_assign(WorkerThread *worker, List *assignments) {
     send_message(worker, (Message){.kind = MESSAGE_ASSIGN, .assignments = TAKE(*assignments)});
 }
 
-void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reach) {
-    send_message(worker, (Message){.kind = MESSAGE_SIGNAL, .job = job, .signal = signal, .reach = reach});
+void worker_signal(WorkerThread *worker, Signal signal) {
+    send_message(worker, (Message){.kind = MESSAGE_SIGNAL, .signal = signal});
 }
 
 void worker_dismiss(WorkerThread *worker) {

@@ -6,6 +6,7 @@
 #include "exec/context.h"
 #include "exec/task.h"
 
+typedef struct Dismissal Dismissal;
 typedef struct Worker Worker;
 
 typedef enum ReportKind {
@@ -32,6 +33,7 @@ struct WorkerThread {
     /* Only for the main thread. */
     Worker *worker;
     bool dying;
+    Dismissal *dismissal;       /* see manager/workers.c */
     Usec cpu_seen, cpu_seen_at; /* of its handler */
     size_t bytes_assigned;      /* of payloads */
 
@@ -39,7 +41,7 @@ struct WorkerThread {
     const WorkerContext *context;
     const TaskKind *kind;
     char *name, *pool;
-    HandlerSpec spec;
+    TaskSpec spec;
     pthread_t thread;
 
     Mailbox inbox;                 /* the main thread posts, and the worker's thread reads */
@@ -50,11 +52,11 @@ struct WorkerThread {
     Outcome last_outcome;
 };
 
-/* For the main thread. worker_start() takes `spec`, which is all zeros for a worker that runs commands. */
-int worker_start(const WorkerContext *context, const TaskKind *kind, HandlerSpec spec, const char *name,
+/* For the main thread. worker_start() takes `spec`. */
+int worker_start(const WorkerContext *context, const TaskKind *kind, TaskSpec spec, const char *name,
                  const char *pool, WorkerThread **result);
 void worker_assign(WorkerThread *worker, List *assignments);
-void worker_signal(WorkerThread *worker, JobId job, int signal, SignalReach reach);
+void worker_signal(WorkerThread *worker, Signal signal);
 void worker_kill_job(const WorkerThread *worker); /* without the help of its thread */
 void worker_dismiss(WorkerThread *worker);
 void worker_free(WorkerThread *worker);

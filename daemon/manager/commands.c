@@ -9,24 +9,23 @@ typedef struct Start {
     Execution *execution;
 } Start;
 
-static FdList take_streams(Executor *executor, JobId job) {
-    LIST_FOR_EACH(Attachment, attachment, &executor->attachments, node)
-        if (attachment->job == job)
-            return TAKE(attachment->streams);
-    return (FdList){0};
-}
-
 static void complete_command(Execution *execution) {
     Executor *executor = execution->executor;
     Assignment *assignment = &execution->assignment;
     const Worker *worker = execution->attempt->worker;
+    const Storage *storage = &users_get(executor->users, assignment->batch->owner.uid)->storage;
 
-    assignment->log_max = worker->pool->limits.log_max;
-    assignment->limits = worker->pool->limits.job;
-    assignment->storage = &users_get(executor->users, assignment->batch->owner.uid)->storage;
+    assignment->limits.timeout = execution->attempt->timeout;
+    assignment->limits.stall_timeout = execution->attempt->stall_timeout;
+    assignment->limits.kill_timeout = worker->pool->limits.kill_timeout;
+    assignment->limits.log_max = worker->pool->limits.log_max;
+    assignment->kernel_limits = worker->pool->limits.job;
+    assignment->quota = storage->output;
+    assignment->quota_index = storage->output_index;
     resources_add_variables(executor->scheduler, &worker->grants, &assignment->variables);
+    grants_to_words(&worker->grants, &assignment->memo);
     if (assignment->batch->mode == BATCH_ATTACHED)
-        assignment->streams = take_streams(executor, assignment->id);
+        assignment->streams = attachments_take_streams(executor->attachments, assignment->id);
     group_commit_run_began(&executor->group_commit, &execution->run, executor->scheduler->now);
 }
 
@@ -52,12 +51,30 @@ static void on_start_stored(StoreRequest *request) {
     }
 }
 
-void attachments_cancel_all(Executor *executor, StopReason stop_reason) {
-    LIST_FOR_EACH(Attachment, attachment, &executor->attachments, node) {
-        Job *job = scheduler_find_job(executor->scheduler, attachment->job);
-        if (job)
-            scheduler_cancel(executor->scheduler, job, stop_reason);
-    }
+void command_adopt(Executor *executor, Attempt *attempt, const UnfinishedSpan *span,
+                   const RunnerReport *report) {
+    Execution *execution = execution_new(executor, attempt, &command_execution);
+    Assignment *assignment = &execution->assignment;
+    List assignments = {0};
+
+    assignment->is_adopted = true;
+    assignment->attempt = span->attempts;
+    assignment->tries = span->tries;
+    assignment->batch = batch_ref(span->whole);
+    assignment->item = xstrdup(span->item);
+    assignment->pid = report->pid;
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        assignment->filed[stream] = report->filed[stream];
+    execution_assign(execution, &assignments);
+    worker_assign(execution->thread, &assignments);
+}
+
+bool commands_are_with_runners(const Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        FOR_EACH_ATTEMPT(attempt, pool)
+            if (!attempt->execution || !attempt->execution->assignment.is_with_runner)
+                return false;
+    return true;
 }
 
 static void request_start(Execution *execution) {

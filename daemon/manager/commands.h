@@ -2,15 +2,14 @@
 #pragma once
 
 #include "manager/execution.h"
+#include "runner/report.h"
+#include "store/recovery.h"
 
 extern const ExecutionKind command_execution;
 
-/* The standard streams of a caller of `run`, which are kept in the executor until its job starts. */
-typedef struct Attachment {
-    ListNode node;
-    JobId job;
-    FdList streams;
-} Attachment;
+/* Hands an attempt from core/adoption.h to its worker. */
+void command_adopt(Executor *executor, Attempt *attempt, const UnfinishedSpan *span,
+                   const RunnerReport *report);
 
-/* Cancels every job that has a caller attached. */
-void attachments_cancel_all(Executor *executor, StopReason stop_reason);
+/* Whether every command that has a worker would go on if the daemon exited now. */
+bool commands_are_with_runners(const Scheduler *scheduler);

@@ -21,16 +21,30 @@ Assignment *job_assignment(const Job *job) {
 static void execution_free(Execution *execution) {
     Assignment *assignment = &execution->assignment;
 
-    if (assignment->storage) /* a leaked worker may have reserved more after the outcome was stored */
-        assignment->storage->output -= assignment->output_reserved;
+    if (assignment->quota) /* a leaked worker may have reserved more after the outcome was stored */
+        assignment->quota->used -= assignment->output_reserved;
     batch_unref(&assignment->batch);
     free(assignment->item);
     free(assignment->user_name);
     words_free(&assignment->variables);
+    words_free(&assignment->memo);
     discard_fds(&assignment->streams);
     outcome_free(&assignment->interim);
     outcome_free(&assignment->outcome);
     free(execution);
+}
+
+static void note_start(const Execution *execution) {
+    const Assignment *assignment = &execution->assignment;
+    Attempt *attempt = execution->attempt;
+
+    if (log_is_verbose()) {
+        AUTO_FREE char *command = command_describe(assignment->batch, assignment->item);
+        log_about(LOG_DEBUG, subject_of_attempt(attempt), "job %" PRId64 " started: %s", assignment->id,
+                  command);
+    }
+    events_tell_worker(execution->executor->events, "started", attempt->worker, assignment->id);
+    scheduler_attempt_launched(execution->executor->scheduler, attempt, assignment->batch->timeout);
 }
 
 void execution_assign(Execution *execution, List *assignments) {
@@ -41,20 +55,15 @@ void execution_assign(Execution *execution, List *assignments) {
     execution->assigned = true;
     execution->thread = attempt->worker->thread;
     execution->executor->jobs_assigned++;
-    assignment->activity_interval = activity_interval(attempt->worker->pool->limits.stall_timeout);
     atomic_init(&assignment->active_at, scheduler->now);
+    if (!assignment->is_adopted)
+        note_start(execution);
+    assignment->limits.activity_interval = activity_interval(attempt->worker->pool->limits.stall_timeout);
     execution->kind->assign(execution);
-    if (log_is_verbose()) {
-        AUTO_FREE char *command = command_describe(assignment->batch, assignment->item);
-        log_about(LOG_DEBUG, subject_of_attempt(attempt), "job %" PRId64 " started: %s", assignment->id,
-                  command);
-    }
-    events_tell_worker(execution->executor->events, "started", attempt->worker, assignment->id);
-    scheduler_attempt_launched(scheduler, attempt, assignment->batch->timeout);
     list_append(assignments, &assignment->node);
 }
 
-void execution_start(Executor *executor, Attempt *attempt, const ExecutionKind *kind) {
+Execution *execution_new(Executor *executor, Attempt *attempt, const ExecutionKind *kind) {
     Execution *execution = NEW(Execution);
 
     execution->executor = executor;
@@ -63,7 +72,7 @@ void execution_start(Executor *executor, Attempt *attempt, const ExecutionKind *
     execution->assignment.id = attempt->job->id;
     execution->assignment.outcome.exit_code = execution->assignment.interim.exit_code = NO_EXIT_CODE;
     attempt_attach(attempt, execution);
-    kind->start(execution);
+    return execution;
 }
 
 bool execution_resume(Execution *execution) {
@@ -80,7 +89,7 @@ bool job_forward_signal(const Job *job, int signal) {
 
     if (!assignment || !execution_of(assignment)->kind->takes_signals)
         return false;
-    worker_signal(execution_of(assignment)->thread, assignment->id, signal, REACH_GROUP);
+    worker_signal(execution_of(assignment)->thread, (Signal){assignment->id, signal, REACH_GROUP});
     return true;
 }
 
@@ -90,7 +99,7 @@ void execution_lingers(Execution *execution) {
         scheduler_attempt_lingers(execution->executor->scheduler, execution->attempt);
 }
 
-static void log_outcome(Executor *executor, LogSubject subject, const Outcome *outcome, Usec delay) {
+void log_outcome(Executor *executor, LogSubject subject, const Outcome *outcome, Usec delay) {
     bool notable = outcome->state != JOB_SUCCEEDED && outcome->state != JOB_CANCELLED;
 
     if (notable ? log_limit_allows(&executor->failure_log, "jobs that fail") : log_is_verbose())
@@ -100,8 +109,7 @@ static void log_outcome(Executor *executor, LogSubject subject, const Outcome *o
                   delay == NEVER ? "" : format_duration(delay).text);
 }
 
-/* Puts the scheduler's reason for a stop in place of what the worker saw. */
-static void explain_stop(Outcome *outcome, const AttemptEnd *end) {
+void explain_stop(Outcome *outcome, const AttemptEnd *end) {
     outcome_impose(outcome, end->stop_reason);
     if (outcome->state != JOB_TIMED_OUT)
         return;
@@ -131,7 +139,7 @@ static EndedJob describe_job(Execution *execution) {
     return (EndedJob){.job = job->id,
                       .batch = batch ? batch->id : 0,
                       .pool = job_pool(job),
-                      .storage = &users_get(execution->executor->users, job_user(job)->uid)->storage,
+                      .quota = users_get(execution->executor->users, job_user(job)->uid)->storage.output,
                       .reserved = atomic_exchange(&execution->assignment.output_reserved, 0),
                       .queued_at = job->queued_at,
                       .has_siblings = batch && batch->mode == BATCH_MAPPED};
@@ -162,8 +170,6 @@ static void end_attempt(Execution *execution, AttemptReport report, Outcome outc
     }
     if (end.stop_reason)
         explain_stop(&outcome, &end);
-    else if (execution->lingers && end.was_signalled && !outcome.reason)
-        outcome.reason = xstrdup("it left processes behind, which were stopped");
     log_outcome(execution->executor, subject, &outcome, end.retry_delay);
 
     EndJobs write = {.outcome = outcome,
@@ -180,11 +186,14 @@ void execution_finish(Execution *execution) {
 
     if (!attempt)
         return; /* what a leaked worker reports is discarded */
-    AttemptReport report = {.ended_unprompted = assignment->ended_unprompted,
+    AttemptReport report = {.stopped_for = assignment->stopped_for,
+                            .ended_unprompted = assignment->ended_unprompted,
                             .refuses_retry = assignment->refuses_retry,
                             .handler_died = assignment->under_suspicion};
     end_attempt(execution, report, TAKE(assignment->outcome),
-                assignment->left_scratch_files ? FILES_HAVE_SCRATCH : FILES_SEALED);
+                assignment->has_unflushed_files  ? FILES_UNFLUSHED
+                : assignment->left_scratch_files ? FILES_HAVE_SCRATCH
+                                                 : FILES_SEALED);
     if (!execution->awaits_store)
         execution_free(execution);
 }
@@ -193,6 +202,8 @@ void execution_abandon(Execution *execution) {
     Assignment *assignment = &execution->assignment;
     Outcome outcome = execution->lingers ? TAKE(assignment->interim) : (Outcome){.exit_code = NO_EXIT_CODE};
 
+    if (execution->lingers && !outcome.reason)
+        outcome.reason = xstrdup("it left processes behind, which did not die even of SIGKILL");
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         outcome.output[stream].size = assignment->filed[stream];
     end_attempt(execution, (AttemptReport){0}, outcome, FILES_UNFLUSHED);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "exec/worker.h"
+#include "manager/attachments.h"
 #include "manager/group_commit.h"
 #include "manager/outcomes.h"
 #include "manager/users.h"
@@ -15,10 +16,10 @@ typedef struct Executor {
     Outcomes *outcomes;
     const Events *events;
     Users *users;
+    Attachments *attachments;
 
     GroupCommit group_commit;
     int64_t jobs_assigned; /* that are with their workers */
-    List attachments;      /* see manager/commands.h */
     List abandoned;        /* executions whose assignments a leaked worker may still touch */
     LogLimit failure_log;
 } Executor;
@@ -62,7 +63,8 @@ static inline Execution *execution_of(Assignment *assignment) {
 /* NULL unless the job, which may be NULL, is with its worker. */
 Assignment *job_assignment(const Job *job);
 
-void execution_start(Executor *executor, Attempt *attempt, const ExecutionKind *kind);
+/* The caller goes on with the kind's `start`, unless the attempt is adopted. */
+Execution *execution_new(Executor *executor, Attempt *attempt, const ExecutionKind *kind);
 
 /* Called when the write of the start is done. If the attempt has ended meanwhile, it frees the execution and
  * returns false. */
@@ -75,6 +77,12 @@ void execution_lingers(Execution *execution);
 
 /* Passes a signal from the caller of `run` to the job's process group. Returns whether there is one. */
 bool job_forward_signal(const Job *job, int signal);
+
+/* `delay` is the time until the next attempt, or NEVER. */
+void log_outcome(Executor *executor, LogSubject subject, const Outcome *outcome, Usec delay);
+
+/* Puts the reason for a stop in place of what the worker saw. */
+void explain_stop(Outcome *outcome, const AttemptEnd *end);
 
 /* Ends the attempt with the outcome in its assignment, if there is one there. */
 void execution_finish(Execution *execution);

@@ -39,12 +39,12 @@ void handlers_free(Scheduler *scheduler) {
     }
 }
 
-HandlerSpec handlers_spec(const Executor *executor, const Worker *worker) {
+TaskSpec handlers_spec(const Executor *executor, const Worker *worker) {
     const Pool *pool = worker->pool;
-    HandlerSpec spec = {program_copy(&pool->handlers->program), .limits = pool->limits.job,
-                        .log_limit = &pool->handlers->log_limit,
-                        .unstored_results = &executor->outcomes->unstored_results,
-                        .has_failed_before = pool->backoff > 0};
+    TaskSpec spec = {.program = program_copy(&pool->handlers->program), .limits = pool->limits.job,
+                     .log_limit = &pool->handlers->log_limit,
+                     .unstored_results = &executor->outcomes->unstored_results,
+                     .has_failed_before = pool->backoff > 0};
 
     words_printf(&spec.variables, "WPD_WORKER=%s", worker->name);
     resources_add_variables(executor->scheduler, &worker->grants, &spec.variables);

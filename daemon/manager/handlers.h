@@ -27,7 +27,7 @@ void handlers_follow_file(Scheduler *scheduler, const Settings *old, const Setti
 void handlers_free(Scheduler *scheduler);
 
 /* What a new worker's handler is to be started with. */
-HandlerSpec handlers_spec(const Executor *executor, const Worker *worker);
+TaskSpec handlers_spec(const Executor *executor, const Worker *worker);
 
 void handlers_restart(Scheduler *scheduler, Pool *pool, RestartRequest *request);
 

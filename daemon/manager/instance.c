@@ -1,4 +1,4 @@
-/* Locks the store, checks who could have written to it, and waits for the last daemon's jobs to die. */
+/* Locks the store, checks who could have written to it, and waits for the last daemon's handlers to die. */
 #include "manager/instance.h"
 
 #include <errno.h>
@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/log.h"
+#include "base/runners.h"
 #include "exec/cgroup_tree.h"
 #include "runner/protocol.h"
 
@@ -68,7 +69,7 @@ static int lock_directory(Instance *instance) {
     return r < 0 ? log_failure(r, "cannot lock %s/wpd.lock: %s", store, strerrordesc_np(-r)) : 0;
 }
 
-/* The last daemon's runners hold this lock until they have killed their jobs. */
+/* The runners of the last daemon's handlers hold this lock until they have killed those. */
 static int await_old_runners(Instance *instance) {
     const char *store = instance->paths.store;
     int *lock = &instance->context.runner_lock;
@@ -78,7 +79,7 @@ static int await_old_runners(Instance *instance) {
         return MIN(*lock, 0);
 
     log_warning(
-        "some processes of the last daemon's jobs do not die, even of SIGKILL; going on without them");
+        "some processes of the last daemon's handlers do not die, even of SIGKILL; going on without them");
     AUTO_FREE char *path = xasprintf("%s/runners.lock", store);
     close_fd(lock);
     unlink(path);
@@ -115,7 +116,8 @@ static int make_socket_directory(Instance *instance) {
 
 /* Whoever can write the store chooses what runs, and as whom. */
 static int check_store(Instance *instance) {
-    static const char *const names[] = {"wpd.db", "wpd.db-wal", "wpd.db-journal", "output"};
+    static const char *const names[] = {"wpd.db", "wpd.db-wal", "wpd.db-journal", "output",
+                                        RUNNERS_DIRECTORY};
     struct statvfs disk;
     struct stat status;
 
@@ -144,11 +146,24 @@ static int claim_cgroup(Instance *instance) {
                : 0;
 }
 
+static int create_quotas(Instance *instance) {
+    int r = instance->context.quota_table = quota_table_create();
+
+    if (r >= 0 && !(instance->quotas = quota_table_map(r)))
+        r = -errno;
+    return r < 0
+               ? log_failure(r, "cannot make the memory that is shared with runners: %s", strerrordesc_np(-r))
+               : 0;
+}
+
 int instance_claim(Instance *instance) {
     WorkerContext *context = &instance->context;
     AUTO_FREE char *output = xasprintf("%s/output", instance->paths.store);
+    AUTO_FREE char *runners = xasprintf("%s/" RUNNERS_DIRECTORY, instance->paths.store);
 
     instance->user = geteuid();
+    context->store = instance->paths.store;
+    context->quota_table = -1;
     instance->lock = context->output_directory = context->null_device = -1;
     context->runner_program = context->runner_lock = context->cgroup_tree = context->runner_cgroup = -1;
     raise_file_limit(instance);
@@ -161,7 +176,11 @@ int instance_claim(Instance *instance) {
     if (r >= 0)
         r = lock_directory(instance);
     if (r >= 0)
+        r = make_directory(runners, 0700);
+    if (r >= 0)
         r = await_old_runners(instance);
+    if (r >= 0)
+        r = create_quotas(instance);
     if (r >= 0)
         r = context->output_directory = open_high(output, O_RDONLY | O_DIRECTORY);
     if (r >= 0)
@@ -183,6 +202,8 @@ void instance_mark_stopped(const Instance *instance, bool stopped) {
 void instance_release(Instance *instance) {
     close_fd(&instance->context.output_directory);
     close_fd(&instance->context.null_device);
+    close_fd(&instance->context.quota_table);
+    quota_table_unmap(&instance->quotas);
     close_fd(&instance->context.runner_program);
     close_fd(&instance->context.runner_lock);
     close_fd(&instance->context.cgroup_tree);

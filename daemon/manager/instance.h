@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/paths.h"
+#include "base/quota.h"
 #include "core/settings.h"
 #include "exec/context.h"
 
@@ -17,6 +18,7 @@ typedef struct Instance {
     int listener; /* from systemd, or -1 */
     rlim_t file_limit;
     int64_t disk_size;
+    Quota *quotas; /* the table in `context` */
     WorkerContext context;
 } Instance;
 

@@ -32,7 +32,7 @@ static void carry_out(Manager *manager, const Action *action) {
         workers_start(&manager->workers, action->worker);
         break;
     case ACTION_STOP_WORKER:
-        worker_dismiss(action->worker->thread);
+        workers_dismiss(&manager->workers, action->worker);
         break;
     case ACTION_START_JOB:
         workers_start_job(&manager->workers, action->attempt);
@@ -51,7 +51,7 @@ static void carry_out(Manager *manager, const Action *action) {
         record_halt(manager, action->batch);
         break;
     case ACTION_SIGNAL_WORKER:
-        workers_signal(&manager->workers, action->worker, action->job, action->signal);
+        workers_signal(&manager->workers, action);
         break;
     case ACTION_WRITE_OFF_WORKER:
         workers_write_off(&manager->workers, action->worker);
@@ -132,7 +132,7 @@ static void connect_parts(Manager *m) {
     m->pins = (Pins){m->event, m->store};
     m->cleaner_context = (CleanerContext){m->store, &m->pins, &m->outcomes.interrupted};
     m->outcomes = (Outcomes){m->store, &m->scheduler, &m->observers, &m->events, &m->retention};
-    m->executor = (Executor){&m->scheduler, m->store, &m->outcomes, &m->events, &m->users};
+    m->executor = (Executor){&m->scheduler, m->store, &m->outcomes, &m->events, &m->users, &m->attachments};
     m->workers = (Workers){&m->scheduler, &m->executor, &m->events, &m->observers, &m->instance->context};
     m->submissions = (Submissions){m->instance, m->config, &m->scheduler, m->store, &m->users, &m->events};
     m->reloader = (Reloader){m->instance, m->config, &m->scheduler, m->store, &m->retention, &m->events};
@@ -155,6 +155,8 @@ static int add_sources(Manager *manager) {
     if (r >= 0)
         r = open_inputs_init(&manager->open_inputs, event, manager->store, &manager->observers);
     if (r >= 0)
+        r = attachments_init(&manager->attachments, event, &manager->scheduler);
+    if (r >= 0)
         r = trimmer_init(&manager->trimmer, event);
     return r < 0 ? log_failure(r, "cannot set up the event loop: %s", strerrordesc_np(-r)) : 0;
 }
@@ -174,6 +176,7 @@ static void free_parts(Manager *manager) {
     pins_free(&manager->pins);
     notifier_clear(&manager->notifier);
     open_inputs_clear(&manager->open_inputs);
+    attachments_clear(&manager->attachments);
     scheduler_free(&manager->scheduler);
     free(manager->reloader.last_mistake);
     idset_free(&manager->outcomes.interrupted);
@@ -272,7 +275,8 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
         failed_start_report_error(instance);
     server_stop_listening(&manager.server);
     if (manager.store && !store_close(manager.store))
-        r = log_failure(-1, "some outcomes could not be stored; those jobs will count as interrupted");
+        r = log_failure(-1,
+                        "some outcomes could not be stored; those of commands are kept for the next start");
     if (r >= 0)
         log_info("stopped, with %zu job%s queued", manager.scheduler.jobs.size,
                  plural((int64_t)manager.scheduler.jobs.size));

@@ -31,6 +31,7 @@ struct Manager {
     /* The way of a job. */
     Submissions submissions;
     OpenInputs open_inputs;
+    Attachments attachments;
     Workers workers;
     Executor executor;
     Outcomes outcomes;

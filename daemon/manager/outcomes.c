@@ -20,7 +20,7 @@ struct OutcomeWrite {
     ListNode in_joinable;
     Usec began; /* its first job, whose times the others get */
     size_t results_size;
-    Storage *storage; /* or NULL */
+    Quota *quota; /* or NULL */
     int64_t reserved;
 };
 
@@ -36,8 +36,8 @@ static void on_stored(StoreRequest *request) {
     if (outcomes->latest == write)
         outcomes->latest = NULL;
     close_to_joiners(write);
-    if (write->storage)
-        write->storage->output -= write->reserved;
+    if (write->quota)
+        write->quota->used -= write->reserved;
     outcomes->unstored_results -= write->results_size;
     observers_tell(outcomes->observers, write->batch,
                    write->batch ? idset_bounds(&write->end.ids) : (IdRange){0});
@@ -60,9 +60,10 @@ void outcomes_add(Outcomes *outcomes, EndJobs end, EndedJob ended) {
                             .outcomes = outcomes,
                             .batch = ended.batch,
                             .pool = ended.pool,
-                            .storage = ended.storage,
+                            .quota = ended.quota,
                             .reserved = ended.reserved};
-    write->end.outcome.ended = wall_now();
+    if (!end.outcome.ended)
+        write->end.outcome.ended = wall_now();
     idset_add(&write->end.ids, job);
     if (end.outcome.state == JOB_INTERRUPTED && !end.retry_at)
         idset_add(&outcomes->interrupted, job);

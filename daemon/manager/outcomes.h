@@ -5,7 +5,7 @@
  * that ended unstarted for the same reason. */
 #pragma once
 
-#include "exec/storage.h"
+#include "base/quota.h"
 #include "manager/events.h"
 #include "manager/observers.h"
 #include "manager/retention.h"
@@ -31,7 +31,7 @@ typedef struct EndedJob {
     JobId job;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
-    Storage *storage; /* its owner's, if the job has run */
+    Quota *quota; /* its owner's, if the job has run */
     int64_t
         reserved; /* the part of that which is reserved for its output, until the store has counted that */
     Usec queued_at;

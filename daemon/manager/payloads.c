@@ -215,9 +215,9 @@ static void reserve_room_for_result(EndedJob *ended, Outcome *outcome) {
     int64_t size = (int64_t)outcome->results.size;
     bool within_log_max = size <= ended->pool->limits.log_max;
 
-    ended->reserved = within_log_max ? storage_take_output(ended->storage, size) : 0;
+    ended->reserved = within_log_max ? quota_take(ended->quota, size) : 0;
     if (ended->reserved < size) {
-        ended->storage->output -= TAKE(ended->reserved);
+        ended->quota->used -= TAKE(ended->reserved);
         outcome_lose_result(outcome,
                             within_log_max ? "it would pass user_storage_max" : "it would pass log_max");
     }

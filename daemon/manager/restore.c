@@ -1,14 +1,21 @@
-/* Puts the store's unfinished jobs back in the scheduler, and ends the attempts that a crash cut off. */
+/* Puts the store's unfinished jobs back in the scheduler. A command that the store has as running is adopted
+ * if its runner is still there, and ended with the outcome that its runner has saved. If it never reached a
+ * runner, it is queued again. Only if none of that can be shown is it interrupted. */
 #include "manager/restore.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
-#include "exec/capture.h"
+#include "exec/orphans.h"
 #include "exec/strays.h"
+#include "manager/commands.h"
 #include "manager/dependencies.h"
 #include "manager/outcomes.h"
 #include "manager/pools.h"
+#include "runner/capture.h"
+#include "runner/cgroup.h"
+#include "store/copy.h"
 #include "store/crashes.h"
 #include "store/recovery.h"
 
@@ -21,13 +28,16 @@ typedef struct Halt {
 typedef struct Restoration {
     Recovery recovery;
     Manager *manager;
-    IdSet were_running;
+    Orphans *orphans;
+    int error;
+    int64_t adopted;
+    IdSet interrupted;
     ARRAY_OF(Halt) halts; /* for when all jobs have been restored */
 
     /* Of the last span, and most likely of the next. */
     BatchId batch;
     Usec due;
-    bool has_begun;
+    bool has_begun, is_to_stop;
     int crashes;
     Admission admission;
 } Restoration;
@@ -40,26 +50,30 @@ static StopReason crash_stop_reason(const UnfinishedSpan *span) {
     return span->kind == KIND_PAYLOAD ? STOP_CAUSES_CRASHES : STOP_CRASH;
 }
 
-/* A job whose start was stored is a span of its own. Returns when it is tried again, or 0. */
-static Usec end_attempt(Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
+static EndJobs crashed_attempt(const Manager *manager, const UnfinishedSpan *span) {
     EndJobs end = {.outcome.exit_code = NO_EXIT_CODE, .attempt = span->attempts, .files = FILES_UNFLUSHED};
-    JobId id = span->ids.first;
 
     if (span->kind == KIND_PAYLOAD)
         end.started = manager->started; /* the store does not know when it really began */
     else
-        capture_salvage(manager->instance->context.output_directory, id, span->attempts, &end.outcome);
+        capture_salvage(manager->instance->context.output_directory, span->ids.first, span->attempts,
+                        &end.outcome);
     outcome_impose(&end.outcome, crash_stop_reason(span));
-    if (log_limit_allows(&manager->executor.failure_log, "jobs that fail"))
-        log_about(LOG_WARNING, (LogSubject){.job = id}, "job %" PRId64 " %s: %s", id,
-                  job_state_name(end.outcome.state), end.outcome.reason);
+    return end;
+}
 
-    Usec delay = span->stop_request ? NEVER
-                                    : retry_delay_after(&manager->scheduler, pool, span->whole, span->tries,
-                                                        end.outcome.state);
-    end.retry_at = delay == NEVER ? 0 : usec_after(wall_now(), delay);
-    outcomes_add(&manager->outcomes, end, (EndedJob){id, span->batch, pool});
-    return end.retry_at;
+static EndJobs saved_attempt(const UnfinishedSpan *span, RunnerReport *report) {
+    EndJobs end = {.outcome = TAKE(report->outcome),
+                   .attempt = span->attempts,
+                   .files = report->left_scratch_files ? FILES_HAVE_SCRATCH : FILES_SEALED};
+
+    if (report->stop_reason)
+        explain_stop(&end.outcome,
+                     &(AttemptEnd){.stop_reason = report->stop_reason,
+                                   .limit = report->stop_reason == STOP_STALLED ? report->stall_timeout
+                                                                                : report->timeout,
+                                   .limit_is_own = report->timeout == span->whole->timeout});
+    return end;
 }
 
 /* Queues a span again. A job that has been tried before has already passed its dependencies. */
@@ -68,12 +82,13 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
     Admission *admission = &self->admission;
     bool has_begun = span->tries > 0;
 
-    if (self->batch != span->batch || self->due != due || self->has_begun != has_begun ||
-        self->crashes != span->crashes) {
+    if (self->batch != span->batch || self->is_to_stop != (span->stop_request != NO_STOP_REQUEST) ||
+        self->due != due || self->has_begun != has_begun || self->crashes != span->crashes) {
         Admission last = TAKE(*admission);
         admission->subqueue = scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->kind);
-        admission->batch =
-            span->halts ? scheduler_batch(scheduler, span->batch, admission_pool(admission)) : NULL;
+        admission->batch = span->halts && !span->stop_request
+                               ? scheduler_batch(scheduler, span->batch, admission_pool(admission))
+                               : NULL;
         admission->gate =
             gate_for_batch(scheduler, self->manager->store, has_begun ? NULL : span->whole, due);
         admission_note_crashes(admission, span->crashes);
@@ -81,21 +96,40 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
         self->batch = span->batch;
         self->due = due;
         self->has_begun = has_begun;
+        self->is_to_stop = span->stop_request != NO_STOP_REQUEST;
         self->crashes = span->crashes;
     }
     admission->priority = span->priority;
+    if (span->mode == BATCH_ATTACHED) {
+        if (!admission->gate && span->state != JOB_RUNNING)
+            admission->gate = gate_new(scheduler, 0);
+        attachments_await_caller(&self->manager->attachments, span->ids.first, admission->gate);
+    }
 
     Usec age = MAX(self->manager->started - MAX(span->submitted, due), 0);
     for (JobId id = span->ids.first; id <= span->ids.last; id++)
         scheduler_restore_job(scheduler, admission, id, age);
 }
 
-static void interrupt_job(Restoration *self, const UnfinishedSpan *span, Pool *pool) {
-    Usec due = end_attempt(self->manager, span, pool);
+/* A job whose start was stored is a span of its own. The back-off before its retry has begun when it ended.
+ */
+static void end_attempt(Restoration *self, const UnfinishedSpan *span, Pool *pool, EndJobs end) {
+    Manager *manager = self->manager;
+    JobState state = end.outcome.state;
+    JobId id = span->ids.first;
+    Usec delay = span->stop_request
+                     ? NEVER
+                     : retry_delay_after(&manager->scheduler, pool, span->whole, span->tries, state);
 
-    if (due)
-        queue_span(self, span, due);
-    else if (span->halts && !span->stop_request)
+    log_outcome(&manager->executor, (LogSubject){pool->name, .job = id}, &end.outcome, delay);
+    end.retry_at =
+        delay == NEVER
+            ? 0
+            : usec_after(end.outcome.ended ? MIN(end.outcome.ended, wall_now()) : wall_now(), delay);
+    outcomes_add(&manager->outcomes, end, (EndedJob){id, span->batch, pool});
+    if (end.retry_at)
+        queue_span(self, span, end.retry_at);
+    else if (span->halts && !span->stop_request && state_in(state, STATES_RETRIED))
         ARRAY_ADD(&self->halts, (Halt){span->batch, pool});
 }
 
@@ -105,7 +139,7 @@ static void convict_payload(Restoration *self, UnfinishedSpan span, Pool *pool) 
     span.crashes--;
     span.attempts++;
     span.tries++;
-    interrupt_job(self, &span, pool);
+    end_attempt(self, &span, pool, crashed_attempt(self->manager, &span));
 }
 
 static void end_unstarted(Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
@@ -127,20 +161,64 @@ static Usec plausible_due(const Manager *manager, const UnfinishedSpan *span, co
     return MIN(span->due, usec_after(manager->started, longest_wait));
 }
 
+static void restore_unstarted(Restoration *self, const UnfinishedSpan *span, Pool *pool) {
+    if (span->stop_request || (span->mode == BATCH_ATTACHED && !self->orphans->is_same_boot))
+        end_unstarted(self->manager, span, pool);
+    else if (span->crashes >= CRASHES_TO_CONVICT)
+        convict_payload(self, *span, pool);
+    else
+        queue_span(self, span, plausible_due(self->manager, span, pool));
+}
+
+static void adopt(Restoration *self, const UnfinishedSpan *span, Orphan *orphan) {
+    Manager *manager = self->manager;
+    const RunnerReport *report = &orphan->report;
+
+    queue_span(self, span, 0);
+    Job *job = scheduler_find_job(&manager->scheduler, span->ids.first);
+    Attempt *attempt = scheduler_adopt_job(&manager->scheduler, job,
+                                           &(AdoptedAttempt){report->ran, span->whole->timeout,
+                                                             report->timeout, report->stall_timeout,
+                                                             &report->memo, .is_last = span->stop_request});
+    self->error = workers_start_adopted(&manager->workers, attempt, orphan->runner);
+    if (self->error < 0)
+        return;
+    orphan->is_taken = true;
+    self->adopted++;
+    command_adopt(&manager->executor, attempt, span, report);
+    if (span->stop_request == CANCEL_REQUESTED)
+        scheduler_cancel(&manager->scheduler, job, STOP_CANCELLED);
+}
+
+static void restore_started_command(Restoration *self, UnfinishedSpan span, Pool *pool) {
+    Orphan *orphan = orphans_find(self->orphans, span.ids.first, span.attempts);
+
+    if (orphan && orphan->runner.pid) {
+        adopt(self, &span, orphan);
+    } else if (orphan) {
+        end_attempt(self, &span, pool, saved_attempt(&span, &orphan->report));
+    } else if (self->orphans->are_complete) {
+        store_undo_start(self->manager->store, span.ids.first);
+        span.state = JOB_QUEUED;
+        span.attempts--;
+        span.tries--;
+        restore_unstarted(self, &span, pool);
+    } else {
+        idset_add(&self->interrupted, span.ids.first);
+        end_attempt(self, &span, pool, crashed_attempt(self->manager, &span));
+    }
+}
+
 static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
     Restoration *self = container_of(recovery, Restoration, recovery);
     Pool *pool = scheduler_restore_pool(&self->manager->scheduler, span->pool);
 
-    if (span->state == JOB_RUNNING && span->kind == KIND_COMMAND) {
-        idset_add(&self->were_running, span->ids.first);
-        interrupt_job(self, span, pool);
-    } else if (span->stop_request || span->mode == BATCH_ATTACHED) {
-        end_unstarted(self->manager, span, pool);
-    } else if (span->crashes >= CRASHES_TO_CONVICT) {
-        convict_payload(self, *span, pool);
-    } else {
-        queue_span(self, span, plausible_due(self->manager, span, pool));
-    }
+    if (self->error < 0)
+        return;
+    if (span->state == JOB_RUNNING && span->kind == KIND_COMMAND)
+        restore_started_command(self, *span, pool);
+    else
+        restore_unstarted(self, span, pool);
 }
 
 static void found_pool(Recovery *recovery, const PoolChanges *changes) {
@@ -167,7 +245,7 @@ static bool has_handlers(const Scheduler *scheduler) {
 
 static void end_strays(const Manager *manager, const IdSet *jobs) {
     int strays = jobs->size > 0 || has_handlers(&manager->scheduler)
-                     ? kill_strays(manager->instance->context.socket_path, jobs)
+                     ? kill_strays(manager->instance->context.socket_path, jobs, true)
                      : 0;
 
     if (strays > 0)
@@ -187,20 +265,63 @@ static void follow_file(Manager *manager) {
         log_warning("%s; they wait until the configuration has that again", conflict);
 }
 
+typedef struct Cleanup {
+    StoreRequest barrier;
+    Orphans orphans;
+} Cleanup;
+
+static void forget_orphans(Database *db, StoreRequest *barrier) {
+    (void)db;
+    orphans_forget(&container_of(barrier, Cleanup, barrier)->orphans);
+}
+
+static void on_orphans_forgotten(StoreRequest *barrier) {
+    free(container_of(barrier, Cleanup, barrier));
+}
+
+/* The files go on the store's thread, once the outcomes from them are on disk. */
+static void clean_up_after_orphans(const Restoration *self) {
+    AUTO_IDSET IdSet adopted = orphans_dismiss_rest(self->orphans);
+    Cleanup *cleanup = NEW(Cleanup);
+
+    cgroups_remove_except(self->manager->instance->context.cgroup_tree, &adopted);
+    if (!store_is_new_copy(self->manager->store))
+        end_strays(self->manager, &self->interrupted);
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue; /* a daemon that has executed itself anew is still the parent of runners that have exited */
+    cleanup->orphans = *self->orphans;
+    store_write(
+        self->manager->store, &cleanup->barrier,
+        (StoreRequest){.committed = forget_orphans, .done = on_orphans_forgotten, .retries_forever = true});
+    if (self->adopted > 0)
+        log_info("adopted %" PRId64 " running job%s", self->adopted, plural(self->adopted));
+}
+
 int manager_restore(Manager *manager) {
+    Orphans orphans;
     Restoration self = {
         .recovery = {found_span, found_pool, found_usage, found_pin,
                      .interrupted_since = wall_now() - INTERRUPTION_NOTICE},
         .manager = manager,
+        .orphans = &orphans,
     };
-    int r = store_recover(manager->store, &self.recovery);
+    int r = orphans_gather(&orphans, manager->instance->paths.store);
+
+    /* After a failure the runners are left as they are, for the next try. */
+    if (r < 0)
+        return r;
+    orphans.are_complete &= !store_is_new_copy(manager->store);
+    scheduler_set_time(&manager->scheduler, monotonic_now());
+    r = store_recover(manager->store, &self.recovery);
+    if (r < 0 || self.error < 0)
+        return MIN(r, self.error);
 
     scheduler_restore_last_id(&manager->scheduler, self.recovery.last_job);
     manager->submissions.last_batch = self.recovery.last_batch;
     FOR_EACH_RANGE(range, &self.recovery.interrupted)
         idset_add_range(&manager->outcomes.interrupted, *range);
     manager->open_inputs.orphans = self.recovery.open_batches;
-    end_strays(manager, &self.were_running);
+    clean_up_after_orphans(&self);
     admission_clear(&manager->scheduler, &self.admission);
     ARRAY_FOR_EACH(halt, &self.halts)
         scheduler_halt_batch(&manager->scheduler, halt->batch, halt->pool);
@@ -211,6 +332,6 @@ int manager_restore(Manager *manager) {
     follow_file(manager);
     ARRAY_FREE(&self.halts);
     idset_free(&self.recovery.interrupted);
-    idset_free(&self.were_running);
-    return r;
+    idset_free(&self.interrupted);
+    return 0;
 }

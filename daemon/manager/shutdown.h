@@ -1,4 +1,4 @@
-/* The steps from SIGTERM to the exit. */
+/* The steps from SIGTERM or SIGUSR2 to the exit. */
 #pragma once
 
 #include "control/server.h"
@@ -7,7 +7,7 @@
 
 typedef enum ShutdownPhase {
     PHASE_SERVING,    /* which lasts while running jobs drain */
-    PHASE_ANSWERING,  /* no job runs; clients fetch the last outcomes and their output */
+    PHASE_ANSWERING,  /* no job starts; clients fetch the last outcomes and their output */
     PHASE_HANGING_UP, /* what closed connections leave behind is stored */
     PHASE_DONE,
 } ShutdownPhase;
@@ -25,8 +25,11 @@ typedef struct Shutdown {
     Usec answer_until, last_answer;
 } Shutdown;
 
-/* Listens for SIGTERM and SIGINT. The fields above `timer` have to be set. */
+/* Listens for SIGTERM, SIGINT and SIGUSR2. The fields above `timer` have to be set. */
 int shutdown_init(Shutdown *shutdown, sd_event *event);
+
+/* Makes the daemon exit, and leave its running commands for the next one. */
+void shutdown_restart(Shutdown *shutdown);
 
 /* It is called after every event. Returns whether it has gone on to the next phase. */
 bool shutdown_advance(Shutdown *shutdown);

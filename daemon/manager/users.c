@@ -10,6 +10,9 @@ static UserRecord *find_or_add(Users *users, uid_t uid) {
 
     UserRecord *user = NEW(UserRecord);
     user->uid = uid;
+    /* Users beyond the size of the table share its last place. */
+    user->storage.output_index = (uint32_t)MIN(users->records.size, QUOTA_TABLE_SIZE - 1);
+    user->storage.output = &users->instance->quotas[user->storage.output_index];
     list_append(&users->records, &user->node);
     return user;
 }
@@ -21,8 +24,8 @@ UserRecord *users_get(Users *users, uid_t uid) {
 
     if (max == DERIVED)
         max = uid == instance->user || instance->disk_size == 0 ? UNLIMITED : instance->disk_size / 4;
-    if (user->storage.output_max != max)
-        user->storage.output_max = max;
+    if (user->storage.output->max != max)
+        user->storage.output->max = max;
     return user;
 }
 
@@ -34,12 +37,12 @@ void users_clear(Users *users) {
 void users_add_usage(Users *users, Usage usage) {
     Storage *storage = &find_or_add(users, usage.user)->storage;
 
-    storage->output += usage.output;
+    storage->output->used += usage.output;
     storage->commands += usage.commands;
 }
 
 int64_t storage_commands_max(const Storage *storage) {
-    int64_t max = storage->output_max;
+    int64_t max = storage->output->max;
 
     return MAX(max, COMMANDS_BUDGET_MIN);
 }

@@ -4,10 +4,17 @@
  * reserved. */
 #pragma once
 
+#include "base/quota.h"
 #include "config/config.h"
-#include "exec/storage.h"
 #include "manager/instance.h"
 #include "store/usage.h"
+
+/* How many bytes one user has in the store. */
+typedef struct Storage {
+    Quota *output;
+    uint32_t output_index; /* its place in the table */
+    int64_t commands;
+} Storage;
 
 /* It lasts as long as the daemon. */
 typedef struct UserRecord {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "exec/strays.h"
 #include "manager/commands.h"
 #include "manager/handlers.h"
 
@@ -32,30 +33,78 @@ static void note_failed_start(Workers *workers, const Worker *worker, int error)
                   strerrordesc_np(-error));
 }
 
-void workers_start(Workers *workers, Worker *worker) {
+static int start_thread(const Workers *workers, Worker *worker, TaskSpec spec) {
     WorkerThread *thread = NULL;
-    HandlerSpec spec =
-        worker->kind == KIND_PAYLOAD ? handlers_spec(workers->executor, worker) : (HandlerSpec){0};
     int r = worker_start(workers->context, kinds[worker->kind].task, spec, worker->name, worker->pool->name,
                          &thread);
 
     if (r == 0) {
         thread->worker = worker;
         worker_attach(worker, thread);
-        return;
     }
+    return r;
+}
+
+void workers_start(Workers *workers, Worker *worker) {
+    int r =
+        start_thread(workers, worker,
+                     worker->kind == KIND_PAYLOAD ? handlers_spec(workers->executor, worker) : (TaskSpec){0});
+
+    if (r == 0)
+        return;
     note_failed_start(workers, worker, r);
     scheduler_worker_gone(workers->scheduler, worker);
 }
 
+int workers_start_adopted(const Workers *workers, const Attempt *attempt, Runner runner) {
+    strays_spare_runner(runner.pid);
+
+    int r = start_thread(workers, attempt->worker, (TaskSpec){runner, attempt->job->id});
+    return r < 0 ? log_failure(r, "cannot start a worker for job %" PRId64 ", which is still running: %s",
+                               attempt->job->id, strerrordesc_np(-r))
+                 : 0;
+}
+
+/* A runner keeps its last outcome until it is dismissed, so a dismissal waits until that has been stored. */
+struct Dismissal {
+    StoreRequest barrier;
+    WorkerThread *thread; /* NULL if it has exited meanwhile */
+};
+
+static void on_last_outcome_stored(StoreRequest *barrier) {
+    AUTO_FREE Dismissal *dismissal = container_of(barrier, Dismissal, barrier);
+
+    if (!dismissal->thread)
+        return;
+    dismissal->thread->dismissal = NULL;
+    worker_dismiss(dismissal->thread);
+}
+
+void workers_dismiss(const Workers *workers, const Worker *worker) {
+    WorkerThread *thread = worker->thread;
+
+    if (worker->kind == KIND_PAYLOAD || !worker->has_served) {
+        worker_dismiss(thread);
+    } else if (!thread->dismissal) {
+        thread->dismissal = NEW(Dismissal);
+        thread->dismissal->thread = thread;
+        store_barrier(workers->executor->store, &thread->dismissal->barrier, true, on_last_outcome_stored);
+    }
+}
+
 void workers_start_job(const Workers *workers, Attempt *attempt) {
-    execution_start(workers->executor, attempt, kinds[attempt->worker->kind].execution);
+    const ExecutionKind *kind = kinds[attempt->worker->kind].execution;
+
+    kind->start(execution_new(workers->executor, attempt, kind));
 }
 
 /* A job that has not reached its worker yet is stopped by its stop reason alone. */
-void workers_signal(const Workers *workers, const Worker *worker, JobId job, int signal) {
-    if (!job || job_assignment(scheduler_find_job(workers->scheduler, job)))
-        worker_signal(worker->thread, job, signal, REACH_ALL);
+void workers_signal(const Workers *workers, const Action *action) {
+    const Worker *worker = action->worker;
+
+    if (!action->job || job_assignment(scheduler_find_job(workers->scheduler, action->job)))
+        worker_signal(worker->thread, (Signal){action->job, action->signal, REACH_ALL, action->stop_reason,
+                                               worker->pool->limits.kill_timeout});
 }
 
 void workers_write_off(Workers *workers, const Worker *worker) {
@@ -84,7 +133,7 @@ static void note_death(Workers *workers, Worker *worker) {
     scheduler_worker_dying(workers->scheduler, worker);
 }
 
-static void finish_jobs(Worker *worker, Report *report) {
+static void finish_jobs(const Workers *workers, Worker *worker, Report *report) {
     Usec each = report->took > 0 ? MAX(report->took / (int64_t)report->finished.size, 1) : 0;
 
     if (report->took > 0)
@@ -94,7 +143,7 @@ static void finish_jobs(Worker *worker, Report *report) {
         execution_finish(execution_of(assignment));
     }
     if (worker->phase == WORKER_LEAKED)
-        worker_dismiss(worker->thread);
+        workers_dismiss(workers, worker);
 }
 
 static void note_exit(Workers *workers, Worker *worker, int error) {
@@ -111,6 +160,8 @@ void workers_release(Workers *workers, const Report *exited) {
     events_tell_worker(workers->events, exited->error || worker->broken ? "worker_failed" : "worker_ended",
                        worker, 0);
     executions_release(workers->executor, worker->thread);
+    if (worker->thread->dismissal)
+        worker->thread->dismissal->thread = NULL;
     worker_free(worker->thread);
     scheduler_worker_gone(workers->scheduler, worker);
 }
@@ -130,7 +181,7 @@ void workers_hear(Workers *workers, Report *report) {
         execution_lingers(execution_of(report->assignment));
         break;
     case REPORT_FINISHED:
-        finish_jobs(worker, report);
+        finish_jobs(workers, worker, report);
         break;
     case REPORT_BROKEN:
         scheduler_worker_broke(workers->scheduler, worker);
@@ -144,29 +195,29 @@ void workers_hear(Workers *workers, Report *report) {
     }
 }
 
-/* A runner is a subreaper, so it stays an ancestor of all that its job starts. */
-static pid_t runner_above(pid_t process) {
+static IdSet ancestors_of(pid_t process) {
     pid_t daemon = getpid();
+    IdSet ancestors = {0};
 
-    for (int steps = 0; process > 1 && steps < ANCESTORS_MAX; steps++) {
+    while (process > 1 && process != daemon && ancestors.size < ANCESTORS_MAX &&
+           !idset_contains(&ancestors, process)) {
         AUTO_CLOSE int handle = process_open(process);
-        pid_t parent = process_parent(handle);
-        if (parent == daemon)
-            return process;
-        process = parent;
+        idset_add(&ancestors, process);
+        process = process_parent(handle);
     }
-    return 0;
+    return ancestors;
 }
 
+/* A runner is a subreaper, so it stays an ancestor of all that its job starts. */
 JobId workers_job_of_process(const Workers *workers, pid_t process) {
-    pid_t runner = workers->executor->jobs_assigned > 0 ? runner_above(process) : 0;
-
-    if (!runner)
+    if (workers->executor->jobs_assigned == 0)
         return 0;
+
+    AUTO_IDSET IdSet ancestors = ancestors_of(process);
     LIST_FOR_EACH(Pool, pool, &workers->scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
             const Attempt *attempt = worker_first_attempt(worker);
-            if (attempt && attempt->execution && worker->thread->runner == runner)
+            if (attempt && attempt->execution && idset_contains(&ancestors, worker->thread->runner))
                 return attempt->job->id;
         }
     return 0;

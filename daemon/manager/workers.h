@@ -26,8 +26,12 @@ typedef struct Workers {
 
 void workers_start(Workers *workers, Worker *worker);
 void workers_start_job(const Workers *workers, Attempt *attempt);
-void workers_signal(const Workers *workers, const Worker *worker, JobId job, int signal);
+void workers_signal(const Workers *workers, const Action *action);
+void workers_dismiss(const Workers *workers, const Worker *worker);
 void workers_write_off(Workers *workers, const Worker *worker);
+
+/* Starts the thread for an attempt from core/adoption.h. Logs what goes wrong. */
+int workers_start_adopted(const Workers *workers, const Attempt *attempt, Runner runner);
 
 /* After a REPORT_EXITED, the caller carries out the scheduler's actions and then calls workers_release(). */
 void workers_hear(Workers *workers, Report *report);

@@ -105,9 +105,9 @@ static void note_storage(json_t *notes, const Call *call) {
         const Storage *storage = &users_get(&call->manager->users, user->uid)->storage;
         if (user->uid != call->peer.identity.uid && !caller_is_admin(call))
             continue;
-        if (storage->output >= storage->output_max)
+        if (storage->output->used >= storage->output->max)
             note(notes, "the output of uid %u has reached user_storage_max (%s), so no more of it is kept",
-                 user->uid, format_size(storage->output_max).text);
+                 user->uid, format_size(storage->output->max).text);
         if (storage->commands >= storage_commands_max(storage))
             note(
                 notes,
@@ -121,7 +121,7 @@ static void note_large_store(json_t *notes, const Manager *manager) {
     int64_t size = 0, available = store_disk_available(manager->store);
 
     LIST_FOR_EACH(UserRecord, user, &manager->users.records, node)
-        size += user->storage.output + user->storage.commands;
+        size += user->storage.output->used + user->storage.commands;
     if (available > 0 && size > available / 2)
         note(
             notes,

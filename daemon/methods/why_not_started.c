@@ -83,6 +83,8 @@ json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecor
                             gate->edges.size - 1);
     if (gate->edges.size > 0)
         return json_sprintf("it waits for job %" PRId64, gate_first_awaited(gate));
+    if (record->batch->mode == BATCH_ATTACHED && gate->due <= scheduler->now)
+        return json_string("it waits for its caller to reconnect");
     if (last && gate->due > scheduler->now)
         return json_sprintf("it is tried again in %s, after attempt %d %s", left.text, last->number,
                             last->outcome.state == JOB_FAILED ? "failed" : "did not finish");

@@ -1,193 +1,273 @@
-/* wpd-runner starts the jobs of one worker, and supervises their processes.
+/* wpd-runner starts the jobs of one worker, and owns each until it has ended. This file is its side of the
+ * connection to the daemon; the jobs are in runner/supervisor.h.
  *
- * The runner is a subreaper: whatever a job does to its session or environment, its processes remain the
- * runner's descendants, and ECHILD proves that none is left. When the runner's socket closes, as it does when
- * the daemon is killed, the runner kills all those processes. It keeps no deadlines; the daemon tells it when
- * to send which signal. */
+ * A command outlives its daemon. When the socket closes, the runner goes on alone, and listens for the next
+ * daemon. If the command ends first, the runner saves the outcome in a file and exits. It keeps each outcome
+ * until the daemon has said that it is stored, so there is no moment at which a crash can lose one.
+ *
+ * A handler is of no use without its daemon, so its runner kills it when the socket closes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "base/process.h"
-#include "base/units.h"
-#include "runner/spawn.h"
+#include "base/clock.h"
+#include "base/runners.h"
+#include "runner/supervisor.h"
 
-/* REPLY_STARTED is delayed by this long, and left out if the job ends first. Most short jobs end before
- * anyone could ask for their pid, and each message costs the worker a wake-up. */
+/* News of a command that is still running is sent at most this often, and not before the command has run for
+ * this long. Most short jobs end before anyone could ask about them, and each report costs the worker a
+ * wake-up. */
+static const Usec REPORT_INTERVAL = 10 * MSEC;
+
+static const Usec SAVE_INTERVAL = SECOND; /* while the disk is full or failing */
+
 enum {
-    ANNOUNCE_MSEC = 10
+    SIGNALS_SLOT = SUPERVISOR_FDS,
+    DAEMON_SLOT,
+    SLOT_COUNT,
 };
 
-/* A process can fork between being listed and being killed, so killing is repeated. */
-enum {
-    KILL_AGAIN_MSEC = 20,
-    KILL_AGAIN_MAX_MSEC = 5000,
-};
-
-static const int SPAWN_PAUSE_MAX_MSEC = 1 << 15; /* the pauses add up to about a minute */
+typedef enum Link {
+    LINK_ATTACHED,
+    LINK_ALONE,
+    LINK_GREETED, /* someone has connected and has been sent a report, but has not adopted the runner */
+    LINK_DISMISSED,
+} Link;
 
 typedef struct Runner {
-    int child_events;
-    bool daemon_gone; /* the socket has closed, or a request could not be handled */
-    bool busy;        /* some process of the current job is left */
-    pid_t command;    /* the job's main process, or 0 once it has been reaped */
-    bool unannounced; /* the job has started, and no reply about it has been sent yet */
-    int kill_again;   /* milliseconds until SIGKILL is repeated, or -1 */
-    Spawn spawn;
-    RunnerReply reply;
+    const char *store;
+    int signals, daemon, listener;
+    Link link;
+    Buffer unsent; /* a daemon that hangs must not hold up the job's output */
+    Usec report_at;
+    Quota *quotas;
+    Supervisor supervisor;
 } Runner;
 
-static void send_reply(Runner *runner, RunnerReplyKind kind) {
-    runner->reply.kind = kind;
-    runner->unannounced = false;
+static void send_unsent(Runner *runner) {
+    ssize_t sent =
+        send(runner->daemon, runner->unsent.data, runner->unsent.size, MSG_DONTWAIT | MSG_NOSIGNAL);
 
-    /* A failure can be ignored here, because the next read notices that the socket has closed. */
-    send_all(RUNNER_SOCKET_FD, &runner->reply, sizeof runner->reply, NULL);
+    /* After another error, the next read notices that the socket has closed. */
+    if (sent >= 0 || errno != EAGAIN)
+        buffer_drop_front(&runner->unsent, sent >= 0 ? (size_t)sent : runner->unsent.size);
 }
 
-static void signal_all(Runner *runner, int signal) {
-    runner->reply.signalled |= runner->command != 0;
-    if (signal == SIGKILL && runner->command)
-        kill(-runner->command, SIGKILL); /* kills the whole group at once, so no fork can escape */
-    process_signal_own_descendants(signal);
-    if (signal == SIGKILL)
-        runner->kill_again = MIN(MAX(2 * runner->kill_again, KILL_AGAIN_MSEC), KILL_AGAIN_MAX_MSEC);
+static void send_report(Runner *runner) {
+    runner_report_encode(supervisor_report(&runner->supervisor), &runner->unsent);
+    runner->supervisor.has_news = false;
+    runner->report_at = monotonic_now() + REPORT_INTERVAL;
+    send_unsent(runner);
+}
+
+/* Returns when to call again. */
+static Usec report_news(Runner *runner) {
+    if (runner->link != LINK_ATTACHED || !runner->supervisor.has_news || runner->unsent.size > 0)
+        return NEVER;
+    if (runner->supervisor.report.stage == RUNNER_RUNNING && monotonic_now() < runner->report_at)
+        return runner->report_at;
+    send_report(runner);
+    return NEVER;
+}
+
+static void dismiss(Runner *runner) {
+    runner->link = LINK_DISMISSED;
+    supervisor_kill(&runner->supervisor);
+}
+
+static void lose_daemon(Runner *runner) {
+    close_fd(&runner->daemon);
+    buffer_free(&runner->unsent);
+    runner->link = LINK_ALONE;
+    if (runner->listener >= 0)
+        supervisor_lose_daemon(&runner->supervisor);
     else
-        process_signal_own_descendants(SIGCONT); /* a stopped process cannot handle the signal */
+        dismiss(runner);
 }
 
-static void finish(Runner *runner) {
-    runner->reply.failure = runner->spawn.failure;
-    send_reply(runner, REPLY_FINISHED);
-    spawn_free(&runner->spawn);
-    runner->busy = false;
-    runner->kill_again = -1;
-}
-
-/* Starts the command, and retries with growing pauses while the system is short of processes or memory.
- * Otherwise a brief shortage would fail every job in the queue. Any request from the daemon ends the
- * retries. */
-static pid_t spawn_with_retries(Spawn *spawn) {
-    for (int pause = 1;; pause *= 2) {
-        pid_t pid = spawn_start(spawn);
-        bool is_transient = !pid && (spawn->failure.error == EAGAIN || spawn->failure.error == ENOMEM);
-        if (!is_transient || pause > SPAWN_PAUSE_MAX_MSEC ||
-            poll(&(struct pollfd){RUNNER_SOCKET_FD, POLLIN, 0}, 1, pause))
-            return pid;
-        spawn->failure = (StartFailure){0};
-    }
-}
-
-static void start(Runner *runner) {
-    runner->busy = true;
-    runner->command = spawn_with_retries(&runner->spawn);
-    runner->reply = (RunnerReply){.pid = runner->command};
-    runner->unannounced = true;
-    if (!runner->command) {
-        fdlist_close(&runner->spawn.streams);
-        finish(runner);
-    } else if (runner->spawn.request.announces_at_once) {
-        send_reply(runner, REPLY_STARTED);
-    }
-}
-
-static Usec timeval_usec(struct timeval time) {
-    return time.tv_sec * SECOND + time.tv_usec;
-}
-
-static void reap(Runner *runner) {
-    struct signalfd_siginfo event;
-    struct rusage usage;
-    bool command_ran = runner->command != 0;
-    int status = 0;
-    pid_t pid = 0;
-
-    if (read(runner->child_events, &event, sizeof event) < 0 || !runner->busy)
+static void greet(Runner *runner) {
+    runner->daemon = accept4(runner->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (runner->daemon < 0)
         return;
-    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
-        runner->reply.cpu_usec += timeval_usec(usage.ru_utime) + timeval_usec(usage.ru_stime);
-        runner->reply.peak_bytes = MAX(runner->reply.peak_bytes, usage.ru_maxrss * KIB);
-        if (pid == runner->command) {
-            runner->command = 0;
-            runner->reply.wait_status = status;
-        }
-    }
-    if (pid < 0)
-        finish(runner);
-    else if (command_ran && !runner->command)
-        send_reply(runner, REPLY_LINGERING);
+    runner->link = LINK_GREETED;
+    send_report(runner);
 }
 
-static void become_subreaper(void) {
-    setsid();
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+static int map_quotas(Runner *runner, const FdList *descriptors) {
+    Quota *quotas = descriptors->count > 0 ? quota_table_map(descriptors->fds[0]) : NULL;
+
+    if (!quotas)
+        return descriptors->count > 0 ? -errno : -EMFILE;
+    quota_table_unmap(&runner->quotas);
+    runner->quotas = quotas;
+    return 0;
+}
+
+static int accept_adoption(Runner *runner, const RunnerRequest *request, const FdList *descriptors) {
+    int r = map_quotas(runner, descriptors);
+
+    if (r < 0)
+        return r;
+    capture_change_quota(&runner->supervisor.capture, &runner->quotas[request->quota]);
+    runner->link = LINK_ATTACHED;
+    runner->supervisor.has_daemon = runner->supervisor.has_news = true;
+    return 0;
+}
+
+static int handle_request(Runner *runner) {
+    Supervisor *supervisor = &runner->supervisor;
+    CLEANUP(fdlist_close) FdList descriptors = {0};
+    RunnerRequest request;
+    int r = receive_all(runner->daemon, &request, sizeof request, &descriptors);
+
+    if (r < 0)
+        return r;
+    switch (request.kind) {
+    case REQUEST_START:
+        runner->report_at = runner->listener >= 0 ? monotonic_now() + REPORT_INTERVAL : 0;
+        return supervisor_is_busy(supervisor) ? -EBUSY
+                                              : supervisor_start(supervisor, runner->daemon, &descriptors,
+                                                                 &runner->quotas[request.quota]);
+    case REQUEST_SIGNAL_GROUP:
+        supervisor_signal_group(supervisor, request.signal);
+        return 0;
+    case REQUEST_TERMINATE:
+        supervisor->limits.kill_timeout = request.kill_timeout;
+        supervisor_terminate(supervisor, (StopReason)request.stop_reason);
+        return 0;
+    case REQUEST_KILL:
+        supervisor_kill(supervisor);
+        return 0;
+    case REQUEST_ADOPT:
+        return accept_adoption(runner, &request, &descriptors);
+    case REQUEST_EXIT:
+        dismiss(runner);
+        return 0;
+    default:
+        return -EPROTO;
+    }
+}
+
+/* Returns whether the signal was SIGTERM. */
+static bool handle_signal(Runner *runner) {
+    struct signalfd_siginfo event = {0};
+
+    if (read(runner->signals, &event, sizeof event) > 0 && event.ssi_signo == SIGCHLD)
+        supervisor_reap(&runner->supervisor);
+    return event.ssi_signo == SIGTERM;
+}
+
+static int open_in_store(const Runner *runner, const char *name) {
+    AUTO_FREE char *path = xasprintf("%s/%s", runner->store, name);
+
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Nobody will look for the outcome if the store has been deleted. */
+static bool may_exit(Runner *runner) {
+    const RunnerReport *report = &runner->supervisor.report;
+
+    if (supervisor_is_busy(&runner->supervisor) || runner->link == LINK_ATTACHED ||
+        runner->link == LINK_GREETED)
+        return false;
+    if (runner->link == LINK_DISMISSED || report->stage == RUNNER_IDLE)
+        return true;
+
+    AUTO_CLOSE int directory = open_in_store(runner, RUNNERS_DIRECTORY);
+    int r = directory < 0 ? -errno : runner_report_save(report, directory);
+    return r == 0 || r == -ENOENT;
+}
+
+static void serve(Runner *runner) {
+    for (Usec due = NEVER; !may_exit(runner); due = report_news(runner)) {
+        struct pollfd fds[SLOT_COUNT];
+        for (size_t i = 0; i < COUNT_OF(fds); i++)
+            fds[i] = (struct pollfd){-1, POLLIN, 0};
+        fds[SIGNALS_SLOT].fd = runner->signals;
+        if (runner->link != LINK_DISMISSED)
+            fds[DAEMON_SLOT] = (struct pollfd){runner->link == LINK_ALONE ? runner->listener : runner->daemon,
+                                               runner->unsent.size > 0 ? POLLIN | POLLOUT : POLLIN, 0};
+        if (runner->link == LINK_ALONE && !supervisor_is_busy(&runner->supervisor))
+            due = monotonic_now() + SAVE_INTERVAL;
+
+        Usec job_due = supervisor_prepare(&runner->supervisor, fds);
+        poll_until(fds, COUNT_OF(fds), MIN(due, job_due));
+        bool is_told_to_stop = fds[SIGNALS_SLOT].revents && handle_signal(runner);
+        supervisor_proceed(&runner->supervisor, fds);
+        if (fds[DAEMON_SLOT].revents == POLLOUT)
+            send_unsent(runner);
+        else if (fds[DAEMON_SLOT].revents && runner->link == LINK_ALONE)
+            greet(runner);
+        else if (fds[DAEMON_SLOT].revents && handle_request(runner) < 0)
+            lose_daemon(runner);
+
+        /* While there is a daemon, SIGTERM is for that to act on. */
+        if (is_told_to_stop && runner->link != LINK_ATTACHED)
+            supervisor_terminate(&runner->supervisor, STOP_SHUTDOWN);
+    }
 }
 
 /* Moves the runner to another cgroup by forking a successor into it and exiting. Moving a live process would
  * make the kernel wait for some milliseconds. */
-static void move_to_cgroup(Runner *runner, int cgroup) {
+static int move_to_cgroup(int cgroup) {
     struct clone_args how = {.flags = CLONE_INTO_CGROUP | CLONE_PARENT, .cgroup = (uint64_t)cgroup};
     long pid = syscall(SYS_clone3, &how, sizeof how);
 
-    if (pid == 0) {
-        become_subreaper();
-        return;
-    }
-    runner->reply =
-        (RunnerReply){.kind = REPLY_STARTED, .pid = (pid_t)MAX(pid, 0), .failure = {STEP_CGROUP, errno}};
-    send_all(RUNNER_SOCKET_FD, &runner->reply, sizeof runner->reply, NULL);
     if (pid > 0)
         _exit(EXIT_SUCCESS);
+    return pid < 0 ? -errno : 0;
 }
 
-static int handle_request(Runner *runner) {
-    CLEANUP(fdlist_close) FdList streams = {0};
-    RunnerRequest request;
+static int listen_for_next_daemon(Runner *runner) {
+    AUTO_FREE char *path = runner_socket_path(runner->store, getpid());
 
-    int r = receive_all(RUNNER_SOCKET_FD, &request, sizeof request, &streams);
-    if (r < 0)
-        return r;
-    if (request.kind == REQUEST_START) {
-        r = runner->busy ? -EBUSY : spawn_receive(&runner->spawn, &request, &streams);
-        if (r == 0)
-            start(runner);
-    } else if (request.kind == REQUEST_MOVE) {
-        move_to_cgroup(runner, streams.count > 0 ? streams.fds[0] : -1);
-    } else if (request.kind == REQUEST_SIGNAL_ALL && runner->busy) {
-        signal_all(runner, request.signal);
-    } else if (runner->command && kill(-runner->command, request.signal) < 0) {
-        kill(runner->command, request.signal); /* the command has not created its process group yet */
-    }
+    runner->supervisor.output_directory = open_in_store(runner, "output");
+    runner->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (runner->supervisor.output_directory < 0 || runner->listener < 0)
+        return -errno;
+    unlink(path);
+    int r = unix_bind(runner->listener, path);
+    if (r == 0 && listen(runner->listener, SOMAXCONN) < 0)
+        r = -errno;
+
+    /* The number stays taken, because the descriptors of a job have to arrive above those that it is given.
+     */
+    dup3(STDIN_FILENO, RUNNER_LOCK_FD, O_CLOEXEC);
     return r;
 }
 
-static void serve(Runner *runner) {
-    while (runner->busy || !runner->daemon_gone) {
-        struct pollfd events[] = {{runner->child_events, POLLIN, 0},
-                                  {runner->daemon_gone ? -1 : RUNNER_SOCKET_FD, POLLIN, 0}};
-        int ready = poll(events, COUNT_OF(events), runner->unannounced ? ANNOUNCE_MSEC : runner->kill_again);
+static int set_up(Runner *runner) {
+    CLEANUP(fdlist_close) FdList descriptors = {0};
+    RunnerRequest request;
+    sigset_t signals;
 
-        if (ready == 0 && runner->unannounced) {
-            send_reply(runner, REPLY_STARTED);
-            continue;
-        }
-        if (events[0].revents)
-            reap(runner);
-        if (events[1].revents && handle_request(runner) < 0)
-            runner->daemon_gone = true;
-        if (runner->busy && (ready == 0 || (runner->daemon_gone && runner->kill_again < 0)))
-            signal_all(runner, SIGKILL);
+    int r = receive_all(runner->daemon, &request, sizeof request, &descriptors);
+    if (r == 0)
+        r = map_quotas(runner, &descriptors);
+    if (r == 0 && descriptors.count == 3) {
+        runner->supervisor.cgroup_tree = take_fd(&descriptors.fds[1]);
+        r = move_to_cgroup(descriptors.fds[2]);
     }
+    if (r < 0)
+        return r;
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTERM);
+    runner->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (runner->signals < 0)
+        return -errno;
+    return request.kind == REQUEST_SERVE_COMMANDS ? listen_for_next_daemon(runner) : 0;
 }
 
 /* The daemon raises its own limit on open files. Jobs get the one that it was started with. */
@@ -201,28 +281,33 @@ static int restore_file_limit(const char *text) {
     return setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* The arguments are the worker's name, the store, and the limit on open files. */
 int main(int argc, char **argv) {
     sigset_t signals;
 
-    if (argc != 2 || fcntl(RUNNER_SOCKET_FD, F_SETFD, FD_CLOEXEC) < 0 ||
-        fcntl(RUNNER_LOCK_FD, F_SETFD, FD_CLOEXEC) < 0 || restore_file_limit(argv[1]) < 0) {
+    if (argc != 4 || fcntl(RUNNER_SOCKET_FD, F_SETFD, FD_CLOEXEC) < 0 ||
+        fcntl(RUNNER_LOCK_FD, F_SETFD, FD_CLOEXEC) < 0 || restore_file_limit(argv[3]) < 0) {
         fputs(RUNNER_PROGRAM " is started by wpd, and is of no use alone.\n", stderr);
         return EX_USAGE;
     }
-    /* The process name does not contain "wpd", so that the runner survives `pkill -9 wpd` and can kill the
-     * job. */
-    prctl(PR_SET_NAME, "job-runner");
-    become_subreaper();
+    prctl(PR_SET_NAME, "job-runner"); /* without "wpd", so that the runner survives `pkill -9 wpd` */
     closefrom(RUNNER_LOCK_FD + 1);
+    dup2(STDOUT_FILENO, STDERR_FILENO); /* whoever reads the daemon's log must not wait for the runner */
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
 
-    Runner runner = {.child_events = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), .kill_again = -1};
-    if (runner.child_events < 0)
-        return EX_OSERR;
-    serve(&runner);
+    Runner runner = {argv[2], .daemon = RUNNER_SOCKET_FD, .listener = -1,
+                     .supervisor = {argv[1], -1, -1, .has_daemon = true}};
+    runner.supervisor.report.error = -set_up(&runner);
+    runner.supervisor.report.pid = getpid();
+    send_report(&runner);
+    if (!runner.supervisor.report.error)
+        serve(&runner);
+    cgroup_destroy(&runner.supervisor.cgroup);
+
+    /* A socket that is left behind tells the next daemon that a runner was killed. */
+    if (runner.listener >= 0)
+        unlink(runner_socket_path(runner.store, getpid()));
 
     /* Skip the exit handlers, because a leak checker's handler would not survive the daemon's SIGCONT. */
     _exit(EXIT_SUCCESS);

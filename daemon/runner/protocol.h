@@ -1,53 +1,99 @@
-/* The protocol between a worker thread and its wpd-runner process.
+/* What the daemon asks of a wpd-runner, over a Unix stream socket. The runner answers with reports
+ * (runner/report.h).
  *
- * The runner is installed together with the daemon, so the two exchange plain C structures over a Unix stream
- * socket. The worker sends a RunnerRequest, and the runner reports with a RunnerReply. */
+ * A runner may be older than the daemon that adopts it. So RunnerRequest, and the numbers of its kinds,
+ * belong to the version that RUNNER_PROTOCOL names. A daemon never has an adopted runner start a job, so
+ * StartRequest may change freely. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "core/settings.h"
+#include "core/state.h"
+
 #define RUNNER_PROGRAM "wpd-runner"
 
 enum {
+    /* Raise it for any change to RunnerRequest or to a report, and go on understanding the earlier versions.
+     */
+    RUNNER_PROTOCOL = 1,
+
     RUNNER_SOCKET_FD = 3,
 
-    /* The runner keeps runners.lock open until it exits, so that the next daemon can wait for that. */
+    /* A handler's runner keeps runners.lock open until it exits, so that the next daemon can wait for that.
+     */
     RUNNER_LOCK_FD = 4,
 };
 
 typedef enum RunnerRequestKind {
-    REQUEST_START,        /* starts a job; carries the job's descriptors, in order from 0 */
-    REQUEST_SIGNAL_GROUP, /* signals the command's process group, as a terminal would */
-    REQUEST_SIGNAL_ALL,   /* signals every process of the job */
+    /* The first request is one of these two, and is answered with a report that has the runner's pid. They
+     * carry the table of quotas, and then the cgroup tree and the runners' cgroup if there are any. */
+    REQUEST_SERVE_COMMANDS,
+    REQUEST_SERVE_HANDLER,
 
-    /* Moves the runner to the cgroup whose directory is passed with the request. The answer is REPLY_STARTED
-     * with the runner's new pid. */
-    REQUEST_MOVE,
+    /* Starts a job, and says that the outcome of the previous one has been stored. */
+    REQUEST_START,
+
+    REQUEST_SIGNAL_GROUP, /* signals the command's process group, as a terminal would */
+    REQUEST_TERMINATE,    /* sends SIGTERM to every process of the job, unless that has been done */
+    REQUEST_KILL,
+
+    /* A new daemon takes the runner over. It carries that daemon's table of quotas. */
+    REQUEST_ADOPT,
+
+    /* The last outcome has been stored, or is not wanted. The runner kills what is left, and exits. */
+    REQUEST_EXIT,
 } RunnerRequestKind;
 
-/* A REQUEST_START is followed by `groups_size` bytes of group ids, and then by `words_size` bytes of words
- * (base/words.h). The words are the output file, or an empty word if there is none; the working directory;
- * `argument_count` arguments; and the environment. */
 typedef struct RunnerRequest {
-    RunnerRequestKind kind;
-    int signal;
-    mode_t umask;
-    bool changes_user, changes_nice;
-    bool announces_at_once, truncates_output;
-    uid_t uid;
-    gid_t gid;
-    int nice;
-    uint32_t descriptor_count, argument_count;
-    uint32_t groups_size, words_size;
+    int32_t kind; /* a RunnerRequestKind */
+    int32_t signal;
+    int32_t stop_reason; /* a StopReason, for REQUEST_TERMINATE */
+    uint32_t quota;      /* the place of the job's owner in the table, for REQUEST_START and REQUEST_ADOPT */
+    Usec kill_timeout;   /* for REQUEST_TERMINATE */
 } RunnerRequest;
 
-typedef enum RunnerReplyKind {
-    REPLY_STARTED,
-    REPLY_LINGERING, /* the command has ended, and some of its descendants have not */
-    REPLY_FINISHED,  /* no process is left */
-} RunnerReplyKind;
+_Static_assert(sizeof(RunnerRequest) == 24, "released runners read this layout");
+
+/* The limits that the runner keeps by itself, so that they hold without a daemon. */
+typedef struct RunnerLimits {
+    Usec timeout, stall_timeout, kill_timeout, activity_interval;
+    int64_t log_max;
+} RunnerLimits;
+
+/* Where a job's standard output and error go. */
+typedef enum OutputMode {
+    OUTPUT_GIVEN, /* to the descriptors that come with the request */
+    OUTPUT_CAPTURED,
+    OUTPUT_TO_FILE,
+} OutputMode;
+
+/* It follows a REQUEST_START, which carries the job's descriptors in order from 0, and then its lifeline.
+ *
+ * It is followed by `groups_size` bytes of group ids, by `words_size` bytes of words (base/words.h), and by
+ * `memo_size` bytes of the memo. The words are the output file, or an empty word if there is none; the
+ * working directory; `argument_count` arguments; and the environment. */
+typedef struct StartRequest {
+    JobId job;
+    int attempt;
+    JobLimits kernel_limits;
+    RunnerLimits limits;
+    OutputMode output_mode;
+    bool truncates_output;
+
+    /* The job of a `run` lasts only while its caller is there. Without a daemon, the runner can tell that
+     * only by the lifeline, a socket whose other end the caller holds. */
+    bool has_caller, has_lifeline;
+
+    mode_t umask;
+    bool changes_user;
+    uid_t uid;
+    gid_t gid;
+    uint32_t descriptor_count, argument_count;
+    uint32_t groups_size, words_size, memo_size;
+} StartRequest;
 
 /* The step at which starting a command failed, or STEP_NONE. */
 typedef enum StartStep {
@@ -67,12 +113,3 @@ typedef struct StartFailure {
     StartStep step;
     int error;
 } StartFailure;
-
-typedef struct RunnerReply {
-    RunnerReplyKind kind;
-    pid_t pid;
-    int wait_status;
-    bool signalled; /* REQUEST_SIGNAL_ALL came while the command still ran */
-    StartFailure failure;
-    int64_t cpu_usec, peak_bytes; /* over all of the job's processes */
-} RunnerReply;

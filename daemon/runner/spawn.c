@@ -6,11 +6,14 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
+#include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Marks the functions that run in the child, whose stack AddressSanitizer does not know about. */
@@ -18,25 +21,43 @@
 
 static char shell[] = "/bin/sh";
 
-static int receive_buffer(Buffer *buffer, size_t size) {
-    int r = receive_all(RUNNER_SOCKET_FD, buffer_reserve(buffer, size), size, NULL);
+static int receive_buffer(int socket, Buffer *buffer, size_t size) {
+    int r = receive_all(socket, buffer_reserve(buffer, size), size, NULL);
 
     buffer_resize(buffer, size);
     return r;
 }
 
-int spawn_receive(Spawn *spawn, const RunnerRequest *request, FdList *streams) {
-    *spawn = (Spawn){.streams = TAKE(*streams),
-                     .request = *request,
-                     .parent = getpid(),
-                     .search_path = "/usr/local/bin:/usr/bin:/bin"};
+/* Sharing it explicitly lets a child that has its own copy of all other memory write to it. */
+static StartFailure *shared_failure(void) {
+    static StartFailure *failure;
+
+    if (!failure)
+        failure = mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (failure == MAP_FAILED)
+        abort();
+    *failure = (StartFailure){0};
+    return failure;
+}
+
+int spawn_receive(Spawn *spawn, int socket, Words *memo) {
+    const StartRequest *request = &spawn->request;
     AUTO_BUFFER Buffer groups = {0};
-    int r = receive_buffer(&groups, request->groups_size);
-    ARRAY_ADD_BYTES(&spawn->groups, slice_of(&groups));
+
+    *spawn = (Spawn){.output_ready = -1,
+                     .parent = getpid(),
+                     .failure = shared_failure(),
+                     .search_path = "/usr/local/bin:/usr/bin:/bin"};
+    int r = receive_all(socket, &spawn->request, sizeof spawn->request, NULL);
     if (r == 0)
-        r = receive_buffer(&spawn->words.bytes, request->words_size);
+        r = receive_buffer(socket, &groups, request->groups_size);
+    if (r == 0)
+        r = receive_buffer(socket, &spawn->words.bytes, request->words_size);
+    if (r == 0)
+        r = receive_buffer(socket, &memo->bytes, request->memo_size);
     if (r < 0)
         return r;
+    ARRAY_ADD_BYTES(&spawn->groups, slice_of(&groups));
 
     size_t count = 0;
     FOR_EACH_WORD(word, &spawn->words)
@@ -115,7 +136,7 @@ IN_CHILD static StartFailure search_and_execute(Spawn *spawn) {
 /* Root in a user namespace may not be allowed to call setgroups(). That failure is ignored if the job runs as
  * root, which then has no groups to lose. */
 IN_CHILD static bool become_user(const Spawn *spawn) {
-    const RunnerRequest *request = &spawn->request;
+    const StartRequest *request = &spawn->request;
 
     if (setgroups(spawn->groups.count, spawn->groups.items) < 0 && (errno != EPERM || request->uid != 0))
         return false;
@@ -123,62 +144,71 @@ IN_CHILD static bool become_user(const Spawn *spawn) {
            setresuid(request->uid, request->uid, request->uid) == 0;
 }
 
-IN_CHILD static bool redirect_output(const Spawn *spawn) {
-    int truncate = spawn->request.truncates_output ? O_TRUNC : 0;
-    int file = open(spawn->output, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | truncate, 0666);
+IN_CHILD StartFailure spawn_become_user(const Spawn *spawn) {
+    if (spawn->request.changes_user && !become_user(spawn))
+        return (StartFailure){STEP_IDENTITY, errno};
 
-    return file >= 0 && dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0;
+    /* Changing user clears the parent-death signal, so the signal is set only now. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != spawn->parent)
+        return (StartFailure){STEP_PREPARE, errno};
+    umask(spawn->request.umask);
+    return chdir(spawn->directory) < 0 ? (StartFailure){STEP_DIRECTORY, errno} : (StartFailure){STEP_NONE};
 }
 
 IN_CHILD static StartFailure become_job(Spawn *spawn) {
     static const sigset_t no_signals;
+    int64_t nice = spawn->request.kernel_limits.nice;
 
     if (spawn->streams.count != spawn->request.descriptor_count)
         return (StartFailure){STEP_PREPARE, EMFILE};
     for (int fd = 0; fd < (int)spawn->streams.count; fd++)
         if (dup2(spawn->streams.fds[fd], fd) < 0)
             return (StartFailure){STEP_PREPARE, errno};
-    if (spawn->request.changes_nice && setpriority(PRIO_PROCESS, 0, spawn->request.nice) < 0)
+    if (setpgid(0, 0) < 0 || (nice != UNLIMITED && setpriority(PRIO_PROCESS, 0, (int)nice) < 0))
         return (StartFailure){STEP_PREPARE, errno};
-    if (spawn->request.changes_user && !become_user(spawn))
-        return (StartFailure){STEP_IDENTITY, errno};
-
-    /* From here on the child runs as the job's user. Changing user clears the parent-death signal, so the
-     * signal is set only now. */
-    if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != spawn->parent)
-        return (StartFailure){STEP_PREPARE, errno};
-    umask(spawn->request.umask);
     sigprocmask(SIG_SETMASK, &no_signals, NULL);
-    if (chdir(spawn->directory) < 0)
-        return (StartFailure){STEP_DIRECTORY, errno};
-    if (spawn->output[0] && !redirect_output(spawn))
-        return (StartFailure){STEP_OUTPUT, errno};
-    return search_and_execute(spawn);
+
+    StartFailure failure = spawn_become_user(spawn);
+    if (failure.step == STEP_NONE && spawn->output_ready >= 0 &&
+        read(spawn->output_ready, &failure, sizeof failure) != sizeof failure)
+        return (StartFailure){STEP_OUTPUT, EPIPE};
+    return failure.step == STEP_NONE ? search_and_execute(spawn) : failure;
 }
 
 IN_CHILD static int child_main(void *argument) {
     Spawn *spawn = argument;
 
-    spawn->failure = become_job(spawn);
+    *spawn->failure = become_job(spawn);
     return EXIT_FAILURE;
 }
 
 /* The child shares the runner's memory, as after vfork(), which saves copying page tables. Unlike with
  * vfork(), the runner is not suspended, so it can still kill a child that hangs on a dead mount before its
  * exec. The two also share errno, which the runner leaves alone unless it is signalling the child. */
-pid_t spawn_start(Spawn *spawn) {
+static pid_t clone_sharing_memory(Spawn *spawn) {
     static _Alignas(16) char stack[64 * KIB];
-    pid_t pid = clone(child_main, stack + sizeof stack, CLONE_VM | SIGCHLD, spawn);
 
-    if (pid < 0) {
-        spawn->failure = (StartFailure){STEP_CLONE, errno};
-        return 0;
-    }
+    return clone(child_main, stack + sizeof stack, CLONE_VM | SIGCHLD, spawn);
+}
 
-    /* close a copy of the list, because the child still reads the original */
-    FdList streams = spawn->streams;
-    fdlist_close(&streams);
+/* The C library has no way to give a child both a cgroup and a stack of its own, so this one gets a copy of
+ * the memory. Moving it afterwards would make the kernel wait for some milliseconds. */
+static pid_t fork_into_cgroup(Spawn *spawn, int cgroup) {
+    struct clone_args how = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)cgroup};
+    pid_t pid = (pid_t)syscall(SYS_clone3, &how, sizeof how);
+
+    if (pid == 0)
+        _exit(child_main(spawn));
     return pid;
+}
+
+pid_t spawn_start(Spawn *spawn, int cgroup) {
+    *spawn->failure = (StartFailure){0};
+
+    pid_t pid = cgroup < 0 ? clone_sharing_memory(spawn) : fork_into_cgroup(spawn, cgroup);
+    if (pid < 0)
+        *spawn->failure = (StartFailure){STEP_CLONE, errno};
+    return MAX(pid, 0);
 }
 
 void spawn_free(Spawn *spawn) {

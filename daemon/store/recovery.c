@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "store/batches.h"
 #include "store/database.h"
+#include "store/spans.h"
 
 static void find_spans(Database *db, Recovery *recovery) {
     AUTO_QUERY Query row = db_query(
@@ -34,6 +35,8 @@ static void find_spans(Database *db, Recovery *recovery) {
         row_buffer(&row, &span.needs.bytes);
         if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)
             span.whole = batch_load(db, span.batch);
+        if (span.state == JOB_RUNNING && span.mode == BATCH_MAPPED)
+            span.item = span_item(db, span.ids.first);
         if (!db->error)
             recovery->found_span(recovery, &span);
         batch_unref(&span.whole);
@@ -91,5 +94,6 @@ int store_recover(Store *store, Recovery *recovery) {
     find_pools(db, recovery);
     pins_recover(db, recovery);
     find_spans(db, recovery);
+    db_forget_items(db);
     return db->error ? log_failure(-EIO, "cannot read the store: %s", db->message) : 0;
 }

@@ -23,7 +23,8 @@ typedef struct UnfinishedSpan {
     /* These are valid only during the call of found_span(). */
     const char *pool;
     Words needs;
-    Batch *whole; /* NULL unless the span is running, has been in a crash, or depends on other jobs */
+    const char *item; /* of a running job of a map, or NULL */
+    Batch *whole;     /* NULL unless the span is running, has been in a crash, or depends on other jobs */
 } UnfinishedSpan;
 
 typedef struct Recovery {

@@ -8,7 +8,7 @@
 #include "base/fd.h"
 
 /* The reserve and the free space required beside it add up to less than what job output must leave free
- * (exec/capture.c). So output alone never stops jobs from being accepted. */
+ * (runner/capture.c). So output alone never stops jobs from being accepted. */
 static const int64_t RESERVE_MAX = 16 * MIB, PARTS_OF_A_SMALL_DISK = 32, PIECE = 256 * KIB;
 
 Reserve reserve_open(const char *database_path) {

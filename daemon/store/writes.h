@@ -56,6 +56,10 @@ typedef struct StartJob {
 
 void store_start_job(Store *store, StartJob *start, StoreDone done);
 
+/* Takes back the start of a command that never reached its runner. The caller is not told when that is done.
+ */
+void store_undo_start(Store *store, JobId job);
+
 /* Why a job is not to start again, even after a crash. The store holds these numbers. */
 typedef enum StopRequest {
     NO_STOP_REQUEST,

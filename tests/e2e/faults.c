@@ -8,10 +8,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "exec/runner.h"
+#include "runner/report.h"
+#include "base/fd.h"
 
-int __real_runner_read_reply(const Runner *runner, RunnerReply *reply);
-int __wrap_runner_read_reply(const Runner *runner, RunnerReply *reply);
+int __real_runner_report_receive(int socket, RunnerReport *report);
+int __wrap_runner_report_receive(int socket, RunnerReport *report);
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
@@ -33,10 +34,10 @@ static bool is_set(const char *name) {
 }
 
 /* While `exit-threads` exists, a worker's thread exits as soon as it hears of its job. */
-int __wrap_runner_read_reply(const Runner *runner, RunnerReply *reply) {
-    int r = __real_runner_read_reply(runner, reply);
+int __wrap_runner_report_receive(int socket, RunnerReport *report) {
+    int r = __real_runner_report_receive(socket, report);
 
-    if (is_set("exit-threads"))
+    if (r == 0 && report->stage != RUNNER_IDLE && is_set("exit-threads"))
         pthread_exit(NULL);
     return r;
 }

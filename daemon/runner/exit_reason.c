@@ -1,5 +1,5 @@
 /* Words the reason why a process could not start, or how it ended. */
-#include "exec/exit_reason.h"
+#include "runner/exit_reason.h"
 
 #include <sys/wait.h>
 
@@ -48,22 +48,20 @@ static char *signal_reason(int signal, bool dumped_core) {
     return name ? xasprintf("killed by SIG%s%s", name, core) : xasprintf("killed by signal %d", signal);
 }
 
-void describe_ending(Outcome *outcome, const RunnerReply *reply, const Words *words) {
+void describe_failed_start(Outcome *outcome, StartFailure failure, const Words *words) {
     outcome->state = JOB_FAILED;
-    outcome->cpu_time = reply->cpu_usec;
-    outcome->peak_memory = reply->peak_bytes;
+    outcome->exit_code = failure.step == STEP_FIND ? EXIT_NOT_FOUND : EXIT_CANNOT_START;
+    outcome->reason = start_failure_reason(failure, words);
+}
 
-    if (reply->failure.step != STEP_NONE) {
-        outcome->exit_code = reply->failure.step == STEP_FIND ? EXIT_NOT_FOUND : EXIT_CANNOT_START;
-        outcome->reason = start_failure_reason(reply->failure, words);
-    } else if (WIFSIGNALED(reply->wait_status)) {
-        outcome->signal = WTERMSIG(reply->wait_status);
-        outcome->reason = signal_reason(outcome->signal, WCOREDUMP(reply->wait_status));
-    } else {
-        outcome->exit_code = WEXITSTATUS(reply->wait_status);
-        if (outcome->exit_code == 0)
-            outcome->state = JOB_SUCCEEDED;
-        else
-            outcome->reason = xasprintf("exited with %d", outcome->exit_code);
+void describe_exit(Outcome *outcome, int wait_status) {
+    outcome->state = wait_status == 0 ? JOB_SUCCEEDED : JOB_FAILED;
+    if (WIFSIGNALED(wait_status)) {
+        outcome->signal = WTERMSIG(wait_status);
+        outcome->reason = signal_reason(outcome->signal, WCOREDUMP(wait_status));
+        return;
     }
+    outcome->exit_code = WEXITSTATUS(wait_status);
+    if (outcome->exit_code != 0)
+        outcome->reason = xasprintf("exited with %d", outcome->exit_code);
 }

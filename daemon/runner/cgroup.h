@@ -1,4 +1,5 @@
-/* The cgroup that holds a worker's runner and its jobs.
+/* The cgroup that holds a runner's jobs. The runner stays outside, so that it outlives a job that is killed
+ * for its memory, and is not counted as part of it.
  *
  * Creating a cgroup takes a good part of the time of a short job. So one cgroup is reused for job after
  * job, as long as the limits stay the same and no job has left anything in it that would count against the
@@ -21,8 +22,8 @@ int cgroup_create(Cgroup *cgroup, int tree, const char *worker, JobLimits limits
 void cgroup_destroy(Cgroup *cgroup);
 bool cgroup_suits(const Cgroup *cgroup, JobLimits limits);
 
-/* Kills every process in the cgroup, including the runner. Returns whether that worked. */
-bool cgroup_kill(Cgroup *cgroup);
+/* Kills every process in the cgroup. */
+void cgroup_kill(Cgroup *cgroup);
 
 /* Returns the descriptor that signals POLLPRI when a fork may have been refused, or -1. */
 int cgroup_fork_limit_fd(const Cgroup *cgroup);
@@ -31,3 +32,8 @@ bool cgroup_refused_a_task(Cgroup *cgroup);
 /* Corrects the outcome's CPU time and peak memory from the cgroup's counters, and fails the job if it ran
  * into a limit. */
 void cgroup_account(Cgroup *cgroup, Outcome *outcome);
+
+/* For the daemon: both kill what is left in the cgroups of runners that have gone, and remove those cgroups.
+ */
+void cgroups_remove_of(int tree, pid_t runner);
+void cgroups_remove_except(int tree, const IdSet *runners);

@@ -1,6 +1,6 @@
 /* Copies a job's pipes into memory and then into files, within log_max, user_storage_max and the free disk
  * space. */
-#include "exec/capture.h"
+#include "runner/capture.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "exec/pipe.h"
+#include "base/pipe.h"
 
 static const Usec SPILL_DELAY = 50 * MSEC;
 static const int64_t SPACE_CHECK_INTERVAL = MIB, WRITE_OUT_INTERVAL = 32 * MIB, DISK_RESERVE_MAX = 256 * MIB;
@@ -18,22 +18,21 @@ enum {
     CHUNK_SIZE = 64 * KIB
 };
 
-static ShortText file_name(const Assignment *assignment, Stream stream) {
-    return output_file_name(assignment->id, assignment->attempt, stream);
+static ShortText file_name(const Capture *capture, Stream stream) {
+    return output_file_name(capture->report->job, capture->report->attempt, stream);
 }
 
-void capture_init(Capture *capture, Assignment *assignment, int directory) {
-    *capture = (Capture){.assignment = assignment, .directory = directory, .spill_at = NEVER};
+void capture_init(Capture *capture, RunnerReport *report, int64_t log_max, Quota *quota, int directory) {
+    *capture =
+        (Capture){report, .log_max = log_max, .quota = quota, .directory = directory, .spill_at = NEVER};
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         capture->streams[stream] = (CapturedStream){.pipe = -1, .file = -1, .pipe_inlet = -1};
 }
 
-int capture_open(Capture *capture, FdList *streams) {
-    const Identity *owner = &capture->assignment->batch->owner;
-
+int capture_open(Capture *capture, const StartRequest *request, FdList *streams) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         CapturedStream *captured = &capture->streams[stream];
-        int r = blocking_pipe_for(owner, PIPE_FROM_THEM, &captured->pipe, streams);
+        int r = blocking_pipe_for(request->uid, request->gid, PIPE_FROM_THEM, &captured->pipe, streams);
         if (captured->pipe >= 0)
             captured->pipe_inlet = streams->fds[streams->count - 1];
         if (r < 0)
@@ -66,64 +65,60 @@ static void write_out(CapturedStream *captured, int64_t filed) {
 
 static bool append_to_file(Capture *capture, Stream stream, const char *data, size_t size) {
     CapturedStream *captured = &capture->streams[stream];
-    int64_t filed = capture->assignment->filed[stream];
+    int64_t filed = capture->report->filed[stream];
 
     if (captured->file < 0)
-        captured->file = openat(capture->directory, file_name(capture->assignment, stream).text,
+        captured->file = openat(capture->directory, file_name(capture, stream).text,
                                 O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (captured->file < 0 || !leaves_reserve(captured, filed) ||
         lseek(captured->file, filed, SEEK_SET) < 0 || write_all(captured->file, data, size) < 0)
         return false;
-    capture->assignment->filed[stream] = filed + (int64_t)size;
+    capture->report->filed[stream] = filed + (int64_t)size;
     write_out(captured, filed + (int64_t)size);
     return true;
 }
 
 /* Writes the part of the output in memory that is not yet in the file. */
 static bool spill(Capture *capture, Stream stream) {
-    const Buffer *held = &capture->assignment->outcome.output[stream].bytes;
-    size_t filed = (size_t)capture->assignment->filed[stream];
+    const Buffer *held = &capture->output[stream].bytes;
+    size_t filed = (size_t)capture->report->filed[stream];
 
     return filed >= held->size || append_to_file(capture, stream, held->data + filed, held->size - filed);
 }
 
-static bool keep(Capture *capture, Stream stream, const char *data, size_t size) {
-    Outcome *outcome = &capture->assignment->outcome;
-    Output *output = &outcome->output[stream];
+static void keep(Capture *capture, Stream stream, const char *data, size_t size) {
+    Output *output = &capture->output[stream];
 
     if (output->size + (int64_t)size <= INLINE_OUTPUT_MAX) {
         buffer_add(&output->bytes, data, size);
         output->size += (int64_t)size;
         if (capture->spill_at == NEVER)
             capture->spill_at = monotonic_now() + SPILL_DELAY;
-        return false;
+        return;
     }
     if (!spill(capture, stream) || !append_to_file(capture, stream, data, size)) {
-        outcome->output_lost += (int64_t)size;
-        return false;
+        capture->lost += (int64_t)size;
+        return;
     }
     buffer_free(&output->bytes);
     output->size += (int64_t)size;
-    return true;
 }
 
 /* Returns how many of `size` more bytes the limits allow. Once output has been lost it allows none, so
  * that the kept output has no gap. */
 static int64_t allowance(Capture *capture, int64_t size) {
-    Assignment *assignment = capture->assignment;
-    const Outcome *outcome = &assignment->outcome;
-    int64_t room = assignment->log_max - outcome->output[STREAM_OUT].size - outcome->output[STREAM_ERR].size;
+    int64_t room = capture->log_max - capture->output[STREAM_OUT].size - capture->output[STREAM_ERR].size;
 
-    if (outcome->output_lost > 0)
+    if (capture->lost > 0)
         return 0;
-    int64_t allowed = storage_take_output(assignment->storage, MIN(size, room));
-    assignment->output_reserved += allowed;
+    int64_t allowed = quota_take(capture->quota, MIN(size, room));
+    capture->report->reserved += allowed;
     if (allowed < size)
         capture->cut_by = allowed == room ? "log_max" : "user_storage_max";
     return allowed;
 }
 
-bool capture_read(Capture *capture, Stream stream) {
+void capture_read(Capture *capture, Stream stream) {
     char chunk[CHUNK_SIZE];
     CapturedStream *captured = &capture->streams[stream];
 
@@ -132,10 +127,11 @@ bool capture_read(Capture *capture, Stream stream) {
         captured->nonblocking = fcntl(captured->pipe, F_SETFL, O_NONBLOCK) == 0;
     int64_t size = read(captured->pipe, chunk, sizeof chunk);
     if (size <= 0)
-        return false;
+        return;
     int64_t allowed = allowance(capture, size);
-    capture->assignment->outcome.output_lost += size - allowed;
-    return allowed > 0 && keep(capture, stream, chunk, (size_t)allowed);
+    capture->lost += size - allowed;
+    if (allowed > 0)
+        keep(capture, stream, chunk, (size_t)allowed);
 }
 
 bool capture_spill_if_due(Capture *capture) {
@@ -157,14 +153,15 @@ static void drain(Capture *capture, Stream stream) {
             capture_read(capture, stream);
 }
 
-static void flush_file(Assignment *assignment, Stream stream, const CapturedStream *captured, int directory) {
-    Output *output = &assignment->outcome.output[stream];
+static void flush_file(Capture *capture, Stream stream) {
+    const CapturedStream *captured = &capture->streams[stream];
+    Output *output = &capture->output[stream];
 
     if (output_is_inline(output)) {
-        assignment->left_scratch_files = true;
-    } else if (captured->write_failed || fdatasync(captured->file) < 0 || fsync(directory) < 0) {
-        assignment->outcome.output_lost += TAKE(output->size);
-        assignment->left_scratch_files = true;
+        capture->report->left_scratch_files = true;
+    } else if (captured->write_failed || fdatasync(captured->file) < 0 || fsync(capture->directory) < 0) {
+        capture->lost += TAKE(output->size);
+        capture->report->left_scratch_files = true;
     }
 }
 
@@ -176,23 +173,27 @@ static void note_cut(Outcome *outcome, const char *limit) {
 }
 
 void capture_finish(Capture *capture) {
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        drain(capture, stream);
-        if (capture->streams[stream].file >= 0)
-            flush_file(capture->assignment, stream, &capture->streams[stream], capture->directory);
-    }
-    if (capture->assignment->outcome.output_lost > 0)
-        note_cut(&capture->assignment->outcome, capture->cut_by);
-    capture_drop(capture);
-}
+    Outcome *outcome = &capture->report->outcome;
 
-void capture_drop(Capture *capture) {
-    for (CapturedStream *captured = capture->streams; captured < capture->streams + STREAM_COUNT;
-         captured++) {
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        CapturedStream *captured = &capture->streams[stream];
+        drain(capture, stream);
+        if (captured->file >= 0)
+            flush_file(capture, stream);
         close_fd(&captured->pipe);
         close_fd(&captured->pipe_inlet);
         close_fd(&captured->file);
     }
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        outcome->output[stream] = TAKE(capture->output[stream]);
+    outcome->output_lost = capture->lost;
+    if (outcome->output_lost > 0)
+        note_cut(outcome, capture->cut_by);
+}
+
+void capture_change_quota(Capture *capture, Quota *quota) {
+    capture->quota = quota;
+    quota->used += capture->report->reserved;
 }
 
 void capture_salvage(int directory, JobId job, int attempt, Outcome *outcome) {

@@ -1,6 +1,6 @@
 /* Detects activity by comparing a sum of the pids and CPU times of a runner's descendants with the
  * previous sum. */
-#include "exec/activity.h"
+#include "base/activity.h"
 
 #include <time.h>
 
@@ -32,11 +32,11 @@ static bool has_changed(Activity *activity, pid_t runner) {
     return changed;
 }
 
-void activity_watch(Activity *activity, Assignment *assignment, pid_t runner, bool printed) {
+bool activity_look(Activity *activity, pid_t runner, Usec interval) {
     Usec now = monotonic_now();
 
-    if (printed || (now >= activity->look_at && has_changed(activity, runner)))
-        assignment->active_at = now;
-    if (now >= activity->look_at)
-        activity->look_at = now + assignment->activity_interval;
+    if (now < activity->look_at)
+        return false;
+    activity->look_at = now + interval;
+    return has_changed(activity, runner);
 }

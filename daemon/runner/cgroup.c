@@ -1,10 +1,12 @@
 /* Creates a worker's cgroup, sets its limits, and reads what a job used from its files. */
-#include "exec/cgroup.h"
+#include "runner/cgroup.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,7 +47,7 @@ static int apply_limits(int directory, JobLimits limits) {
         r = write_setting_at(directory, "cpu.max", "%" PRId64 " %" PRId64,
                              limits.cpu_max * CPU_PERIOD_USEC / 100, CPU_PERIOD_USEC);
     if (r == 0 && limits.tasks_max != UNLIMITED)
-        r = write_setting_at(directory, "pids.max", "%" PRId64, limits.tasks_max + 1); /* the runner is one */
+        r = write_setting_at(directory, "pids.max", "%" PRId64, limits.tasks_max);
 
     /* With the cpu controller on, a process's nice value counts only within its cgroup. This setting
      * weighs the cgroup against others. */
@@ -55,7 +57,7 @@ static int apply_limits(int directory, JobLimits limits) {
 }
 
 int cgroup_create(Cgroup *cgroup, int tree, const char *worker, JobLimits limits) {
-    static atomic_uint serial;
+    static unsigned serial;
     AUTO_FREE char *name = xasprintf("%s.%d.%u", worker, getpid(), serial++);
 
     if (mkdirat(tree, name, 0755) < 0)
@@ -100,9 +102,10 @@ bool cgroup_suits(const Cgroup *cgroup, JobLimits limits) {
     return cgroup->name && !cgroup->spent && memcmp(&cgroup->limits, &limits, sizeof limits) == 0;
 }
 
-bool cgroup_kill(Cgroup *cgroup) {
+void cgroup_kill(Cgroup *cgroup) {
     cgroup->spent = true;
-    return cgroup->name && write_setting_at(cgroup->directory, "cgroup.kill", "1") == 0;
+    if (cgroup->name)
+        write_setting_at(cgroup->directory, "cgroup.kill", "1");
 }
 
 int cgroup_fork_limit_fd(const Cgroup *cgroup) {
@@ -116,7 +119,7 @@ bool cgroup_refused_a_task(Cgroup *cgroup) {
         return false;
     cgroup->spent = true;
     AUTO_CLOSE int peak = open_file(cgroup, "pids.peak");
-    return peak < 0 || read_number(peak, "") > cgroup->limits.tasks_max;
+    return peak < 0 || read_number(peak, "") >= cgroup->limits.tasks_max;
 }
 
 /* Returns NULL unless the OOM killer has killed a process in the cgroup. `oom` is counted only if this
@@ -170,4 +173,40 @@ void cgroup_account(Cgroup *cgroup, Outcome *outcome) {
         fail(outcome,
              xasprintf("killed at tasks_max (%" PRId64 " processes and threads)", cgroup->limits.tasks_max));
     }
+}
+
+static void kill_and_remove(int tree, const char *name) {
+    static const int EMPTYING_MSEC = 1000;
+    Cgroup cgroup = {xstrdup(name), tree, openat(tree, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1, -1, -1};
+    AUTO_CLOSE int events = open_file(&cgroup, "cgroup.events");
+
+    cgroup_kill(&cgroup);
+    if (read_number(events, "populated "))
+        poll(&(struct pollfd){events, POLLPRI, 0}, 1, EMPTYING_MSEC);
+    cgroup_destroy(&cgroup);
+}
+
+static void remove_cgroups(int tree, const IdSet *runners, bool of_those) {
+    DIR *directory = tree < 0 ? NULL : fdopendir(openat(tree, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        const char *dot = strchr(entry->d_name, '.');
+        if (starts_with(entry->d_name, "worker-") && dot &&
+            idset_contains(runners, strtol(dot + 1, NULL, 10)) == of_those)
+            kill_and_remove(tree, entry->d_name);
+    }
+    closedir(directory);
+}
+
+void cgroups_remove_of(int tree, pid_t runner) {
+    AUTO_IDSET IdSet runners = {0};
+
+    idset_add(&runners, runner);
+    remove_cgroups(tree, &runners, true);
+}
+
+void cgroups_remove_except(int tree, const IdSet *runners) {
+    remove_cgroups(tree, runners, false);
 }

@@ -1,0 +1,81 @@
+/* Keeps the lists of attached and of awaited callers, and cancels the jobs of those that do not come back. */
+#include "manager/attachments.h"
+
+#include "base/clock.h"
+
+static const Usec RECONNECT_GRACE = 5 * SECOND;
+
+typedef struct Detached {
+    ListNode node;
+    JobId job;
+    Gate *gate; /* which it keeps closed; NULL if the job is running */
+} Detached;
+
+static void forget(Attachments *attachments, Detached *detached) {
+    list_remove(&attachments->detached, &detached->node);
+    if (detached->gate)
+        scheduler_end_lookup(attachments->scheduler, detached->gate, 0, 0);
+    gate_unref(attachments->scheduler, &detached->gate);
+    free(detached);
+}
+
+static void cancel(const Attachments *attachments, JobId id, StopReason stop_reason) {
+    Job *job = scheduler_find_job(attachments->scheduler, id);
+
+    if (job)
+        scheduler_cancel(attachments->scheduler, job, stop_reason);
+}
+
+static void give_up_callers(Timer *timer) {
+    Attachments *attachments = container_of(timer, Attachments, timer);
+
+    LIST_FOR_EACH(Detached, detached, &attachments->detached, node)
+        if (detached->gate) {
+            cancel(attachments, detached->job, STOP_CALLER_CUT_OFF);
+            forget(attachments, detached);
+        }
+}
+
+int attachments_init(Attachments *attachments, sd_event *event, Scheduler *scheduler) {
+    *attachments = (Attachments){scheduler};
+    return timer_init(&attachments->timer, event, give_up_callers);
+}
+
+void attachments_clear(Attachments *attachments) {
+    timer_clear(&attachments->timer);
+    LIST_FOR_EACH(Detached, detached, &attachments->detached, node)
+        forget(attachments, detached);
+}
+
+FdList attachments_take_streams(const Attachments *attachments, JobId job) {
+    LIST_FOR_EACH(Attachment, attachment, &attachments->all, node)
+        if (attachment->job == job)
+            return TAKE(attachment->streams);
+    return (FdList){0};
+}
+
+void attachments_cancel_all(Attachments *attachments, StopReason stop_reason) {
+    LIST_FOR_EACH(Attachment, attachment, &attachments->all, node)
+        cancel(attachments, attachment->job, stop_reason);
+    LIST_FOR_EACH(Detached, detached, &attachments->detached, node)
+        cancel(attachments, detached->job, stop_reason);
+}
+
+void attachments_await_caller(Attachments *attachments, JobId job, Gate *gate) {
+    Detached *detached = NEW(Detached);
+
+    *detached = (Detached){.job = job, .gate = gate ? gate_ref(gate) : NULL};
+    if (gate)
+        gate_begin_lookup(gate);
+    list_append(&attachments->detached, &detached->node);
+    timer_set(&attachments->timer, monotonic_now() + RECONNECT_GRACE);
+}
+
+bool attachments_welcome_back(Attachments *attachments, JobId job) {
+    LIST_FOR_EACH(Detached, detached, &attachments->detached, node)
+        if (detached->job == job) {
+            forget(attachments, detached);
+            return true;
+        }
+    return false;
+}

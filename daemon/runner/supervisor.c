@@ -1,0 +1,329 @@
+/* The runner is a subreaper: whatever a job does to its session or environment, its processes remain the
+ * runner's descendants, and ECHILD proves that none is left.
+ *
+ * The scheduler keeps deadlines too, because it has to notice a runner that is stuck. Each step of a stop is
+ * taken once, for whichever of the two asks first. */
+#include "runner/supervisor.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "core/deadline.h"
+#include "runner/exit_reason.h"
+
+enum {
+    FORK_LIMIT_SLOT = STREAM_COUNT,
+    LIFELINE_SLOT,
+    COPIER_SLOT,
+};
+
+/* A process can fork between being listed and being killed, so killing is repeated. */
+static const Usec KILL_INTERVAL_MIN = 20 * MSEC, KILL_INTERVAL_MAX = 5 * SECOND;
+
+/* The copier has this long after the job's SIGKILL to write what the job has printed. */
+static const Usec COPIER_GRACE = 300 * MSEC;
+
+static const Usec SPAWN_PAUSE_MAX = 32 * SECOND; /* the pauses add up to about a minute */
+
+static void signal_all(const Supervisor *self, int signal) {
+    process_signal_own_descendants(signal, self->kill_interval < COPIER_GRACE ? self->copier.pid : 0);
+}
+
+/* It closes copies, because a child that shares the runner's memory still reads the originals. The capture
+ * closes its own pipes. */
+static void close_childs_descriptors(const Supervisor *self) {
+    FdList streams = self->spawn.streams;
+    int output_ready = self->spawn.output_ready;
+
+    if (self->spawn.request.output_mode == OUTPUT_TO_FILE)
+        streams.fds[0] = -1;
+    if (self->spawn.request.output_mode != OUTPUT_CAPTURED)
+        fdlist_close(&streams);
+    close_fd(&output_ready);
+}
+
+static void describe_command(Supervisor *self, int wait_status) {
+    RunnerReport *report = &self->report;
+
+    report->unstarted = self->spawn.failure->step != STEP_NONE;
+    if (report->unstarted)
+        describe_failed_start(&report->outcome, *self->spawn.failure, &self->spawn.words);
+    else
+        describe_exit(&report->outcome, wait_status);
+}
+
+static void finish(Supervisor *self) {
+    Outcome *outcome = &self->report.outcome;
+
+    supervisor_report(self);
+    cgroup_account(&self->cgroup, outcome);
+    capture_finish(&self->capture);
+    outcome->ended = wall_now();
+    spawn_free(&self->spawn);
+    close_fd(&self->lifeline);
+    self->report.stage = RUNNER_FINISHED;
+    self->has_news = true;
+}
+
+static void note_no_process_left(Supervisor *self) {
+    self->has_processes = false;
+    if (self->stop_step == STOP_NOT_BEGUN)
+        self->next_stop_step_at = NEVER;
+    if (self->copier.pid)
+        copier_finish(&self->copier);
+    else
+        finish(self);
+}
+
+static void give_up_start(Supervisor *self) {
+    self->spawn_at = NEVER;
+    close_childs_descriptors(self);
+    describe_command(self, 0);
+    note_no_process_left(self);
+}
+
+/* A start is tried again with growing pauses while the system is short of processes or memory. Otherwise a
+ * brief shortage would fail every job in the queue. */
+static void try_to_spawn(Supervisor *self) {
+    const StartFailure *failure = self->spawn.failure;
+
+    self->report.pid = self->command =
+        spawn_start(&self->spawn, self->cgroup.name ? self->cgroup.directory : -1);
+    self->spawn_pause = MAX(2 * self->spawn_pause, MSEC);
+    if (self->command) {
+        self->spawn_at = NEVER;
+        self->has_processes = self->has_news = true;
+        close_childs_descriptors(self);
+    } else if ((failure->error == EAGAIN || failure->error == ENOMEM) &&
+               self->spawn_pause <= SPAWN_PAUSE_MAX) {
+        self->spawn_at = monotonic_now() + self->spawn_pause;
+    } else {
+        give_up_start(self);
+    }
+}
+
+static StartFailure prepare_surroundings(Supervisor *self) {
+    const StartRequest *request = &self->spawn.request;
+    int r = 0;
+
+    if (self->cgroup_tree >= 0 && !cgroup_suits(&self->cgroup, request->kernel_limits)) {
+        cgroup_destroy(&self->cgroup);
+        r = cgroup_create(&self->cgroup, self->cgroup_tree, self->worker, request->kernel_limits);
+    }
+    if (r < 0)
+        return (StartFailure){STEP_CGROUP, -r};
+    if (request->output_mode == OUTPUT_CAPTURED)
+        r = capture_open(&self->capture, request, &self->spawn.streams);
+    else if (request->output_mode == OUTPUT_TO_FILE)
+        r = copier_start(&self->copier, &self->spawn);
+    return (StartFailure){r < 0 ? STEP_CLONE : STEP_NONE, -r};
+}
+
+int supervisor_start(Supervisor *self, int socket, FdList *descriptors, Quota *quota) {
+    const StartRequest *request = &self->spawn.request;
+    AUTO_WORDS Words memo = {0};
+    int r = spawn_receive(&self->spawn, socket, &memo);
+
+    if (r < 0)
+        return r;
+    runner_report_free(&self->report);
+    self->report = (RunnerReport){RUNNER_RUNNING,
+                                  .job = request->job,
+                                  .attempt = request->attempt,
+                                  .timeout = request->limits.timeout,
+                                  .stall_timeout = request->limits.stall_timeout,
+                                  .outcome.exit_code = NO_EXIT_CODE,
+                                  .memo = TAKE(memo)};
+    self->limits = request->limits;
+    self->lifeline =
+        request->has_lifeline && descriptors->count > 0 ? descriptors->fds[--descriptors->count] : -1;
+    self->started = self->active_at = monotonic_now();
+    self->activity = (Activity){usec_after(self->started, self->limits.activity_interval)};
+    self->stop_step = STOP_NOT_BEGUN;
+    self->next_stop_step_at = NEVER;
+    self->spawn_pause = self->kill_interval = 0;
+    self->spawn.streams = TAKE(*descriptors);
+    if (request->output_mode != OUTPUT_GIVEN)
+        self->spawn.streams = (FdList){{STDIN_FILENO}, 1}; /* which is /dev/null */
+    capture_init(&self->capture, &self->report, self->limits.log_max, quota, self->output_directory);
+
+    *self->spawn.failure = prepare_surroundings(self);
+    if (self->spawn.failure->step == STEP_NONE)
+        try_to_spawn(self);
+    else
+        give_up_start(self);
+    return 0;
+}
+
+void supervisor_signal_group(Supervisor *self, int signal) {
+    if (self->command && kill(-self->command, signal) < 0)
+        kill(self->command, signal); /* the command has not created its process group yet */
+}
+
+static void note_stop(Supervisor *self, StopReason stop_reason) {
+    RunnerReport *report = &self->report;
+    bool is_unborn = self->spawn_at != NEVER;
+
+    if ((self->command || is_unborn) && !report->signalled) {
+        report->signalled = true;
+        report->stop_reason = stop_reason;
+    } else if (self->has_processes && !self->command && !report->outcome.reason) {
+        report->outcome.reason = xstrdup("it left processes behind, which were stopped");
+    }
+    if (is_unborn)
+        give_up_start(self);
+}
+
+void supervisor_terminate(Supervisor *self, StopReason stop_reason) {
+    if (!supervisor_is_busy(self) || self->stop_step != STOP_NOT_BEGUN)
+        return;
+    self->stop_step = STOP_SENT_SIGTERM;
+    self->next_stop_step_at = usec_after(monotonic_now(), self->limits.kill_timeout);
+    note_stop(self, stop_reason);
+    signal_all(self, SIGTERM);
+    signal_all(self, SIGCONT); /* a stopped process cannot handle the signal */
+}
+
+void supervisor_kill(Supervisor *self) {
+    if (!supervisor_is_busy(self))
+        return;
+    self->stop_step = STOP_SENT_SIGKILL;
+    note_stop(self, STOP_NONE);
+    cgroup_kill(&self->cgroup);
+    if (self->command)
+        kill(-self->command, SIGKILL); /* kills the whole group at once, so no fork can escape */
+    signal_all(self, SIGKILL);
+    self->kill_interval = MIN(MAX(2 * self->kill_interval, KILL_INTERVAL_MIN), KILL_INTERVAL_MAX);
+    self->next_stop_step_at = monotonic_now() + self->kill_interval;
+}
+
+void supervisor_lose_daemon(Supervisor *self) {
+    if (self->has_daemon)
+        self->active_at = monotonic_now(); /* it may have been waiting for other jobs until now */
+    self->has_daemon = false;
+    if (self->spawn.request.has_caller && !self->spawn.request.has_lifeline)
+        supervisor_terminate(self, STOP_CALLER_CUT_OFF);
+}
+
+static Usec timeval_usec(struct timeval time) {
+    return time.tv_sec * SECOND + time.tv_usec;
+}
+
+void supervisor_reap(Supervisor *self) {
+    Outcome *outcome = &self->report.outcome;
+    struct rusage usage;
+    int status = 0;
+    pid_t pid = 0;
+
+    if (!self->has_processes)
+        return;
+    while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+        outcome->cpu_time += timeval_usec(usage.ru_utime) + timeval_usec(usage.ru_stime);
+        outcome->peak_memory = MAX(outcome->peak_memory, usage.ru_maxrss * KIB);
+        if (pid == self->command) {
+            self->command = 0;
+            describe_command(self, status);
+        }
+    }
+    if (pid < 0) {
+        note_no_process_left(self);
+    } else if (!self->command && self->report.stage == RUNNER_RUNNING) {
+        self->report.stage = RUNNER_LINGERING;
+        self->has_news = true;
+        if (self->stop_step == STOP_NOT_BEGUN)
+            self->next_stop_step_at = monotonic_now() + SHORT_GRACE;
+    }
+}
+
+static Usec timeout_at(const Supervisor *self) {
+    return self->stop_step == STOP_NOT_BEGUN ? usec_after(self->started, self->limits.timeout) : NEVER;
+}
+
+Usec supervisor_prepare(const Supervisor *self, struct pollfd fds[SUPERVISOR_FDS]) {
+    if (!supervisor_is_busy(self))
+        return NEVER;
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        fds[stream].fd = self->capture.streams[stream].pipe;
+    fds[FORK_LIMIT_SLOT] = (struct pollfd){cgroup_fork_limit_fd(&self->cgroup), POLLPRI, 0};
+    fds[LIFELINE_SLOT] = (struct pollfd){self->stop_step == STOP_NOT_BEGUN ? self->lifeline : -1, 0, 0};
+    if (self->copier.pid && !self->has_processes && self->spawn_at == NEVER)
+        fds[COPIER_SLOT].fd = self->copier.control;
+
+    Usec due = MIN(MIN(self->spawn_at, self->next_stop_step_at), timeout_at(self));
+    return MIN(due, MIN(self->capture.spill_at, self->activity.look_at));
+}
+
+static void watch_output_and_activity(Supervisor *self, const struct pollfd fds[SUPERVISOR_FDS]) {
+    bool printed = false;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (fds[stream].revents) {
+            capture_read(&self->capture, stream);
+            printed = true;
+        }
+    self->has_news |= capture_spill_if_due(&self->capture);
+    if (activity_look(&self->activity, getpid(), self->limits.activity_interval) || printed) {
+        self->active_at = monotonic_now();
+        self->has_news = true;
+    }
+}
+
+/* Only the daemon knows whether a job is waiting for other jobs, so stalls are left to it while it is there.
+ */
+static void keep_deadlines(Supervisor *self) {
+    Usec now = monotonic_now();
+    Usec stalled_at = usec_after(self->active_at, self->limits.stall_timeout);
+
+    if (now >= self->spawn_at)
+        try_to_spawn(self);
+    if (now >= timeout_at(self))
+        supervisor_terminate(self, STOP_TIMEOUT);
+    else if (!self->has_daemon && now - self->limits.activity_interval >= stalled_at)
+        supervisor_terminate(self, STOP_STALLED);
+    else if (now >= self->next_stop_step_at && self->stop_step == STOP_NOT_BEGUN)
+        supervisor_terminate(self, STOP_NONE);
+    else if (now >= self->next_stop_step_at)
+        supervisor_kill(self);
+}
+
+static void finish_copying(Supervisor *self) {
+    Outcome *outcome = &self->report.outcome;
+    int r = copier_reap(&self->copier);
+
+    if (r < 0 && !self->report.unstarted) {
+        AUTO_FREE char *ending = outcome->reason;
+        outcome->state = JOB_FAILED;
+        outcome->exit_code = outcome->exit_code == 0 ? NO_EXIT_CODE : outcome->exit_code;
+        outcome->reason = xasprintf("%s%sits output file could not be written: %s", ending ? ending : "",
+                                    ending ? "; " : "", strerrordesc_np(-r));
+    }
+    finish(self);
+}
+
+void supervisor_proceed(Supervisor *self, const struct pollfd fds[SUPERVISOR_FDS]) {
+    if (!supervisor_is_busy(self))
+        return;
+    if (fds[COPIER_SLOT].revents) {
+        finish_copying(self);
+        return;
+    }
+    watch_output_and_activity(self, fds);
+    if (fds[FORK_LIMIT_SLOT].revents && cgroup_refused_a_task(&self->cgroup))
+        cgroup_kill(&self->cgroup);
+    if (fds[LIFELINE_SLOT].revents)
+        supervisor_terminate(self, STOP_CALLER_GONE);
+    keep_deadlines(self);
+}
+
+const RunnerReport *supervisor_report(Supervisor *self) {
+    if (supervisor_is_busy(self)) {
+        self->report.ran = monotonic_now() - self->started;
+        self->report.quiet_for = self->started + self->report.ran - self->active_at;
+    }
+    return &self->report;
+}
