@@ -11,6 +11,8 @@ static const size_t STACK_SIZE = 256 * KIB;
 static void *close_main(void *argument) {
     AUTO_FREE int *fd = argument;
 
+    /* A runner that is being spawned has a copy for a moment, and may be the last to close it. */
+    setsockopt(*fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
     close(*fd);
     return NULL;
 }
