@@ -23,6 +23,9 @@ enum {
 
 static const Usec RECONNECT_TIMEOUT = MINUTE, RECONNECT_NOTE_AFTER = SECOND, RECONNECT_INTERVAL = 50 * MSEC;
 
+/* How long a call waits for a daemon that has gone without saying that it will be back. */
+static const Usec RESEND_TIMEOUT = 2 * SECOND;
+
 void failure_clear(Failure *failure) {
     free(failure->message);
     json_decref(failure->details);
@@ -34,11 +37,18 @@ void client_close(Client *client) {
         close_fd(&client->fd);
     inbox_clear(&client->in);
     fdlist_close(&client->fds);
+    buffer_free(&client->first_call);
+}
+
+/* A job outlives its daemon, so it must not fail because that is away. If the daemon is stopped for good, it
+ * ends the job. */
+static bool is_part_of_job(void) {
+    return getenv("WPD_JOB_ID");
 }
 
 Usec reconnect_timeout(void) {
     const char *text = getenv("WPD_RECONNECT");
-    Usec timeout = RECONNECT_TIMEOUT;
+    Usec timeout = is_part_of_job() ? NEVER : RECONNECT_TIMEOUT;
 
     if (text && *text && parse_duration(text, &timeout) < 0)
         die(EX_USAGE, "WPD_RECONNECT must be a duration, such as 0, 5m or never; not %s", text);
@@ -51,7 +61,7 @@ bool client_reconnect(Client *client, Usec timeout) {
     Usec began = monotonic_now();
 
     client_close(client);
-    if (timeout > 0 && client->away_since && began - client->away_since > timeout)
+    if (timeout > RECONNECT_INTERVAL && client->away_since && began - client->away_since > timeout)
         return false;
     for (Usec waited = 0; !client->connected && waited <= timeout; waited = monotonic_now() - began) {
         struct pollfd output = {client->ends_with_stdout ? STDOUT_FILENO : -1};
@@ -78,7 +88,9 @@ void client_send(Client *client, const char *method, json_t *parameters, bool mo
     add_message(&call, message);
     if (call.size > CALL_SIZE_MAX)
         die(EX_DATAERR, "the command and its environment take more than %s", format_size(CALL_SIZE_MAX).text);
-    if (!client->connected && client->waits_for_daemon) {
+    bool is_first = !client->connected || client->awaits_return;
+    if (!client->connected &&
+        (client->waits_for_daemon || (is_part_of_job() && daemon_has_socket(client->options)))) {
         client->awaits_return = true;
         client->fd = connect_to_daemon_if_there(client->options);
         client->connected = client->fd >= 0 || client_reconnect(client, reconnect_timeout());
@@ -89,6 +101,10 @@ void client_send(Client *client, const char *method, json_t *parameters, bool mo
 
     /* A failure to send is not reported here, because the next read finds out why the daemon hung up. */
     client->unsent = send_all(client->fd, call.data, call.size, fds) < 0;
+    buffer_free(&client->first_call);
+    if (is_first)
+        client->first_call = TAKE(call);
+    client->first_fds = fds ? *fds : (FdList){0};
 }
 
 bool stdout_has_reader(void) {
@@ -112,7 +128,8 @@ bool client_await(Client *client, int other, int timeout) {
 /* A reset means that the daemon left some of the call unread, so it cannot have acted on it. */
 static Failure loss(Client *client, ssize_t error) {
     client->lost = true;
-    if (client->unknown_if_lost && !client->unsent && error != -ECONNRESET)
+    client->was_not_carried_out = client->unsent || error == -ECONNRESET;
+    if (client->unknown_if_lost && !client->was_not_carried_out)
         return (Failure){EX_SOFTWARE,
                          xasprintf("the daemon went away before it answered, so it is not known %s",
                                    client->unknown_if_lost)};
@@ -150,12 +167,15 @@ static bool means_failed_start(const char *error) {
 }
 
 static void note_who_answered(Client *client, const char *error) {
-    if (client->awaits_return && means_failed_start(error)) {
-        client->lost = true;
+    if (error && streq(error, error_name(ERROR_RESTARTING))) {
+        client->lost = client->was_not_carried_out = client->saw_restart = true;
+    } else if (client->awaits_return && means_failed_start(error)) {
+        client->lost = client->was_not_carried_out = true;
         if (!client->away_since)
             client->away_since = monotonic_now();
     } else {
-        client->awaits_return = false;
+        buffer_free(&client->first_call);
+        client->awaits_return = client->was_not_carried_out = false;
         client->away_since = 0;
     }
 }
@@ -179,9 +199,25 @@ json_t *client_try_receive(Client *client, Failure *failure) {
     return NULL;
 }
 
+json_t *client_try_receive_patiently(Client *client, Failure *failure) {
+    for (;;) {
+        json_t *parameters = client_try_receive(client, failure);
+        AUTO_BUFFER Buffer call = TAKE(client->first_call);
+        Usec timeout = client->saw_restart || is_part_of_job() ? reconnect_timeout()
+                                                               : MIN(RESEND_TIMEOUT, reconnect_timeout());
+
+        if (parameters || !client->was_not_carried_out || call.size == 0 ||
+            !client_reconnect(client, timeout))
+            return parameters;
+        failure_clear(failure);
+        client->unsent = send_all(client->fd, call.data, call.size, &client->first_fds) < 0;
+        client->first_call = TAKE(call);
+    }
+}
+
 json_t *client_receive(Client *client) {
     Failure failure = {0};
-    json_t *parameters = client_try_receive(client, &failure);
+    json_t *parameters = client_try_receive_patiently(client, &failure);
 
     if (!parameters)
         die(failure.exit_code, "%s", failure.message);

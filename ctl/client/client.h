@@ -32,6 +32,12 @@ typedef struct Client {
     bool ends_with_stdout; /* die of SIGPIPE, even while waiting, once no one reads standard output */
     bool unsent, lost;
 
+    /* The first call on a connection is kept until it is answered, so that it can be sent again if the daemon
+     * is known not to have carried it out. Its descriptors are the caller's. */
+    Buffer first_call;
+    FdList first_fds;
+    bool was_not_carried_out, saw_restart;
+
     /* While the client waits for the daemon to come back, it treats a daemon that fails to start as still
      * away. */
     bool awaits_return; /* no daemon has served this connection yet */
@@ -56,6 +62,9 @@ Usec reconnect_timeout(void);
 
 /* Returns NULL after filling in `failure`. */
 json_t *client_try_receive(Client *client, Failure *failure);
+
+/* The same, but a call that a restart has turned away is sent to the next daemon. */
+json_t *client_try_receive_patiently(Client *client, Failure *failure);
 
 /* Waits until a reply arrives, `other` is readable (-1 for none), or `timeout` has passed, which is as in
  * poll(). Returns whether a reply arrived. */

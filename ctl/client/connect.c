@@ -84,3 +84,10 @@ int connect_to_daemon(const Options *options, bool may_start_one) {
 int connect_to_daemon_if_there(const Options *options) {
     return find_daemon(options, false, false);
 }
+
+bool daemon_has_socket(const Options *options) {
+    CLEANUP(paths_free) Paths paths = {0};
+
+    choose(options, &paths);
+    return !options->socket && !options->user && !options->system && access(paths.socket, F_OK) == 0;
+}

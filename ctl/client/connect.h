@@ -11,3 +11,7 @@ int connect_socket(const char *path);
 
 /* Like connect_to_daemon(), but returns a negative errno if no daemon is running. */
 int connect_to_daemon_if_there(const Options *options);
+
+/* Whether WPD_SOCKET or the default selects the daemon, and its socket's file is there. The file stays while
+ * a daemon restarts, cannot start or has crashed. */
+bool daemon_has_socket(const Options *options);

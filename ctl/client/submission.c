@@ -36,7 +36,7 @@ _Noreturn static void become_job(const json_t *job, bool attached) {
 
 json_t *receive_submission_reply(Client *client, bool attached) {
     Failure failure = {0};
-    json_t *reply = client_try_receive(client, &failure);
+    json_t *reply = client_try_receive_patiently(client, &failure);
 
     if (reply)
         return reply;

@@ -1,9 +1,13 @@
 /* `wpctl run`: runs a job on the caller's own stdin, stdout and stderr, and forwards signals to it. */
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/signals.h"
 #include "client/submission.h"
 #include "commands/commands.h"
@@ -12,7 +16,9 @@
 #include "view/output.h"
 
 enum {
-    HANDLER_CHECK_AFTER_MSEC = 2000
+    HANDLER_CHECK_AFTER_MSEC = 2000,
+    RECONNECT_SLICE = 40 * MSEC, /* signals are looked at between the tries */
+    SLICES_BEFORE_NOTE = 25,
 };
 
 /* This uses a second connection, because the first is waiting for the job's outcome. */
@@ -51,35 +57,123 @@ static int follow_existing(const Options *options, int64_t id) {
     return finish(&printer, job);
 }
 
-static int report(Client *client) {
-    json_auto_t *reply = client_receive(client);
-    const json_t *job = json_object_get(reply, "job");
+typedef struct Run {
+    Client client;
+    int64_t id;
+    int signals;
+
+    /* The job's runner holds the other end for as long as the job runs. So each can tell whether the other is
+     * still there, even without a daemon. */
+    int lifeline;
+} Run;
+
+static bool job_is_running(Run *self) {
+    if (self->lifeline >= 0 && poll(&(struct pollfd){self->lifeline, 0, 0}, 1, 0) > 0)
+        close_fd(&self->lifeline);
+    return self->lifeline >= 0;
+}
+
+/* A job that is running keeps the lifeline that it has, so that one is only replaced once it has closed. */
+static void send_with_streams(Run *self, const char *method, json_t *parameters, FdList *sent) {
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        die(EX_OSERR, "cannot make a socket: %s", strerrordesc_np(errno));
+    if (job_is_running(self))
+        close_fd(&ends[0]);
+    else
+        self->lifeline = ends[0];
+    *sent = (FdList){{ends[1]}, 1};
+
+    const FdList streams = {{input_for_job(), STDOUT_FILENO, STDERR_FILENO, ends[1]}, 4};
+    client_send(&self->client, method, parameters, true, self->client.options->payload ? NULL : &streams);
+}
+
+/* It waits for as long as the job runs, and then for the usual time. */
+static bool await_daemon(Run *self) {
+    Usec deadline = NEVER;
+
+    for (int tries = 1; !client_reconnect(&self->client, RECONNECT_SLICE); tries++) {
+        if (tries == SLICES_BEFORE_NOTE)
+            note("the daemon has gone; waiting for it to come back");
+        int caught = signals_next(self->signals);
+        if (caught == SIGINT || caught == SIGTERM || caught == SIGHUP || caught == SIGQUIT)
+            _exit(128 + caught);
+        if (deadline == NEVER && !job_is_running(self))
+            deadline = usec_after(monotonic_now(), reconnect_timeout());
+        if (monotonic_now() >= deadline)
+            return false;
+    }
+    return true;
+}
+
+/* Returns the job once it has ended, or NULL if the daemon has gone. */
+static json_t *await_end(Run *self, bool may_warn) {
+    Failure failure = {0};
+
+    while (!client_await(&self->client, self->signals, may_warn ? HANDLER_CHECK_AFTER_MSEC : -1)) {
+        int caught = signals_next(self->signals);
+        may_warn = may_warn && (caught || !note_start_failure(self->client.options));
+        if (caught)
+            forward(self->client.options, self->id, caught);
+    }
+
+    json_t *reply = client_try_receive(&self->client, &failure);
+    if (!reply && !self->client.lost)
+        die(failure.exit_code, "%s", failure.message);
+    failure_clear(&failure);
+    return reply;
+}
+
+static void attach_again(Run *self) {
+    for (bool is_attached = false; !is_attached;) {
+        CLEANUP(fdlist_close) FdList sent = {0};
+        Failure failure = {0};
+        if (!await_daemon(self))
+            die(EX_SOFTWARE,
+                "the daemon has not come back, so it is not known how the job ended; it does not run any more");
+        send_with_streams(self, "Attach", json_pack("{sI}", "id", (json_int_t)self->id), &sent);
+        json_auto_t *reply = client_try_receive(&self->client, &failure);
+        if (!reply && !self->client.lost)
+            die(failure.exit_code, "%s", failure.message);
+        is_attached = reply;
+        failure_clear(&failure);
+    }
+}
+
+static int report(const Run *self, const json_t *job) {
     Printer printer = {0};
 
+    if (!json_is_object(job))
+        die(EX_NOINPUT, "job %" PRId64 " was deleted before its outcome could be read", self->id);
     print_output(&printer, job);
     return finish(&printer, job);
 }
 
 static int run(const Options *options) {
-    AUTO_CLIENT Client client = {options, .may_start_daemon = true,
-                                 .unknown_if_lost = "how the job ended; it does not run any more"};
-    const FdList streams = {{input_for_job(), STDOUT_FILENO, STDERR_FILENO}, 3};
+    Run self = {{options, .may_start_daemon = true,
+                 .unknown_if_lost = "whether the job has started; it does not run any more"},
+                .lifeline = -1};
+    FdList sent = {0};
 
-    client_send(&client, "Run", job_parameters(options, false), true, options->payload ? NULL : &streams);
-    json_auto_t *reply = receive_submission_reply(&client, true);
+    send_with_streams(&self, "Run", job_parameters(options, false), &sent);
+    json_auto_t *reply = receive_submission_reply(&self.client, true);
+    fdlist_close(&sent);
     note_warning(reply);
-    if (flag_of(reply, "existing"))
-        return follow_existing(options, integer_of(reply, "id"));
-
-    AUTO_CLOSE int signals = signals_catch(forwarded_signals);
-    for (bool told = !options->payload || text_of(reply, "warning");
-         !client_await(&client, signals, told ? -1 : HANDLER_CHECK_AFTER_MSEC);) {
-        int caught = signals_next(signals);
-        told = told || (!caught && note_start_failure(options));
-        if (caught)
-            forward(options, integer_of(reply, "id"), caught);
+    self.id = integer_of(reply, "id");
+    if (flag_of(reply, "existing")) {
+        client_close(&self.client);
+        return follow_existing(options, self.id);
     }
-    return report(&client);
+    self.signals = signals_catch(forwarded_signals);
+
+    json_auto_t *last = await_end(&self, options->payload && !text_of(reply, "warning"));
+    while (!last) {
+        attach_again(&self);
+        last = await_end(&self, false);
+    }
+    client_close(&self.client);
+    return report(&self, json_object_get(last, "job"));
 }
 
 const Command command_run = {
@@ -88,8 +182,8 @@ const Command command_run = {
     .summary = "wait for a worker, then run a command as if it were here",
     .description =
         "Waits for a worker, then runs the command on your own stdin, stdout and stderr. Forwards\n"
-        "signals to the command, and exits with its status. The job is cancelled if wpctl or the\n"
-        "daemon exits. With --payload, prints the handler's result.",
+        "signals to the command, and exits with its status. The job is cancelled if wpctl exits,\n"
+        "and outlives a restart of the daemon. With --payload, prints the handler's result.",
     .examples = "  wpctl run make -j4\n"
                 "  wpctl run -p gpu python3 train.py <settings.json | tee train.log\n"
                 "  wpctl run -p thumbnails --payload '{\"path\": \"a.png\"}'\n",

@@ -107,7 +107,7 @@ static json_t *call_open_batch(Map *map) {
     CLEANUP(failure_clear) Failure failure = {0};
 
     client_send(&map->feed, "OpenBatch", json_incref(map->parameters), false, NULL);
-    json_t *reply = client_try_receive(&map->feed, &failure);
+    json_t *reply = client_try_receive_patiently(&map->feed, &failure);
     if (reply)
         return reply;
     if (failure.exit_code != EX_DATAERR || !options->key ||

@@ -372,6 +372,8 @@ static bool queue_jobs(Submission *submission) {
         set_state(submission, SUBMISSION_AWAITS_ROOM);
         return false;
     }
+    if (scheduler_is_restarting(scheduler))
+        return REFUSE(submission, ERROR_RESTARTING, RESTARTING_MESSAGE);
     if (scheduler->closed)
         return REFUSE(submission, ERROR_QUEUE_FULL, "the daemon is exiting; submit the job when it is back");
     if (!require_right_to_submit(submission, admission_pool(&submission->admission)) ||

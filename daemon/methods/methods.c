@@ -42,6 +42,7 @@ static const struct Method {
 } methods[] = {
     {INTERFACE ".Submit", method_submit, false},
     {INTERFACE ".Run", method_run, true},
+    {INTERFACE ".Attach", method_attach, true},
     {INTERFACE ".Signal", method_signal, false},
     {INTERFACE ".OpenBatch", method_open_batch, false},
     {INTERFACE ".AddItems", method_add_items, false},
@@ -90,6 +91,8 @@ void methods_dispatch(Call *call) {
         method++;
     if (method == methods + COUNT_OF(methods))
         fail_unknown(call);
+    else if (scheduler_is_restarting(&manager->scheduler))
+        call_fail(call, ERROR_RESTARTING, RESTARTING_MESSAGE);
     else if (method->streams && !call->more)
         fail_for_want_of_more(call);
     else

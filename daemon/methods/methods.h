@@ -13,6 +13,7 @@ void method_reload(Call *call);
 void method_restart(Call *call);
 void method_submit(Call *call);
 void method_run(Call *call);
+void method_attach(Call *call);
 void method_signal(Call *call);
 void method_open_batch(Call *call);
 void method_add_items(Call *call);

@@ -1,5 +1,5 @@
-/* The methods Run and Signal. Run submits a job that uses its caller's standard streams, and is cancelled if
- * the caller goes. Signal forwards a signal to a job. */
+/* The methods Run, Attach and Signal. Run submits a job that uses its caller's standard streams, and is
+ * cancelled if the caller goes. Attach carries that on after a restart. Signal forwards a signal to a job. */
 #include <signal.h>
 
 #include "base/discard.h"
@@ -22,7 +22,7 @@ typedef struct Run {
 
 static void run_free(Run *self) {
     if (self->attachment.job)
-        list_remove(&self->submitter.manager->executor.attachments, &self->attachment.node);
+        list_remove(&self->submitter.manager->attachments.all, &self->attachment.node);
     discard_fds(&self->attachment.streams);
     submission_clear(&self->submitter.submission);
     job_records_free(&self->load.records);
@@ -87,19 +87,19 @@ static void on_hangup(Hook *hook) {
     Job *job = scheduler_find_job(scheduler, self->attachment.job);
 
     scheduler_withdraw_wait(scheduler, &self->submitter.submission.wait);
-    if (job)
+    if (job && !scheduler_is_restarting(scheduler))
         scheduler_cancel(scheduler, job, STOP_CALLER_GONE);
     manager_act(self->submitter.manager);
     call_reply(self->submitter.call, json_object());
     run_free(self);
 }
 
-static void await_outcome(Run *self) {
+static void await_outcome(Run *self, json_t *first_reply) {
     Call *call = self->submitter.call;
 
     self->stored = true;
     idset_add(&call_pin(call)->jobs, self->attachment.job);
-    call_reply_and_continue(call, submitter_reply(&self->submitter, "id", self->attachment.job));
+    call_reply_and_continue(call, first_reply);
     /* The store has the command now, so a job that waits long holds no memory for it. */
     call_drop_parameters(call, 0);
     batch_unref(&self->submitter.submission.batch);
@@ -109,6 +109,25 @@ static void await_outcome(Run *self) {
         call_park(call, &self->hangup);
 }
 
+static void attach(Run *self, JobId job) {
+    self->attachment = (Attachment){.job = job, .streams = TAKE(self->submitter.call->fds)};
+    list_append(&self->submitter.manager->attachments.all, &self->attachment.node);
+}
+
+static void require_streams(Call *call) {
+    if (call->fds.count != 3 && call->fds.count != 4)
+        params_complain(call, "descriptors", "Run needs three descriptors: standard input, output and error");
+}
+
+static void prepare_to_wait(Run *self) {
+    Submission *submission = &self->submitter.submission;
+
+    self->hangup.fire = on_hangup;
+    self->room.fire = on_room;
+    submission->wait.waiter = submission->admission.waiter = calling_job(self->submitter.call);
+    submission->wait.over = on_over;
+}
+
 static void advance(Submitter *submitter) {
     Run *self = container_of(submitter, Run, submitter);
     Submission *submission = &submitter->submission;
@@ -116,12 +135,10 @@ static void advance(Submitter *submitter) {
     if (submission->state == SUBMISSION_PREPARED) {
         submission_queue(submission, 1);
     } else if (submission->state == SUBMISSION_QUEUED) {
-        self->attachment =
-            (Attachment){.job = submission->add.first_id, .streams = TAKE(submitter->call->fds)};
-        list_append(&submitter->manager->executor.attachments, &self->attachment.node);
+        attach(self, submission->add.first_id);
         submission_store(submission);
     } else if (submission->state == SUBMISSION_STORED) {
-        await_outcome(self);
+        await_outcome(self, submitter_reply(submitter, "id", self->attachment.job));
     } else {
         run_free(self);
     }
@@ -131,17 +148,53 @@ void method_run(Call *call) {
     Run *self = NEW(Run);
     Submission *submission = &self->submitter.submission;
 
-    if (params_has(call, "argv") && call->fds.count != 3)
-        params_complain(call, "descriptors", "Run needs three descriptors: standard input, output and error");
+    if (params_has(call, "argv"))
+        require_streams(call);
     if (!submitter_read(&self->submitter, call, BATCH_ATTACHED, advance)) {
         run_free(self);
         return;
     }
-    self->hangup.fire = on_hangup;
-    self->room.fire = on_room;
-    submission->wait.waiter = submission->admission.waiter = calling_job(call);
-    submission->wait.over = on_over;
+    prepare_to_wait(self);
     submission_begin(submission, self->submitter.pool, 0);
+}
+
+static bool may_attach(Call *call, JobId id) {
+    const Job *job = scheduler_find_job(&call->manager->scheduler, id);
+
+    params_require(call, "id");
+    if (job && job->subqueue->kind == KIND_COMMAND)
+        require_streams(call);
+    if (!params_accept(call) || (job && !require_own_job(call, id, job_user(job)->uid)))
+        return false;
+    if (attachments_welcome_back(&call->manager->attachments, id) || !job)
+        return true;
+    call_fail(call, ERROR_BAD_INPUT, "job %" PRId64 " is not waiting for its caller to come back", id);
+    return false;
+}
+
+void method_attach(Call *call) {
+    Scheduler *scheduler = &call->manager->scheduler;
+    JobId id = params_integer(call, "id", 1, ID_MAX, 0);
+
+    if (!may_attach(call, id))
+        return;
+
+    Run *self = NEW(Run);
+    Submission *submission = &self->submitter.submission;
+    Job *job = scheduler_find_job(scheduler, id);
+    self->submitter = (Submitter){.manager = call->manager, .call = call};
+    submission_init(submission, &call->manager->submissions, NULL, &call->peer.identity);
+    idset_add(&submission->jobs, id);
+    prepare_to_wait(self);
+    attach(self, id);
+    if (job && job->location == ON_WORKER)
+        discard_fds(&self->attachment.streams); /* it has them already */
+    if (require_no_deadlock(call, scheduler_begin_wait(scheduler, &submission->wait))) {
+        await_outcome(self, json_pack("{sI}", "id", (json_int_t)id));
+        return;
+    }
+    scheduler_cancel(scheduler, job, STOP_CALLER_GONE);
+    run_free(self);
 }
 
 /* The runner may be root, so it must not send just any signal. */

@@ -25,6 +25,7 @@ static const struct {
     [ERROR_BAD_CONFIGURATION] = {INTERFACE ".BadConfiguration", EX_CONFIG},
     [ERROR_RESTART_FAILED] = {INTERFACE ".RestartFailed", EXIT_FAILURE},
     [ERROR_START_FAILED] = {INTERFACE ".StartFailed", EX_UNAVAILABLE},
+    [ERROR_RESTARTING] = {INTERFACE ".Restarting", EX_TEMPFAIL},
 };
 
 const char *error_name(Error error) {

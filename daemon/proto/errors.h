@@ -18,8 +18,11 @@ typedef enum Error {
     ERROR_BAD_CONFIGURATION,
     ERROR_RESTART_FAILED,
     ERROR_START_FAILED,
+    ERROR_RESTARTING,
     ERROR_COUNT,
 } Error;
+
+#define RESTARTING_MESSAGE "the daemon is restarting; try again when it is back"
 
 /* Messages that are given in more than one place. The first takes a job's id, and the second the reason. */
 #define NO_SUCH_JOB_FORMAT "there is no job %" PRId64 "; `wpctl list --all` shows those there are"
