@@ -64,6 +64,14 @@ def alive(pid):
     return proc_status(pid).get("State", "Z")[0] not in "ZX"
 
 
+def family(pid):
+    """The process and its descendants."""
+    children = []
+    with contextlib.suppress(OSError):
+        children = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *(member for child in children for member in family(int(child)))]
+
+
 def pools(**settings):
     """The text of a configuration: pools(default="max_workers = 1;")."""
     return "pools = {\n" + "".join(f"  {name} = {{ {body} }};\n" for name, body in settings.items()) + "};\n"
@@ -153,6 +161,7 @@ class DaemonTest(unittest.TestCase):
         self.dir = pathlib.Path(tempfile.mkdtemp(prefix="wpd-test-")).resolve()
         self.addCleanup(shutil.rmtree, self.dir)
         self.addCleanup(self.check_sanitizers)
+        self.addCleanup(self.end_orphans)
         self.home = self.dir / "wpd"
         self.home.mkdir()
         self.socket, self.config, self.log = self.home / "wpd.sock", self.home / "wpd.conf", self.dir / "wpd.log"
@@ -223,6 +232,29 @@ class DaemonTest(unittest.TestCase):
         self.daemon.kill()
         self.assertEqual(self.daemon.wait(), -signal.SIGKILL)
         self.daemon = None
+
+    def restart(self):
+        self.daemon.send_signal(signal.SIGUSR2)
+        self.await_exit()
+        self.start()
+
+    def runners(self):
+        """The pids of those that start commands."""
+        return [pid for path in self.dir.glob("*/runners/*.sock") if alive(pid := int(path.stem))]
+
+    def end_orphans(self):
+        for pid in [pid for runner in self.runners() for pid in family(runner)]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+            until(lambda: not alive(pid))
+
+    def power_cut(self):
+        """Kills the daemon and its runners, which have no time to notice."""
+        self.daemon.send_signal(signal.SIGSTOP)
+        until(lambda: all(proc_status(f"{self.daemon.pid}/task/{task}").get("State", "T")[0] == "T" for task in os.listdir(f"/proc/{self.daemon.pid}/task")))
+        self.end_orphans()
+        (self.home / "runners/boot").unlink(missing_ok=True)
+        self.crash()
 
     def memory(self):
         return int(proc_status(self.daemon.pid)["VmRSS"].split()[0]) * 1024

@@ -20,10 +20,9 @@ class Crashes(DaemonTest):
         stubborn = "trap '' TERM; echo before; env -i setsid sleep 1000 & echo $$ $! >>pids; wait"
         running = [self.submit("--shell", stubborn) for _ in range(2)]
         pids = self.pids_in("pids", 2)
-        left_over = " || ".join(f"kill -0 {pid} 2>/dev/null" for pid in pids)
-        queued = [self.submit("--shell", f"echo $WPD_JOB_ID >>ran; ! ({left_over})") for _ in range(20)]
+        queued = [self.submit("--shell", "echo $WPD_JOB_ID >>ran") for _ in range(20)]
         until(lambda: self.wpctl("log", *running).stdout == b"before\n" * 2)
-        self.crash()
+        self.power_cut()
         self.start()
         self.wpctl("wait", *queued)
         self.assertEqual(sorted(self.pids_in("ran", 20)), queued)
@@ -32,13 +31,6 @@ class Crashes(DaemonTest):
         self.assertEqual(self.wpctl("log", *running).stdout, b"before\n" * 2)
         self.assertIn("2 jobs were interrupted", self.wpctl("status").stdout.decode())
         self.assertEqual(self.submit("true"), 23)
-
-    def test_processes_die_even_if_the_daemon_never_returns(self):
-        self.start()
-        self.submit("--shell", "env -i setsid sleep 1000 & echo $$ $! >pids; wait")
-        pids = self.pids_in("pids", 1)
-        self.crash()
-        until(lambda: not any(map(alive, pids)))
 
     def test_strays_are_found_when_the_runner_died_too(self):
         self.start()
@@ -104,16 +96,14 @@ class Crashes(DaemonTest):
         starts = collections.Counter(self.pids_in("ledger", 1))
         sizes = collections.Counter(job["label"] for job in jobs.values())
         succeeded = [id for id, job in jobs.items() if job["state"] == "succeeded"]
-        interrupted = [id for id, job in jobs.items() if job["state"] == "interrupted"]
         with self.subTest(seed=seed):
-            self.assertGreater(min(len(acknowledged["ids"]), len(interrupted)), 10)
+            self.assertGreater(len(acknowledged["ids"]), 10)
             self.assertEqual(len(set(acknowledged["ids"])), len(acknowledged["ids"]))
             self.assertLessEqual(set(acknowledged["ids"]) | set(starts), set(jobs))
             self.assertEqual({sizes[label] for label in acknowledged["labels"]}, {5})
             self.assertEqual(set(starts.values()), {1})
             self.assertLessEqual(set(succeeded), set(starts))
-            self.assertEqual(len(succeeded) + len(interrupted), len(jobs))
-            self.assertLessEqual(len(interrupted), kills * workers)
+            self.assertEqual(len(succeeded), len(jobs))
             self.assertEqual({id: jobs[id]["state"] for id in reported}, reported)
             self.assertEqual(self.wpctl("log", "--state", "succeeded").stdout.decode(),
                              "".join(f"out {id}\n" for id in succeeded))

@@ -208,7 +208,7 @@ class Templates(DaemonTest):
         self.start(pools(default='max_workers = 2; retry_delay = "1ms";'))
         self.wpctl("map", "--detach", "--halt", "--retries", 1, "--shell", f"[ {{}} = b ] || {self.gate().script}; false", input=b"a\nb\n")
         until(lambda: self.states() == ["running", "failed"])
-        self.crash()
+        self.power_cut()
         self.start()
         self.assertEqual(until(lambda: {self.job(1)["state"]} - {"running"}), {"interrupted"})
 

@@ -133,7 +133,7 @@ class Resources(DaemonTest):
         self.assertEqual(self.worker_states(), [])
         self.wpctl("run", "true")
         self.assertEqual(self.states(*small), ["queued"] * 5)
-        self.crash()
+        self.power_cut()
         self.start()
         self.wpctl("wait", large, *small)
         self.assertEqual(self.pids_in("order", 6)[0], large)

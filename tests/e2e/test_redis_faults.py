@@ -60,6 +60,7 @@ class Faults(Streaming):
         self.pids_in("started", 1)
         machine.daemon.kill()
         machine.daemon.wait()
+        self.end_orphans()
         machine.start_daemon()
         self.pids_in("started", 2)
         gate.open()

@@ -24,7 +24,7 @@ class Restarts(Handling):
         waits = [self.spawn("wait", *words) for words in ([queued], ["--label", "l"], ["--idle"], [cut_off])]
         for wait in waits:
             self.has_client(wait)
-        self.crash()
+        self.power_cut()
         self.start()
         for wait, code in zip(waits, (0, 0, 0, 125)):
             self.finish(wait, code)
@@ -63,7 +63,7 @@ class Restarts(Handling):
         client.stdin.write(b"1000\n0\n0\n")
         client.stdin.flush()
         until(lambda: self.states() == ["running", "queued", "queued"])
-        self.crash()
+        self.power_cut()
         self.start()
         self.finish(client, 1)
         self.assertEqual(self.states(), ["interrupted", "cancelled", "cancelled"])
@@ -91,7 +91,7 @@ class Restarts(Handling):
         self.start(pools(default='retry_delay = "1ms";'))
         follow = self.spawn("log", "-f", self.submit("--retries", 1, "--shell", "echo $WPD_ATTEMPT; [ $WPD_ATTEMPT = 2 ] || sleep 1000"))
         self.assertEqual(follow.stdout.raw.read(2), b"1\n")
-        self.crash()
+        self.power_cut()
         self.start()
         self.assertEqual(self.finish(follow).stdout, b"2\n")
 

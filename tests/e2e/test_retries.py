@@ -77,7 +77,7 @@ class Retries(Handling):
         self.assertIn("tried again in", self.job(waiting)["reason"])
         self.pids_in("pids", 1)
         self.wpctl("cancel", waiting, stubborn)
-        self.crash()
+        self.power_cut()
         self.start()
         self.assertEqual(self.states(), ["cancelled"] * 2)
         self.assertEqual(self.wpctl("log", waiting).stdout, b"once\n")
@@ -90,7 +90,7 @@ class Retries(Handling):
         self.wpctl("pause")
         delayed, far = self.submit("--delay", "300ms", "--shell", note), self.submit("--delay", "1d", "true")
         due = time.monotonic() + 0.3
-        self.crash()
+        self.power_cut()
         until(lambda: time.monotonic() > due)
         self.start()
         self.crash()

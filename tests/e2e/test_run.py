@@ -65,7 +65,8 @@ class Run(DaemonTest):
         self.assertFalse(alive(pid) or (self.dir / "ran").exists())
 
     def test_it_is_cancelled_when_the_daemon_goes(self):
-        for end, code in (self.stop, 125), (self.crash, 70):
+        self.env["WPD_RECONNECT"] = "100ms"
+        for end, code in (self.stop, 125), (self.power_cut, 70):
             self.start(pools(default="max_workers = 0;"))
             run = self.catching_signals(self.spawn("run", "touch", "ran", stdout=subprocess.DEVNULL))
             end()

@@ -97,6 +97,7 @@ class Protocol(DaemonTest):
         gate.open()
         other.receive(), events.receive()
         call("Run", more=True, on=other, pool="warm", payload=1), other.receive()
+        call("Attach", more=True, on=other, id=2), other.receive()
         batch = call("OpenBatch", argv=["sh", "-c", "head -c 20000 /dev/zero; echo >&2; exit $0"], retries=1)["batch"]
         call("AddItems", items=["1"], last=True)
         skipped = call("Submit", argv=["true"], after=[3])["id"]

@@ -23,7 +23,7 @@ class Counts(Handling):
         large = self.submit("--shell", f"head -c 3M /dev/zero; touch printed; {self.gate().script}")
         self.wpctl("run", "--shell", "until [ -e printed ]; do sleep 0.01; done")
         self.wpctl("wait", self.submit("true"))
-        self.crash()
+        self.power_cut()
         self.start()
         self.wpctl("wait", large, code=125)
         self.wpctl("clean", "--all")
