@@ -46,7 +46,7 @@ _skipped_
 	One of its dependencies did not succeed.
 
 _interrupted_
-	The daemon or the machine stopped while the job was running.
+	The daemon was told to stop, or the machine went down, while the job was running.
 
 ## Selecting jobs
 
@@ -68,7 +68,7 @@ Only root and members of *admin_group* may cancel other users' jobs or change po
 *run* _CMD_...
 	Wait for a worker, run the command on your own stdin, stdout and stderr, and exit
 	with its status. The output is not stored, and the job is never retried. The job is
-	cancelled if *wpctl* or the daemon exits.
+	cancelled if *wpctl* exits or the daemon is stopped. It carries on if the daemon restarts.
 
 	*run* forwards signals to the command. Both *run* and *map* keep ignoring any signal
 	that was ignored when they started.
@@ -140,8 +140,9 @@ Options end at the first word of _CMD_, or at *--*.
 
 *--output* _FILE_
 	Write the job's stdout and stderr to this file, which is opened with your permissions.
-	*{id}* in _FILE_ is replaced by the job's id. wpd does not flush the file, limit its
-	size or delete it, and *log* prints only its name.
+	*{id}* in _FILE_ is replaced by the job's id. The file is flushed before the job counts as ended,
+	and the job fails if the file cannot be written. wpd does not limit its size or delete it, and *log*
+	prints only its name.
 
 	A job's first attempt empties the file, and later attempts append to it. Jobs of a
 	*map* that share one file also append.
@@ -180,8 +181,10 @@ Options end at the first word of _CMD_, or at *--*.
 	running or is next to run, if there is one, and continues through later attempts. With
 	*--label*, it also follows the jobs that a running *map* has yet to add.
 
-If the daemon restarts, *wait*, *log -f* and *map* reconnect, and neither lose nor repeat
+If the daemon restarts, *run*, *wait*, *log -f* and *map* reconnect, and neither lose nor repeat
 anything. They wait up to 60 s for the daemon. Set *WPD_RECONNECT* to a duration to change that.
+For *run*, that time begins only once its command is not running. Inside a job, every *wpctl* command
+waits for the daemon without a limit.
 
 # CHANGING JOBS
 

@@ -70,10 +70,11 @@ Journal entries have the fields *WPD_JOB_ID*, *WPD_POOL* and *WPD_WORKER*.
 . Once *wpctl submit* has printed an id, the job is on disk and survives *kill -9* and a
   power cut. A refused job never runs. If *wpctl* cannot tell whether a job was accepted, it
   says so and exits 70.
-. A command starts at most once per attempt. A command that was running at a crash becomes
-  _interrupted_, and its processes are killed before any new job starts. It runs again only if it
-  has retries left. After a power cut or a crash, up to one job per worker may be marked interrupted
-  although it never started.
+. A command starts at most once per attempt. It outlives a restart and a crash of the daemon; see
+  *RESTARTS*. It becomes _interrupted_ only if the daemon is told to stop, the machine goes down, or its runner
+  is killed while no daemon runs. Its processes are then killed before any new job starts, and it runs again
+  only if it has retries left. After a power cut, up to one job per worker may be marked interrupted although it
+  never started.
 . A payload is handled at least once. See *wpd-handler*(7).
 . Once an outcome has been reported, it is on disk with the job's output. Only *wpctl retry*
   changes it. If the daemon crashes while deleting a job, the job is either intact or gone.
@@ -84,6 +85,28 @@ Journal entries have the fields *WPD_JOB_ID*, *WPD_POOL* and *WPD_WORKER*.
 . Arguments, environment and output are passed on unchanged, whatever bytes they contain. Numbers in
   payloads and results keep every digit. No shell sees any of these unless you give *--shell*.
 . Every setting is enforced. If the daemon cannot enforce one, it refuses the configuration.
+
+# RESTARTS
+
+A running command carries on while the daemon is restarted, is upgraded or has crashed:
+
+```
+$ wpctl submit python3 train.py
+1
+$ sudo systemctl restart wpd
+$ wpctl log -f 1
+```
+
+Each command belongs to a small process, _wpd-runner_. The runner stores the command's output, and enforces its
+timeouts and limits without the daemon. If the command ends while no daemon runs, the runner saves the outcome for the
+next one.
+
+A new daemon adopts the running commands before it starts any other. Each keeps its worker's place, its resource slots
+and the limits that it was started with, even if the configuration has changed. A command that was about to start is
+simply queued again.
+
+Handlers are not kept. At a restart they have *stop_timeout* to finish their jobs, and no other job starts meanwhile.
+After a crash they are killed, and their payloads are delivered again.
 
 # DISK SPACE AND THE STORE
 
@@ -154,6 +177,9 @@ timeout is set.
 *SIGHUP*
 	Reload the configuration. See *wpd.conf*(5).
 
+*SIGUSR2*
+	Exit, and leave the running commands for the next daemon. See *RESTARTS*.
+
 *SIGTERM*, *SIGINT*
 	Shut down. The daemon still accepts jobs, but starts only those that a running job is
 	waiting for. Running jobs have *stop_timeout* to finish, and are then stopped. A second
@@ -177,6 +203,8 @@ When run by another user
 
 With *--dir*
 	The configuration is _DIR/wpd.conf_, the store is in _DIR/_, and the socket is _DIR/wpd.sock_.
+
+The directory _runners/_ in the store has a socket for each runner, and the outcomes that runners have saved.
 
 The file _wpd.sock.stopped_ exists while the service is stopped or cannot start. It tells clients
 that are waiting for the daemon not to start it again through _wpd.socket_.
