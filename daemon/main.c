@@ -2,10 +2,10 @@
  * daemon's work begins in manager/manager.c. */
 #include <errno.h>
 #include <getopt.h>
-#include <libgen.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sysexits.h>
@@ -20,13 +20,13 @@
 #include "methods/methods.h"
 
 typedef struct Options {
-    const char *config, *directory;
+    const char *config, *directory, *cgroup;
     bool check, user, verbose, delegated;
     bool are_wrong; /* the mistake has already been printed on standard error */
 } Options;
 
 static const char usage[] =
-    "Usage: wpd [--config FILE] [--dir DIR] [--check [--user]] [--verbose] [--delegated]\n"
+    "Usage: wpd [--config FILE] [--dir DIR] [--check [--user]] [--verbose] [--delegated | --cgroup DIR]\n"
     "\n"
     "Runs the job queues and workers that wpctl talks to. It stays in the foreground.\n"
     "\n"
@@ -36,27 +36,25 @@ static const char usage[] =
     "  --user         with --check: that of your own daemon\n"
     "  --verbose      log the start and end of every job\n"
     "  --delegated    its cgroup is its own to manage, as with Delegate=yes in a unit\n"
+    "  --cgroup DIR   run the jobs below this cgroup, which is wpd's to manage\n"
     "  --version      print the version\n"
     "\n"
     "Examples:\n"
     "  systemctl start wpd\n"
     "  wpd --dir /tmp/trial & export WPD_SOCKET=/tmp/trial/wpd.sock\n";
 
+static const struct option known_options[] = {
+    {"config", required_argument, NULL, 'c'}, {"dir", required_argument, NULL, 'd'},
+    {"check", no_argument, NULL, 't'},        {"verbose", no_argument, NULL, 'v'},
+    {"delegated", no_argument, NULL, 'D'},    {"cgroup", required_argument, NULL, 'C'},
+    {"version", no_argument, NULL, 'V'},      {"help", no_argument, NULL, 'h'},
+    {"user", no_argument, NULL, 'u'},         {0},
+};
+
 static Options parse_options(int argc, char **argv) {
-    static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"dir", required_argument, NULL, 'd'},
-        {"check", no_argument, NULL, 't'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"delegated", no_argument, NULL, 'D'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {"user", no_argument, NULL, 'u'},
-        {0},
-    };
     Options options = {0};
 
-    for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) >= 0;) {
+    for (int letter; (letter = getopt_long(argc, argv, "h", known_options, NULL)) >= 0;) {
         switch (letter) {
         case 'c':
             options.config = optarg;
@@ -76,6 +74,9 @@ static Options parse_options(int argc, char **argv) {
         case 'D':
             options.delegated = true;
             break;
+        case 'C':
+            options.cgroup = optarg;
+            break;
         case 'V':
         case 'h':
             fputs(letter == 'h' ? usage : "wpd " WPD_VERSION "\n", stdout);
@@ -87,6 +88,7 @@ static Options parse_options(int argc, char **argv) {
     }
     const char *complaint = optind < argc ? "this is the daemon, and takes only options; commands go to wpctl"
                             : options.directory && !options.directory[0] ? "--dir is empty"
+                            : options.cgroup && options.delegated ? "give either --cgroup or --delegated"
                             : options.user && !options.check
                                 ? "--user goes with --check; a daemon that you start is your own anyway"
                                 : NULL;
@@ -96,31 +98,11 @@ static Options parse_options(int argc, char **argv) {
     return options;
 }
 
-/* Finds the paths of the daemon that listens on `socket`. That is possible only for the three layouts in
- * paths.h. Returns NULL, or what prevents it. */
-static const char *paths_around_socket(const char *socket, Paths *paths) {
-    AUTO_FREE char *copy = xstrdup(socket);
-
-    paths_for_system(paths);
-    if (streq(paths->socket, socket))
-        return NULL;
-    paths_free(paths);
-    if (!paths_for_user(paths) && streq(paths->socket, socket))
-        return NULL;
-    paths_free(paths);
-    paths_for_directory(paths, dirname(copy));
-    return streq(paths->socket, socket) ? NULL : "WPD_SOCKET names a socket that is not called wpd.sock";
-}
-
 static const char *choose_paths_as_wpctl(const Options *options, Paths *paths) {
     DaemonKind kind = DAEMON_OWN;
     const char *problem = paths_for_client(paths, (DaemonChoice){.user = options->user}, &kind);
 
-    if (kind != DAEMON_NAMED)
-        return problem;
-    AUTO_FREE char *socket = absolute_path(paths->socket);
-    paths_free(paths);
-    return socket ? paths_around_socket(socket, paths) : "the working directory is gone";
+    return kind == DAEMON_NAMED ? paths_complete(paths, &kind) : problem;
 }
 
 /* Chooses the paths of the daemon's files. Returns NULL, or the reason why it cannot. */
@@ -157,8 +139,23 @@ static void inspect_host(const Options *options, Instance *instance) {
     instance->host.nice_min = instance->host.user == 0 ? -20 : MIN(own, by_limit);
     if (options->check)
         cgroup_tree_guess(&instance->host);
+    else if (options->cgroup)
+        instance->cgroup_path = cgroup_tree_find_named(options->cgroup, &instance->host);
     else
         instance->cgroup_path = cgroup_tree_find(options->delegated, &instance->host);
+    instance->cannot_leave_jobs = instance->is_service && !(options->cgroup && instance->cgroup_path);
+    if (options->cgroup && !options->check && !instance->cgroup_path)
+        log_warning("%s, so jobs get no cgroups%s", instance->host.no_cgroup,
+                    instance->cannot_leave_jobs ? ", and a restart ends them" : "");
+}
+
+/* A restart may be asked for at any moment, and the signal's default action would end the daemon. */
+static void defer_restart_signal(void) {
+    sigset_t restart;
+
+    sigemptyset(&restart);
+    sigaddset(&restart, SIGUSR2);
+    sigprocmask(SIG_BLOCK, &restart, NULL);
 }
 
 /* This must run before any thread starts, so that all threads inherit the signal mask and signals reach
@@ -241,10 +238,24 @@ static int inherit_listener(Instance *instance) {
     return 0;
 }
 
+/* Links are not resolved, because an upgrade may point them at another program. */
+static char *path_as_started(void) {
+    const char *given = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    char *absolute = absolute_path(given);
+
+    return absolute ? absolute : xstrdup(given);
+}
+
 int main(int argc, char **argv) {
+    defer_restart_signal();
     fill_standard_streams();
     Options options = parse_options(argc, argv);
-    Instance instance = {.config_named = options.config};
+    AUTO_FREE char *program = path_as_started();
+    Instance instance = {.program = program,
+                         .directory_named = options.directory,
+                         .config_named = options.config,
+                         .verbose = options.verbose,
+                         .is_service = !options.check && getenv("NOTIFY_SOCKET")};
     int exit_code = EX_USAGE;
 
     log_open(options.verbose);
@@ -261,6 +272,7 @@ int main(int argc, char **argv) {
     } else {
         exit_code = configure_and_run(&options, &instance);
     }
+    exit_code = instance_exit_code(&instance, exit_code);
     paths_free(&instance.paths);
     return exit_code;
 }

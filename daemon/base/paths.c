@@ -2,6 +2,7 @@
 #include "base/paths.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -58,11 +59,29 @@ const char *paths_for_client(Paths *paths, DaemonChoice choice, DaemonKind *kind
     return NULL;
 }
 
+const char *paths_complete(Paths *paths, DaemonKind *kind) {
+    AUTO_FREE char *socket = absolute_path(paths->socket);
+    AUTO_FREE char *copy = xstrdup(socket);
+
+    if (!socket)
+        return "the working directory is gone";
+    paths_free(paths);
+    if (streq(socket, SYSTEM_SOCKET)) {
+        *kind = geteuid() == 0 && access(SYSTEM_CONFIG, F_OK) < 0 ? DAEMON_OWN : DAEMON_SYSTEM;
+        paths_for_system(paths);
+    } else if (!paths_for_user(paths) && streq(paths->socket, socket)) {
+        *kind = DAEMON_OWN;
+    } else {
+        paths_free(paths);
+        paths_for_directory(paths, dirname(copy));
+    }
+    return streq(paths->socket, socket) ? NULL : "the socket that is named is not called wpd.sock";
+}
+
 void paths_free(Paths *paths) {
-    free(paths->config);
-    free(paths->store);
-    free(paths->socket);
-    *paths = (Paths){0};
+    free_and_clear(&paths->config);
+    free_and_clear(&paths->store);
+    free_and_clear(&paths->socket);
 }
 
 char *absolute_path(const char *path) {

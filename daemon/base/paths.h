@@ -42,6 +42,10 @@ typedef struct DaemonChoice {
  * on success, or else an error message. */
 const char *paths_for_client(Paths *paths, DaemonChoice choice, DaemonKind *kind);
 
+/* Works out the other paths of a DAEMON_NAMED from its socket, and changes `kind` if that is the system's or
+ * the user's own. Returns NULL on success, or else an error message. */
+const char *paths_complete(Paths *paths, DaemonKind *kind);
+
 void paths_free(Paths *paths);
 
 /* The caller frees the result. Returns NULL, with errno set, if `path` is relative and the working directory

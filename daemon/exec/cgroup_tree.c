@@ -1,4 +1,4 @@
-/* Finds the daemon's own cgroup through /proc/self/cgroup, and checks that it is delegated. */
+/* Finds the delegated cgroup, by its name or through /proc/self/cgroup, and makes its leaves. */
 #include "exec/cgroup_tree.h"
 
 #include <errno.h>
@@ -50,11 +50,17 @@ static bool is_delegated_to_us(const char *path) {
     return getxattr(path, "user.delegate", &mark, 1) == 1 && mark == '1' && streq(members, only_us);
 }
 
-char *cgroup_tree_find(bool declared, Host *host) {
+/* Returns NULL if cgroup v2 is not mounted. */
+static char *own_cgroup(void) {
     AUTO_FREE char *memberships = read_text("/proc/self", "cgroup");
     const char *line = starts_with(memberships, "0::") ? memberships : strstr(memberships, "\n0::");
     const char *own = line ? strchr(line, '/') : NULL, *root = mount_point();
-    AUTO_FREE char *path = own && root ? xasprintf("%s%.*s", root, (int)strcspn(own, "\n"), own) : NULL;
+
+    return own && root ? xasprintf("%s%.*s", root, (int)strcspn(own, "\n"), own) : NULL;
+}
+
+char *cgroup_tree_find(bool declared, Host *host) {
+    AUTO_FREE char *path = own_cgroup();
 
     if (!path)
         host->no_cgroup = "cgroup v2 is not mounted";
@@ -66,14 +72,43 @@ char *cgroup_tree_find(bool declared, Host *host) {
     return host->no_cgroup ? NULL : TAKE(path);
 }
 
-int cgroup_tree_claim(const char *path, const Host *host) {
-    AUTO_CLOSE int tree = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+char *cgroup_tree_find_named(const char *directory, Host *host) {
+    AUTO_FREE char *path = realpath(directory, NULL);
+    AUTO_FREE char *control = xasprintf("%s/cgroup.subtree_control", directory);
 
-    if (tree < 0 || (mkdirat(tree, "daemon", 0755) < 0 && errno != EEXIST))
+    if (!mount_point())
+        host->no_cgroup = "cgroup v2 is not mounted";
+    else if (!path || access(control, W_OK) < 0)
+        host->no_cgroup = "--cgroup names no cgroup that wpd may manage";
+    else
+        read_controllers(path, host);
+    return host->no_cgroup ? NULL : TAKE(path);
+}
+
+static int open_leaf(const char *tree, const char *leaf) {
+    AUTO_FREE char *path = xasprintf("%s/%s", tree, leaf);
+    int fd = mkdir(path, 0755) < 0 && errno != EEXIST ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    return fd < 0 ? -errno : fd;
+}
+
+int cgroup_tree_enter_leaf(const char *path, const char *leaf) {
+    AUTO_CLOSE int directory = open_leaf(path, leaf);
+
+    return directory < 0 ? directory : write_setting_at(directory, "cgroup.procs", "0");
+}
+
+int cgroup_tree_claim(const char *path, const Host *host, WorkerContext *context) {
+    AUTO_FREE char *own = own_cgroup();
+    int tree = context->cgroup_tree = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (tree < 0)
         return -errno;
-    int r = write_setting_at(tree, "daemon/cgroup.procs", "0");
+    int r = own && streq(own, path) ? cgroup_tree_enter_leaf(path, "daemon") : 0;
     for (Controller controller = 0; controller < CONTROLLER_COUNT && r == 0; controller++)
         if (host->controllers & 1U << controller)
             r = write_setting_at(tree, "cgroup.subtree_control", "+%s", controller_name(controller));
-    return r < 0 ? r : take_fd(&tree);
+    if (r == 0)
+        r = context->runner_cgroup = open_leaf(path, RUNNERS_LEAF);
+    return MIN(r, 0);
 }

@@ -3,16 +3,27 @@
 #pragma once
 
 #include "core/settings.h"
+#include "exec/context.h"
+
+/* The leaf of the tree in which the runners live. The cgroups of their jobs lie beside it. */
+#define RUNNERS_LEAF "runners"
 
 /* Finds the tree and fills in the host's controllers, without changing any cgroup. Returns the tree's path
  * for the caller to free, or NULL. `declared` says that the daemon's own cgroup is delegated, even if
  * systemd has not marked it so. */
 char *cgroup_tree_find(bool declared, Host *host);
 
+/* The same for a tree that is named, and that the daemon itself is outside of. */
+char *cgroup_tree_find_named(const char *directory, Host *host);
+
 /* For `wpd --check`, which runs outside the service: fills in the controllers that the machine could
  * delegate. */
 void cgroup_tree_guess(Host *host);
 
-/* Moves the daemon to a leaf cgroup and enables the controllers. Returns a descriptor for the tree, or a
- * negative errno. */
-int cgroup_tree_claim(const char *path, const Host *host);
+/* Moves the calling process to a leaf, because controllers cannot be enabled in a cgroup that has processes.
+ */
+int cgroup_tree_enter_leaf(const char *path, const char *leaf);
+
+/* Enables the controllers, and opens the context's `cgroup_tree` and `runner_cgroup`. If the daemon is in the
+ * tree's top, it moves to a leaf first. */
+int cgroup_tree_claim(const char *path, const Host *host, WorkerContext *context);

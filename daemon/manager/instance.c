@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -140,7 +141,7 @@ static int check_store(Instance *instance) {
 static int claim_cgroup(Instance *instance) {
     if (!instance->cgroup_path)
         return 0;
-    int r = instance->context.cgroup_tree = cgroup_tree_claim(instance->cgroup_path, &instance->host);
+    int r = cgroup_tree_claim(instance->cgroup_path, &instance->host, &instance->context);
     return r < 0
                ? log_failure(r, "cannot set up the cgroup %s: %s", instance->cgroup_path, strerrordesc_np(-r))
                : 0;
@@ -197,6 +198,33 @@ void instance_mark_stopped(const Instance *instance, bool stopped) {
         unlink(mark);
     else if (instance->listener >= 0)
         mknod(mark, S_IFREG | 0600, 0);
+}
+
+int instance_exit_code(const Instance *instance, int exit_code) {
+    const char *store = instance->paths.store;
+
+    if (exit_code == EXIT_SUCCESS || !instance->is_service || !store || runners_signal(store, 0) == 0)
+        return exit_code;
+    return EX_TEMPFAIL;
+}
+
+void instance_run_again(const Instance *instance) {
+    const char *argv[9] = {instance->program}, **next = argv + 1;
+    struct rlimit files = {instance->context.job_file_limit, instance->file_limit};
+
+    if (instance->directory_named)
+        *next++ = "--dir", *next++ = instance->paths.store;
+    if (instance->config_named)
+        *next++ = "--config", *next++ = instance->paths.config;
+    if (instance->cgroup_path)
+        *next++ = "--cgroup", *next++ = instance->cgroup_path;
+    if (instance->verbose)
+        *next = "--verbose";
+    setrlimit(RLIMIT_NOFILE, &files); /* the next daemon gives its jobs the soft limit that it starts with */
+    execv(instance->program, (char **)argv);
+    log_failure(-errno, "cannot run %s: %s", instance->program, strerrordesc_np(errno));
+    log_flush();
+    _exit(EX_OSERR);
 }
 
 void instance_release(Instance *instance) {

@@ -281,10 +281,12 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
         log_info("stopped, with %zu job%s queued", manager.scheduler.jobs.size,
                  plural((int64_t)manager.scheduler.jobs.size));
     log_flush();
+    if (r >= 0 && instance->runs_again && manager.scheduler.leaves_commands) /* SIGTERM calls a restart off */
+        instance_run_again(instance);
 
     /* A thread that is stuck may yet wake, and would find its memory gone. */
     if (r < 0 || manager.scheduler.worker_count > 0 || manager.reloader.reading)
-        _exit(r < 0 ? EX_IOERR : EXIT_SUCCESS);
+        _exit(instance_exit_code(instance, r < 0 ? EX_IOERR : EXIT_SUCCESS));
     free_parts(&manager);
     return EXIT_SUCCESS;
 }

@@ -53,6 +53,7 @@ static const struct Method {
     {INTERFACE ".SetPaused", method_set_paused, false},
     {INTERFACE ".Reload", method_reload, false},
     {INTERFACE ".Restart", method_restart, false},
+    {INTERFACE ".RestartDaemon", method_restart_daemon, false},
     {INTERFACE ".List", method_list, false},
     {INTERFACE ".Wait", method_wait, false},
     {INTERFACE ".Cancel", method_cancel, false},

@@ -19,6 +19,7 @@ void method_open_batch(Call *call);
 void method_add_items(Call *call);
 void method_follow(Call *call);
 void method_read_outcome(Call *call);
+void method_restart_daemon(Call *call);
 void method_list(Call *call);
 void method_wait(Call *call);
 void method_cancel(Call *call);

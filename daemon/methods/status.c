@@ -132,6 +132,7 @@ void method_status(Call *call) {
     put(status, "config_hash", json_sprintf("%016" PRIx64, manager->config->hash));
     put(status, "store", string_to_json(paths->store));
     put(status, "stopping", json_boolean(manager->scheduler.stopping));
+    put(status, "can_leave_jobs", json_boolean(!manager->instance->cannot_leave_jobs));
     AUTO_FREE char *store_error = store_describe_error(manager->store, manager->scheduler.now);
     put(status, "store_healthy", json_boolean(!store_error));
     put(status, "pools", pools);

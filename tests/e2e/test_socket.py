@@ -106,8 +106,9 @@ class Protocol(DaemonTest):
         call("ReadOutcome", id=3, sequence=outcome["sequence"]), call("ReadOutput", id=3, attempt=1)
         call("Backup", directory=str(self.dir / "backup"))
         call("List", all=True, output=True), call("Retry", ids=[skipped]), call("Cancel", ids=[3]), call("Clean", all=True)
-        self.assertEqual(answered, set(re.findall(
-            r"^method (\w+)", client.call("org.varlink.service.GetInterfaceDescription", interface="io.wpd.Manager")["description"], re.M)))
+        description = client.call("org.varlink.service.GetInterfaceDescription", interface="io.wpd.Manager")["description"]
+        call("RestartDaemon")
+        self.assertEqual(answered, set(re.findall(r"^method (\w+)", description, re.M)))
 
     def test_the_manuals_example_works(self):
         self.start()
