@@ -38,7 +38,7 @@ SOURCES = $(wildcard daemon/*.c daemon/*/*.c ctl/*.c ctl/*/*.c tests/*/*.c etc/e
 HEADERS = $(wildcard daemon/*/*.h ctl/*.h ctl/*/*.h tests/*/*.h)
 PAGES = $(patsubst docs/%.scd,$(BUILD)/man/%,$(wildcard docs/*.scd))
 SCRIPTS = .ci/run .ci/check-layers .ci/install-packages docs/demo.sh etc/wpctl-links etc/completions/*.bash \
-	etc/debian/p*[tm] $(wildcard tests/*/*.sh etc/examples/*.sh)
+	etc/wpd-service-hook etc/debian/p*[tm] $(wildcard tests/*/*.sh etc/examples/*.sh)
 DAEMON_LIBRARIES = -lsystemd -lsqlite3 -lconfig -ljansson
 REDIS_LIBRARIES = -lhiredis $(if $(wildcard /usr/include/hiredis/hiredis_ssl.h),-lhiredis_ssl -lssl -lcrypto)
 
@@ -47,7 +47,7 @@ REDIS_LIBRARIES = -lhiredis $(if $(wildcard /usr/include/hiredis/hiredis_ssl.h),
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/wpd $(BUILD)/wpctl $(BUILD)/wpd-runner $(BUILD)/wpd-redis ## build the programs
+all: $(BUILD)/wpd $(BUILD)/wpctl $(BUILD)/wpd-runner $(BUILD)/wpd-keeper $(BUILD)/wpd-redis ## build the programs
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -70,6 +70,9 @@ $(BUILD)/%.a:
 
 $(BUILD)/wpd: $(BUILD)/daemon/main.o $(BUILD)/libwpd.a | $(BUILD)/wpd-runner
 	@$(LINK) $^ $(DAEMON_LIBRARIES)
+
+$(BUILD)/wpd-keeper: $(BUILD)/daemon/keeper/main.o $(BUILD)/libwpd.a
+	@$(LINK) $^ -lsystemd
 
 $(BUILD)/wpctl: $(call objects,$(CLIENT)) $(BUILD)/libwpd.a
 	@$(LINK) $(STATIC) $^ -ljansson
@@ -204,8 +207,8 @@ $(BUILD)/man/%: docs/%.scd | $(filter deps%,$(MAKECMDGOALS))
 
 # Each is SOURCE:DESTINATION. The programs lie side by side, which is how they find one another.
 PROGRAMS = $(BUILD)/wpd:wpd $(BUILD)/wpd-runner:wpd-runner $(BUILD)/wpctl:workpoolctl etc/wpctl-links:wpctl-links \
-	$(BUILD)/wpd-redis:wpd-redis
-UNITS = $(foreach unit,wpd.service wpd.socket, \
+	$(BUILD)/wpd-redis:wpd-redis $(BUILD)/wpd-keeper:wpd-keeper etc/wpd-service-hook:wpd-service-hook
+UNITS = $(foreach unit,wpd.service wpd.socket wpd-jobs.service, \
 	systemd/$(unit):$(UNITDIR)/$(unit) systemd/user/$(unit):$(PREFIX)/lib/systemd/user/$(unit))
 # They keep their places in the source, so that the links between them work.
 DOCUMENTS = README.md CHANGELOG.md $(wildcard docs/*.md etc/examples/*.*)
@@ -242,10 +245,12 @@ install: all $(PAGES) ## install the programs, the units, the manual and the gui
 		install -D -m 644 etc/wpd.conf "$(DESTDIR)/etc/wpd/wpd.conf"
 	$(IF_LIVE) { systemd-sysusers "$(PREFIX)/lib/sysusers.d/wpd.conf" && systemctl daemon-reload; }
 	$(IF_LIVE) $(RELOAD_LOGIND)
+	$(IF_LIVE) "$(PREFIX)/libexec/wpd/wpd-service-hook" upgraded systemctl
 
 uninstall: ## stop and remove them, and keep the configuration and the jobs
 	$(IF_LIVE) [ ! -e "$(UNITDIR)/wpd.service" ] || { systemctl stop 'wpd-redis@*'; \
 		systemctl disable wpd-redis@.service; systemctl disable --now wpd-metrics.timer wpd.socket wpd.service; }
+	$(IF_LIVE) etc/wpd-service-hook stopped
 	$(LINKS) remove "$(DESTDIR)" "$(PREFIX)"
 	@for pair in $(DATA); do rm -f "$(DESTDIR)$${pair#*:}"; done
 	rm -rf $(foreach path,bin/wpd bin/workpoolctl bin/wpd-redis libexec/wpd share/doc/wpd,"$(DESTDIR)$(PREFIX)/$(path)")
