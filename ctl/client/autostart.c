@@ -38,9 +38,14 @@ static char **daemon_environment(void) {
     return variables;
 }
 
-static pid_t spawn_daemon(const char *log) {
+char *daemon_program(void) {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *program = xasprintf("%s/wpd", self ? dirname(self) : "");
+
+    return xasprintf("%s/wpd", self ? dirname(self) : "");
+}
+
+static pid_t spawn_daemon(const char *log) {
+    AUTO_FREE char *program = daemon_program();
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     pid_t pid = 0;
@@ -62,18 +67,26 @@ static pid_t spawn_daemon(const char *log) {
     return pid;
 }
 
-/* The previous daemon's log may say why it exited, so it is kept. Returns the offset at which the new
- * daemon's lines will begin. */
-static off_t rotate_log(const char *log) {
-    AUTO_FREE char *rotated = xasprintf("%s.old", log);
-    struct stat status;
-
-    if (stat(log, &status) < 0 || (status.st_size > LOG_SIZE_KEPT && rename(log, rotated) == 0))
-        return 0;
-    return status.st_size;
+static char *log_path(const Paths *paths) {
+    return xasprintf("%s/wpd.log", paths->store);
 }
 
-_Noreturn static void explain_exit(const char *log, off_t from, int status) {
+off_t autostart_log_end(const Paths *paths) {
+    AUTO_FREE char *log = log_path(paths);
+    struct stat status;
+
+    return stat(log, &status) < 0 ? 0 : status.st_size;
+}
+
+/* The previous daemon's log may say why it exited, so it is kept. */
+static void rotate_log(const char *log) {
+    AUTO_FREE char *rotated = xasprintf("%s.old", log);
+
+    rename(log, rotated);
+}
+
+void autostart_explain_exit(const Paths *paths, off_t from, int exit_code) {
+    AUTO_FREE char *log = log_path(paths);
     Buffer text = {0};
     int file = open(log, O_RDONLY | O_CLOEXEC);
 
@@ -82,8 +95,10 @@ _Noreturn static void explain_exit(const char *log, off_t from, int status) {
     while (text.size > 0 && text.data[text.size - 1] == '\n')
         buffer_resize(&text, text.size - 1);
     const char *last = strrchr(buffer_text(&text), '\n');
-    die(WIFEXITED(status) && WEXITSTATUS(status) == EX_CONFIG ? EX_CONFIG : EX_UNAVAILABLE,
-        "your daemon did not start: %s", last ? last + 1 : buffer_text(&text));
+    die(exit_code, "your daemon did not start: %s",
+        last            ? last + 1
+        : text.size > 0 ? text.data
+                        : "its log says why");
 }
 
 static bool command_says(const char *command, const char *answer) {
@@ -120,7 +135,7 @@ static bool is_constrained(void) {
     return getpriority(PRIO_PROCESS, 0) > 0;
 }
 
-static int lock_startup(const Paths *paths) {
+int autostart_lock(const Paths *paths) {
     AUTO_FREE char *path = xasprintf("%s/start.lock", paths->store);
     int r = make_directories(paths->store, 0700);
     int lock = r < 0 ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -132,25 +147,29 @@ static int lock_startup(const Paths *paths) {
 }
 
 int autostart_and_connect(const Paths *paths) {
-    __attribute__((unused)) AUTO_CLOSE int lock = lock_startup(paths);
-    AUTO_FREE char *log = xasprintf("%s/wpd.log", paths->store);
+    __attribute__((unused)) AUTO_CLOSE int lock = autostart_lock(paths);
+    AUTO_FREE char *log = log_path(paths);
     int fd = connect_socket(paths->socket), status = 0;
 
     if (fd >= 0)
         return fd;
     signal(SIGCHLD, SIG_DFL);
-    off_t log_start = rotate_log(log);
+    if (autostart_log_end(paths) > LOG_SIZE_KEPT)
+        rotate_log(log);
+    off_t log_start = autostart_log_end(paths);
     pid_t daemon = spawn_daemon(log);
     while ((fd = connect_socket(paths->socket)) < 0) {
         if (waitpid(daemon, &status, WNOHANG) != 0)
-            explain_exit(log, log_start, status);
+            autostart_explain_exit(paths, log_start,
+                                   WIFEXITED(status) && WEXITSTATUS(status) == EX_CONFIG ? EX_CONFIG
+                                                                                         : EX_UNAVAILABLE);
         poll(NULL, 0, RETRY_MSEC);
     }
     note("started your own daemon (pid %d), which logs to %s%s%s", daemon, log,
          is_constrained() ? "; it and all its jobs have this command's nice value and ulimits" : "",
          logout_would_end_it()
-             ? "; logging out will end it, so for long work kill it and run `loginctl enable-linger` "
-               "and `systemctl --user enable --now wpd`"
+             ? "; logging out will end it, so for long work run `wpctl --user daemon stop`, "
+               "`loginctl enable-linger` and `systemctl --user enable --now wpd`"
              : "");
     return fd;
 }

@@ -11,7 +11,7 @@
 #include "client/autostart.h"
 #include "view/terminal.h"
 
-static DaemonKind choose(const Options *options, Paths *paths) {
+DaemonKind choose_daemon(const Options *options, Paths *paths) {
     DaemonChoice choice = {.socket = options->socket, .system = options->system, .user = options->user};
     DaemonKind kind = DAEMON_OWN;
     const char *problem = paths_for_client(paths, choice, &kind);
@@ -21,7 +21,7 @@ static DaemonKind choose(const Options *options, Paths *paths) {
     return kind;
 }
 
-static bool means_no_daemon(int error) {
+bool means_no_daemon(int error) {
     return error == -ENOENT || error == -ECONNREFUSED;
 }
 
@@ -29,7 +29,7 @@ _Noreturn static void explain(DaemonKind kind, const char *path, int error) {
     static const char *const remedies[] = {
         [DAEMON_NAMED] = "start one with `wpd --dir DIR`, or check --socket and WPD_SOCKET",
         [DAEMON_SYSTEM] = "start it with `systemctl start wpd`",
-        [DAEMON_OWN] = "its jobs are kept, and `wpctl run true` or any other job starts your own daemon",
+        [DAEMON_OWN] = "its jobs are kept, and `wpctl daemon start` or any job starts your own daemon",
     };
     struct stat socket;
 
@@ -57,7 +57,7 @@ int connect_socket(const char *path) {
 
 static int find_daemon(const Options *options, bool may_start_one, bool must_be_there) {
     CLEANUP(paths_free) Paths paths = {0};
-    DaemonKind kind = choose(options, &paths);
+    DaemonKind kind = choose_daemon(options, &paths);
     struct ucred server;
     socklen_t size = sizeof server;
 
@@ -88,6 +88,6 @@ int connect_to_daemon_if_there(const Options *options) {
 bool daemon_has_socket(const Options *options) {
     CLEANUP(paths_free) Paths paths = {0};
 
-    choose(options, &paths);
+    choose_daemon(options, &paths);
     return !options->socket && !options->user && !options->system && access(paths.socket, F_OK) == 0;
 }

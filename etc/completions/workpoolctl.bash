@@ -34,6 +34,7 @@ _workpoolctl() {
     --after*:* | *:wait | *:list | *:show | *:log | *:cancel | *:retry | *:prioritize | *:clean)
         words=$("$program" list 2>/dev/null | awk 'NR > 1 { print $1 }')
         ;;
+    *:daemon) words='start stop restart' ;;
     *:submit | *:run | *:map) words=$(compgen -c -- "$word") ;;
     esac
     for i in $words; do

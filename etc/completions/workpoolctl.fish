@@ -20,6 +20,8 @@ function __workpoolctl_words
             $words[1] $given[1] --help 2>/dev/null | string replace -rf '^  .{3} (--[a-z-]+) (?:[A-Z]\S*)? +(.*)' '$1\t$2'
         case '*:'
             $words[1] --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*  \([^ ].*\)/\1\t\2/p'
+        case '*:daemon'
+            printf '%s\n' start stop restart
         case '*:submit' '*:run' '*:map'
             __fish_complete_command
         case '*:wait*' '*:list*' '*:show*' '*:log*' '*:cancel*' '*:retry*' '*:prioritize*' '*:clean*'

@@ -22,6 +22,7 @@ specs+=('-p[the pool]:pool:->--pool')
 case $words[1] in
 submit | run | map) specs+=('(-)*:::job:_normal') ;;
 backup) specs+=(':directory:_directories') ;;
+daemon) specs+=('1:action:(start stop restart)') ;;
 wait | list | show | log | cancel | retry | prioritize | clean) specs+=('*:job:->job') ;;
 esac
 state=
