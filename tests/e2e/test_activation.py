@@ -62,10 +62,22 @@ class Activation(DaemonTest):
             self.fail_to_start(78)
             self.assertRegex(self.finish(client, 78).stderr, expected)
 
+    def test_wpctl_leaves_the_daemon_to_the_holder_of_its_socket(self):
+        daemon = self.activate()
+        for action in "stop", "restart":
+            self.wpctl("status")
+            self.assertIn("a service manager", self.wpctl("daemon", action, code=1).stderr)
+        client = self.connect()
+        client.send("RestartDaemon")
+        self.assertIn("systemctl restart", client.receive()["parameters"]["message"])
+        client.close()
+        daemon.terminate()
+        self.finish(daemon)
+
     def test_clients_that_ride_out_a_restart_outlast_a_failed_start(self):
-        self.config.write_text(pools(default="max_workers = 1; retries = 1; retry_delay = \"1ms\";"))
+        self.config.write_text(pools(default="max_workers = 1;"))
         daemon, gate = self.activate(), self.gate()
-        job = self.submit("--shell", f"echo $WPD_ATTEMPT; {gate.script}")
+        job = self.submit("--shell", f"echo 1; {gate.script}; echo 2")
         follow = self.spawn("log", "-f", job)
         self.assertEqual(follow.stdout.raw.read(2), b"1\n")
         daemon.kill()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 
 from harness import MIB, DaemonTest, alive, until
 
@@ -20,9 +19,29 @@ class Autostart(DaemonTest):
             self.popen = dict(user=65534, group=65534, extra_groups=[], program=str(self.dir / "bin/wpctl"))
 
     def end_daemon(self):
-        pid = json.loads(self.wpctl(*self.choice, "status", "--json", **self.popen).stdout)["pid"]
-        os.kill(pid, signal.SIGTERM)
-        until(lambda: not alive(pid))
+        self.wpctl(*self.choice, "daemon", "stop", **self.popen)
+
+    def test_start_restart_and_stop(self):
+        def wpctl(*words, code=0):
+            return self.wpctl(*self.choice, *words, code=code, **self.popen)
+
+        pid = json.loads(wpctl("daemon", "start", "--json").stdout)["pid"]
+        self.addCleanup(self.end_daemon)
+        self.assertEqual(wpctl("daemon", "start").stdout.decode(), f"the daemon is running, with pid {pid}\n")
+        wpctl("submit", "sleep", 1000)
+        job = until(lambda: json.loads(wpctl("show", "--json", 1).stdout).get("pid"))
+
+        database = next(self.home.rglob("wpd.db"))
+        database.chmod(0)
+        self.assertRegex(wpctl("daemon", "restart", code=69).stderr, "jobs are still running.*\n.*did not start: .*wpd.db")
+        database.chmod(0o600)
+        self.assertTrue(alive(job))
+        self.assertEqual(wpctl("daemon", "stop").stdout, b"no daemon was running; stopped the 1 job that it had left\n")
+        self.assertFalse(alive(job))
+        pid = json.loads(wpctl("daemon", "restart", "--json").stdout)["pid"]
+        self.assertEqual(json.loads(wpctl("show", "--json", 1).stdout)["state"], "interrupted")
+        self.assertEqual(wpctl("daemon", "stop").stdout, b"the daemon has stopped\n")
+        self.assertFalse(alive(pid))
 
     def test_twenty_at_once_start_one_daemon(self):
         self.assertIn("starts your own", self.wpctl(*self.choice, "status", code=69, **self.popen).stderr)

@@ -42,7 +42,12 @@ class Endings(Delegated, test_jobs.Endings):
         self.start(pools(default='idle_timeout = 0; kill_timeout = 0; job_timeout = "200ms";'))
         self.wpctl("run", "true")
         self.wpctl("run", "--shell", "trap '' TERM; sleep 1000", code=124)
-        until(lambda: [path.name for path in self.cgroup.iterdir() if path.is_dir()] == ["daemon"])
+        until(lambda: {path.name for path in self.cgroup.iterdir() if path.is_dir()} == {"daemon", "runners"})
+
+    def test_a_restart_keeps_the_tree(self):
+        self.start()
+        self.wpctl("daemon", "restart")
+        self.assertIn(f"/{self.cgroup.name}/worker-", self.wpctl("run", "cat", "/proc/self/cgroup").stdout.decode())
 
     def test_cgroups_that_a_job_has_made_go_too(self):
         self.start(pools(default="max_workers = 1;"))

@@ -9,7 +9,7 @@ from harness import BUILD, ROOT, DaemonTest, pools, until
 class Install(DaemonTest):
     def make(self, target):
         # -o: whatever the flags were, the programs under test are not built again.
-        built = [word for name in ("wpd", "wpctl", "wpd-runner") for word in ("-o", f"{BUILD}/{name}")]
+        built = [word for name in ("wpd", "wpctl", "wpd-runner", "wpd-keeper") for word in ("-o", f"{BUILD}/{name}")]
         command = ["make", "-C", ROOT, *built, f"BUILD={BUILD}", f"DESTDIR={self.dir}/root", target]
         subprocess.run(command, check=True, capture_output=True, env={"PATH": os.environ["PATH"]})
 
@@ -48,5 +48,5 @@ class Install(DaemonTest):
                   "_workpoolctl; echo ${COMPREPLY[*]}")
         for words, expected in [(["re"], "retry remove resume reload"), (["map", "--kee"], "--keep-order"), (["log", ""], "1"),
                                 (["submit", "-p", "g"], "gpu"), (["run", "--pool", "=", "g"], "gpu"),
-                                (["submit", "make", "--k"], "")]:
+                                (["submit", "make", "--k"], ""), (["daemon", "st"], "start stop")]:
             self.assertEqual(self.wpctl("-c", script, "-", *words, program="bash").stdout.decode().strip(), expected)
