@@ -5,10 +5,12 @@ set -eu
 dpkg -i /srv/wpd.deb >/dev/null
 useradd -mG wpd ann
 cat >/etc/wpd/wpd.conf <<'CONFIG'
+stop_timeout = 0;
 pools = {
   default = { max_workers = 2; };
   small = { memory_max = "50M"; tasks_max = 10; max_workers = 1; };
   roomy = { memory_max = "500M"; tasks_max = 1000; max_workers = 1; };
+  kept = { memory_max = "50M"; tasks_max = 10; cpu_max = "50%"; min_workers = 3; max_workers = 3; };
   slow = { cpu_max = "20%"; job_timeout = "3s"; };
   warm = {
     handler = ["perl", "-e", "open J, '<&=3'; open A, '>&=4'; select A; $| = 1; print qq(\\n); while (<J>) { ($id, $size) = /id.:(\\d+).*:(\\d+)/; $x = 'x' x $size; print qq({\"id\":$id}\\n) }"];
@@ -43,14 +45,52 @@ wpctl resume -p warm >/dev/null
 runuser -u ann -- wpctl wait -p warm || :
 
 # The service's own limits are not the pool's.
-systemctl set-property --runtime wpd MemoryMax=200M TasksMax=100
+systemctl set-property --runtime wpd-jobs MemoryMax=200M TasksMax=100
 try past-the-services-memory -p roomy dd if=/dev/zero of=/dev/null bs=300M count=1
 # shellcheck disable=SC2016 # it is Perl
 try past-the-services-tasks -p roomy perl -e 'while (defined(my $child = fork)) { $child or exec "sleep", 100 } sleep 1; exit 3'
 
-wpctl list --all --json
 pgrep -cfx 'perl -e fork while 1' || :
 systemctl show wpd --property MainPID
+
+# These jobs go past their limits only after the daemon has been replaced three times.
+keep() {
+    job=$(runuser -u ann -- wpctl submit -p kept --label "$1" --shell "touch $1; flock -s gate true; $2")
+    until [ -e "$1" ]; do sleep 0.1; done
+}
+exec 9>gate
+flock 9
+keep kept-hog 'dd if=/dev/zero of=/dev/null bs=100M count=1; exit 0'
+keep kept-bomb 'exec perl -e "fork while 1"'
+# shellcheck disable=SC2016 # it is the job's
+keep kept-reader 'cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup); echo kept: $(cat memory.max cpu.max)'
+mkdir /run/systemd/system/wpd.service.d
+printf '[Service]\nWatchdogSec=8s\n' >/run/systemd/system/wpd.service.d/quick.conf
+systemctl daemon-reload
+systemctl restart wpd
+for signal in KILL STOP; do
+    pid=$(systemctl show wpd --property MainPID --value)
+    kill -"$signal" "$pid"
+    while [ -e "/proc/$pid" ]; do sleep 0.5; done
+    systemctl start wpd
+done
+journalctl -u wpd | grep -o 'Watchdog timeout'
+exec 9>&-
+runuser -u ann -- wpctl wait -p kept || :
+wpctl log "$job"
+try hog-afterwards -p small dd if=/dev/zero of=/dev/null bs=100M count=1
+wpctl list --all --json
+
+await_stop() {
+    systemctl stop wpd.service 2>/dev/null
+    while [ "$(systemctl is-active wpd-jobs)" = deactivating ]; do sleep 0.1; done
+    echo "left after $1: $(grep -l '/wpd[-.]' /proc/[0-9]*/cgroup 2>/dev/null | wc -l) $(systemctl show wpd-jobs --property Result --value)"
+}
+await_stop "a stop"
+keep last 'sleep 1000'
+echo 'stop_timeot = 1;' >>/etc/wpd/wpd.conf
+systemctl restart wpd 2>/dev/null || echo "still running: $(pgrep -cfx 'sleep 1000')"
+await_stop "a failed start"
 
 # A user's own daemon, whose quota fills up and is raised.
 truncate -s 400M /srv/disk

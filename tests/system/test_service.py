@@ -8,6 +8,15 @@ from container import Container
 from harness import until
 
 CONFIG = "/etc/wpd/wpd.conf"
+PROCESSES = "ps -eo cgroup:200,args | grep '/wpd\\(-jobs\\)\\?[.]service' | grep -v grep || :"
+UPGRADE = """rm -rf new; dpkg-deb -R /srv/wpd.deb new; sed -i 's/^Version: .*/&.1/' new/DEBIAN/control
+    dpkg-deb -Znone -b new new.deb; dpkg -i new.deb"""
+
+# It prints numbered lines until /tmp/enough exists, and then how many.
+COUNTER = """sh -c 'echo started >>/tmp/starts; n=0; until [ -e /tmp/enough ]; do echo $((n += 1)); sleep 0.02; done; echo $n; exit 7'"""
+
+# It notes each SIGTERM, and needs a moment after the first.
+GRACEFUL = """perl -e '$SIG{TERM} = sub { $n++ }; open F, ">", "/var/tmp/terms"; sleep 1 until $n; select undef, undef, undef, 0.3; print F $n'"""
 
 
 class Service:
@@ -35,8 +44,23 @@ class Service:
         until(lambda: self.state(job) == "running")
         return job
 
+    def start_graceful_job(self):
+        job = self.start_job(GRACEFUL)
+        until(lambda: self.sh("ls /var/tmp/terms || :") == "/var/tmp/terms")
+        return job
+
     def await_restart(self, old_pid):
         until(lambda: self.unit("MainPID") not in ("0", old_pid) and self.unit("ActiveState") == "active")
+
+    def configure_unit(self, settings):
+        self.sh(f"mkdir -p /etc/systemd/system/wpd.service.d; printf '[Service]\\n{settings}\\n' >/etc/systemd/system/wpd.service.d/test.conf\n"
+                "systemctl daemon-reload")
+
+    def restart_with_a_mistake(self):
+        self.sh(f"echo 'stop_timeot = 1;' >>{CONFIG}; ! systemctl restart wpd")
+
+    def mend(self):
+        self.sh(f"sed -i /stop_timeot/d {CONFIG}")
 
     def assert_a_mended_file_starts(self, config, as_client, as_owner):
         """The file has the mistake stop_timeot. It is met more often than systemd's default limits allow."""
@@ -54,8 +78,8 @@ class Service:
 
     def test_units_pages_and_package_are_clean(self):
         self.install()
-        self.assertEqual(self.sh("systemd-analyze verify wpd.service wpd.socket wpd-metrics.timer wpd-redis@x.service"), "")
-        self.assertEqual(self.sh("XDG_RUNTIME_DIR=$HOME systemd-analyze --user verify wpd.service wpd.socket", "ann"), "")
+        self.assertEqual(self.sh("systemd-analyze verify wpd.service wpd-jobs.service wpd.socket wpd-metrics.timer wpd-redis@x.service"), "")
+        self.assertEqual(self.sh("XDG_RUNTIME_DIR=$HOME systemd-analyze --user verify wpd.service wpd-jobs.service wpd.socket", "ann"), "")
         self.assertEqual(self.sh("lintian /srv/wpd.deb | grep '^[EW]:' || :", "ann"), "")
         self.sh("cd /usr/share/doc/wpd/docs; test -e recipes.md; test -e ../etc/examples/client.py; test -e ../CHANGELOG.md")
         for page in "wpd", "wpctl", "workpoolctl", "wpd.conf", "wpd-handler", "wpd-redis":
@@ -91,7 +115,7 @@ class Service:
             self.assertEqual(self.sh("wpctl log -f $(wpctl submit id -un)", user), user)
         self.sh("wpctl log 1", "bob", code=77)
         self.assertIn("usermod -aG wpd", self.sh("wpctl status", "eve", code=77))
-        self.assertRegex(self.sh("wpctl run cat /proc/self/cgroup", "ann"), r"0::/.*wpd.service/worker-")
+        self.assertRegex(self.sh("wpctl run cat /proc/self/cgroup", "ann"), r"0::/.*wpd-jobs.service/worker-")
 
         self.start_job()
         until(lambda: self.unit("StatusText").startswith("1 running, 0 queued"))
@@ -115,22 +139,63 @@ class Service:
         self.sh("wpctl cancel --all; systemctl stop wpd.service")
         self.assert_a_mended_file_starts(CONFIG, lambda script: self.sh(script, "ann"), self.sh)
 
-    def test_it_comes_back_after_kill_9_and_after_hanging(self):
+    def test_a_job_outlives_all_that_befalls_the_daemon(self):
         self.install()
-        self.sh("mkdir /etc/systemd/system/wpd.service.d; printf '[Service]\\nWatchdogSec=3s\\n' >/etc/systemd/system/wpd.service.d/quick.conf\n"
-                "systemctl daemon-reload; systemctl restart wpd")
-        for signal in "KILL", "STOP":
-            job, pid = self.start_job("sh -c 'setsid sleep 1000 & wait'"), self.unit("MainPID")
-            self.sh(f"kill -{signal} {pid}")
+        self.configure_unit("WatchdogSec=2s\\nRestartSec=100ms")
+        job = self.start_job(COUNTER)
+        self.sh("systemctl kill --kill-who=main --signal=KILL wpd-jobs")
+        for event in "systemctl restart wpd wpd.socket", "kill -USR2 $pid", "kill -KILL $pid", "kill -STOP $pid", UPGRADE:
+            pid = self.unit("MainPID")
+            self.sh(f"pid={pid}; {event}")
             self.await_restart(pid)
-            self.assertEqual(self.state(job), "interrupted")
-            self.sh("pgrep -x sleep", code=1)
+            self.assertEqual(self.state(job), "running", event)
         self.assertIn("Watchdog timeout", self.sh("journalctl -u wpd"))
+
+        self.restart_with_a_mistake()
+        self.assertIn("did you mean stop_timeout", self.sh("wpctl status", "ann", code=78))
+        until(lambda: int(self.unit("NRestarts")) > 5)
+        self.mend()
+        self.await_restart("0")
+
+        lines = self.sh(f"touch enough; wpctl log -f {job} 2>/dev/null", "ann", code=7).split()
+        self.assertEqual(lines, [*map(str, range(1, len(lines))), str(len(lines) - 1)])
+        self.assertEqual(self.sh("cat starts"), "started")
+
+    def test_a_stop_and_a_shutdown_end_the_jobs_gracefully_in_every_state(self):
+        def stop():
+            self.sh("systemctl stop wpd.service")
+            until(lambda: not self.sh(PROCESSES), "all processes to end")
+
+        def reboot():
+            self.container.shut_down()
+            self.container.boot()
+
+        def hang():  # systemd would wake a daemon that is merely stopped
+            self.sh(f"echo 1 >/sys/fs/cgroup{self.unit('ControlGroup')}/cgroup.freeze")
+
+        def restart_without_the_socket():
+            self.sh("systemctl mask --runtime wpd.socket; systemctl restart wpd; systemctl unmask --runtime wpd.socket")
+
+        def lose_the_keeper_too():
+            self.sh("systemctl kill --kill-who=main --signal=KILL wpd-jobs")
+            self.restart_with_a_mistake()
+
+        self.install()
+        self.sh(f"echo 'stop_timeout = 0;' >>{CONFIG}; systemctl reload wpd")
+        self.configure_unit("TimeoutStopSec=1s")
+        cases = [(befall, end) for end in (stop, reboot) for befall in (lambda: None, hang, self.restart_with_a_mistake)]
+        for case, (befall, end) in enumerate([*cases, (lose_the_keeper_too, stop), (restart_without_the_socket, stop)]):
+            job = self.start_graceful_job()
+            befall()
+            end()
+            self.assertEqual(self.sh("cat /var/tmp/terms; rm /var/tmp/terms"), "1", case)
+            self.mend()
+            self.sh("systemctl start wpd")
+            self.assertEqual(self.state(job), "interrupted", case)
 
     def test_a_stop_drains_past_systemds_own_timeout_and_a_reboot_keeps_the_queue(self):
         self.install()
-        self.sh("mkdir /etc/systemd/system/wpd.service.d; printf '[Service]\\nTimeoutStopSec=2s\\n' >/etc/systemd/system/wpd.service.d/quick.conf\n"
-                "systemctl daemon-reload")
+        self.configure_unit("TimeoutStopSec=2s")
         job = self.start_job("sleep 6")
         self.sh("wpctl pause; wpctl submit --label later id -un; systemctl stop wpd.service")
         self.assertEqual(self.unit("Result"), "success")
@@ -140,16 +205,27 @@ class Service:
         self.assertEqual(self.state(job), "succeeded")
         self.assertEqual(self.sh("wpctl resume >/dev/null; wpctl log -f --label later"), "root")
 
-    def test_an_upgrade_disturbs_nothing_and_removal_keeps_the_data(self):
+    def test_an_upgrade_spares_a_daemon_that_it_could_harm_and_removal_keeps_the_data(self):
         self.install()
+        pid = self.unit("MainPID")
+        self.assertIn("Mend the configuration", self.sh(f"echo 'stop_timeot = 1;' >>{CONFIG}; {UPGRADE}; grep -q stop_timeot {CONFIG}"))
+        self.assertEqual(self.unit("MainPID"), pid)
+        self.mend()
+
+        # This daemon has its jobs in its own unit, as those of 0.3.0 and earlier do.
+        self.configure_unit("ExecStart=\\nExecStart=/usr/bin/wpd --delegated")
+        self.sh("systemctl restart wpd; rm -r /etc/systemd/system/wpd.service.d")
         job, pid = self.start_job(), self.unit("MainPID")
-        self.sh(f"""echo '# edited' >>{CONFIG}; dpkg-deb -R /srv/wpd.deb new; sed -i 's/^Version: .*/&.1/' new/DEBIAN/control
-            dpkg-deb -b new new.deb; dpkg -i new.deb; grep -q edited {CONFIG}
-            perl -e 'require "/etc/needrestart/conf.d/wpd.conf"; %r = %{{$nrconf{{override_rc}}}}; exit !grep {{ "wpd.service" =~ $_ && !$r{{$_}} }} keys %r'""")
+        self.assertIn("a restart would end its jobs", self.sh(UPGRADE))
+        self.sh("""perl -e 'require "/etc/needrestart/conf.d/wpd.conf"; %r = %{$nrconf{override_rc}};
+            for $unit ("wpd.service", "wpd-jobs.service") { grep { $unit =~ $_ && !$r{$_} } keys %r or die $unit }'""")
         self.assertEqual(self.unit("MainPID"), pid)
         self.assertEqual(self.state(job), "running")
-        self.sh("wpctl add 3; wpctl run true; wpctl cancel --all; dpkg -r wpd")
-        self.sh("pgrep -x wpd", code=1)
+
+        self.sh("wpctl add 3; wpctl run true; wpctl cancel --all; systemctl stop wpd.service; systemctl start wpd")
+        self.start_graceful_job()
+        self.restart_with_a_mistake()
+        self.assertEqual(self.sh(f"dpkg -r wpd >/dev/null 2>&1; cat /var/tmp/terms; {PROCESSES}"), "1")
         self.sh(f"test ! -L /usr/bin/wpctl; test -e {CONFIG}; test -e /var/lib/wpd/wpd.db")
         self.sh("dpkg -P wpd; test ! -e /var/lib/wpd")
 
@@ -172,7 +248,17 @@ class Service:
 
         self.assert_a_mended_file_starts("~/.config/wpd/wpd.conf", as_dev, as_dev)
         self.assertRegex(self.sh(own + "wpctl --user run cat /proc/self/cgroup", "dev"),
-                         "user@2000.service/.*wpd.service/worker-")
+                         "user@2000.service/.*wpd-jobs.service/worker-")
+        job = as_dev("wpctl submit sleep 1000")
+        pid = until(lambda: json.loads(as_dev(f"wpctl show --json {job}")).get("pid"))
+        self.assertIn("1 job carried on", as_dev("wpctl daemon restart"))
+        self.sh(own + "echo 'stop_timeot = 1;' >~/.config/wpd/wpd.conf; ! systemctl --user restart wpd", "dev")
+        self.assertIn("did you mean stop_timeout", as_dev("! wpctl daemon restart"))
+        self.sh(f"kill -0 {pid}")
+        self.assertIn("stopped the 1 job", as_dev("wpctl daemon stop"))
+        self.sh(f"kill -0 {pid}", code=1)
+        until(lambda: "user@2000" not in self.sh(PROCESSES), "all processes to end")
+        self.assertIn("interrupted", as_dev(f"rm ~/.config/wpd/wpd.conf; wpctl daemon start; wpctl show {job}"))
         self.sh(own + "systemctl --user reload wpd; systemctl --user stop wpd.socket wpd.service", "dev")
         self.assertIn("enable-linger", self.sh(own + "systemd-run --user -qP wpctl --user run true", "dev"))
 
@@ -181,8 +267,13 @@ class Service:
         # Without optimisation, as the package has been compiled with it already.
         self.sh("""useradd -m ann; cd ~ann; git clone -q file:///srv/wpd.git; chown -R ann: wpd
             make -C wpd -j$(nproc) CFLAGS=-fPIE deps install""")
+        self.sh("systemctl start wpd; usermod -aG wpd ann")
+        job, pid = self.start_job(), self.unit("MainPID")
+        self.sh("make -C ~ann/wpd CFLAGS=-fPIE install")
+        self.assertNotEqual(self.unit("MainPID"), pid)
+        self.assertEqual(self.state(job), "running")
         self.sh("make -C ~/wpd clean", "ann")
-        self.sh("rm -rf ~ann/wpd; test -e /usr/local/share/doc/wpd/docs/recipes.md; systemctl start wpd; usermod -aG wpd ann")
+        self.sh("rm -rf ~ann/wpd; test -e /usr/local/share/doc/wpd/docs/recipes.md")
         self.assertEqual(self.sh("wpctl run id -un", "ann"), "ann")
         self.assert_logging_out_spares_shared_memory()
         self.sh("dpkg --force-depends -i /srv/wireplumber.deb")
