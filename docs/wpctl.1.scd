@@ -251,6 +251,35 @@ waits for the daemon without a limit.
 
 	Only root and the daemon's user may make a backup, and only one is made at a time.
 
+# YOUR OWN DAEMON
+
+After an upgrade, this puts the new version to work without disturbing your commands:
+
+```
+$ wpctl daemon restart
+the daemon has restarted, and 2 jobs carried on
+```
+
+These commands are for your own daemon. If your _wpd.socket_ is active or enabled, they go through
+*systemctl --user*. *stop* and *restart* also work for a daemon that was started with *wpd --dir*.
+For the system's daemon, use *systemctl*; see *wpd*(8).
+
+*daemon start*
+	Start the daemon, unless it is running.
+
+*daemon stop*
+	Stop the daemon, and wait until it and its jobs are gone. Running jobs have *stop_timeout* to
+	finish, and a second *daemon stop* ends that wait. Queued jobs are kept. If a daemon has crashed
+	and left commands running, they are stopped.
+
+*daemon restart*
+	Check the configuration, and exit 78 if it has a mistake. Then run the installed *wpd* anew, with
+	the same options, and wait until it answers. Running commands carry on, and handlers are
+	replaced. If your own daemon is not running, it is started.
+
+With *--json*, *start* and *restart* print the daemon's _pid_, and *restart* prints how many jobs
+carried on as _jobs_kept_. *stop* prints _jobs_left_, the number of jobs that it found with no daemon.
+
 # MONITORING
 
 In *status*, utilisation and throughput cover the last minute. The percentiles of wait time

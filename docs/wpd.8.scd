@@ -6,7 +6,7 @@ wpd - job queue and worker pool daemon
 
 # SYNOPSIS
 
-*wpd* [*--config* _FILE_] [*--dir* _DIR_] [*--check* [*--user*]] [*--verbose*] [*--delegated*]
+*wpd* [*--config* _FILE_] [*--dir* _DIR_] [*--check* [*--user*]] [*--verbose*] [*--delegated* | *--cgroup* _DIR_]
 
 # DESCRIPTION
 
@@ -39,6 +39,11 @@ If nothing is reading the log, *wpd* buffers 1 MiB of lines and drops the rest. 
 	Without this option, the daemon uses its cgroup only if systemd has delegated it and no
 	other process is in it.
 
+*--cgroup* _DIR_
+	Let the daemon manage the cgroup _DIR_, such as _/sys/fs/cgroup/jobs_, and run its jobs there.
+	No other process may be directly in _DIR_. If _DIR_ is not a cgroup that the daemon can write
+	to, it logs a warning and runs without one.
+
 # THE SERVICE
 
 *systemctl start wpd* starts the system's daemon, which members of the group _wpd_ may use.
@@ -51,13 +56,30 @@ who was served longest ago. Priority only orders the jobs of one user.
 
 systemd restarts the daemon one second after a crash, and also if its main loop hangs for
 30 s. A slow disk is reported in *systemctl status*, and does not end any job.
-*systemctl stop* waits as long as *stop_timeout* allows. Upgrading the package does not restart the
-daemon, so restart it when that suits you.
+
+Jobs run in a second unit, _wpd-jobs.service_, which starts and stops by itself. Running commands
+therefore carry on through *systemctl restart wpd* and through a crash, and the next daemon adopts
+them. This needs cgroup v2; without it, a restart ends the jobs as a stop does. Jobs inherit settings
+such as *LimitNOFILE=* from _wpd.service_, but a limit on all jobs together belongs on the other unit:
+
+```
+sudo systemctl set-property wpd-jobs MemoryMax=48G
+```
+
+*systemctl stop wpd* and a shutdown give running jobs *stop_timeout* to finish, and then stop them.
+If the daemon is down or hung, the jobs are stopped as soon as it is gone, just after *systemctl*
+returns. systemd then allows them 90 s, so raise *TimeoutStopSec=* of _wpd-jobs.service_ if a
+pool's *kill_timeout* is longer.
+
+Upgrading the package, or running *make install* again, restarts the system's daemon. If that would
+end its jobs, or if the new version refuses the configuration, the old daemon stays and the installer
+says so. Users restart their own daemons with *wpctl daemon restart*.
 
 If the daemon cannot start, each *wpctl* command says so. It exits 78 for a mistake in the
 configuration, and 69 for any other cause. Root and the daemon's user are shown the reason. A mistake
 in the configuration is also shown to anyone who can read the file. Clients that were already waiting
 for the daemon keep waiting. Once you have fixed the cause, the next command starts the daemon.
+While commands are still running, they are not disturbed, and systemd tries again every second.
 
 A job does not count as a login, so logind could delete a running job's shared memory when its user
 logs out. To prevent that, installing wpd sets logind's *RemoveIPC=no*. *XDG_RUNTIME_DIR* is still
@@ -226,6 +248,8 @@ local file system. Only the daemon's user can read it. To copy it, see *BACKUPS*
 :  the daemon could not create its files
 |  74
 :  the store or the socket failed
+|  75
+:  in place of any other failure under systemd, while commands are running
 |  78
 :  bad configuration
 
