@@ -129,7 +129,7 @@ class Rights(Shared):
                  ("ReadOutput", dict(id=1, descriptors=True), refused), ("ReadOutput", dict(id=2, wait=True), refused),
                  ("Wait", dict(label="SECRET"), "io.wpd.Manager.NoSuchJob"), ("Wait", dict(ids=[1]), None), ("Status", {}, None),
                  ("Retry", dict(ids=[1]), refused), ("Clean", dict(ids=[1]), refused), ("Clean", dict(all=True), None),
-                 ("Backup", dict(directory=str(self.dir / "backup")), refused),
+                 ("Backup", dict(directory=str(self.dir / "backup")), refused), ("RestartDaemon", {}, refused),
                  ("Events", {}, None), ("List", dict(all=True, output=True), None), ("List", {}, None), ("List", dict(ids=[1, 2, 3], output=True), None)]
         for_admins = [("Resize", dict(change=1), refused), ("SetPaused", dict(paused=True), refused), ("Reload", {}, refused),
                       ("Prioritize", dict(ids=[3], priority=1), refused), ("Cancel", dict(ids=[3]), refused), ("Cancel", dict(all=True), refused)]
