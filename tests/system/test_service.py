@@ -241,12 +241,11 @@ class Service:
         self.install()
         self.sh("useradd -mu 2000 dev; systemctl start user@2000")
         own = "export XDG_RUNTIME_DIR=/run/user/2000;"
-        self.sh(own + "mkdir -p ~/.config/wpd; echo 'stop_timeot = 1;' >~/.config/wpd/wpd.conf; systemctl --user start wpd.socket", "dev")
+        self.sh(own + "mkdir -p ~/.config/wpd; systemctl --user start wpd.socket", "dev")
 
         def as_dev(script):
             return self.sh("export WPD_SOCKET=$(echo ~/.local/state/wpd/*/wpd.sock);" + script, "dev")
 
-        self.assert_a_mended_file_starts("~/.config/wpd/wpd.conf", as_dev, as_dev)
         self.assertRegex(self.sh(own + "wpctl --user run cat /proc/self/cgroup", "dev"),
                          "user@2000.service/.*wpd-jobs.service/worker-")
         job = as_dev("wpctl submit sleep 1000")
@@ -258,7 +257,8 @@ class Service:
         self.assertIn("stopped the 1 job", as_dev("wpctl daemon stop"))
         self.sh(f"kill -0 {pid}", code=1)
         until(lambda: "user@2000" not in self.sh(PROCESSES), "all processes to end")
-        self.assertIn("interrupted", as_dev(f"rm ~/.config/wpd/wpd.conf; wpctl daemon start; wpctl show {job}"))
+        self.assert_a_mended_file_starts("~/.config/wpd/wpd.conf", as_dev, as_dev)
+        self.assertIn("interrupted", as_dev(f"wpctl daemon stop; wpctl daemon start; wpctl show {job}"))
         self.sh(own + "systemctl --user reload wpd; systemctl --user stop wpd.socket wpd.service", "dev")
         self.assertIn("enable-linger", self.sh(own + "systemd-run --user -qP wpctl --user run true", "dev"))
 
