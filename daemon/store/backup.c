@@ -32,7 +32,7 @@ static void on_caught_up(StoreRequest *request) {
     free(request);
 }
 
-static void let_go(Store *store) {
+static void resume_upkeep(Store *store) {
     store->checkpoints.postponed = false;
     if (atomic_exchange(&store->writer.db.keeps_files, false))
         store_write(store, NEW(StoreRequest), (StoreRequest){.committed = catch_up, .done = on_caught_up});
@@ -43,7 +43,7 @@ static void finish(StoreRequest *request) {
 
     if (backup->has_thread)
         pthread_join(backup->thread, NULL);
-    let_go(backup->store);
+    resume_upkeep(backup->store);
     if (!backup->abandoned)
         backup->done(backup, backup->data);
     backup_free(backup);
@@ -62,7 +62,7 @@ static void *backup_main(void *argument) {
     return NULL;
 }
 
-static void hold_still(Database *db, StoreRequest *request) {
+static void suspend_upkeep(Database *db, StoreRequest *request) {
     Backup *backup = container_of(request, Backup, request);
     Store *store = backup->store;
 
@@ -83,7 +83,7 @@ static void hold_still(Database *db, StoreRequest *request) {
     db->keeps_files = true;
 }
 
-static void on_held(StoreRequest *request) {
+static void on_suspended(StoreRequest *request) {
     Backup *backup = container_of(request, Backup, request);
 
     if (request->result != STORE_DONE)
@@ -110,14 +110,14 @@ Backup *store_start_backup(Store *store, const char *directory, const char *conf
                        .output_directory = -1,
                        .done = done,
                        .data = data};
-    store_write(store, &backup->request, (StoreRequest){.committed = hold_still, .done = on_held});
+    store_write(store, &backup->request, (StoreRequest){.committed = suspend_upkeep, .done = on_suspended});
     return backup;
 }
 
 /* The thread may be stuck on its disk, so the store goes on without waiting for it. */
 void backup_abandon(Backup *backup) {
     backup->abandoned = true;
-    let_go(backup->store);
+    resume_upkeep(backup->store);
 }
 
 bool backup_stop(Store *store) {

@@ -129,7 +129,7 @@ static int copy_contents(Target *target, int from, int to) {
         ssize_t copied = sendfile(to, from, &offset, (size_t)MIN(status.st_size - offset, PIECE));
         if (copied == 0)
             return -ENODATA;
-        if (copied < 0 || fdatasync(to) < 0)
+        if (copied < 0 || (status.st_size > PIECE && fdatasync(to) < 0))
             return -errno;
         target->backup->bytes += copied;
     }
@@ -193,7 +193,7 @@ static bool copy_output(Target *target, Database *copy) {
         else if (!check(target, r, name.text))
             return false;
     }
-    return check(target, or_errno(fsync(target->output)), "output");
+    return true;
 }
 
 /* Declares the copied database a backup, and copies the files that it refers to. */
@@ -220,6 +220,7 @@ static bool copy_config(Target *target) {
     return r == -ENOENT || check(target, r, "wpd.conf");
 }
 
+/* Small files have not been flushed one by one, so this flushes the whole file system. */
 static int publish(Target *target) {
     int directory = target->directory;
     AUTO_CLOSE int parent = openat(directory, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -227,7 +228,7 @@ static int publish(Target *target) {
     /* Once the backup has been abandoned, the store may have removed files before they were copied. */
     if (target->backup->abandoned)
         return -ECANCELED;
-    if ((target->made_directory && parent >= 0 && fsync(parent) < 0) || fsync(directory) < 0 ||
+    if ((target->made_directory && parent >= 0 && fsync(parent) < 0) || syncfs(directory) < 0 ||
         renameat(directory, UNFINISHED, directory, DATABASE) < 0)
         return -errno;
     int r = or_errno(fsync(directory));

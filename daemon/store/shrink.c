@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "store/writer.h"
 
-static const int64_t TRIFLE = MIB, LARGE = 16 * MIB;
+static const int64_t SMALL = MIB, LARGE = 16 * MIB;
 
 /* A step is limited in time, and in pages by the room that the disk has for its log. */
 static const Usec STEP_TIME = 3 * MSEC;
@@ -28,7 +28,7 @@ static Space measure(Database *db) {
 }
 
 static bool meets(ShrinkRule rule, Space space) {
-    return rule == SHRINK_IF_ANY_FREE ? space.free >= TRIFLE : space.free >= LARGE && space.free > space.used;
+    return rule == SHRINK_IF_ANY_FREE ? space.free >= SMALL : space.free >= LARGE && space.free > space.used;
 }
 
 /* A store that was made before format 7 cannot move its pages until it has been rebuilt. */
