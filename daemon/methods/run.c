@@ -41,9 +41,10 @@ static void on_loaded(StoreRequest *request) {
 
     if (!has_room_for_records(call, &self->load.records, &self->room))
         return;
-    if (record && !user->name)
+    bool is_own = record && record->batch->owner.uid == user->uid;
+    if (is_own && !user->name)
         user->name = xstrdup(record->user);
-    if (record && !record->user)
+    if (is_own && !record->user)
         record->user = xstrdup(user->name);
     if (require_read(call, request))
         call_reply(call, json_pack("{so?}", "job", record ? describe_job(call, record, false) : NULL));
@@ -98,7 +99,8 @@ static void await_outcome(Run *self, json_t *first_reply) {
     Call *call = self->submitter.call;
 
     self->stored = true;
-    idset_add(&call_pin(call)->jobs, self->attachment.job);
+    if (self->attachment.job)
+        idset_add(&call_pin(call)->jobs, self->attachment.job);
     call_reply_and_continue(call, first_reply);
     /* The store has the command now, so a job that waits long holds no memory for it. */
     call_drop_parameters(call, 0);
@@ -116,7 +118,8 @@ static void attach(Run *self, JobId job) {
 
 static void require_streams(Call *call) {
     if (call->fds.count != 3 && call->fds.count != 4)
-        params_complain(call, "descriptors", "Run needs three descriptors: standard input, output and error");
+        params_complain(call, "descriptors",
+                        "the job needs three descriptors: standard input, output and error");
 }
 
 static void prepare_to_wait(Run *self) {
@@ -166,7 +169,11 @@ static bool may_attach(Call *call, JobId id) {
         require_streams(call);
     if (!params_accept(call) || (job && !require_own_job(call, id, job_user(job)->uid)))
         return false;
-    if (attachments_welcome_back(&call->manager->attachments, id) || !job)
+    if (id > call->manager->scheduler.last_id) {
+        fail_no_such_job(call, id);
+        return false;
+    }
+    if (attachments_reattach(&call->manager->attachments, id) || !job)
         return true;
     call_fail(call, ERROR_BAD_INPUT, "job %" PRId64 " is not waiting for its caller to come back", id);
     return false;
@@ -186,7 +193,8 @@ void method_attach(Call *call) {
     submission_init(submission, &call->manager->submissions, NULL, &call->peer.identity);
     idset_add(&submission->jobs, id);
     prepare_to_wait(self);
-    attach(self, id);
+    if (job)
+        attach(self, id);
     if (job && job->location == ON_WORKER)
         discard_fds(&self->attachment.streams); /* it has them already */
     if (require_no_deadlock(call, scheduler_begin_wait(scheduler, &submission->wait))) {

@@ -124,6 +124,7 @@ class Rights(Shared):
         calls = [("Submit", dict(argv=["true"], pool="closed"), refused), ("Run", dict(argv=["true"], pool="closed"), refused),
                  ("OpenBatch", dict(argv=["true"], pool="closed"), refused), ("AddItems", dict(items=["x"]), "io.wpd.Manager.BatchClosed"),
                  ("Attach", dict(id=2), refused), ("Attach", dict(id=1), None),
+                 ("Attach", dict(id=99), "io.wpd.Manager.NoSuchJob"),
                  ("Signal", dict(id=2, signal=15), refused), ("Follow", dict(batch=batch), "io.wpd.Manager.NoSuchJob"),
                  ("ReadOutcome", dict(id=1, sequence=1), refused),
                  ("ReadOutput", dict(id=1, descriptors=True), refused), ("ReadOutput", dict(id=2, wait=True), refused),
