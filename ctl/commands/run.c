@@ -89,22 +89,13 @@ static void send_with_streams(Run *self, const char *method, json_t *parameters,
     client_send(&self->client, method, parameters, true, self->client.options->payload ? NULL : &streams);
 }
 
-/* It waits for as long as the job runs, and then for the usual time. */
-static bool await_daemon(Run *self) {
-    Usec deadline = NEVER;
+/* Without a daemon a signal cannot be forwarded, so one that asks for an end makes wpctl exit. The runner
+ * then stops the job. */
+static void heed_signal(const Run *self) {
+    int caught = signals_next(self->signals);
 
-    for (int tries = 1; !client_reconnect(&self->client, RECONNECT_SLICE); tries++) {
-        if (tries == SLICES_BEFORE_NOTE)
-            note("the daemon has gone; waiting for it to come back");
-        int caught = signals_next(self->signals);
-        if (caught == SIGINT || caught == SIGTERM || caught == SIGHUP || caught == SIGQUIT)
-            _exit(128 + caught);
-        if (deadline == NEVER && !job_is_running(self))
-            deadline = usec_after(monotonic_now(), reconnect_timeout());
-        if (monotonic_now() >= deadline)
-            return false;
-    }
-    return true;
+    if (caught == SIGINT || caught == SIGTERM || caught == SIGHUP || caught == SIGQUIT)
+        _exit(128 + caught);
 }
 
 /* Returns the job once it has ended, or NULL if the daemon has gone. */
@@ -125,19 +116,36 @@ static json_t *await_end(Run *self, bool may_warn) {
     return reply;
 }
 
+static bool try_to_attach(Run *self) {
+    CLEANUP(fdlist_close) FdList sent = {0};
+    Failure failure = {0};
+
+    if (!client_reconnect(&self->client, RECONNECT_SLICE))
+        return false;
+    send_with_streams(self, "Attach", json_pack("{sI}", "id", (json_int_t)self->id), &sent);
+    while (!client_await(&self->client, self->signals, -1))
+        heed_signal(self);
+
+    json_auto_t *reply = client_try_receive(&self->client, &failure);
+    if (!reply && !self->client.lost)
+        die(failure.exit_code, "%s", failure.message);
+    failure_clear(&failure);
+    return reply;
+}
+
+/* It waits for as long as the job runs, and then for the usual time. */
 static void attach_again(Run *self) {
-    for (bool is_attached = false; !is_attached;) {
-        CLEANUP(fdlist_close) FdList sent = {0};
-        Failure failure = {0};
-        if (!await_daemon(self))
+    Usec deadline = NEVER;
+
+    for (int tries = 1; !try_to_attach(self); tries++) {
+        heed_signal(self);
+        if (tries == SLICES_BEFORE_NOTE)
+            note("the daemon has gone; waiting for it to come back");
+        if (deadline == NEVER && !job_is_running(self))
+            deadline = usec_after(monotonic_now(), reconnect_timeout());
+        if (monotonic_now() >= deadline)
             die(EX_SOFTWARE,
                 "the daemon has not come back, so it is not known how the job ended; it does not run any more");
-        send_with_streams(self, "Attach", json_pack("{sI}", "id", (json_int_t)self->id), &sent);
-        json_auto_t *reply = client_try_receive(&self->client, &failure);
-        if (!reply && !self->client.lost)
-            die(failure.exit_code, "%s", failure.message);
-        is_attached = reply;
-        failure_clear(&failure);
     }
 }
 
@@ -159,6 +167,11 @@ static int run(const Options *options) {
     send_with_streams(&self, "Run", job_parameters(options, false), &sent);
     json_auto_t *reply = receive_submission_reply(&self.client, true);
     fdlist_close(&sent);
+    if (!reply) {
+        client_send(&self.client, "Run", job_parameters(options, false), true,
+                    &(FdList){{input_for_job(), STDOUT_FILENO, STDERR_FILENO}, 3});
+        reply = receive_submission_reply(&self.client, true);
+    }
     note_warning(reply);
     self.id = integer_of(reply, "id");
     if (flag_of(reply, "existing")) {
