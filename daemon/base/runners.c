@@ -16,7 +16,12 @@ static int connect_to_runner(const char *store, pid_t runner) {
     AUTO_FREE char *path = runner_socket_path(store, runner);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     int r = fd < 0 ? -errno : unix_connect(fd, path);
+    struct ucred peer = {0};
 
+    /* In another pid namespace, the pid would mean some other process. */
+    if (r == 0 &&
+        (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 || peer.pid != runner))
+        r = -ESRCH;
     return r < 0 ? r : take_fd(&fd);
 }
 

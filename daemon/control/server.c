@@ -126,6 +126,10 @@ bool server_settle(Server *server, Usec *due) {
     return turns + server->pending.size > 0;
 }
 
+void server_keep_socket_file(Server *server) {
+    server->path = NULL;
+}
+
 void server_stop_listening(Server *server) {
     struct stat now;
 

@@ -42,6 +42,7 @@ int server_listen(Server *server, const char *path, int inherited);
  * anything to do, and lowers `*due` to the time at which there may be more. */
 bool server_settle(Server *server, Usec *due);
 
+void server_keep_socket_file(Server *server); /* when it stops listening */
 void server_stop_listening(Server *server);
 void server_hang_up(Server *server);
 

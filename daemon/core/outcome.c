@@ -5,15 +5,19 @@
 #include "core/job.h"
 #include "core/retry.h"
 
+StopReason stop_reason_for(const Batch *batch, StopReason stop_reason) {
+    return stop_reason == STOP_SHUTDOWN && batch && batch->mode == BATCH_ATTACHED ? STOP_CALLER_CUT_OFF
+                                                                                  : stop_reason;
+}
+
 static StopReason stop_reason_of(const Attempt *attempt, const AttemptReport *report) {
-    bool is_attached = report->batch && report->batch->mode == BATCH_ATTACHED;
     StopReason stop_reason = report->stopped_for ? report->stopped_for : attempt->stop_reason;
 
     if (report->was_never_stored)
         return STOP_NOT_STORED;
     if (report->ended_unprompted && !(attempt->cancel_requested && attempt_is_redelivered(attempt)))
         return STOP_NONE;
-    return stop_reason == STOP_SHUTDOWN && is_attached ? STOP_CALLER_CUT_OFF : stop_reason;
+    return stop_reason_for(report->batch, stop_reason);
 }
 
 static void measure(const Scheduler *scheduler, const Attempt *attempt, const AttemptReport *report) {

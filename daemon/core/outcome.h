@@ -37,5 +37,8 @@ typedef struct AttemptEnd {
     bool limit_is_own;
 } AttemptEnd;
 
+/* A shutdown cancels the job of a `run`, and interrupts any other. `batch` may be NULL. */
+StopReason stop_reason_for(const Batch *batch, StopReason stop_reason);
+
 /* The event. It frees the attempt, and the job too if that ends. */
 AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, AttemptReport report);

@@ -71,6 +71,7 @@ void scheduler_stop(Scheduler *scheduler) {
 
     scheduler->stop_deadline = usec_after(scheduler->now, is_second ? 0 : scheduler->stop_timeout);
     scheduler->stopping = true;
+    scheduler->closed &= !scheduler->leaves_commands;
     scheduler->leaves_commands = false;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         pool_take_back_reserved(scheduler, pool);

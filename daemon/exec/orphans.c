@@ -18,7 +18,7 @@
 #include "base/runners.h"
 
 /* A runner answers at once, unless it is flushing its job's output. */
-static const Usec GREETING_PATIENCE = 30 * SECOND;
+static const Usec GREETING_PATIENCE = 2 * MINUTE;
 
 static const char BOOT_FILE[] = "boot";
 #define KILLED_SUFFIX ".killed"
@@ -29,14 +29,16 @@ static int open_directory(const Orphans *orphans) {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* It has the directory's inode too, because a copy of the directory says nothing about the runners. */
+/* It has the directory's inode and birth time too, because a copy of the directory says nothing about the
+ * runners. */
 static Buffer describe_boot(int directory) {
     Buffer boot = {0};
-    struct stat status = {0};
+    struct statx status = {0};
 
-    fstat(directory, &status);
+    statx(directory, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
     read_file_at(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &boot);
-    buffer_printf(&boot, "%ju\n", (uintmax_t)status.st_ino);
+    buffer_printf(&boot, "%ju %jd.%u\n", (uintmax_t)status.stx_ino, (intmax_t)status.stx_btime.tv_sec,
+                  status.stx_btime.tv_nsec);
     return boot;
 }
 
@@ -77,7 +79,9 @@ static int greet(Orphans *orphans, FoundRunner *runner, Usec deadline) {
 
     /* The socket of a killed runner makes way, since a new runner may get the same pid. */
     AUTO_FREE char *mark = xasprintf("%s" KILLED_SUFFIX, socket);
-    orphans->are_complete &= rename(socket, mark) < 0 && errno == ENOENT;
+    bool has_left_socket = rename(socket, mark) == 0 || errno != ENOENT;
+    if (has_left_socket)
+        orphans->are_complete = false;
     return 0;
 }
 
@@ -88,10 +92,13 @@ static int read_saved_report(Orphans *orphans, int directory, const char *name) 
 
     if (r == 0)
         r = runner_report_decode(slice_of(&bytes), &report);
-    if (r == -EPROTONOSUPPORT && bytes.data[0] > RUNNER_PROTOCOL)
+    if (r == -EPROTONOSUPPORT)
         return log_failure(
             r, "%s/" RUNNERS_DIRECTORY "/%s was written by a newer wpd; install that version again",
             orphans->store, name);
+    if (r < 0 && r != -EBADMSG && r != -EFBIG)
+        return log_failure(r, "cannot read %s/" RUNNERS_DIRECTORY "/%s: %s", orphans->store, name,
+                           strerrordesc_np(-r));
     if (r == 0 && report.stage == RUNNER_FINISHED) {
         ARRAY_ADD(&orphans->all, (Orphan){report});
         return 0;

@@ -71,7 +71,7 @@ void attachments_await_caller(Attachments *attachments, JobId job, Gate *gate) {
     timer_set(&attachments->timer, monotonic_now() + RECONNECT_GRACE);
 }
 
-bool attachments_welcome_back(Attachments *attachments, JobId job) {
+bool attachments_reattach(Attachments *attachments, JobId job) {
     LIST_FOR_EACH(Detached, detached, &attachments->detached, node)
         if (detached->job == job) {
             forget(attachments, detached);

@@ -35,4 +35,4 @@ void attachments_cancel_all(Attachments *attachments, StopReason stop_reason);
 void attachments_await_caller(Attachments *attachments, JobId job, Gate *gate);
 
 /* Returns whether the job's caller was awaited. If so, the job may start. */
-bool attachments_welcome_back(Attachments *attachments, JobId job);
+bool attachments_reattach(Attachments *attachments, JobId job);

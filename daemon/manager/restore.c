@@ -69,7 +69,7 @@ static EndJobs saved_attempt(const UnfinishedSpan *span, RunnerReport *report) {
 
     if (report->stop_reason)
         explain_stop(&end.outcome,
-                     &(AttemptEnd){.stop_reason = report->stop_reason,
+                     &(AttemptEnd){.stop_reason = stop_reason_for(span->whole, report->stop_reason),
                                    .limit = report->stop_reason == STOP_STALLED ? report->stall_timeout
                                                                                 : report->timeout,
                                    .limit_is_own = report->timeout == span->whole->timeout});
@@ -177,9 +177,12 @@ static void adopt(Restoration *self, const UnfinishedSpan *span, Orphan *orphan)
     queue_span(self, span, 0);
     Job *job = scheduler_find_job(&manager->scheduler, span->ids.first);
     Attempt *attempt = scheduler_adopt_job(&manager->scheduler, job,
-                                           &(AdoptedAttempt){report->ran, span->whole->timeout,
-                                                             report->timeout, report->stall_timeout,
-                                                             &report->memo, .is_last = span->stop_request});
+                                           &(AdoptedAttempt){.ran = report->ran,
+                                                             .own_timeout = span->whole->timeout,
+                                                             .timeout = report->timeout,
+                                                             .stall_timeout = report->stall_timeout,
+                                                             .grants = &report->memo,
+                                                             .is_last = span->stop_request});
     self->error = workers_start_adopted(&manager->workers, attempt, orphan->runner);
     if (self->error < 0)
         return;

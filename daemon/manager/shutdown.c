@@ -101,8 +101,8 @@ bool shutdown_advance(Shutdown *shutdown) {
                (restarts ? may_restart(shutdown) : has_answered(shutdown))) {
         instance_mark_stopped(shutdown->instance, !restarts);
         if (restarts)
-            shutdown->server->path =
-                NULL; /* a socket that refuses connections tells jobs to wait for the daemon */
+            server_keep_socket_file(
+                shutdown->server); /* a socket that refuses connections tells jobs to wait for the daemon */
         server_stop_listening(shutdown->server);
         store_note_daemon_stopped(shutdown->store);
         shutdown->pins->daemon_is_exiting = true;

@@ -177,7 +177,12 @@ void cgroup_account(Cgroup *cgroup, Outcome *outcome) {
 
 static void kill_and_remove(int tree, const char *name) {
     static const int EMPTYING_MSEC = 1000;
-    Cgroup cgroup = {xstrdup(name), tree, openat(tree, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1, -1, -1};
+    Cgroup cgroup = {.name = xstrdup(name),
+                     .tree = tree,
+                     .directory = openat(tree, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                     .cpu_stat = -1,
+                     .memory_peak = -1,
+                     .pids_events = -1};
     AUTO_CLOSE int events = open_file(&cgroup, "cgroup.events");
 
     cgroup_kill(&cgroup);

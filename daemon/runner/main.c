@@ -79,7 +79,17 @@ static Usec report_news(Runner *runner) {
     return NEVER;
 }
 
+/* A socket that is left behind tells the next daemon that a runner was killed. */
+static void stop_listening(Runner *runner) {
+    AUTO_FREE char *path = runner_socket_path(runner->store, getpid());
+
+    if (runner->listener >= 0)
+        unlink(path);
+    close_fd(&runner->listener);
+}
+
 static void dismiss(Runner *runner) {
+    stop_listening(runner);
     runner->link = LINK_DISMISSED;
     supervisor_kill(&runner->supervisor);
 }
@@ -129,8 +139,8 @@ static int handle_request(Runner *runner) {
     RunnerRequest request;
     int r = receive_all(runner->daemon, &request, sizeof request, &descriptors);
 
-    if (r < 0)
-        return r;
+    if (r < 0 || request.quota >= QUOTA_TABLE_SIZE)
+        return r < 0 ? r : -EPROTO;
     switch (request.kind) {
     case REQUEST_START:
         runner->report_at = runner->listener >= 0 ? monotonic_now() + REPORT_INTERVAL : 0;
@@ -172,23 +182,27 @@ static int open_in_store(const Runner *runner, const char *name) {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* Nobody will look for the outcome if the store has been deleted. */
-static bool may_exit(Runner *runner) {
-    const RunnerReport *report = &runner->supervisor.report;
-
-    if (supervisor_is_busy(&runner->supervisor) || runner->link == LINK_ATTACHED ||
-        runner->link == LINK_GREETED)
-        return false;
-    if (runner->link == LINK_DISMISSED || report->stage == RUNNER_IDLE)
-        return true;
-
+/* Returns whether the outcome is safe. Nobody will look for it if the store has been deleted. */
+static bool save_outcome(const Runner *runner) {
     AUTO_CLOSE int directory = open_in_store(runner, RUNNERS_DIRECTORY);
-    int r = directory < 0 ? -errno : runner_report_save(report, directory);
+    int r = directory < 0 ? -errno : runner_report_save(&runner->supervisor.report, directory);
+
     return r == 0 || r == -ENOENT;
 }
 
+static bool has_nothing_to_wait_for(const Runner *runner) {
+    return !supervisor_is_busy(&runner->supervisor) &&
+           (runner->link == LINK_ALONE || runner->link == LINK_DISMISSED);
+}
+
+static bool owes_outcome(const Runner *runner) {
+    return runner->link == LINK_ALONE && runner->supervisor.report.stage == RUNNER_FINISHED;
+}
+
 static void serve(Runner *runner) {
-    for (Usec due = NEVER; !may_exit(runner); due = report_news(runner)) {
+    for (Usec due = NEVER;
+         !has_nothing_to_wait_for(runner) || (owes_outcome(runner) && !save_outcome(runner));
+         due = report_news(runner)) {
         struct pollfd fds[SLOT_COUNT];
         for (size_t i = 0; i < COUNT_OF(fds); i++)
             fds[i] = (struct pollfd){-1, POLLIN, 0};
@@ -196,7 +210,7 @@ static void serve(Runner *runner) {
         if (runner->link != LINK_DISMISSED)
             fds[DAEMON_SLOT] = (struct pollfd){runner->link == LINK_ALONE ? runner->listener : runner->daemon,
                                                runner->unsent.size > 0 ? POLLIN | POLLOUT : POLLIN, 0};
-        if (runner->link == LINK_ALONE && !supervisor_is_busy(&runner->supervisor))
+        if (owes_outcome(runner))
             due = monotonic_now() + SAVE_INTERVAL;
 
         Usec job_due = supervisor_prepare(&runner->supervisor, fds);
@@ -296,18 +310,18 @@ int main(int argc, char **argv) {
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
 
-    Runner runner = {argv[2], .daemon = RUNNER_SOCKET_FD, .listener = -1,
-                     .supervisor = {argv[1], -1, -1, .has_daemon = true}};
+    Runner runner = {
+        .store = argv[2],
+        .daemon = RUNNER_SOCKET_FD,
+        .listener = -1,
+        .supervisor = {.worker = argv[1], .output_directory = -1, .cgroup_tree = -1, .has_daemon = true}};
     runner.supervisor.report.error = -set_up(&runner);
     runner.supervisor.report.pid = getpid();
     send_report(&runner);
     if (!runner.supervisor.report.error)
         serve(&runner);
     cgroup_destroy(&runner.supervisor.cgroup);
-
-    /* A socket that is left behind tells the next daemon that a runner was killed. */
-    if (runner.listener >= 0)
-        unlink(runner_socket_path(runner.store, getpid()));
+    stop_listening(&runner);
 
     /* Skip the exit handlers, because a leak checker's handler would not survive the daemon's SIGCONT. */
     _exit(EXIT_SUCCESS);

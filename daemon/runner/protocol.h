@@ -16,8 +16,8 @@
 #define RUNNER_PROGRAM "wpd-runner"
 
 enum {
-    /* Raise it for any change to RunnerRequest or to a report, and go on understanding the earlier versions.
-     */
+    /* Raise it for any change to RunnerRequest, to a report with its JobState and its memo, or to the table
+     * of quotas. The daemon has to go on understanding the earlier versions. */
     RUNNER_PROTOCOL = 1,
 
     RUNNER_SOCKET_FD = 3,

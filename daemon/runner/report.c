@@ -10,6 +10,9 @@
 #include "base/fd.h"
 #include "runner/protocol.h"
 
+/* A higher number is damage, and not a later version. */
+static const int64_t VERSION_PLAUSIBLE_MAX = 1000;
+
 enum {
     PART_REASON,
     PART_MEMO,
@@ -86,7 +89,8 @@ static int check_header(const Header *header) {
     int64_t size = sizeof *header;
 
     if (header->version != RUNNER_PROTOCOL)
-        return -EPROTONOSUPPORT;
+        return is_within(header->version, RUNNER_PROTOCOL, VERSION_PLAUSIBLE_MAX) ? -EPROTONOSUPPORT
+                                                                                  : -EBADMSG;
     for (size_t i = 0; i < COUNT_OF(amounts); i++)
         if (!is_within(amounts[i], 0, INT64_MAX / 4))
             return -EBADMSG;
@@ -136,11 +140,9 @@ static void fill_in(RunnerReport *report, const Header *header, const char *text
 }
 
 int runner_report_decode(Slice bytes, RunnerReport *report) {
-    Header header;
+    Header header = {0};
 
-    if (bytes.size < sizeof header)
-        return -EBADMSG;
-    memcpy(&header, bytes.data, sizeof header);
+    memcpy(&header, bytes.data, MIN(bytes.size, sizeof header));
     int r = check_header(&header);
     if (r == 0 && header.size != (int64_t)bytes.size)
         r = -EBADMSG;
@@ -150,9 +152,12 @@ int runner_report_decode(Slice bytes, RunnerReport *report) {
 }
 
 int runner_report_receive(int socket, RunnerReport *report) {
-    Header header;
-    int r = receive_all(socket, &header, sizeof header, NULL);
+    Header header = {0};
+    int r = receive_all(socket, &header.version, sizeof header.version, NULL);
 
+    if (r == 0 && header.version == RUNNER_PROTOCOL)
+        r = receive_all(socket, (char *)&header + sizeof header.version,
+                        sizeof header - sizeof header.version, NULL);
     if (r == 0)
         r = check_header(&header);
     if (r < 0)

@@ -39,7 +39,7 @@ typedef struct RunnerReport {
 void runner_report_free(RunnerReport *report);
 void runner_report_encode(const RunnerReport *report, Buffer *out);
 
-/* These return -EPROTONOSUPPORT for an unknown version, and -EBADMSG for anything else that is no report. */
+/* These return -EPROTONOSUPPORT for a later version, and -EBADMSG for anything else that is no report. */
 int runner_report_decode(Slice bytes, RunnerReport *report);
 int runner_report_receive(int socket, RunnerReport *report);
 

@@ -184,7 +184,7 @@ IN_CHILD static int child_main(void *argument) {
 
 /* The child shares the runner's memory, as after vfork(), which saves copying page tables. Unlike with
  * vfork(), the runner is not suspended, so it can still kill a child that hangs on a dead mount before its
- * exec. The two also share errno, which the runner leaves alone unless it is signalling the child. */
+ * exec. The two also share errno, which the runner does not touch in the milliseconds that an exec takes. */
 static pid_t clone_sharing_memory(Spawn *spawn) {
     static _Alignas(16) char stack[64 * KIB];
 

@@ -72,7 +72,7 @@ static void finish(Supervisor *self) {
 
 static void note_no_process_left(Supervisor *self) {
     self->has_processes = false;
-    if (self->stop_step == STOP_NOT_BEGUN)
+    if (self->stop_step == SENT_NOTHING)
         self->next_stop_step_at = NEVER;
     if (self->copier.pid)
         copier_finish(&self->copier);
@@ -144,7 +144,7 @@ int supervisor_start(Supervisor *self, int socket, FdList *descriptors, Quota *q
         request->has_lifeline && descriptors->count > 0 ? descriptors->fds[--descriptors->count] : -1;
     self->started = self->active_at = monotonic_now();
     self->activity = (Activity){usec_after(self->started, self->limits.activity_interval)};
-    self->stop_step = STOP_NOT_BEGUN;
+    self->stop_step = SENT_NOTHING;
     self->next_stop_step_at = NEVER;
     self->spawn_pause = self->kill_interval = 0;
     self->spawn.streams = TAKE(*descriptors);
@@ -180,9 +180,9 @@ static void note_stop(Supervisor *self, StopReason stop_reason) {
 }
 
 void supervisor_terminate(Supervisor *self, StopReason stop_reason) {
-    if (!supervisor_is_busy(self) || self->stop_step != STOP_NOT_BEGUN)
+    if (!supervisor_is_busy(self) || self->stop_step != SENT_NOTHING)
         return;
-    self->stop_step = STOP_SENT_SIGTERM;
+    self->stop_step = SENT_SIGTERM;
     self->next_stop_step_at = usec_after(monotonic_now(), self->limits.kill_timeout);
     note_stop(self, stop_reason);
     signal_all(self, SIGTERM);
@@ -192,7 +192,7 @@ void supervisor_terminate(Supervisor *self, StopReason stop_reason) {
 void supervisor_kill(Supervisor *self) {
     if (!supervisor_is_busy(self))
         return;
-    self->stop_step = STOP_SENT_SIGKILL;
+    self->stop_step = SENT_SIGKILL;
     note_stop(self, STOP_NONE);
     cgroup_kill(&self->cgroup);
     if (self->command)
@@ -235,13 +235,22 @@ void supervisor_reap(Supervisor *self) {
     } else if (!self->command && self->report.stage == RUNNER_RUNNING) {
         self->report.stage = RUNNER_LINGERING;
         self->has_news = true;
-        if (self->stop_step == STOP_NOT_BEGUN)
+        if (self->stop_step == SENT_NOTHING)
             self->next_stop_step_at = monotonic_now() + SHORT_GRACE;
     }
 }
 
 static Usec timeout_at(const Supervisor *self) {
-    return self->stop_step == STOP_NOT_BEGUN ? usec_after(self->started, self->limits.timeout) : NEVER;
+    return self->stop_step == SENT_NOTHING ? usec_after(self->started, self->limits.timeout) : NEVER;
+}
+
+/* Only the daemon knows whether a job is waiting for other jobs, so stalls are left to it while it is there.
+ */
+static Usec stalled_at(const Supervisor *self) {
+    return self->stop_step == SENT_NOTHING && !self->has_daemon
+               ? usec_after(usec_after(self->active_at, self->limits.activity_interval),
+                            self->limits.stall_timeout)
+               : NEVER;
 }
 
 Usec supervisor_prepare(const Supervisor *self, struct pollfd fds[SUPERVISOR_FDS]) {
@@ -250,11 +259,11 @@ Usec supervisor_prepare(const Supervisor *self, struct pollfd fds[SUPERVISOR_FDS
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         fds[stream].fd = self->capture.streams[stream].pipe;
     fds[FORK_LIMIT_SLOT] = (struct pollfd){cgroup_fork_limit_fd(&self->cgroup), POLLPRI, 0};
-    fds[LIFELINE_SLOT] = (struct pollfd){self->stop_step == STOP_NOT_BEGUN ? self->lifeline : -1, 0, 0};
+    fds[LIFELINE_SLOT] = (struct pollfd){self->stop_step == SENT_NOTHING ? self->lifeline : -1, 0, 0};
     if (self->copier.pid && !self->has_processes && self->spawn_at == NEVER)
         fds[COPIER_SLOT].fd = self->copier.control;
 
-    Usec due = MIN(MIN(self->spawn_at, self->next_stop_step_at), timeout_at(self));
+    Usec due = MIN(MIN(self->spawn_at, self->next_stop_step_at), MIN(timeout_at(self), stalled_at(self)));
     return MIN(due, MIN(self->capture.spill_at, self->activity.look_at));
 }
 
@@ -273,19 +282,16 @@ static void watch_output_and_activity(Supervisor *self, const struct pollfd fds[
     }
 }
 
-/* Only the daemon knows whether a job is waiting for other jobs, so stalls are left to it while it is there.
- */
 static void keep_deadlines(Supervisor *self) {
     Usec now = monotonic_now();
-    Usec stalled_at = usec_after(self->active_at, self->limits.stall_timeout);
 
     if (now >= self->spawn_at)
         try_to_spawn(self);
     if (now >= timeout_at(self))
         supervisor_terminate(self, STOP_TIMEOUT);
-    else if (!self->has_daemon && now - self->limits.activity_interval >= stalled_at)
+    else if (now >= stalled_at(self))
         supervisor_terminate(self, STOP_STALLED);
-    else if (now >= self->next_stop_step_at && self->stop_step == STOP_NOT_BEGUN)
+    else if (now >= self->next_stop_step_at && self->stop_step == SENT_NOTHING)
         supervisor_terminate(self, STOP_NONE);
     else if (now >= self->next_stop_step_at)
         supervisor_kill(self);

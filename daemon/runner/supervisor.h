@@ -13,11 +13,11 @@ enum {
     SUPERVISOR_FDS = STREAM_COUNT + 3
 };
 
-typedef enum StopStep {
-    STOP_NOT_BEGUN,
-    STOP_SENT_SIGTERM,
-    STOP_SENT_SIGKILL,
-} StopStep;
+typedef enum SignalsSent {
+    SENT_NOTHING,
+    SENT_SIGTERM,
+    SENT_SIGKILL,
+} SignalsSent;
 
 typedef struct Supervisor {
     /* Set by its owner. */
@@ -40,7 +40,7 @@ typedef struct Supervisor {
     Usec spawn_at, spawn_pause; /* while the system is short of processes or memory */
     pid_t command;              /* its main process, or 0 once that has been reaped */
     bool has_processes;
-    StopStep stop_step;
+    SignalsSent stop_step;
     Usec next_stop_step_at, kill_interval;
 } Supervisor;
 

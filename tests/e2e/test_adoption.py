@@ -46,21 +46,23 @@ class Adoption(Handling):
         self.assertEqual(len(self.pids_in("starts", 1)), 1)
 
     def test_jobs_end_while_no_daemon_runs(self):
-        self.start(pools(default='max_workers = 6; retry_delay = "1ms"; log_max = "100K"; kill_timeout = "50ms";'))
+        self.start(pools(default='max_workers = 6; retry_delay = "1ms"; log_max = "100K"; kill_timeout = "50ms";',
+                         stalls='stall_timeout = "700ms"; kill_timeout = "50ms";'))
         gate = self.gate()
         small, large, cut, again = (self.submit("--retries", retries, "--shell", f"{gate.script}; {script}") for retries, script in (
             (0, "echo small; exit 3"), (0, "seq 10000"), (0, "head -c 1M /dev/zero"), (1, "[ $WPD_ATTEMPT = 2 ]")))
         dependent = self.submit("--after", large, "true")
         late = self.submit("--timeout", "1s", "--shell", "trap '' TERM; echo began; sleep 1000")
-        for job in small, large, cut, again, late:
+        stalled = self.submit("-p", "stalls", "--shell", "trap '' TERM; sleep 1000")
+        for job in small, large, cut, again, late, stalled:
             self.running(job)
         self.crash()
         gate.open()
         self.await_no_runner()
         self.start()
         self.wpctl("wait", again, dependent)
-        self.assert_columns(self.jobs(), state=["failed", "succeeded", "succeeded", "succeeded", "succeeded", "timed_out"],
-                            attempts=[1, 1, 1, 2, 1, 1], stdout_size=[6, 48894, 102400, 0, 0, 6])
+        self.assert_columns(self.jobs(), state=["failed", "succeeded", "succeeded", "succeeded", "succeeded", "timed_out", "timed_out"],
+                            attempts=[1, 1, 1, 2, 1, 1, 1], stdout_size=[6, 48894, 102400, 0, 0, 6, 0])
         self.assert_fields(self.job(small), exit_code=3, reason="exited with 3")
         self.assertEqual(self.job(cut)["reason"], "its output was cut at log_max")
         self.assertRegex(self.job(late)["reason"], r"timeout of 1s \(--timeout\)")
