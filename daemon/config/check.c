@@ -58,11 +58,11 @@ static const char *limit_that_a_caller_escapes(const PoolSettings *pool) {
         {"job_timeout", limits->job_timeout}, {"stall_timeout", limits->stall_timeout},
         {"log_max", limits->log_max},         {"memory_max", limits->job.memory_max},
         {"cpu_max", limits->job.cpu_max},     {"tasks_max", limits->job.tasks_max},
-        {"nice", limits->job.nice},
+        {"nice", limits->job.nice},           {"group_limit", limits->group_limit},
     };
 
-    if (limits->retries > 0)
-        return "retries";
+    if (limits->retries > 0 || limits->rate.count > 0)
+        return limits->retries > 0 ? "retries" : "rate";
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (all[i].value != UNLIMITED)
             return all[i].name;
@@ -87,6 +87,10 @@ static bool check_queue(Place place, const PoolSettings *pool) {
         return config_fail(
             place.error, place_line(place, "on_full"),
             "a handoff queue holds no job for drop_oldest to drop; use \"reject\" or \"block\"");
+    if (limits->prefetch > 1 && (limits->concurrency > 1 || limits->rate.count > 0))
+        return config_fail(place.error, place_line(place, "prefetch"),
+                           "a pool with %s prefetches nothing; remove prefetch",
+                           limits->concurrency > 1 ? "concurrency" : "a rate");
     if (limits->on_full == FULL_CALLER_RUNS && escaped)
         return config_fail(
             place.error, place_line(place, "on_full"),

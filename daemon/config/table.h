@@ -15,6 +15,7 @@ typedef enum SettingType {
     SETTING_CHOICE,   /* an enum, whose first value is the default */
     SETTING_TEXT,     /* char * */
     SETTING_WORDS,    /* Words */
+    SETTING_RATE,     /* Rate */
     SETTING_SLOTS,    /* Slots */
     SETTING_SECTION,  /* a group of named groups, such as `pools` */
 } SettingType;

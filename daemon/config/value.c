@@ -8,6 +8,8 @@
 
 #define FIELD(Type, holder, setting) ((Type *)((char *)(holder) + (setting)->offset))
 
+static const Usec RATE_PERIOD_MAX = 31 * DAY;
+
 int line_of(const config_setting_t *node) {
     return node ? (int)config_setting_source_line(node) : 0;
 }
@@ -98,6 +100,23 @@ static bool read_percent(const Setting *setting, const config_setting_t *node, i
            refuse(setting, node, "a whole percentage of one CPU, such as \"150%\"", error);
 }
 
+/* A unit alone is one of it, as in "25/s". */
+static bool read_rate(const Setting *setting, const config_setting_t *node, Rate *rate, ConfigError *error) {
+    AUTO_FREE char *text = scalar_as_text(node);
+    char *slash = strchr(text, '/');
+    const char *after = slash ? slash + 1 + strspn(slash + 1, " ") : "";
+    AUTO_FREE char *period = xasprintf("%s%s", isalpha((unsigned char)*after) ? "1" : "", after);
+
+    text[strcspn(text, " /")] = '\0';
+    if (!isalpha((unsigned char)period[MAX(strlen(period), 1) - 1]) ||
+        parse_integer(text, INT64_MIN, INT64_MAX, &rate->count) < 0 ||
+        parse_duration(period, &rate->period) < 0)
+        return refuse(setting, node, "a number of starts and a time, such as \"25/5s\" or \"1000/h\"", error);
+    return (rate->count >= setting->min && rate->count <= setting->max && rate->period >= MSEC &&
+            rate->period <= RATE_PERIOD_MAX) ||
+           refuse(setting, node, "from 1 to 1000000 starts, in a time from 1ms to 31d", error);
+}
+
 /* Case and separators are ignored, so "Drop-Oldest" and "drop oldest" both mean drop_oldest. */
 static bool names_choice(const char *text, const char *choice) {
     for (;; text++, choice++) {
@@ -172,6 +191,8 @@ bool value_read(const Setting *setting, const config_setting_t *node, void *hold
         return read_choice(setting, node, FIELD(unsigned, holder, setting), error);
     case SETTING_WORDS:
         return read_words(setting, node, FIELD(Words, holder, setting), error);
+    case SETTING_RATE:
+        return read_rate(setting, node, FIELD(Rate, holder, setting), error);
     case SETTING_SLOTS:
         return read_slots(setting, node, FIELD(Slots, holder, setting), error);
     default:
@@ -203,6 +224,13 @@ static char *format_exactly(int64_t value, ShortText spec, int (*parse)(const ch
     return xasprintf("%.15g%s", (double)value / unit, unit > 1 ? "s" : " B");
 }
 
+static char *format_rate(Rate rate) {
+    AUTO_FREE char *period =
+        format_exactly(rate.period, format_duration(rate.period), parse_duration, SECOND);
+
+    return rate.count > 0 ? xasprintf("%" PRId64 "/%s", rate.count, period) : xstrdup("(unset)");
+}
+
 char *value_format(const Setting *setting, const void *holder) {
     const int64_t *number = FIELD(const int64_t, holder, setting);
     const Slots *slots = FIELD(const Slots, holder, setting);
@@ -229,6 +257,8 @@ char *value_format(const Setting *setting, const void *holder) {
         return xstrdup(setting->choices[*FIELD(const unsigned, holder, setting)]);
     case SETTING_WORDS:
         return format_words(FIELD(const Words, holder, setting));
+    case SETTING_RATE:
+        return format_rate(*FIELD(const Rate, holder, setting));
     case SETTING_SLOTS:
         return !words_are_empty(&slots->names) ? format_words(&slots->names)
                                                : xasprintf("%" PRId64, slots->count);

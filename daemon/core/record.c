@@ -25,6 +25,7 @@ void batch_unref(Batch **batch) {
     free(unused->directory);
     free(unused->colsep);
     free(unused->output);
+    free(unused->group);
     free(unused->key);
     free(unused->unique);
     idset_free(&unused->after);

@@ -51,6 +51,8 @@ typedef struct Batch {
     Usec timeout;
     int retries;            /* or POOLS_RETRIES */
     bool halts;             /* at its first failure */
+    char *group;            /* or NULL */
+    uint64_t nonce;         /* random; with a job's id, it names the job among those of all machines */
     char *key, *unique;     /* or NULL */
     bool digests_values;    /* under a key, its payloads are compared by value and not as text */
     IdSet after, after_any; /* they have no job in common */

@@ -16,6 +16,7 @@
 #define PREFETCH_AUTO 0
 #define DEFAULT_KILL_TIMEOUT (10 * SECOND)
 #define RETRIES_MAX 10000
+#define RETRY_AFTER_MAX (7 * DAY)
 
 typedef enum QueueKind {
     QUEUE_BOUNDED,
@@ -34,6 +35,12 @@ typedef enum FullPolicy {
 typedef struct JobLimits {
     int64_t memory_max, cpu_max /* in percent */, tasks_max, nice;
 } JobLimits;
+
+/* At most `count` starts in any `period`. A count of 0 is no limit. */
+typedef struct Rate {
+    int64_t count;
+    Usec period;
+} Rate;
 
 typedef enum Controller {
     CONTROLLER_CPU,
@@ -61,6 +68,8 @@ typedef struct PoolLimits {
     Usec idle_timeout, kill_timeout, job_timeout, stall_timeout;
     int64_t log_max;
     JobLimits job;
+    Rate rate;
+    int64_t group_limit;
     int64_t retries, keep_max;
     Usec retry_delay;
     Usec keep; /* DERIVED if it is not set */
@@ -68,7 +77,7 @@ typedef struct PoolLimits {
     Usec results_kept; /* unless `keep` is set: how long a payload that succeeded is kept */
 
     JobKind kind;
-    int64_t max_jobs, prefetch;
+    int64_t max_jobs, prefetch, concurrency;
     Usec start_timeout;
 } PoolLimits;
 

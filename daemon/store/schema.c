@@ -144,6 +144,14 @@ static const char *const migrations[] = {
     /* See copy.h. */
     ("ALTER TABLE daemon ADD copy INTEGER NOT NULL DEFAULT 0;"
      "ALTER TABLE daemon ADD copy_is_new INTEGER NOT NULL DEFAULT 0;"),
+
+    ("ALTER TABLE batches ADD group_name TEXT;"
+     "ALTER TABLE batches ADD nonce INTEGER NOT NULL DEFAULT 0;"
+     "UPDATE batches SET nonce = random() WHERE payloads;"
+
+     /* See rates.h. */
+     "CREATE TABLE starts (pool TEXT NOT NULL, time INTEGER NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (pool, time)) WITHOUT ROWID;"
+     "ALTER TABLE pools ADD throttled_until INTEGER NOT NULL DEFAULT 0;"),
 };
 
 _Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_INTERRUPTED == 9,
