@@ -10,32 +10,53 @@
 enum {
     ERROR_SIZE_MAX = 4 * KIB,
     EXCERPT_SIZE_MAX = 40,
-    UNKNOWN_NAMED_MAX = 4,
+    UNKNOWN_NAMED_MAX = COUNT_OF((Answer){0}.unknown),
 };
 
-typedef struct Answer {
-    Slice id, result, error, retry, ready;
-    Slice unknown[UNKNOWN_NAMED_MAX]; /* the keys of the first other members */
-    size_t unknown_count;
-} Answer;
+static void add_context(Buffer *out, const Assignment *assignment) {
+    const Batch *batch = assignment->batch;
+    const char *const names[] = {"label", "group", "key"},
+                      *values[] = {batch->label, batch->group, batch->key};
 
-void job_line_add(Buffer *out, const Assignment *assignment) {
+    buffer_printf(out, ",\"context\":{\"uid\":\"%016" PRIx64 "-%" PRId64 "\",\"deliveries\":%d", batch->nonce,
+                  assignment->id, assignment->deliveries);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        buffer_add_text(out, ",\"");
+        buffer_add_text(out, names[i]);
+        buffer_add_text(out, "\":");
+        json_auto_t *value = json_string(values[i]);
+        AUTO_FREE char *text = value ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
+        buffer_add_text(out, text ? text : "null");
+    }
+    buffer_add_char(out, '}');
+}
+
+void job_line_add(Buffer *out, const Assignment *assignment, Features features) {
     buffer_add_text(out, "{\"id\":");
     buffer_add_number(out, assignment->id);
     buffer_add_text(out, ",\"attempt\":");
     buffer_add_number(out, assignment->attempt);
     buffer_add_text(out, ",\"payload\":");
     buffer_add_text(out, assignment->item);
+    if (features.context)
+        add_context(out, assignment);
     buffer_add_text(out, "}\n");
 }
 
+void cancel_line_add(Buffer *out, JobId job) {
+    buffer_printf(out, "{\"cancel\":%" PRId64 "}\n", job);
+}
+
 static Slice *member_named(Answer *answer, Slice key) {
-    return slice_is(key, "\"id\"")       ? &answer->id
-           : slice_is(key, "\"result\"") ? &answer->result
-           : slice_is(key, "\"error\"")  ? &answer->error
-           : slice_is(key, "\"retry\"")  ? &answer->retry
-           : slice_is(key, "\"ready\"")  ? &answer->ready
-                                         : NULL;
+    return slice_is(key, "\"id\"")            ? &answer->id
+           : slice_is(key, "\"result\"")      ? &answer->result
+           : slice_is(key, "\"error\"")       ? &answer->error
+           : slice_is(key, "\"retry\"")       ? &answer->retry
+           : slice_is(key, "\"retry_after\"") ? &answer->retry_after
+           : slice_is(key, "\"throttle\"")    ? &answer->throttle
+           : slice_is(key, "\"ready\"")       ? &answer->ready
+           : slice_is(key, "\"features\"")    ? &answer->features
+                                              : NULL;
 }
 
 static bool scan_answer(Scanner *scanner, Answer *answer) {
@@ -58,10 +79,11 @@ static bool scan_answer(Scanner *scanner, Answer *answer) {
 }
 
 /* strtoll() cannot run past the slice, because the rest of the line follows the number and ends it. */
-static bool names_job(Slice id, JobId job) {
+static JobId job_named(Slice id) {
     char *end = NULL;
+    JobId job = id.data ? strtoll(id.data, &end, 10) : 0;
 
-    return id.data && strtoll(id.data, &end, 10) == job && end == id.data + id.size;
+    return job > 0 && end == id.data + id.size ? job : 0;
 }
 
 /* Returns the text of a string, or the JSON of any other value. */
@@ -91,11 +113,50 @@ static char *describe_unknown_members(const Answer *answer) {
     return buffer_release(&reason);
 }
 
-static void take_answer(const Answer *answer, Assignment *assignment) {
+static bool is_given(Slice member) {
+    return member.data && !slice_is(member, "null");
+}
+
+/* It takes a number of seconds, or a duration in a string. */
+static void put_off(const Answer *answer, Assignment *assignment) {
+    json_auto_t *value = json_loadb(answer->retry_after.data, answer->retry_after.size,
+                                    JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+    AUTO_FREE char *error = is_given(answer->error) ? describe_error(answer->error) : NULL;
+    Outcome *outcome = &assignment->outcome;
+    Usec delay = -1;
+
+    if (json_is_string(value) && parse_duration(json_string_value(value), &delay) < 0)
+        delay = -1;
+    else if (json_is_number(value) && json_number_value(value) >= 0)
+        delay = (Usec)MIN(json_number_value(value) * SECOND, 2.0 * RETRY_AFTER_MAX);
+    outcome->state = JOB_FAILED;
+    if (delay < 0 || delay > RETRY_AFTER_MAX) {
+        outcome->reason = xasprintf(
+            "its handler gave the retry_after %.*s, which has to be a number of seconds or a duration such as \"30s\", of at most 7 days",
+            (int)utf8_cut(answer->retry_after, EXCERPT_SIZE_MAX), answer->retry_after.data);
+        return;
+    }
+    assignment->is_put_off = true;
+    assignment->retry_after = delay;
+    assignment->throttles = slice_is(answer->throttle, "true");
+    outcome->reason = xasprintf("its handler put it off for %s%s%s", format_duration(delay).text,
+                                error ? ": " : "", error ? error : "");
+}
+
+void answer_apply(const Answer *answer, Assignment *assignment) {
     Outcome *outcome = &assignment->outcome;
     Buffer *result = &outcome->results;
-    bool has_error = answer->error.data && !slice_is(answer->error, "null");
+    bool has_error = is_given(answer->error);
 
+    if (answer->problem) {
+        outcome->state = JOB_FAILED;
+        outcome->reason = xasprintf("its handler %s", answer->problem);
+        return;
+    }
+    if (is_given(answer->retry_after)) {
+        put_off(answer, assignment);
+        return;
+    }
     if (has_error || (answer->unknown_count > 0 && !answer->result.data && !answer->error.data)) {
         outcome->state = JOB_FAILED;
         assignment->refuses_retry = slice_is(answer->retry, "false");
@@ -108,55 +169,53 @@ static void take_answer(const Answer *answer, Assignment *assignment) {
     buffer_add_char(result, '\n');
 }
 
-char *ready_line_read(Slice line) {
+char *ready_line_read(Slice line, Features *features) {
     Scanner scanner = scanner_of(line);
     Answer answer = {0};
+    const json_t *name = NULL;
+    size_t index = 0;
 
-    if (!scan_answer(&scanner, &answer) || !slice_is(answer.ready, "false"))
+    if (!scan_answer(&scanner, &answer))
         return NULL;
-    return xasprintf("wrote %.*s", (int)utf8_cut(line, ERROR_SIZE_MAX / 8), line.data);
-}
 
-bool answer_is_for(Slice line, JobId job) {
-    Scanner scanner = scanner_of(line);
-    Answer answer = {0};
-
-    return scan_answer(&scanner, &answer) && names_job(answer.id, job);
-}
-
-/* Takes ownership of `problem`. If the line is recognisably this job's answer, only the job fails and NULL
- * is returned. Otherwise `problem` is returned as a protocol error. */
-static char *take_unreadable_answer(const Outline *line, Assignment *assignment, char *problem) {
-    if (!assignment || !outline_is_answer_to(line, assignment->id))
-        return problem;
-    assignment->outcome.state = JOB_FAILED;
-    assignment->outcome.reason = xasprintf("its handler %s", problem);
-    free(problem);
-    return NULL;
-}
-
-char *overlong_answer_read(const Outline *line, Assignment *assignment) {
-    return take_unreadable_answer(line, assignment, xstrdup("wrote a line of more than 16 MiB"));
-}
-
-char *answer_read(Slice line, Assignment *assignment) {
-    Scanner scanner = scanner_of(line);
-    Answer answer = {0};
-
-    if (!assignment)
-        return xstrdup("wrote to descriptor 4 when no answer was due");
-    if (!scan_answer(&scanner, &answer)) {
-        Outline outline = {0};
-        outline_add(&outline, line);
-        return take_unreadable_answer(&outline, assignment,
-                                      xasprintf("gave an answer that cannot be read: %s (at byte %td)",
-                                                scanner.problem, scanner.at - line.data + 1));
+    /* A name that is not known is passed over, as it may be for a later version. */
+    json_auto_t *names =
+        answer.features.data ? json_loadb(answer.features.data, answer.features.size, 0, NULL) : NULL;
+    json_array_foreach(names, index, name) {
+        features->cancel |= json_is_string(name) && streq(json_string_value(name), "cancel");
+        features->context |= json_is_string(name) && streq(json_string_value(name), "context");
     }
-    if (!answer.id.data)
-        return xstrdup("gave an answer without an id");
-    if (!names_job(answer.id, assignment->id))
-        return xasprintf("answered with the wrong id: %.*s, not %" PRId64,
-                         (int)utf8_cut(answer.id, EXCERPT_SIZE_MAX), answer.id.data, assignment->id);
-    take_answer(&answer, assignment);
-    return NULL;
+    return slice_is(answer.ready, "false")
+               ? xasprintf("wrote %.*s", (int)utf8_cut(line, ERROR_SIZE_MAX / 8), line.data)
+               : NULL;
+}
+
+Answer overlong_answer_read(const Outline *line) {
+    return (Answer){.job = outline_job(line), .problem = xstrdup("wrote a line of more than 16 MiB")};
+}
+
+Answer answer_read(Slice line) {
+    Scanner scanner = scanner_of(line);
+    Answer answer = {0};
+    Outline outline = {0};
+
+    if (scan_answer(&scanner, &answer)) {
+        answer.job = job_named(answer.id);
+        return answer;
+    }
+    outline_add(&outline, line);
+    return (Answer){.job = outline_job(&outline),
+                    .problem = xasprintf("gave an answer that cannot be read: %s (at byte %td)",
+                                         scanner.problem, scanner.at - line.data + 1)};
+}
+
+char *answer_describe_stray(const Answer *answer, JobId expected) {
+    int length = answer->id.data ? (int)utf8_cut(answer->id, EXCERPT_SIZE_MAX) : 0;
+
+    if (answer->problem || !answer->id.data)
+        return xstrdup(answer->problem ? answer->problem : "gave an answer without an id");
+    if (expected)
+        return xasprintf("answered with the wrong id: %.*s, not %" PRId64, length, answer->id.data, expected);
+    return xasprintf("answered with the id %.*s, which is not that of a job that it has", length,
+                     answer->id.data);
 }

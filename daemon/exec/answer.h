@@ -8,18 +8,35 @@
 
 #define ANSWER_SIZE_MAX (JSON_SIZE_MAX + 64 * KIB)
 
-void job_line_add(Buffer *out, const Assignment *assignment);
+/* What a handler has asked for in its first line. */
+typedef struct Features {
+    bool cancel, context;
+} Features;
 
-/* Fills in the assignment's outcome from a line, and returns NULL. A faulty answer fails only its job,
- * provided that the line is clearly that job's whole answer. Otherwise this returns a description of the
- * protocol error, for the caller to free. `assignment` is NULL if no answer is due. */
-char *answer_read(Slice line, Assignment *assignment);
+void job_line_add(Buffer *out, const Assignment *assignment, Features features);
+void cancel_line_add(Buffer *out, JobId job);
 
-/* The same, for a line that was too long to keep. */
-char *overlong_answer_read(const Outline *line, Assignment *assignment);
+/* The members of a line that the daemon knows. One that is absent has no data. */
+typedef struct Answer {
+    Slice id, result, error, retry, retry_after, throttle, ready, features;
+    Slice unknown[4]; /* the keys of the first other members */
+    size_t unknown_count;
 
-bool answer_is_for(Slice line, JobId job);
+    JobId job;     /* that it names, or 0 */
+    char *problem; /* why the line cannot be read, or NULL; the caller frees it */
+} Answer;
 
-/* Reads a handler's first line, and returns as answer_read() does. Any line means that the handler is
- * ready, except an object whose "ready" is false. */
-char *ready_line_read(Slice line);
+/* A line that cannot be read still names its job, if it is clearly one whole answer. */
+Answer answer_read(Slice line);
+Answer overlong_answer_read(const Outline *line);
+
+/* Fills in the outcome of the job that the answer names. */
+void answer_apply(const Answer *answer, Assignment *assignment);
+
+/* Says how the handler has broken the protocol with an answer that names none of the jobs that it may answer.
+ * `expected` is the job that is next, or 0 if the order is free. The caller frees the result. */
+char *answer_describe_stray(const Answer *answer, JobId expected);
+
+/* Reads a handler's first line. Any line means that the handler is ready, except an object whose "ready" is
+ * false. For that it returns a description for the caller to free, and otherwise NULL. */
+char *ready_line_read(Slice line, Features *features);

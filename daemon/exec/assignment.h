@@ -4,6 +4,7 @@
 
 #include "base/fd.h"
 #include "base/quota.h"
+#include "base/tree.h"
 #include "base/words.h"
 #include "core/record.h"
 #include "core/settings.h"
@@ -15,7 +16,8 @@ typedef struct Assignment {
     /* Set by the main thread before it sends the assignment. After that, both threads only read them. */
     JobId id;
     int attempt;
-    int tries; /* the attempts since it was submitted or retried by hand, with this one */
+    int tries;      /* the attempts since it was submitted or retried by hand, with this one */
+    int deliveries; /* of a payload, with this one */
     Batch *batch;
     char *item;
     Words variables; /* environment variables that override the submitter's */
@@ -42,6 +44,11 @@ typedef struct Assignment {
     /* Only the worker may touch these, until it sends REPORT_FINISHED or REPORT_EXITED. */
     FdList streams; /* for an attached job: the caller's three, and perhaps a lifeline */
     Outcome outcome;
+    TreeNode by_id; /* in a channel with many jobs at once */
+    bool is_told_to_stop;
+    Usec stuck_at;              /* then: when its handler should have answered it */
+    bool is_put_off, throttles; /* its handler has answered with retry_after */
+    Usec retry_after;
     StopReason stopped_for;   /* why its runner stopped it */
     bool ended_unprompted;    /* it had ended, or been answered, before it could be told to stop */
     bool refuses_retry;       /* its handler has said not to try it again */

@@ -22,8 +22,13 @@ enum {
  * is sent new jobs. */
 static const double NAP_SHARE = 0.55, NAP_MAX = 1.5 * MSEC;
 
-int channel_open(Channel *channel, const Identity *owner, FdList *streams) {
-    *channel = (Channel){.jobs = -1, .answers = -1};
+static int compare_ids(const TreeNode *a, const TreeNode *b) {
+    return COMPARE(container_of(a, Assignment, by_id)->id, container_of(b, Assignment, by_id)->id);
+}
+
+int channel_open(Channel *channel, const Identity *owner, bool is_concurrent, FdList *streams) {
+    *channel =
+        (Channel){.jobs = -1, .answers = -1, .is_concurrent = is_concurrent, .by_id.compare = compare_ids};
 
     int r = pipe_for(owner->uid, owner->gid, PIPE_TO_THEM, &channel->jobs, streams);
     return r < 0 ? r : pipe_for(owner->uid, owner->gid, PIPE_FROM_THEM, &channel->answers, streams);
@@ -85,50 +90,85 @@ void channel_send(Channel *channel, List *assignments) {
     }
     if (channel->sent > channel->unsent.size / 2)
         buffer_drop_front(&channel->unsent, TAKE(channel->sent));
-    LIST_FOR_EACH(Assignment, assignment, assignments, node)
-        job_line_add(&channel->unsent, assignment);
+    LIST_FOR_EACH(Assignment, assignment, assignments, node) {
+        job_line_add(&channel->unsent, assignment, channel->features);
+        if (channel->is_concurrent)
+            tree_insert(&channel->by_id, &assignment->by_id);
+    }
     list_splice(&channel->unanswered, assignments);
     write_unsent(channel);
     plan_nap(channel);
 }
 
-static void note_answered(Channel *channel, Assignment *assignment) {
-    assignment->ended_unprompted = true;
-    channel->last_answered = assignment->id;
-    list_append(&channel->answered, list_pop(&channel->unanswered));
+Assignment *channel_answerable(const Channel *channel, JobId job) {
+    Assignment *assignment = LIST_FIRST(&channel->unanswered, Assignment, node);
+
+    if (channel->is_concurrent && assignment && assignment->id != job)
+        assignment = container_of_or_null(tree_from(&channel->by_id, &(Assignment){.id = job}.by_id),
+                                          Assignment, by_id);
+    return assignment && assignment->id == job ? assignment : NULL;
+}
+
+void channel_stop_job(Channel *channel, Assignment *assignment) {
+    if (assignment->is_told_to_stop)
+        return;
+    assignment->is_told_to_stop = true;
+    channel->told_to_stop++;
+    if (channel->features.cancel) {
+        cancel_line_add(&channel->unsent, assignment->id);
+        write_unsent(channel);
+    }
+}
+
+/* A faulty answer fails only its job, provided that it is clear which job that is. */
+static void handle_answer(Channel *channel, Answer answer) {
+    const Assignment *first = LIST_FIRST(&channel->unanswered, Assignment, node);
+    Assignment *assignment = channel->ready ? channel_answerable(channel, answer.job) : NULL;
+
+    if (assignment) {
+        answer_apply(&answer, assignment);
+        assignment->ended_unprompted = !assignment->is_told_to_stop;
+        channel->told_to_stop -= assignment->is_told_to_stop;
+        channel->last_answered = assignment->id;
+        if (channel->is_concurrent)
+            tree_remove(&channel->by_id, &assignment->by_id);
+        list_remove(&channel->unanswered, &assignment->node);
+        list_append(&channel->answered, &assignment->node);
+    } else if (!first && channel->ready) {
+        channel->protocol_error = xstrdup("wrote to descriptor 4 when no answer was due");
+    } else {
+        channel->protocol_error =
+            answer_describe_stray(&answer, first && !channel->is_concurrent ? first->id : 0);
+
+        /* If the line is a second answer to the previous job, the current job is not to blame. */
+        channel->first_is_alone &= !answer.job || answer.job != channel->last_answered;
+    }
+    free(answer.problem);
 }
 
 /* A line that is too long is not kept, but is read to its end as long as it may still turn out to be an
  * answer. */
 static void handle_overlong_part(Channel *channel, Slice part, bool ends_line) {
-    Assignment *assignment = channel->ready ? LIST_FIRST(&channel->unanswered, Assignment, node) : NULL;
+    bool is_due = channel->ready && channel->unanswered.size > 0;
     Outline *line = &channel->overlong;
 
     outline_add(line, part);
-    if (!ends_line && assignment && line->state != OUTLINE_BROKEN && line->size < ENDLESS_LINE_SIZE)
+    if (!ends_line && is_due && line->state != OUTLINE_BROKEN && line->size < ENDLESS_LINE_SIZE)
         return;
-    channel->protocol_error = overlong_answer_read(line, assignment);
-    if (assignment && !channel->protocol_error)
-        note_answered(channel, assignment);
+    handle_answer(channel, overlong_answer_read(line));
     *line = (Outline){0};
 }
 
 static void handle_line(Channel *channel, Slice line) {
-    Assignment *assignment = LIST_FIRST(&channel->unanswered, Assignment, node);
     Scanner blank = scanner_of(line);
 
     if (channel->overlong.size > 0) {
         handle_overlong_part(channel, line, true);
     } else if (!channel->ready) {
-        channel->protocol_error = ready_line_read(line);
+        channel->protocol_error = ready_line_read(line, &channel->features);
         channel->ready = !channel->protocol_error;
-    } else if (scan_end(&blank)) {
-        return;
-    } else if ((channel->protocol_error = answer_read(line, assignment))) {
-        /* If the line is a second answer to the previous job, the current job is not to blame. */
-        channel->first_is_alone &= !channel->last_answered || !answer_is_for(line, channel->last_answered);
-    } else {
-        note_answered(channel, assignment);
+    } else if (!scan_end(&blank)) {
+        handle_answer(channel, answer_read(line));
     }
 }
 
@@ -176,7 +216,7 @@ void channel_read(Channel *channel) {
         widen(channel);
     if (got > 0)
         handle_lines(channel);
-    if (channel->answered.size > before)
+    if (channel->answered.size > before && !channel->is_concurrent)
         note_pace(channel, (int64_t)(channel->answered.size - before), napped);
 }
 

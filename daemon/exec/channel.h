@@ -1,12 +1,13 @@
 /* The two pipes to a handler, and the jobs that have been sent to it.
  *
- * Several jobs may be sent before the first is answered (prefetch), and the handler answers them in order.
- * Only the worker's thread uses a channel. */
+ * Several jobs may be sent before the first is answered. A handler with concurrency answers them in any
+ * order, and any other in the order in which they were sent. Only the worker's thread uses a channel. */
 #pragma once
 
 #include <poll.h>
 
 #include "core/pace.h"
+#include "exec/answer.h"
 #include "exec/assignment.h"
 #include "exec/outline.h"
 
@@ -17,12 +18,16 @@ enum {
 };
 
 typedef struct Channel {
-    int jobs, answers;    /* our ends of the pipes; -1 once closed */
+    int jobs, answers; /* our ends of the pipes; -1 once closed */
+    bool is_concurrent;
+    Features features;
     bool ready;           /* the handler has written its first line */
     bool ignored;         /* the handler is being stopped, and its answers no longer count */
     char *protocol_error; /* how the handler broke the protocol; once set, nothing more is read */
 
     List unanswered, answered; /* assignments; the caller takes those in `answered` */
+    Tree by_id;                /* the unanswered ones, if it is concurrent */
+    size_t told_to_stop;       /* how many of the unanswered ones are */
     JobId last_answered;
     bool first_is_alone; /* no other job has been in the handler together with the first unanswered one */
     Buffer unsent, unread;
@@ -38,12 +43,19 @@ typedef struct Channel {
 } Channel;
 
 /* Appends the handler's ends to `streams`. */
-int channel_open(Channel *channel, const Identity *owner, FdList *streams);
+int channel_open(Channel *channel, const Identity *owner, bool is_concurrent, FdList *streams);
 void channel_close(Channel *channel);
 
 void channel_send(Channel *channel, List *assignments);
 Usec channel_prepare(const Channel *channel, struct pollfd fds[CHANNEL_FDS]);
 void channel_proceed(Channel *channel, const struct pollfd fds[CHANNEL_FDS]);
+
+/* The job, if the handler may answer it next; or else NULL. */
+Assignment *channel_answerable(const Channel *channel, JobId job);
+
+/* Notes that the job's answer no longer counts as its own outcome. A handler that takes cancels is sent one.
+ */
+void channel_stop_job(Channel *channel, Assignment *assignment);
 
 /* Reads the answers that are there. */
 void channel_read(Channel *channel);

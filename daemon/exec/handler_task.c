@@ -1,5 +1,7 @@
 /* The task that passes payloads to a handler, which is one long-lived process. The task ends when that
  * process does, and the jobs that it has not handed back by then return to the queue. */
+#include <signal.h>
+
 #include "base/activity.h"
 #include "base/clock.h"
 #include "base/pipe.h"
@@ -23,7 +25,13 @@ typedef struct HandlerTask {
     HandlerLog log;
     Activity activity;
     bool ending;
-    Assignment *stopped; /* the job that the handler was signalled to stop, or NULL */
+    bool was_signalled; /* to stop some of its jobs */
+
+    /* When it stops getting jobs unless it has answered those that it was told to stop, or NEVER. */
+    Usec stuck_at;
+    Signal stop; /* the last that it has been spared so far */
+    bool is_stuck;
+    bool has_printed; /* since the last look at its activity */
 } HandlerTask;
 
 static Assignment *current_job(const HandlerTask *self) {
@@ -45,7 +53,8 @@ static void report_answers(HandlerTask *self) {
     }
     if (channel->answered.size > 0) {
         worker_hand_back(self->task.worker, &channel->answered, TAKE(channel->took));
-        self->activity.look_at = 0;
+        if (!channel->is_concurrent)
+            self->activity.look_at = 0;
     }
     if (channel->protocol_error || channel->answers < 0)
         begin_ending(self);
@@ -73,30 +82,32 @@ static void describe_end(HandlerTask *self, Outcome *outcome) {
 }
 
 static void finish(HandlerTask *self) {
-    Assignment *blamed = self->stopped ? self->stopped : channel_job_to_blame(&self->channel);
+    const Assignment *guilty = self->was_signalled ? NULL : channel_job_to_blame(&self->channel);
     Outcome *last = &self->task.last_outcome;
-    List list = {0};
+    List blamed = {0};
 
     begin_ending(self);
     describe_end(self, last);
     self->task.over = true;
-    if (!self->stopped)
-        LIST_FOR_EACH(Assignment, assignment, &self->channel.unanswered, node)
-            assignment->under_suspicion = true;
-    if (!blamed)
-        return;
-    blamed->outcome = outcome_copy(last);
-    if (self->stopped)
-        free_and_clear(&last->reason); /* the job's stop reason already explains it */
-    list_append(&list, list_pop(&self->channel.unanswered));
-    worker_hand_back(self->task.worker, &list, 0);
+    LIST_FOR_EACH(Assignment, assignment, &self->channel.unanswered, node) {
+        assignment->under_suspicion = !self->was_signalled;
+        if (assignment != guilty && !assignment->is_told_to_stop)
+            continue;
+        assignment->outcome = outcome_copy(last);
+        list_remove(&self->channel.unanswered, &assignment->node);
+        list_append(&blamed, &assignment->node);
+    }
+    if (self->was_signalled)
+        free_and_clear(&last->reason); /* the jobs' stop reasons already explain it */
+    if (blamed.size > 0)
+        worker_hand_back(self->task.worker, &blamed, 0);
 }
 
 static bool launch(HandlerTask *self, const TaskSpec *spec) {
     const Identity *owner = &spec->program.owner;
     CLEANUP(fdlist_close) FdList ours = {0};
     StartFailure failure = sandbox_admit(&self->sandbox, owner, 0);
-    int r = channel_open(&self->channel, owner, &ours);
+    int r = channel_open(&self->channel, owner, spec->concurrency > 1, &ours);
 
     if (r == 0)
         r = pipe_for(owner->uid, owner->gid, PIPE_FROM_THEM, &self->log.pipe, &ours);
@@ -119,6 +130,7 @@ static int open_task(WorkerThread *worker, Task **task) {
     if (r < 0)
         return r;
     self->task.worker = worker;
+    self->stuck_at = NEVER;
     self->log = (HandlerLog){-1,
                              {worker->pool, worker->name},
                              spec->log_limit,
@@ -153,21 +165,75 @@ static void dismiss(Task *task) {
     close_fd(&self->channel.jobs);
 }
 
+static void end_handler(HandlerTask *self, Signal signal) {
+    self->was_signalled = self->channel.ignored = true;
+    begin_ending(self);
+    close_fd(&self->channel.jobs);
+    sandbox_signal(&self->sandbox, signal);
+}
+
+/* A handler that does not stop a job has to be ended. It first gets no more jobs, so that as few others as
+ * possible are cut short with it. One that takes no cancels is ended as soon as it has no other job left. */
+static void review_stops(HandlerTask *self) {
+    const Channel *channel = &self->channel;
+
+    if (channel->told_to_stop == 0 || self->ending) {
+        self->stuck_at = NEVER;
+    } else if (!channel->features.cancel &&
+               (!channel->is_concurrent || channel->told_to_stop == channel->unanswered.size)) {
+        end_handler(self, self->stop);
+    } else if (!self->is_stuck && monotonic_now() >= self->stuck_at) {
+        self->stuck_at = NEVER;
+        LIST_FOR_EACH(Assignment, assignment, &channel->unanswered, node)
+            if (assignment->is_told_to_stop)
+                self->stuck_at = MIN(self->stuck_at, assignment->stuck_at);
+        self->is_stuck = monotonic_now() >= self->stuck_at;
+        if (self->is_stuck)
+            worker_report(self->task.worker, REPORT_STUCK, NULL);
+    }
+}
+
 /* If the handler has just answered the job, it is not signalled. */
 static void send_signal(Task *task, Signal signal) {
     HandlerTask *self = container_of(task, HandlerTask, task);
 
-    if (signal.job && !self->ending) {
-        channel_read(&self->channel);
-        report_answers(self);
-        if (!current_job(self) || current_job(self)->id != signal.job)
-            return;
-        self->stopped = current_job(self);
-        self->channel.ignored = true;
-        begin_ending(self);
-        close_fd(&self->channel.jobs);
+    if (!signal.job || self->ending) {
+        sandbox_signal(&self->sandbox, signal);
+        return;
     }
-    sandbox_signal(&self->sandbox, signal);
+    channel_read(&self->channel);
+    report_answers(self);
+
+    Assignment *assignment = channel_answerable(&self->channel, signal.job);
+    if (!assignment)
+        return;
+    channel_stop_job(&self->channel, assignment);
+    assignment->stuck_at =
+        usec_after(monotonic_now(), self->channel.features.cancel ? signal.kill_timeout / 2 : 0);
+    self->stuck_at = MIN(self->stuck_at, assignment->stuck_at);
+    self->stop = signal;
+    if (signal.number == SIGKILL)
+        end_handler(self, signal);
+    review_stops(self);
+}
+
+/* The jobs of a concurrent handler share its processes, so all of them count as active if any is. */
+static void watch_activity(HandlerTask *self, bool printed) {
+    const Assignment *first = current_job(self);
+
+    self->has_printed |= printed;
+    if (!first || ((!printed || self->channel.is_concurrent) && monotonic_now() < self->activity.look_at))
+        return;
+    if (activity_look(&self->activity, self->sandbox.runner.pid, first->limits.activity_interval) ||
+        self->has_printed) {
+        Usec now = monotonic_now();
+        LIST_FOR_EACH(Assignment, assignment, &self->channel.unanswered, node) {
+            assignment->active_at = now;
+            if (!self->channel.is_concurrent)
+                break;
+        }
+    }
+    self->has_printed = false;
 }
 
 static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
@@ -180,7 +246,7 @@ static Usec prepare(Task *task, struct pollfd fds[TASK_FDS_MAX]) {
         due = monotonic_now() + DISK_POLL_INTERVAL;
     }
     Usec sandbox_due = sandbox_prepare(&self->sandbox, &fds[SANDBOX_SLOTS]);
-    due = MIN(due, sandbox_due);
+    due = MIN(MIN(due, sandbox_due), self->is_stuck ? NEVER : self->stuck_at);
     fds[LOG_SLOT].fd = self->log.pipe;
     if (assignment && !self->activity.look_at)
         self->activity.look_at = monotonic_now() + assignment->limits.activity_interval;
@@ -197,14 +263,12 @@ static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
         task->worker->handler = self->sandbox.report.pid;
     if (self->log.held_until && monotonic_now() >= self->log.held_until)
         handler_log_release(&self->log);
-    if (current_job(self) && (activity_look(&self->activity, self->sandbox.runner.pid,
-                                            current_job(self)->limits.activity_interval) ||
-                              printed))
-        current_job(self)->active_at = monotonic_now();
+    watch_activity(self, printed);
     channel_proceed(&self->channel, &fds[CHANNEL_SLOTS]);
     if (event >= SANDBOX_LINGERING)
         channel_read(&self->channel);
     report_answers(self);
+    review_stops(self);
     if (event == SANDBOX_LINGERING)
         begin_ending(self);
     else if (event == SANDBOX_ENDED)

@@ -59,6 +59,6 @@ void outline_add(Outline *outline, Slice part) {
         outline->state = step(outline, part.data[i]);
 }
 
-bool outline_is_answer_to(const Outline *outline, int64_t id) {
-    return outline->state == OUTLINE_AFTER_OBJECT && outline->id_count == 1 && outline->id == id;
+int64_t outline_job(const Outline *outline) {
+    return outline->state == OUTLINE_AFTER_OBJECT && outline->id_count == 1 ? outline->id : 0;
 }

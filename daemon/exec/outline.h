@@ -26,4 +26,6 @@ typedef struct Outline {
 } Outline;
 
 void outline_add(Outline *outline, Slice part);
-bool outline_is_answer_to(const Outline *outline, int64_t id);
+
+/* The id in the line, if the line is one whole object with one id; or else 0. */
+int64_t outline_job(const Outline *outline);

@@ -73,6 +73,7 @@ typedef struct TaskSpec {
     Program program;
     Words variables;
     JobLimits limits;
+    size_t concurrency;
     LogLimit *log_limit;
     const atomic_size_t *unstored_results; /* the main thread updates it, and workers read it */
     bool has_failed_before;

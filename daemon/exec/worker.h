@@ -14,6 +14,7 @@ typedef enum ReportKind {
     REPORT_OUTPUT,    /* a job's output files have grown */
     REPORT_LINGERING, /* a command has ended and left processes behind */
     REPORT_FINISHED,  /* hands assignments back */
+    REPORT_STUCK,     /* its handler should get no more jobs, as it has to be ended to stop one */
     REPORT_BROKEN,    /* its handler will answer no more */
     REPORT_DYING,     /* the thread is exiting though it was not dismissed */
     REPORT_EXITED,    /* the thread's last report; call worker_free() next */

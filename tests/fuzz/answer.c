@@ -10,17 +10,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Assignment assignment = {.id = 17};
 
     buffer_replace(&line, 0, '\n', ' ');
-    free(ready_line_read(slice_of(&line)));
-    free(answer_read(slice_of(&line), NULL));
-    answer_is_for(slice_of(&line), assignment.id);
+    free(ready_line_read(slice_of(&line), &(Features){0}));
 
-    AUTO_FREE char *problem = answer_read(slice_of(&line), &assignment);
+    Answer answer = answer_read(slice_of(&line));
     Outline outline = {0};
     outline_add(&outline, slice_of(&line));
-    if (!problem && assignment.outcome.state == JOB_SUCCEEDED) {
-        REQUIRE(!add_checked_json(&checked, slice_of(&assignment.outcome.output[STREAM_OUT].bytes)));
-        REQUIRE(outline_is_answer_to(&outline, assignment.id) || outline.id_count > 1);
+    free(answer_describe_stray(&answer, assignment.id));
+    answer_apply(&answer, &assignment);
+    if (answer.job && assignment.outcome.state == JOB_SUCCEEDED) {
+        REQUIRE(!add_checked_json(&checked, slice_of(&assignment.outcome.results)));
+        REQUIRE(answer.job != assignment.id || outline_job(&outline) == answer.job || outline.id_count > 1);
     }
+    REQUIRE(assignment.retry_after >= 0 && assignment.retry_after <= RETRY_AFTER_MAX);
+    free(answer.problem);
     outcome_free(&assignment.outcome);
     return 0;
 }
