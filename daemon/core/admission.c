@@ -21,6 +21,7 @@ int64_t user_queue_room(const UserQueue *user_queue) {
 }
 
 void admission_clear(Scheduler *scheduler, Admission *admission) {
+    group_unref(&admission->group);
     subqueue_unref(&admission->subqueue);
     live_batch_unref(scheduler, &admission->batch);
     gate_unref(scheduler, &admission->gate);
@@ -45,6 +46,10 @@ static Room find_room(const Scheduler *scheduler, const Admission *admission) {
         return ROOM_IN_QUEUE;
     if (gate_is_in_force(scheduler, admission->gate))
         return ROOM_NONE;
+    /* A parent can lend its place to the jobs that are ahead in the group only once its own job is queued. */
+    if (!group_has_room(admission->group))
+        return parent && pool_has_place_for_child(scheduler, user_queue->pool, parent) ? ROOM_IN_QUEUE
+                                                                                       : ROOM_NONE;
     if (first ? its_turn && first->may_start : !subqueue_block(scheduler, admission->subqueue, NULL).reason)
         return ROOM_ON_WORKER;
     return parent && !subqueue_block(scheduler, admission->subqueue, parent).reason ? ROOM_IN_PARENTS_PLACE
@@ -59,7 +64,9 @@ Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, Job
                  .queued_at = scheduler->now - age,
                  .priority = admission->priority,
                  .no_prefetch = admission->no_prefetch || admission->batch,
-                 .was_in_crash = admission->was_in_crash};
+                 .group = group_ref(admission->group),
+                 .was_in_crash = admission->crashes > 0,
+                 .lost_deliveries = (uint8_t)admission->crashes};
     if (admission->batch)
         live_batch_add(scheduler, admission->batch, job);
     job->subqueue->references++;

@@ -15,9 +15,11 @@ typedef struct Admission {
     bool only_for_room;                         /* it will not wait for the job itself */
     void (*admit)(struct Admission *admission); /* for the caller, at ACTION_ADMIT */
 
-    bool no_prefetch, was_in_crash; /* as in Job */
-    LiveBatch *batch;               /* the caller's reference, or NULL */
-    Gate *gate;                     /* the caller's reference, or NULL */
+    bool no_prefetch; /* as in Job */
+    int crashes;
+    Group *group;     /* the caller's reference, or NULL */
+    LiveBatch *batch; /* the caller's reference, or NULL */
+    Gate *gate;       /* the caller's reference, or NULL */
 
     ListNode in_user_queue;
     bool in_line;

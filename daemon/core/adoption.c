@@ -9,6 +9,7 @@ Attempt *scheduler_adopt_job(Scheduler *scheduler, Job *job, const AdoptedAttemp
     worker->phase = WORKER_READY;
     worker->was_ready = true;
     worker->pool->reserved--;
+    worker->pool->rate_window.unlaunched--;
     if (!subqueue_suits_pool(job->subqueue))
         worker_retire(scheduler, worker);
 

@@ -1,6 +1,7 @@
 /* Moves an attempt through its stages, and keeps its timeout and its stall timeout. */
 #include "core/attempt.h"
 
+#include "core/concurrency.h"
 #include "core/job.h"
 #include "core/nesting.h"
 #include "core/suspect.h"
@@ -27,7 +28,12 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     scheduler->isolated_running += job->subqueue->isolated;
     job->subqueue->user_queue->last_start = ++scheduler->starts;
     worker->pool->reserved++;
-    *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->prefetched) += 1;
+    worker->pool->rate_window.unlaunched++;
+    *(worker->attempts.size < worker->capacity ? &worker->pool->running : &worker->pool->prefetched) += 1;
+    worker_count_suspicion(worker, job, 1);
+    if (job->group)
+        list_append(&job->group->attempts, &attempt->in_group);
+    group_review(job->group);
     list_append(&worker->attempts, &attempt->in_worker);
     if (worker->phase == WORKER_READY)
         attempt_begin(scheduler, attempt);
@@ -35,7 +41,7 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
 }
 
 void attempt_create(Scheduler *scheduler, Job *job, Attempt *parent) {
-    Attempt *attempt = attempt_create_on(scheduler, job, pool_take_worker(scheduler, job_pool(job)));
+    Attempt *attempt = attempt_create_on(scheduler, job, pool_take_worker(scheduler, job));
 
     grants_take_for_job(scheduler, job->subqueue, &attempt->worker->grants);
     if (parent)
@@ -97,12 +103,20 @@ Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     scheduler->isolated_running -= job->subqueue->isolated;
     worker->pool->reserved -= attempt->stage == ATTEMPT_RESERVED;
     list_remove(&worker->attempts, &attempt->in_worker);
-    *(worker->attempts.size == 0 ? &worker->pool->running : &worker->pool->prefetched) -= 1;
+    *(worker->attempts.size < worker->capacity ? &worker->pool->running : &worker->pool->prefetched) -= 1;
+    worker->pool->rate_window.unlaunched -= attempt->own_timeout == 0;
+    worker_count_suspicion(worker, job, -1);
+    if (job->group)
+        list_remove(&job->group->attempts, &attempt->in_group);
+    group_review(job->group);
 
     deadline_set(scheduler, &attempt->deadline, NEVER);
 
-    const Attempt *next = was_at_work ? move_up(scheduler, worker) : NULL;
-    nesting_forget(scheduler, attempt, attempt->stage == ATTEMPT_RUNNING ? next : NULL);
+    const Attempt *next = !was_at_work            ? NULL
+                          : worker->capacity == 1 ? move_up(scheduler, worker)
+                                                  : worker_first_attempt(worker);
+    nesting_forget(scheduler, attempt,
+                   attempt->stage == ATTEMPT_RUNNING || worker->capacity > 1 ? next : NULL);
     if (worker->attempts.size == 0)
         pool_return_worker(scheduler, worker);
     free(attempt);
@@ -160,6 +174,8 @@ void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_rea
 
 void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own_timeout) {
     attempt->own_timeout = own_timeout;
+    attempt->worker->pool->rate_window.unlaunched--;
+    rate_note_start(attempt->worker->pool, scheduler->now);
     if (attempt->stage == ATTEMPT_RUNNING)
         start_clock(scheduler, attempt);
 }

@@ -17,7 +17,7 @@ typedef enum AttemptStage {
 } AttemptStage;
 
 struct Attempt {
-    ListNode in_worker;
+    ListNode in_worker, in_group;
     Job *job;
     Worker *worker;
     Execution *execution; /* see attempt_attach() */

@@ -1,19 +1,21 @@
 /* Tests the reasons why a job cannot start, and returns the first that applies. */
 #include "core/block.h"
 
+#include "core/concurrency.h"
 #include "core/suspect.h"
 
 BlockReason pool_block(const Scheduler *scheduler, const Pool *pool) {
-    return !pool->configured            ? BLOCK_POOL_REMOVED
-           : scheduler->stopping        ? BLOCK_STOPPING
-           : scheduler->disk_is_full    ? BLOCK_DISK_FULL
-           : pool->paused               ? BLOCK_PAUSED
-           : pool_bounds(pool).max == 0 ? BLOCK_NO_WORKERS
-                                        : BLOCK_NONE;
+    return !pool->configured                       ? BLOCK_POOL_REMOVED
+           : scheduler->stopping                   ? BLOCK_STOPPING
+           : scheduler->disk_is_full               ? BLOCK_DISK_FULL
+           : pool->paused                          ? BLOCK_PAUSED
+           : pool_bounds(pool).max == 0            ? BLOCK_NO_WORKERS
+           : rate_allows_at(pool) > scheduler->now ? BLOCK_RATE
+                                                   : BLOCK_NONE;
 }
 
 static bool is_yielding(const Pool *pool) {
-    return pool->defers && !pool_has_vacant_worker(pool);
+    return pool->defers && !pool_has_worker_for(pool, NULL);
 }
 
 bool subqueue_gets_no_turn(const Scheduler *scheduler, const Subqueue *subqueue) {
@@ -36,7 +38,7 @@ bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, cons
     if (parent->child || pool_stands_still(scheduler, pool) || scheduler->closed ||
         scheduler->stop_deadline <= scheduler->now)
         return false;
-    return others_at_work < MAX(pool_bounds(pool).max, own_pool);
+    return others_at_work < MAX(pool_places(pool), own_pool ? (int64_t)parent->worker->capacity : 0);
 }
 
 /* The reasons that come from taking turns. They do not apply to a child, since its parent has had its
@@ -45,10 +47,13 @@ static Block block_of_turns(const Scheduler *scheduler, const Subqueue *subqueue
     const Pool *pool = subqueue->user_queue->pool;
     const Resource *claimed = subqueue_lacks(subqueue, SUPPLY_UNCLAIMED);
 
-    if (pool_places_taken(pool) >= pool_bounds(pool).max)
+    if (pool_places_taken(pool) >= pool_places(pool))
         return (Block){BLOCK_POOL_BUSY};
     if (claimed)
         return (Block){BLOCK_RESOURCE_CLAIMED, claimed};
+    if (pool->limits.concurrency > 1 && !pool_has_worker_for(pool, subqueue->head) &&
+        !pool_wants_worker(pool))
+        return (Block){BLOCK_HANDLERS_FULL};
     return (Block){is_yielding(pool)                 ? BLOCK_YIELDING
                    : pool_gives_way(scheduler, pool) ? BLOCK_TOTAL_WORKERS
                                                      : BLOCK_NONE};
@@ -59,6 +64,8 @@ Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const
     const Resource *taken = subqueue_lacks(subqueue, SUPPLY_FREE);
     Block block = {parent ? BLOCK_NONE : pool_block(scheduler, pool)};
 
+    if (block.reason == BLOCK_RATE && rate_allows_at(pool) != NEVER)
+        block.until = rate_allows_at(pool);
     if (block.reason)
         return block;
     if (!subqueue_suits_pool(subqueue))
@@ -71,7 +78,8 @@ Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const
         return (Block){BLOCK_POOL_BUSY};
     if (!parent)
         block = block_of_turns(scheduler, subqueue);
-    if (block.reason || pool_can_supply_worker(scheduler, pool))
+    if (block.reason || pool_has_worker_for(pool, parent ? NULL : subqueue->head) ||
+        pool_may_grow(scheduler, pool))
         return block;
     if (scheduler->worker_count >= scheduler->max_total_workers)
         return (Block){BLOCK_TOTAL_WORKERS};

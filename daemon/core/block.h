@@ -16,6 +16,7 @@ typedef enum BlockReason {
     BLOCK_DISK_FULL,
     BLOCK_PAUSED,
     BLOCK_NO_WORKERS,
+    BLOCK_RATE, /* or a handler's "throttle" */
 
     BLOCK_WRONG_KIND, /* the pool has gained or lost its handler since the job was stored */
     BLOCK_ISOLATED,   /* see core/suspect.h */
@@ -23,6 +24,7 @@ typedef enum BlockReason {
     BLOCK_POOL_BUSY,
     BLOCK_RESOURCE_CLAIMED, /* by a job whose turn comes first */
     BLOCK_YIELDING,         /* see core/yield.h */
+    BLOCK_HANDLERS_FULL,    /* or still loading; see core/concurrency.h */
     BLOCK_TOTAL_WORKERS,
     BLOCK_CANNOT_GROW,
 } BlockReason;

@@ -47,6 +47,27 @@ static ChildDispatch offer(Scheduler *scheduler, Attempt *parent, const Subqueue
     return lacks_only_worker ? CHILDREN_STARVED : CHILDREN_SETTLED;
 }
 
+static bool all_may_be_waiting(const Group *group) {
+    LIST_FOR_EACH(Attempt, attempt, &group->attempts, in_group)
+        if (attempt->worker->blocked_parents == 0)
+            return false;
+    return true;
+}
+
+/* Returns the job that has to run next if `awaited` is to end, or NULL if its group has to be waited for. A
+ * group whose jobs all wait for other jobs lets an awaited one pass, since they may be waiting for just that.
+ */
+static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
+    const Group *group = awaited ? awaited->group : NULL;
+    JobId obstacle = group ? group_held_up_by(group) : 0;
+
+    if (!obstacle)
+        return group && job_pool(awaited)->limits.group_limit == 1 ? group->offer : awaited;
+    if (group->attempts.size > 0)
+        return all_may_be_waiting(group) ? awaited : NULL;
+    return gate_first_awaited(scheduler_find_job(scheduler, obstacle)->gate) ? awaited : NULL;
+}
+
 /* Any queued job of the wait will do, since all of them have to end. A few more are tried if the first
  * one's pool has no place, only so that the parent's place does not stay unused. */
 static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait *wait) {
@@ -56,6 +77,7 @@ static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait
                         !pool_has_place_for_child(scheduler, job_pool(job), parent);
          looks++)
         job = wait_next_queued(scheduler, wait, job);
+    job = next_in_group(scheduler, job);
     if (job)
         job->subqueue->references++;
     subqueue_unref(&wait->next_child);

@@ -11,9 +11,15 @@
 static void configure_pool(Scheduler *scheduler, const PoolSettings *settings) {
     Pool *pool = scheduler_restore_pool(scheduler, settings->name);
     Needs needs = needs_from_words(scheduler, &settings->need);
+    bool group_limit_changes = pool->limits.group_limit != settings->limits.group_limit;
 
     pool->configured = true;
     pool->limits = settings->limits;
+    if (group_limit_changes)
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            user_queue_review_groups(user_queue);
+    if (pool->limits.concurrency > 1 || pool->limits.rate.count > 0)
+        pool->limits.prefetch = 1;
     if (pool->limits.kind == KIND_PAYLOAD) {
         pool->worker_needs = needs;
     } else {

@@ -25,7 +25,7 @@ typedef struct Waiter {
 typedef struct Analysis {
     Scheduler *scheduler;
     Tree waiters;
-    int64_t slots_held;
+    int64_t slots_held, workers_held;
     bool some_prefetch;
 } Analysis;
 
@@ -37,7 +37,14 @@ static Waiter *waiter_from(const Analysis *analysis, JobId id) {
     return container_of_or_null(tree_from(&analysis->waiters, &(Waiter){.id = id}.by_id), Waiter, by_id);
 }
 
+/* A worker and its slots count once, however many of its jobs wait. */
 static void count_held_slots(Analysis *analysis, const Waiter *waiter, int sign) {
+    Worker *worker = waiter->attempt->worker;
+
+    worker->waiters += sign;
+    if (worker->waiters != (sign > 0))
+        return;
+    analysis->workers_held += sign;
     LIST_FOR_EACH(Grant, grant, &waiter->attempt->worker->grants, node) {
         grant->resource->held_by_waiters += sign * grant->count;
         grant->resource->held_by_waiting_handlers += grant->user ? 0 : sign * grant->count;
@@ -50,20 +57,36 @@ static bool awaits_waiter(const Analysis *analysis, Waiter *waiter, const IdSet 
         Waiter *other = waiter_from(analysis, id);
         if (!other)
             return false;
-        if (idset_contains(jobs, other->id)) {
+        /* Of many jobs in one handler, it is not known which one waits. */
+        const Worker *worker = other->attempt->worker;
+        if (idset_contains(jobs, other->id) && (worker->capacity == 1 || worker->attempts.size == 1)) {
             waiter->awaited = other->id;
             waiter->blocker = other;
             return true;
         }
-        id = idset_from(jobs, other->id);
+        id = idset_from(jobs, other->id + idset_contains(jobs, other->id));
     }
+    return false;
+}
+
+static bool has_prefetched(const Worker *worker) {
+    return worker->attempts.size > worker->capacity;
+}
+
+/* Whether some handler could run another job if none of its waiters ended. */
+static bool has_room_beside_waiters(const Pool *pool) {
+    if (pool->limits.concurrency > 1)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            if (worker->phase == WORKER_READY && !worker->retiring && worker->blocked_parents > 0 &&
+                worker->waiters < (int64_t)worker->capacity)
+                return true;
     return false;
 }
 
 /* A prefetched job cannot start before its handler has finished the current job, which may be a waiter. */
 static bool awaits_job_behind_waiter(const Analysis *analysis, Waiter *waiter, const IdSet *jobs) {
     LIST_FOR_EACH(Attempt, parent, &analysis->scheduler->blocked_parents, in_blocked_parents) {
-        Waiter *other = parent->worker->attempts.size > 1 ? waiter_from(analysis, parent->job->id) : NULL;
+        Waiter *other = has_prefetched(parent->worker) ? waiter_from(analysis, parent->job->id) : NULL;
         if (other && other->attempt == parent)
             LIST_FOR_EACH(Attempt, behind, &parent->worker->attempts, in_worker)
                 if (idset_contains(jobs, behind->job->id)) {
@@ -88,7 +111,7 @@ static Waiter *holder_of(const Analysis *analysis, Waiter *first_choice, const R
 static bool no_worker_is_left(const Analysis *analysis) {
     const Scheduler *scheduler = analysis->scheduler;
 
-    return (int64_t)analysis->waiters.size + scheduler->workers_leaked >= scheduler->max_total_workers;
+    return analysis->workers_held + scheduler->workers_leaked >= scheduler->max_total_workers;
 }
 
 /* The slots of a resource that a job of this subqueue could get if no waiter ended. Handlers within
@@ -106,6 +129,8 @@ static bool cannot_start(const Analysis *analysis, Waiter *waiter, const Subqueu
     const Scheduler *scheduler = analysis->scheduler;
 
     waiter->awaited = id;
+    if (has_room_beside_waiters(subqueue->user_queue->pool))
+        return false;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
         int64_t need = subqueue_need(subqueue, resource);
         if (need > 0 && resource->held_by_waiters > 0 && need > left_of(scheduler, resource, subqueue)) {
@@ -121,8 +146,7 @@ static bool cannot_start(const Analysis *analysis, Waiter *waiter, const Subqueu
  * min_workers of another pool. */
 static int64_t spare_workers(const Analysis *analysis, const Pool *pool) {
     const Scheduler *scheduler = analysis->scheduler;
-    int64_t spare =
-        scheduler->max_total_workers - scheduler->workers_leaked - (int64_t)analysis->waiters.size;
+    int64_t spare = scheduler->max_total_workers - scheduler->workers_leaked - analysis->workers_held;
 
     LIST_FOR_EACH(Pool, other, &scheduler->pools, in_scheduler)
         spare -= other == pool ? 0 : pool_bounds(other).min;
@@ -135,12 +159,11 @@ static bool room_will_come(const Analysis *analysis, const Wait *wait) {
     const Pool *pool = user_queue->pool;
 
     if (!wait->only_for_room || user_queue->admissions.size > 1 ||
-        pool->job_needs.count + pool->worker_needs.count > 0 ||
-        pool->blocked_parents >= pool_bounds(pool).max || spare_workers(analysis, pool) <= 0)
+        pool->job_needs.count + pool->worker_needs.count > 0 || pool->blocked_parents >= pool_places(pool) ||
+        spare_workers(analysis, pool) <= 0)
         return false;
     LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-        if (subqueue->needs.count == 0 &&
-            user_queue->queued - (int64_t)subqueue->jobs.size < pool_capacity(pool))
+        if (subqueue->needs.count == 0 && user_queue->queued - subqueue->size < pool_capacity(pool))
             return true;
     return false;
 }
@@ -233,11 +256,13 @@ static Waiter *analyse(Analysis *analysis) {
     analysis->waiters.compare = compare_waiters;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         resource->held_by_waiters = resource->held_by_waiting_handlers = 0;
+    LIST_FOR_EACH(Attempt, attempt, &scheduler->blocked_parents, in_blocked_parents)
+        attempt->worker->waiters = 0;
     LIST_FOR_EACH(Attempt, attempt, &scheduler->blocked_parents, in_blocked_parents) {
         all[count] = (Waiter){.id = attempt->job->id, .attempt = attempt};
         tree_insert(&analysis->waiters, &all[count].by_id);
         count_held_slots(analysis, &all[count++], 1);
-        analysis->some_prefetch |= attempt->worker->attempts.size > 1;
+        analysis->some_prefetch |= has_prefetched(attempt->worker);
     }
     /* The newest first, so that a chain of nested jobs unwinds in one pass. */
     for (bool progress = true; progress;) {

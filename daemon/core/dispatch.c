@@ -5,6 +5,7 @@
 #include "core/block.h"
 #include "core/cancel.h"
 #include "core/children.h"
+#include "core/concurrency.h"
 #include "core/fair_share.h"
 #include "core/prefetch.h"
 #include "core/scaling.h"
@@ -20,7 +21,7 @@ typedef struct Round {
 } Round;
 
 static bool has_free_place(const Scheduler *scheduler, const Pool *pool) {
-    return !pool_block(scheduler, pool) && pool_places_taken(pool) < pool_bounds(pool).max;
+    return !pool_block(scheduler, pool) && pool_places_taken(pool) < pool_places(pool);
 }
 
 static void add_turn(Round *round, Turn turn) {
@@ -89,6 +90,7 @@ static void gather_turns(Round *round) {
         resource->taken_at_dispatch = resource->taken;
     }
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        pool->makes_room = false;
         pool_yield_resources(scheduler, pool);
         LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
             add_ready_turns(round, user_queue);
@@ -116,7 +118,14 @@ static bool take_turn(Round *round, const Turn *turn) {
     Scheduler *scheduler = round->scheduler;
     Job *job = turn->job;
     Subqueue *subqueue = job->subqueue;
-    bool may_start = !subqueue_block(scheduler, subqueue, NULL).reason;
+    Pool *pool = job_pool(job);
+    BlockReason reason =
+        pool->makes_room ? BLOCK_HANDLERS_FULL : subqueue_block(scheduler, subqueue, NULL).reason;
+    bool may_start = !reason;
+
+    /* Otherwise the jobs of others could keep every handler too full for it. */
+    pool->makes_room |=
+        !may_start && job->suspicion && pool->limits.concurrency > 1 && reason >= BLOCK_HANDLERS_FULL;
 
     if (turn->admission) {
         turn->admission->may_start = may_start;
@@ -130,7 +139,8 @@ static bool take_turn(Round *round, const Turn *turn) {
         park(round, subqueue, lacked);
     }
     round->stays_awake |= !lacked && subqueue_is_parked(subqueue);
-    if (!lacked && !may_start && has_free_place(scheduler, job_pool(job)) && scheduler_is_at_cap(scheduler))
+    if (!lacked && !may_start && reason != BLOCK_HANDLERS_FULL && has_free_place(scheduler, pool) &&
+        scheduler_is_at_cap(scheduler))
         scheduler->job_starved = true;
     if (turn->admission || subqueue->claimant == job->id)
         resources_claim(scheduler, subqueue);
@@ -191,13 +201,21 @@ static void start_jobs(Scheduler *scheduler) {
     }
 }
 
+static bool takes_reserved_jobs(const Pool *pool) {
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+        if (worker->phase == WORKER_STARTING && worker->attempts.size > 0 &&
+            pool_busy_worker_for(pool, worker_first_attempt(worker)->job))
+            return true;
+    return false;
+}
+
 /* A handler can take minutes to load. So a job that is reserved for a starting worker goes back to the
- * queue when another worker of its pool is idle. */
+ * queue when another worker of its pool has room. */
 void dispatch(Scheduler *scheduler) {
     bool prefetched = false;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (pool->idle.size > 0)
+        if (pool->idle.size > 0 || (pool->reserved > 0 && takes_reserved_jobs(pool)))
             pool_take_back_reserved(scheduler, pool);
     start_jobs(scheduler);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)

@@ -18,6 +18,7 @@ Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
         pool = NEW(Pool);
         pool->name = xstrdup(name);
         pool->limits.kill_timeout = DEFAULT_KILL_TIMEOUT; /* for jobs that are adopted */
+        pool->limits.group_limit = UNLIMITED;
         pool_limit_to_commands(pool);
         list_append(&scheduler->pools, &pool->in_scheduler);
     }
@@ -28,6 +29,7 @@ void scheduler_drop_pool(Scheduler *scheduler, Pool *pool) {
     list_remove(&scheduler->pools, &pool->in_scheduler);
     queue_free(&pool->queue);
     pool_clear_needs(pool);
+    ARRAY_FREE(&pool->rate_window.starts);
     free(pool->name);
     free(pool);
 }

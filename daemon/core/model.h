@@ -8,6 +8,7 @@
 #include "core/attempt.h"
 #include "core/batch.h"
 #include "core/gate.h"
+#include "core/group.h"
 #include "core/record.h"
 
 /* Each comment names the fields of Action that are set, and the event that answers it. */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "core/concurrency.h"
 #include "core/deadlock.h"
 #include "core/reach.h"
 #include "core/visible.h"
@@ -38,8 +39,13 @@ char *nesting_begin(Scheduler *scheduler, Wait *wait) {
 
     if (!parent)
         return NULL;
+    if (!wait->parent && parent->worker->capacity > 1 && parent->waits.size > 0) {
+        parent = worker_likely_caller(parent->worker);
+        wait->waiter = parent->job->id;
+    }
     if (parent->waits.size == 0) {
         list_append(&scheduler->blocked_parents, &parent->in_blocked_parents);
+        parent->worker->blocked_parents++;
         parent->worker->pool->blocked_parents++;
     }
     if (!wait->parent)
@@ -62,6 +68,7 @@ void nesting_end(Scheduler *scheduler, Wait *wait) {
     parent->waited_at = scheduler->now;
     if (parent->waits.size == 0) {
         list_remove(&scheduler->blocked_parents, &parent->in_blocked_parents);
+        parent->worker->blocked_parents--;
         parent->worker->pool->blocked_parents--;
     }
 }

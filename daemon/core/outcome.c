@@ -2,6 +2,7 @@
 #include "core/outcome.h"
 
 #include "core/cancel.h"
+#include "core/concurrency.h"
 #include "core/job.h"
 #include "core/retry.h"
 
@@ -15,6 +16,8 @@ static StopReason stop_reason_of(const Attempt *attempt, const AttemptReport *re
 
     if (report->was_never_stored)
         return STOP_NOT_STORED;
+    if (report->is_put_off && !attempt->cancel_requested && job_is_halted(attempt->job))
+        return STOP_HALTED;
     if (report->ended_unprompted && !(attempt->cancel_requested && attempt_is_redelivered(attempt)))
         return STOP_NONE;
     return stop_reason_for(report->batch, stop_reason);
@@ -33,9 +36,20 @@ static void measure(const Scheduler *scheduler, const Attempt *attempt, const At
 static void retry_later(Scheduler *scheduler, Attempt *attempt, Usec delay) {
     Gate *gate = gate_new(scheduler, usec_after(scheduler->now, delay));
 
-    attempt->worker->pool->counters.retried++;
     gate_add(scheduler, gate, attempt_free(scheduler, attempt));
     gate_unref(scheduler, &gate);
+}
+
+static void deliver_again(Scheduler *scheduler, Attempt *attempt, bool handler_died) {
+    const Worker *worker = attempt->worker;
+    bool was_delivered = attempt->own_timeout;
+    size_t company = handler_died && worker->capacity > 1 ? worker->company_at_break : 0;
+    Job *job = attempt_free(scheduler, attempt);
+
+    job->lost_deliveries += was_delivered && job->lost_deliveries < UINT8_MAX;
+    if (company > 0)
+        job_suspect_with(job, company);
+    job_enqueue(scheduler, job);
 }
 
 AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, AttemptReport report) {
@@ -50,17 +64,23 @@ AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, Attempt
     attempt->job->no_prefetch |= report.handler_died;
     if (attempt_is_redelivered(attempt) &&
         (stop_reason == STOP_SHUTDOWN || state_in(state, STATES_UNFINISHED))) {
-        attempt_requeue(scheduler, attempt);
+        deliver_again(scheduler, attempt, report.handler_died);
         return (AttemptEnd){DISPOSITION_REQUEUE};
     }
     attempt->worker->has_served = true;
     if (attempt->own_timeout)
         measure(scheduler, attempt, &report);
-    if (report.batch && !report.refuses_retry && attempt_may_be_retried(attempt))
+    if (report.throttles)
+        rate_throttle(attempt->worker->pool, scheduler->now + report.retry_after);
+    end.is_put_off = report.is_put_off && !stop_reason;
+    if (end.is_put_off)
+        end.retry_delay = report.retry_after;
+    else if (report.batch && !report.refuses_retry && attempt_may_be_retried(attempt))
         end.retry_delay =
             retry_delay_after(scheduler, attempt->worker->pool, report.batch, report.tries, state);
     if (end.retry_delay != NEVER) {
         end.disposition = DISPOSITION_RETRY;
+        attempt->worker->pool->counters.retried += !end.is_put_off;
         retry_later(scheduler, attempt, end.retry_delay);
         return end;
     }

@@ -13,7 +13,10 @@ typedef struct AttemptReport {
     bool was_never_stored;  /* its submission failed, so it is forgotten */
     bool ended_unprompted;  /* it ended before a stop could reach it */
     bool refuses_retry;     /* its handler said not to try it again */
-    bool handler_died;      /* while it had the job, which is therefore not prefetched again */
+    bool is_put_off;        /* its handler asked for it again after `retry_after`, at no cost in retries */
+    bool throttles;         /* and for no other job until then */
+    Usec retry_after;
+    bool handler_died; /* while it had the job, which is therefore not prefetched again */
 
     /* For the pool's statistics. `took` is by the worker's clock, or 0 if that is not known. */
     Usec took, cpu_time;
@@ -30,6 +33,7 @@ typedef struct AttemptEnd {
     Disposition disposition;
     StopReason stop_reason; /* unless it is STOP_NONE, it replaces the worker's outcome */
     Usec retry_delay;
+    bool is_put_off; /* the retry does not count */
     Usec ran;
 
     /* The time limit that it passed, if any, and whether that was the job's own or its pool's. */

@@ -1,6 +1,7 @@
 /* Whether a pool may have another worker now. core/scaling.c acts on that. */
 #include "core/pool.h"
 
+#include "core/concurrency.h"
 #include "core/model.h"
 
 Bounds pool_bounds_now(const Scheduler *scheduler, const Pool *pool) {
@@ -8,7 +9,7 @@ Bounds pool_bounds_now(const Scheduler *scheduler, const Pool *pool) {
 }
 
 bool pool_stands_still(const Scheduler *scheduler, const Pool *pool) {
-    return pool->paused || scheduler->disk_is_full;
+    return pool->paused || scheduler->disk_is_full || rate_allows_at(pool) > scheduler->now;
 }
 
 /* While workers fail to start, only one is started at a time: that is enough to notice when starts work
@@ -21,7 +22,7 @@ bool pool_may_grow(const Scheduler *scheduler, const Pool *pool) {
 }
 
 bool pool_can_supply_worker(const Scheduler *scheduler, const Pool *pool) {
-    return pool_has_vacant_worker(pool) || pool_may_grow(scheduler, pool);
+    return pool_has_worker_for(pool, NULL) || pool_may_grow(scheduler, pool);
 }
 
 void pool_attach(Pool *pool, HandlerPool *handlers) {

@@ -4,6 +4,7 @@
 
 #include "core/meter.h"
 #include "core/pace.h"
+#include "core/rate.h"
 #include "core/sizing.h"
 #include "core/worker.h"
 
@@ -28,17 +29,20 @@ struct Pool {
     int64_t offset;     /* from `add` and `remove` */
     Bounds offset_from; /* the file's bounds when it was set */
     bool paused;
+    RateWindow rate_window;
 
     Queue queue;
     List workers;
     List idle, starting;               /* oldest first */
     int64_t size;                      /* workers that are starting or ready */
     int64_t retiring;                  /* among those */
-    int64_t running;                   /* workers that have a job */
-    int64_t reserved;                  /* among those, the ones that are still starting */
-    int64_t prefetched;                /* further jobs that they have */
+    int64_t running;                   /* attempts that their workers have room to work on */
+    int64_t reserved;                  /* among those, the ones whose workers are still starting */
+    int64_t prefetched;                /* further attempts */
     int64_t children, blocked_parents; /* among the running jobs; see core/nesting.h */
     Usec keep_surplus_until;           /* a child has just left, and another may come */
+
+    bool makes_room; /* for a job under suspicion, during one round of dispatch; see core/concurrency.h */
 
     bool failing; /* the last worker did not start */
     Usec backoff, grow_after;
@@ -76,7 +80,17 @@ static inline int64_t pool_places_shared(const Pool *pool) {
     return MIN(pool->children, pool->blocked_parents);
 }
 
-/* The running jobs that count against max_workers. */
+/* How many jobs may run at once. */
+static inline int64_t pool_places(const Pool *pool) {
+    return pool_bounds(pool).max * pool->limits.concurrency;
+}
+
+/* The workers beyond max_workers that children may need. */
+static inline int64_t pool_workers_for_children(const Pool *pool) {
+    return (pool_places_shared(pool) + pool->limits.concurrency - 1) / pool->limits.concurrency;
+}
+
+/* The running jobs that count against that. */
 static inline int64_t pool_places_taken(const Pool *pool) {
     return pool->running - pool_places_shared(pool);
 }
@@ -112,12 +126,12 @@ void pool_count_refusal(Pool *pool, bool caller_runs);
 /* As pool_bounds(), but zero while the daemon stops. */
 Bounds pool_bounds_now(const Scheduler *scheduler, const Pool *pool);
 
-/* Whether not even a nested job starts, because of a pause or a full disk. */
+/* Whether not even a nested job starts, because of a pause, a full disk or the rate. */
 bool pool_stands_still(const Scheduler *scheduler, const Pool *pool);
 
 /* For the rest of the core. The first turns off the limits that only handlers have. */
 static inline void pool_limit_to_commands(Pool *pool) {
-    pool->limits.prefetch = 1;
+    pool->limits.prefetch = pool->limits.concurrency = 1;
     pool->limits.start_timeout = NEVER;
 }
 

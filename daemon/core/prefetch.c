@@ -39,8 +39,8 @@ static int64_t window_of(const Pool *pool) {
 static bool takes_more(const Scheduler *scheduler, const Worker *worker) {
     const Attempt *current = worker_first_attempt(worker);
 
-    return current && current->stage == ATTEMPT_RUNNING && !current->parent && !current->job->no_prefetch &&
-           !current->stores_start && !worker->retiring &&
+    return current && worker->capacity == 1 && current->stage == ATTEMPT_RUNNING && !current->parent &&
+           !current->job->no_prefetch && !current->stores_start && !worker->retiring &&
            (worker->pool->limits.prefetch != PREFETCH_AUTO ||
             scheduler->now - current->started <= WORK_AHEAD);
 }
@@ -67,7 +67,7 @@ static Subqueue *subqueue_in_turn(const Pool *pool) {
 
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-            if (subqueue_suits_pool(subqueue) && !subqueue->isolated && subqueue->jobs.size > 0 &&
+            if (subqueue_suits_pool(subqueue) && !subqueue->isolated && subqueue->head &&
                 (!best || fair_share_compare(subqueue_fair_share(subqueue), subqueue_fair_share(best)) < 0))
                 best = subqueue;
     return best;

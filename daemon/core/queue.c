@@ -2,15 +2,8 @@
  * heads. */
 #include "core/queue.h"
 
+#include "core/group.h"
 #include "core/pool.h"
-
-int job_compare_turns(const Job *a, const Job *b) {
-    return a->priority != b->priority ? COMPARE(b->priority, a->priority) : COMPARE(a->id, b->id);
-}
-
-static int compare_in_subqueue(const TreeNode *a, const TreeNode *b) {
-    return job_compare_turns(container_of(a, Job, in_subqueue), container_of(b, Job, in_subqueue));
-}
 
 static int compare_heads(const TreeNode *a, const TreeNode *b) {
     return job_compare_turns(container_of(a, Subqueue, by_head)->head,
@@ -23,7 +16,10 @@ static UserQueue *pool_user_queue(Pool *pool, User *user) {
             return user_queue;
 
     UserQueue *user_queue = NEW(UserQueue);
-    *user_queue = (UserQueue){.pool = pool, .user = user, .ready.subqueues.compare = compare_heads};
+    *user_queue = (UserQueue){.pool = pool,
+                              .user = user,
+                              .ready.subqueues.compare = compare_heads,
+                              .groups.compare = group_compare_names};
     list_append(&pool->queue.user_queues, &user_queue->in_queue);
     return user_queue;
 }
@@ -43,7 +39,8 @@ Subqueue *pool_subqueue(Pool *pool, User *user, Needs needs, JobKind kind, bool 
                            .needs = needs,
                            .kind = kind,
                            .isolated = isolated,
-                           .jobs.compare = compare_in_subqueue,
+                           .jobs.compare = job_compare_in_queue,
+                           .offers.compare = group_compare_turns,
                            .references = 1};
     list_append(&user_queue->subqueues, &subqueue->in_user_queue);
     return subqueue;
@@ -108,62 +105,152 @@ Subqueue *subqueue_set_next(const SubqueueSet *set, const Subqueue *after) {
                                 Subqueue, by_head);
 }
 
+static Job *first_ungrouped(const Subqueue *subqueue) {
+    return container_of_or_null(tree_first(&subqueue->jobs), Job, in_subqueue);
+}
+
+static void choose_head(Subqueue *subqueue) {
+    const Group *group = container_of_or_null(tree_first(&subqueue->offers), Group, in_subqueue);
+    Job *head = first_ungrouped(subqueue);
+
+    if (group && (!head || (group->offer->priority != head->priority ? group->offer->priority > head->priority
+                                                                     : group->turn < subqueue->turn)))
+        head = group->offer;
+    if (head != subqueue->head)
+        move_subqueue(subqueue, head, subqueue->set ? subqueue->set : &subqueue->user_queue->ready);
+}
+
+static void withdraw_offer(Group *group) {
+    Subqueue *subqueue = group->offer->subqueue;
+
+    tree_remove(&subqueue->offers, &group->in_subqueue);
+    group->offer = NULL;
+    choose_head(subqueue);
+}
+
+void group_review(Group *group) {
+    Job *next = group && !group_held_up_by(group) ? group_first(group) : NULL;
+
+    if (!group || next == group->offer)
+        return;
+    if (group->offer)
+        withdraw_offer(group);
+    else
+        group->turn = ++group->user_queue->turns;
+    group->offer = next;
+    if (next) {
+        tree_insert(&next->subqueue->offers, &group->in_subqueue);
+        choose_head(next->subqueue);
+    }
+}
+
+void user_queue_review_groups(UserQueue *user_queue) {
+    for (TreeNode *node = tree_first(&user_queue->groups); node; node = tree_after(&user_queue->groups, node))
+        group_review(container_of(node, Group, by_name));
+}
+
 void queue_add(Job *job) {
     Subqueue *subqueue = job->subqueue;
 
     job->location = IN_QUEUE;
-    tree_insert(&subqueue->jobs, &job->in_subqueue);
-    if (!subqueue->head || job_compare_turns(job, subqueue->head) < 0)
-        move_subqueue(subqueue, job, subqueue->set ? subqueue->set : &subqueue->user_queue->ready);
+    subqueue->size++;
     subqueue->user_queue->queued++;
     job_pool(job)->queue.size++;
+    if (job->group) {
+        tree_insert(&job->group->queued, &job->in_subqueue);
+        group_review(job->group);
+        return;
+    }
+    if (subqueue->jobs.size == 0)
+        subqueue->turn = ++subqueue->user_queue->turns;
+    tree_insert(&subqueue->jobs, &job->in_subqueue);
+    if (!subqueue->head || subqueue->head->group || job_compare_turns(job, subqueue->head) < 0)
+        choose_head(subqueue);
 }
 
+/* Whoever loses the job that was next goes to the end of the order. */
 void queue_remove(Job *job) {
     Subqueue *subqueue = job->subqueue;
 
-    tree_remove(&subqueue->jobs, &job->in_subqueue);
-    if (job == subqueue->head)
-        move_subqueue(subqueue, container_of_or_null(tree_first(&subqueue->jobs), Job, in_subqueue),
-                      subqueue->set);
+    subqueue->size--;
     subqueue->user_queue->queued--;
     job_pool(job)->queue.size--;
+    tree_remove(job->group ? &job->group->queued : &subqueue->jobs, &job->in_subqueue);
+    if (job->group && job->group->offer == job) {
+        withdraw_offer(job->group);
+    } else if (job == subqueue->head) {
+        subqueue->turn = ++subqueue->user_queue->turns;
+        choose_head(subqueue);
+    }
+    group_review(job->group);
 }
 
 Job *subqueue_after(const Job *job) {
-    return container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue), Job, in_subqueue);
+    return container_of_or_null(
+        tree_after(job->group ? &job->group->queued : &job->subqueue->jobs, &job->in_subqueue), Job,
+        in_subqueue);
+}
+
+Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after) {
+    if (!after && subqueue->jobs.size > 0)
+        return first_ungrouped(subqueue);
+
+    const TreeNode *node = after && after->group ? tree_after(&subqueue->offers, &after->group->in_subqueue)
+                                                 : tree_first(&subqueue->offers);
+    return node ? container_of(node, Group, in_subqueue)->offer : NULL;
+}
+
+/* Calls `visit` with each tree of the user's queued jobs that is not empty. */
+typedef struct TreeVisitor {
+    void (*visit)(struct TreeVisitor *visitor, const Tree *jobs);
+    Usec oldest;
+    Job *least_wanted;
+} TreeVisitor;
+
+static void visit_trees(const UserQueue *user_queue, TreeVisitor *visitor) {
+    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+        if (subqueue->jobs.size > 0)
+            visitor->visit(visitor, &subqueue->jobs);
+    for (const TreeNode *node = tree_first(&user_queue->groups); node;
+         node = tree_after(&user_queue->groups, node))
+        if (container_of(node, Group, by_name)->queued.size > 0)
+            visitor->visit(visitor, &container_of(node, Group, by_name)->queued);
 }
 
 /* Only the first job of each priority is looked at, as the oldest of that priority. The number of
  * priorities is limited to bound the cost. */
-Usec queue_oldest(const Queue *queue) {
+static void find_oldest(TreeVisitor *visitor, const Tree *jobs) {
     const int priorities_max = 100;
-    Usec oldest = NEVER;
+    const TreeNode *node = tree_first(jobs);
+
+    for (int looks = 0; node && looks < priorities_max; looks++) {
+        const Job *job = container_of(node, Job, in_subqueue);
+        visitor->oldest = MIN(visitor->oldest, job->queued_at);
+        node = tree_after(jobs, &(Job){.id = INT64_MAX, .priority = job->priority}.in_subqueue);
+    }
+}
+
+Usec queue_oldest(const Queue *queue) {
+    TreeVisitor visitor = {find_oldest, .oldest = NEVER};
 
     LIST_FOR_EACH(UserQueue, user_queue, &queue->user_queues, in_queue)
-        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
-            const Job *job = subqueue_first(subqueue);
-            for (int looks = 0; job && looks < priorities_max; looks++) {
-                oldest = MIN(oldest, job->queued_at);
-                job =
-                    subqueue_after(&(Job){.id = INT64_MAX, .subqueue = subqueue, .priority = job->priority});
-            }
-        }
-    return oldest;
+        visit_trees(user_queue, &visitor);
+    return visitor.oldest;
+}
+
+static void find_least_wanted(TreeVisitor *visitor, const Tree *jobs) {
+    const Job *last = container_of(tree_last(jobs), Job, in_subqueue), *least = visitor->least_wanted;
+    Job *job =
+        container_of(tree_from(jobs, &(Job){.priority = last->priority}.in_subqueue), Job, in_subqueue);
+
+    if (!least || job->priority < least->priority ||
+        (job->priority == least->priority && job->id < least->id))
+        visitor->least_wanted = job;
 }
 
 Job *user_queue_least_wanted(const UserQueue *user_queue) {
-    Job *least = NULL;
+    TreeVisitor visitor = {find_least_wanted};
 
-    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
-        const Job *last = container_of_or_null(tree_last(&subqueue->jobs), Job, in_subqueue);
-        if (!last)
-            continue;
-        Job *job = container_of(tree_from(&subqueue->jobs, &(Job){.priority = last->priority}.in_subqueue),
-                                Job, in_subqueue);
-        if (!least || job->priority < least->priority ||
-            (job->priority == least->priority && job->id < least->id))
-            least = job;
-    }
-    return least;
+    visit_trees(user_queue, &visitor);
+    return visitor.least_wanted;
 }

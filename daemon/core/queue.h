@@ -12,6 +12,7 @@
 
 typedef struct Attempt Attempt;
 typedef struct Gate Gate;
+typedef struct Group Group;
 typedef struct Job Job;
 typedef struct LiveBatch LiveBatch;
 
@@ -34,6 +35,8 @@ typedef struct UserQueue {
     List parked;         /* sets, of which none is empty */
     bool parked_changed; /* since the last dispatch */
     bool was_open;       /* whether pool_block() let its pool start jobs at the last dispatch */
+    Tree groups;         /* see core/group.h */
+    int64_t turns;       /* how many places in the order of the groups have been given out */
     List admissions;     /* submitters that wait for room, first come first */
     int64_t waiting, queued, running;
     int64_t set_aside;  /* among the waiting jobs, those whose place a newer one has taken */
@@ -46,8 +49,11 @@ struct Subqueue {
     Needs needs;
     JobKind kind;
     bool isolated; /* see core/suspect.h */
-    Tree jobs;
-    Job *head; /* NULL if it has no job, and then so is `set` */
+    int64_t size;
+    Tree jobs;    /* those that have no group */
+    int64_t turn; /* their place in the order of the groups */
+    Tree offers;  /* the groups whose next job is one of this subqueue, in that order */
+    Job *head;    /* NULL if no job is next, and then so is `set` */
     SubqueueSet *set;
     TreeNode by_head;   /* in `set` */
     int64_t references; /* one for each unfinished job, and for each submitter */
@@ -65,21 +71,24 @@ typedef enum JobLocation {
 struct Job {
     TreeNode by_id;
     union {
-        TreeNode in_subqueue; /* IN_QUEUE */
+        TreeNode in_subqueue; /* IN_QUEUE; or in its group, if it has one */
         Attempt *attempt;     /* ON_WORKER */
         Gate *gate;           /* IN_GATE */
     };
     JobId id;
     Subqueue *subqueue;
     LiveBatch *batch; /* or NULL */
+    Group *group;     /* or NULL */
     Usec queued_at;
     int32_t priority;
     JobLocation location : 8;
 
     /* The job is never prefetched, because a handler has died with it or may wait for it, or because its
      * batch halts at a failure. */
-    bool no_prefetch;
-    bool was_in_crash; /* see core/suspect.h */
+    bool no_prefetch : 1;
+    bool was_in_crash : 1;   /* see core/suspect.h */
+    unsigned suspicion : 6;  /* see core/concurrency.h */
+    uint8_t lost_deliveries; /* that a crash or a handler's end has cut short, as far as that is known */
 };
 
 typedef struct Queue {
@@ -105,9 +114,24 @@ void queue_add(Job *job);
 void queue_remove(Job *job);
 
 /* Higher priority first, and then in order of arrival. */
-int job_compare_turns(const Job *a, const Job *b);
+static inline int job_compare_turns(const Job *a, const Job *b) {
+    return a->priority != b->priority ? COMPARE(b->priority, a->priority) : COMPARE(a->id, b->id);
+}
 
+static inline int job_compare_in_queue(const TreeNode *a, const TreeNode *b) {
+    return job_compare_turns(container_of(a, Job, in_subqueue), container_of(b, Job, in_subqueue));
+}
+
+/* The next queued job of the same group, or if it has none, the next without a group in the same subqueue. */
 Job *subqueue_after(const Job *job);
+
+/* The first jobs of a subqueue's groups in turn, after the first job that has no group. `after` is NULL or
+ * one of them. */
+Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after);
+
+/* Makes the group offer the job that it should, after any change to it or to group_limit. It may be NULL. */
+void group_review(Group *group);
+void user_queue_review_groups(UserQueue *user_queue);
 
 static inline Job *subqueue_first(const Subqueue *subqueue) {
     return subqueue->head;

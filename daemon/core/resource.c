@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "core/concurrency.h"
 #include "core/model.h"
 
 static Resource *resource_named(Scheduler *scheduler, const char *name) {
@@ -86,8 +87,9 @@ static int64_t need_of_job(const Subqueue *subqueue, const Resource *resource) {
 int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource) {
     const Pool *pool = subqueue->user_queue->pool;
 
-    return need_of_job(subqueue, resource) +
-           (pool_has_vacant_worker(pool) ? 0 : needs_of(&pool->worker_needs, resource));
+    return need_of_job(subqueue, resource) + (pool->worker_needs.count == 0 || pool_has_worker_for(pool, NULL)
+                                                  ? 0
+                                                  : needs_of(&pool->worker_needs, resource));
 }
 
 bool subqueue_takes_slots(const Subqueue *subqueue) {

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "core/concurrency.h"
 #include "core/deadlock.h"
 
 int64_t scheduler_sum_of_minimums(const Scheduler *scheduler) {
@@ -75,7 +76,7 @@ void pools_make_room(Scheduler *scheduler, bool below_minimum) {
 
 /* Returns when to look again. */
 static Usec dismiss_surplus(Scheduler *scheduler, Pool *pool, int64_t max) {
-    int64_t allowed = max + pool_places_shared(pool) + (max > 0 && pool->successor);
+    int64_t allowed = max + pool_workers_for_children(pool) + (max > 0 && pool->successor);
 
     while (pool->size - pool->retiring > allowed && pool_has_vacant_worker(pool)) {
         if (pool->keep_surplus_until > scheduler->now && !scheduler->stopping)
@@ -83,6 +84,11 @@ static Usec dismiss_surplus(Scheduler *scheduler, Pool *pool, int64_t max) {
         worker_retire(scheduler,
                       LIST_FIRST(pool->starting.size > 0 ? &pool->starting : &pool->idle, Worker, in_vacant));
     }
+
+    /* A handler with many jobs might never become idle by itself. */
+    for (Worker *busy; pool->size - pool->retiring > allowed && pool->keep_surplus_until <= scheduler->now &&
+                       pool->blocked_parents == 0 && (busy = pool_least_busy_worker(pool));)
+        worker_retire(scheduler, busy);
     return NEVER;
 }
 

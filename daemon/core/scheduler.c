@@ -33,6 +33,7 @@ void scheduler_free(Scheduler *scheduler) {
             queue_remove(job);
         tree_remove(&scheduler->jobs, &job->by_id);
         live_batch_remove(scheduler, job);
+        group_unref(&job->group);
         subqueue_unref(&job->subqueue);
     }
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
@@ -132,10 +133,12 @@ Usec scheduler_tick(Scheduler *scheduler) {
         pools_make_room(scheduler, is_urgent);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         renewal_advance(scheduler, pool);
-        meter_advance(&pool->meter, scheduler->now, pool->running - pool->reserved, pool_bounds(pool).max);
+        meter_advance(&pool->meter, scheduler->now, pool->running - pool->reserved, pool_places(pool));
         pool->meter.peak_workers = MAX(pool->meter.peak_workers, pool->size);
         due = pool_shrink(scheduler, pool);
         next = MIN(next, due);
+        due = rate_allows_at(pool);
+        next = MIN(next, due > scheduler->now ? due : NEVER);
     }
     return next;
 }

@@ -10,6 +10,7 @@
 #include "core/adoption.h"
 #include "core/block.h"
 #include "core/cancel.h"
+#include "core/concurrency.h"
 #include "core/configure.h"
 #include "core/job.h"
 #include "core/model.h"

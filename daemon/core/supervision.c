@@ -54,6 +54,7 @@ void scheduler_worker_broke(Scheduler *scheduler, Worker *worker) {
     if (worker->broken || worker->phase > WORKER_READY)
         return;
     worker->broken = true;
+    worker->company_at_break = worker->attempts.size;
     worker->pool->counters.replaced += worker->was_ready;
     if (!worker->has_served && (worker->attempts.size == 0 || !worker->was_ready))
         back_off(scheduler, worker->pool);
@@ -82,7 +83,7 @@ static void worker_write_off(Scheduler *scheduler, Worker *worker, StopReason st
     scheduler_emit(scheduler, (Action){ACTION_WRITE_OFF_WORKER, .worker = worker});
     LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
         attempt_abandon(scheduler, attempt, stop_reason);
-    if (was_in_pool && pool->size - pool_places_shared(pool) < pool_bounds_now(scheduler, pool).max &&
+    if (was_in_pool && pool->size - pool_workers_for_children(pool) < pool_bounds_now(scheduler, pool).max &&
         pool_may_grow(scheduler, pool))
         worker_create(scheduler, pool);
 }

@@ -13,7 +13,7 @@ void scheduler_suspect_next_payloads(Scheduler *scheduler, Pool *pool) {
 void admission_note_crashes(Admission *admission, int crashes) {
     Subqueue *usual = admission->subqueue;
 
-    admission->was_in_crash = crashes > 0;
+    admission->crashes = crashes;
     if (crashes < CRASHES_TO_ISOLATE)
         return;
     admission->subqueue =

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/concurrency.h"
 #include "core/model.h"
 
 List *worker_vacant_list(Worker *worker) {
@@ -47,7 +48,7 @@ Worker *worker_new(Scheduler *scheduler, Pool *pool, JobKind kind) {
                        .phase = WORKER_STARTING,
                        .since = scheduler->now,
                        .born = scheduler->now,
-                       .capacity = 1,
+                       .capacity = kind == pool->limits.kind ? (size_t)pool->limits.concurrency : 1,
                        .deadline = {worker, .due = NEVER},
                        .kind = kind};
     snprintf(worker->name, sizeof worker->name, "worker-%" PRId64, worker->number);
@@ -68,7 +69,15 @@ Worker *worker_create(Scheduler *scheduler, Pool *pool) {
     return worker;
 }
 
-Worker *pool_take_worker(Scheduler *scheduler, Pool *pool) {
+Worker *pool_take_worker(Scheduler *scheduler, const Job *job) {
+    Pool *pool = job_pool(job);
+    Worker *busy = pool->idle.size == 0 ? pool_busy_worker_for(pool, job) : NULL;
+
+    /* A child that is under suspicion goes wherever there is room, rather than hold up its parent. */
+    if (!busy && !pool_has_vacant_worker(pool) && !pool_may_grow(scheduler, pool))
+        busy = pool_busy_worker_for(pool, NULL);
+    if (busy)
+        return busy;
     if (!pool_has_vacant_worker(pool))
         worker_create(scheduler, pool);
 

@@ -6,6 +6,7 @@
 
 #include "core/deadline.h"
 
+typedef struct Job Job;
 typedef struct WorkerThread WorkerThread;
 
 /* A dismissed or leaked worker no longer counts in its pool, but still against max_total_workers. */
@@ -37,6 +38,12 @@ struct Worker {
     /* It works on the first `capacity` of its attempts. The others are prefetched, and wait behind those. */
     List attempts;
     size_t capacity;
+    int64_t blocked_parents; /* among its attempts */
+    int64_t waiters;         /* a working count of core/deadlock.c */
+
+    /* See core/concurrency.h. */
+    int64_t suspected;
+    size_t company_max, company_at_break;
 
     List grants; /* a leaked worker keeps them, since its processes are still there */
     Deadline deadline;
@@ -59,12 +66,13 @@ void worker_attach(Worker *worker, WorkerThread *thread);
 /* For the rest of the core. */
 Worker *worker_new(Scheduler *scheduler, Pool *pool, JobKind kind); /* only counts it; see core/adoption.h */
 Worker *worker_create(Scheduler *scheduler, Pool *pool);
-Worker *pool_take_worker(Scheduler *scheduler, Pool *pool);
+Worker *pool_take_worker(Scheduler *scheduler, const Job *job);
 void pool_return_worker(Scheduler *scheduler, Worker *worker); /* it has no attempt left */
 List *worker_vacant_list(Worker *worker);
 void worker_leave_pool(Worker *worker, WorkerPhase phase);
 
-/* It is dismissed once it has no attempt. A worker that is starting must have none. */
+/* Also an event, for a handler that is stuck on one of its jobs. It is dismissed once it has no attempt. A
+ * worker that is starting must have none. */
 void worker_retire(Scheduler *scheduler, Worker *worker);
 
 /* Counts a job against max_jobs. */

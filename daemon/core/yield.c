@@ -40,10 +40,10 @@ static void add_front(LargestNeed *largest, const SubqueueSet *set, const Schedu
 /* The largest need for `resource` among the pool's jobs that dispatch looks at. */
 static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, const Resource *resource) {
     bool has_place =
-        pool_places_taken(pool) < pool_bounds_now(scheduler, pool).max || pool->blocked_parents > 0;
+        (!scheduler->stopping && pool_places_taken(pool) < pool_places(pool)) || pool->blocked_parents > 0;
     LargestNeed largest = {resource, resource->size - resource_kept(scheduler, resource)};
 
-    if (pool->paused || !has_place || scheduler->now < pool->grow_after)
+    if (pool_stands_still(scheduler, pool) || !has_place || scheduler->now < pool->grow_after)
         return 0;
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
         add_front(&largest, &user_queue->ready, scheduler);
@@ -86,7 +86,7 @@ static bool has_job_to_start(const Scheduler *scheduler, const Pool *pool) {
 
 static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Competitor competitor) {
     bool has_work =
-        has_job_to_start(scheduler, pool) && !pool->paused && pool_places_taken(pool) < pool_bounds(pool).max;
+        has_job_to_start(scheduler, pool) && !pool->paused && pool_places_taken(pool) < pool_places(pool);
     Worker *chosen = NULL;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {

@@ -76,20 +76,18 @@ TEST(a_fixed_window_takes_no_more_than_a_share) {
 TEST(each_attempt_within_a_workers_capacity_has_its_own_deadline) {
     AUTO_WORLD World world;
 
-    world_init(&world,
-               "pools = { default = { max_workers = 1; prefetch = 3; job_timeout = 60; " HANDLER " }; };");
+    world_init(&world, "pools = { default = { max_workers = 1; concurrency = 2; job_timeout = 60; " HANDLER " }; };");
     const Attempt *first = world_job(&world, world_submit(&world, "default"))->attempt;
-    first->worker->capacity = 2;
     world_pass(&world, 10 * SECOND);
     const Attempt *second = world_job(&world, world_submit(&world, "default"))->attempt;
-    const Attempt *third = world_job(&world, world_submit(&world, "default"))->attempt;
-    assert_int_equal(third->stage, ATTEMPT_PREFETCHED);
+    const Job *third = world_job(&world, world_submit(&world, "default"));
+    assert_int_equal(third->location, IN_QUEUE);
     world_pass(&world, 50 * SECOND);
     assert_int_equal(first->stop_reason, STOP_TIMEOUT);
     assert_int_equal(second->stage, ATTEMPT_RUNNING);
     world_finish(&world, first->job->id);
     assert_int_equal(second->deadline.due, 70 * SECOND);
-    assert_int_equal(third->deadline.due, 120 * SECOND);
+    assert_int_equal(third->attempt->deadline.due, 120 * SECOND);
 }
 
 int main(void) {

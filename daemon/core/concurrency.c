@@ -1,0 +1,63 @@
+/* Chooses among the busy handlers of a pool, and narrows down which job makes handlers die. */
+#include "core/concurrency.h"
+
+/* Each death costs the innocent jobs a delivery, so a company shrinks by more than half. */
+static const size_t COMPANY_SHRINKS_BY = 8;
+
+static size_t company_max(const Job *job) {
+    return job && job->suspicion ? (size_t)1 << (job->suspicion - 1) : SIZE_MAX;
+}
+
+void job_suspect_with(Job *job, size_t company) {
+    job->suspicion = 1;
+    while (company_max(job) * 2 * COMPANY_SHRINKS_BY <= company)
+        job->suspicion++;
+}
+
+void worker_count_suspicion(Worker *worker, const Job *job, int change) {
+    if (!job->suspicion)
+        return;
+    if (change > 0)
+        worker->company_max =
+            worker->suspected > 0 ? MIN(worker->company_max, company_max(job)) : company_max(job);
+    worker->suspected += change;
+}
+
+static Worker *least_busy(const Pool *pool, bool needs_room, const Job *job) {
+    Worker *best = NULL;
+
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
+        size_t jobs = worker->attempts.size;
+        bool has_room = jobs < MIN(worker->capacity, company_max(job)) &&
+                        (worker->suspected == 0 || jobs < worker->company_max);
+        if (worker->phase == WORKER_READY && !worker->retiring && jobs > 0 && (has_room || !needs_room) &&
+            (!best || jobs < best->attempts.size))
+            best = worker;
+    }
+    return best;
+}
+
+Worker *pool_busy_worker_for(const Pool *pool, const Job *job) {
+    return pool->limits.concurrency > 1 ? least_busy(pool, true, job) : NULL;
+}
+
+Worker *pool_least_busy_worker(const Pool *pool) {
+    return pool->limits.concurrency > 1 ? least_busy(pool, false, NULL) : NULL;
+}
+
+bool pool_wants_worker(const Pool *pool) {
+    int64_t concurrency = pool->limits.concurrency;
+
+    return concurrency == 1 ||
+           (pool->size - pool->retiring < pool_bounds(pool).max &&
+            (pool->reserved == 0 || pool->queue.size > pool->reserved * (concurrency - 1)));
+}
+
+Attempt *worker_likely_caller(const Worker *worker) {
+    for (const ListNode *node = worker->attempts.last; node && worker->capacity > 1; node = node->previous) {
+        Attempt *attempt = container_of(node, Attempt, in_worker);
+        if (attempt->waits.size == 0 && attempt->stage == ATTEMPT_RUNNING)
+            return attempt;
+    }
+    return worker_first_attempt(worker);
+}
