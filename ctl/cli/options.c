@@ -32,6 +32,7 @@ static const Option all_options[] = {
     {"delay", 0, "DUR", AT(delay), TAKES_JOB, "wait at least this long before starting"},
     {"after", 0, "ID[,ID]", AT(after), TAKES_JOB, "start when those jobs have succeeded"},
     {"after-any", 0, "ID[,ID]", AT(after_any), TAKES_JOB, "start when those jobs have ended in any way"},
+    {"group", 0, "G", AT(group), TAKES_JOB, "such as a customer; your groups take turns"},
     {"key", 0, "K", AT(key), TAKES_JOB, "if you have a job with this key, use it instead"},
     {"unique", 0, "NAME", AT(unique), TAKES_JOB, "like --key, but only while that job is unfinished"},
     {"output", 0, "FILE", AT(output), TAKES_JOB, "write the output to FILE; {id} is the job's id"},

@@ -150,11 +150,12 @@ static void attach_again(Run *self) {
 }
 
 static int report(const Run *self, const json_t *job) {
-    Printer printer = {0};
+    Printer printer = {{self->client.options, .waits_for_daemon = true}};
 
     if (!json_is_object(job))
         die(EX_NOINPUT, "job %" PRId64 " was deleted before its outcome could be read", self->id);
     print_output(&printer, job);
+    client_close(&printer.client);
     return finish(&printer, job);
 }
 

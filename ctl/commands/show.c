@@ -110,6 +110,7 @@ static void print_options(const json_t *job) {
         print_owned_field("Retries", xasprintf("%" PRId64, integer_of(job, "retries")));
     print_ids("After", json_object_get(job, "after"));
     print_ids("After any", json_object_get(job, "after_any"));
+    print_field("Group", text_of(job, "group"));
     print_field("Key", text_of(job, "key"));
     print_field("Unique", text_of(job, "unique"));
     print_owned_field("Output file", quoted_bytes_of(job, "output"));

@@ -122,6 +122,8 @@ static char *remark_on(const json_t *worker, bool has_handler) {
         words_add(&parts, holdings);
     if (flag_of(worker, "lends"))
         words_add(&parts, "waiting");
+    if (integer_of(worker, "running") > 1)
+        words_printf(&parts, "and %" PRId64 " more", integer_of(worker, "running") - 1);
     if (integer_of(worker, "ahead") > 0)
         words_printf(&parts, "%" PRId64 " prefetched", integer_of(worker, "ahead"));
     if (has_handler && streq(text_of(worker, "state"), "starting"))

@@ -81,7 +81,7 @@ static void request_start(Execution *execution) {
     Start *start = NEW(Start);
 
     *start = (Start){{.id = execution->assignment.id, .started = wall_now()}, execution};
-    execution->awaits_store = true;
+    execution->awaited_writes++;
     group_commit_start_requested(&execution->executor->group_commit);
     store_start_job(execution->executor->store, &start->request, on_start_stored);
 }

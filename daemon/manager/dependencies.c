@@ -64,6 +64,7 @@ Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, 
     Admission admission = {batch_subqueue(scheduler, batch),
                            .gate = gate_for_batch(scheduler, store, batch, due)};
 
+    admission.group = user_queue_group(admission.subqueue->user_queue, batch->group);
     if (batch->halts)
         admission.batch = scheduler_batch(scheduler, batch->id, admission_pool(&admission));
     return admission;

@@ -6,7 +6,9 @@
 #include "base/clock.h"
 #include "base/discard.h"
 #include "core/command.h"
+#include "manager/pools.h"
 #include "store/crashes.h"
+#include "store/rates.h"
 
 static LogSubject subject_of_attempt(const Attempt *attempt) {
     return (LogSubject){attempt->worker->pool->name, attempt->worker->name, attempt->job->id};
@@ -75,11 +77,35 @@ Execution *execution_new(Executor *executor, Attempt *attempt, const ExecutionKi
     return execution;
 }
 
+typedef struct CountedStart {
+    CountStart count;
+    Execution *execution;
+} CountedStart;
+
+static void on_start_counted(StoreRequest *request) {
+    AUTO_FREE CountedStart *self = container_of(request, CountedStart, count.request);
+
+    execution_resume(self->execution);
+}
+
+void execution_start(Execution *execution) {
+    const Pool *pool = execution->attempt->worker->pool;
+
+    if (pool->limits.rate.count > 0) {
+        CountedStart *start = NEW(CountedStart);
+        *start = (CountedStart){
+            {.pool = pool->name, .time = wall_now(), .span = rate_span(pool->limits.rate)}, execution};
+        execution->awaited_writes++;
+        group_commit_start_requested(&execution->executor->group_commit);
+        store_count_start(execution->executor->store, &start->count, on_start_counted);
+    }
+    execution->kind->start(execution);
+}
+
 bool execution_resume(Execution *execution) {
     bool goes_on = execution->attempt;
 
-    execution->awaits_store = false;
-    if (!goes_on)
+    if (--execution->awaited_writes == 0 && !goes_on)
         execution_free(execution);
     return goes_on;
 }
@@ -164,17 +190,21 @@ static void end_attempt(Execution *execution, AttemptReport report, Outcome outc
     take_back_from_worker(execution);
 
     AttemptEnd end = tell_scheduler(execution, report, &outcome);
+    if (report.throttles)
+        pools_save(execution->executor->store, job.pool);
     if (end.disposition == DISPOSITION_REQUEUE) {
         outcome_free(&outcome);
         return;
     }
     if (end.stop_reason)
         explain_stop(&outcome, &end);
-    log_outcome(execution->executor, subject, &outcome, end.retry_delay);
+    if (!end.is_put_off || log_is_verbose())
+        log_outcome(execution->executor, subject, &outcome, end.retry_delay);
 
     EndJobs write = {.outcome = outcome,
                      .attempt = execution->assignment.attempt,
                      .files = files,
+                     .is_put_off = end.is_put_off,
                      .retry_at =
                          end.disposition == DISPOSITION_RETRY ? usec_after(wall_now(), end.retry_delay) : 0};
     execution->kind->store_outcome(execution->executor, write, job, end.ran);
@@ -189,12 +219,15 @@ void execution_finish(Execution *execution) {
     AttemptReport report = {.stopped_for = assignment->stopped_for,
                             .ended_unprompted = assignment->ended_unprompted,
                             .refuses_retry = assignment->refuses_retry,
+                            .is_put_off = assignment->is_put_off,
+                            .throttles = assignment->throttles,
+                            .retry_after = assignment->retry_after,
                             .handler_died = assignment->under_suspicion};
     end_attempt(execution, report, TAKE(assignment->outcome),
                 assignment->has_unflushed_files  ? FILES_UNFLUSHED
                 : assignment->left_scratch_files ? FILES_HAVE_SCRATCH
                                                  : FILES_SEALED);
-    if (!execution->awaits_store)
+    if (execution->awaited_writes == 0)
         execution_free(execution);
 }
 
@@ -209,7 +242,7 @@ void execution_abandon(Execution *execution) {
     end_attempt(execution, (AttemptReport){0}, outcome, FILES_UNFLUSHED);
     if (execution->assigned)
         list_append(&execution->executor->abandoned, &execution->in_abandoned);
-    else if (!execution->awaits_store)
+    else if (execution->awaited_writes == 0)
         execution_free(execution);
 }
 

@@ -45,7 +45,7 @@ struct Execution {
     WorkerThread *thread;
     Assignment assignment;
 
-    bool awaits_store;     /* its start is being written, and that write refers to this */
+    int awaited_writes;    /* about its start, which refer to this */
     bool was_never_stored; /* its submission failed */
     bool assigned;         /* `assignment` is filled in, and with the worker */
     bool lingers;          /* its command has ended, and has left processes behind */
@@ -63,11 +63,12 @@ static inline Execution *execution_of(Assignment *assignment) {
 /* NULL unless the job, which may be NULL, is with its worker. */
 Assignment *job_assignment(const Job *job);
 
-/* The caller goes on with the kind's `start`, unless the attempt is adopted. */
+/* The caller goes on with execution_start(), unless the attempt is adopted. */
 Execution *execution_new(Executor *executor, Attempt *attempt, const ExecutionKind *kind);
+void execution_start(Execution *execution);
 
-/* Called when the write of the start is done. If the attempt has ended meanwhile, it frees the execution and
- * returns false. */
+/* Called when a write about the start is done. If the attempt has ended meanwhile, it returns false, and
+ * frees the execution after the last such write. */
 bool execution_resume(Execution *execution);
 
 /* Completes an assignment that has its batch and its item, and appends it for the caller to send. */

@@ -41,12 +41,16 @@ void handlers_free(Scheduler *scheduler) {
 
 TaskSpec handlers_spec(const Executor *executor, const Worker *worker) {
     const Pool *pool = worker->pool;
-    TaskSpec spec = {.program = program_copy(&pool->handlers->program), .limits = pool->limits.job,
+    TaskSpec spec = {.program = program_copy(&pool->handlers->program),
+                     .limits = pool->limits.job,
+                     .concurrency = worker->capacity,
                      .log_limit = &pool->handlers->log_limit,
                      .unstored_results = &executor->outcomes->unstored_results,
                      .has_failed_before = pool->backoff > 0};
 
     words_printf(&spec.variables, "WPD_WORKER=%s", worker->name);
+    if (worker->capacity > 1)
+        words_printf(&spec.variables, "WPD_CONCURRENCY=%zu", worker->capacity);
     resources_add_variables(executor->scheduler, &worker->grants, &spec.variables);
     return spec;
 }

@@ -65,10 +65,11 @@ static MachineLoad load_between(const LoadCounts *then, const LoadCounts *now) {
 
 /* Under cpu_max, a job that is held back would look as if it waited for something else. */
 static bool has_backlog(const Pool *pool) {
-    int64_t max = pool_bounds(pool).max;
+    int64_t max = pool_places(pool);
 
     return pool->queue.size > 0 && max > 0 && pool->running == max && !pool->paused &&
-           pool->blocked_parents == 0 && pool->limits.job.cpu_max == UNLIMITED;
+           pool->limits.concurrency == 1 && pool->limits.rate.count == 0 && pool->blocked_parents == 0 &&
+           pool->limits.job.cpu_max == UNLIMITED;
 }
 
 /* A payload has no CPU time of its own, so each interval of a handler counts as a job. */

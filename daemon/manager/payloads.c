@@ -4,8 +4,9 @@
 #include "manager/handlers.h"
 #include "store/crashes.h"
 
-/* What one worker may be sent at a time, so that memory stays bounded however many jobs are prefetched. */
-static const size_t BYTES_AHEAD_MAX = MIB;
+/* A worker is sent no more payloads while it has this many bytes for each job that it works on at once, or
+ * that many in all. So memory stays bounded however many jobs it is given. */
+static const size_t BYTES_AHEAD_MAX = MIB, BYTES_ASSIGNED_MAX = 256 * MIB;
 
 /* With more jobs queued than this, results gather for a while before they are committed. */
 static const int64_t MANY_QUEUED = 100;
@@ -88,26 +89,39 @@ static void on_loaded(StoreRequest *request) {
     }
 }
 
-static void want_next_in(PayloadCache *cache, const Subqueue *subqueue, int64_t count) {
-    for (const Job *job = subqueue_first(subqueue); job && count > 0; count--) {
+static void want_from(PayloadCache *cache, const Job *job, int64_t count) {
+    for (; job && count > 0; count--) {
         const Chunk *chunk = chunk_with(cache, job->id);
-        Job passed = {
-            .id = chunk ? chunk->ids.last : job->id, .subqueue = job->subqueue, .priority = job->priority};
+        Job passed = {.id = chunk ? chunk->ids.last : job->id,
+                      .subqueue = job->subqueue,
+                      .group = job->group,
+                      .priority = job->priority};
         if (!chunk)
             payload_cache_want(cache, job->id);
         job = subqueue_after(&passed);
     }
 }
 
+static void want_next_in(PayloadCache *cache, const Subqueue *subqueue, int64_t count) {
+    int64_t each = 1 + count / MAX((int64_t)subqueue->offers.size + (subqueue->jobs.size > 0), 1);
+
+    for (const Job *job = NULL; count > 0 && (job = subqueue_next_offer(subqueue, job)); count -= each)
+        want_from(cache, job, each);
+}
+
 static void want_next(PayloadCache *cache, const Pool *pool) {
     int64_t room = JOBS_ENOUGH - cache->count;
 
-    if (room < JOBS_ENOUGH / 2 || cache->bytes > BYTES_ENOUGH / 2 || pool->queue.size <= cache->count)
+    if (room < JOBS_ENOUGH / 2 || cache->bytes > BYTES_ENOUGH / 2 || pool->queue.size <= cache->count ||
+        cache->count > cache->look_ahead_below)
         return;
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             if (subqueue_suits_pool(subqueue))
-                want_next_in(cache, subqueue, 1 + room * (int64_t)subqueue->jobs.size / pool->queue.size);
+                want_next_in(cache, subqueue, 1 + room * subqueue->size / pool->queue.size);
+
+    /* If that finds nothing, the other jobs are held up by their groups. */
+    cache->look_ahead_below = cache->load.wanted.count > 0 ? JOBS_ENOUGH : cache->count / 2;
 }
 
 /* Loads what is wanted now and what soon will be, unless a load is under way. */
@@ -120,13 +134,16 @@ static void payload_cache_replenish(PayloadCache *cache, Executor *executor, con
     /* Jobs that were cancelled or passed leave their payloads behind. */
     bool overfull = cache->count > 2 * JOBS_ENOUGH || cache->bytes > 4 * BYTES_ENOUGH;
     bool missed = cache->load.wanted.count > 0;
-    for (Chunk *chunk = chunk_from(cache, 0), *next; chunk && (missed || pool->running == 0); chunk = next) {
+    bool is_idle = pool->running == 0 && (pool->queue.size == 0 || pool_block(scheduler, pool) != BLOCK_RATE);
+    for (Chunk *chunk = chunk_from(cache, 0), *next; chunk && (missed || is_idle); chunk = next) {
         const Job *job = scheduler_job_from(scheduler, chunk->ids.first);
         next = chunk_from(cache, chunk->ids.last + 1);
-        if (overfull || pool->running == 0 || !job || job->id > chunk->ids.last)
+        if (overfull || is_idle || !job || job->id > chunk->ids.last)
             discard(cache, chunk);
     }
-    if (pool->running > 0)
+    if (missed)
+        cache->look_ahead_below = JOBS_ENOUGH;
+    if (!is_idle)
         want_next(cache, pool);
     cache->loading = cache->load.wanted.count > 0;
     if (cache->loading)
@@ -148,7 +165,8 @@ static Attempt *first_unassigned(const Worker *worker) {
 }
 
 static bool has_room(const Executor *executor, const Worker *worker) {
-    return !worker->broken && worker->thread->bytes_assigned < BYTES_AHEAD_MAX &&
+    return !worker->broken &&
+           worker->thread->bytes_assigned < MIN(worker->capacity * BYTES_AHEAD_MAX, BYTES_ASSIGNED_MAX) &&
            executor->outcomes->unstored_results < UNSTORED_RESULTS_MAX && !store_is_failing(executor->store);
 }
 
@@ -162,7 +180,8 @@ static bool deliver_to(Executor *executor, Worker *worker, PayloadCache *cache) 
         if (attempt->stop_reason != STOP_NONE) {
             execution_finish(execution);
             acted = true;
-        } else if (execution->awaits_store || !has_room(executor, worker) || (missed && cache->loading)) {
+        } else if (execution->awaited_writes > 0 || !has_room(executor, worker) ||
+                   (missed && cache->loading)) {
             break;
         } else if (!missed && payload_cache_take(cache, &execution->assignment)) {
             execution_assign(execution, &assignments);
@@ -206,7 +225,8 @@ static void store_suspects_start(Execution *execution) {
     SuspectStart *start = NEW(SuspectStart);
 
     *start = (SuspectStart){{.job = execution->assignment.id, .change = 1}, execution};
-    execution->awaits_store = execution->crash_is_counted = true;
+    execution->awaited_writes++;
+    execution->crash_is_counted = true;
     store_count_crash(execution->executor->store, &start->count, on_suspects_start_stored);
 }
 
@@ -230,6 +250,8 @@ static void start(Execution *execution) {
 }
 
 static void assign(Execution *execution) {
+    execution->assignment.deliveries =
+        execution->assignment.attempt + execution->attempt->job->lost_deliveries;
     execution->payload_size = strlen(execution->assignment.item);
     execution->thread->bytes_assigned += execution->payload_size;
 }

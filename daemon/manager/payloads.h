@@ -16,6 +16,7 @@ typedef struct PayloadCache {
     Tree chunks;
     int64_t count;
     size_t bytes;
+    int64_t look_ahead_below; /* the count at which it is worth looking for more */
     bool loading;
     LoadChunks load;
 } PayloadCache;

@@ -3,15 +3,19 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
+
 static void on_saved(StoreRequest *request) {
     free(container_of(request, SavePool, request));
 }
 
 void pools_save(Store *store, const Pool *pool) {
     SavePool *save = NEW(SavePool);
+    Usec throttled_for = pool->rate_window.throttled_until - monotonic_now();
 
-    save->changes =
-        (PoolChanges){pool->name, pool->offset_from.min, pool->offset_from.max, pool->offset, pool->paused};
+    save->changes = (PoolChanges){
+        pool->name,   pool->offset_from.min, pool->offset_from.max,
+        pool->offset, pool->paused,          throttled_for > 0 ? wall_now() + throttled_for : 0};
     store_save_pool(store, save, on_saved);
 }
 
@@ -20,6 +24,7 @@ void pools_restore(Scheduler *scheduler, const PoolChanges *changes) {
 
     pool_restore_offset(pool, changes->offset, (Bounds){changes->min_workers, changes->max_workers});
     scheduler_set_paused(scheduler, pool, changes->paused);
+    rate_throttle(pool, scheduler->now + MIN(changes->throttled_until - wall_now(), RETRY_AFTER_MAX));
 }
 
 void pools_follow_file(Scheduler *scheduler, Store *store, Words *changes) {

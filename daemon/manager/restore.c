@@ -86,6 +86,7 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
         self->due != due || self->has_begun != has_begun || self->crashes != span->crashes) {
         Admission last = TAKE(*admission);
         admission->subqueue = scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->kind);
+        admission->group = user_queue_group(admission->subqueue->user_queue, span->group);
         admission->batch = span->halts && !span->stop_request
                                ? scheduler_batch(scheduler, span->batch, admission_pool(admission))
                                : NULL;
@@ -158,6 +159,8 @@ static Usec plausible_due(const Manager *manager, const UnfinishedSpan *span, co
                         : span->tries > 0                   ? NEVER
                                                             : MAX(span->due - span->submitted, 0);
 
+    if (span->kind == KIND_PAYLOAD && span->attempts > span->tries)
+        longest_wait = MAX(longest_wait, RETRY_AFTER_MAX); /* its handler may have put it off */
     return MIN(span->due, usec_after(manager->started, longest_wait));
 }
 
@@ -226,6 +229,14 @@ static void found_span(Recovery *recovery, const UnfinishedSpan *span) {
 
 static void found_pool(Recovery *recovery, const PoolChanges *changes) {
     pools_restore(&container_of(recovery, Restoration, recovery)->manager->scheduler, changes);
+}
+
+static void found_start(Recovery *recovery, const char *name, Usec time) {
+    Scheduler *scheduler = &container_of(recovery, Restoration, recovery)->manager->scheduler;
+    Pool *pool = scheduler_find_pool(scheduler, name);
+
+    if (pool)
+        rate_note_start(pool, monotonic_now() - MAX(wall_now() - time, 0));
 }
 
 static void found_usage(Recovery *recovery, Usage usage) {
@@ -303,7 +314,7 @@ static void clean_up_after_orphans(const Restoration *self) {
 int manager_restore(Manager *manager) {
     Orphans orphans;
     Restoration self = {
-        .recovery = {found_span, found_pool, found_usage, found_pin,
+        .recovery = {found_span, found_pool, found_start, found_usage, found_pin,
                      .interrupted_since = wall_now() - INTERRUPTION_NOTICE},
         .manager = manager,
         .orphans = &orphans,

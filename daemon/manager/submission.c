@@ -226,6 +226,7 @@ void submission_begin(Submission *submission, Pool *pool, BatchId resumed) {
     batch->pool = xstrdup(pool->name);
     if (!require_subqueue(submission, batch) || !require_storage(submission))
         return;
+    submission->admission.group = user_queue_group(submission->admission.subqueue->user_queue, batch->group);
     if (batch->halts)
         submission->admission.batch = scheduler_batch(submissions->scheduler, batch->id, pool);
 
@@ -265,6 +266,7 @@ bool submission_continue_earlier(Submission *submission) {
     admission->subqueue = stored.subqueue;
     admission->gate = stored.gate;
     admission->batch = stored.batch;
+    admission->group = stored.group;
     return true;
 }
 
@@ -455,6 +457,7 @@ void submission_init(Submission *submission, Submissions *submissions, const Sub
     Batch *batch = batch_new();
 
     batch->owner = identity_copy(submitter);
+    arc4random_buf(&batch->nonce, sizeof batch->nonce);
     *submission = (Submission){submissions,
                                owner,
                                submitter,

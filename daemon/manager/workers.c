@@ -93,9 +93,7 @@ void workers_dismiss(const Workers *workers, const Worker *worker) {
 }
 
 void workers_start_job(const Workers *workers, Attempt *attempt) {
-    const ExecutionKind *kind = kinds[attempt->worker->kind].execution;
-
-    kind->start(execution_new(workers->executor, attempt, kind));
+    execution_start(execution_new(workers->executor, attempt, kinds[attempt->worker->kind].execution));
 }
 
 /* A job that has not reached its worker yet is stopped by its stop reason alone. */
@@ -183,6 +181,9 @@ void workers_hear(Workers *workers, Report *report) {
     case REPORT_FINISHED:
         finish_jobs(workers, worker, report);
         break;
+    case REPORT_STUCK:
+        worker_retire(workers->scheduler, worker);
+        break;
     case REPORT_BROKEN:
         scheduler_worker_broke(workers->scheduler, worker);
         break;
@@ -218,7 +219,7 @@ JobId workers_job_of_process(const Workers *workers, pid_t process) {
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
             const Attempt *attempt = worker_first_attempt(worker);
             if (attempt && attempt->execution && idset_contains(&ancestors, worker->thread->runner))
-                return attempt->job->id;
+                return worker_likely_caller(worker)->job->id;
         }
     return 0;
 }

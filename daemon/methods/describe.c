@@ -177,6 +177,7 @@ static void put_options(json_t *object, const Batch *batch) {
         put(object, "timeout_seconds", seconds_to_json(batch->timeout));
     if (batch->retries != POOLS_RETRIES)
         put(object, "retries", json_integer(batch->retries));
+    put(object, "group", json_string(batch->group));
     put(object, "key", json_string(batch->key));
     put(object, "unique", json_string(batch->unique));
     put_ids(object, "after", &batch->after);

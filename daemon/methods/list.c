@@ -92,7 +92,34 @@ static void on_found(Search *search, bool ok) {
         load_page(&self->drained);
 }
 
+/* The first of each group comes before the second of any. */
+static void add_next(Listing *self, const Subqueue *subqueue) {
+    const Job *next[SAMPLE_SIZE];
+    size_t count = 0;
+
+    for (const Job *job = NULL; count < SAMPLE_SIZE && (job = subqueue_next_offer(subqueue, job));)
+        next[count++] = job;
+    for (size_t i = 0; i < count; i++) {
+        const Job *after = count < SAMPLE_SIZE ? subqueue_after(next[i]) : NULL;
+        idset_add(&self->ids, next[i]->id);
+        if (after)
+            next[count++] = after;
+    }
+    self->partial |= (int64_t)count < subqueue->size;
+}
+
+/* A group at its limit offers no job, so these are the ones that follow its running jobs. */
+static void add_held_up(Listing *self, const Group *group, int *left) {
+    for (const Job *job = group && !group->offer ? group_first(group) : NULL; job && *left > 0;
+         job = subqueue_after(job), --*left)
+        idset_add(&self->ids, job->id);
+}
+
 static void add_running_and_next(Listing *self, const Pool *pool) {
+    int held_up = SAMPLE_SIZE;
+
+    FOR_EACH_ATTEMPT(attempt, pool)
+        add_held_up(self, attempt->job->group, &held_up);
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         int taken = 0;
         LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
@@ -102,12 +129,8 @@ static void add_running_and_next(Listing *self, const Pool *pool) {
     }
 
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
-        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
-            const Job *job = subqueue_first(subqueue);
-            for (int taken = 0; job && taken < SAMPLE_SIZE; taken++, job = subqueue_after(job))
-                idset_add(&self->ids, job->id);
-            self->partial |= job != NULL;
-        }
+        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+            add_next(self, subqueue);
 }
 
 static void add_waiting(Listing *self, const Scheduler *scheduler) {

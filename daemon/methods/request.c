@@ -91,6 +91,7 @@ static const char *read_work(Call *call, Batch *batch) {
 
 static void read_options(Call *call, Batch *batch) {
     batch->label = read_name(call, "label");
+    batch->group = read_name(call, "group");
     batch->key = read_name(call, "key");
     batch->unique = read_name(call, "unique");
     batch->retries = (int)params_integer(call, "retries", 0, RETRIES_MAX, POOLS_RETRIES);

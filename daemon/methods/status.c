@@ -42,7 +42,9 @@ static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *
         put(object, "user", string_to_json(assignment->user_name));
     if (assignment && caller_may_see(call, assignment->batch->owner.uid))
         put(object, "command", describe_command(assignment->batch, assignment->item, COMMAND_SHOWN_MAX));
-    if (worker->attempts.size > 1)
+    if (worker->capacity > 1 && attempt)
+        put(object, "running", json_integer((json_int_t)worker->attempts.size));
+    else if (worker->attempts.size > 1)
         put(object, "ahead", json_integer((json_int_t)worker->attempts.size - 1));
     if (attempt && attempt->waits.size > 0)
         put(object, "lends", json_true());
@@ -74,7 +76,10 @@ static json_int_t count_blocked(const Pool *pool) {
 static json_t *describe_pool(const Call *call, Pool *pool) {
     const Scheduler *scheduler = &call->manager->scheduler;
     json_t *object = json_object(), *workers = json_array();
-    int64_t surplus = pool_places_taken(pool) - pool_bounds_now(scheduler, pool).max,
+    Usec rate_wait = rate_allows_at(pool) == NEVER ? 0 : rate_allows_at(pool) - scheduler->now;
+    int64_t surplus = pool->limits.concurrency > 1
+                          ? 0
+                          : pool_places_taken(pool) - pool_bounds_now(scheduler, pool).max,
             capacity = pool_capacity(pool);
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
@@ -86,6 +91,9 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
     put(object, "paused", json_boolean(pool->paused));
     put(object, "min_workers", json_integer(pool_bounds(pool).min));
     put(object, "max_workers", json_integer(pool_bounds(pool).max));
+    put(object, "concurrency", json_integer(pool->limits.concurrency));
+    if (rate_wait > 0)
+        put(object, "rate_wait_seconds", seconds_to_json(rate_wait));
     put(object, "offset", json_integer(pool->offset));
     put(object, "queue_size", capacity == UNLIMITED ? json_null() : json_integer(capacity));
     put(object, "queued", json_integer(pool_visible_queued(pool)));

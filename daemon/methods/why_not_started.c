@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "methods/handlers.h"
 
 json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
@@ -26,6 +27,36 @@ json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
     }
 }
 
+static json_t *describe_rate(const Scheduler *scheduler, const Pool *pool, Usec until) {
+    Rate rate = pool->limits.rate;
+    ShortText left = format_duration(until ? until - scheduler->now : rate.period);
+
+    if (rate.count == 0 || until == pool->rate_window.throttled_until)
+        return json_sprintf("a handler has asked pool %s to throttle, so nothing starts for %s", pool->name,
+                            left.text);
+    return json_sprintf("pool %s has reached its rate of %" PRId64 " in %s, so nothing starts for %s",
+                        pool->name, rate.count, format_duration(rate.period).text, left.text);
+}
+
+/* Returns NULL unless the job's group holds it up. */
+static json_t *describe_group(const Scheduler *scheduler, const Job *job) {
+    const Group *group = job->location == IN_QUEUE ? job->group : NULL;
+    const Job *obstacle = group ? scheduler_find_job(scheduler, group_held_up_by(group)) : NULL;
+    AUTO_FREE char *name = obstacle ? quoted(group->name) : NULL;
+
+    if (!obstacle)
+        return NULL;
+    if (obstacle->location == ON_WORKER)
+        return json_sprintf("its group %s is at the group_limit of %" PRId64 ", with job %" PRId64 " running",
+                            name, job_pool(job)->limits.group_limit, obstacle->id);
+    if (obstacle->gate->edges.size > 0 || obstacle->gate->due <= scheduler->now ||
+        obstacle->gate->due == NEVER)
+        return json_sprintf("its group %s runs in order, and job %" PRId64 " is still waiting", name,
+                            obstacle->id);
+    return json_sprintf("its group %s runs in order, and job %" PRId64 " is due in %s", name, obstacle->id,
+                        format_duration(obstacle->gate->due - scheduler->now).text);
+}
+
 static json_t *describe_block(const Scheduler *scheduler, const Subqueue *subqueue, Block block) {
     const char *pool = subqueue->user_queue->pool->name;
 
@@ -41,6 +72,10 @@ static json_t *describe_block(const Scheduler *scheduler, const Subqueue *subque
         return json_sprintf("it needs %" PRId64 " of %s, and %" PRId64 " of its %" PRId64 " slots are free",
                             subqueue_need(subqueue, block.resource), block.resource->name,
                             resource_supply(block.resource, SUPPLY_FREE), block.resource->size);
+    case BLOCK_RATE:
+        return describe_rate(scheduler, subqueue->user_queue->pool, block.until);
+    case BLOCK_HANDLERS_FULL:
+        return json_sprintf("no handler of pool %s has room for it yet", pool);
     case BLOCK_POOL_BUSY:
         return json_sprintf("every worker of pool %s is busy", pool);
     case BLOCK_RESOURCE_CLAIMED:
@@ -68,7 +103,9 @@ static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
         return json_sprintf("the handler of pool %s does not start; see `wpctl status`", pool->name);
     if (job->location == ON_WORKER)
         return json_sprintf("%s is starting for it", job->attempt->worker->name);
-    return describe_block(scheduler, job->subqueue, block);
+
+    json_t *group = describe_group(scheduler, job);
+    return group ? group : describe_block(scheduler, job->subqueue, block);
 }
 
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record) {

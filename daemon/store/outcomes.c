@@ -100,9 +100,11 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice results) 
         sql_slice(err.bytes), sql_integer(id));
     count_outcome(db, outcome, id, out.size, err.size);
     if (end->retry_at)
-        db_run(db,
-               "UPDATE jobs SET state = ?, attempts = ?, started = NULL, previous = ?, due = ? WHERE id = ?",
-               sql_integer(JOB_QUEUED), attempt, sequence, sql_integer(end->retry_at), sql_integer(id));
+        db_run(
+            db,
+            "UPDATE jobs SET state = ?, attempts = ?, started = NULL, previous = ?, due = ?, attempts_before = attempts_before + ? WHERE id = ?",
+            sql_integer(JOB_QUEUED), attempt, sequence, sql_integer(end->retry_at),
+            sql_integer(end->is_put_off), sql_integer(id));
     else
         db_run(
             db,

@@ -12,7 +12,7 @@ static void find_spans(Database *db, Recovery *recovery) {
     AUTO_QUERY Query row = db_query(
         db,
         "SELECT j.id, j.size, j.state, j.priority, j.attempts, j.attempts - j.attempts_before, j.crashes, j.submitted, j.due, j.doomed, b.id, b.pool, b.uid, b.kind, b.payloads,"
-        " b.halts, b.needs, b.has_dependencies"
+        " b.halts, b.group_name, b.needs, b.has_dependencies"
         " FROM jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch"
         " WHERE j.outcome IS NULL");
 
@@ -32,6 +32,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.mode = (BatchMode)row_integer(&row);
         span.kind = row_kind(&row);
         span.halts = row_integer(&row);
+        span.group = row_text(&row);
         row_buffer(&row, &span.needs.bytes);
         if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)
             span.whole = batch_load(db, span.batch);
@@ -45,7 +46,8 @@ static void find_spans(Database *db, Recovery *recovery) {
 }
 
 static void find_pools(Database *db, Recovery *recovery) {
-    AUTO_QUERY Query row = db_query(db, "SELECT name, min_workers, max_workers, offset, paused FROM pools");
+    AUTO_QUERY Query row =
+        db_query(db, "SELECT name, min_workers, max_workers, offset, paused, throttled_until FROM pools");
 
     while (query_next(&row)) {
         PoolChanges changes = {.name = row_text(&row)};
@@ -53,7 +55,19 @@ static void find_pools(Database *db, Recovery *recovery) {
         changes.max_workers = row_integer(&row);
         changes.offset = row_integer(&row);
         changes.paused = row_integer(&row);
+        changes.throttled_until = row_integer(&row);
         recovery->found_pool(recovery, &changes);
+    }
+}
+
+static void find_starts(Database *db, Recovery *recovery) {
+    AUTO_QUERY Query row = db_query(db, "SELECT pool, time, count FROM starts ORDER BY pool, time");
+
+    while (query_next(&row)) {
+        const char *pool = row_text(&row);
+        Usec time = row_integer(&row);
+        for (int64_t count = row_integer(&row); count > 0; count--)
+            recovery->found_start(recovery, pool, time);
     }
 }
 
@@ -92,6 +106,7 @@ int store_recover(Store *store, Recovery *recovery) {
     recovery->crashes = db_integer(db, "SELECT crashes FROM daemon");
     find_usage(db, recovery);
     find_pools(db, recovery);
+    find_starts(db, recovery);
     pins_recover(db, recovery);
     find_spans(db, recovery);
     db_forget_items(db);

@@ -21,7 +21,7 @@ typedef struct UnfinishedSpan {
     bool halts;
 
     /* These are valid only during the call of found_span(). */
-    const char *pool;
+    const char *pool, *group;
     Words needs;
     const char *item; /* of a running job of a map, or NULL */
     Batch *whole;     /* NULL unless the span is running, has been in a crash, or depends on other jobs */
@@ -30,6 +30,7 @@ typedef struct UnfinishedSpan {
 typedef struct Recovery {
     void (*found_span)(struct Recovery *recovery, const UnfinishedSpan *span);
     void (*found_pool)(struct Recovery *recovery, const PoolChanges *changes);
+    void (*found_start)(struct Recovery *recovery, const char *pool, Usec time); /* see store/rates.h */
     void (*found_usage)(struct Recovery *recovery, Usage usage);
 
     /* The callback takes ownership of the pin and of a pidfd for its process. The pidfd is -1 if the

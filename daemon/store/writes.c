@@ -183,9 +183,11 @@ void store_set_priority(Store *store, SetPriority *set, StoreDone done) {
 static void save_pool(Database *db, StoreRequest *request) {
     const PoolChanges *changes = &container_of(request, SavePool, request)->changes;
 
-    db_run(db, "REPLACE INTO pools (name, min_workers, max_workers, offset, paused) VALUES (?, ?, ?, ?, ?)",
-           sql_text(changes->name), sql_integer(changes->min_workers), sql_integer(changes->max_workers),
-           sql_integer(changes->offset), sql_integer(changes->paused));
+    db_run(
+        db,
+        "REPLACE INTO pools (name, min_workers, max_workers, offset, paused, throttled_until) VALUES (?, ?, ?, ?, ?, ?)",
+        sql_text(changes->name), sql_integer(changes->min_workers), sql_integer(changes->max_workers),
+        sql_integer(changes->offset), sql_integer(changes->paused), sql_integer(changes->throttled_until));
 }
 
 void store_save_pool(Store *store, SavePool *save, StoreDone done) {

@@ -100,6 +100,7 @@ typedef struct EndJobs {
     ARRAY_OF(struct ResultRange) result_ranges; /* where those lines are, while they may be out of order */
     int attempt;                                /* 0 if they never started */
     Usec started;                               /* 0 if the store already has the start time */
+    bool is_put_off;                            /* that attempt uses up no retry */
     Usec retry_at;                              /* if it is not 0, only the attempt has ended */
     OutputFiles files;                          /* the files of that attempt of the first job */
 } EndJobs;
@@ -116,6 +117,7 @@ typedef struct PoolChanges {
     const char *name;
     int64_t min_workers, max_workers, offset;
     bool paused;
+    Usec throttled_until;
 } PoolChanges;
 
 typedef struct SavePool {
