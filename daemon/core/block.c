@@ -28,15 +28,27 @@ bool pool_gives_way(const Scheduler *scheduler, const Pool *pool) {
            (scheduler->job_starved && pool->size > pool_bounds(pool).min);
 }
 
+static bool some_handler_is_blocked(const Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        if (pool->limits.kind == KIND_PAYLOAD && pool->blocked_parents > 0)
+            return true;
+    return false;
+}
+
+/* Children also start while the daemon drains, because their parents cannot finish without them. But a
+ * restart waits only for handlers, and a command's children would only hold it up. */
+static bool children_may_start(const Scheduler *scheduler) {
+    return !scheduler->closed && scheduler->stop_deadline > scheduler->now &&
+           (!scheduler->leaves_commands || some_handler_is_blocked(scheduler));
+}
+
 /* A child may not raise the number of working (not blocked) jobs above max_workers. But a job that still
- * runs in a pool whose maximum is 0 can lend its own place. Children also start while the daemon drains,
- * because the running parent cannot finish without them. */
+ * runs in a pool whose maximum is 0 can lend its own place. */
 bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, const Attempt *parent) {
     bool own_pool = pool == parent->worker->pool;
     int64_t others_at_work = pool->running - pool->blocked_parents - (own_pool && parent->waits.size == 0);
 
-    if (parent->child || pool_stands_still(scheduler, pool) || scheduler->closed ||
-        scheduler->stop_deadline <= scheduler->now)
+    if (parent->child || pool_stands_still(scheduler, pool) || !children_may_start(scheduler))
         return false;
     return others_at_work < MAX(pool_places(pool), own_pool ? (int64_t)parent->worker->capacity : 0);
 }

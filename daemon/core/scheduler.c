@@ -102,10 +102,12 @@ bool scheduler_has_drained(const Scheduler *scheduler) {
 static Usec enforce_stop_deadline(Scheduler *scheduler) {
     if (scheduler->stop_deadline > scheduler->now)
         return scheduler->stop_deadline;
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        pool_take_back_reserved(scheduler, pool); /* children, whose workers may take long to start */
         FOR_EACH_ATTEMPT(attempt, pool)
             if (!is_left_running(scheduler, attempt->worker))
                 attempt_stop(scheduler, attempt, STOP_SHUTDOWN);
+    }
     return NEVER;
 }
 
