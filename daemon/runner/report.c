@@ -97,6 +97,11 @@ static int check_header(const Header *header) {
     for (size_t i = 0; i < PART_COUNT; size += header->part_size[i++])
         if (!is_within(header->part_size[i], 0, REPORT_SIZE_MAX))
             return -EBADMSG;
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        int64_t held = header->part_size[PART_FIRST_STREAM + stream];
+        if (held != 0 && held != header->output_size[stream])
+            return -EBADMSG;
+    }
     bool has_outcome = header->stage >= RUNNER_LINGERING;
     return size == header->size && is_within(header->stage, RUNNER_IDLE, RUNNER_FINISHED) &&
                    is_within(header->state, has_outcome ? JOB_SUCCEEDED : 0, JOB_FAILED) &&
