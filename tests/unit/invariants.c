@@ -99,14 +99,33 @@ static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *p
     bool may_grow = scheduler->worker_count < scheduler->max_total_workers &&
                     pool->grow_after <= scheduler->now && !pool->defers && !pool->failing;
 
-    if (pool->paused || pool_places_taken(pool) >= pool_bounds(pool).max ||
+    if (pool->paused || scheduler->stopping || pool_places_taken(pool) >= pool_bounds(pool).max ||
         (pool->idle.size == 0 && !may_grow) || scheduler_is_over_cap(scheduler))
         return;
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-            assert_true(subqueue->jobs.size == 0 || waits_for_a_resource(scheduler, subqueue) ||
+            assert_true(subqueue->jobs.size == 0 || !subqueue_suits_pool(subqueue) ||
+                        waits_for_a_resource(scheduler, subqueue) ||
                         job_is_being_cancelled(scheduler, subqueue->head) ||
                         subqueue_waits_for_isolation(scheduler, subqueue));
+}
+
+/* A job starts meanwhile only if a handler may need it, no command is stopped for it, and it does not wait
+ * for handlers for ever. */
+static void check_restart(const Scheduler *scheduler, const Census *before) {
+    bool may_be_needed = false;
+
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        FOR_EACH_ATTEMPT(attempt, pool)
+            may_be_needed |=
+                pool->limits.kind == KIND_PAYLOAD && idset_contains(&before->running, attempt->job->id);
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        FOR_EACH_ATTEMPT(attempt, pool) {
+            assert_true((attempt->parent && may_be_needed) ||
+                        idset_contains(&before->running, attempt->job->id));
+            assert_true(attempt_is_redelivered(attempt) || attempt->stop_reason != STOP_SHUTDOWN);
+        }
+    assert_true(scheduler_has_drained(scheduler) || scheduler->now - 2 * MINUTE < scheduler->stop_deadline);
 }
 
 void census_free(Census *census) {
@@ -120,6 +139,8 @@ void check_invariants(const World *world, Census *census) {
     CLEANUP(census_free) Census before = TAKE(*census);
 
     check_no_job_is_lost(world);
+    if (scheduler->leaves_commands)
+        check_restart(scheduler, &before);
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
         assert_int_equal(check_resource(scheduler, resource, &before.running), resource->taken);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "invariants.h"
+#include "restart.h"
 #include "testing.h"
 
 enum {
@@ -49,6 +50,7 @@ typedef struct Client {
 typedef struct Simulation {
     World world;
     unsigned seed;
+    const char *config; /* in force */
     Client clients[CLIENTS];
     Census census;
     IdSet being_cancelled; /* empty between cancellations */
@@ -61,6 +63,7 @@ typedef struct Simulation {
 static struct {
     int64_t children, deadlocks, leaks, reloads_refused, prefetched, yields, drops, halts, retries, skips,
         bulk_cancels;
+    int64_t restarts, adopted_children, adopted_without_pool, adopted_beside_handlers, adopted_beyond_slots;
 } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
@@ -259,6 +262,7 @@ static void administer(Simulation *simulation) {
     } else if (roll(simulation, 4) > 0) {
         scheduler_set_paused(&world->scheduler, pool, roll(simulation, 5) == 0);
     } else if (world_reload(world, configs[config])) {
+        simulation->config = configs[config];
         renew_all(&world->scheduler);
     } else {
         seen.reloads_refused++;
@@ -297,12 +301,83 @@ static void begin_cancellation(Simulation *simulation) {
     scheduler_begin_cancellation(&world->scheduler, &simulation->cancellation);
 }
 
+/* Completes what is half done. */
+static void wind_up(Simulation *simulation) {
+    for (Client *client = simulation->clients; client < simulation->clients + CLIENTS; client++)
+        settle_drop(simulation, client);
+    end_lookup(simulation);
+    while (continue_cancellation(simulation))
+        continue;
+}
+
+static void count_adoptions(const Simulation *simulation, const IdSet *adopted) {
+    const World *world = &simulation->world;
+
+    FOR_EACH_ID(id, adopted) {
+        const Job *job = world_job(world, id);
+        seen.adopted_children += idset_contains(&simulation->census.children, id);
+        seen.adopted_without_pool += !job_pool(job)->configured;
+        seen.adopted_beside_handlers += job_pool(job)->limits.kind == KIND_PAYLOAD;
+    }
+    LIST_FOR_EACH(Resource, resource, &world->scheduler.resources, in_scheduler)
+        seen.adopted_beyond_slots += resource->taken > resource->size;
+}
+
+static void settle_and_check(Simulation *simulation) {
+    world_settle(&simulation->world);
+    check_invariants(&simulation->world, &simulation->census);
+}
+
+/* Unlike a reload, it takes any settings. The waits of adopted jobs come back only after the first tick. */
+static void replace_daemon(Simulation *simulation) {
+    World *world = &simulation->world;
+    Client *clients = simulation->clients;
+    IdSet awaited[CLIENTS] = {0};
+
+    wind_up(simulation);
+    scheduler_close(&world->scheduler);
+    for (size_t i = 0; i < CLIENTS; i++) {
+        if (clients[i].wait.parent)
+            FOR_EACH_ID(id, &clients[i].jobs)
+                idset_add(&awaited[i], id);
+        hang_up(simulation, &clients[i]);
+    }
+    world_settle(world);
+    if (roll(simulation, 2))
+        simulation->config = configs[roll(simulation, COUNT_OF(configs))];
+
+    IdSet adopted = world_restart(world, simulation->config);
+    count_adoptions(simulation, &adopted);
+    census_free(&simulation->census);
+    simulation->census.running = adopted;
+    settle_and_check(simulation);
+    for (size_t i = 0; i < CLIENTS; i++) {
+        clients[i].jobs = awaited[i];
+        clients[i].wait = (Wait){.jobs = &clients[i].jobs, .waiter = clients[i].wait.waiter};
+        if (awaited[i].size > 0)
+            note_refusal(scheduler_begin_wait(&world->scheduler, &clients[i].wait));
+    }
+}
+
+/* A crash can come at any time, also while a restart waits for the handlers. */
+static void upset_daemon(Simulation *simulation) {
+    if (roll(simulation, 2))
+        scheduler_stop_for_restart(&simulation->world.scheduler);
+    else
+        replace_daemon(simulation);
+}
+
 static void happen(Simulation *simulation) {
     World *world = &simulation->world;
     unsigned chance = roll(simulation, 100);
     Job *job = NULL;
 
-    if (roll(simulation, 200) == 0)
+    seen.restarts += scheduler_has_drained(&world->scheduler);
+    if (scheduler_has_drained(&world->scheduler))
+        replace_daemon(simulation);
+    else if (roll(simulation, 200) == 0)
+        upset_daemon(simulation);
+    else if (roll(simulation, 200) == 0)
         begin_cancellation(simulation);
     else if (roll(simulation, 3) == 0 && simulation->being_cancelled.size > 0)
         continue_cancellation(simulation);
@@ -337,14 +412,28 @@ static bool finish_one(World *world) {
     return false;
 }
 
+/* A restart can leave a pool with jobs of both kinds, and then somebody has to cancel one kind. */
+static void cancel_unsuited(World *world) {
+    Scheduler *scheduler = &world->scheduler;
+
+    for (Job *job = scheduler_job_from(scheduler, 1), *next; job; job = next) {
+        next = scheduler_job_from(scheduler, job->id + 1);
+        if (job->subqueue->kind != job_pool(job)->limits.kind)
+            scheduler_cancel(scheduler, job, STOP_CANCELLED);
+    }
+}
+
 /* Time then stands still, so that no timeout can hide a deadlock. */
 static void drain(World *world) {
     world->workers_hang_back = false;
     world_pass(world, MINUTE); /* the longest delay */
     LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler) {
+        if (pool->limits.max_workers == 0) /* it had left the file before this daemon started */
+            pool->limits = world_pool(world, "default")->limits;
         LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
             LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-                pool->limits.kind = subqueue->kind; /* one that has left the file returns as it was */
+                if (!pool->configured)
+                    pool->limits.kind = subqueue->kind; /* one that has left the file returns as it was */
         if (pool->limits.kind == KIND_PAYLOAD || !pool->configured)
             pool->limits.min_workers = 0; /* or undoing a `remove` could take a slot or a worker for good */
         pool->configured = true;
@@ -352,6 +441,7 @@ static void drain(World *world) {
         pool->limits.retry_delay = 0;
         pool->offset = pool->grow_after = 0;
     }
+    cancel_unsuited(world);
     scheduler_unpark_all(&world->scheduler);
     do {
         world_settle(world);
@@ -360,24 +450,19 @@ static void drain(World *world) {
 }
 
 static void run_episode(unsigned seed) {
-    Simulation simulation = {.seed = seed};
+    Simulation simulation = {.seed = seed, .config = configs[seed % COUNT_OF(configs)]};
     World *world = &simulation.world;
 
-    world_init(world, configs[seed % COUNT_OF(configs)]);
+    world_init(world, simulation.config);
     scheduler_restore_pool(&world->scheduler, "c");
     world->workers_hang_back = true;
     if (seed % 2) /* there are too few subqueues here to pass the real number */
         world->scheduler.subqueues_looked_at = 1;
-    for (int event = 0; event < EVENTS; event++) {
+    for (int event = 0; event < EVENTS || world->scheduler.stopping; event++) {
         happen(&simulation);
-        world_settle(world);
-        check_invariants(world, &simulation.census);
+        settle_and_check(&simulation);
     }
-    for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++)
-        settle_drop(&simulation, client);
-    end_lookup(&simulation);
-    while (continue_cancellation(&simulation))
-        continue;
+    wind_up(&simulation);
     drain(world);
     for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++) {
         assert_false(client->admission.in_line);
@@ -400,6 +485,8 @@ TEST(a_million_random_events) {
     assert_true(MIN(MIN(seen.children, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
     assert_true(MIN(MIN(seen.prefetched, seen.yields), MIN(seen.drops, seen.halts)) > 100);
     assert_true(MIN(seen.retries, MIN(seen.skips, seen.bulk_cancels)) > 100);
+    assert_true(MIN(seen.restarts, MIN(seen.adopted_children, seen.adopted_without_pool)) > 20);
+    assert_true(MIN(seen.adopted_beside_handlers, seen.adopted_beyond_slots) > 20);
 }
 
 int main(void) {

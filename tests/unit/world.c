@@ -27,10 +27,15 @@ bool world_reload(World *world, const char *config) {
     return !objection;
 }
 
-void world_init(World *world, const char *config) {
-    *world = (World){.settings = settings_of(config)};
+void world_configure_anew(World *world, const char *config) {
+    world->settings = settings_of(config);
     scheduler_init(&world->scheduler, 1);
     scheduler_configure(&world->scheduler, &world->settings);
+}
+
+void world_init(World *world, const char *config) {
+    *world = (World){0};
+    world_configure_anew(world, config);
     world_settle(world);
 }
 
@@ -64,7 +69,7 @@ static void note_end(World *world, JobId job, JobState state) {
 
 AttemptEnd world_report(World *world, Attempt *attempt, AttemptReport report) {
     JobId job = attempt->job->id;
-    bool may_be_retried = !attempt->cancel_requested && !job_is_halted(attempt->job);
+    bool may_be_retried = !attempt->cancel_requested && !attempt->is_last && !job_is_halted(attempt->job);
     AttemptEnd end = scheduler_end_attempt(&world->scheduler, attempt, report);
 
     if (end.disposition == DISPOSITION_END) {

@@ -35,6 +35,9 @@ void world_init(World *world, const char *config);
 bool world_reload(World *world, const char *config); /* returns whether it was accepted */
 void world_free(World *world);
 
+/* Overwrites the scheduler and the settings with new ones, and does not tick. */
+void world_configure_anew(World *world, const char *config);
+
 /* Ticks and carries out actions until there are no more. */
 void world_settle(World *world);
 void world_pass(World *world, Usec time);
