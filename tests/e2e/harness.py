@@ -233,9 +233,13 @@ class DaemonTest(unittest.TestCase):
         self.assertEqual(self.daemon.wait(), -signal.SIGKILL)
         self.daemon = None
 
-    def restart(self):
+    def leave(self):
+        """Has the daemon exit, and leave its commands running."""
         self.daemon.send_signal(signal.SIGUSR2)
         self.await_exit()
+
+    def restart(self):
+        self.leave()
         self.start()
 
     def runners(self):

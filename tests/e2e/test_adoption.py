@@ -16,10 +16,6 @@ GPUS = 'resources = { gpu = { slots = ["a", "b"]; env = "DEVICES"; }; };'
 
 
 class Adoption(Handling):
-    def leave(self):
-        self.daemon.send_signal(signal.SIGUSR2)
-        self.await_exit()
-
     def await_no_runner(self):
         until(lambda: not self.runners(), "the runners to exit")
 

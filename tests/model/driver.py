@@ -137,7 +137,7 @@ class Episode(DaemonTest):
             call, began = Call(step, [step.verb, "the daemon"], [], self.now()), time.monotonic()
             self.history.calls.append(call)
             if step.verb != "freeze":
-                self.crash() if step.verb == "kill" else self.stop()
+                {"stop": self.stop, "restart": self.leave, "kill": self.crash}[step.verb]()
                 call.abrupt = step.verb == "kill" or time.monotonic() - began >= STOP_TIMEOUT
                 self.start(before=self.launcher)
         call.end = self.now()

@@ -27,7 +27,7 @@ class Call:
     out: bytes = b""
     err: bytes = b""
     parent: int | None = None  # the job that made the call, if one did
-    abrupt: bool = False  # of a restart: running jobs may not have had time to finish
+    abrupt: bool = False  # of an upset: the daemon may not have waited for all that it would
 
     def overlaps(self, since, until):
         return self.begin < until and self.end > since

@@ -77,7 +77,7 @@ class Job:
 def may_have_stored(call):
     if call.step.verb == "submit":
         return not call.records[0].get("existing") if call.code == 0 else call.code == UNKNOWN
-    return call.code not in (BAD_INPUT, NO_SUCH_JOB, NO_ROOM, DEADLOCK) or call.step.verb == "map"
+    return call.code not in (BAD_INPUT, NO_SUCH_JOB, NO_DAEMON, NO_ROOM, DEADLOCK) or call.step.verb == "map"
 
 
 class Model:
@@ -122,10 +122,12 @@ class Model:
     # The daemon and its pools
 
     def restarts(self, since, until):
-        return self.calls("stop", "kill", since=since, until=until)
+        return self.calls("stop", "restart", "kill", since=since, until=until)
 
-    def crashes(self, since, until):
-        return [call for call in self.restarts(since, until) if call.abrupt]
+    def cuts(self, job, until):
+        """The upsets that may have ended an attempt. A command outlives all but a stop."""
+        return [call for call in self.restarts(job.born, until)
+                if call.abrupt and (call.step.verb == "stop" or job.step.pool == PAYLOADS)]
 
     def settings(self, since, until):
         """All that may have been in force. Reloads never overlap one another."""
@@ -169,13 +171,18 @@ class Model:
                 if reaches(call, job) and (call.code != 0 or any(call.records[0][name] for name in counters))]
 
     def may_lose_caller(self, job, until):
-        """A job of `run` lasts only as long as its wpctl and the daemon."""
+        """A job of `run` lasts only as long as its wpctl, and until the daemon is told to stop."""
         parent = self.by_id.get(job.call.parent)
-        return job.step.verb == "run" and (self.restarts(job.born, until) or parent and self.may_be_cut(parent, until))
+        return job.step.verb == "run" and (self.calls("stop", since=job.born, until=until) or self.was_unanswered(job)
+                                           or parent and self.may_be_cut(parent, until))
+
+    def was_unanswered(self, job):
+        """Each attempt of a parent makes the same call, and any of those may be the one."""
+        return any(call.code == UNKNOWN and call.step.works == job.step.works for call in self.calls("run"))
 
     def may_be_cut(self, job, until):
         """Whether an attempt may have been stopped short of its end."""
-        return self.acts("cancel", job, until=until) or self.crashes(job.born, until) or self.may_lose_caller(job, until)
+        return self.acts("cancel", job, until=until) or self.cuts(job, until) or self.may_lose_caller(job, until)
 
     def may_be_gone(self, job, until):
         return any(self.outcomes(job, call.begin, call.end) for call in self.acts("clean", job, until=until))
@@ -228,9 +235,9 @@ class Model:
             yield Outcome("cancelled")
         if job.call.parent and self.may_lose_caller(job, until):
             yield Outcome("failed")  # of the signal that its wpctl passed on
-        needed = CRASHES_THAT_END_A_PAYLOAD if job.step.pool == PAYLOADS and job.step.verb != "run" else 1
-        if len(self.crashes(job.born, until)) >= needed:
-            yield Outcome("interrupted")
+        if (len(self.calls("kill", since=job.born, until=until)) >= CRASHES_THAT_END_A_PAYLOAD if job.step.pool == PAYLOADS
+                else self.cuts(job, until)):
+            yield Outcome("cancelled" if job.step.verb == "run" else "interrupted")
         if "--after" in job.step.flags and any(outcome.state != "succeeded" for other in self.dependencies(job)
                                                for outcome in self.outcomes(other, job.born, until)):
             yield Outcome("skipped")

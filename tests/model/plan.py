@@ -12,7 +12,7 @@ OWNER, GUEST = "owner", "guest"  # the daemon's own user, and under root a secon
 COMMANDS, PAYLOADS = "commands", "payloads"  # the two pools
 LABELS = "red", "blue"
 VERBS = "submit", "map", "run", "wait", "log", "list", "retry", "cancel", "clean", "pause", "resume", "reload"
-UPSETS = "stop", "kill", "freeze"  # done to the daemon's process: a restart of either kind, or SIGSTOP for a while
+UPSETS = "stop", "restart", "kill", "freeze"  # SIGTERM, SIGUSR2 or SIGKILL and then a new daemon; or SIGSTOP for a while
 OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels"
 MOST_NAPS = 2  # seconds in a plan: many short episodes find more than a few long ones
 

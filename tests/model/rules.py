@@ -73,6 +73,9 @@ class Rules(Model):
             return True
         if call.code in (NO_DAEMON, UNKNOWN):
             require(self.restarts(call.begin, call.end), "69 and 70 are for a daemon that is away")
+            if not self.calls("stop", since=call.begin, until=call.end):
+                require(call.code != UNKNOWN or self.calls("kill", since=call.begin, until=call.end), "a restart leaves no doubt")
+                require(call.code != NO_DAEMON or not call.parent, "a job's call waits for the daemon")
             if call.step.verb in ("wait", "map") or "-f" in call.step.flags:
                 # All is well if it never reached the daemon.
                 reached = call.out or any(job.call is call and job.runs for job in self.jobs)
@@ -96,7 +99,7 @@ class Rules(Model):
             self.check_workers(job, run)
         for earlier, later in itertools.pairwise(job.runs):
             if later.attempt == earlier.attempt:
-                handler_ended = self.restarts(job.born, later.begin) or self.calls("cancel", since=job.born, until=later.begin)
+                handler_ended = self.cuts(job, later.begin) or self.calls("cancel", since=job.born, until=later.begin)
                 require(job.step.pool == PAYLOADS and handler_ended, "an attempt starts once, unless its handler ended", job)
             else:
                 require(later.attempt > earlier.attempt, "attempts count up", job)
@@ -124,6 +127,8 @@ class Rules(Model):
                  if job.call is not call and job not in self.namesakes(call)]
         # Jobs that wait for a time or for others fill a queue, but cannot be dropped from it.
         undroppable = any(job.call.ids or job.step.retries for job in queue)
+        # A job of `run` waits too, for its caller to come back.
+        undroppable |= any(job.step.verb == "run" and self.restarts(job.born, call.end) for job in queue)
         # Nor is a job dropped for one that needs it to succeed.
         undroppable |= "--after" in call.step.flags and any(job.id in call.ids for job in queue)
         refuses = {"reject": True, "drop_oldest": undroppable, "block": False}
