@@ -9,7 +9,19 @@ if [ "$1" = parent ]; then
     env -i setsid sleep 1000 &
 fi
 
+# And another job that had the same slot would hold this one.
+if [ -n "$SLOT" ]; then
+    exec 7>"$LOCKS/slot-$SLOT"
+    flock -n 7 || echo "shared $WPD_JOB_ID" >>"$LEDGER"
+    echo "slot $SLOT" >>"$LEDGER"
+fi
+
 echo "out $WPD_JOB_ID"
-[ "$1" != loud ] || seq 10000
-[ "$1" != flaky ] || [ "$WPD_ATTEMPT" -gt 1 ] || exit 3
+case $1 in
+loud) seq 10000 ;;
+flaky) [ "$WPD_ATTEMPT" -gt 1 ] || exit 3 ;;
+attached | child) sleep 0.05 ;;
+long) sleep 0.6 && seq 10 ;;
+nested) "$(dirname "$0")/load.sh" nested >/dev/null || exit ;;
+esac
 echo "end $WPD_JOB_ID" >>"$LEDGER"

@@ -1,5 +1,6 @@
 """Checks the promises of wpd(8) against what the jobs, handlers and clients of load.sh have noted."""
 
+import bisect
 import collections
 import json
 import os
@@ -9,16 +10,18 @@ import signal
 import subprocess
 
 from handling import ME, handler
-from harness import DaemonTest, pools
+from harness import PATIENCE, DaemonTest, pools
 
 HERE = pathlib.Path(__file__).resolve().parent
 SEED = int(os.environ.get("SEED") or random.randrange(1 << 32))
 WORKERS = 4  # at most, as load.sh resizes the pool
+RESOURCES = 'resources = { device = { slots = ["a", "b"]; env = "SLOT"; }; };\n'
 
 
 def config(here, ledger, user=ME, more=""):
-    return pools(default=f'max_workers = 3; retry_delay = "1ms"; {more}',
-                 warm=handler([here / "handler.sh"], user) + f'max_workers = 2; environment = ["LEDGER={ledger}"]; {more}')
+    return RESOURCES + pools(
+        default=f'max_workers = 3; retry_delay = "1ms"; {more}',
+        warm=handler([here / "handler.sh"], user) + f'max_workers = 2; environment = ["LEDGER={ledger}"]; {more}')
 
 
 class Loaded(DaemonTest):
@@ -26,22 +29,36 @@ class Loaded(DaemonTest):
         (self.dir / "locks").mkdir(exist_ok=True)
         client = self.spawn(program=HERE / "load.sh", start_new_session=True,
                             env={**self.env, "LEDGER": str(ledger), "LOCKS": str(self.dir / "locks")})
-        self.addCleanup(self.stop_load, client)
+        self.addCleanup(self.kill_load, client)
         return client
 
     @staticmethod
     def stop_load(client):
+        client.terminate()
+        client.wait(PATIENCE)
+
+    @staticmethod
+    def kill_load(client):
         if client.poll() is None:
             os.killpg(client.pid, signal.SIGKILL)
             client.wait()
 
 
+def kind_of(job):
+    return "payload" if "payload" in job else "item" if job["argv"][0] == "echo" else job["argv"][1]
+
+
 def output_of(job):
-    if "payload" in job:
-        return json.dumps(job["payload"]) + "\n"
-    if job["argv"][0] == "echo":
-        return job["argv"][1] + "\n"
-    return f"out {job['id']}\n" + "".join(f"{n}\n" for n in range(1, 10001)) * (job["argv"][1] == "loud")
+    """As it is stored."""
+    match kind_of(job):
+        case "payload":
+            return json.dumps(job["payload"]) + "\n"
+        case "item":
+            return job["argv"][1] + "\n"
+        case "attached":
+            return ""
+        case kind:
+            return f"out {job['id']}\n" + "".join(f"{n + 1}\n" for n in range({"loud": 10000, "long": 10}.get(kind, 0)))
 
 
 def exit_code_of(job):
@@ -57,13 +74,16 @@ def cksum(text):
     return subprocess.check_output("cksum", input=text.rstrip("\n") + "\n", text=True).split()
 
 
-def audit(test, ledger, listing, pieces, crashes):
-    """`listing` and `pieces` are from `list --json` and `log --json`, when all jobs have ended. Returns a summary."""
+def audit(test, ledger, listing, pieces, power_cuts=0):
+    """`listing` and `pieces` are from `list --json` and `log --json`, when all jobs have ended. Returns a summary.
+
+    Without power cuts, the ledger has a line `kill` for each time that the daemon was killed or restarted.
+    """
     jobs, output, noted = {job["id"]: job for job in listing}, collections.defaultdict(str), collections.defaultdict(list)
     for piece in pieces:
         output[piece["id"]] += piece.get("stdout", "") if "result" not in piece else json.dumps(piece["result"]) + "\n"
     for number, (kind, *words) in enumerate(map(str.split, ledger)):
-        noted[kind].append([int(word) if word.isdigit() else word for word in words] + [number] * (kind in ("start", "end")))
+        noted[kind].append([int(word) if word.isdigit() else word for word in words] + [number] * (kind in ("start", "end", "kill")))
     states = collections.Counter(job["state"] for job in jobs.values())
     tokens = {id: job["payload"] if "payload" in job else job["argv"][-1] for id, job in jobs.items()}
     starts = collections.Counter((id, attempt) for id, attempt, *_ in noted["start"])
@@ -74,13 +94,19 @@ def audit(test, ledger, listing, pieces, crashes):
     none("an id that was printed is on disk", (id for id, token in noted["ack"] if tokens.get(id) != token))
     none("a refused job never runs", {token for token, in noted["refused"]} & {*tokens.values(), *(s[2] for s in noted["start"])})
     none("a job that ran is known", (id for id, _, token, _ in noted["start"] if tokens.get(id) != token))
-    none("every job ends", set(states) - {"succeeded", "failed", "interrupted", "skipped"})
+    none("every job ends", set(states) - {"succeeded", "failed", "interrupted", "skipped", "cancelled"})
+    unanswered = {token for token, in noted["unknown"]}
+    none("a job is cancelled only if it has lost its caller",
+         (id for id, job in jobs.items() if job["state"] == "cancelled"
+          and not (kind_of(job) == "attached" and (power_cuts or tokens[id] in unanswered))))
+    none("a run prints and exits as its job did", (token for token, code, *words in noted["ran"]
+                                                   if code != 0 or tokens.get(words[-1]) != token or words[:-1] != ["out"]
+                                                   or jobs[words[-1]]["state"] != "succeeded"))
+    none("no slot is given twice", noted["shared"])
     none("a command starts once an attempt", (start for start, count in starts.items() if count > 1))
     none("it runs again only with retries left", (id for id, attempt in starts if attempt > 1 + (jobs[id].get("retries") or 0)))
     none("a job with retries left is tried again",
          (id for id, job in jobs.items() if job["state"] in ("failed", "interrupted") and job["attempts"] <= (job.get("retries") or 0)))
-    unbegun = [id for id, job in jobs.items() if job["state"] == "interrupted" and (id, job["attempts"]) not in starts]
-    none("few jobs are interrupted before they begin", unbegun[crashes * WORKERS:])
     none("an attempt's processes are gone before the next", noted["overlap"])
 
     ends = {id: number for id, number in noted["end"]}
@@ -103,7 +129,22 @@ def audit(test, ledger, listing, pieces, crashes):
     sizes = collections.Counter(job["label"] for job in jobs.values())
     none("a map loses and repeats no line", noted["garbled"] + [token for token, in noted["map"] if sizes[token] != 20])
 
-    none("the load has every kind of work", (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize") if not noted[kind]))
-    none("some crash hit a job", [] if any(job["state"] == "interrupted" or job.get("history") for job in jobs.values()) else [0])
-    return f"{crashes} crashes, {len(jobs)} jobs ({dict(states)}), {len(noted['ack'])} acknowledged, " \
-           f"{len(noted['outcome'])} outcomes and {len(noted['map'])} maps reported, {len(noted['unknown'])} unknown"
+    none("the load has every kind of work", (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize", "ran", "slot")
+                                             if not noted[kind]))
+    if power_cuts:
+        unbegun = [id for id, job in jobs.items() if job["state"] == "interrupted" and (id, job["attempts"]) not in starts]
+        none("few jobs are interrupted before they begin", unbegun[power_cuts * WORKERS:])
+        none("some power cut hit a job", [] if any(job["state"] == "interrupted" or job.get("history") for job in jobs.values()) else [0])
+        upsets = f"{power_cuts} power cuts"
+    else:
+        none("no command is interrupted, or tried again for nothing",
+             (id for id, job in jobs.items() if kind_of(job) != "payload" and job["state"] != "cancelled"
+              and (job["state"], job["attempts"]) != ("succeeded", 1 + (kind_of(job) == "flaky"))))
+        kills = [number for number, in noted["kill"]]
+        outlived = [(kind_of(jobs[id]), bisect.bisect(kills, ends[id]) - bisect.bisect(kills, number))
+                    for id, _, _, number in noted["start"] if id in ends and kind_of(jobs[id]) != "flaky"]
+        none("jobs of each kind outlive kills", (wanted for wanted, least in (("long", 3), ("nested", 1), ("attached", 1))
+                                                 if not any(kind == wanted and count >= least for kind, count in outlived)))
+        upsets = f"{len(kills)} kills and restarts, outlived by {sum(count > 0 for _, count in outlived)} commands"
+    return f"{upsets}; {len(jobs)} jobs ({dict(states)}), {len(noted['ack'])} acknowledged, {len(noted['outcome'])} outcomes, " \
+           f"{len(noted['ran'])} runs and {len(noted['map'])} maps reported, {len(noted['unknown'])} unknown"

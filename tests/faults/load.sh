@@ -1,5 +1,6 @@
 #!/bin/sh
-# A client with a mixed load, until it is killed. It tells the ledger what the daemon has promised it.
+# A client with a mixed load, until it is told to stop. It tells the ledger what the daemon has promised it.
+# With `nested` it is part of a job, and only waits for two others.
 job=$(dirname "$0")/job.sh
 read -r self </proc/sys/kernel/random/uuid
 count=0
@@ -29,8 +30,20 @@ follow() {
 # As a client does that has to have its job exactly once: it asks again, under a key, until it is answered.
 submit_surely() {
     token=$self-$((count += 1))
-    until id=$(wpctl submit --key "$token" "$job" plain "$token"); do sleep 0.01; done
+    until id=$(wpctl submit --key "$token" "$job" "$1" "$token"); do sleep 0.01; done
     note ack "$id" "$token"
+}
+
+check_run() {
+    token=$self-$((count += 1))
+    output=$(wpctl run "$job" attached "$token")
+    code=$?
+    case $code in
+    69) note refused "$token" ;;
+    70) note unknown "$token" ;;
+    *) note ran "$token" "$code" "$output" ;;
+    esac
+    [ "$code" -ne 69 ]
 }
 
 check_map() {
@@ -49,9 +62,21 @@ resize() {
     esac && note resize
 } 8>"$LOCKS/resize"
 
+if [ "${1:-}" = nested ]; then
+    submit_surely child
+    wpctl wait "$id" && check_run
+    exit
+fi
+
+# The call that is under way is finished first, so that no `run` loses its caller.
+trap exit TERM
 while :; do
-    submit_surely
-    submit plain
+    submit long --need device
+    long=$id
+    submit_surely plain
+    submit plain --need device
+    submit nested
+    check_run
     submit flaky --retries 2
     [ -z "$id" ] || submit plain --after "$id"
     follow
@@ -66,4 +91,6 @@ while :; do
     wpctl reload
     check_map --retries 12 echo
     [ $((count % 7)) -ne 0 ] || wpctl reload --restart warm
+    id=$long
+    follow
 done >/dev/null 2>&1
