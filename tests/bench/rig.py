@@ -117,4 +117,4 @@ class Report:
         self.line(what, unit.format(value), "", "", "", self.judge(value, None, at_most))
 
 
-RATE, MILLISECONDS, SECONDS, MEGABYTES = "{:,.0f}/s", "{:.2f} ms", "{:.2f} s", "{:.1f} MB"
+RATE, MILLISECONDS, SECONDS, KILOBYTES, MEGABYTES = "{:,.0f}/s", "{:.2f} ms", "{:.2f} s", "{:.0f} kB", "{:.1f} MB"
