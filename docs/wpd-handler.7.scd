@@ -29,7 +29,8 @@ In this exchange, *<-* marks what the handler writes, and *->* what it reads:
   *"ready": false*, the handler has failed to start.
 . It reads jobs from file descriptor 3, one JSON object per line. The members are always in the
   order _id_, _attempt_, _payload_.
-. It writes one line to descriptor 4 for each job, in the order of the jobs, and flushes each line.
+. It writes one line to descriptor 4 for each job, and flushes each line. It answers in the order of the
+  jobs, unless its pool has *concurrency*.
 . It exits when its input ends.
 
 If an answer has an _error_ that is not null, the attempt fails with that error as its reason. If
@@ -51,6 +52,58 @@ Its environment contains:
 - *HOME*, *USER* and *LOGNAME* of the pool's user;
 - the pool's *environment*, and the variables of its resources;
 - *WPD_POOL*, *WPD_WORKER* and *WPD_SOCKET*.
+
+# MANY JOBS AT ONCE
+
+A handler whose jobs mostly wait, such as one that sends mail or calls an API, can work on many of them in one process:
+
+```
+webhooks = {
+  handler = ["python3", "/srv/app/hooks.py"]; user = "app";
+  concurrency = 500; max_workers = 2;
+};
+```
+
+Each handler then gets up to 500 jobs, and answers them in any order. It finds the number in *WPD_CONCURRENCY*. Each job has
+its own run time and timeout. A job goes to the handler that has the fewest, and another handler is started only when those
+that run are full. A handler gets no further job while the payloads that it has exceed 256 MiB.
+
+Such a handler should ask for features in its first line:
+
+```
+<- {"ready": true, "features": ["cancel", "context"]}
+-> {"id":17,"attempt":1,"payload":"hi","context":{"uid":"5f2c09d1a7b3e644-17",
+    "deliveries":1,"label":null,"group":"acme","key":null}}
+-> {"cancel":17}
+<- {"id": 17, "error": "stopped"}
+```
+
+_cancel_
+	When a job is cancelled or times out, the handler gets a _cancel_ line. It should stop that job and answer it. The
+	answer is discarded. If the job is still unanswered after half of *kill_timeout*, the handler gets no more jobs. After
+	all of it, the handler is killed and replaced.
+
+	Without this feature, a handler with concurrency gets no more jobs at once. It is ended as soon as it has answered
+	its other jobs, or after *kill_timeout*. Either way, other jobs that are cut short are delivered again.
+
+_context_
+	Each job has a member _context_. Its _uid_ is the same at every delivery and attempt, and unique across machines, so it
+	can serve as an idempotency key. _deliveries_ may be too low after a restart of the daemon.
+
+*stall_timeout* looks at the handler as a whole, so there it ends a job only if no job is doing anything.
+
+# PUTTING A JOB OFF
+
+When an API says that it is busy, the handler can ask for the job again later:
+
+```
+<- {"id": 17, "retry_after": 30}
+<- {"id": 18, "retry_after": "2m", "throttle": true, "error": "429"}
+```
+
+_retry_after_ is a number of seconds or a duration, of up to 7 days. The job gets another attempt after that time, and uses up
+none of its retries. An _error_ is shown in the job's history. With _throttle_, the pool starts no job at all until then, even if
+the daemon restarts. If you know the API's limit, set the pool's *rate* as well.
 
 # A JOB CAN BE DELIVERED TWICE
 
@@ -98,21 +151,22 @@ covers an answer that is too large, is nested too deeply, or is invalid JSON suc
 Any other bad output is a protocol error. Examples are an answer that spans several lines, two answers on one
 line, and a line of 1 GiB.
 
-If a handler exits, makes a protocol error or exceeds a timeout, the daemon ends all its processes and starts a new
+If a handler exits, makes a protocol error or does not stop a job that has timed out, the daemon ends all its processes and starts a new
 handler. What happens to its jobs depends on how many it held:
 
 One job
 	That attempt fails. *wpctl show* prints the handler's last lines of output, but only to admins and the pool's user.
 
 Several jobs
-	They are run again one at a time, so that only the job that caused the failure fails.
+	They are run again one at a time, so that only the job that caused the failure fails. With concurrency,
+	they are first run again in companies an eighth as large, and so on, until that job is alone.
 
 No job yet
 	No job loses an attempt. The handler is started again after 250 ms, and this delay doubles each time up to 30 s.
 	The log and *wpctl status* show its last output.
 
-If you cancel the job that a handler is working on, the daemon ends the handler, unless the handler answers within
-the job's first 100 ms. The answer to a cancelled job is always discarded.
+If you cancel the job that a handler is working on, the daemon ends the handler, unless the handler takes _cancel_
+lines or answers within the job's first 100 ms. The answer to a cancelled job is always discarded.
 
 # REPLACING HANDLERS
 

@@ -90,7 +90,7 @@ Each setting is shown with its default.
 	This many workers start before any job arrives, and stay even when they are idle.
 
 *max_workers* = the number of available CPUs, or *min_workers* if that is greater
-	How many jobs can run at once. If no worker is idle when a job arrives, a new one is started, up
+	How many workers the pool can have. Each runs one job at a time, unless the pool has *concurrency*. If no worker is idle when a job arrives, a new one is started, up
 	to this limit. With 0, the pool queues jobs but runs none. *wpctl add* and *wpctl remove* change
 	both this and *min_workers*.
 
@@ -120,7 +120,7 @@ Each setting is shown with its default.
 
 	*"caller_runs"* makes *wpctl* run the command itself and exit with its status. *submit* then prints
 	no id, and sends the command's output to stderr. The daemon has no control over such a command, so
-	the pool cannot have a handler, timeouts, retries, limits or needs. The job is rejected instead of
+	the pool cannot have a handler, timeouts, retries, a rate, limits or needs. The job is rejected instead of
 	run if it asks for any of these itself, or if the pool is paused.
 
 *kill_timeout* = "10s"
@@ -140,6 +140,21 @@ Each setting is shown with its default.
 
 *retry_delay* = "1s"
 	The delay before the first retry. Later delays are longer. See *--retries* in *wpctl*(1).
+
+*rate* = unset
+	The most starts in any period of this length, as in *"25/5s"* or *"1000/h"*. Retries and nested jobs
+	count too, and the count is kept across restarts. The daemon adds 2% to the period, up to 1 s, because
+	jobs take different times to reach whoever enforces the limit. A rate can have up to a million starts
+	and a period of up to 31 days.
+
+*group_limit* = unset
+	How many jobs of one *--group* run at once. With 1, a group's jobs run strictly in order. A job that
+	waits for a retry, a delay or a dependency then holds up those behind it. Jobs without a group are not
+	limited.
+
+	So that nested jobs finish, a job that another one is waiting for may pass the limit and the order.
+	That happens only while all of its group's running jobs are themselves waiting, or while an earlier
+	job of its group waits for a dependency.
 
 *keep* = unset
 	How long an ended job and its output are kept. With *"never"*, jobs never expire. If this is unset,
@@ -184,9 +199,13 @@ These go in a pool's group. See *wpd-handler*(7).
 *max_jobs* = unset
 	Replace the handler after this many jobs.
 
+*concurrency* = 1
+	How many jobs each handler works on at once, up to 10,000. Above 1, it may answer in any order.
+
 *prefetch* = "auto"
 	How many jobs a handler may hold at once, from 1 to 10,000. With *"auto"*, the daemon prefetches
 	only while jobs are tiny. When the queue is short, a handler gets no more than its share of it.
+	A pool with *concurrency* or a *rate* prefetches nothing.
 
 *start_timeout* = "10m"
 	How long the handler may take to write its first line, which says that it is ready.
