@@ -125,6 +125,11 @@ Options end at the first word of _CMD_, or at *--*.
 *--after-any* _ID_[,_ID_]
 	Start the job when these dependencies have ended, whether or not they succeeded.
 
+*--group* _G_
+	Put the jobs in a group, such as a customer. Among your jobs of equal priority in a pool, the
+	groups take turns, so that one group's backlog does not hold up the others. Your jobs without a
+	group count as one more group. The pool's *group_limit* limits how many jobs of a group run at once.
+
 *--key* _K_
 	Make it safe to submit the same job twice. If you already have a job with this key,
 	*wpctl* says so and uses that job instead of queueing another. If that job does different
@@ -183,8 +188,8 @@ Options end at the first word of _CMD_, or at *--*.
 
 If the daemon restarts, *run*, *wait*, *log -f* and *map* reconnect, and neither lose nor repeat
 anything. They wait up to 60 s for the daemon. Set *WPD_RECONNECT* to a duration to change that.
-For *run*, that time begins only once its command is not running. Inside a job, every *wpctl* command
-waits for the daemon without a limit.
+For *run*, that time begins only once its command is not running. A command that is started while the
+daemon is away exits 69, except inside a job. There, every *wpctl* command waits for the daemon without a limit.
 
 # CHANGING JOBS
 

@@ -127,7 +127,7 @@ A new daemon adopts the running commands before it starts any other. Each keeps 
 and the limits that it was started with, even if the configuration has changed. A command that was about to start is
 simply queued again.
 
-Handlers are not kept. At a restart they have *stop_timeout* to finish their jobs, and no other job starts meanwhile.
+Handlers are not kept. At a restart they have *stop_timeout* to finish their jobs, and meanwhile only jobs that they wait for start.
 After a crash they are killed, and their payloads are delivered again.
 
 # DISK SPACE AND THE STORE
@@ -168,9 +168,11 @@ wpd --dir /mnt/safe/monday &
 wpctl --socket /mnt/safe/monday/wpd.sock list --all
 ```
 
-A backup holds the jobs as they were when it began. Jobs that were running then are _interrupted_
-in the backup, and have the output that they had printed. To restore a backup, stop the daemon and
-replace its store's whole directory with the backup.
+A backup holds the jobs as they were when it began. It does not hold *--output* files. Jobs that were
+running then count as _interrupted_, and have the output that they had printed. Their retries and dependents
+follow from that. To restore a backup, stop the daemon and
+replace its store's whole directory with the backup. Ids that were given out after the backup will be given
+out again.
 
 The original daemon may since have run the jobs that are queued in a backup. So the backup opens
 with every pool paused, and the log and *wpctl status* say why. Cancel the jobs that must not run

@@ -2,12 +2,14 @@
 #include "client/connect.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/runners.h"
 #include "client/autostart.h"
 #include "view/terminal.h"
 
@@ -29,10 +31,17 @@ _Noreturn static void explain(DaemonKind kind, const char *path, int error) {
     static const char *const remedies[] = {
         [DAEMON_NAMED] = "start one with `wpd --dir DIR`, or check --socket and WPD_SOCKET",
         [DAEMON_SYSTEM] = "start it with `systemctl start wpd`",
-        [DAEMON_OWN] = "its jobs are kept, and `wpctl daemon start` or any job starts your own daemon",
+        [DAEMON_OWN] = "its queue is kept, and `wpctl daemon start` or any job starts your own daemon",
     };
     struct stat socket;
 
+    AUTO_FREE char *directory = xstrdup(path);
+    size_t running =
+        error == -ECONNREFUSED && kind != DAEMON_SYSTEM ? runners_signal(dirname(directory), 0) : 0;
+    if (running > 0)
+        die(EX_UNAVAILABLE, "no daemon is listening on %s, but %zu of its jobs still run%s; `%s%s` adopts %s",
+            path, running, running == 1 ? "s" : "", kind == DAEMON_OWN ? "wpctl daemon start" : "wpd --dir ",
+            kind == DAEMON_OWN ? "" : directory, running == 1 ? "it" : "them");
     if (means_no_daemon(error))
         die(EX_UNAVAILABLE, "no daemon is listening on %s; %s", path, remedies[kind]);
     if (error == -EACCES && (stat(path, &socket) < 0 || !(socket.st_mode & S_IWGRP)))

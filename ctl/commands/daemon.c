@@ -1,6 +1,7 @@
 /* `wpctl daemon`: starts, stops and restarts a daemon other than the system's. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -13,6 +14,7 @@
 
 #include "base/idset.h"
 #include "base/runners.h"
+#include "base/version.h"
 #include "client/autostart.h"
 #include "client/client.h"
 #include "client/connect.h"
@@ -41,6 +43,9 @@ static bool holds_store(const Target *target) {
     AUTO_FREE char *path = xasprintf("%s/wpd.lock", target->paths.store);
     AUTO_CLOSE int lock = open(path, O_RDONLY | O_CLOEXEC);
 
+    if (lock < 0 && (errno != ENOENT || (!target->is_own && access(target->paths.store, F_OK) < 0)))
+        die(errno == EACCES ? EX_NOPERM : EX_UNAVAILABLE, "cannot look at the daemon in %s: %s",
+            target->paths.store, strerrordesc_np(errno));
     return lock >= 0 && flock(lock, LOCK_SH | LOCK_NB) < 0;
 }
 
@@ -103,6 +108,18 @@ static void check_configuration(const char *config) {
         die(EX_CONFIG, "nothing was changed; mend the configuration and try again");
 }
 
+static IdSet running_jobs(const json_t *status) {
+    const json_t *pool = NULL, *worker = NULL;
+    size_t i = 0, j = 0;
+    IdSet jobs = {0};
+
+    json_array_foreach(json_object_get(status, "pools"), i, pool)
+        json_array_foreach(json_object_get(pool, "workers"), j, worker)
+            if (integer_of(worker, "job") > 0)
+                idset_add(&jobs, integer_of(worker, "job"));
+    return jobs;
+}
+
 static void start(const Target *target) {
     if (target->has_unit) {
         check_configuration(target->paths.config);
@@ -112,7 +129,9 @@ static void start(const Target *target) {
     }
     json_auto_t *status = get_status(target);
     json_int_t pid = integer_of(status, "pid");
-    AUTO_FREE char *text = xasprintf("the daemon is running, with pid %lld", pid);
+    AUTO_IDSET IdSet jobs = running_jobs(status);
+    AUTO_FREE char *text = xasprintf("the daemon is running, with pid %lld and %" PRId64 " running job%s",
+                                     pid, jobs.size, plural(jobs.size));
     report(target, json_pack("{sI}", "pid", pid), text);
 }
 
@@ -125,7 +144,8 @@ static void terminate_daemon(const Target *target) {
     if (syscall(SYS_pidfd_send_signal, process, SIGTERM, NULL, 0) < 0 && errno != ESRCH)
         die(EX_NOPERM, "cannot stop the daemon: %s", strerrordesc_np(errno));
     if (!exits_within(process, 1000))
-        note("waiting for running jobs to finish; a second `wpctl daemon stop` ends them now");
+        note(
+            "running jobs have stop_timeout to finish, and are then interrupted; a second `wpctl daemon stop` ends them now");
     while (!exits_within(process, -1))
         continue;
 }
@@ -155,20 +175,8 @@ static void stop(const Target *target) {
     report(target, json_pack("{sI}", "jobs_left", left), text);
 }
 
-static IdSet running_jobs(const json_t *status) {
-    const json_t *pool = NULL, *worker = NULL;
-    size_t i = 0, j = 0;
-    IdSet jobs = {0};
-
-    json_array_foreach(json_object_get(status, "pools"), i, pool)
-        json_array_foreach(json_object_get(pool, "workers"), j, worker)
-            if (integer_of(worker, "job") > 0)
-                idset_add(&jobs, integer_of(worker, "job"));
-    return jobs;
-}
-
 /* `status` is the old daemon's. */
-static void check_restart(const json_t *status) {
+static void check_restart(const Target *target, const json_t *status) {
     AUTO_BUFFER Buffer config = {0};
 
     if (!flag_of(status, "can_leave_jobs"))
@@ -176,6 +184,13 @@ static void check_restart(const json_t *status) {
             "the running daemon cannot leave its jobs to another; when it suits you, stop it and start it");
     bytes_from_json(json_object_get(status, "config"), &config);
     check_configuration(buffer_text(&config));
+
+    /* Only the daemon knows whether its jobs could do with the file. One of another version may not
+     * understand it. */
+    if (streq(text_of(status, "version"), WPD_VERSION)) {
+        AUTO_CLIENT Client client = {target->options};
+        json_decref(client_call(&client, "Reload", json_object()));
+    }
 }
 
 /* These two return the old daemon's status. There is none if systemd has been unable to start it. */
@@ -187,7 +202,7 @@ static json_t *restart_unit(const Target *target) {
     json_t *status = client_try_receive(&client, &failure);
     client_close(&client);
     if (status)
-        check_restart(status);
+        check_restart(target, status);
     else
         check_configuration(target->paths.config);
     control_unit("restart");
@@ -201,7 +216,7 @@ static json_t *restart_in_place(const Target *target) {
     AUTO_CLOSE int process = open_daemon_process(&client, status);
     off_t log_end = autostart_log_end(&target->paths);
 
-    check_restart(status);
+    check_restart(target, status);
     json_decref(client_call(&client, "RestartDaemon", json_object()));
     if (!client_await(&client, -1, 1000))
         note("waiting for the daemon to finish its work");

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/forwarded.h"
 #include "cli/signals.h"
 #include "client/submission.h"
 #include "commands/commands.h"
-#include "proto/forwarded.h"
 #include "view/jobs.h"
 #include "view/output.h"
 
@@ -61,6 +61,7 @@ typedef struct Run {
     Client client;
     int64_t id;
     int signals;
+    int ending_signal; /* that came while there was no daemon, or 0 */
 
     /* The job's runner holds the other end for as long as the job runs. So each can tell whether the other is
      * still there, even without a daemon. */
@@ -89,13 +90,19 @@ static void send_with_streams(Run *self, const char *method, json_t *parameters,
     client_send(&self->client, method, parameters, true, self->client.options->payload ? NULL : &streams);
 }
 
-/* Without a daemon a signal cannot be forwarded, so one that asks for an end makes wpctl exit. The runner
- * then stops the job. */
-static void heed_signal(const Run *self) {
-    int caught = signals_next(self->signals);
+/* Without a daemon, signals go to the job's runner. Once the job has ended, one that asks for an end need not
+ * wait for the daemon to say how. */
+static void heed_signal(Run *self) {
+    unsigned char caught = (unsigned char)signals_next(self->signals);
 
+    if (caught && job_is_running(self))
+        send_all(self->lifeline, &caught, 1, NULL);
+    if (caught == SIGTSTP)
+        raise(SIGSTOP);
     if (caught == SIGINT || caught == SIGTERM || caught == SIGHUP || caught == SIGQUIT)
-        _exit(128 + caught);
+        self->ending_signal = caught;
+    if (self->ending_signal && !job_is_running(self))
+        _exit(128 + self->ending_signal);
 }
 
 /* Returns the job once it has ended, or NULL if the daemon has gone. */
@@ -123,7 +130,7 @@ static bool try_to_attach(Run *self) {
     if (!client_reconnect(&self->client, RECONNECT_SLICE))
         return false;
     send_with_streams(self, "Attach", json_pack("{sI}", "id", (json_int_t)self->id), &sent);
-    while (!client_await(&self->client, self->signals, -1))
+    while (!client_await(&self->client, self->signals, RECONNECT_SLICE / MSEC))
         heed_signal(self);
 
     json_auto_t *reply = client_try_receive(&self->client, &failure);

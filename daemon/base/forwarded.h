@@ -3,6 +3,15 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 
 static const int forwarded_signals[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
                                         SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT, 0};
+
+/* The runner may be root, so it must not send just any signal. */
+static inline bool signal_may_be_forwarded(int signal) {
+    for (const int *allowed = forwarded_signals; *allowed; allowed++)
+        if (signal == *allowed)
+            return true;
+    return false;
+}

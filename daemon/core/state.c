@@ -26,6 +26,7 @@ static const struct {
     [STOP_HANDLER_LOST] = {JOB_FAILED, "its handler stopped answering, and did not die even of SIGKILL"},
     [STOP_SKIPPED] = {JOB_SKIPPED, "a job that it waited for did not succeed"},
     [STOP_WITHDRAWN] = {JOB_DROPPED, "its submitter took it back, to run it elsewhere"},
+    [STOP_COPIED] = {JOB_INTERRUPTED, "it was running when this copy of the store was made"},
     [STOP_HALTED] = {JOB_CANCELLED, "its map halted at a failure"},
     [STOP_CAUSES_CRASHES] = {JOB_INTERRUPTED,
                              "the daemon or the machine went down again and again while a handler had it"},

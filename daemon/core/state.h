@@ -66,6 +66,7 @@ typedef enum StopReason {
     STOP_WITHDRAWN,
     STOP_HALTED,
     STOP_CAUSES_CRASHES,
+    STOP_COPIED,
     STOP_REASON_COUNT,
 } StopReason;
 

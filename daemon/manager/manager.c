@@ -244,7 +244,7 @@ static int start(Manager *manager) {
     scheduler_set_time(&manager->scheduler, monotonic_now());
     open_inputs_await_orphans(&manager->open_inputs, manager->scheduler.now);
     retention_review(&manager->retention, MINUTE); /* so that clients without a stored pin can come back */
-    log_info("wpd " WPD_VERSION " is listening on %s, with %zu job%s queued", instance->paths.socket,
+    log_info("wpd " WPD_VERSION " is listening on %s, with %zu unfinished job%s", instance->paths.socket,
              manager->scheduler.jobs.size, plural((int64_t)manager->scheduler.jobs.size));
     manager->notifier.enabled = sd_notify(false, "READY=1") > 0;
     sd_event_set_watchdog(manager->event, true);
@@ -278,7 +278,7 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
         r = log_failure(-1,
                         "some outcomes could not be stored; those of commands are kept for the next start");
     if (r >= 0)
-        log_info("stopped, with %zu job%s queued", manager.scheduler.jobs.size,
+        log_info("stopped, with %zu unfinished job%s", manager.scheduler.jobs.size,
                  plural((int64_t)manager.scheduler.jobs.size));
     log_flush();
     if (r >= 0 && instance->runs_again && manager.scheduler.leaves_commands) /* SIGTERM calls a restart off */

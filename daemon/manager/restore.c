@@ -58,7 +58,9 @@ static EndJobs crashed_attempt(const Manager *manager, const UnfinishedSpan *spa
     else
         capture_salvage(manager->instance->context.output_directory, span->ids.first, span->attempts,
                         &end.outcome);
-    outcome_impose(&end.outcome, crash_stop_reason(span));
+    outcome_impose(&end.outcome, store_is_new_copy(manager->store) && crash_stop_reason(span) == STOP_CRASH
+                                     ? STOP_COPIED
+                                     : crash_stop_reason(span));
     return end;
 }
 
@@ -276,7 +278,9 @@ static void follow_file(Manager *manager) {
         log_info("%s", change);
     /* Refusing to start would leave no way to cancel them. */
     if (conflict)
-        log_warning("%s; they wait until the configuration has that again", conflict);
+        log_warning(
+            "the configuration does not suit the stored jobs: %s; those that have not started wait until it does",
+            conflict);
 }
 
 typedef struct Cleanup {

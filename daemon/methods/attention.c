@@ -151,7 +151,10 @@ void attention_for_daemon(json_t *notes, const Call *call) {
     if (dropped > 0)
         note(notes, "the log has lost %" PRId64 " line%s, because it was not being read", dropped,
              plural(dropped));
-    if (scheduler->stopping)
+    if (scheduler->leaves_commands)
+        note(notes,
+             "the daemon restarts once its handlers have finished their jobs; running commands carry on");
+    else if (scheduler->stopping)
         note(notes, "the daemon is stopping; queued jobs start when it is back");
     if (manager->reloader.last_mistake)
         note(notes, "the last reload failed: %s",

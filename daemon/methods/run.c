@@ -3,12 +3,12 @@
 #include <signal.h>
 
 #include "base/discard.h"
+#include "base/forwarded.h"
 #include "manager/commands.h"
 #include "methods/access.h"
 #include "methods/describe.h"
 #include "methods/pin.h"
 #include "methods/submit.h"
-#include "proto/forwarded.h"
 #include "store/reads.h"
 
 typedef struct Run {
@@ -205,20 +205,12 @@ void method_attach(Call *call) {
     run_free(self);
 }
 
-/* The runner may be root, so it must not send just any signal. */
-static bool may_be_sent(int signal) {
-    for (const int *allowed = forwarded_signals; *allowed; allowed++)
-        if (signal == *allowed)
-            return true;
-    return false;
-}
-
 void method_signal(Call *call) {
     JobId id = params_integer(call, "id", 1, ID_MAX, 0);
     int signal = (int)params_integer(call, "signal", 1, SIGRTMAX, 0);
 
     params_require(call, "id");
-    if (!may_be_sent(signal))
+    if (!signal_may_be_forwarded(signal))
         params_complain(call, "signal",
                         "signal must be the number of HUP, INT, QUIT, TERM, USR1, USR2, WINCH, TSTP or CONT");
     if (!params_accept(call))

@@ -77,7 +77,7 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
     const Scheduler *scheduler = &call->manager->scheduler;
     json_t *object = json_object(), *workers = json_array();
     Usec rate_wait = rate_allows_at(pool) == NEVER ? 0 : rate_allows_at(pool) - scheduler->now;
-    int64_t surplus = pool->limits.concurrency > 1
+    int64_t surplus = pool->limits.concurrency > 1 || scheduler->leaves_commands
                           ? 0
                           : pool_places_taken(pool) - pool_bounds_now(scheduler, pool).max,
             capacity = pool_capacity(pool);

@@ -15,7 +15,8 @@ json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
             "pool %s has left the configuration; put it back, or end its jobs with `wpctl cancel --all -p %s`",
             name, name);
     case BLOCK_STOPPING:
-        return json_string("the daemon is stopping; nothing starts until it is back");
+        return json_sprintf("the daemon is %s; nothing starts until it is back",
+                            scheduler->leaves_commands ? "restarting" : "stopping");
     case BLOCK_DISK_FULL:
         return json_string("the disk is full; nothing starts until there is room");
     case BLOCK_PAUSED:

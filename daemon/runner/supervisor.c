@@ -8,10 +8,12 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/forwarded.h"
 #include "base/process.h"
 #include "core/deadline.h"
 #include "runner/exit_reason.h"
@@ -259,7 +261,7 @@ Usec supervisor_prepare(const Supervisor *self, struct pollfd fds[SUPERVISOR_FDS
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         fds[stream].fd = self->capture.streams[stream].pipe;
     fds[FORK_LIMIT_SLOT] = (struct pollfd){cgroup_fork_limit_fd(&self->cgroup), POLLPRI, 0};
-    fds[LIFELINE_SLOT] = (struct pollfd){self->stop_step == SENT_NOTHING ? self->lifeline : -1, 0, 0};
+    fds[LIFELINE_SLOT] = (struct pollfd){self->stop_step == SENT_NOTHING ? self->lifeline : -1, POLLIN, 0};
     if (self->copier.pid && !self->has_processes && self->spawn_at == NEVER)
         fds[COPIER_SLOT].fd = self->copier.control;
 
@@ -311,6 +313,17 @@ static void finish_copying(Supervisor *self) {
     finish(self);
 }
 
+/* Each byte on the lifeline is a signal that the caller forwards while there is no daemon. */
+static void hear_caller(Supervisor *self) {
+    unsigned char signal = 0;
+    ssize_t got = recv(self->lifeline, &signal, 1, MSG_DONTWAIT);
+
+    if (got > 0 && signal_may_be_forwarded(signal))
+        supervisor_signal_group(self, signal);
+    else if (got >= 0 || errno != EAGAIN)
+        supervisor_terminate(self, STOP_CALLER_GONE);
+}
+
 void supervisor_proceed(Supervisor *self, const struct pollfd fds[SUPERVISOR_FDS]) {
     if (!supervisor_is_busy(self))
         return;
@@ -322,7 +335,7 @@ void supervisor_proceed(Supervisor *self, const struct pollfd fds[SUPERVISOR_FDS
     if (fds[FORK_LIMIT_SLOT].revents && cgroup_refused_a_task(&self->cgroup))
         cgroup_kill(&self->cgroup);
     if (fds[LIFELINE_SLOT].revents)
-        supervisor_terminate(self, STOP_CALLER_GONE);
+        hear_caller(self);
     keep_deadlines(self);
 }
 

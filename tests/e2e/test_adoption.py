@@ -159,6 +159,19 @@ class Adoption(Handling):
         self.wpctl("wait", 1, code=125)
         self.assertEqual(self.job(1)["reason"], "its caller went away")
 
+    def test_run_forwards_signals_without_a_daemon(self):
+        self.start()
+        run = self.spawn("run", "--shell", "trap 'echo saved; exit 0' INT; echo ready; while :; do sleep 0.01; done")
+        self.assertEqual(run.stdout.readline(), b"ready\n")
+        self.running(1)
+        self.crash()
+        self.assertIn("1 of its jobs still runs", self.wpctl("status", code=69).stderr)
+        self.assertIn(b"waiting for it", run.stderr.readline())
+        run.send_signal(signal.SIGINT)
+        self.assertEqual(self.finish(run, 130).stdout, b"saved\n")
+        self.start()
+        self.wpctl("wait", 1)
+
     def test_a_restart_lets_handlers_finish_and_a_stop_ends_adopted_jobs(self):
         self.start_puppet("max_workers = 1;")
         self.reload('stop_timeout = "1h";' + self.config.read_text().replace("pools = {", "pools = { commands = {};"))

@@ -27,7 +27,7 @@ class Autostart(DaemonTest):
 
         pid = json.loads(wpctl("daemon", "start", "--json").stdout)["pid"]
         self.addCleanup(self.end_daemon)
-        self.assertEqual(wpctl("daemon", "start").stdout.decode(), f"the daemon is running, with pid {pid}\n")
+        self.assertEqual(wpctl("daemon", "start").stdout.decode(), f"the daemon is running, with pid {pid} and 0 running jobs\n")
         wpctl("submit", "sleep", 1000)
         job = until(lambda: json.loads(wpctl("show", "--json", 1).stdout).get("pid"))
 
