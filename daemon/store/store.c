@@ -77,6 +77,9 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
         prepare_for_writing(store, may_be_copy);
     /* Work touches the ends of the tables, and the kernel caches the rest. */
     db_execute_script(db, "PRAGMA cache_size = -256");
+    /* A commit may outgrow that by far. If a page were written early and then changed, SQLite would read the
+     * rest of the commit back from the log, to mend each page's checksum. */
+    db_execute_script(db, "PRAGMA cache_spill = 2000");
     /* Otherwise a join on a range of ids would first index the whole table, at every call. */
     db_execute_script(db, "PRAGMA automatic_index = OFF");
     return db->error ? log_failure(-EIO, "cannot open the store %s: %s", path, db->message) : 0;
