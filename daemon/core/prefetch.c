@@ -10,8 +10,13 @@
 static const Usec WORK_AHEAD = 2 * MSEC;
 static const int64_t WINDOW_MAX = 2048, STREAK_FOR_EACH_AHEAD = 8;
 
-/* A handler gets this much consecutive work, and then it is the next one's turn. */
+/* A handler gets this much consecutive work, and then it is the next one's turn. A round of turns is also
+ * limited in jobs, since they may all be slow. */
 static const Usec WORK_IN_A_ROW = 100;
+static const int64_t JOBS_IN_A_ROUND = 64;
+
+/* A handler may hold this many, whatever the others do. */
+static const int64_t FEW_JOBS = 8;
 
 /* How many jobs a worker is to get in one refill, and how many it has got so far. */
 typedef struct Portion {
@@ -61,6 +66,30 @@ static int64_t room_on(const Scheduler *scheduler, const Worker *worker, int64_t
     return window - holds + (pool->limits.prefetch == PREFETCH_AUTO ? MIN(done, holds - 1) : 0);
 }
 
+/* The most jobs that "auto" can give to every handler alike. One that has fallen behind may get up to twice
+ * its window, so that it seldom holds the others back. */
+static int64_t even_share(const Scheduler *scheduler, const Pool *pool, int64_t window) {
+    int64_t wanted = 0, allowed = 2 * window;
+
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
+        if (worker->phase != WORKER_READY || worker->retiring)
+            continue;
+        if (!takes_more(scheduler, worker))
+            return 0;
+        wanted = MAX(wanted, room_on(scheduler, worker, window));
+        allowed = MIN(allowed, 2 * window - (int64_t)worker->attempts.size);
+    }
+    return MIN(wanted, allowed);
+}
+
+static int64_t portion_of(const Scheduler *scheduler, const Worker *worker, int64_t window, int64_t share) {
+    if (!takes_more(scheduler, worker))
+        return 0;
+    if (worker->pool->limits.prefetch != PREFETCH_AUTO)
+        return room_on(scheduler, worker, window);
+    return MAX(share, MIN(window, FEW_JOBS) - (int64_t)worker->attempts.size);
+}
+
 /* A handler's jobs have no needs of their own, so each user has one subqueue of them. */
 static Subqueue *subqueue_in_turn(const Pool *pool) {
     Subqueue *best = NULL;
@@ -85,7 +114,9 @@ static bool may_prefetch(const Scheduler *scheduler, const Pool *pool) {
 static void distribute(Scheduler *scheduler, const Pool *pool, const PortionArray *portions,
                        int64_t largest) {
     const Subqueue *subqueue = subqueue_in_turn(pool);
-    int64_t rounds = MAX(largest / MAX(jobs_in(pool, WORK_IN_A_ROW), 1), 1);
+    int64_t turn_max = MAX(JOBS_IN_A_ROUND / MAX(pool->size, 1), FEW_JOBS);
+    int64_t turn = MAX(MIN(jobs_in(pool, WORK_IN_A_ROW), turn_max), 1);
+    int64_t rounds = (largest + turn - 1) / turn;
 
     for (int64_t round = 1; subqueue && round <= rounds; round++)
         ARRAY_FOR_EACH(portion, portions)
@@ -110,8 +141,10 @@ bool prefetch_fill(Scheduler *scheduler, Pool *pool) {
     if (!is_due)
         return false;
     pool_take_back_reserved(scheduler, pool);
+
+    int64_t share = even_share(scheduler, pool, window);
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
-        Portion portion = {worker, takes_more(scheduler, worker) ? room_on(scheduler, worker, window) : 0};
+        Portion portion = {worker, portion_of(scheduler, worker, window, share)};
         if (portion.size > 0)
             ARRAY_ADD(&portions, portion);
         largest = MAX(largest, portion.size);

@@ -3,8 +3,8 @@
  *
  * A prefetched job cannot be taken back, and a slow job delays all that are behind it. So "auto"
  * prefetches only in proportion to the pool's unbroken run of tiny jobs, and only a small part of what is
- * queued. Consecutive jobs are spread over the handlers, so that a burst of slow ones does not land on
- * one. */
+ * queued. Any run of jobs may turn out to be slow, so all handlers get the same share of it, in short turns.
+ * While one of them cannot take its share, the others get only a few jobs each. */
 #pragma once
 
 #include "core/model.h"

@@ -58,6 +58,46 @@ TEST(jobs_in_a_row_are_shared_between_handlers) {
     assert_int_equal(among_twelve, 6);
 }
 
+/* The most that one handler holds of any `length` consecutive jobs. */
+static int64_t most_held_in_a_run(const Pool *pool, int64_t length) {
+    int64_t most = 0;
+
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+        LIST_FOR_EACH(Attempt, first, &worker->attempts, in_worker) {
+            int64_t held = 0;
+            LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+                held += attempt->job->id >= first->job->id && attempt->job->id < first->job->id + length;
+            most = MAX(most, held);
+        }
+    return most;
+}
+
+static void answer(World *world, const Worker *worker, int jobs) {
+    for (; jobs > 0; jobs--)
+        world_finish(world, worker_first_attempt(worker)->job->id);
+}
+
+TEST(no_handler_gets_much_more_than_its_share_of_a_run_of_jobs) {
+    AUTO_WORLD World world;
+
+    world_init(&world, "pools = { default = { max_workers = 8; " HANDLER " }; };");
+    for (int i = 0; i < 9000; i++)
+        world_submit(&world, "default");
+    Pool *pool = world_pool(&world, "default");
+    const Worker *quickest = LIST_FIRST(&pool->workers, Worker, in_pool);
+    note_answers(&world, pool, 10000, 5);
+    assert_int_equal(quickest->attempts.size, 400);
+    assert_in_range(most_held_in_a_run(pool, 200), 25, 32);
+
+    /* One runs ahead of the others, and then they fall silent. */
+    answer(&world, quickest, 300);
+    assert_true(quickest->attempts.size > 200);
+    assert_in_range(most_held_in_a_run(pool, 200), 25, 32);
+    world_pass(&world, 5 * MSEC);
+    answer(&world, quickest, 500);
+    assert_in_range(quickest->attempts.size, 2, 8);
+}
+
 TEST(a_fixed_window_takes_no_more_than_a_share) {
     AUTO_WORLD World world;
 
@@ -97,6 +137,7 @@ int main(void) {
         cmocka_unit_test(one_slow_job_ends_the_trust),
         cmocka_unit_test(a_short_queue_is_left_for_whoever_is_free),
         cmocka_unit_test(jobs_in_a_row_are_shared_between_handlers),
+        cmocka_unit_test(no_handler_gets_much_more_than_its_share_of_a_run_of_jobs),
         cmocka_unit_test(a_fixed_window_takes_no_more_than_a_share),
     };
 
