@@ -19,7 +19,7 @@ $ wpctl submit make backup
 $ wpctl log -f 1
 ```
 
-Each job has an id. Ids increase, and are never reused.
+Each job has an id. Ids increase, may have gaps, and are never reused.
 
 If no system configuration is installed, or if you give *--user*, the first *submit*,
 *run* or *map* starts a daemon of your own and tells you so. That daemon's jobs inherit

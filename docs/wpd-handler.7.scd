@@ -111,6 +111,9 @@ A payload is handled at least once. If the daemon stops or crashes while a handl
 is queued again, and that does not count as an attempt. Apart from retries, a job is delivered a second time
 only if a handler or the daemon ended before the answer was stored.
 
+In a pool of quick jobs, a payload of *wpctl run* may reach its handler a moment before it is on disk. Its caller
+hears nothing until it is. If the daemon crashes in between, that job is not known afterwards, and its id is not used again.
+
 A payload that crashes the daemon or the machine is not delivered for ever. The daemon finds it in steps:
 
 . After two crashes with no clean stop between them, the next 4,096 queued payloads of each pool are given to
@@ -128,14 +131,15 @@ called prefetch. To make sure that no job ever waits behind another in a handler
 *wpctl map --halt*.
 
 With *prefetch = "auto"*, the daemon prefetches only after a series of tiny jobs. A job that takes 20 ms ends the
-series. The daemon prefetches no more than an eighth as many jobs as the series had, no more than 2 ms of work, and
-only a small part of the queue.
+series. A handler gets about 2 ms of work, and up to twice that if it falls behind the others. It gets less early in a
+series, and when the queue is short.
 
-A prefetched job counts as running, and cannot be taken back. Its timeout starts when the job before it is answered.
+Tiny jobs may suddenly be followed by slow ones. So all handlers get the same number of jobs, in short turns, and a burst
+of slow jobs is spread evenly over them. A turn has at most 32 jobs with two handlers, and 8 with eight or more. While
+one handler is busy with a slow job, the others hold at most 8 jobs each, once they have answered what they had.
 
-Handlers take turns to get prefetched jobs, about 100 µs of work at a time. A burst of slow jobs is therefore spread
-over the handlers, unless it fits into one turn. But if tiny jobs are suddenly followed by slow ones, each handler may
-already hold a hundred or more of them. Pausing the pool, changing priorities and adding workers do not affect those jobs.
+A prefetched job counts as running, and cannot be taken back. Pausing the pool, changing priorities and adding workers
+do not affect it. Its timeout starts when the job before it is answered.
 
 When the results of several quick jobs of a *map* are stored together, those jobs all show the same times.
 

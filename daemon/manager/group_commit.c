@@ -27,6 +27,11 @@ void group_commit_result(GroupCommit *group, bool many_follow, Usec now) {
         group->results_held_until = now + RESULTS_HOLD;
 }
 
+void group_commit_expect_result(GroupCommit *group, Usec until) {
+    if (!group->results_held_until)
+        group->results_held_until = until;
+}
+
 static size_t count_about_to_end(const GroupCommit *group, Usec now) {
     size_t count = 0;
 

@@ -30,5 +30,8 @@ void group_commit_run_began(GroupCommit *group, CommandRun *run, Usec now);
 void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec now);
 void group_commit_result(GroupCommit *group, bool many_follow, Usec now);
 
+/* Holds the commit for a result that is about to come, but not beyond `until`. */
+void group_commit_expect_result(GroupCommit *group, Usec until);
+
 /* Whether the writes that have gathered should wait a little longer. It is asked before the loop sleeps. */
 bool group_commit_holds(GroupCommit *group, Usec now);

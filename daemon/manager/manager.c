@@ -135,6 +135,7 @@ static void connect_parts(Manager *m) {
     m->executor = (Executor){&m->scheduler, m->store, &m->outcomes, &m->events, &m->users, &m->attachments};
     m->workers = (Workers){&m->scheduler, &m->executor, &m->events, &m->observers, &m->instance->context};
     m->submissions = (Submissions){m->instance, m->config, &m->scheduler, m->store, &m->users, &m->events};
+    m->early_starts = (EarlyStarts){&m->executor};
     m->reloader = (Reloader){m->instance, m->config, &m->scheduler, m->store, &m->retention, &m->events};
     m->shutdown = (Shutdown){m->instance, &m->scheduler, m->store, &m->server, &m->executor, &m->pins};
     m->notifier = (Notifier){&m->scheduler, m->store};

@@ -7,6 +7,7 @@
 
 #include "control/server.h"
 #include "core/scheduler.h"
+#include "manager/early_start.h"
 #include "manager/load.h"
 #include "manager/notify.h"
 #include "manager/open_inputs.h"
@@ -30,6 +31,7 @@ struct Manager {
 
     /* The way of a job. */
     Submissions submissions;
+    EarlyStarts early_starts;
     OpenInputs open_inputs;
     Attachments attachments;
     Workers workers;

@@ -74,19 +74,21 @@ static void payload_cache_want(PayloadCache *cache, JobId id) {
 }
 
 /* A job that has come back to the queue is fetched anew, and so may be in an older chunk too. */
+void payload_cache_add(PayloadCache *cache, Chunk *chunk) {
+    for (Chunk *older; (older = chunk_from(cache, chunk->ids.first)) && older->ids.first <= chunk->ids.last;)
+        discard(cache, older);
+    tree_insert(&cache->chunks, &chunk->by_id);
+    cache->count += chunk->left;
+    cache->bytes += chunk->bytes;
+}
+
 static void on_loaded(StoreRequest *request) {
     PayloadCache *cache = container_of(request, PayloadCache, load.request);
 
     cache->loading = false;
     cache->load.wanted.count = 0;
-    for (Chunk *chunk; (chunk = LIST_POP(&cache->load.chunks, Chunk, node));) {
-        for (Chunk *older;
-             (older = chunk_from(cache, chunk->ids.first)) && older->ids.first <= chunk->ids.last;)
-            discard(cache, older);
-        tree_insert(&cache->chunks, &chunk->by_id);
-        cache->count += chunk->left;
-        cache->bytes += chunk->bytes;
-    }
+    for (Chunk *chunk; (chunk = LIST_POP(&cache->load.chunks, Chunk, node));)
+        payload_cache_add(cache, chunk);
 }
 
 static void want_from(PayloadCache *cache, const Job *job, int64_t count) {

@@ -2,7 +2,8 @@
  *
  * A payload is written to the store with its submission (store/writes.c), and is not kept in memory. Shortly
  * before it is needed, it is read into its pool's cache along with the next few thousand. From there it goes
- * to a worker, which writes it to the handler (exec/channel.c).
+ * to a worker, which writes it to the handler (exec/channel.c). That of a Run may go into the cache at once
+ * (manager/early_start.h).
  *
  * A payload's start is not stored, since a crash only queues it again. The exception is in core/suspect.h. */
 #pragma once
@@ -22,6 +23,7 @@ typedef struct PayloadCache {
 } PayloadCache;
 
 void payload_cache_init(PayloadCache *cache);
+void payload_cache_add(PayloadCache *cache, Chunk *chunk);
 void payload_cache_clear(PayloadCache *cache);
 
 /* Sends each handler the payloads that the scheduler has given it, and refills the caches. It is called just

@@ -2,7 +2,8 @@
  * nothing here knows about the socket.
  *
  * Jobs enter the scheduler before they are stored, so that a job and its start can share a flush. None
- * reaches a worker before that flush, and if the flush fails they are taken out again.
+ * reaches a worker before that flush, and if the flush fails they are taken out again. The exception is in
+ * manager/early_start.h.
  *
  * Submissions with the same key or unique name take turns, from looking the name up until they are stored. So
  * a duplicate is known to be one before it takes room in the queue, or costs another job its place. */

@@ -74,11 +74,13 @@ static void on_room(Hook *hook) {
     report_outcome(container_of(hook, Run, room));
 }
 
+/* The store answers in order. So if the job cannot be refused any more, the outcome can be asked for while
+ * the job is still being stored. */
 static void on_over(Wait *wait) {
     Run *self = container_of(wait, Run, submitter.submission.wait);
 
     self->over = true;
-    if (self->stored)
+    if (self->stored || self->submitter.submission.add.is_accepted)
         report_outcome(self);
 }
 
@@ -105,10 +107,10 @@ static void await_outcome(Run *self, json_t *first_reply) {
     /* The store has the command now, so a job that waits long holds no memory for it. */
     call_drop_parameters(call, 0);
     batch_unref(&self->submitter.submission.batch);
-    if (self->over)
-        report_outcome(self);
-    else
+    if (!self->over)
         call_park(call, &self->hangup);
+    else if (!self->submitter.submission.add.is_accepted)
+        report_outcome(self);
 }
 
 static void attach(Run *self, JobId job) {
@@ -139,6 +141,7 @@ static void advance(Submitter *submitter) {
         submission_queue(submission, 1);
     } else if (submission->state == SUBMISSION_QUEUED) {
         attach(self, submission->add.first_id);
+        early_start_offer(&submitter->manager->early_starts, submission);
         submission_store(submission);
     } else if (submission->state == SUBMISSION_STORED) {
         await_outcome(self, submitter_reply(submitter, "id", self->attachment.job));

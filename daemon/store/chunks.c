@@ -12,18 +12,26 @@ void chunk_free(Chunk *chunk) {
     free(chunk);
 }
 
-static Chunk *read_chunk(Query *row, IdRange ids) {
+Chunk *chunk_new(IdRange ids, Batch *batch) {
     Chunk *chunk = NEW(Chunk);
 
-    *chunk = (Chunk){.ids = ids, .left = idrange_size(ids)};
-    chunk->batch = batch_load(row->db, row_integer(row));
+    *chunk = (Chunk){.ids = ids, .batch = batch};
+    chunk->payloads = xcalloc((size_t)idrange_size(ids), sizeof *chunk->payloads);
+    return chunk;
+}
+
+void chunk_add(Chunk *chunk, const char *payload) {
+    chunk->payloads[chunk->left++] = xstrdup(payload);
+    chunk->bytes += strlen(payload);
+}
+
+static Chunk *read_chunk(Query *row, IdRange ids) {
+    Chunk *chunk = chunk_new(ids, batch_load(row->db, row_integer(row)));
+
     chunk->attempts = (int)row_integer(row);
     chunk->tries = (int)row_integer(row);
-    chunk->payloads = xcalloc((size_t)chunk->left, sizeof *chunk->payloads);
-    for (int64_t i = 0; i < chunk->left; i++) {
-        chunk->payloads[i] = xstrdup(span_item(row->db, ids.first + i));
-        chunk->bytes += strlen(chunk->payloads[i]);
-    }
+    for (JobId id = ids.first; id <= ids.last; id++)
+        chunk_add(chunk, span_item(row->db, id));
     return chunk;
 }
 

@@ -18,6 +18,9 @@ typedef struct Chunk {
     size_t bytes; /* of those that are left */
 } Chunk;
 
+/* It takes over the reference to the batch. The caller then adds a payload for each id, in order. */
+Chunk *chunk_new(IdRange ids, Batch *batch);
+void chunk_add(Chunk *chunk, const char *payload);
 void chunk_free(Chunk *chunk);
 
 typedef struct LoadChunks {

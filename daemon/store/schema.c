@@ -103,7 +103,7 @@ static const char *const migrations[] = {
     "  PRIMARY KEY (batch, job)) WITHOUT ROWID;"
     "CREATE INDEX dependents ON dependencies (job);"
 
-    /* The highest numbers in use at the last deletion, so that no number is given out twice. */
+    /* The highest numbers in use at the last deletion, or reserved, so that none is given out twice. */
     "CREATE TABLE highest (job INTEGER NOT NULL, batch INTEGER NOT NULL, sequence INTEGER NOT NULL);"
     "INSERT INTO highest VALUES (0, 0, 0);",
 

@@ -64,9 +64,21 @@ static void add_jobs(Database *db, StoreRequest *request) {
 }
 
 void store_add_jobs(Store *store, AddJobs *add, StoreDone done) {
-    store_write(
-        store, &add->request,
-        (StoreRequest){.apply = add_jobs, .done = done, .adds_jobs = add->count > 0 || add->new_batch});
+    store_write(store, &add->request,
+                (StoreRequest){.apply = add_jobs,
+                               .done = done,
+                               .adds_jobs = !add->is_accepted && (add->count > 0 || add->new_batch),
+                               .retries_forever = add->is_accepted,
+                               .deferrable = add->is_accepted});
+}
+
+static void reserve_ids(Database *db, StoreRequest *request) {
+    db_run(db, "UPDATE highest SET job = max(job, ?)",
+           sql_integer(container_of(request, ReserveIds, request)->last));
+}
+
+void store_reserve_ids(Store *store, ReserveIds *reserve, StoreDone done) {
+    store_write(store, &reserve->request, (StoreRequest){.apply = reserve_ids, .done = done});
 }
 
 static void cut_batch_short(Database *db, StoreRequest *request) {

@@ -19,13 +19,22 @@ typedef struct AddJobs {
     Usec submitted, due; /* `due` may be 0 */
     uint64_t digest;     /* of all its items so far */
     InputState input;
-    JobId replaces; /* a queued job that is dropped if these are added, or 0 */
+    JobId replaces;   /* a queued job that is dropped if these are added, or 0 */
+    bool is_accepted; /* its job may run already, so this write is never refused, and is in no hurry */
 
     Duplicate duplicate; /* set if a new batch has a duplicate by now; then nothing is added */
     bool batch_is_gone;  /* set if an existing batch has been deleted; then nothing is added */
 } AddJobs;
 
 void store_add_jobs(Store *store, AddJobs *add, StoreDone done);
+
+/* Keeps the next daemon from giving out any id up to `last`. */
+typedef struct ReserveIds {
+    StoreRequest request;
+    JobId last;
+} ReserveIds;
+
+void store_reserve_ids(Store *store, ReserveIds *reserve, StoreDone done);
 
 typedef struct CutBatchShort {
     StoreRequest request;

@@ -58,7 +58,7 @@ def large_payloads(report):
             rig.start(PYTHON)
             ours, logged, redis = in_turn(mapped(rig, payloads), brokered(lambda: Beanstalk(rig), payloads),
                                           brokered(lambda: Redis(rig, at_once), payloads))
-            report.compare(f"payloads of {what}", RATE, ours, "beanstalkd", logged)
+            report.compare(f"payloads of {what}", RATE, ours, "beanstalkd", logged, at_least=1.5)
             report.compare(f"payloads of {what}", RATE, ours, f"Redis, {at_once} at a time", redis)
 
 
@@ -97,7 +97,8 @@ def one_at_a_time(report):
         rounds = [(ours(), theirs()) for _ in range(5)]
         for percent in 50, 99:
             mine, peers = (statistics.median(figures[side][percent - 1] for figures in rounds) for side in (0, 1))
-            report.compare(f"one job at a time, p{percent}", MILLISECONDS, mine, "beanstalkd -f0", peers)
+            report.compare(f"one job at a time, p{percent}", MILLISECONDS, mine, "beanstalkd -f0", peers,
+                           at_most=1 if percent == 50 else None)
 
 
 def submit_singly(path, request, count, until_done):
