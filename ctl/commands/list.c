@@ -44,6 +44,7 @@ static ShortText format_exit(const json_t *job) {
 static void add_row(Table *table, const json_t *job) {
     AUTO_FREE char *id = xasprintf("%" PRId64, integer_of(job, "id"));
     AUTO_FREE char *priority = xasprintf("%" PRId64, integer_of(job, "priority"));
+    AUTO_FREE char *progress = describe_progress(job);
     const char *pool = text_of(job, "pool");
     Usec duration = job_duration(job);
 
@@ -56,6 +57,7 @@ static void add_row(Table *table, const json_t *job) {
     table_add(table, STYLE_PLAIN, text_of(job, "label"));
     table_add(table, STYLE_PLAIN, format_day_and_time(time_of(job, "submitted")).text);
     table_add(table, STYLE_PLAIN, duration < 0 ? "" : format_duration(duration).text);
+    table_add(table, STYLE_PLAIN, progress);
     table_add(table, STYLE_PLAIN, text_of(job, "command"));
 }
 
@@ -85,11 +87,17 @@ static json_t *list_parameters(const Options *options) {
 
 static int run(const Options *options) {
     Column columns[] = {
-        {"ID", .right_aligned = true},   {"STATE"},
-        {"EXIT", .expendable = 1},       {"USER", .expendable = 2},
-        {"POOL", .expendable = 3},       {"PRIO", true, .expendable = 6},
-        {"LABEL", .expendable = 4},      {"SUBMITTED", .expendable = 5},
-        {"TIME", true, .expendable = 2}, {"COMMAND"},
+        {"ID", .right_aligned = true},
+        {"STATE"},
+        {"EXIT", .expendable = 1},
+        {"USER", .expendable = 2},
+        {"POOL", .expendable = 3},
+        {"PRIO", true, .expendable = 6},
+        {"LABEL", .expendable = 4},
+        {"SUBMITTED", .expendable = 5},
+        {"TIME", true, .expendable = 2},
+        {"PROGRESS", .expendable = 1},
+        {"COMMAND"},
     };
     Table table = {columns, COUNT_OF(columns)};
     AUTO_CLIENT Client client = {options};

@@ -81,8 +81,9 @@ static void show(Log *log, const json_t *listed) {
     log->last_id = integer_of(listed, "id");
     if (flag_of(listed, "private"))
         die(EX_NOPERM, "job %" PRId64 " is another user's", log->last_id);
-    if (log->headings && !json_object_get(listed, "payload") &&
-        (job_has_output(listed) || job_is(listed, "running") || following))
+
+    bool is_command = !json_object_get(listed, "payload");
+    if (log->headings && (job_has_output(listed) || (is_command && (job_is(listed, "running") || following))))
         note("job %" PRId64 ": %s", integer_of(listed, "id"), text_of(listed, "command"));
 
     int64_t current = integer_of(listed, "attempts") + !job_is(listed, "running");
@@ -98,7 +99,8 @@ static void show(Log *log, const json_t *listed) {
     require_written(&log->printer);
 
     note_lack_of_output(log, job);
-    if (job_has_ended(job) && !job_is(job, "succeeded") && (options->follow || !job_has_output(job)))
+    if (job_has_ended(job) && !job_is(job, "succeeded") &&
+        (options->follow || !is_command || !job_has_output(job)))
         note_unusual_ending(job);
     if (options->follow && !job_is(job, "succeeded"))
         log->exit_code = log->one_id ? job_exit_code(job) : EXIT_FAILURE;
@@ -164,7 +166,7 @@ const Command command_log = {
     .summary = "print jobs' output",
     .description =
         "Prints each job's stdout on stdout and its stderr on stderr, byte for byte, in the order of\n"
-        "their ids.",
+        "their ids. For a payload, prints its result on stdout and its log on stderr.",
     .examples = "  wpctl log 17\n"
                 "  wpctl log -f 17\n"
                 "  wpctl log --attempt 1 17\n"

@@ -17,6 +17,7 @@
 
 enum {
     HANDLER_CHECK_AFTER_MSEC = 2000,
+    FOLLOW_AFTER_MSEC = 100,     /* a quicker payload brings its log with its result */
     RECONNECT_SLICE = 40 * MSEC, /* signals are looked at between the tries */
     SLICES_BEFORE_NOTE = 25,
 };
@@ -61,6 +62,9 @@ typedef struct Run {
     Client client;
     int64_t id;
     int signals;
+    bool may_warn; /* that the pool's handler does not start */
+    Printer printer;
+    OutputCursor log;  /* of a payload */
     int ending_signal; /* that came while there was no daemon, or 0 */
 
     /* The job's runner holds the other end for as long as the job runs. So each can tell whether the other is
@@ -105,18 +109,39 @@ static void heed_signal(Run *self) {
         _exit(128 + self->ending_signal);
 }
 
-/* Returns the job once it has ended, or NULL if the daemon has gone. */
-static json_t *await_end(Run *self, bool may_warn) {
+/* Forwards signals until the client has a reply. Returns NULL after filling in `failure`. */
+static json_t *await_reply(Run *self, Client *client, Failure *failure) {
+    while (!client_await(client, self->signals, self->may_warn ? HANDLER_CHECK_AFTER_MSEC : -1)) {
+        int caught = signals_next(self->signals);
+        self->may_warn = self->may_warn && (caught || !note_start_failure(client->options));
+        if (caught)
+            forward(client->options, self->id, caught);
+    }
+    return client_try_receive(client, failure);
+}
+
+/* Prints a payload's log as it is written. After any failure, the rest is printed when the job has ended. */
+static void follow_log(Run *self) {
+    Client *client = &self->printer.client;
     Failure failure = {0};
 
-    while (!client_await(&self->client, self->signals, may_warn ? HANDLER_CHECK_AFTER_MSEC : -1)) {
-        int caught = signals_next(self->signals);
-        may_warn = may_warn && (caught || !note_start_failure(self->client.options));
-        if (caught)
-            forward(self->client.options, self->id, caught);
+    for (bool goes_on = client_reconnect(client, 0); goes_on && !self->printer.write_error;) {
+        client_send(client, "ReadOutput", output_parameters(&self->log, true), false, NULL);
+        json_auto_t *reply = await_reply(self, client, &failure);
+        goes_on = reply && output_advance(&self->printer, &self->log, reply);
     }
+    failure_clear(&failure);
+    client_close(client);
+}
 
-    json_t *reply = client_try_receive(&self->client, &failure);
+/* Returns the job once it has ended, or NULL if the daemon has gone. */
+static json_t *await_end(Run *self) {
+    Failure failure = {0};
+
+    if (self->client.options->payload && !client_await(&self->client, self->signals, FOLLOW_AFTER_MSEC))
+        follow_log(self);
+
+    json_t *reply = await_reply(self, &self->client, &failure);
     if (!reply && !self->client.lost)
         die(failure.exit_code, "%s", failure.message);
     failure_clear(&failure);
@@ -156,19 +181,23 @@ static void attach_again(Run *self) {
     }
 }
 
-static int report(const Run *self, const json_t *job) {
-    Printer printer = {{self->client.options, .waits_for_daemon = true}};
-
+/* The first connection is still open, which keeps the job from being deleted meanwhile. */
+static int report(Run *self, const json_t *job) {
     if (!json_is_object(job))
         die(EX_NOINPUT, "job %" PRId64 " was deleted before its outcome could be read", self->id);
-    print_output(&printer, job);
-    client_close(&printer.client);
-    return finish(&printer, job);
+    if (self->client.options->payload)
+        print_rest(&self->printer, &self->log, job);
+    else
+        print_output(&self->printer, job);
+    client_close(&self->printer.client);
+    client_close(&self->client);
+    return finish(&self->printer, job);
 }
 
 static int run(const Options *options) {
     Run self = {{options, .may_start_daemon = true,
                  .unknown_if_lost = "whether the job has started; it does not run any more"},
+                .printer.client = {options, .waits_for_daemon = true},
                 .lifeline = -1};
     FdList sent = {0};
 
@@ -187,13 +216,15 @@ static int run(const Options *options) {
         return follow_existing(options, self.id);
     }
     self.signals = signals_catch(forwarded_signals);
+    self.may_warn = options->payload && !text_of(reply, "warning");
+    self.log = (OutputCursor){self.id, .attempt = 1};
 
-    json_auto_t *last = await_end(&self, options->payload && !text_of(reply, "warning"));
+    json_auto_t *last = await_end(&self);
     while (!last) {
         attach_again(&self);
-        last = await_end(&self, false);
+        self.may_warn = false;
+        last = await_end(&self);
     }
-    client_close(&self.client);
     return report(&self, json_object_get(last, "job"));
 }
 
@@ -204,7 +235,7 @@ const Command command_run = {
     .description =
         "Waits for a worker, then runs the command on your own stdin, stdout and stderr. Forwards\n"
         "signals to the command, and exits with its status. The job is cancelled if wpctl exits,\n"
-        "and outlives a restart of the daemon. With --payload, prints the handler's result.",
+        "and outlives a restart of the daemon. With --payload, prints the job's log and its result.",
     .examples = "  wpctl run make -j4\n"
                 "  wpctl run -p gpu python3 train.py <settings.json | tee train.log\n"
                 "  wpctl run -p thumbnails --payload '{\"path\": \"a.png\"}'\n",

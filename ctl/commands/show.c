@@ -59,7 +59,10 @@ static void print_usage(const Options *options, const json_t *job) {
         print_field("CPU", format_duration(seconds_of(job, "cpu_seconds")).text);
         print_field("Peak memory", format_size(integer_of(job, "peak_memory")).text);
     }
-    if (integer_of(job, "stdout_size") + integer_of(job, "stderr_size") > 0)
+    if (json_object_get(job, "payload") && integer_of(job, "stderr_size") > 0)
+        print_owned_field("Log",
+                          xasprintf("%s; see %s", format_size(integer_of(job, "stderr_size")).text, log));
+    else if (integer_of(job, "stdout_size") + integer_of(job, "stderr_size") > 0)
         print_owned_field("Output", xasprintf("%s on stdout, %s on stderr; see %s",
                                               format_size(integer_of(job, "stdout_size")).text,
                                               format_size(integer_of(job, "stderr_size")).text, log));
@@ -141,6 +144,7 @@ static void print_job(const Options *options, const json_t *job) {
     printf("%*s: %s%s%s\n", NAME_WIDTH, "State", style_on(job_style(job)), text_of(job, "state"),
            style_off(job_style(job)));
     print_reason("Reason", text_of(job, "reason"));
+    print_owned_field("Progress", describe_progress(job));
     print_work(job);
     print_field("Pool", text_of(job, "pool"));
     print_field("Label", text_of(job, "label"));

@@ -64,8 +64,18 @@ static void add_results(Collector *self, const json_t *outcome) {
         collector_flush(self);
 }
 
+/* A payload with a log has an outcome of its own, which is printed like a command's. */
+static void single_out_result(json_t *outcome) {
+    Slice line = results_of(outcome);
+
+    json_object_set_new(outcome, "result", verbatim_new((Slice){line.data, line.size - 1}));
+    json_object_del(outcome, "results");
+}
+
 static void print(Collector *self, json_t *outcome) {
     self->next_position = integer_of(outcome, "position") + count_of(outcome);
+    if (results_of(outcome).data && job_has_output(outcome))
+        single_out_result(outcome);
     if (results_of(outcome).data) {
         add_results(self, outcome);
         return;

@@ -315,3 +315,14 @@ char *describe_holdings(const json_t *holder) {
     }
     return text.data;
 }
+
+char *describe_progress(const json_t *holder) {
+    const json_t *progress = json_object_get(holder, "progress");
+    const char *message = text_of(holder, "message");
+
+    if (!progress)
+        return xstrdup(message);
+    /* It rounds down, so that only finished work shows 100%. */
+    return xasprintf("%d%%%s%s", (int)(json_number_value(progress) * 100 + 1e-9), message ? " " : "",
+                     message ? message : "");
+}

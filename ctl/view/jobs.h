@@ -27,6 +27,9 @@ void note_input_cut_short(void);
 /* What a worker or a running job holds, as "gpu 0,1; database x2"; or NULL. */
 char *describe_holdings(const json_t *holder);
 
+/* The progress of a job or of a worker's job, as "40% fetching page 2"; or NULL. */
+char *describe_progress(const json_t *holder);
+
 bool job_is(const json_t *job, const char *state);
 bool job_has_ended(const json_t *job);
 Style job_style(const json_t *job);

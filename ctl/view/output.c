@@ -6,6 +6,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "proto/bytes.h"
 #include "view/jobs.h"
 
@@ -69,14 +70,6 @@ static void emit(Printer *printer, int64_t id, const Channel *channel, const Buf
     }
 }
 
-static int64_t emit_json(Printer *printer, int64_t id, const Channel *channel, const json_t *data) {
-    AUTO_BUFFER Buffer bytes = {0};
-
-    bytes_from_json(data, &bytes);
-    emit(printer, id, channel, &bytes);
-    return (int64_t)bytes.size;
-}
-
 static void emit_file(Printer *printer, int64_t id, const Channel *channel, int file, int64_t from,
                       int64_t to) {
     AUTO_BUFFER Buffer chunk = {0};
@@ -92,24 +85,59 @@ static void emit_file(Printer *printer, int64_t id, const Channel *channel, int 
     }
 }
 
-/* Prints what lies past the offsets and moves them on. Returns the reply. */
-static json_t *fetch(Printer *printer, int64_t id, int64_t attempt, int64_t offsets[CHANNEL_COUNT],
-                     bool wait) {
-    const FdList *files = &printer->client.fds;
-    json_t *parameters = json_pack("{sI sb sb}", "id", (json_int_t)id, "wait", wait, "descriptors", true);
+/* A command's output is printed as the command would have printed it. A payload's log often quotes what
+ * strangers have sent, so it is escaped on a terminal. */
+static void escape_log(const json_t *job, Buffer *bytes) {
+    if (bytes->size == 0 || (!json_object_get(job, "payload") && !json_object_get(job, "result")) ||
+        !isatty(STDERR_FILENO))
+        return;
 
-    if (attempt)
-        json_object_set_new(parameters, "attempt", json_integer(attempt));
+    AUTO_BUFFER Buffer raw = TAKE(*bytes);
+    for (char *rest = raw.data, *line; (line = strsep(&rest, "\n"));) {
+        add_escaped(bytes, line);
+        if (rest)
+            buffer_add_char(bytes, '\n');
+    }
+}
 
+/* Returns the size of the data. */
+static int64_t emit_json(Printer *printer, const json_t *job, const Channel *channel, const json_t *data) {
+    AUTO_BUFFER Buffer bytes = {0};
+
+    bytes_from_json(data, &bytes);
+    int64_t size = (int64_t)bytes.size;
+    if (!printer->as_json)
+        escape_log(job, &bytes);
+    emit(printer, integer_of(job, "id"), channel, &bytes);
+    return size;
+}
+
+json_t *output_parameters(const OutputCursor *cursor, bool wait) {
+    json_t *parameters =
+        json_pack("{sI sb sb}", "id", (json_int_t)cursor->id, "wait", wait, "descriptors", true);
+
+    if (cursor->attempt)
+        json_object_set_new(parameters, "attempt", json_integer(cursor->attempt));
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
-        json_object_set_new(parameters, channels[i].offset_key, json_integer(offsets[i]));
-    json_t *reply = client_call_across_restarts(&printer->client, "ReadOutput", parameters);
+        json_object_set_new(parameters, channels[i].offset_key, json_integer(cursor->offsets[i]));
+    return parameters;
+}
+
+static json_t *fetch(Printer *printer, const OutputCursor *cursor, bool wait) {
+    return client_call_across_restarts(&printer->client, "ReadOutput", output_parameters(cursor, wait));
+}
+
+/* Prints what the reply has past the offsets, and moves them on. */
+static void print_pieces(Printer *printer, OutputCursor *cursor, const json_t *reply) {
+    const FdList *files = &printer->client.fds;
+    int64_t id = cursor->id, *offsets = cursor->offsets;
 
     for (size_t i = 0; i < CHANNEL_COUNT; i++) {
         const json_t *piece = json_object_get(reply, channels[i].name);
         size_t file = (size_t)integer_of(piece, "descriptor");
         if (!json_object_get(piece, "descriptor")) {
-            offsets[i] += emit_json(printer, id, &channels[i], json_object_get(piece, "data"));
+            offsets[i] += emit_json(printer, json_object_get(reply, "job"), &channels[i],
+                                    json_object_get(piece, "data"));
             continue;
         }
         if (file >= files->count)
@@ -117,7 +145,14 @@ static json_t *fetch(Printer *printer, int64_t id, int64_t attempt, int64_t offs
         emit_file(printer, id, &channels[i], files->fds[file], offsets[i], integer_of(piece, "size"));
         offsets[i] = MAX(offsets[i], integer_of(piece, "size"));
     }
-    return reply;
+}
+
+/* A long log comes in several replies. */
+static bool has_caught_up(const OutputCursor *cursor, const json_t *reply) {
+    for (size_t i = 0; i < CHANNEL_COUNT; i++)
+        if (cursor->offsets[i] < integer_of(json_object_get(reply, channels[i].name), "size"))
+            return false;
+    return true;
 }
 
 void note_loss(Printer *printer, const json_t *job) {
@@ -142,11 +177,24 @@ static const json_t *attempt_in(const json_t *reply) {
     return json_object_get(reply, json_object_get(reply, "past") ? "past" : "job");
 }
 
-void print_attempt(Printer *printer, int64_t id, int64_t attempt) {
-    json_auto_t *reply = fetch(printer, id, attempt, (int64_t[CHANNEL_COUNT]){0}, false);
+static void print_ending(Printer *printer, const json_t *job) {
+    print_result(printer, job);
+    note_loss(printer, job);
+}
 
-    print_result(printer, attempt_in(reply));
-    note_loss(printer, attempt_in(reply));
+/* It stops at the size in the first reply, since the job may write faster than this prints. */
+void print_attempt(Printer *printer, int64_t id, int64_t attempt) {
+    OutputCursor cursor = {id, attempt};
+    json_auto_t *first = fetch(printer, &cursor, false);
+
+    print_pieces(printer, &cursor, first);
+    for (bool may_have_more = true;
+         may_have_more && !has_caught_up(&cursor, first) && !printer->write_error;) {
+        json_auto_t *next = fetch(printer, &cursor, false);
+        print_pieces(printer, &cursor, next);
+        may_have_more = !has_caught_up(&cursor, next);
+    }
+    print_ending(printer, attempt_in(first));
 }
 
 void print_output(Printer *printer, const json_t *job) {
@@ -157,9 +205,8 @@ void print_output(Printer *printer, const json_t *job) {
         return;
     }
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
-        emit_json(printer, id, &channels[i], json_object_get(job, channels[i].name));
-    print_result(printer, job);
-    note_loss(printer, job);
+        emit_json(printer, job, &channels[i], json_object_get(job, channels[i].name));
+    print_ending(printer, job);
 }
 
 /* Returns the attempt that is running or next. The call also keeps the daemon from deleting the job while
@@ -172,25 +219,47 @@ static int64_t attempt_to_follow(Client *client, int64_t id) {
     return MAX(integer_of(job, "attempts") + (!job_has_ended(job) && !job_is(job, "running")), 1);
 }
 
-json_t *follow_output(Printer *printer, int64_t id, int64_t attempt) {
-    AUTO_CLIENT Client keeper = {printer->client.options, .waits_for_daemon = true};
-    int64_t offsets[CHANNEL_COUNT] = {0};
+bool output_advance(Printer *printer, OutputCursor *cursor, const json_t *reply) {
+    const json_t *job = json_object_get(reply, "job"), *past = json_object_get(reply, "past");
 
-    for (attempt = attempt ? attempt : attempt_to_follow(&keeper, id); !printer->write_error;) {
-        json_auto_t *reply = fetch(printer, id, attempt, offsets, true);
-        json_t *job = json_object_get(reply, "job"), *past = json_object_get(reply, "past");
-        if (!job_has_ended(attempt_in(reply)))
+    print_pieces(printer, cursor, reply);
+    if (!job_has_ended(attempt_in(reply)) || !has_caught_up(cursor, reply))
+        return true;
+    if (!past) {
+        cursor->is_at_end = true;
+        return false;
+    }
+    print_ending(printer, past);
+    if (!job_has_ended(job) || integer_of(job, "attempts") > cursor->attempt)
+        note("attempt %" PRId64 " of job %" PRId64 " %s%s%s; it is tried again", cursor->attempt, cursor->id,
+             text_of(past, "state"), text_of(past, "reason") ? ": " : "",
+             text_of(past, "reason") ? text_of(past, "reason") : "");
+    *cursor = (OutputCursor){cursor->id, cursor->attempt + 1};
+    return true;
+}
+
+static json_t *follow_from(Printer *printer, OutputCursor *cursor) {
+    while (!printer->write_error) {
+        json_auto_t *reply = fetch(printer, cursor, true);
+        if (output_advance(printer, cursor, reply))
             continue;
-        print_result(printer, attempt_in(reply));
-        note_loss(printer, attempt_in(reply));
-        if (!past)
-            return json_incref(job);
-        if (!job_has_ended(job) || integer_of(job, "attempts") > attempt)
-            note("attempt %" PRId64 " of job %" PRId64 " %s%s%s; it is tried again", attempt, id,
-                 text_of(past, "state"), text_of(past, "reason") ? ": " : "",
-                 text_of(past, "reason") ? text_of(past, "reason") : "");
-        memset(offsets, 0, sizeof offsets);
-        attempt++;
+        print_ending(printer, json_object_get(reply, "job"));
+        return json_incref(json_object_get(reply, "job"));
     }
     return NULL;
+}
+
+json_t *follow_output(Printer *printer, int64_t id, int64_t attempt) {
+    AUTO_CLIENT Client keeper = {printer->client.options, .waits_for_daemon = true};
+
+    return follow_from(printer, &(OutputCursor){id, attempt ? attempt : attempt_to_follow(&keeper, id)});
+}
+
+void print_rest(Printer *printer, OutputCursor *cursor, const json_t *job) {
+    if (cursor->is_at_end)
+        print_ending(printer, job);
+    else if (came_whole(job) && cursor->offsets[0] + cursor->offsets[1] == 0)
+        print_output(printer, job);
+    else
+        json_decref(follow_from(printer, cursor));
 }

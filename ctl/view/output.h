@@ -28,3 +28,18 @@ void print_attempt(Printer *printer, int64_t id, int64_t attempt);
 /* Prints the output as it is written, from `attempt` on. 0 means the attempt that is running or next.
  * Returns the ended job, or NULL after a write error. */
 json_t *follow_output(Printer *printer, int64_t id, int64_t attempt);
+
+/* How far a job's output has been printed, for a caller that follows it while it waits for other things. */
+typedef struct OutputCursor {
+    int64_t id, attempt;
+    int64_t offsets[2]; /* in stdout and stderr */
+    bool is_at_end;     /* of an ended job */
+} OutputCursor;
+
+/* The first gives the parameters of ReadOutput, to be sent with the printer's client. The second prints the
+ * reply, and returns whether more is to come. */
+json_t *output_parameters(const OutputCursor *cursor, bool wait);
+bool output_advance(Printer *printer, OutputCursor *cursor, const json_t *reply);
+
+/* Prints what the cursor has not reached of a job that has ended, and then its result. */
+void print_rest(Printer *printer, OutputCursor *cursor, const json_t *job);

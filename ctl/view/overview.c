@@ -115,9 +115,12 @@ static Style worker_style(const char *state) {
 
 static char *remark_on(const json_t *worker, bool has_handler) {
     AUTO_FREE char *holdings = describe_holdings(worker);
+    AUTO_FREE char *progress = describe_progress(worker);
     AUTO_WORDS Words parts = {0};
     Buffer remark = {0};
 
+    if (progress)
+        words_add(&parts, progress);
     if (holdings)
         words_add(&parts, holdings);
     if (flag_of(worker, "lends"))

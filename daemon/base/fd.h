@@ -57,3 +57,8 @@ typedef struct DiskSpace {
 
 /* Measures the file system that holds `fd`. Returns -ENODATA if the file system reports no size. */
 int disk_space(int fd, DiskSpace *space);
+
+/* How much of a disk of this size the output of jobs leaves free, so that the store can still be written. */
+static inline int64_t disk_left_free(int64_t size) {
+    return MIN(256 * MIB, size / 8);
+}

@@ -98,7 +98,7 @@ typedef struct Outcome {
     char *reason;
     Usec ended, cpu_time;
     int64_t peak_memory;
-    Output output[STREAM_COUNT]; /* of a command */
+    Output output[STREAM_COUNT]; /* of a command; in a payload's JobRecord, stderr is its log */
     Buffer results;              /* a line of JSON for each payload that this outcome stands for */
     Buffer handler_log;          /* the last lines of a handler that died on the payload */
     int64_t output_lost;         /* bytes of output, or of a result, that were not kept */

@@ -54,6 +54,9 @@ static Slice *member_named(Answer *answer, Slice key) {
            : slice_is(key, "\"retry\"")       ? &answer->retry
            : slice_is(key, "\"retry_after\"") ? &answer->retry_after
            : slice_is(key, "\"throttle\"")    ? &answer->throttle
+           : slice_is(key, "\"log\"")         ? &answer->log
+           : slice_is(key, "\"progress\"")    ? &answer->progress
+           : slice_is(key, "\"message\"")     ? &answer->message
            : slice_is(key, "\"ready\"")       ? &answer->ready
            : slice_is(key, "\"features\"")    ? &answer->features
                                               : NULL;
@@ -113,15 +116,11 @@ static char *describe_unknown_members(const Answer *answer) {
     return buffer_release(&reason);
 }
 
-static bool is_given(Slice member) {
-    return member.data && !slice_is(member, "null");
-}
-
 /* It takes a number of seconds, or a duration in a string. */
 static void put_off(const Answer *answer, Assignment *assignment) {
     json_auto_t *value = json_loadb(answer->retry_after.data, answer->retry_after.size,
                                     JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
-    AUTO_FREE char *error = is_given(answer->error) ? describe_error(answer->error) : NULL;
+    AUTO_FREE char *error = member_is_given(answer->error) ? describe_error(answer->error) : NULL;
     Outcome *outcome = &assignment->outcome;
     Usec delay = -1;
 
@@ -146,14 +145,14 @@ static void put_off(const Answer *answer, Assignment *assignment) {
 void answer_apply(const Answer *answer, Assignment *assignment) {
     Outcome *outcome = &assignment->outcome;
     Buffer *result = &outcome->results;
-    bool has_error = is_given(answer->error);
+    bool has_error = member_is_given(answer->error);
 
     if (answer->problem) {
         outcome->state = JOB_FAILED;
         outcome->reason = xasprintf("its handler %s", answer->problem);
         return;
     }
-    if (is_given(answer->retry_after)) {
+    if (member_is_given(answer->retry_after)) {
         put_off(answer, assignment);
         return;
     }

@@ -19,12 +19,17 @@ void cancel_line_add(Buffer *out, JobId job);
 /* The members of a line that the daemon knows. One that is absent has no data. */
 typedef struct Answer {
     Slice id, result, error, retry, retry_after, throttle, ready, features;
-    Slice unknown[4]; /* the keys of the first other members */
+    Slice log, progress, message; /* see note.h */
+    Slice unknown[4];             /* the keys of the first other members */
     size_t unknown_count;
 
     JobId job;     /* that it names, or 0 */
     char *problem; /* why the line cannot be read, or NULL; the caller frees it */
 } Answer;
+
+static inline bool member_is_given(Slice member) {
+    return member.data && !slice_is(member, "null");
+}
 
 /* A line that cannot be read still names its job, if it is clearly one whole answer. */
 Answer answer_read(Slice line);

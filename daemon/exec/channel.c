@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/pipe.h"
-#include "exec/answer.h"
+#include "exec/note.h"
 
 enum {
     PIPE_SIZE = 64 * KIB,
@@ -27,8 +27,11 @@ static int compare_ids(const TreeNode *a, const TreeNode *b) {
 }
 
 int channel_open(Channel *channel, const Identity *owner, bool is_concurrent, FdList *streams) {
-    *channel =
-        (Channel){.jobs = -1, .answers = -1, .is_concurrent = is_concurrent, .by_id.compare = compare_ids};
+    *channel = (Channel){.jobs = -1,
+                         .answers = -1,
+                         .is_concurrent = is_concurrent,
+                         .is_indexed = is_concurrent,
+                         .by_id.compare = compare_ids};
 
     int r = pipe_for(owner->uid, owner->gid, PIPE_TO_THEM, &channel->jobs, streams);
     return r < 0 ? r : pipe_for(owner->uid, owner->gid, PIPE_FROM_THEM, &channel->answers, streams);
@@ -39,6 +42,7 @@ void channel_close(Channel *channel) {
     close_fd(&channel->answers);
     buffer_free(&channel->unsent);
     buffer_free(&channel->unread);
+    notes_free(&channel->notes);
     free(channel->protocol_error);
 }
 
@@ -92,7 +96,7 @@ void channel_send(Channel *channel, List *assignments) {
         buffer_drop_front(&channel->unsent, TAKE(channel->sent));
     LIST_FOR_EACH(Assignment, assignment, assignments, node) {
         job_line_add(&channel->unsent, assignment, channel->features);
-        if (channel->is_concurrent)
+        if (channel->is_indexed)
             tree_insert(&channel->by_id, &assignment->by_id);
     }
     list_splice(&channel->unanswered, assignments);
@@ -100,13 +104,17 @@ void channel_send(Channel *channel, List *assignments) {
     plan_nap(channel);
 }
 
-Assignment *channel_answerable(const Channel *channel, JobId job) {
+static Assignment *find_unanswered(const Channel *channel, JobId job, bool past_first) {
     Assignment *assignment = LIST_FIRST(&channel->unanswered, Assignment, node);
 
-    if (channel->is_concurrent && assignment && assignment->id != job)
+    if (past_first && assignment && assignment->id != job)
         assignment = container_of_or_null(tree_from(&channel->by_id, &(Assignment){.id = job}.by_id),
                                           Assignment, by_id);
     return assignment && assignment->id == job ? assignment : NULL;
+}
+
+Assignment *channel_answerable(const Channel *channel, JobId job) {
+    return find_unanswered(channel, job, channel->is_concurrent);
 }
 
 void channel_stop_job(Channel *channel, Assignment *assignment) {
@@ -120,17 +128,34 @@ void channel_stop_job(Channel *channel, Assignment *assignment) {
     }
 }
 
+/* Tiny jobs would pay for the index, so it is made only when a handler turns out to need it. */
+static void handle_note(Channel *channel, const Answer *line) {
+    if (!channel->is_indexed && !channel_answerable(channel, line->job)) {
+        channel->is_indexed = true;
+        LIST_FOR_EACH(Assignment, unanswered, &channel->unanswered, node)
+            tree_insert(&channel->by_id, &unanswered->by_id);
+    }
+
+    Assignment *assignment = find_unanswered(channel, line->job, channel->is_indexed);
+    if (assignment)
+        list_append(&channel->notes, &note_read(line, assignment)->node);
+}
+
 /* A faulty answer fails only its job, provided that it is clear which job that is. */
 static void handle_answer(Channel *channel, Answer answer) {
     const Assignment *first = LIST_FIRST(&channel->unanswered, Assignment, node);
     Assignment *assignment = channel->ready ? channel_answerable(channel, answer.job) : NULL;
 
-    if (assignment) {
+    if (line_is_note(&answer)) {
+        handle_note(channel, &answer);
+    } else if (channel->ignored) {
+        /* It has come too late. */
+    } else if (assignment) {
         answer_apply(&answer, assignment);
         assignment->ended_unprompted = !assignment->is_told_to_stop;
         channel->told_to_stop -= assignment->is_told_to_stop;
         channel->last_answered = assignment->id;
-        if (channel->is_concurrent)
+        if (channel->is_indexed)
             tree_remove(&channel->by_id, &assignment->by_id);
         list_remove(&channel->unanswered, &assignment->node);
         list_append(&channel->answered, &assignment->node);
@@ -207,7 +232,7 @@ void channel_read(Channel *channel) {
 
     bool napped = TAKE(channel->nap_until);
 
-    if (channel->answers < 0 || channel->protocol_error || channel->ignored)
+    if (channel->answers < 0 || channel->protocol_error)
         return;
     ssize_t got = read_some(channel->answers, &channel->unread, room);
     if (got <= 0 && got != -EAGAIN)
@@ -225,7 +250,7 @@ Usec channel_prepare(const Channel *channel, struct pollfd fds[CHANNEL_FDS]) {
         fds[JOBS_SLOT] = (struct pollfd){channel->jobs, POLLOUT, 0};
     if (channel->nap_until)
         return channel->nap_until;
-    if (!channel->protocol_error && !channel->ignored)
+    if (!channel->protocol_error)
         fds[ANSWERS_SLOT].fd = channel->answers;
     return NEVER;
 }

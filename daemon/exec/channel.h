@@ -22,11 +22,13 @@ typedef struct Channel {
     bool is_concurrent;
     Features features;
     bool ready;           /* the handler has written its first line */
-    bool ignored;         /* the handler is being stopped, and its answers no longer count */
+    bool ignored;         /* the handler is being stopped, and only its notes still count */
     char *protocol_error; /* how the handler broke the protocol; once set, nothing more is read */
 
     List unanswered, answered; /* assignments; the caller takes those in `answered` */
-    Tree by_id;                /* the unanswered ones, if it is concurrent */
+    List notes;                /* the caller takes them, before `answered` */
+    Tree by_id;                /* the unanswered ones, if `is_indexed` */
+    bool is_indexed;           /* it is concurrent, or has written a note about a prefetched job */
     size_t told_to_stop;       /* how many of the unanswered ones are */
     JobId last_answered;
     bool first_is_alone; /* no other job has been in the handler together with the first unanswered one */
@@ -57,7 +59,7 @@ Assignment *channel_answerable(const Channel *channel, JobId job);
  */
 void channel_stop_job(Channel *channel, Assignment *assignment);
 
-/* Reads the answers that are there. */
+/* Reads the answers and notes that are there. */
 void channel_read(Channel *channel);
 
 /* Call this after the handler has ended. Returns the job that it must have died on, or NULL if that is not

@@ -31,7 +31,7 @@ typedef struct HandlerTask {
     Usec stuck_at;
     Signal stop; /* the last that it has been spared so far */
     bool is_stuck;
-    bool has_printed; /* since the last look at its activity */
+    bool has_printed; /* or written a note, since the last look at its activity */
 } HandlerTask;
 
 static Assignment *current_job(const HandlerTask *self) {
@@ -50,6 +50,10 @@ static void report_answers(HandlerTask *self) {
     if (channel->ready && self->task.worker->handler && !self->task.ready) {
         worker_report_ready(self->task.worker);
         handler_log_release(&self->log);
+    }
+    if (channel->notes.size > 0) {
+        worker_report_notes(self->task.worker, &channel->notes);
+        self->has_printed = true;
     }
     if (channel->answered.size > 0) {
         worker_hand_back(self->task.worker, &channel->answered, TAKE(channel->took));

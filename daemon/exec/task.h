@@ -59,8 +59,8 @@ struct Task {
     Outcome last_outcome; /* of its handler */
 };
 
-/* When more bytes of results than this wait to be stored, no jobs are sent and no answers are read until
- * the disk has caught up. */
+/* When more bytes of results and notes than this wait to be stored, no jobs are sent and no answers are read
+ * until the disk has caught up. */
 #define UNSTORED_RESULTS_MAX ((size_t)32 * MIB)
 
 /* What a task is started with. */
@@ -75,7 +75,7 @@ typedef struct TaskSpec {
     JobLimits limits;
     size_t concurrency;
     LogLimit *log_limit;
-    const atomic_size_t *unstored_results; /* the main thread updates it, and workers read it */
+    atomic_size_t *unstored_results; /* shared by the main thread and all workers */
     bool has_failed_before;
 } TaskSpec;
 

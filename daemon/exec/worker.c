@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "exec/note.h"
 
 static const size_t STACK_SIZE = 512 * KIB;
 
@@ -38,6 +39,11 @@ void worker_report_ready(WorkerThread *worker) {
     worker->task->ready = true;
     log_about(LOG_INFO, (LogSubject){worker->pool, worker->name}, "started in pool %s", worker->pool);
     worker_report(worker, REPORT_READY, NULL);
+}
+
+void worker_report_notes(WorkerThread *worker, List *notes) {
+    *worker->spec.unstored_results += notes_size(notes);
+    post_report((Report){.kind = REPORT_NOTES, .from = worker, .notes = TAKE(*notes)});
 }
 
 void worker_hand_back(WorkerThread *worker, List *assignments, Usec took) {

@@ -12,6 +12,7 @@ typedef struct Worker Worker;
 typedef enum ReportKind {
     REPORT_READY,
     REPORT_OUTPUT,    /* a job's output files have grown */
+    REPORT_NOTES,     /* from its handler; see note.h */
     REPORT_LINGERING, /* a command has ended and left processes behind */
     REPORT_FINISHED,  /* hands assignments back */
     REPORT_STUCK,     /* its handler should get no more jobs, as it has to be ended to stop one */
@@ -25,7 +26,7 @@ typedef struct Report {
     ReportKind kind;
     WorkerThread *from;
     Assignment *assignment;
-    List finished;
+    List finished, notes;
     Usec took; /* how long a handler took to answer `finished`; 0 if it did not answer them */
     int error; /* why the thread exited, if it could not start */
 } Report;
@@ -65,4 +66,5 @@ void worker_free(WorkerThread *worker);
 /* For tasks. */
 void worker_report(WorkerThread *worker, ReportKind kind, Assignment *assignment);
 void worker_report_ready(WorkerThread *worker);
+void worker_report_notes(WorkerThread *worker, List *notes); /* they count as unstored until they are heard */
 void worker_hand_back(WorkerThread *worker, List *assignments, Usec took);

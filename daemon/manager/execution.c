@@ -168,7 +168,8 @@ static EndedJob describe_job(Execution *execution) {
                       .quota = users_get(execution->executor->users, job_user(job)->uid)->storage.output,
                       .reserved = atomic_exchange(&execution->assignment.output_reserved, 0),
                       .queued_at = job->queued_at,
-                      .has_siblings = batch && batch->mode == BATCH_MAPPED};
+                      .has_siblings = batch && batch->mode == BATCH_MAPPED,
+                      .has_log = execution->notes.log_size > 0};
 }
 
 static AttemptEnd tell_scheduler(Execution *execution, AttemptReport report, const Outcome *outcome) {

@@ -7,6 +7,7 @@
 #include "exec/worker.h"
 #include "manager/attachments.h"
 #include "manager/group_commit.h"
+#include "manager/notes.h"
 #include "manager/outcomes.h"
 #include "manager/users.h"
 
@@ -19,6 +20,7 @@ typedef struct Executor {
     Attachments *attachments;
 
     GroupCommit group_commit;
+    Notes notes;
     int64_t jobs_assigned; /* that are with their workers */
     List abandoned;        /* executions whose assignments a leaked worker may still touch */
     LogLimit failure_log;
@@ -52,6 +54,7 @@ struct Execution {
     bool crash_is_counted; /* see store/crashes.h */
     Usec took;             /* by its worker's clock, or 0 */
     size_t payload_size;
+    JobNotes notes;
     CommandRun run;
     ListNode in_abandoned;
 };

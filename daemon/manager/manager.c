@@ -159,12 +159,15 @@ static int add_sources(Manager *manager) {
         r = attachments_init(&manager->attachments, event, &manager->scheduler);
     if (r >= 0)
         r = trimmer_init(&manager->trimmer, event);
+    if (r >= 0)
+        r = notes_init(&manager->executor.notes, event, &manager->outcomes, &manager->users);
     return r < 0 ? log_failure(r, "cannot set up the event loop: %s", strerrordesc_np(-r)) : 0;
 }
 
 static void free_parts(Manager *manager) {
     Timer *timers[] = {&manager->timer,
                        &manager->executor.group_commit.timer,
+                       &manager->executor.notes.timer,
                        &manager->load_sampler.timer,
                        &manager->shutdown.timer,
                        &manager->retention.timer,

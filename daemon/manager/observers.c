@@ -7,3 +7,9 @@ void observers_tell(const Observers *observers, BatchId batch, IdRange jobs) {
             (observer->job && observer->job >= jobs.first && observer->job <= jobs.last))
             observer->notify(observer);
 }
+
+void observers_tell_jobs(const Observers *observers, const IdSet *jobs) {
+    LIST_FOR_EACH(Observer, observer, &observers->list, node)
+        if (observer->job && idset_contains(jobs, observer->job))
+            observer->notify(observer);
+}

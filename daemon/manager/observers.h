@@ -17,6 +17,8 @@ typedef struct Observers {
 /* Notifies the observers of that batch and of those jobs. With neither, it notifies every observer. */
 void observers_tell(const Observers *observers, BatchId batch, IdRange jobs);
 
+void observers_tell_jobs(const Observers *observers, const IdSet *jobs);
+
 static inline void observers_tell_all(const Observers *observers) {
     observers_tell(observers, 0, (IdRange){0});
 }

@@ -88,8 +88,8 @@ static OutcomeWrite *find_joinable(Outcomes *outcomes, const EndJobs *end, Ended
 void outcomes_add_result(Outcomes *outcomes, EndJobs end, EndedJob ended, Usec duration) {
     Buffer *result = &end.outcome.results;
     size_t size = result->size;
-    bool is_plain =
-        ended.has_siblings && !end.outcome.reason && duration < MOMENT && size <= INLINE_OUTPUT_MAX;
+    bool is_plain = ended.has_siblings && !ended.has_log && !end.outcome.reason && duration < MOMENT &&
+                    size <= INLINE_OUTPUT_MAX;
     OutcomeWrite *write = is_plain ? find_joinable(outcomes, &end, ended) : NULL;
 
     if (write) {

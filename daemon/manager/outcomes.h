@@ -21,7 +21,7 @@ typedef struct Outcomes {
     Retention *retention;
 
     IdSet interrupted;              /* jobs that were interrupted lately, for `status` */
-    atomic_size_t unstored_results; /* in bytes; workers read it */
+    atomic_size_t unstored_results; /* in bytes, with notes; workers share it */
     OutcomeWrite *latest;           /* NULL once it is stored */
     List joinable;                  /* writes of results that can take more */
 } Outcomes;
@@ -36,6 +36,7 @@ typedef struct EndedJob {
         reserved; /* the part of that which is reserved for its output, until the store has counted that */
     Usec queued_at;
     bool has_siblings; /* its batch is a map's */
+    bool has_log;      /* then it needs an outcome of its own, with which its log is reported */
 } EndedJob;
 
 /* Both take the outcome in `end`. The second is for a payload that ran for `duration`. */

@@ -260,6 +260,7 @@ static void assign(Execution *execution) {
 
 static void release(Execution *execution) {
     execution->thread->bytes_assigned -= execution->payload_size;
+    notes_end(&execution->executor->notes, &execution->notes);
 }
 
 static void store_outcome(Executor *executor, EndJobs end, EndedJob job, Usec ran) {

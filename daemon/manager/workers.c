@@ -144,6 +144,17 @@ static void finish_jobs(const Workers *workers, Worker *worker, Report *report) 
         workers_dismiss(workers, worker);
 }
 
+/* What a leaked worker reports is discarded. */
+static void hear_notes(Executor *executor, const Worker *worker, List *notes) {
+    LIST_FOR_EACH(Note, note, notes, node) {
+        Execution *execution = execution_of(note->assignment);
+        if (execution->attempt)
+            notes_add(&executor->notes, &execution->notes, note, worker->pool->limits.log_max);
+    }
+    executor->outcomes->unstored_results -= notes_size(notes);
+    notes_free(notes);
+}
+
 static void note_exit(Workers *workers, Worker *worker, int error) {
     if (error)
         note_failed_start(workers, worker, error);
@@ -174,6 +185,9 @@ void workers_hear(Workers *workers, Report *report) {
         break;
     case REPORT_OUTPUT:
         observers_tell(workers->observers, 0, (IdRange){report->assignment->id, report->assignment->id});
+        break;
+    case REPORT_NOTES:
+        hear_notes(workers->executor, worker, &report->notes);
         break;
     case REPORT_LINGERING:
         execution_lingers(execution_of(report->assignment));

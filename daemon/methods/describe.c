@@ -57,9 +57,17 @@ json_t *describe_grants(const List *grants) {
     return array;
 }
 
+void put_progress(json_t *object, Assignment *assignment) {
+    const JobNotes *notes = &execution_of(assignment)->notes;
+
+    if (notes->has_progress)
+        put(object, "progress", json_real(notes->progress));
+    put(object, "message", json_string(notes->message));
+}
+
 static void put_live_state(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
     const Job *job = scheduler_find_job(scheduler, record->id);
-    const Assignment *assignment = job_assignment(job);
+    Assignment *assignment = job_assignment(job);
 
     if (job && job_visible_state(job) != JOB_RUNNING)
         put(object, "reason", describe_wait(scheduler, job, record));
@@ -69,6 +77,7 @@ static void put_live_state(json_t *object, const Scheduler *scheduler, const Job
     const Worker *worker = job->attempt->worker;
     put(object, "worker", json_string(worker->name));
     put(object, "pid", describe_pid(worker));
+    put_progress(object, assignment);
     if (worker->grants.size > 0)
         put(object, "holds", describe_grants(&worker->grants));
     if (job->attempt->stage == ATTEMPT_PREFETCHED)
@@ -133,6 +142,8 @@ static void put_payload(json_t *object, const JobRecord *record) {
 
     put(object, "payload", verbatim_new(slice_of_text(record->item)));
     put(object, "result", line->size > 0 ? verbatim_new((Slice){line->data, line->size - 1}) : json_null());
+    if (record->outcome.output[STREAM_ERR].size > 0)
+        put(object, size_key(STREAM_ERR), json_integer(record->outcome.output[STREAM_ERR].size));
 }
 
 static void put_ids(json_t *object, const char *key, const IdSet *ids) {
@@ -247,14 +258,11 @@ json_t *describe_outcome(const JobRecord *record) {
         put_ending(object, outcome);
     if (outcome->output_lost > 0)
         put(object, "output_lost", json_integer(outcome->output_lost));
-    if (record->batch->kind == KIND_PAYLOAD) {
-        if (outcome->reason)
-            put(object, "payload", verbatim_new(slice_of_text(record->item)));
-        else
-            put(object, "results", verbatim_list_new(slice_of(&outcome->results)));
-        return object;
-    }
-    if (outcome->reason)
+    if (record->batch->kind == KIND_PAYLOAD && outcome->reason)
+        put(object, "payload", verbatim_new(slice_of_text(record->item)));
+    else if (record->batch->kind == KIND_PAYLOAD)
+        put(object, "results", verbatim_list_new(slice_of(&outcome->results)));
+    else if (outcome->reason)
         put(object, "item", string_to_json(record->item));
     if (!output_is_inline(&outcome->output[STREAM_OUT]) || !output_is_inline(&outcome->output[STREAM_ERR]))
         put(object, "attempt", json_integer(record->attempts));

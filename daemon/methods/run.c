@@ -47,7 +47,7 @@ static void on_loaded(StoreRequest *request) {
     if (is_own && !record->user)
         record->user = xstrdup(user->name);
     if (require_read(call, request))
-        call_reply(call, json_pack("{so?}", "job", record ? describe_job(call, record, false) : NULL));
+        call_reply(call, json_pack("{so?}", "job", record ? describe_job(call, record, true) : NULL));
     run_free(self);
 }
 
@@ -63,7 +63,7 @@ static void report_outcome(Run *self) {
     Store *store = self->submitter.manager->store;
 
     call_unpark(self->submitter.call);
-    self->load = (LoadJobs){.ids = &self->submitter.submission.jobs};
+    self->load = (LoadJobs){.ids = &self->submitter.submission.jobs, .with_output = true};
     if (user_of(self)->name)
         store_read_back_jobs(store, &self->load, on_loaded);
     else

@@ -29,7 +29,7 @@ static const char *worker_state(const Worker *worker, const Attempt *attempt, in
 static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *surplus) {
     const Scheduler *scheduler = &call->manager->scheduler;
     const Attempt *attempt = worker_visible_attempt(worker);
-    const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
+    Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
     JobId job = attempt ? attempt->job->id : worker->leaked_on;
     json_t *object = json_object();
 
@@ -40,8 +40,10 @@ static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *
     put(object, "seconds", seconds_to_json((scheduler->now - worker->since) / MSEC * MSEC));
     if (assignment && assignment->user_name && assignment->batch->owner.uid != call->peer.identity.uid)
         put(object, "user", string_to_json(assignment->user_name));
-    if (assignment && caller_may_see(call, assignment->batch->owner.uid))
+    if (assignment && caller_may_see(call, assignment->batch->owner.uid)) {
         put(object, "command", describe_command(assignment->batch, assignment->item, COMMAND_SHOWN_MAX));
+        put_progress(object, assignment);
+    }
     if (worker->capacity > 1 && attempt)
         put(object, "running", json_integer((json_int_t)worker->attempts.size));
     else if (worker->attempts.size > 1)

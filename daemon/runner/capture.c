@@ -12,7 +12,7 @@
 #include "base/pipe.h"
 
 static const Usec SPILL_DELAY = 50 * MSEC;
-static const int64_t SPACE_CHECK_INTERVAL = MIB, WRITE_OUT_INTERVAL = 32 * MIB, DISK_RESERVE_MAX = 256 * MIB;
+static const int64_t SPACE_CHECK_INTERVAL = MIB, WRITE_OUT_INTERVAL = 32 * MIB;
 
 enum {
     CHUNK_SIZE = 64 * KIB
@@ -50,7 +50,7 @@ static bool leaves_reserve(CapturedStream *captured, int64_t filed) {
     captured->checked = filed;
     if (disk_space(captured->file, &disk) < 0)
         return true;
-    return disk.available >= MIN(DISK_RESERVE_MAX, disk.size / 8) + SPACE_CHECK_INTERVAL;
+    return disk.available >= disk_left_free(disk.size) + SPACE_CHECK_INTERVAL;
 }
 
 /* Keeps the backlog of unwritten pages small, so that the flush at the job's end is short. */

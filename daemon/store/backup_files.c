@@ -18,9 +18,6 @@
 /* Each piece is flushed by itself, so that a commit on the same disk never waits behind much data. */
 static const int64_t PIECE = 4 * MIB;
 
-/* On the store's own disk, a backup leaves as much free as the output of jobs does. */
-static const int64_t LEFT_FREE_MAX = 256 * MIB, PARTS_OF_A_SMALL_DISK = 8;
-
 typedef struct Target {
     Backup *backup;
     int directory, output;
@@ -108,11 +105,12 @@ static const char *claim_directory(Target *target) {
     return fchmod(target->directory, 0700) < 0 ? strerrordesc_np(errno) : NULL;
 }
 
+/* On the store's own disk, a backup leaves as much free as the output of jobs does. */
 static bool leaves_room(const Target *target, int64_t size) {
     DiskSpace disk;
 
     return !target->shares_disk || disk_space(target->directory, &disk) < 0 ||
-           disk.available - size >= MIN(LEFT_FREE_MAX, disk.size / PARTS_OF_A_SMALL_DISK);
+           disk.available - size >= disk_left_free(disk.size);
 }
 
 /* Copies only what the file holds now, since a running job may go on printing for ever. */

@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "store/batches.h"
+#include "store/logs.h"
 #include "store/records.h"
 
 static const int64_t OUTCOMES_A_TURN = 5000;
@@ -124,6 +125,18 @@ static void read_piece(Database *db, const JobRecord *record, Stream stream, Loa
         piece->file = take_fd(&file);
 }
 
+static void read_log_piece(Database *db, JobId job, int attempt, OutputPiece *piece) {
+    piece->size = logs_size(db, job, attempt);
+    logs_read(db, job, attempt, piece->offset, PAGE_BYTES, &piece->data);
+}
+
+/* Only its log shows that an attempt at a payload has begun. */
+static int last_begun_attempt(const JobRecord *job) {
+    bool has_log = job->batch->kind == KIND_PAYLOAD && job->outcome.output[STREAM_ERR].size > 0;
+
+    return has_log ? payload_log_attempt(job) : job->attempts;
+}
+
 static void load_output(Database *db, StoreRequest *request) {
     LoadOutput *load = container_of(request, LoadOutput, request);
 
@@ -134,8 +147,12 @@ static void load_output(Database *db, StoreRequest *request) {
     if (!job)
         return;
 
-    int attempt = load->attempt ? load->attempt : job->attempts;
+    int attempt = load->attempt ? load->attempt : last_begun_attempt(job);
     bool is_past = page_add_past_attempt(db, &page, load->id, attempt);
+    if (job->batch->kind == KIND_PAYLOAD) {
+        read_log_piece(db, load->id, attempt, &load->pieces[STREAM_ERR]);
+        return;
+    }
     for (Stream stream = 0; stream < STREAM_COUNT && !db->error; stream++)
         if (is_past || attempt == job->attempts)
             read_piece(db, container_of(load->records.last, JobRecord, node), stream, load);

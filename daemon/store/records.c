@@ -3,6 +3,7 @@
 
 #include "core/command.h"
 #include "store/batches.h"
+#include "store/logs.h"
 #include "store/spans.h"
 
 static const size_t PAGE_RECORDS = 128;
@@ -139,6 +140,22 @@ static void add_history(Database *db, JobRecord *record, int64_t sequence) {
         list_remove(&newest_first, node);
 }
 
+/* The store does not count an attempt at a payload before it has ended, nor a first one that was cut short
+ * and then cancelled in the queue. */
+int payload_log_attempt(const JobRecord *record) {
+    return MAX(record->attempts + state_in(record->outcome.state, STATES_UNFINISHED), 1);
+}
+
+/* A payload's log takes the place of a command's stderr. */
+static void add_log(Database *db, const Page *page, JobRecord *record) {
+    Output *log = &record->outcome.output[STREAM_ERR];
+    int attempt = payload_log_attempt(record);
+
+    log->size = logs_size(db, record->id, attempt);
+    if (page->with_output && log->size > 0 && log->size <= INLINE_OUTPUT_MAX)
+        logs_read(db, record->id, attempt, 0, INLINE_OUTPUT_MAX, &log->bytes);
+}
+
 static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool with_item) {
     JobRecord *record = NEW(JobRecord);
 
@@ -149,6 +166,8 @@ static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool w
     record->item = with_item && batch_has_items(record->batch) ? xstrdup(span_item(db, ids.first)) : NULL;
     record->outcome.reason = xstrdup(record->outcome.reason);
     give_output(span, ids, &record->outcome);
+    if (record->batch->kind == KIND_PAYLOAD && idrange_size(ids) == 1)
+        add_log(db, page, record);
     list_append(page->records, &record->node);
     page->bytes += job_record_size(record);
 }

@@ -28,6 +28,9 @@ void page_add_outcome(Database *db, Page *page, int64_t sequence, IdRange jobs);
 /* Adds the job as it stood at the end of an attempt after which it was tried again, if there is one. */
 bool page_add_past_attempt(Database *db, Page *page, JobId job, int attempt);
 
+/* The attempt whose log a payload's record has. */
+int payload_log_attempt(const JobRecord *record);
+
 /* Fills in the users' names. A look-up can be slow, so call this after the transaction, which a checkpoint
  * may be waiting for. */
 void records_name_users(Database *db, List *records);

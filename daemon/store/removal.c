@@ -1,4 +1,4 @@
-/* Deletes jobs span by span, with the outcomes, items, files and batches that no other job uses. */
+/* Deletes jobs span by span, with the outcomes, items, logs, files and batches that no other job uses. */
 #include "store/removal.h"
 
 #include <fcntl.h>
@@ -7,6 +7,7 @@
 #include "base/discard.h"
 #include "store/batches.h"
 #include "store/dependencies.h"
+#include "store/logs.h"
 #include "store/spans.h"
 #include "store/usage.h"
 
@@ -202,6 +203,8 @@ static void remove_candidate(Step *step, const Candidate *candidate) {
         sequence = remove_outcome(step, candidate, sequence);
     if (candidate->has_items)
         remove_items(step, candidate);
+    if (candidate->kind == KIND_PAYLOAD)
+        logs_discard(step->db, candidate->ids, candidate->owner);
     usage_change(step->db, (Usage){candidate->owner, .commands = -count * job_rows_size(candidate->kind)});
     note_removed(step, candidate->batch);
     step->removed += count;
@@ -245,7 +248,9 @@ static void remove_jobs(Database *db, StoreRequest *request) {
     }
     note_removed(&step, 0);
     step.budget = SPANS_A_STEP;
-    if (!remove_empty_batches(&step) && !next)
+
+    bool logs_remain = logs_remove_discarded(db);
+    if (!remove_empty_batches(&step) && !logs_remain && !next)
         removal->next = 0;
 }
 

@@ -152,6 +152,16 @@ static const char *const migrations[] = {
      /* See rates.h. */
      "CREATE TABLE starts (pool TEXT NOT NULL, time INTEGER NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (pool, time)) WITHOUT ROWID;"
      "ALTER TABLE pools ADD throttled_until INTEGER NOT NULL DEFAULT 0;"),
+
+    /* See logs.h. `reach` is the size of the attempt's log up to the end of `text`. */
+    ("CREATE TABLE logs (job INTEGER NOT NULL, attempt INTEGER NOT NULL, reach INTEGER NOT NULL, text BLOB NOT NULL);"
+     "CREATE INDEX logs_by_job ON logs (job, attempt, reach);"
+     "CREATE TABLE discarded_logs (first_job INTEGER PRIMARY KEY, last_job INTEGER NOT NULL, uid INTEGER NOT NULL);"
+
+     /* See duplicates.h. */
+     "ALTER TABLE batches ADD coalesce_name TEXT;"
+     "ALTER TABLE batches ADD was_delivered INTEGER NOT NULL DEFAULT 0;"
+     "CREATE INDEX coalescing_batches ON batches (uid, coalesce_name, pool) WHERE coalesce_name IS NOT NULL;"),
 };
 
 _Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_INTERRUPTED == 9,
