@@ -35,6 +35,7 @@ static const Option all_options[] = {
     {"group", 0, "G", AT(group), TAKES_JOB, "such as a customer; your groups take turns"},
     {"key", 0, "K", AT(key), TAKES_JOB, "if you have a job with this key, use it instead"},
     {"unique", 0, "NAME", AT(unique), TAKES_JOB, "like --key, but only while that job is unfinished"},
+    {"coalesce", 0, "NAME", AT(coalesce), TAKES_JOB, "like --unique, but until it starts (not for map)"},
     {"output", 0, "FILE", AT(output), TAKES_JOB, "write the output to FILE; {id} is the job's id"},
     {"payload", 0, "JSON", AT(payload), TAKES_PAYLOAD, "for a handler, in place of CMD; - reads stdin"},
     {"text", 0, NULL, AT(text), TAKES_ITEMS, "for a handler, each line is a string and not JSON"},

@@ -33,7 +33,7 @@ typedef struct Options {
     bool help, version, json;
     const char *pool, *label;
     const char *priority, *timeout, *payload, *restart;
-    const char *retries, *delay, *group, *key, *unique, *output, *colsep, *attempt;
+    const char *retries, *delay, *group, *key, *unique, *coalesce, *output, *colsep, *attempt;
     const char *url, *stream, *password_file, *ca_file, *name, *takeover, *keep, *keep_max;
     const char *negative_number;
     char *states, *needs, *after, *after_any; /* repeatable; the values are joined by commas */

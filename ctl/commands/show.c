@@ -116,6 +116,7 @@ static void print_options(const json_t *job) {
     print_field("Group", text_of(job, "group"));
     print_field("Key", text_of(job, "key"));
     print_field("Unique", text_of(job, "unique"));
+    print_field("Coalesce", text_of(job, "coalesce"));
     print_owned_field("Output file", quoted_bytes_of(job, "output"));
 }
 

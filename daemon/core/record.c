@@ -28,6 +28,7 @@ void batch_unref(Batch **batch) {
     free(unused->group);
     free(unused->key);
     free(unused->unique);
+    free(unused->coalesce);
     idset_free(&unused->after);
     idset_free(&unused->after_any);
     ARRAY_FREE(&unused->owner.groups);

@@ -29,7 +29,7 @@ typedef enum InputState {
     INPUT_CANCELLED, /* no more items are taken */
 } InputState;
 
-#define LABEL_SIZE_MAX 255 /* and of a key or a unique name */
+#define LABEL_SIZE_MAX 255 /* and of a key or a name */
 #define POOLS_RETRIES (-1)
 #define ID_PLACEHOLDER "{id}"
 
@@ -49,13 +49,13 @@ typedef struct Batch {
     Words environment;
     Words needs; /* as need_parse() takes them */
     Usec timeout;
-    int retries;            /* or POOLS_RETRIES */
-    bool halts;             /* at its first failure */
-    char *group;            /* or NULL */
-    uint64_t nonce;         /* random; with a job's id, it names the job among those of all machines */
-    char *key, *unique;     /* or NULL */
-    bool digests_values;    /* under a key, its payloads are compared by value and not as text */
-    IdSet after, after_any; /* they have no job in common */
+    int retries;                   /* or POOLS_RETRIES */
+    bool halts;                    /* at its first failure */
+    char *group;                   /* or NULL */
+    uint64_t nonce;                /* random; with a job's id, it names the job among those of all machines */
+    char *key, *unique, *coalesce; /* or NULL */
+    bool digests_values;           /* under a key, its payloads are compared by value and not as text */
+    IdSet after, after_any;        /* they have no job in common */
 } Batch;
 
 static inline bool batch_has_dependencies(const Batch *batch) {

@@ -256,6 +256,8 @@ static void assign(Execution *execution) {
         execution->assignment.attempt + execution->attempt->job->lost_deliveries;
     execution->payload_size = strlen(execution->assignment.item);
     execution->thread->bytes_assigned += execution->payload_size;
+    if (execution->assignment.batch->coalesce)
+        store_note_delivery(execution->executor->store, execution->assignment.batch->id);
 }
 
 static void release(Execution *execution) {

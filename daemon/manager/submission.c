@@ -170,10 +170,19 @@ static void look_up(Submission *submission) {
     set_state(submission, SUBMISSION_LOOKING_UP);
 }
 
+static bool has_a_name(const Batch *batch) {
+    return batch->key || batch->unique || batch->coalesce;
+}
+
+static bool is_same_name(const char *a, const char *b) {
+    return a && b && streq(a, b);
+}
+
 static bool share_a_name(const Batch *a, const Batch *b) {
     return a->owner.uid == b->owner.uid &&
-           ((a->key && b->key && streq(a->key, b->key)) ||
-            (a->unique && b->unique && streq(a->unique, b->unique) && streq(a->pool, b->pool)));
+           (is_same_name(a->key, b->key) ||
+            ((is_same_name(a->unique, b->unique) || is_same_name(a->coalesce, b->coalesce)) &&
+             streq(a->pool, b->pool)));
 }
 
 /* A running job does not wait behind a namesake that waits for room, since that room may be the job's own. */
@@ -234,7 +243,7 @@ void submission_begin(Submission *submission, Pool *pool, BatchId resumed) {
         gate_for_batch(submissions->scheduler, submissions->store, batch, add->due);
     submission->find =
         (FindDuplicate){.batch = batch, .payload = {add->items, add->digest}, .resumed = resumed};
-    if (batch->key || batch->unique)
+    if (has_a_name(batch))
         look_up_in_turn(submission);
     else if (resumed || (gate && gate->open_lookups > 0))
         look_up(submission);
@@ -302,7 +311,7 @@ static bool caller_may_run(const Submission *submission) {
 
     return !admission_pool(&submission->admission)->paused && !submission->submissions->scheduler->stopping &&
            words_are_empty(&batch->needs) && batch->timeout == NEVER && !submission->admission.gate &&
-           batch->retries <= 0 && !batch->key && !batch->unique && !batch->output;
+           batch->retries <= 0 && !has_a_name(batch) && !batch->output;
 }
 
 static void reject(Submission *submission, Pool *pool) {

@@ -5,7 +5,7 @@
  * reaches a worker before that flush, and if the flush fails they are taken out again. The exception is in
  * manager/early_start.h.
  *
- * Submissions with the same key or unique name take turns, from looking the name up until they are stored. So
+ * Submissions with the same key or name take turns, from looking the name up until they are stored. So
  * a duplicate is known to be one before it takes room in the queue, or costs another job its place. */
 #pragma once
 
@@ -17,7 +17,7 @@
 
 typedef enum SubmissionState {
     SUBMISSION_NEW,         /* the owner fills it in, and calls submission_begin() */
-    SUBMISSION_AWAITS_NAME, /* another with its key or unique name is ahead of it */
+    SUBMISSION_AWAITS_NAME, /* another with its key or name is ahead of it */
     SUBMISSION_LOOKING_UP,  /* its name and its dependencies */
     SUBMISSION_PREPARED,    /* the owner calls submission_queue(), or for a map first submission_store() */
     SUBMISSION_AWAITS_ROOM,

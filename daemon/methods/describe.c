@@ -191,6 +191,7 @@ static void put_options(json_t *object, const Batch *batch) {
     put(object, "group", json_string(batch->group));
     put(object, "key", json_string(batch->key));
     put(object, "unique", json_string(batch->unique));
+    put(object, "coalesce", json_string(batch->coalesce));
     put_ids(object, "after", &batch->after);
     put_ids(object, "after_any", &batch->after_any);
 }

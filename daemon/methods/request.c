@@ -34,10 +34,11 @@ static Usec read_due(Call *call) {
 
 static char *read_name(Call *call, const char *parameter) {
     const char *name = params_text(call, parameter);
+    bool needs_noun = streq(parameter, "unique") || streq(parameter, "coalesce");
 
     if (name && (!name[0] || strlen(name) > LABEL_SIZE_MAX))
-        params_complain(call, parameter, "a %s has from 1 to %d bytes",
-                        streq(parameter, "unique") ? "unique name" : parameter, LABEL_SIZE_MAX);
+        params_complain(call, parameter, "a %s%s has from 1 to %d bytes", parameter,
+                        needs_noun ? " name" : "", LABEL_SIZE_MAX);
     return xstrdup(name);
 }
 
@@ -94,6 +95,14 @@ static void read_options(Call *call, Batch *batch) {
     batch->group = read_name(call, "group");
     batch->key = read_name(call, "key");
     batch->unique = read_name(call, "unique");
+    batch->coalesce = read_name(call, "coalesce");
+    if (batch->coalesce && batch->mode == BATCH_MAPPED)
+        params_complain(call, "coalesce",
+                        "a map cannot coalesce, as its jobs start one by one; use --unique");
+    if (batch->coalesce && batch->unique)
+        params_complain(
+            call, "coalesce",
+            "give either --unique, which lasts until the job ends, or --coalesce, which lasts until it starts");
     batch->retries = (int)params_integer(call, "retries", 0, RETRIES_MAX, POOLS_RETRIES);
     batch->halts = batch->mode == BATCH_MAPPED && params_bool(call, "halt");
     read_dependencies(call, batch);

@@ -41,8 +41,8 @@ void batch_insert(Database *db, Batch *batch) {
         db,
         "INSERT INTO batches (input, size, outcomes_after, id, pool, label, kind, uid, gid, groups, environment,"
         "  shell, umask, directory, words, timeout, needs, payloads, retries, halts, has_dependencies, colsep,"
-        "  output, key, unique_name, bytes, digests_values, group_name, nonce)"
-        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "  output, key, unique_name, bytes, digests_values, group_name, nonce, coalesce_name)"
+        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         sql_integer(db->last_sequence), sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label),
         sql_integer(batch->mode), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
         sql_slice(ARRAY_BYTES(&batch->owner.groups)), sql_integer(environment), sql_integer(batch->shell),
@@ -52,7 +52,7 @@ void batch_insert(Database *db, Batch *batch) {
         sql_integer(batch_has_dependencies(batch)), sql_text(batch->colsep),
         batch->output ? sql_slice(slice_of_text(batch->output)) : sql_null(), sql_text(batch->key),
         sql_text(batch->unique), sql_integer(bytes), sql_integer(batch->digests_values),
-        sql_text(batch->group), sql_integer((int64_t)batch->nonce));
+        sql_text(batch->group), sql_integer((int64_t)batch->nonce), sql_text(batch->coalesce));
     dependencies_insert(db, batch);
     remember(db, batch);
     usage_change(db, (Usage){batch->owner.uid, .commands = bytes});
@@ -66,8 +66,8 @@ Batch *batch_load(Database *db, BatchId id) {
     AUTO_QUERY Query row = db_query(
         db,
         "SELECT pool, label, kind, uid, gid, groups, shell, umask, directory, words, timeout, needs,"
-        "  payloads, retries, halts, colsep, output, key, unique_name, digests_values, group_name, nonce, has_dependencies,"
-        "  CASE WHEN ?2 THEN (SELECT variables FROM environments WHERE id = environment) END"
+        "  payloads, retries, halts, colsep, output, key, unique_name, digests_values, group_name, nonce, coalesce_name,"
+        "  has_dependencies, CASE WHEN ?2 THEN (SELECT variables FROM environments WHERE id = environment) END"
         " FROM batches WHERE id = ?1",
         sql_integer(id), sql_integer(db->loads_environments));
     if (!query_next(&row)) {
@@ -98,6 +98,7 @@ Batch *batch_load(Database *db, BatchId id) {
     batch->digests_values = row_integer(&row);
     batch->group = xstrdup(row_text(&row));
     batch->nonce = (uint64_t)row_integer(&row);
+    batch->coalesce = xstrdup(row_text(&row));
     if (row_integer(&row))
         dependencies_load(db, batch);
     row_buffer(&row, &batch->environment.bytes);

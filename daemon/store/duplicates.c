@@ -1,4 +1,4 @@
-/* Looks up earlier batches by key or unique name, and compares their work with that of a new batch. */
+/* Looks up earlier batches by key or name, and compares their work with that of a new batch. */
 #include "store/duplicates.h"
 
 #include <stdio.h>
@@ -60,6 +60,22 @@ BatchId duplicate_unfinished_namesake(Database *db, const Batch *batch) {
     return 0;
 }
 
+/* A later batch was given the name only when the earlier ones had started, so the latest is enough. */
+static BatchId unstarted_namesake(Database *db, const Batch *batch) {
+    return db_integer(
+        db,
+        "SELECT b.id FROM batches b CROSS JOIN jobs j ON j.id = b.first_job"
+        " WHERE b.id = (SELECT max(id) FROM batches WHERE uid = ? AND coalesce_name = ? AND pool = ?)"
+        " AND NOT b.was_delivered AND j.attempts = 0 AND j.outcome IS NULL AND NOT j.doomed",
+        sql_integer(batch->owner.uid), sql_text(batch->coalesce), sql_text(batch->pool));
+}
+
+static BatchId namesake(Database *db, const Batch *batch) {
+    if (batch->unique)
+        return duplicate_unfinished_namesake(db, batch);
+    return batch->coalesce ? unstarted_namesake(db, batch) : 0;
+}
+
 Duplicate duplicate_find(Database *db, const Batch *batch, KeyedPayload payload) {
     BatchId keyed =
         !batch->key
@@ -67,7 +83,7 @@ Duplicate duplicate_find(Database *db, const Batch *batch, KeyedPayload payload)
             : db_integer(db,
                          "SELECT id FROM batches WHERE uid = ? AND key = ? AND (removed < size OR input = ?)",
                          sql_integer(batch->owner.uid), sql_text(batch->key), sql_integer(INPUT_OPEN));
-    BatchId named = !keyed && batch->unique ? duplicate_unfinished_namesake(db, batch) : 0;
+    BatchId named = keyed ? 0 : namesake(db, batch);
     Duplicate duplicate = keyed || named ? describe_duplicate(db, keyed ? keyed : named, batch,
                                                               keyed ? payload : (KeyedPayload){0})
                                          : (Duplicate){0};
@@ -97,4 +113,26 @@ static void find_duplicate(Database *db, StoreRequest *request) {
 
 void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done) {
     store_write(store, &find->request, (StoreRequest){.apply = find_duplicate, .done = done});
+}
+
+typedef struct NoteDelivery {
+    StoreRequest request;
+    BatchId batch;
+} NoteDelivery;
+
+static void note_delivery(Database *db, StoreRequest *request) {
+    db_run(db, "UPDATE batches SET was_delivered = 1 WHERE id = ?",
+           sql_integer(container_of(request, NoteDelivery, request)->batch));
+}
+
+static void on_delivery_noted(StoreRequest *request) {
+    free(container_of(request, NoteDelivery, request));
+}
+
+void store_note_delivery(Store *store, BatchId batch) {
+    NoteDelivery *note = NEW(NoteDelivery);
+
+    note->batch = batch;
+    store_write(store, &note->request,
+                (StoreRequest){.apply = note_delivery, .done = on_delivery_noted, .retries_forever = true});
 }

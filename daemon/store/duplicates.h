@@ -1,5 +1,5 @@
-/* Finding the earlier submission that a new one repeats. It is found by its key, by its unique name, or by
- * the id of the batch that the client resumes. */
+/* Finding the earlier submission that a new one repeats. It is found by its key, by its unique or
+ * coalesce name, or by the id of the batch that the client resumes. */
 #pragma once
 
 #include "store/database.h"
@@ -11,7 +11,7 @@ typedef struct Duplicate {
     int64_t size;
     InputState input;
     uint64_t digest; /* of its items, if it has a key */
-    bool by_name;    /* it was found by its unique name, so its work need not be the same */
+    bool by_name;    /* it was found by its name, so its work need not be the same */
     bool differs;
     char label[LABEL_SIZE_MAX + 1];
 } Duplicate;
@@ -35,6 +35,11 @@ typedef struct FindDuplicate {
 } FindDuplicate;
 
 void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done);
+
+/* A job keeps its coalesce name only until it starts, and a payload's start is not otherwise stored. The
+ * writer applies requests in order, so every later look-up sees this. The caller is not told when it is done.
+ */
+void store_note_delivery(Store *store, BatchId batch);
 
 /* For the rest of the store. */
 Duplicate duplicate_find(Database *db, const Batch *batch, KeyedPayload payload);
