@@ -21,7 +21,9 @@ enum {
     LIMIT_BURST = 50
 };
 static const Usec LIMIT_WINDOW = 30 * SECOND, FLUSH_TIMEOUT = SECOND;
-static const size_t QUEUE_SIZE_MAX = MIB;
+
+/* Notices and worse have room of their own, so that a handler that prints much cannot crowd them out. */
+static const size_t QUEUE_SIZE_MAX = MIB, ROOM_FOR_NOTICES = 256 * KIB;
 
 /* Once an entry is queued, only the writer thread may touch `text`, which it reads without the lock. Any
  * thread that holds `queue.lock` may touch the other fields. */
@@ -176,7 +178,7 @@ static void log_message(int priority, LogSubject subject, const char *message) {
     }
     if (!queue.has_thread) {
         write_entry(&text);
-    } else if (queue.size > QUEUE_SIZE_MAX) {
+    } else if (queue.size > QUEUE_SIZE_MAX + (priority <= LOG_NOTICE ? ROOM_FOR_NOTICES : 0)) {
         LIST_LAST(&queue.entries, LogEntry, node)->dropped_after++;
         queue.dropped++;
     } else {

@@ -2,7 +2,9 @@
 #include "exec/handler_log.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 
 enum {
@@ -11,6 +13,18 @@ enum {
     TAIL_SIZE_MAX = 4 * KIB,
     LAST_READS_MAX = 16, /* an unrelated process that was passed the pipe may write for ever */
 };
+
+static void log_line(const HandlerLog *log, Slice line) {
+    LogSubject subject = log->subject;
+
+    if (monotonic_now() < log->limited_until && !log_limit_allows(log->limit, "handlers that fail to start"))
+        return;
+    if (subject.job)
+        log_about(LOG_INFO, subject, "%s: job %" PRId64 ": %.*s", subject.pool, subject.job, (int)line.size,
+                  line.data);
+    else
+        log_about(LOG_INFO, subject, "%s: %.*s", subject.pool, (int)line.size, line.data);
+}
 
 static void log_lines(HandlerLog *log, bool unfinished_too) {
     while (!log->held_until && log->logged < log->tail.size) {
@@ -21,8 +35,8 @@ static void log_lines(HandlerLog *log, bool unfinished_too) {
             return;
 
         size_t length = end ? (size_t)(end - line) : MIN(left, LINE_SIZE_MAX);
-        if (length > 0 && log_limit_allows(log->limit, "what a pool's handlers print"))
-            log_about(LOG_INFO, log->subject, "%s: %.*s", log->subject.pool, (int)length, line);
+        if (length > 0)
+            log_line(log, (Slice){line, length});
         log->logged += length + (end != NULL);
     }
 }
@@ -46,6 +60,8 @@ bool handler_log_read(HandlerLog *log) {
     if (got <= 0 && got != -EAGAIN)
         close_fd(&log->pipe);
     buffer_replace(&log->tail, before, '\0', ' ');
+    if (log->tail.size > TAIL_SIZE_MAX && log->held_until != NEVER)
+        log->held_until = 0; /* or the first lines would be lost */
     log_lines(log, false);
     trim_tail(log);
     return got > 0;

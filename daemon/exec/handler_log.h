@@ -8,12 +8,16 @@
 
 typedef struct HandlerLog {
     int pipe;
-    LogSubject subject;
-    LogLimit *limit;
+    LogSubject subject; /* with a job while the handler has only that one */
 
     /* Nothing is logged before this time, so that a handler that fails at every start does not fill the
      * log with the same lines. */
     Usec held_until;
+
+    /* A handler may also fail just after it has said that it is ready. So after a failure, the next one's
+     * lines are limited until this time. */
+    Usec limited_until;
+    LogLimit *limit;
 
     Buffer tail;
     size_t logged; /* how many bytes of `tail` have been logged */

@@ -16,7 +16,8 @@ enum {
     LOG_SLOT = CHANNEL_SLOTS + CHANNEL_FDS,
 };
 
-static const Usec FIRST_OUTPUT_DELAY = 2 * SECOND, DISK_POLL_INTERVAL = 5 * MSEC;
+static const Usec FIRST_OUTPUT_DELAY = 2 * SECOND, LIMITED_AFTER_READY = 2 * SECOND,
+                  DISK_POLL_INTERVAL = 5 * MSEC;
 
 typedef struct HandlerTask {
     Task task;
@@ -44,11 +45,25 @@ static void begin_ending(HandlerTask *self) {
     self->ending = true;
 }
 
+static void name_only_job(HandlerTask *self) {
+    self->log.subject.job = self->channel.unanswered.size == 1 ? current_job(self)->id : 0;
+}
+
+/* What the handler has printed before its answers must not be put down to its next job. */
+static void follow_answers_in_log(HandlerTask *self) {
+    self->log.limited_until = 0;
+    if (self->channel.unanswered.size <= 1 && self->log.pipe >= 0)
+        handler_log_read(&self->log);
+    name_only_job(self);
+}
+
 static void report_answers(HandlerTask *self) {
     Channel *channel = &self->channel;
 
     if (channel->ready && self->task.worker->handler && !self->task.ready) {
         worker_report_ready(self->task.worker);
+        if (self->task.worker->spec.has_failed_before)
+            self->log.limited_until = monotonic_now() + LIMITED_AFTER_READY;
         handler_log_release(&self->log);
     }
     if (channel->notes.size > 0) {
@@ -57,6 +72,7 @@ static void report_answers(HandlerTask *self) {
     }
     if (channel->answered.size > 0) {
         worker_hand_back(self->task.worker, &channel->answered, TAKE(channel->took));
+        follow_answers_in_log(self);
         if (!channel->is_concurrent)
             self->activity.look_at = 0;
     }
@@ -137,8 +153,8 @@ static int open_task(WorkerThread *worker, Task **task) {
     self->stuck_at = NEVER;
     self->log = (HandlerLog){-1,
                              {worker->pool, worker->name},
-                             spec->log_limit,
-                             spec->has_failed_before ? NEVER : monotonic_now() + FIRST_OUTPUT_DELAY};
+                             spec->has_failed_before ? NEVER : monotonic_now() + FIRST_OUTPUT_DELAY,
+                             .limit = spec->log_limit};
     if (!launch(self, spec))
         finish(self);
     *task = &TAKE(self)->task;
@@ -160,6 +176,7 @@ static void start(Task *task, List *assignments) {
 
     if (!self->ending)
         channel_send(&self->channel, assignments);
+    name_only_job(self);
 }
 
 static void dismiss(Task *task) {
