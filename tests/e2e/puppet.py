@@ -15,6 +15,10 @@ def await_gate(path):
         fcntl.flock(gate, fcntl.LOCK_SH)
 
 
+def note(**members):
+    answers.write(json.dumps({"id": job["id"], **members}) + "\n")
+
+
 def wpctl(*words):
     done = subprocess.run(["wpctl", *words], capture_output=True, text=True)
     return [done.returncode, done.stdout, done.stderr]

@@ -247,6 +247,17 @@ class Handlers(Shared):
             self.wpctl("reload", "--restart", "open", code=0 if keeps else 77, **self.being(name))
         self.assertNotIn("secret", self.wpctl("log", job, **self.being("bob")).stderr)
 
+    def test_a_jobs_log_progress_and_coalesce_name_are_its_owners(self):
+        script = """echo >&4; read -r _ <&3; echo '{"id": 1, "log": "secret", "message": "secret"}' >&4; exec sleep 1000"""
+        self.start(pools(default=handler(["sh", "-c", script], "ann") + 'allow = ["bob"]; max_workers = 1;'))
+        job = self.submit("--payload", "1", **self.being("bob"))
+        until(lambda: self.wpctl("log", job, **self.being("bob")).stderr == "secret\n")
+        for name in "ann", "bob":
+            for command in ["show", "--json", job], ["list", "--all"], ["top"]:
+                self.assertEqual(b"secret" in self.wpctl(*command, **self.being(name)).stdout, name == "bob", command)
+        self.wpctl("log", job, code=77, **self.being("ann"))
+        self.assertEqual([self.submit("--coalesce", "c", "--payload", "1", **self.being(name)) for name in ("ann", "bob", "ann")], [2, 3, 2])
+
     def test_users_take_turns_at_a_handler(self):
         self.start(pools(default=handler(["sh", "-c", self.SCRIPT], "ann") + 'allow = ["bob"]; max_workers = 1; prefetch = 4;'))
         self.wpctl("map", "--detach", input=b"1\n" * 100000, **self.being("ann"))
