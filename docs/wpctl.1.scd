@@ -143,6 +143,12 @@ Options end at the first word of _CMD_, or at *--*.
 	then reads no input. It prints the output of the earlier *map*, and exits with the
 	status of those jobs.
 
+*--coalesce* _NAME_
+	Let many requests share one job, such as the rebuild of an index after each change. This is like
+	*--unique*, but only until the job starts. A later request gets a new job, even if the first is waiting
+	for a retry, so no change is missed. To keep those two from running at once, give them a *--group* in a pool
+	with *group_limit = 1*. It does not go with *map* or with *--unique*.
+
 *--output* _FILE_
 	Write the job's stdout and stderr to this file, which is opened with your permissions.
 	*{id}* in _FILE_ is replaced by the job's id. The file is flushed before the job counts as ended,
@@ -171,6 +177,7 @@ Options end at the first word of _CMD_, or at *--*.
 
 *show* _ID_...
 	Print a job's times, CPU time and peak memory, and why it is waiting or did not succeed.
+	If a handler reports the progress of a payload, *show*, *list* and *top* print that too.
 
 	Peak memory is normally that of the job's largest process. If the job ran in a cgroup and
 	the peak is above 16 MiB, it covers all the job's processes and the files they cached.
@@ -181,6 +188,9 @@ Options end at the first word of _CMD_, or at *--*.
 *log* [*-f*] [*--attempt* _N_] _JOBS_
 	Print the jobs' output unchanged, in the order of their ids. Their stdout goes to stdout,
 	and their stderr to stderr. You get the last attempt's output unless you give *--attempt*.
+
+	For a payload, the result goes to stdout, and the job's log (*wpd-handler*(7)) to stderr. On a
+	terminal, control characters in that log are escaped. *run* and *map* print it in the same way.
 
 	*-f* follows the output until the jobs have ended. It starts with the attempt that is
 	running or is next to run, if there is one, and continues through later attempts. With

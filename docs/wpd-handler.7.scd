@@ -45,13 +45,43 @@ from it and changes nothing else, so numbers keep every digit.
 
 # ENVIRONMENT
 
-The handler's stdout and stderr go to the daemon's log, up to 50 lines in 30 seconds for each pool.
-Its environment contains:
+The handler's stdout and stderr go to the daemon's log. While the handler has only one job, each line names that
+job, so flush what you print before you answer. If a pool's handlers keep failing to start, the log has their last
+lines only once.
+
+The handler's environment contains:
 
 - *PATH* and *LANG* from the daemon;
 - *HOME*, *USER* and *LOGNAME* of the pool's user;
 - the pool's *environment*, and the variables of its resources;
 - *WPD_POOL*, *WPD_WORKER* and *WPD_SOCKET*.
+
+# LOGS AND PROGRESS
+
+Until it has answered a job, a handler can write any number of _notes_ about it:
+
+```
+-> {"id":17,"attempt":1,"payload":"https://example.org/"}
+<- {"id": 17, "log": "fetching page 2"}
+<- {"id": 17, "progress": 0.4, "message": "page 2 of 5"}
+<- {"id": 17, "result": 5}
+```
+
+_log_
+	Adds a line to the log of this attempt, which the job's owner can read. *wpctl log*, *run* and *map* print it as they
+	print a command's stderr. The log is stored within a moment, so it is there after a timeout or the handler's death.
+	If the job is delivered again, the log goes on.
+
+	A log is cut at the pool's *log_max* and at *user_storage_max*, and then ends with a line that says so. The job
+	carries on.
+
+_progress_, _message_
+	A number from 0 to 1, and a text of which 200 bytes are kept. A note may have either or both. *wpctl show*, *list*
+	and *top* show the latest of each while the job runs. They are not stored.
+
+A line with _result_, _error_ or _retry_after_ is an answer, and these members are ignored in it. A note may name any job
+that the handler has read and not yet answered, and a note with any other id is ignored. A note that is not valid JSON
+counts as a bad answer. Each note counts as activity for *stall_timeout*.
 
 # MANY JOBS AT ONCE
 

@@ -168,7 +168,8 @@ Each setting is shown with its default.
 
 *log_max* = "unlimited"
 	How much of each job's output is kept, counting stdout and stderr together. A job that prints more
-	keeps running. If a handler's result does not fit, none of it is kept.
+	keeps running. A payload's log and its result may each be this large. If the result does not fit, none of it
+	is kept.
 
 *need* = []
 	The resources that every job in the pool takes, each written *"NAME"* or *"NAME=N"*. A job can ask
