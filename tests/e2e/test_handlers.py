@@ -64,13 +64,13 @@ class Life(Handling):
         until(lambda: "within start_timeout" in self.attention())
         self.assert_fields(self.job(job), state="queued", attempts=0)
 
-    def test_its_output_is_a_log_that_cannot_flood(self):
+    def test_its_output_goes_to_the_log_whole_and_as_text(self):
         self.start_puppet("max_workers = 1;")
         self.ask(do("print('hello \\x1b[31m', flush=True)"))
-        until(lambda: "worker-0: default: hello \\x1b[31m\n" in self.log.read_text())
-        self.ask(do("print('chatter\\n' * 100000 + 'x' * 10000000, file=sys.stderr)"))
+        until(lambda: "worker-0: default: job 1: hello \\x1b[31m\n" in self.log.read_text())
+        self.ask(do("print('chatter\\n' * 5000 + 'x' * 100000, file=sys.stderr)"))
         self.stop()
-        self.assertLess(len(self.log.read_text()), 10000)
+        self.assertEqual([self.log.read_text().count(f": {line}\n") for line in ("chatter", "x" * 1000)], [5000, 100])
 
     def test_a_stop_queues_unanswered_jobs_again_uncharged(self):
         self.start_puppet("max_workers = 1; prefetch = 3;", "stop_timeout = 0;")

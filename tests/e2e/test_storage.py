@@ -63,6 +63,10 @@ class Counts(Handling):
                 ALTER TABLE batches DROP bytes; ALTER TABLE batches DROP digests_values;
                 ALTER TABLE environments DROP uid; ALTER TABLE jobs DROP crashes;
                 DROP TABLE discarded_files; DROP TABLE pins; DROP TABLE daemon;
+                ALTER TABLE batches DROP group_name; ALTER TABLE batches DROP nonce;
+                ALTER TABLE pools DROP throttled_until; DROP TABLE starts;
+                DROP TABLE logs; DROP TABLE discarded_logs; DROP INDEX coalescing_batches;
+                ALTER TABLE batches DROP coalesce_name; ALTER TABLE batches DROP was_delivered;
                 PRAGMA user_version = 5;""")
         self.start()
         self.stop()
