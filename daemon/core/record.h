@@ -62,6 +62,10 @@ static inline bool batch_has_dependencies(const Batch *batch) {
     return batch->after.size + batch->after_any.size > 0;
 }
 
+static inline bool batch_may_be_duplicate(const Batch *batch) {
+    return batch->key || batch->unique || batch->coalesce;
+}
+
 Batch *batch_new(void);
 Batch *batch_ref(Batch *batch);
 void batch_unref(Batch **batch);

@@ -34,8 +34,8 @@ static bool result_comes_at_once(const Scheduler *scheduler, const Pool *pool, c
 
 /* A large payload might not fit into the reserve, if the disk were to fill up just now. */
 static bool is_sure_to_be_stored(const Store *store, const AddJobs *add) {
-    return !add->batch->key && !add->batch->unique && !add->replaces &&
-           strlen(add->items) <= INLINE_OUTPUT_MAX && !store_is_failing(store) && !store_disk_is_full(store);
+    return !batch_may_be_duplicate(add->batch) && !add->replaces && strlen(add->items) <= INLINE_OUTPUT_MAX &&
+           !store_is_failing(store) && !store_disk_is_full(store);
 }
 
 void early_start_offer(EarlyStarts *early, Submission *submission) {

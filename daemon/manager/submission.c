@@ -170,10 +170,6 @@ static void look_up(Submission *submission) {
     set_state(submission, SUBMISSION_LOOKING_UP);
 }
 
-static bool has_a_name(const Batch *batch) {
-    return batch->key || batch->unique || batch->coalesce;
-}
-
 static bool is_same_name(const char *a, const char *b) {
     return a && b && streq(a, b);
 }
@@ -243,7 +239,7 @@ void submission_begin(Submission *submission, Pool *pool, BatchId resumed) {
         gate_for_batch(submissions->scheduler, submissions->store, batch, add->due);
     submission->find =
         (FindDuplicate){.batch = batch, .payload = {add->items, add->digest}, .resumed = resumed};
-    if (has_a_name(batch))
+    if (batch_may_be_duplicate(batch))
         look_up_in_turn(submission);
     else if (resumed || (gate && gate->open_lookups > 0))
         look_up(submission);
@@ -311,7 +307,7 @@ static bool caller_may_run(const Submission *submission) {
 
     return !admission_pool(&submission->admission)->paused && !submission->submissions->scheduler->stopping &&
            words_are_empty(&batch->needs) && batch->timeout == NEVER && !submission->admission.gate &&
-           batch->retries <= 0 && !has_a_name(batch) && !batch->output;
+           batch->retries <= 0 && !batch_may_be_duplicate(batch) && !batch->output;
 }
 
 static void reject(Submission *submission, Pool *pool) {
