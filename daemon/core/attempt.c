@@ -66,11 +66,7 @@ static void begin_ending(Scheduler *scheduler, Attempt *attempt, Usec grace) {
 }
 
 static void start_clock(Scheduler *scheduler, Attempt *attempt) {
-    const PoolLimits *limits = &attempt->worker->pool->limits;
-
-    attempt->timeout = MIN(attempt->own_timeout, limits->job_timeout);
     attempt->timeout_at = usec_after(scheduler->now, attempt->timeout);
-    attempt->stall_timeout = limits->stall_timeout;
     scheduler_attempt_was_active(scheduler, attempt, scheduler->now);
 }
 
@@ -86,7 +82,7 @@ static Attempt *move_up(Scheduler *scheduler, const Worker *worker) {
     attempt->stage = ATTEMPT_RUNNING;
     attempt->started = attempt->worker->since = scheduler->now;
     if (attempt->stop_reason != STOP_NONE)
-        begin_ending(scheduler, attempt, SHORT_GRACE);
+        begin_ending(scheduler, attempt, attempt_is_redelivered(attempt) ? SHORT_GRACE : 0);
     else if (attempt->own_timeout)
         start_clock(scheduler, attempt);
     return attempt;
@@ -146,6 +142,12 @@ bool attempt_is_redelivered(const Attempt *attempt) {
     return attempt->worker->kind == KIND_PAYLOAD;
 }
 
+/* A command that is behind another may begin at any moment, and is not run a second time. */
+static bool takes_stop_reason(const Attempt *attempt) {
+    return attempt->stage == ATTEMPT_RUNNING || (attempt->stage == ATTEMPT_PREFETCHED &&
+                                                 !attempt_is_redelivered(attempt) && !attempt->stop_reason);
+}
+
 /* The first stop reason stands, and a command that has already ended keeps its own outcome. A cancel of a
  * payload always stands, since the payload might otherwise be delivered again. Stopping a payload ends its
  * handler, so that waits until the handler has reached the payload, and has had a moment to answer it. */
@@ -154,7 +156,7 @@ void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason
     bool cancels_payload = is_cancel && attempt_is_redelivered(attempt);
 
     attempt->cancel_requested |= is_cancel;
-    if (cancels_payload || attempt->stage == ATTEMPT_RUNNING)
+    if (cancels_payload || takes_stop_reason(attempt))
         attempt->stop_reason = stop_reason;
     if (is_cancel && stop_reason != STOP_NOT_STORED)
         scheduler_emit(scheduler,
@@ -165,7 +167,7 @@ void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason
 }
 
 void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason) {
-    if (attempt->stage == ATTEMPT_RUNNING)
+    if (takes_stop_reason(attempt))
         attempt->stop_reason = stop_reason;
     attempt->stage = ATTEMPT_ABANDONED;
     deadline_set(scheduler, &attempt->deadline, NEVER);
@@ -173,7 +175,11 @@ void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_rea
 }
 
 void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own_timeout) {
+    const PoolLimits *limits = &attempt->worker->pool->limits;
+
     attempt->own_timeout = own_timeout;
+    attempt->timeout = MIN(own_timeout, limits->job_timeout);
+    attempt->stall_timeout = limits->stall_timeout;
     attempt->worker->pool->rate_window.unlaunched--;
     rate_note_start(attempt->worker->pool, scheduler->now);
     if (attempt->stage == ATTEMPT_RUNNING)

@@ -11,6 +11,9 @@
  * answered. */
 #define SHORT_GRACE (100 * MSEC)
 
+/* How long a command may have run for its runner to keep the next one; see core/start_ahead.h. */
+#define START_AHEAD_HOLD (20 * MSEC)
+
 typedef struct Worker Worker;
 
 typedef enum KillStep {

@@ -70,7 +70,7 @@ static bool awaits_waiter(const Analysis *analysis, Waiter *waiter, const IdSet 
 }
 
 static bool has_prefetched(const Worker *worker) {
-    return worker->attempts.size > worker->capacity;
+    return worker->kind == KIND_PAYLOAD && worker->attempts.size > worker->capacity;
 }
 
 /* Whether some handler could run another job if none of its waiters ended. */

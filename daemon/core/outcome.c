@@ -5,6 +5,7 @@
 #include "core/concurrency.h"
 #include "core/job.h"
 #include "core/retry.h"
+#include "core/start_ahead.h"
 
 StopReason stop_reason_for(const Batch *batch, StopReason stop_reason) {
     return stop_reason == STOP_SHUTDOWN && batch && batch->mode == BATCH_ATTACHED ? STOP_CALLER_CUT_OFF
@@ -29,8 +30,10 @@ static void measure(const Scheduler *scheduler, const Attempt *attempt, const At
 
     meter_note_attempt(&pool->meter, scheduler->now, scheduler->now - ran - attempt->job->queued_at, ran);
     /* A payload has no CPU time of its own. Its handler is sampled instead. */
-    if (!attempt_is_redelivered(attempt))
-        sizing_note_job(&pool->sizing, ran, report->cpu_time, report->peak_memory, scheduler->now);
+    if (attempt_is_redelivered(attempt))
+        return;
+    sizing_note_job(&pool->sizing, ran, report->cpu_time, report->peak_memory, scheduler->now);
+    start_ahead_note_run(pool, ran);
 }
 
 static void retry_later(Scheduler *scheduler, Attempt *attempt, Usec delay) {
@@ -62,7 +65,7 @@ AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, Attempt
                       .limit_is_own = attempt->timeout == attempt->own_timeout};
 
     attempt->job->no_prefetch |= report.handler_died;
-    if (attempt_is_redelivered(attempt) &&
+    if ((attempt_is_redelivered(attempt) || report.was_declined) &&
         (stop_reason == STOP_SHUTDOWN || state_in(state, STATES_UNFINISHED))) {
         deliver_again(scheduler, attempt, report.handler_died);
         return (AttemptEnd){DISPOSITION_REQUEUE};

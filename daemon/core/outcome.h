@@ -16,6 +16,7 @@ typedef struct AttemptReport {
     bool is_put_off;        /* its handler asked for it again after `retry_after`, at no cost in retries */
     bool throttles;         /* and for no other job until then */
     Usec retry_after;
+    bool was_declined; /* by its runner, so it has not begun; see core/start_ahead.h */
     bool handler_died; /* while it had the job, which is therefore not prefetched again */
 
     /* For the pool's statistics. `took` is by the worker's clock, or 0 if that is not known. */

@@ -44,6 +44,8 @@ struct Pool {
 
     bool makes_room; /* for a job under suspicion, during one round of dispatch; see core/concurrency.h */
 
+    int64_t short_runs; /* in a row; see core/start_ahead.h */
+
     bool failing; /* the last worker did not start */
     Usec backoff, grow_after;
 

@@ -18,6 +18,7 @@
 #include "core/renewal.h"
 #include "core/retry.h"
 #include "core/scaling.h"
+#include "core/start_ahead.h"
 #include "core/supervision.h"
 #include "core/suspect.h"
 #include "core/visible.h"

@@ -26,6 +26,8 @@ typedef struct Assignment {
     Quota *quota; /* its owner's */
     uint32_t quota_index;
     Words memo;      /* see runner/report.h */
+    bool is_ahead;   /* its start was stored while its worker had another job; see core/start_ahead.h */
+    bool announces;  /* the main thread wants to know when it has begun */
     bool is_adopted; /* the last daemon has started it */
 
     /* The worker updates these while the job runs, and the main thread may read them at any time. */
@@ -49,10 +51,11 @@ typedef struct Assignment {
     Usec stuck_at;              /* then: when its handler should have answered it */
     bool is_put_off, throttles; /* its handler has answered with retry_after */
     Usec retry_after;
-    StopReason stopped_for;   /* why its runner stopped it */
-    bool ended_unprompted;    /* it had ended, or been answered, before it could be told to stop */
-    bool refuses_retry;       /* its handler has said not to try it again */
-    bool under_suspicion;     /* its handler has died with it unanswered */
-    bool left_scratch_files;  /* its output is in `outcome` and also in files that can go after the commit */
+    StopReason stopped_for;  /* why its runner stopped it */
+    bool ended_unprompted;   /* it had ended, or been answered, before it could be told to stop */
+    bool refuses_retry;      /* its handler has said not to try it again */
+    bool under_suspicion;    /* its handler has died with it unanswered */
+    bool left_scratch_files; /* its output is in `outcome` and also in files that can go after the commit */
+    bool was_declined;
     bool has_unflushed_files; /* its runner was killed */
 } Assignment;

@@ -11,6 +11,12 @@ typedef struct CommandTask {
     Sandbox sandbox;
     Assignment *assignment; /* NULL while idle */
     int64_t reserved;       /* as of the runner's last report */
+    bool has_announced;
+
+    /* The job that the runner is to start next, or NULL. Signals wait until it has done so or has declined,
+     * since they might otherwise reach the wrong job. */
+    Assignment *next;
+    ARRAY_OF(Signal) held_signals;
 } CommandTask;
 
 static int open_task(WorkerThread *worker, Task **task) {
@@ -29,13 +35,13 @@ static void close_task(Task *task) {
     CommandTask *self = container_of(task, CommandTask, task);
 
     sandbox_close(&self->sandbox);
+    ARRAY_FREE(&self->held_signals);
     free(self);
 }
 
-static void finish(CommandTask *self) {
+static void finish(CommandTask *self, Assignment *begun) {
     Assignment *assignment = TAKE(self->assignment);
     RunnerReport *report = &self->sandbox.report;
-    List list = {0};
 
     assignment->ended_unprompted = report->pid && !report->signalled;
     assignment->stopped_for = report->stop_reason;
@@ -45,12 +51,10 @@ static void finish(CommandTask *self) {
     if (self->sandbox.lost)
         capture_salvage(self->task.worker->context->output_directory, assignment->id, assignment->attempt,
                         &assignment->outcome);
-    list_append(&list, &assignment->node);
-    worker_hand_back(self->task.worker, &list, 0);
+    worker_hand_back_one(self->task.worker, assignment, begun);
 }
 
-static bool launch(CommandTask *self, StartFailure failure) {
-    const Assignment *assignment = self->assignment;
+static bool launch(CommandTask *self, const Assignment *assignment, StartFailure failure) {
     const Batch *batch = assignment->batch;
     AUTO_WORDS Words variables = {0};
     AUTO_WORDS Words arguments = {0};
@@ -65,6 +69,7 @@ static bool launch(CommandTask *self, StartFailure failure) {
                                                 : output    ? OUTPUT_TO_FILE
                                                             : OUTPUT_CAPTURED,
                                  .truncates_output = output_is_its_own && assignment->attempt == 1,
+                                 .announces = assignment->announces,
                                  .has_caller = is_attached,
                                  .has_lifeline = assignment->streams.count > 3,
                                  .umask = batch->umask},
@@ -81,31 +86,91 @@ static bool launch(CommandTask *self, StartFailure failure) {
     words_printf(&variables, "WPD_ATTEMPT=%d", assignment->attempt);
     words_add_all(&variables, &assignment->variables);
     template_expand(&arguments, batch_template(batch), assignment->item);
+    if (assignment->is_ahead)
+        return failure.step == STEP_NONE && sandbox_launch_next(&self->sandbox, &launch);
     return sandbox_launch(&self->sandbox, &launch, failure);
+}
+
+static void make_current(CommandTask *self, Assignment *assignment) {
+    self->assignment = assignment;
+    self->reserved = 0;
+    self->has_announced = false;
+    self->task.worker->command = assignment->id;
+}
+
+static void decline(CommandTask *self, Assignment *assignment) {
+    assignment->was_declined = true;
+    worker_hand_back_one(self->task.worker, assignment, NULL);
+}
+
+static void start_ahead(CommandTask *self, Assignment *assignment, StartFailure failure) {
+    if (!launch(self, assignment, failure)) {
+        decline(self, assignment);
+    } else if (self->assignment) {
+        self->next = assignment;
+    } else {
+        sandbox_move_up(&self->sandbox);
+        make_current(self, assignment);
+        assignment->is_with_runner = true;
+    }
 }
 
 static void start(Task *task, List *assignments) {
     CommandTask *self = container_of(task, CommandTask, task);
-    Assignment *assignment = self->assignment = container_of(list_pop(assignments), Assignment, node);
+    Assignment *assignment = container_of(list_pop(assignments), Assignment, node);
     StartFailure failure = sandbox_admit(&self->sandbox, &assignment->batch->owner, assignment->batch->id);
 
-    self->reserved = 0;
     assignment->user_name = xstrdup(self->sandbox.user_name);
+    if (assignment->is_ahead) {
+        start_ahead(self, assignment, failure);
+        return;
+    }
+    make_current(self, assignment);
     if (assignment->is_adopted)
         sandbox_adopt(&self->sandbox, assignment->quota_index);
 
-    bool runs = assignment->is_adopted || launch(self, failure);
+    bool runs = assignment->is_adopted || launch(self, assignment, failure);
     fdlist_close(&assignment->streams);
     assignment->is_with_runner = runs;
     if (!runs)
-        finish(self);
+        finish(self, NULL);
 }
 
 static void send_signal(Task *task, Signal signal) {
     CommandTask *self = container_of(task, CommandTask, task);
 
-    if (self->assignment && self->assignment->id == signal.job)
+    if (self->next)
+        ARRAY_ADD(&self->held_signals, signal);
+    else if (self->assignment && self->assignment->id == signal.job)
         sandbox_signal(&self->sandbox, signal);
+}
+
+static void release_signals(CommandTask *self) {
+    ARRAY_FOR_EACH(signal, &self->held_signals)
+        send_signal(&self->task, *signal);
+    self->held_signals.count = 0;
+}
+
+/* If the runner was killed, the next job may have been started already, so it fails too. */
+static void finish_and_go_on(CommandTask *self) {
+    Assignment *next = TAKE(self->next);
+    bool has_begun = self->sandbox.report.stage == RUNNER_FOLLOWED;
+
+    if (next)
+        self->task.worker->command = next->id;
+    finish(self, has_begun ? next : NULL);
+    if (!next)
+        return;
+    make_current(self, next);
+    self->has_announced = has_begun;
+    if (self->sandbox.lost) {
+        sandbox_describe_loss(&self->sandbox);
+        finish(self, NULL);
+    } else {
+        sandbox_move_up(&self->sandbox);
+        next->is_with_runner = true;
+    }
+    release_signals(self);
 }
 
 static void dismiss(Task *task) {
@@ -142,12 +207,21 @@ static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
 
     if (event == SANDBOX_QUIET)
         return;
+    if (event == SANDBOX_DECLINED) {
+        decline(self, TAKE(self->next));
+        release_signals(self);
+        return;
+    }
     note_progress(self);
+    if (event == SANDBOX_RUNNING && self->assignment->announces && !self->has_announced) {
+        self->has_announced = true;
+        worker_report(task->worker, REPORT_BEGUN, self->assignment);
+    }
     if (event == SANDBOX_LINGERING) {
         self->assignment->interim = outcome_copy(&self->sandbox.report.outcome);
         worker_report(task->worker, REPORT_LINGERING, self->assignment);
     } else if (event == SANDBOX_ENDED) {
-        finish(self);
+        finish_and_go_on(self);
     }
 }
 

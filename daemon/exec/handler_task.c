@@ -132,13 +132,15 @@ static bool launch(HandlerTask *self, const TaskSpec *spec) {
     if (r == 0)
         r = pipe_for(owner->uid, owner->gid, PIPE_FROM_THEM, &self->log.pipe, &ours);
     int jobs = ours.fds[0], answers = ours.fds[1], log = ours.fds[2];
-    Launch launch = {
-        .request = {.kernel_limits = spec->limits, .limits = {NEVER, NEVER, NEVER, NEVER}, .umask = 022},
-        .arguments = &spec->program.arguments,
-        .environment = &spec->program.environment,
-        .variables = &spec->variables,
-        .directory = spec->program.directory,
-        .descriptors = {{self->task.worker->context->null_device, log, log, jobs, answers}, 5}};
+    Launch launch = {.request = {.kernel_limits = spec->limits,
+                                 .limits = {NEVER, NEVER, NEVER, NEVER},
+                                 .announces = true,
+                                 .umask = 022},
+                     .arguments = &spec->program.arguments,
+                     .environment = &spec->program.environment,
+                     .variables = &spec->variables,
+                     .directory = spec->program.directory,
+                     .descriptors = {{self->task.worker->context->null_device, log, log, jobs, answers}, 5}};
     return sandbox_launch(&self->sandbox, &launch, r < 0 ? (StartFailure){STEP_CLONE, -r} : failure);
 }
 

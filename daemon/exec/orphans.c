@@ -64,6 +64,10 @@ static int greet(Orphans *orphans, FoundRunner *runner, Usec deadline) {
     RunnerReport report = {0};
     int r = await_greeting(runner, deadline, &report);
 
+    if (r == 0 && report.stage == RUNNER_FOLLOWED) {
+        ARRAY_ADD(&orphans->all, (Orphan){TAKE(report)});
+        r = await_greeting(runner, deadline, &report);
+    }
     if (r == 0) {
         ARRAY_ADD(&orphans->all, (Orphan){report, {runner->pid, take_fd(&runner->socket)}});
         return 0;

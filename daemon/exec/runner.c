@@ -102,7 +102,7 @@ int runner_launch(const Runner *runner, StartRequest request, const StartParts *
     request.groups_size = (uint32_t)groups.size;
     request.words_size = (uint32_t)words.size;
     request.memo_size = (uint32_t)memo.size;
-    buffer_add(&message, &(RunnerRequest){REQUEST_START, .quota = parts->quota}, sizeof(RunnerRequest));
+    buffer_add(&message, &(RunnerRequest){parts->kind, .quota = parts->quota}, sizeof(RunnerRequest));
     buffer_add(&message, &request, sizeof request);
     buffer_add(&message, groups.data, groups.size);
     buffer_add(&message, words.data, words.size);

@@ -26,6 +26,7 @@ typedef struct StartParts {
     const Words *words, *memo;
     const FdList *descriptors;
     uint32_t quota;
+    RunnerRequestKind kind; /* REQUEST_START or REQUEST_START_NEXT */
 } StartParts;
 
 int runner_launch(const Runner *runner, StartRequest request, const StartParts *parts);

@@ -108,19 +108,40 @@ static int launch_once(Sandbox *sandbox, StartRequest request, const StartParts 
     return runner_launch(&sandbox->runner, request, parts);
 }
 
-bool sandbox_launch(Sandbox *sandbox, const Launch *launch, StartFailure failure) {
+static StartRequest make_request(const Sandbox *sandbox, const Launch *launch, Words *words) {
     AUTO_WORDS Words ours = {0};
-    AUTO_WORDS Words words = {0};
-    StartParts parts = {&sandbox->identity.groups, &words, &launch->memo, &launch->descriptors,
-                        launch->quota};
 
     words_printf(&ours, "WPD_POOL=%s", sandbox->worker->pool);
     words_printf(&ours, "WPD_SOCKET=%s", sandbox->worker->context->socket_path);
     words_add_all(&ours, launch->variables);
-    StartRequest request = launch_request(&words, launch, &ours);
+
+    StartRequest request = launch_request(words, launch, &ours);
     request.changes_user = sandbox->changes_user;
     request.uid = sandbox->changes_user ? sandbox->identity.uid : geteuid();
     request.gid = sandbox->identity.gid;
+    return request;
+}
+
+bool sandbox_launch_next(Sandbox *sandbox, const Launch *launch) {
+    AUTO_WORDS Words words = {0};
+    StartParts parts = {&sandbox->identity.groups, &words,        &launch->memo,
+                        &launch->descriptors,      launch->quota, REQUEST_START_NEXT};
+
+    return sandbox->runner.pid &&
+           launch_once(sandbox, make_request(sandbox, launch, &words), &parts, false) == 0;
+}
+
+void sandbox_move_up(Sandbox *sandbox) {
+    runner_report_free(&sandbox->report);
+    sandbox->busy = true;
+}
+
+bool sandbox_launch(Sandbox *sandbox, const Launch *launch, StartFailure failure) {
+    AUTO_WORDS Words words = {0};
+    StartParts parts = {&sandbox->identity.groups, &words,        &launch->memo,
+                        &launch->descriptors,      launch->quota, REQUEST_START};
+    StartRequest request = make_request(sandbox, launch, &words);
+
     runner_report_free(&sandbox->report);
     sandbox->lost = false;
 
@@ -161,10 +182,19 @@ Usec sandbox_prepare(const Sandbox *sandbox, struct pollfd fds[SANDBOX_FDS]) {
     return sandbox->busy && needs_renice(sandbox) ? sandbox->renice_at : NEVER;
 }
 
+void sandbox_describe_loss(Sandbox *sandbox) {
+    RunnerReport *report = &sandbox->report;
+
+    report->signalled = true;
+    report->stop_reason = STOP_NONE;
+    report->outcome =
+        (Outcome){JOB_FAILED, NO_EXIT_CODE,
+                  .reason = xstrdup("the process that watched over it (" RUNNER_PROGRAM ") was killed")};
+}
+
 /* Cleans up after a runner that has died. Returns when all its descendants have died too. */
 static SandboxEvent lose_runner(Sandbox *sandbox) {
     const WorkerContext *context = sandbox->worker->context;
-    RunnerReport *report = &sandbox->report;
     AUTO_IDSET IdSet job = {0};
 
     sandbox->killed_runner = sandbox->runner.pid;
@@ -178,12 +208,8 @@ static SandboxEvent lose_runner(Sandbox *sandbox) {
     if (!TAKE(sandbox->busy))
         return SANDBOX_QUIET;
     sandbox->lost = true;
-    if (report->stage != RUNNER_LINGERING) {
-        report->signalled = true;
-        report->outcome =
-            (Outcome){JOB_FAILED, NO_EXIT_CODE,
-                      .reason = xstrdup("the process that watched over it (" RUNNER_PROGRAM ") was killed")};
-    }
+    if (sandbox->report.stage != RUNNER_LINGERING)
+        sandbox_describe_loss(sandbox);
     return SANDBOX_ENDED;
 }
 
@@ -197,9 +223,11 @@ SandboxEvent sandbox_proceed(Sandbox *sandbox, const struct pollfd fds[SANDBOX_F
         return SANDBOX_QUIET;
     if (runner_report_receive(sandbox->runner.socket, &report) < 0)
         return lose_runner(sandbox);
+    if (report.stage == RUNNER_DECLINED)
+        return SANDBOX_DECLINED;
     runner_report_free(&sandbox->report);
     sandbox->report = report;
-    sandbox->busy = report.stage != RUNNER_FINISHED;
+    sandbox->busy = report.stage < RUNNER_FINISHED;
     return !sandbox->busy                                               ? SANDBOX_ENDED
            : report.stage == RUNNER_LINGERING && before != report.stage ? SANDBOX_LINGERING
                                                                         : SANDBOX_RUNNING;

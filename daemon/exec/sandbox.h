@@ -16,6 +16,7 @@ enum {
 
 typedef enum SandboxEvent {
     SANDBOX_QUIET,
+    SANDBOX_DECLINED,  /* the job that was to come next has not been started */
     SANDBOX_RUNNING,   /* there is a new report */
     SANDBOX_LINGERING, /* the program has ended, and some of its descendants have not */
     SANDBOX_ENDED,
@@ -59,8 +60,18 @@ StartFailure sandbox_admit(Sandbox *sandbox, const Identity *owner, BatchId batc
  * process has ended at once, with its outcome in `report`. */
 bool sandbox_launch(Sandbox *sandbox, const Launch *launch, StartFailure failure);
 
+/* The same for a job that is to start when the current one has ended. Returns false if the runner has not got
+ * it. */
+bool sandbox_launch_next(Sandbox *sandbox, const Launch *launch);
+
+/* Says that such a job is the current one now. */
+void sandbox_move_up(Sandbox *sandbox);
+
 /* Takes over the job of the adopted runner, in place of a launch. */
 void sandbox_adopt(Sandbox *sandbox, uint32_t quota);
+
+/* Gives the report the outcome of a job whose runner was killed. */
+void sandbox_describe_loss(Sandbox *sandbox);
 
 void sandbox_signal(const Sandbox *sandbox, Signal signal);
 

@@ -51,6 +51,13 @@ void worker_hand_back(WorkerThread *worker, List *assignments, Usec took) {
         (Report){.kind = REPORT_FINISHED, .from = worker, .finished = TAKE(*assignments), .took = took});
 }
 
+void worker_hand_back_one(WorkerThread *worker, Assignment *assignment, Assignment *begun) {
+    Report report = {.kind = REPORT_FINISHED, .from = worker, .assignment = begun};
+
+    list_append(&report.finished, &assignment->node);
+    post_report(report);
+}
+
 static void read_messages(WorkerThread *worker) {
     List messages = mailbox_take(&worker->inbox);
 

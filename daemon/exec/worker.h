@@ -11,6 +11,7 @@ typedef struct Worker Worker;
 
 typedef enum ReportKind {
     REPORT_READY,
+    REPORT_BEGUN,     /* a command has a process */
     REPORT_OUTPUT,    /* a job's output files have grown */
     REPORT_NOTES,     /* from its handler; see note.h */
     REPORT_LINGERING, /* a command has ended and left processes behind */
@@ -25,7 +26,7 @@ typedef struct Report {
     ListNode node;
     ReportKind kind;
     WorkerThread *from;
-    Assignment *assignment;
+    Assignment *assignment; /* with REPORT_FINISHED: the command that has begun in its place, or NULL */
     List finished, notes;
     Usec took; /* how long a handler took to answer `finished`; 0 if it did not answer them */
     int error; /* why the thread exited, if it could not start */
@@ -47,6 +48,7 @@ struct WorkerThread {
     pthread_t thread;
 
     Mailbox inbox;                 /* the main thread posts, and the worker's thread reads */
+    _Atomic JobId command;         /* the job that a call from below its runner is most likely from */
     _Atomic pid_t runner, handler; /* the worker's thread sets these, and any thread may read them */
 
     /* Only for the worker's thread, until it sends REPORT_EXITED. */
@@ -68,3 +70,4 @@ void worker_report(WorkerThread *worker, ReportKind kind, Assignment *assignment
 void worker_report_ready(WorkerThread *worker);
 void worker_report_notes(WorkerThread *worker, List *notes); /* they count as unstored until they are heard */
 void worker_hand_back(WorkerThread *worker, List *assignments, Usec took);
+void worker_hand_back_one(WorkerThread *worker, Assignment *assignment, Assignment *begun);

@@ -20,6 +20,7 @@ static void complete_command(Execution *execution) {
     assignment->limits.kill_timeout = worker->pool->limits.kill_timeout;
     assignment->limits.log_max = worker->pool->limits.log_max;
     assignment->kernel_limits = worker->pool->limits.job;
+    assignment->announces = pool_starts_ahead(executor->scheduler, worker->pool);
     assignment->quota = storage->output;
     assignment->quota_index = storage->output_index;
     resources_add_variables(executor->scheduler, &worker->grants, &assignment->variables);
@@ -78,18 +79,26 @@ bool commands_are_with_runners(const Scheduler *scheduler) {
 }
 
 static void request_start(Execution *execution) {
+    Executor *executor = execution->executor;
     Start *start = NEW(Start);
 
     *start = (Start){{.id = execution->assignment.id, .started = wall_now()}, execution};
     execution->awaited_writes++;
-    group_commit_start_requested(&execution->executor->group_commit);
-    store_start_job(execution->executor->store, &start->request, on_start_stored);
+    execution->assignment.is_ahead = execution->attempt->stage == ATTEMPT_PREFETCHED;
+    if (execution->assignment.is_ahead)
+        group_commit_start_ahead_requested(&executor->group_commit,
+                                           (size_t)pool_places(execution->attempt->worker->pool),
+                                           executor->scheduler->now);
+    else
+        group_commit_start_requested(&executor->group_commit);
+    store_start_job(executor->store, &start->request, on_start_stored);
 }
 
 static void note_end_of_run(Execution *execution) {
     Executor *executor = execution->executor;
 
-    group_commit_run_ended(&executor->group_commit, &execution->run, executor->scheduler->now);
+    group_commit_run_ended(&executor->group_commit, &execution->run,
+                           executor->scheduler->now - execution->attempt->started);
 }
 
 static void store_outcome(Executor *executor, EndJobs end, EndedJob job, Usec ran) {

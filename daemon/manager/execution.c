@@ -194,6 +194,8 @@ static void end_attempt(Execution *execution, AttemptReport report, Outcome outc
     if (report.throttles)
         pools_save(execution->executor->store, job.pool);
     if (end.disposition == DISPOSITION_REQUEUE) {
+        if (report.was_declined)
+            store_undo_start(execution->executor->store, job.job);
         outcome_free(&outcome);
         return;
     }
@@ -204,6 +206,7 @@ static void end_attempt(Execution *execution, AttemptReport report, Outcome outc
 
     EndJobs write = {.outcome = outcome,
                      .attempt = execution->assignment.attempt,
+                     .started = execution->assignment.is_ahead ? wall_now() - end.ran : 0,
                      .files = files,
                      .is_put_off = end.is_put_off,
                      .retry_at =
@@ -223,6 +226,7 @@ void execution_finish(Execution *execution) {
                             .is_put_off = assignment->is_put_off,
                             .throttles = assignment->throttles,
                             .retry_after = assignment->retry_after,
+                            .was_declined = assignment->was_declined,
                             .handler_died = assignment->under_suspicion};
     end_attempt(execution, report, TAKE(assignment->outcome),
                 assignment->has_unflushed_files  ? FILES_UNFLUSHED

@@ -7,6 +7,13 @@ void group_commit_start_requested(GroupCommit *group) {
     group->starts++;
 }
 
+void group_commit_start_ahead_requested(GroupCommit *group, size_t workers, Usec now) {
+    if (group->starts_ahead++ == 0)
+        group->ahead_held_until = now + group->usual_run - group->commit_time;
+    if (group->starts_ahead >= workers)
+        group->ahead_held_until = now;
+}
+
 void group_commit_run_began(GroupCommit *group, CommandRun *run, Usec now) {
     if (group->sent)
         group->commit_time += (MIN(now - group->sent, HOLD_MAX) - group->commit_time) / 8;
@@ -15,8 +22,9 @@ void group_commit_run_began(GroupCommit *group, CommandRun *run, Usec now) {
     list_append(&group->runs, &run->node);
 }
 
-void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec now) {
-    group->last_run = now - run->began;
+void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec ran) {
+    group->last_run = ran;
+    group->usual_run += (MIN(ran, SHORT_RUN_MAX) - group->usual_run) / 8;
     list_remove(&group->runs, &run->node);
 }
 
@@ -48,14 +56,16 @@ static size_t count_about_to_end(const GroupCommit *group, Usec now) {
 static Usec hold_until(GroupCommit *group, Usec now) {
     if (group->results_held_until <= now)
         group->results_held_until = 0;
-    if (group->starts == 0)
+    if (group->starts == 0 && group->starts_ahead > 0 && now < group->ahead_held_until)
+        return group->ahead_held_until;
+    if (group->starts + group->starts_ahead == 0)
         return group->results_held_until ? group->results_held_until : NEVER;
     size_t expected = count_about_to_end(group, now);
     if (!group->held_until)
         group->held_until = now + MIN(group->commit_time * (Usec)expected, HOLD_MAX);
-    if (group->starts <= expected && now < group->held_until)
+    if (group->starts_ahead == 0 && group->starts <= expected && now < group->held_until)
         return group->held_until;
-    group->starts = 0;
+    group->starts = group->starts_ahead = 0;
     group->held_until = 0;
     group->sent = now;
     return NEVER;

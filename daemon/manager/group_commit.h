@@ -22,12 +22,19 @@ typedef struct GroupCommit {
     Usec last_run, commit_time;
     size_t starts; /* that have not been sent to the store */
     Usec held_until, sent;
+
+    /* Starts that are stored ahead (core/start_ahead.h) wait for those of the other workers, while the first
+     * still has time. */
+    size_t starts_ahead;
+    Usec usual_run, ahead_held_until;
+
     Usec results_held_until;
 } GroupCommit;
 
 void group_commit_start_requested(GroupCommit *group);
+void group_commit_start_ahead_requested(GroupCommit *group, size_t workers, Usec now);
 void group_commit_run_began(GroupCommit *group, CommandRun *run, Usec now);
-void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec now);
+void group_commit_run_ended(GroupCommit *group, CommandRun *run, Usec ran);
 void group_commit_result(GroupCommit *group, bool many_follow, Usec now);
 
 /* Holds the commit for a result that is about to come, but not beyond `until`. */

@@ -103,6 +103,7 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
         self->crashes = span->crashes;
     }
     admission->priority = span->priority;
+    admission->no_prefetch = span->mode == BATCH_ATTACHED && span->kind == KIND_COMMAND;
     if (span->mode == BATCH_ATTACHED) {
         if (!admission->gate && span->state != JOB_RUNNING)
             admission->gate = gate_new(scheduler, 0);

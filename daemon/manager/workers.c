@@ -131,6 +131,13 @@ static void note_death(Workers *workers, Worker *worker) {
     scheduler_worker_dying(workers->scheduler, worker);
 }
 
+static void note_begun(const Workers *workers, Assignment *assignment) {
+    Attempt *attempt = execution_of(assignment)->attempt;
+
+    if (attempt)
+        scheduler_attempt_began(workers->scheduler, attempt);
+}
+
 static void finish_jobs(const Workers *workers, Worker *worker, Report *report) {
     Usec each = report->took > 0 ? MAX(report->took / (int64_t)report->finished.size, 1) : 0;
 
@@ -140,7 +147,9 @@ static void finish_jobs(const Workers *workers, Worker *worker, Report *report) 
         execution_of(assignment)->took = each;
         execution_finish(execution_of(assignment));
     }
-    if (worker->phase == WORKER_LEAKED)
+    if (report->assignment)
+        note_begun(workers, report->assignment);
+    if (worker->phase == WORKER_LEAKED && worker->attempts.size == 0)
         workers_dismiss(workers, worker);
 }
 
@@ -183,6 +192,9 @@ void workers_hear(Workers *workers, Report *report) {
         events_tell_worker(workers->events, "worker_started", worker, 0);
         scheduler_worker_ready(workers->scheduler, worker);
         break;
+    case REPORT_BEGUN:
+        note_begun(workers, report->assignment);
+        break;
     case REPORT_OUTPUT:
         observers_tell(workers->observers, 0, (IdRange){report->assignment->id, report->assignment->id});
         break;
@@ -223,6 +235,16 @@ static IdSet ancestors_of(pid_t process) {
     return ancestors;
 }
 
+/* A command that was started ahead may call before the main thread has heard that the one before it has
+ * ended. */
+static JobId caller_on(const Workers *workers, const Worker *worker) {
+    const Job *command = scheduler_find_job(workers->scheduler, worker->thread->command);
+
+    return command && command->location == ON_WORKER && command->attempt->worker == worker
+               ? command->id
+               : worker_likely_caller(worker)->job->id;
+}
+
 /* A runner is a subreaper, so it stays an ancestor of all that its job starts. */
 JobId workers_job_of_process(const Workers *workers, pid_t process) {
     if (workers->executor->jobs_assigned == 0)
@@ -233,7 +255,7 @@ JobId workers_job_of_process(const Workers *workers, pid_t process) {
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
             const Attempt *attempt = worker_first_attempt(worker);
             if (attempt && attempt->execution && idset_contains(&ancestors, worker->thread->runner))
-                return worker_likely_caller(worker)->job->id;
+                return caller_on(workers, worker);
         }
     return 0;
 }

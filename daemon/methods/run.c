@@ -131,6 +131,7 @@ static void prepare_to_wait(Run *self) {
     self->room.fire = on_room;
     submission->wait.waiter = submission->admission.waiter = calling_job(self->submitter.call);
     submission->wait.over = on_over;
+    submission->admission.no_prefetch = submission->batch->kind == KIND_COMMAND;
 }
 
 static void advance(Submitter *submitter) {

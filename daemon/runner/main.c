@@ -21,6 +21,7 @@
 
 #include "base/clock.h"
 #include "base/runners.h"
+#include "core/deadline.h"
 #include "runner/supervisor.h"
 
 /* News of a command that is still running is sent at most this often, and not before the command has run for
@@ -51,6 +52,12 @@ typedef struct Runner {
     Usec report_at;
     Quota *quotas;
     Supervisor supervisor;
+
+    /* The job that is to start when the current one has ended, if `next_quota` is set; and the outcome of the
+     * job before the current one, if that is not known to be stored. */
+    Spawn next;
+    Quota *next_quota;
+    RunnerReport previous;
 } Runner;
 
 static void send_unsent(Runner *runner) {
@@ -67,6 +74,49 @@ static void send_report(Runner *runner) {
     runner->supervisor.has_news = false;
     runner->report_at = monotonic_now() + REPORT_INTERVAL;
     send_unsent(runner);
+}
+
+static void encode_previous(Runner *runner) {
+    RunnerReport followed = runner->previous;
+
+    followed.stage = RUNNER_FOLLOWED;
+    runner_report_encode(&followed, &runner->unsent);
+}
+
+static void start_job(Runner *runner, Spawn *spawn, Quota *quota) {
+    runner->report_at = spawn->request.announces ? 0 : monotonic_now() + REPORT_INTERVAL;
+    supervisor_start(&runner->supervisor, spawn, quota);
+}
+
+static void drop_next(Runner *runner) {
+    runner->next_quota = NULL;
+    spawn_free(&runner->next);
+}
+
+/* The outcome of the last job is reported only when the next one has a process, unless it has been already.
+ * Returns when to call again. */
+static Usec start_or_decline_next(Runner *runner) {
+    Supervisor *supervisor = &runner->supervisor;
+    bool is_reported = !supervisor_is_busy(supervisor) && !supervisor->has_news;
+    Usec deadline = supervisor->started + START_AHEAD_HOLD;
+
+    if (!runner->next_quota)
+        return NEVER;
+    if (!is_reported && monotonic_now() >= deadline) {
+        runner_report_encode(&(RunnerReport){RUNNER_DECLINED, .job = runner->next.request.job},
+                             &runner->unsent);
+        send_unsent(runner);
+        drop_next(runner);
+    } else if (!supervisor_is_busy(supervisor)) {
+        runner->previous = TAKE(supervisor->report);
+        runner->next.request.announces = is_reported;
+        start_job(runner, &runner->next, TAKE(runner->next_quota));
+        if (!is_reported) {
+            encode_previous(runner);
+            send_unsent(runner);
+        }
+    }
+    return runner->next_quota ? deadline : NEVER;
 }
 
 /* Returns when to call again. */
@@ -90,6 +140,7 @@ static void stop_listening(Runner *runner) {
 
 static void dismiss(Runner *runner) {
     stop_listening(runner);
+    drop_next(runner);
     runner->link = LINK_DISMISSED;
     supervisor_kill(&runner->supervisor);
 }
@@ -97,6 +148,7 @@ static void dismiss(Runner *runner) {
 static void lose_daemon(Runner *runner) {
     close_fd(&runner->daemon);
     buffer_free(&runner->unsent);
+    drop_next(runner);
     runner->link = LINK_ALONE;
     if (runner->listener >= 0)
         supervisor_lose_daemon(&runner->supervisor);
@@ -109,6 +161,8 @@ static void greet(Runner *runner) {
     if (runner->daemon < 0)
         return;
     runner->link = LINK_GREETED;
+    if (runner->previous.job)
+        encode_previous(runner);
     send_report(runner);
 }
 
@@ -133,6 +187,23 @@ static int accept_adoption(Runner *runner, const RunnerRequest *request, const F
     return 0;
 }
 
+static int accept_job(Runner *runner, const RunnerRequest *request, FdList *descriptors) {
+    if (runner->next_quota || (request->kind == REQUEST_START && supervisor_is_busy(&runner->supervisor)))
+        return -EBUSY;
+
+    int r = spawn_receive(&runner->next, runner->daemon, descriptors);
+    if (r < 0)
+        return r;
+    runner_report_free(&runner->previous);
+    if (request->kind == REQUEST_START_NEXT) {
+        runner->next_quota = &runner->quotas[request->quota];
+        return 0;
+    }
+    runner_report_free(&runner->supervisor.report);
+    start_job(runner, &runner->next, &runner->quotas[request->quota]);
+    return 0;
+}
+
 static int handle_request(Runner *runner) {
     Supervisor *supervisor = &runner->supervisor;
     CLEANUP(fdlist_close) FdList descriptors = {0};
@@ -143,10 +214,8 @@ static int handle_request(Runner *runner) {
         return r < 0 ? r : -EPROTO;
     switch (request.kind) {
     case REQUEST_START:
-        runner->report_at = runner->listener >= 0 ? monotonic_now() + REPORT_INTERVAL : 0;
-        return supervisor_is_busy(supervisor) ? -EBUSY
-                                              : supervisor_start(supervisor, runner->daemon, &descriptors,
-                                                                 &runner->quotas[request.quota]);
+    case REQUEST_START_NEXT:
+        return accept_job(runner, &request, &descriptors);
     case REQUEST_SIGNAL_GROUP:
         supervisor_signal_group(supervisor, request.signal);
         return 0;
@@ -185,8 +254,12 @@ static int open_in_store(const Runner *runner, const char *name) {
 /* Returns whether the outcome is safe. Nobody will look for it if the store has been deleted. */
 static bool save_outcome(const Runner *runner) {
     AUTO_CLOSE int directory = open_in_store(runner, RUNNERS_DIRECTORY);
-    int r = directory < 0 ? -errno : runner_report_save(&runner->supervisor.report, directory);
+    int r = directory < 0          ? -errno
+            : runner->previous.job ? runner_report_save(&runner->previous, directory)
+                                   : 0;
 
+    if (r == 0)
+        r = runner_report_save(&runner->supervisor.report, directory);
     return r == 0 || r == -ENOENT;
 }
 
@@ -199,10 +272,16 @@ static bool owes_outcome(const Runner *runner) {
     return runner->link == LINK_ALONE && runner->supervisor.report.stage == RUNNER_FINISHED;
 }
 
+static Usec catch_up(Runner *runner) {
+    Usec next_due = start_or_decline_next(runner), report_due = report_news(runner);
+
+    return MIN(next_due, report_due);
+}
+
 static void serve(Runner *runner) {
     for (Usec due = NEVER;
          !has_nothing_to_wait_for(runner) || (owes_outcome(runner) && !save_outcome(runner));
-         due = report_news(runner)) {
+         due = catch_up(runner)) {
         struct pollfd fds[SLOT_COUNT];
         for (size_t i = 0; i < COUNT_OF(fds); i++)
             fds[i] = (struct pollfd){-1, POLLIN, 0};

@@ -18,7 +18,7 @@
 enum {
     /* Raise it for any change to RunnerRequest, to a report with its JobState and its memo, or to the table
      * of quotas. The daemon has to go on understanding the earlier versions. */
-    RUNNER_PROTOCOL = 1,
+    RUNNER_PROTOCOL = 2,
 
     RUNNER_SOCKET_FD = 3,
 
@@ -45,6 +45,10 @@ typedef enum RunnerRequestKind {
 
     /* The last outcome has been stored, or is not wanted. The runner kills what is left, and exits. */
     REQUEST_EXIT,
+
+    /* Like REQUEST_START, but for when the current job has ended, whose outcome the runner has to keep. It
+     * says that the outcome before that has been stored. See core/start_ahead.h. */
+    REQUEST_START_NEXT,
 } RunnerRequestKind;
 
 typedef struct RunnerRequest {
@@ -82,6 +86,7 @@ typedef struct StartRequest {
     RunnerLimits limits;
     OutputMode output_mode;
     bool truncates_output;
+    bool announces; /* the runner reports at once that the process exists */
 
     /* The job of a `run` lasts only while its caller is there. Without a daemon, the runner can tell that
      * only by the lifeline, a socket whose other end the caller holds. */

@@ -82,13 +82,17 @@ static bool is_within(int64_t value, int64_t min, int64_t max) {
     return value >= min && value <= max;
 }
 
+static bool is_known(int64_t version) {
+    return is_within(version, 1, RUNNER_PROTOCOL);
+}
+
 static int check_header(const Header *header) {
     const int64_t amounts[] = {
         header->ran,      header->quiet_for, header->reserved,       header->output_lost,
         header->filed[0], header->filed[1],  header->output_size[0], header->output_size[1]};
     int64_t size = sizeof *header;
 
-    if (header->version != RUNNER_PROTOCOL)
+    if (!is_known(header->version))
         return is_within(header->version, RUNNER_PROTOCOL, VERSION_PLAUSIBLE_MAX) ? -EPROTONOSUPPORT
                                                                                   : -EBADMSG;
     for (size_t i = 0; i < COUNT_OF(amounts); i++)
@@ -102,8 +106,8 @@ static int check_header(const Header *header) {
         if (held != 0 && held != header->output_size[stream])
             return -EBADMSG;
     }
-    bool has_outcome = header->stage >= RUNNER_LINGERING;
-    return size == header->size && is_within(header->stage, RUNNER_IDLE, RUNNER_FINISHED) &&
+    bool has_outcome = is_within(header->stage, RUNNER_LINGERING, RUNNER_FOLLOWED);
+    return size == header->size && is_within(header->stage, RUNNER_IDLE, RUNNER_DECLINED) &&
                    is_within(header->state, has_outcome ? JOB_SUCCEEDED : 0, JOB_FAILED) &&
                    is_within(header->stop_reason, STOP_NONE, STOP_REASON_COUNT - 1)
                ? 0
@@ -160,7 +164,7 @@ int runner_report_receive(int socket, RunnerReport *report) {
     Header header = {0};
     int r = receive_all(socket, &header.version, sizeof header.version, NULL);
 
-    if (r == 0 && header.version == RUNNER_PROTOCOL)
+    if (r == 0 && is_known(header.version))
         r = receive_all(socket, (char *)&header + sizeof header.version,
                         sizeof header - sizeof header.version, NULL);
     if (r == 0)

@@ -12,6 +12,11 @@ typedef enum RunnerStage {
     RUNNER_RUNNING,
     RUNNER_LINGERING, /* the command has ended, and some of its descendants have not */
     RUNNER_FINISHED,  /* no process is left, and the output is on disk */
+
+    /* From version 2 on. The first is RUNNER_FINISHED, but says that the runner has started another job. In a
+     * greeting, a report on that job comes next. The second gives back the job of a REQUEST_START_NEXT. */
+    RUNNER_FOLLOWED,
+    RUNNER_DECLINED,
 } RunnerStage;
 
 typedef struct RunnerReport {

@@ -36,11 +36,10 @@ static StartFailure *shared_failure(void) {
         failure = mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (failure == MAP_FAILED)
         abort();
-    *failure = (StartFailure){0};
     return failure;
 }
 
-int spawn_receive(Spawn *spawn, int socket, Words *memo) {
+int spawn_receive(Spawn *spawn, int socket, FdList *descriptors) {
     const StartRequest *request = &spawn->request;
     AUTO_BUFFER Buffer groups = {0};
 
@@ -54,9 +53,10 @@ int spawn_receive(Spawn *spawn, int socket, Words *memo) {
     if (r == 0)
         r = receive_buffer(socket, &spawn->words.bytes, request->words_size);
     if (r == 0)
-        r = receive_buffer(socket, &memo->bytes, request->memo_size);
+        r = receive_buffer(socket, &spawn->memo.bytes, request->memo_size);
     if (r < 0)
         return r;
+    spawn->streams = TAKE(*descriptors);
     ARRAY_ADD_BYTES(&spawn->groups, slice_of(&groups));
 
     size_t count = 0;
@@ -214,6 +214,7 @@ pid_t spawn_start(Spawn *spawn, int cgroup) {
 void spawn_free(Spawn *spawn) {
     ARRAY_FREE(&spawn->groups);
     words_free(&spawn->words);
+    words_free(&spawn->memo);
     free(spawn->vector);
     *spawn = (Spawn){0};
 }

@@ -11,7 +11,7 @@
  * until the child has ended. The child writes only `*failure` and the first two elements of `vector`. */
 typedef struct Spawn {
     GroupArray groups;
-    Words words;
+    Words words, memo;
     char **vector; /* a spare slot for /bin/sh, then `arguments`, then `environment` */
     const char *output, *directory, *search_path;
     char **arguments, **environment;
@@ -22,8 +22,8 @@ typedef struct Spawn {
     StartFailure *failure; /* written by the child, or by the runner if it cannot make one */
 } Spawn;
 
-/* Reads the StartRequest and what follows it. */
-int spawn_receive(Spawn *spawn, int socket, Words *memo);
+/* Reads the StartRequest and what follows it, and takes the descriptors. */
+int spawn_receive(Spawn *spawn, int socket, FdList *descriptors);
 
 /* Starts the child, in `cgroup` unless that is -1. Returns its pid, or 0 with `*failure` set. It does not
  * wait for the exec, so a later failure, such as a missing program, can be read only once the child has

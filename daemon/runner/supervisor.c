@@ -126,21 +126,18 @@ static StartFailure prepare_surroundings(Supervisor *self) {
     return (StartFailure){r < 0 ? STEP_CLONE : STEP_NONE, -r};
 }
 
-int supervisor_start(Supervisor *self, int socket, FdList *descriptors, Quota *quota) {
+void supervisor_start(Supervisor *self, Spawn *spawn, Quota *quota) {
     const StartRequest *request = &self->spawn.request;
-    AUTO_WORDS Words memo = {0};
-    int r = spawn_receive(&self->spawn, socket, &memo);
+    FdList *descriptors = &self->spawn.streams;
 
-    if (r < 0)
-        return r;
-    runner_report_free(&self->report);
+    self->spawn = TAKE(*spawn);
     self->report = (RunnerReport){RUNNER_RUNNING,
                                   .job = request->job,
                                   .attempt = request->attempt,
                                   .timeout = request->limits.timeout,
                                   .stall_timeout = request->limits.stall_timeout,
                                   .outcome.exit_code = NO_EXIT_CODE,
-                                  .memo = TAKE(memo)};
+                                  .memo = TAKE(self->spawn.memo)};
     self->limits = request->limits;
     self->lifeline =
         request->has_lifeline && descriptors->count > 0 ? descriptors->fds[--descriptors->count] : -1;
@@ -149,7 +146,6 @@ int supervisor_start(Supervisor *self, int socket, FdList *descriptors, Quota *q
     self->stop_step = SENT_NOTHING;
     self->next_stop_step_at = NEVER;
     self->spawn_pause = self->kill_interval = 0;
-    self->spawn.streams = TAKE(*descriptors);
     if (request->output_mode != OUTPUT_GIVEN)
         self->spawn.streams = (FdList){{STDIN_FILENO}, 1}; /* which is /dev/null */
     capture_init(&self->capture, &self->report, self->limits.log_max, quota, self->output_directory);
@@ -159,7 +155,6 @@ int supervisor_start(Supervisor *self, int socket, FdList *descriptors, Quota *q
         try_to_spawn(self);
     else
         give_up_start(self);
-    return 0;
 }
 
 void supervisor_signal_group(Supervisor *self, int signal) {

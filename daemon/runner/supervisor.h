@@ -48,8 +48,8 @@ static inline bool supervisor_is_busy(const Supervisor *supervisor) {
     return supervisor->report.stage == RUNNER_RUNNING || supervisor->report.stage == RUNNER_LINGERING;
 }
 
-/* Reads a StartRequest from the socket, and starts its job. It takes the descriptors. */
-int supervisor_start(Supervisor *self, int socket, FdList *descriptors, Quota *quota);
+/* Takes the spawn. The last report has to have been taken or freed. */
+void supervisor_start(Supervisor *self, Spawn *spawn, Quota *quota);
 
 /* These do nothing unless it is busy. */
 void supervisor_signal_group(Supervisor *self, int signal);

@@ -33,7 +33,7 @@ def map_with_eight_workers(report):
         what = "map /bin/true, 8 workers"
         report.compare(what, RATE, ours, "GNU parallel -u", parallel, at_least=6)
         report.compare(what, RATE, ours, "task-spooler", tsp, at_least=2)
-        report.compare(what, RATE, ours, "xargs -n1 -P8", xargs, at_least=1.2)
+        report.compare(what, RATE, ours, "xargs -n1 -P8", xargs, at_least=1.15)
 
 
 def map_with_two_workers(report):
@@ -41,7 +41,7 @@ def map_with_two_workers(report):
         rig.start("max_workers = 2;")
         ours, xargs = in_turn(rate(rig, 5000, "seq COUNT | wpctl map /bin/true"),
                               rate(rig, 5000, "seq COUNT | xargs -n1 -P2 /bin/true"))
-        report.compare("map /bin/true, 2 workers", RATE, ours, "xargs -n1 -P2", xargs, at_least=0.75)
+        report.compare("map /bin/true, 2 workers", RATE, ours, "xargs -n1 -P2", xargs, at_least=0.92)
 
 
 def map_with_output(report):

@@ -62,14 +62,20 @@ TEST(a_report_of_protocol_1_is_read) {
     assert_int_equal(outcome->output[STREAM_ERR].bytes.size, 0);
 }
 
+/* Protocol 2 has the same layout, and two more stages. */
 TEST(runners_write_the_newest_fixture) {
+    int64_t words[sizeof protocol_1 / sizeof(int64_t)];
     CLEANUP(runner_report_free) RunnerReport report = {0};
     AUTO_BUFFER Buffer written = {0};
 
-    assert_int_equal(runner_report_decode(saved_1, &report), 0);
+    memcpy(words, &protocol_1, sizeof words);
+    words[0] = 2;
+    words[2] = 4;
+    assert_int_equal(runner_report_decode((Slice){(const char *)words, saved_1.size}, &report), 0);
+    assert_int_equal(report.stage, RUNNER_FOLLOWED);
     runner_report_encode(&report, &written);
     assert_int_equal(written.size, saved_1.size);
-    assert_memory_equal(written.data, saved_1.data, saved_1.size);
+    assert_memory_equal(written.data, words, saved_1.size);
 }
 
 TEST(a_report_that_is_cut_short_or_newer_is_refused) {
