@@ -28,7 +28,8 @@ the nice value, the ulimits and the CPU affinity of the command that started it.
 ## Job states
 
 An unfinished job is _waiting_ (for a delay or a dependency), _queued_ or _running_.
-A job ends in one of these states:
+After many tiny commands in a row, a worker's next job can show as running up to 20 ms early, and goes back to
+the queue if the job before it takes longer. A job ends in one of these states:
 
 _succeeded_, _failed_
 	The command exited with status 0, or it did not. For a payload, the handler's answer decides.
