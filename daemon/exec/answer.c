@@ -48,18 +48,20 @@ void cancel_line_add(Buffer *out, JobId job) {
 }
 
 static Slice *member_named(Answer *answer, Slice key) {
-    return slice_is(key, "\"id\"")            ? &answer->id
-           : slice_is(key, "\"result\"")      ? &answer->result
-           : slice_is(key, "\"error\"")       ? &answer->error
-           : slice_is(key, "\"retry\"")       ? &answer->retry
-           : slice_is(key, "\"retry_after\"") ? &answer->retry_after
-           : slice_is(key, "\"throttle\"")    ? &answer->throttle
-           : slice_is(key, "\"log\"")         ? &answer->log
-           : slice_is(key, "\"progress\"")    ? &answer->progress
-           : slice_is(key, "\"message\"")     ? &answer->message
-           : slice_is(key, "\"ready\"")       ? &answer->ready
-           : slice_is(key, "\"features\"")    ? &answer->features
-                                              : NULL;
+#define MEMBER(name)                                                                                         \
+    { {"\"" #name "\"", sizeof #name + 1}, offsetof(Answer, name) }
+    static const struct {
+        Slice key;
+        size_t offset;
+    } members[] = {MEMBER(id),          MEMBER(result),   MEMBER(error),   MEMBER(retry),
+                   MEMBER(retry_after), MEMBER(throttle), MEMBER(log),     MEMBER(progress),
+                   MEMBER(message),     MEMBER(ready),    MEMBER(features)};
+#undef MEMBER
+
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        if (key.size == members[i].key.size && memcmp(key.data, members[i].key.data, key.size) == 0)
+            return (Slice *)((char *)answer + members[i].offset);
+    return NULL;
 }
 
 static bool scan_answer(Scanner *scanner, Answer *answer) {
