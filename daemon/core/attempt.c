@@ -104,8 +104,6 @@ Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     worker_count_suspicion(worker, job, -1);
     if (job->group)
         list_remove(&job->group->attempts, &attempt->in_group);
-    group_review(job->group);
-
     deadline_set(scheduler, &attempt->deadline, NEVER);
 
     const Attempt *next = !was_at_work            ? NULL

@@ -76,7 +76,8 @@ void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason
 /* Whether the job goes back to its queue, and the attempt does not count, if it gets no outcome. */
 bool attempt_is_redelivered(const Attempt *attempt);
 
-/* Both free the attempt. The first returns its job, which the caller has to put somewhere or end. */
+/* Both free the attempt. The first returns its job, which the caller has to put somewhere or end. Either
+ * reviews its group. */
 Job *attempt_free(Scheduler *scheduler, Attempt *attempt);
 void attempt_requeue(Scheduler *scheduler, Attempt *attempt);
 

@@ -56,13 +56,16 @@ static bool all_may_be_waiting(const Group *group) {
 
 /* Returns the job that has to run next if `awaited` is to end, or NULL if its group has to be waited for. A
  * group whose jobs all wait for other jobs lets an awaited one pass, since they may be waiting for just that.
+ * So does an ordered group whose next job needs a dependency or a resource that a parent may be holding up.
  */
 static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
     const Group *group = awaited ? awaited->group : NULL;
     JobId obstacle = group ? group_held_up_by(group) : 0;
 
     if (!obstacle)
-        return group && job_pool(awaited)->limits.group_limit == 1 ? group->offer : awaited;
+        return group && group_is_ordered(group) && parents_leave_enough(scheduler, group->offer->subqueue)
+                   ? group->offer
+                   : awaited;
     if (group->attempts.size > 0)
         return all_may_be_waiting(group) ? awaited : NULL;
     return gate_first_awaited(scheduler_find_job(scheduler, obstacle)->gate) ? awaited : NULL;

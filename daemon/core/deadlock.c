@@ -162,9 +162,11 @@ static bool room_will_come(const Analysis *analysis, const Wait *wait) {
         pool->job_needs.count + pool->worker_needs.count > 0 || pool->blocked_parents >= pool_places(pool) ||
         spare_workers(analysis, pool) <= 0)
         return false;
-    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-        if (subqueue->needs.count == 0 && user_queue->queued - subqueue->size < pool_capacity(pool))
+    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
+        int64_t sure = pool->limits.group_limit == UNLIMITED ? subqueue->size : (int64_t)subqueue->jobs.size;
+        if (subqueue->needs.count == 0 && user_queue->queued - sure < pool_capacity(pool))
             return true;
+    }
     return false;
 }
 

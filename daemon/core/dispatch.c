@@ -59,7 +59,7 @@ static void add_ready_turns(Round *round, UserQueue *user_queue) {
 
     if (first)
         first->may_start = false;
-    if (first && has_place && !gate_is_in_force(scheduler, first->gate) &&
+    if (first && has_place && !gate_is_in_force(scheduler, first->gate) && group_has_room(first->group) &&
         !subqueue_gets_no_turn(scheduler, first->subqueue))
         add_turn(round, (Turn){&first->stand_in, first});
     if (is_open)

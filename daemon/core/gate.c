@@ -111,8 +111,6 @@ void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
     job->subqueue->user_queue->set_aside += gate->awaits_drop;
     job_pool(job)->queue.waiting++;
     idset_add(&gate->jobs, job->id);
-    if (job->group)
-        idset_add(&job->group->waiting, job->id);
     group_review(job->group);
     if (gate->jobs.size == 1) {
         list_append(&scheduler->gates, &gate->in_scheduler);
@@ -127,9 +125,6 @@ void gate_remove(Scheduler *scheduler, Job *job) {
     job->subqueue->user_queue->set_aside -= gate->awaits_drop;
     job_pool(job)->queue.waiting--;
     idset_remove(&gate->jobs, job->id);
-    if (job->group)
-        idset_remove(&job->group->waiting, job->id);
-    group_review(job->group);
     if (gate->jobs.size == 0) {
         list_remove(&scheduler->gates, &gate->in_scheduler);
         review(scheduler, gate);

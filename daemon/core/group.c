@@ -15,6 +15,10 @@ int group_compare_turns(const TreeNode *a, const TreeNode *b) {
                                                     : COMPARE(x->turn, y->turn);
 }
 
+static int compare_members(const TreeNode *a, const TreeNode *b) {
+    return COMPARE(container_of(a, Member, in_group)->job.id, container_of(b, Member, in_group)->job.id);
+}
+
 Group *user_queue_group(UserQueue *user_queue, const char *name) {
     if (!name)
         return NULL;
@@ -27,6 +31,7 @@ Group *user_queue_group(UserQueue *user_queue, const char *name) {
     *group = (Group){.user_queue = user_queue,
                      .references = 1,
                      .name = xstrdup(name),
+                     .members.compare = compare_members,
                      .queued.compare = job_compare_in_queue};
     tree_insert(&user_queue->groups, &group->by_name);
     return group;
@@ -44,22 +49,48 @@ void group_unref(Group **group) {
     if (!unused || --unused->references > 0)
         return;
     tree_remove(&unused->user_queue->groups, &unused->by_name);
-    idset_free(&unused->waiting);
     free((char *)unused->name);
     free(unused);
 }
 
-JobId group_held_up_by(const Group *group) {
-    int64_t limit = group->user_queue->pool->limits.group_limit;
-    const Attempt *oldest = LIST_FIRST(&group->attempts, Attempt, in_group);
-    const Job *next = group_first(group);
-    JobId waiting = limit == 1 ? idset_from(&group->waiting, 1) : 0;
+Job *group_new_job(Job job) {
+    Job *copy = job.group ? &NEW(Member)->job : NEW(Job);
 
-    if (oldest && (int64_t)group->attempts.size >= limit)
+    *copy = job;
+    if (group_ref(job.group))
+        tree_insert(&job.group->members, &container_of(copy, Member, job)->in_group);
+    return copy;
+}
+
+void group_remove_member(Job *job) {
+    if (job->group)
+        tree_remove(&job->group->members, &container_of(job, Member, job)->in_group);
+}
+
+bool group_is_ordered(const Group *group) {
+    return group->user_queue->pool->limits.group_limit == 1;
+}
+
+Job *group_next(const Group *group, const Job *after) {
+    if (!group_is_ordered(group))
+        return container_of_or_null(after ? tree_after(&group->queued, &after->in_subqueue)
+                                          : tree_first(&group->queued),
+                                    Job, in_subqueue);
+
+    const TreeNode *node = tree_after(&group->members, &(Member){.job.id = after ? after->id : 0}.in_group);
+    return node ? &container_of(node, Member, in_group)->job : NULL;
+}
+
+JobId group_held_up_by(const Group *group) {
+    const Attempt *oldest = LIST_FIRST(&group->attempts, Attempt, in_group);
+
+    if (oldest && (int64_t)group->attempts.size >= group->user_queue->pool->limits.group_limit)
         return oldest->job->id;
-    return !next || waiting < next->id ? waiting : 0;
+
+    const Job *first = group_is_ordered(group) ? group_next(group, NULL) : NULL;
+    return first && first->location != IN_QUEUE ? first->id : 0;
 }
 
 bool group_has_room(const Group *group) {
-    return !group || (group->queued.size == 0 && !group_held_up_by(group));
+    return !group || (group_is_ordered(group) ? group->members.size == 0 : !group_held_up_by(group));
 }

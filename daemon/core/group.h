@@ -5,8 +5,7 @@
  * offers nothing, so dispatch costs the same however many groups there are, and however many are held up. */
 #pragma once
 
-#include "base/idset.h"
-#include "core/queue.h"
+#include "core/oldest.h"
 
 struct Group {
     TreeNode by_name; /* in its user queue */
@@ -14,31 +13,48 @@ struct Group {
     int64_t references; /* one for each unfinished job, and for each submitter */
     const char *name;
 
-    Tree queued;   /* in the order in which they will start */
-    IdSet waiting; /* at gates */
+    Tree members; /* all of its unfinished jobs, by id */
+    Tree queued;  /* by priority, and then by id */
     List attempts;
 
     Job *offer;           /* or NULL */
     int64_t turn;         /* its place in the order of the groups, while it has an offer */
     TreeNode in_subqueue; /* of the offer */
+
+    Ranking ranking;
 };
+
+/* A job that has a group is allocated as one of these, so that other jobs do not pay for the node. */
+typedef struct Member {
+    Job job;
+    TreeNode in_group;
+} Member;
 
 /* Finds the group or makes it, and returns a reference. Returns NULL if `name` is NULL. */
 Group *user_queue_group(UserQueue *user_queue, const char *name);
 Group *group_ref(Group *group); /* both take NULL too */
 void group_unref(Group **group);
 
-/* The job that keeps the group from starting another, or 0. It is one that runs, or with a group_limit of 1
- * an earlier one that is waiting. */
+/* Whether its jobs run one after another by id. Priorities do not change that order, since a job may depend
+ * on any earlier one. */
+bool group_is_ordered(const Group *group);
+
+/* The job that keeps the group from starting another, or 0. It is one that runs, or in an ordered group the
+ * earliest, while that is waiting. */
 JobId group_held_up_by(const Group *group);
 
-static inline Job *group_first(const Group *group) {
-    return container_of_or_null(tree_first(&group->queued), Job, in_subqueue);
-}
+/* The job that is to start after `after`, or first if that is NULL. `after` need not be a member. In an
+ * ordered group the job may not be queued. */
+Job *group_next(const Group *group, const Job *after);
 
 /* For the rest of the core. */
 int group_compare_names(const TreeNode *a, const TreeNode *b);
 int group_compare_turns(const TreeNode *a, const TreeNode *b);
 
-/* Whether a job that joined the group now could start ahead of nobody. The group may be NULL. */
+/* Allocates a copy of the job, as a member of `job.group` unless that is NULL. */
+Job *group_new_job(Job job);
+void group_remove_member(Job *job); /* it keeps its reference */
+
+/* Whether a job that joined the group could start at once, for all that group_limit says. The group may be
+ * NULL. */
 bool group_has_room(const Group *group);

@@ -24,6 +24,8 @@ void job_end(Scheduler *scheduler, Job *job, JobState state, bool was_stored) {
     waits_pass(scheduler, job->id);
     gates_pass(scheduler, job->id, state);
     live_batch_remove(scheduler, job);
+    group_remove_member(job);
+    group_review(job->group);
     group_unref(&job->group);
     subqueue_unref(&job->subqueue);
     free(job);

@@ -19,7 +19,9 @@ static UserQueue *pool_user_queue(Pool *pool, User *user) {
     *user_queue = (UserQueue){.pool = pool,
                               .user = user,
                               .ready.subqueues.compare = compare_heads,
-                              .groups.compare = group_compare_names};
+                              .groups.compare = group_compare_names,
+                              .by_age.compare = ranking_compare_ages,
+                              .by_want.compare = ranking_compare_wants};
     list_append(&pool->queue.user_queues, &user_queue->in_queue);
     return user_queue;
 }
@@ -129,7 +131,7 @@ static void withdraw_offer(Group *group) {
 }
 
 void group_review(Group *group) {
-    Job *next = group && !group_held_up_by(group) ? group_first(group) : NULL;
+    Job *next = group && !group_held_up_by(group) ? group_next(group, NULL) : NULL;
 
     if (!group || next == group->offer)
         return;
@@ -158,6 +160,7 @@ void queue_add(Job *job) {
     job_pool(job)->queue.size++;
     if (job->group) {
         tree_insert(&job->group->queued, &job->in_subqueue);
+        group_unrank(job->group);
         group_review(job->group);
         return;
     }
@@ -176,19 +179,20 @@ void queue_remove(Job *job) {
     subqueue->user_queue->queued--;
     job_pool(job)->queue.size--;
     tree_remove(job->group ? &job->group->queued : &subqueue->jobs, &job->in_subqueue);
+    if (job->group)
+        group_unrank(job->group);
     if (job->group && job->group->offer == job) {
         withdraw_offer(job->group);
     } else if (job == subqueue->head) {
         subqueue->turn = ++subqueue->user_queue->turns;
         choose_head(subqueue);
     }
-    group_review(job->group);
 }
 
 Job *subqueue_after(const Job *job) {
-    return container_of_or_null(
-        tree_after(job->group ? &job->group->queued : &job->subqueue->jobs, &job->in_subqueue), Job,
-        in_subqueue);
+    return job->group
+               ? group_next(job->group, job)
+               : container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue), Job, in_subqueue);
 }
 
 Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after) {
@@ -198,59 +202,4 @@ Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after) {
     const TreeNode *node = after && after->group ? tree_after(&subqueue->offers, &after->group->in_subqueue)
                                                  : tree_first(&subqueue->offers);
     return node ? container_of(node, Group, in_subqueue)->offer : NULL;
-}
-
-/* Calls `visit` with each tree of the user's queued jobs that is not empty. */
-typedef struct TreeVisitor {
-    void (*visit)(struct TreeVisitor *visitor, const Tree *jobs);
-    Usec oldest;
-    Job *least_wanted;
-} TreeVisitor;
-
-static void visit_trees(const UserQueue *user_queue, TreeVisitor *visitor) {
-    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-        if (subqueue->jobs.size > 0)
-            visitor->visit(visitor, &subqueue->jobs);
-    for (const TreeNode *node = tree_first(&user_queue->groups); node;
-         node = tree_after(&user_queue->groups, node))
-        if (container_of(node, Group, by_name)->queued.size > 0)
-            visitor->visit(visitor, &container_of(node, Group, by_name)->queued);
-}
-
-/* Only the first job of each priority is looked at, as the oldest of that priority. The number of
- * priorities is limited to bound the cost. */
-static void find_oldest(TreeVisitor *visitor, const Tree *jobs) {
-    const int priorities_max = 100;
-    const TreeNode *node = tree_first(jobs);
-
-    for (int looks = 0; node && looks < priorities_max; looks++) {
-        const Job *job = container_of(node, Job, in_subqueue);
-        visitor->oldest = MIN(visitor->oldest, job->queued_at);
-        node = tree_after(jobs, &(Job){.id = INT64_MAX, .priority = job->priority}.in_subqueue);
-    }
-}
-
-Usec queue_oldest(const Queue *queue) {
-    TreeVisitor visitor = {find_oldest, .oldest = NEVER};
-
-    LIST_FOR_EACH(UserQueue, user_queue, &queue->user_queues, in_queue)
-        visit_trees(user_queue, &visitor);
-    return visitor.oldest;
-}
-
-static void find_least_wanted(TreeVisitor *visitor, const Tree *jobs) {
-    const Job *last = container_of(tree_last(jobs), Job, in_subqueue), *least = visitor->least_wanted;
-    Job *job =
-        container_of(tree_from(jobs, &(Job){.priority = last->priority}.in_subqueue), Job, in_subqueue);
-
-    if (!least || job->priority < least->priority ||
-        (job->priority == least->priority && job->id < least->id))
-        visitor->least_wanted = job;
-}
-
-Job *user_queue_least_wanted(const UserQueue *user_queue) {
-    TreeVisitor visitor = {find_least_wanted};
-
-    visit_trees(user_queue, &visitor);
-    return visitor.least_wanted;
 }

@@ -37,7 +37,9 @@ typedef struct UserQueue {
     bool was_open;       /* whether pool_block() let its pool start jobs at the last dispatch */
     Tree groups;         /* see core/group.h */
     int64_t turns;       /* how many places in the order of the groups have been given out */
-    List admissions;     /* submitters that wait for room, first come first */
+    List unranked;       /* groups; see core/oldest.h */
+    Tree by_age, by_want;
+    List admissions; /* submitters that wait for room, first come first */
     int64_t waiting, queued, running;
     int64_t set_aside;  /* among the waiting jobs, those whose place a newer one has taken */
     int64_t last_start; /* the value of Scheduler.starts when one of its jobs last started */
@@ -111,6 +113,8 @@ void subqueue_unref(Subqueue **subqueue);
 void queue_free(Queue *queue);
 
 void queue_add(Job *job);
+
+/* The job's group offers no other in its place until it is reviewed, once the job is somewhere else. */
 void queue_remove(Job *job);
 
 /* Higher priority first, and then in order of arrival. */
@@ -122,7 +126,8 @@ static inline int job_compare_in_queue(const TreeNode *a, const TreeNode *b) {
     return job_compare_turns(container_of(a, Job, in_subqueue), container_of(b, Job, in_subqueue));
 }
 
-/* The next queued job of the same group, or if it has none, the next without a group in the same subqueue. */
+/* The next job of the same group, as group_next() has it. If the job has no group, the next without one in
+ * the same subqueue. */
 Job *subqueue_after(const Job *job);
 
 /* The first jobs of a subqueue's groups in turn, after the first job that has no group. `after` is NULL or
@@ -151,9 +156,3 @@ Subqueue *subqueue_set_next(const SubqueueSet *set, const Subqueue *after);
 #define FOR_EACH_SUBQUEUE(subqueue, set)                                                                     \
     for (Subqueue *subqueue = subqueue_set_next(set, NULL); subqueue;                                        \
          subqueue = subqueue_set_next(set, subqueue))
-
-/* When the job that has been queued longest came, or NEVER. */
-Usec queue_oldest(const Queue *queue);
-
-/* The oldest of the user queue's lowest-priority jobs, or NULL. */
-Job *user_queue_least_wanted(const UserQueue *user_queue);

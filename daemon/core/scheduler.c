@@ -33,6 +33,7 @@ void scheduler_free(Scheduler *scheduler) {
             queue_remove(job);
         tree_remove(&scheduler->jobs, &job->by_id);
         live_batch_remove(scheduler, job);
+        group_remove_member(job);
         group_unref(&job->group);
         subqueue_unref(&job->subqueue);
     }
