@@ -32,7 +32,7 @@ static bool pool_takes_jobs(const Scheduler *scheduler, const Pool *pool) {
 }
 
 static Attempt *parent_of(const Scheduler *scheduler, const Admission *admission) {
-    return admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter);
+    return admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter, NULL);
 }
 
 /* Unless the queue has room, dispatch() must have run first, so that queued jobs have had their turns. */

@@ -106,11 +106,8 @@ Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
         list_remove(&job->group->attempts, &attempt->in_group);
     deadline_set(scheduler, &attempt->deadline, NEVER);
 
-    const Attempt *next = !was_at_work            ? NULL
-                          : worker->capacity == 1 ? move_up(scheduler, worker)
-                                                  : worker_first_attempt(worker);
-    nesting_forget(scheduler, attempt,
-                   attempt->stage == ATTEMPT_RUNNING || worker->capacity > 1 ? next : NULL);
+    const Attempt *next = was_at_work && worker->capacity == 1 ? move_up(scheduler, worker) : NULL;
+    nesting_forget(scheduler, attempt, attempt->stage == ATTEMPT_RUNNING ? next : NULL);
     if (worker->attempts.size == 0)
         pool_return_worker(scheduler, worker);
     free(attempt);
@@ -190,7 +187,8 @@ void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec t
 
     /* The worker looks for activity only once an interval, and may be a little late, so two intervals are
      * allowed on top of stall_timeout. Waiting for other jobs counts as activity. */
-    time = attempt->waits.size > 0 ? scheduler->now : MAX(time, MAX(attempt->waited_at, attempt->started));
+    time = attempt->worker->blocked_parents > 0 ? scheduler->now
+                                                : MAX(time, MAX(attempt->waited_at, attempt->started));
     Usec stalled_at =
         usec_after(time + 2 * activity_interval(attempt->stall_timeout), attempt->stall_timeout);
     if (stalled_at <= scheduler->now)

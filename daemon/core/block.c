@@ -73,7 +73,8 @@ static Block block_of_turns(const Scheduler *scheduler, const Subqueue *subqueue
 
 Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const Attempt *parent) {
     const Pool *pool = subqueue->user_queue->pool;
-    const Resource *taken = subqueue_lacks(subqueue, SUPPLY_FREE);
+    bool has_last_resort = parent && pool_last_resort(pool);
+    const Resource *taken = has_last_resort ? NULL : subqueue_lacks(subqueue, SUPPLY_FREE);
     Block block = {parent ? BLOCK_NONE : pool_block(scheduler, pool)};
 
     if (block.reason == BLOCK_RATE && rate_allows_at(pool) != NEVER)
@@ -90,7 +91,7 @@ Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const
         return (Block){BLOCK_POOL_BUSY};
     if (!parent)
         block = block_of_turns(scheduler, subqueue);
-    if (block.reason || pool_has_worker_for(pool, parent ? NULL : subqueue->head) ||
+    if (block.reason || has_last_resort || pool_has_worker_for(pool, parent ? NULL : subqueue->head) ||
         pool_may_grow(scheduler, pool))
         return block;
     if (scheduler->worker_count >= scheduler->max_total_workers)

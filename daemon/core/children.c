@@ -62,8 +62,11 @@ static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
     const Group *group = awaited ? awaited->group : NULL;
     JobId obstacle = group ? group_held_up_by(group) : 0;
 
+    if (!obstacle && !(group && group_is_ordered(group)))
+        return awaited;
     if (!obstacle)
-        return group && group_is_ordered(group) && parents_leave_enough(scheduler, group->offer->subqueue)
+        return group->offer->subqueue == awaited->subqueue ||
+                       parents_leave_enough(scheduler, group->offer->subqueue)
                    ? group->offer
                    : awaited;
     if (group->attempts.size > 0)

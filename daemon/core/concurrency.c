@@ -45,19 +45,42 @@ Worker *pool_least_busy_worker(const Pool *pool) {
     return pool->limits.concurrency > 1 ? least_busy(pool, false, NULL) : NULL;
 }
 
+Worker *pool_last_resort(const Pool *pool) {
+    if (pool->blocked_parents > 0)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            if (worker_could_take_child(worker) && worker->attempts.size < worker->capacity)
+                return worker;
+    return NULL;
+}
+
+/* A retiring handler may be busy with one job for long, so each may have a successor meanwhile. */
 bool pool_wants_worker(const Pool *pool) {
-    int64_t concurrency = pool->limits.concurrency;
+    int64_t concurrency = pool->limits.concurrency, max = pool_bounds(pool).max;
 
     return concurrency == 1 ||
-           (pool->size - pool->retiring < pool_bounds(pool).max &&
+           (pool->size - MIN(pool->retiring, max) < max &&
             (pool->reserved == 0 || pool->queue.size > pool->reserved * (concurrency - 1)));
 }
 
-Attempt *worker_likely_caller(const Worker *worker) {
-    for (const ListNode *node = worker->attempts.last; node && worker->capacity > 1; node = node->previous) {
+JobId worker_as_waiter(const Worker *worker) {
+    return worker->capacity > 1 ? -1 - worker->number : worker_first_attempt(worker)->job->id;
+}
+
+static Attempt *likely_caller(const Worker *worker, const IdSet *awaited) {
+    for (const ListNode *node = worker->attempts.last; node; node = node->previous) {
         Attempt *attempt = container_of(node, Attempt, in_worker);
-        if (attempt->waits.size == 0 && attempt->stage == ATTEMPT_RUNNING)
+        if (attempt->waits.size == 0 && attempt->stage == ATTEMPT_RUNNING &&
+            !(awaited && idset_contains(awaited, attempt->job->id)))
             return attempt;
     }
     return worker_first_attempt(worker);
+}
+
+Attempt *handler_likely_caller(const Scheduler *scheduler, JobId waiter, const IdSet *awaited) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            if (worker->number == -1 - waiter)
+                return worker->phase == WORKER_READY && !worker->broken ? likely_caller(worker, awaited)
+                                                                        : NULL;
+    return NULL;
 }

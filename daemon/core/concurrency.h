@@ -16,12 +16,25 @@ static inline bool pool_has_worker_for(const Pool *pool, const Job *job) {
     return pool_has_vacant_worker(pool) || pool_busy_worker_for(pool, job);
 }
 
+static inline bool worker_could_take_child(const Worker *worker) {
+    return worker->capacity > 1 && worker->blocked_parents > 0 && worker->phase == WORKER_READY &&
+           !worker->broken && worker->kind == worker->pool->limits.kind;
+}
+
+/* A handler that has a place for a child, whatever suspicion says and even if it is retiring, or NULL. It is
+ * the last resort, because the child's parent may be what keeps the pool from getting another. */
+Worker *pool_last_resort(const Pool *pool);
+
 /* Whether a job that no handler has room for calls for another handler. */
 bool pool_wants_worker(const Pool *pool);
 
-/* The attempt that a call from the worker's processes is taken to come from, or NULL. With many jobs in one
- * process that cannot be known, but it matters only that each wait frees one place. */
-Attempt *worker_likely_caller(const Worker *worker);
+/* The Wait.waiter of a call from the processes of a worker that has an attempt. With many jobs in one handler
+ * it cannot be known which one calls, so a negative number then names the handler itself. */
+JobId worker_as_waiter(const Worker *worker);
+
+/* The attempt that stands for the caller in such a handler, or NULL. It matters only that each wait has an
+ * attempt of its own, and so frees one place. `awaited` may be NULL. */
+Attempt *handler_likely_caller(const Scheduler *scheduler, JobId waiter, const IdSet *awaited);
 
 /* For the rest of the core. */
 void job_suspect_with(Job *job, size_t company);

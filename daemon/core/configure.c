@@ -6,18 +6,23 @@
 
 #include "core/deadlock.h"
 
+static void set_limits(Pool *pool, const PoolLimits *limits) {
+    bool group_limit_changes = pool->limits.group_limit != limits->group_limit;
+
+    pool->limits = *limits;
+    if (group_limit_changes)
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            user_queue_review_groups(user_queue);
+}
+
 /* The differences between command pools and handler pools are turned into plain values here, so that most
  * rules need not test the pool's kind. */
 static void configure_pool(Scheduler *scheduler, const PoolSettings *settings) {
     Pool *pool = scheduler_restore_pool(scheduler, settings->name);
     Needs needs = needs_from_words(scheduler, &settings->need);
-    bool group_limit_changes = pool->limits.group_limit != settings->limits.group_limit;
 
     pool->configured = true;
-    pool->limits = settings->limits;
-    if (group_limit_changes)
-        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
-            user_queue_review_groups(user_queue);
+    set_limits(pool, &settings->limits);
     if (pool->limits.concurrency > 1 || pool->limits.rate.count > 0)
         pool->limits.prefetch = 1;
     if (pool->limits.kind == KIND_PAYLOAD) {
@@ -142,7 +147,7 @@ static void restore_pools(Scheduler *scheduler, const LimitsArray *former_limits
         if (left == 0) {
             scheduler_drop_pool(scheduler, pool);
         } else {
-            pool->limits = *limits++;
+            set_limits(pool, limits++);
             left--;
         }
     }

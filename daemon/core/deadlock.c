@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "core/concurrency.h"
 #include "core/reach.h"
 
 enum {
@@ -73,11 +74,24 @@ static bool has_prefetched(const Worker *worker) {
     return worker->kind == KIND_PAYLOAD && worker->attempts.size > worker->capacity;
 }
 
+/* Whether another could take its place if it died, which may not be so after a reload. */
+static bool is_replaceable(const Worker *worker) {
+    const Needs *needs = &worker->pool->worker_needs;
+
+    for (size_t i = 0; i < needs->count; i++) {
+        const Need *need = &needs->items[i];
+        if (grants_count(&worker->grants, need->resource) < need->count ||
+            need->resource->taken > need->resource->size)
+            return false;
+    }
+    return true;
+}
+
 /* Whether some handler could run another job if none of its waiters ended. */
 static bool has_room_beside_waiters(const Pool *pool) {
-    if (pool->limits.concurrency > 1)
+    if (pool->blocked_parents > 0)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
-            if (worker->phase == WORKER_READY && !worker->retiring && worker->blocked_parents > 0 &&
+            if (worker_could_take_child(worker) && is_replaceable(worker) &&
                 worker->waiters < (int64_t)worker->capacity)
                 return true;
     return false;
@@ -132,7 +146,7 @@ static bool cannot_start(const Analysis *analysis, Waiter *waiter, const Subqueu
     if (has_room_beside_waiters(subqueue->user_queue->pool))
         return false;
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-        int64_t need = subqueue_need(subqueue, resource);
+        int64_t need = subqueue_full_need(subqueue, resource);
         if (need > 0 && resource->held_by_waiters > 0 && need > left_of(scheduler, resource, subqueue)) {
             waiter->resource = resource;
             waiter->blocker = holder_of(analysis, waiter, resource);

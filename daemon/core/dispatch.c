@@ -163,13 +163,19 @@ static Job *find_first_claimant(const Round *round) {
     return NULL;
 }
 
+static bool gets_worker(const Scheduler *scheduler, const Job *job) {
+    const Pool *pool = job_pool(job);
+
+    return pool_has_worker_for(pool, job) || (pool_wants_worker(pool) && pool_may_grow(scheduler, pool));
+}
+
 /* Returns whether a job started, which changes the order. */
 static bool take_turns(Round *round) {
     Scheduler *scheduler = round->scheduler;
     Job *first_claimant = find_first_claimant(round);
     bool claimant_can_start = first_claimant && !subqueue_lacks(first_claimant->subqueue, SUPPLY_FREE);
 
-    if (claimant_can_start && pool_can_supply_worker(scheduler, job_pool(first_claimant))) {
+    if (claimant_can_start && gets_worker(scheduler, first_claimant)) {
         attempt_create(scheduler, first_claimant, NULL);
         return true;
     }

@@ -11,9 +11,11 @@
 /* How long a child's extra worker is kept, so that a stream of nested jobs reuses the same threads. */
 static const Usec SURPLUS_KEPT = SECOND;
 
-Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter) {
-    const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : NULL;
+Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter, const IdSet *awaited) {
+    if (waiter < 0)
+        return handler_likely_caller(scheduler, waiter, awaited);
 
+    const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : NULL;
     return job && job_visible_state(job) == JOB_RUNNING ? job->attempt : NULL;
 }
 
@@ -34,15 +36,11 @@ static char *check_depth(const Scheduler *scheduler, const Attempt *parent) {
                            allowed);
 }
 
-char *nesting_begin(Scheduler *scheduler, Wait *wait) {
-    Attempt *parent = nesting_parent(scheduler, wait->waiter);
+static Attempt *block_parent(Scheduler *scheduler, Wait *wait) {
+    Attempt *parent = wait->parent ? wait->parent : nesting_parent(scheduler, wait->waiter, wait->jobs);
 
     if (!parent)
         return NULL;
-    if (!wait->parent && parent->worker->capacity > 1 && parent->waits.size > 0) {
-        parent = worker_likely_caller(parent->worker);
-        wait->waiter = parent->job->id;
-    }
     if (parent->waits.size == 0) {
         list_append(&scheduler->blocked_parents, &parent->in_blocked_parents);
         parent->worker->blocked_parents++;
@@ -54,6 +52,15 @@ char *nesting_begin(Scheduler *scheduler, Wait *wait) {
     wait_forget_jobs(wait);
     if (wait->jobs)
         wait->reach = gates_reach(scheduler, wait->jobs);
+    return parent;
+}
+
+char *nesting_begin(Scheduler *scheduler, Wait *wait) {
+    const Attempt *parent = block_parent(scheduler, wait);
+
+    if (!parent)
+        return NULL;
+
     char *deadlock = deadlock_explain(scheduler, parent->job->id);
     return deadlock ? deadlock : check_depth(scheduler, parent);
 }
@@ -90,10 +97,10 @@ void nesting_detach(Scheduler *scheduler, Attempt *child) {
 void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *next_attempt) {
     LIST_FOR_EACH(Wait, wait, &attempt->waits, in_parent) {
         nesting_end(scheduler, wait);
-        if (next_attempt) {
+        if (next_attempt)
             wait->waiter = next_attempt->job->id;
-            free(nesting_begin(scheduler, wait));
-        }
+        if (next_attempt || wait->waiter < 0)
+            block_parent(scheduler, wait);
     }
     if (attempt->parent)
         nesting_detach(scheduler, attempt);

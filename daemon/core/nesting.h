@@ -14,13 +14,15 @@
 char *nesting_begin(Scheduler *scheduler, Wait *wait);
 void nesting_end(Scheduler *scheduler, Wait *wait);
 
-/* The attempt of the job `waiter`, or NULL if that job has not started and so has no place to lend. */
-Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter);
+/* The attempt of the job `waiter`, or NULL if that job has not started and so has no place to lend. `awaited`
+ * is for handler_likely_caller(). */
+Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter, const IdSet *awaited);
 
 void nesting_adopt(Attempt *parent, Attempt *child);
 void nesting_detach(Scheduler *scheduler, Attempt *child);
 
 /* Unlinks an attempt that is ending from its waits, its parent and its child. `next_attempt` is the next
  * job of the same handler, or NULL. It takes over the waits, because they are really its own: the handler
- * began them after it had answered `attempt`, but before the scheduler learned of that answer. */
+ * began them after it had answered `attempt`, but before the scheduler learned of that answer. In a
+ * concurrent handler, the waits go to its other jobs. */
 void nesting_forget(Scheduler *scheduler, Attempt *attempt, const Attempt *next_attempt);

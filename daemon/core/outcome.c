@@ -73,8 +73,10 @@ AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, Attempt
     attempt->worker->has_served = true;
     if (attempt->own_timeout)
         measure(scheduler, attempt, &report);
-    if (report.throttles)
+    if (report.throttles) {
         rate_throttle(attempt->worker->pool, scheduler->now + report.retry_after);
+        pool_take_back_reserved(scheduler, attempt->worker->pool);
+    }
     end.is_put_off = report.is_put_off && !stop_reason;
     if (end.is_put_off)
         end.retry_delay = report.retry_after;

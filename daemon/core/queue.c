@@ -190,9 +190,11 @@ void queue_remove(Job *job) {
 }
 
 Job *subqueue_after(const Job *job) {
-    return job->group
-               ? group_next(job->group, job)
-               : container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue), Job, in_subqueue);
+    Job *next = job->group ? group_next(job->group, job)
+                           : container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue), Job,
+                                                  in_subqueue);
+
+    return next && next->location == IN_QUEUE ? next : NULL;
 }
 
 Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after) {

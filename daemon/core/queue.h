@@ -126,8 +126,8 @@ static inline int job_compare_in_queue(const TreeNode *a, const TreeNode *b) {
     return job_compare_turns(container_of(a, Job, in_subqueue), container_of(b, Job, in_subqueue));
 }
 
-/* The next job of the same group, as group_next() has it. If the job has no group, the next without one in
- * the same subqueue. */
+/* The next job of the same group if that is queued, or if it has none, the next without a group in the same
+ * subqueue. */
 Job *subqueue_after(const Job *job);
 
 /* The first jobs of a subqueue's groups in turn, after the first job that has no group. `after` is NULL or

@@ -92,6 +92,10 @@ int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource) {
                                                   : needs_of(&pool->worker_needs, resource));
 }
 
+int64_t subqueue_full_need(const Subqueue *subqueue, const Resource *resource) {
+    return need_of_job(subqueue, resource) + needs_of(&subqueue->user_queue->pool->worker_needs, resource);
+}
+
 bool subqueue_takes_slots(const Subqueue *subqueue) {
     return subqueue->needs.count + subqueue->user_queue->pool->job_needs.count > 0;
 }

@@ -57,6 +57,9 @@ void needs_free(Needs *needs);
  * nothing, unless a handler has to be started for it. */
 int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource);
 
+/* The same if it has to get a new handler. */
+int64_t subqueue_full_need(const Subqueue *subqueue, const Resource *resource);
+
 /* Iterates over the resources that a job in this subqueue needs, each once. `*at` starts at 0. Returns a
  * Need of all zeros after the last. */
 Need subqueue_next_need(const Subqueue *subqueue, size_t *at);

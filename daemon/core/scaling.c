@@ -86,9 +86,12 @@ static Usec dismiss_surplus(Scheduler *scheduler, Pool *pool, int64_t max) {
     }
 
     /* A handler with many jobs might never become idle by itself. */
-    for (Worker *busy; pool->size - pool->retiring > allowed && pool->keep_surplus_until <= scheduler->now &&
-                       pool->blocked_parents == 0 && (busy = pool_least_busy_worker(pool));)
+    for (Worker *busy; pool->size - pool->retiring > allowed && pool->blocked_parents == 0 &&
+                       (busy = pool_least_busy_worker(pool));) {
+        if (pool->keep_surplus_until > scheduler->now)
+            return pool->keep_surplus_until;
         worker_retire(scheduler, busy);
+    }
     return NEVER;
 }
 

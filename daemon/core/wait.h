@@ -10,8 +10,8 @@ typedef ARRAY_OF(Subqueue *) SubqueueArray;
 
 typedef struct Wait {
     const IdSet *jobs;
-    bool one_subqueue;               /* all of `jobs` are in one subqueue, so checking one is enough */
-    JobId waiter;                    /* the running job on whose behalf it waits, or 0 */
+    bool one_subqueue; /* all of `jobs` are in one subqueue, so checking one is enough */
+    JobId waiter;      /* the running job on whose behalf it waits, or 0; see worker_as_waiter() */
     void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT; may be NULL */
 
     TreeNode by_job;

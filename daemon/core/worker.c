@@ -73,9 +73,12 @@ Worker *pool_take_worker(Scheduler *scheduler, const Job *job) {
     Pool *pool = job_pool(job);
     Worker *busy = pool->idle.size == 0 ? pool_busy_worker_for(pool, job) : NULL;
 
-    /* A child that is under suspicion goes wherever there is room, rather than hold up its parent. */
-    if (!busy && !pool_has_vacant_worker(pool) && !pool_may_grow(scheduler, pool))
+    /* Only a child gets here without a worker. It goes wherever there is room, rather than hold up its
+     * parent. */
+    if (!busy && !pool_has_vacant_worker(pool) && !pool_may_grow(scheduler, pool)) {
         busy = pool_busy_worker_for(pool, NULL);
+        busy = busy ? busy : pool_last_resort(pool);
+    }
     if (busy)
         return busy;
     if (!pool_has_vacant_worker(pool))

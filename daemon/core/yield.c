@@ -54,16 +54,9 @@ static int64_t need_of_next_jobs(const Scheduler *scheduler, const Pool *pool, c
     }
     LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
         LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent)
-            if (wait->next_child && wait->next_child->user_queue->pool == pool && wait->next_child->head)
+            if (wait->next_child && wait->next_child->user_queue->pool == pool && wait->next_child->size > 0)
                 add_subqueue(&largest, wait->next_child);
     return largest.most;
-}
-
-static bool waits_for_jobs(const Worker *worker) {
-    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
-        if (attempt->stage == ATTEMPT_PREFETCHED || attempt->waits.size > 0)
-            return attempt->waits.size > 0;
-    return false;
 }
 
 static int64_t free_or_soon_free(const Scheduler *scheduler, const Resource *resource) {
@@ -71,7 +64,7 @@ static int64_t free_or_soon_free(const Scheduler *scheduler, const Resource *res
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
-            if (worker->retiring && worker->phase != WORKER_LEAKED && !waits_for_jobs(worker))
+            if (worker->retiring && worker->phase != WORKER_LEAKED && worker->blocked_parents == 0)
                 count += grants_count(&worker->grants, resource);
     return count;
 }
@@ -91,7 +84,7 @@ static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Compe
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         bool is_spare = worker->attempts.size == 0 && !has_work;
-        if (worker->phase != WORKER_READY || worker->retiring || waits_for_jobs(worker) ||
+        if (worker->phase != WORKER_READY || worker->retiring || worker->blocked_parents > 0 ||
             grants_count(&worker->grants, competitor.resource) == 0)
             continue;
         if (is_spare ||

@@ -4,8 +4,8 @@
 #include "manager/handlers.h"
 #include "store/crashes.h"
 
-/* A worker is sent no more payloads while it has this many bytes for each job that it works on at once, or
- * that many in all. So memory stays bounded however many jobs it is given. */
+/* A worker is sent no more payloads while it has this many bytes, or with concurrency that many. So memory
+ * stays bounded however many jobs it is given. */
 static const size_t BYTES_AHEAD_MAX = MIB, BYTES_ASSIGNED_MAX = 256 * MIB;
 
 /* With more jobs queued than this, results gather for a while before they are committed. */
@@ -166,9 +166,14 @@ static Attempt *first_unassigned(const Worker *worker) {
     return first;
 }
 
+/* A concurrent handler whose jobs wait for others gets all of its payloads, since they may be the awaited
+ * ones. */
 static bool has_room(const Executor *executor, const Worker *worker) {
-    return !worker->broken &&
-           worker->thread->bytes_assigned < MIN(worker->capacity * BYTES_AHEAD_MAX, BYTES_ASSIGNED_MAX) &&
+    size_t bytes_max = worker->capacity == 1         ? BYTES_AHEAD_MAX
+                       : worker->blocked_parents > 0 ? SIZE_MAX
+                                                     : BYTES_ASSIGNED_MAX;
+
+    return !worker->broken && worker->thread->bytes_assigned < bytes_max &&
            executor->outcomes->unstored_results < UNSTORED_RESULTS_MAX && !store_is_failing(executor->store);
 }
 

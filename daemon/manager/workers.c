@@ -96,13 +96,18 @@ void workers_start_job(const Workers *workers, Attempt *attempt) {
     execution_start(execution_new(workers->executor, attempt, kinds[attempt->worker->kind].execution));
 }
 
-/* A job that has not reached its worker yet is stopped by its stop reason alone. */
+/* A job that has not reached its worker yet is stopped by its stop reason alone. A payload ends at once,
+ * because those before it may wait long for room. */
 void workers_signal(const Workers *workers, const Action *action) {
     const Worker *worker = action->worker;
+    const Job *job = scheduler_find_job(workers->scheduler, action->job);
 
-    if (!action->job || job_assignment(scheduler_find_job(workers->scheduler, action->job)))
+    if (!action->job || job_assignment(job))
         worker_signal(worker->thread, (Signal){action->job, action->signal, REACH_ALL, action->stop_reason,
                                                worker->pool->limits.kill_timeout});
+    else if (job && job->location == ON_WORKER && job->attempt->stage == ATTEMPT_ENDING &&
+             worker->kind == KIND_PAYLOAD)
+        execution_finish(job->attempt->execution);
 }
 
 void workers_write_off(Workers *workers, const Worker *worker) {
@@ -242,7 +247,7 @@ static JobId caller_on(const Workers *workers, const Worker *worker) {
 
     return command && command->location == ON_WORKER && command->attempt->worker == worker
                ? command->id
-               : worker_likely_caller(worker)->job->id;
+               : worker_as_waiter(worker);
 }
 
 /* A runner is a subreaper, so it stays an ancestor of all that its job starts. */

@@ -37,5 +37,5 @@ int workers_start_adopted(const Workers *workers, const Attempt *attempt, Runner
 void workers_hear(Workers *workers, Report *report);
 void workers_release(Workers *workers, const Report *exited);
 
-/* The running job that this process belongs to, or 0. */
+/* The running job that this process belongs to, as worker_as_waiter() names it, or 0. */
 JobId workers_job_of_process(const Workers *workers, pid_t process);

@@ -110,8 +110,11 @@ static void add_next(Listing *self, const Subqueue *subqueue) {
 
 /* A group at its limit offers no job, so these are the ones that follow its running jobs. */
 static void add_held_up(Listing *self, const Group *group, int *left) {
-    for (const Job *job = group && !group->offer ? group_next(group, NULL) : NULL; job && *left > 0;
-         job = subqueue_after(job), --*left)
+    const Job *job = group && !group->offer ? group_next(group, NULL) : NULL;
+
+    if (job && job->location != IN_QUEUE)
+        job = subqueue_after(job);
+    for (; job && *left > 0; job = subqueue_after(job), --*left)
         idset_add(&self->ids, job->id);
 }
 
