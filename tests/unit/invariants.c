@@ -1,7 +1,18 @@
 /* Checks the scheduler's invariants, by working its state out again from the jobs and the workers. */
 #include "invariants.h"
 
+#include "core/block.h"
 #include "testing.h"
+
+typedef ARRAY_OF(const Job *) JobArray;
+
+/* In the order of their ids. It is much quicker than a search for each. */
+static void list_jobs(const TreeNode *node, JobArray *jobs) {
+    for (; node; node = node->right) {
+        list_jobs(node->left, jobs);
+        ARRAY_ADD(jobs, container_of(node, Job, by_id));
+    }
+}
 
 static void check_no_job_is_lost(const World *world) {
     const Scheduler *scheduler = &world->scheduler;
@@ -12,7 +23,7 @@ static void check_no_job_is_lost(const World *world) {
             running += (int64_t)worker->attempts.size;
         LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
             LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-                queued += (int64_t)subqueue->jobs.size;
+                queued += subqueue->size;
     }
     LIST_FOR_EACH(Gate, gate, &scheduler->gates, in_scheduler)
         queued += gate->jobs.size;
@@ -21,7 +32,7 @@ static void check_no_job_is_lost(const World *world) {
 
 /* A pool may be over its bound only by children, and by jobs that began before the bound was lowered. */
 static void check_bounds(const Pool *pool, const Census *before, Census *census) {
-    int64_t places = 0, at_work = 0;
+    int64_t places = 0, at_work = 0, largest_capacity = 1;
     bool took_a_place = false, started = false;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
@@ -31,6 +42,7 @@ static void check_bounds(const Pool *pool, const Census *before, Census *census)
                 idset_add(&census->running, attempt->job->id);
                 continue;
             }
+            largest_capacity = MAX(largest_capacity, (int64_t)worker->capacity);
             bool is_new = !idset_contains(&before->running, attempt->job->id);
             idset_add(&census->running, attempt->job->id);
             if (attempt->parent)
@@ -45,10 +57,10 @@ static void check_bounds(const Pool *pool, const Census *before, Census *census)
             assert_false(is_new && pool->paused);
             assert_true(!attempt->parent || attempt->parent->child == attempt);
         }
-    assert_true(!took_a_place || places <= pool_bounds(pool).max);
+    assert_true(!took_a_place || places <= pool_places(pool));
 
     /* One more, since a submitter whose job was let into its place goes on at once. */
-    assert_true(!started || at_work <= MAX(pool_bounds(pool).max, 1) + 1);
+    assert_true(!started || at_work <= MAX(pool_places(pool), largest_capacity) + 1);
 }
 
 static int64_t check_resource(const Scheduler *scheduler, const Resource *resource, const IdSet *ran_before) {
@@ -95,19 +107,172 @@ static bool waits_for_a_resource(const Scheduler *scheduler, const Subqueue *sub
     return false;
 }
 
+/* Jobs may also wait for a handler that is loading, or for company that is small enough for a suspect. */
+static bool has_room_in_a_handler(const Pool *pool, bool may_grow) {
+    bool has_room =
+        pool->idle.size > 0 || (may_grow && pool->reserved == 0 && pool->size < pool_bounds(pool).max);
+
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+        has_room |= worker->phase == WORKER_READY && !worker->retiring && worker->suspected == 0 &&
+                    worker->attempts.size < worker->capacity;
+    return has_room && !pool->makes_room;
+}
+
 static void check_no_job_waits_in_vain(const Scheduler *scheduler, const Pool *pool) {
     bool may_grow = scheduler->worker_count < scheduler->max_total_workers &&
                     pool->grow_after <= scheduler->now && !pool->defers && !pool->failing;
+    bool has_worker = pool->limits.concurrency > 1
+                          ? has_room_in_a_handler(pool, may_grow) && !pool_gives_way(scheduler, pool)
+                          : pool->idle.size > 0 || may_grow;
 
-    if (pool->paused || scheduler->stopping || pool_places_taken(pool) >= pool_bounds(pool).max ||
-        (pool->idle.size == 0 && !may_grow) || scheduler_is_over_cap(scheduler))
+    if (pool->paused || scheduler->stopping || pool_places_taken(pool) >= pool_places(pool) || !has_worker ||
+        rate_allows_at(pool) > scheduler->now || scheduler_is_over_cap(scheduler))
         return;
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-            assert_true(subqueue->jobs.size == 0 || !subqueue_suits_pool(subqueue) ||
+            assert_true(!subqueue->head || !subqueue_suits_pool(subqueue) ||
                         waits_for_a_resource(scheduler, subqueue) ||
                         job_is_being_cancelled(scheduler, subqueue->head) ||
                         subqueue_waits_for_isolation(scheduler, subqueue));
+}
+
+/* The rate holds a pool up only while its window is full, and the tick comes back when that ends. */
+static void check_rate_ends(const World *world, const Pool *pool) {
+    const RateWindow *window = &pool->rate_window;
+    Usec now = world->scheduler.now, until = rate_allows_at(pool);
+    int64_t counted = window->unlaunched;
+
+    assert_int_equal(window->unlaunched, pool->reserved);
+    if (until <= now)
+        return;
+    assert_true(world->due <= until);
+    ARRAY_FOR_EACH(time, &window->starts)
+        counted += *time + rate_span(pool->limits.rate) > now;
+    assert_true(window->throttled_until > now || counted >= pool->limits.rate.count);
+}
+
+static void check_handler(const Worker *worker, const Census *before) {
+    int64_t suspected = 0, blocked = 0;
+    size_t company_max = SIZE_MAX, place = 0;
+
+    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker) {
+        const Job *job = attempt->job;
+        suspected += job->suspicion > 0;
+        blocked += attempt->waits.size > 0;
+        if (job->suspicion)
+            company_max = MIN(company_max, (size_t)1 << (job->suspicion - 1));
+        place++;
+        if (worker->capacity > 1 && !attempt->parent && !idset_contains(&before->running, job->id))
+            assert_true(place <= company_max);
+        assert_true(place <= worker->capacity ||
+                    (worker->capacity == 1 && attempt->stage == ATTEMPT_PREFETCHED));
+    }
+    assert_int_equal(suspected, worker->suspected);
+    assert_int_equal(blocked, worker->blocked_parents);
+}
+
+/* A pool with concurrency starts a handler for an ordinary job only within max_workers, not counting as many
+ * again that are retiring, or one that replaces another. Those that children have added do not stay. */
+static void check_workers(const Scheduler *scheduler, const Pool *pool, const Census *before) {
+    int64_t working = 0, retiring = 0, max = pool_bounds(pool).max;
+    bool has_leak = false;
+
+    LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
+        const Attempt *first = worker_first_attempt(worker);
+        check_handler(worker, before);
+        working += worker->phase <= WORKER_READY && worker != pool->successor;
+        retiring += worker->phase <= WORKER_READY && worker->retiring;
+        has_leak |= worker->phase == WORKER_LEAKED;
+        if (worker->capacity > 1 && worker->number >= before->workers_started && first && !first->parent)
+            assert_true(working - MIN(retiring, max) <= max || has_leak || worker == pool->successor);
+    }
+    if (pool->limits.concurrency > 1 && pool->blocked_parents + pool->reserved == 0 &&
+        pool->keep_surplus_until <= scheduler->now)
+        assert_true(working - retiring <= max);
+}
+
+/* What a group's jobs say about it. */
+typedef struct Tally {
+    const Job *earliest, *best_queued;
+    size_t members, queued, running;
+} Tally;
+
+static Tally tally_group(const Group *group, const JobArray *jobs) {
+    Tally tally = {0};
+
+    ARRAY_FOR_EACH(each, jobs) {
+        const Job *job = *each;
+        if (job->group != group)
+            continue;
+        if (tally.members++ == 0)
+            tally.earliest = job;
+        tally.queued += job->location == IN_QUEUE;
+        tally.running += job->location == ON_WORKER;
+        if (job->location == IN_QUEUE && (!tally.best_queued || job->priority > tally.best_queued->priority))
+            tally.best_queued = job;
+    }
+    return tally;
+}
+
+/* A wait for room may have ended since the last dispatch. */
+static bool has_just_waited(const Worker *worker, Usec now) {
+    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+        if (attempt->waits.size > 0 || attempt->waited_at == now)
+            return true;
+    return false;
+}
+
+/* Only a child passes the limit or the order, and only while what it passes may be waiting for it. */
+static void check_group_starts(const Group *group, const Job *earliest, const Census *before, Usec now) {
+    int64_t limit = group->user_queue->pool->limits.group_limit, ahead = 0;
+    bool all_wait = true;
+
+    LIST_FOR_EACH(Attempt, attempt, &group->attempts, in_group) {
+        bool is_new = !idset_contains(&before->running, attempt->job->id);
+        if (is_new && ahead >= limit)
+            assert_true(attempt->parent && all_wait);
+        else if (is_new && limit == 1 && attempt->job != earliest)
+            assert_true(attempt->parent &&
+                        (earliest->location == IN_GATE ? earliest->gate->edges.size > 0
+                                                       : earliest->subqueue != attempt->job->subqueue));
+        all_wait &= has_just_waited(attempt->worker, now);
+        ahead++;
+    }
+}
+
+static void check_group(const Scheduler *scheduler, const Group *group, const JobArray *jobs,
+                        const Census *before) {
+    int64_t limit = group->user_queue->pool->limits.group_limit;
+    Tally tally = tally_group(group, jobs);
+    const Job *next = limit == 1 ? tally.earliest : tally.best_queued;
+    bool is_full = tally.running > 0 && (int64_t)tally.running >= limit;
+
+    assert_true(tally.members == group->members.size && tally.queued == group->queued.size &&
+                tally.running == group->attempts.size);
+    assert_ptr_equal(group->offer, next && next->location == IN_QUEUE && !is_full ? next : NULL);
+    check_group_starts(group, tally.earliest, before, scheduler->now);
+}
+
+/* A subqueue's head is one of the jobs that are on offer there, and has the highest priority of them. */
+static void check_queue(const Scheduler *scheduler, UserQueue *user_queue, const JobArray *jobs,
+                        const Census *before) {
+    const Job *least = NULL;
+
+    for (const TreeNode *node = tree_first(&user_queue->groups); node;
+         node = tree_after(&user_queue->groups, node))
+        check_group(scheduler, container_of(node, Group, by_name), jobs, before);
+    ARRAY_FOR_EACH(each, jobs) {
+        const Job *job = *each, *head = job->subqueue->head;
+        if (job->subqueue->user_queue != user_queue || job->location != IN_QUEUE)
+            continue;
+        if (!job->group || job->group->offer == job)
+            assert_true(head && head->priority >= job->priority);
+        else
+            assert_ptr_not_equal(head, job);
+        least = !least || job->priority < least->priority ? job : least;
+    }
+    if (scheduler->last_id % 4 == 0) /* so that changes gather between the questions */
+        assert_ptr_equal(user_queue_least_wanted(user_queue), least);
 }
 
 /* A job starts meanwhile only if a handler may need it, no command is stopped for it, and it does not wait
@@ -137,7 +302,9 @@ void census_free(Census *census) {
 void check_invariants(const World *world, Census *census) {
     const Scheduler *scheduler = &world->scheduler;
     CLEANUP(census_free) Census before = TAKE(*census);
+    JobArray jobs = {0};
 
+    list_jobs(scheduler->jobs.root, &jobs);
     check_no_job_is_lost(world);
     if (scheduler->leaves_commands)
         check_restart(scheduler, &before);
@@ -146,5 +313,12 @@ void check_invariants(const World *world, Census *census) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         check_bounds(pool, &before, census);
         check_no_job_waits_in_vain(scheduler, pool);
+        check_workers(scheduler, pool, &before);
+        check_rate_ends(world, pool);
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            if (user_queue->groups.size > 0)
+                check_queue(scheduler, user_queue, &jobs, &before);
     }
+    census->workers_started = scheduler->workers_started;
+    ARRAY_FREE(&jobs);
 }

@@ -7,6 +7,7 @@
 /* The jobs that ran at the last check. */
 typedef struct Census {
     IdSet running, children, blocked_parents;
+    int64_t workers_started;
 } Census;
 
 void census_free(Census *census);

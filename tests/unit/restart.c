@@ -11,6 +11,9 @@ static void restore_pools(Scheduler *scheduler, const Scheduler *last) {
         Pool *pool = scheduler_restore_pool(scheduler, former->name);
         pool_restore_offset(pool, former->offset, former->offset_from);
         scheduler_set_paused(scheduler, pool, former->paused);
+        rate_throttle(pool, former->rate_window.throttled_until);
+        ARRAY_FOR_EACH(time, &former->rate_window.starts)
+            rate_note_start(pool, *time);
     }
 
     int64_t minimums = scheduler_sum_of_minimums(scheduler);
@@ -39,6 +42,8 @@ static Job *restore_job(World *world, const Job *former) {
     Admission admission = {
         scheduler_subqueue(scheduler, job_pool(former)->name, job_user(former)->uid, &needs, subqueue->kind),
         former->priority, .gate = former->location == IN_GATE ? restore_gate(world, former) : NULL};
+    admission.group =
+        user_queue_group(admission.subqueue->user_queue, former->group ? former->group->name : NULL);
     if (former->batch && !job_is_halted(former))
         admission.batch = scheduler_batch(scheduler, former->batch->id, admission_pool(&admission));
     if (subqueue->isolated)

@@ -2,6 +2,7 @@
  * run to their end, which they cannot if a deadlock was let in. SEED chooses other episodes. */
 #include <stdio.h>
 
+#include "core/concurrency.h"
 #include "invariants.h"
 #include "restart.h"
 #include "testing.h"
@@ -36,15 +37,35 @@ static const char *const configs[] = {
     "pools = { default = { max_workers = 2; }; b = { max_workers = 2; need = \"db\"; queue = \"handoff\";" HANDLER
     "};"
     "  c = { max_workers = 2; prefetch = 4; job_timeout = 50;" HANDLER "}; };",
+
+    "resources = { gpu = { slots = 2; }; db = { slots = 2; }; };"
+    "pools = { default = { max_workers = 3; group_limit = 1; rate = \"6/20s\"; queue_size = 6; };"
+    "  b = { max_workers = 2; concurrency = 3; group_limit = 2; job_timeout = 70; max_jobs = 12;" HANDLER "};"
+    "  c = { max_workers = 1; concurrency = 20; need = \"gpu=2\"; group_limit = 1; max_jobs = 9;" HANDLER
+    "}; };",
+
+    "max_total_workers = 4; resources = { gpu = { slots = 2; }; db = { slots = 2; }; };"
+    "pools = { default = { max_workers = 2; group_limit = 2; queue = \"handoff\"; };"
+    "  b = { max_workers = 1; concurrency = 2; group_limit = 1; need = \"db\"; queue_size = 3;" HANDLER "};"
+    "  c = { min_workers = 1; max_workers = 2; concurrency = 4; rate = \"3/5s\"; stall_timeout = 60;" HANDLER
+    "}; };",
+
+    "resources = { gpu = { slots = 2; }; db = { slots = 2; }; };"
+    "pools = { default = { max_workers = 1; group_limit = 1; }; b = { max_workers = 2; prefetch = 3; group_limit = 1;" HANDLER
+    "};"
+    "  c = { max_workers = 2; concurrency = 16; need = \"gpu\"; queue = \"handoff\"; group_limit = 3;" HANDLER
+    "}; };",
 };
 static const char *const pool_names[] = {"default", "b", "c"};
 static const char *const needs[] = {NULL, NULL, NULL, "gpu", "gpu=2", "db"};
+static const char *const groups[] = {NULL, NULL, "g", "g", "h"};
 
 typedef struct Client {
     IdSet jobs;
     Wait wait;
     Admission admission;
     JobId replaced; /* until the job in its place has been stored or refused */
+    JobId caller;   /* in a concurrent handler, the job that really calls; the scheduler has to guess */
 } Client;
 
 typedef struct Simulation {
@@ -64,6 +85,8 @@ static struct {
     int64_t children, deadlocks, leaks, reloads_refused, prefetched, yields, drops, halts, retries, skips,
         bulk_cancels;
     int64_t restarts, adopted_children, adopted_without_pool, adopted_beside_handlers, adopted_beyond_slots;
+    int64_t shared_handlers, guessed_wrong, stuck, put_off, convicted, past_group_limit, at_rate,
+        unseen_cycles;
 } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
@@ -96,7 +119,26 @@ static Worker *any_worker(Simulation *simulation) {
 static Attempt *any_attempt(Simulation *simulation) {
     const Worker *worker = any_worker(simulation);
 
-    return worker && worker->phase == WORKER_READY ? LIST_FIRST(&worker->attempts, Attempt, in_worker) : NULL;
+    if (!worker || worker->phase != WORKER_READY || worker->attempts.size == 0)
+        return NULL;
+
+    const ListNode *node = worker->attempts.first;
+    for (unsigned skip = roll(simulation, MIN(worker->attempts.size, worker->capacity)); skip > 0; skip--)
+        node = node->next;
+    return container_of(node, Attempt, in_worker);
+}
+
+/* Returns the waiter for the client's call. `caller` may be NULL. */
+static JobId call_from(Client *client, const Attempt *caller) {
+    client->caller = caller && caller->worker->capacity > 1 ? caller->job->id : 0;
+    return caller ? worker_as_waiter(caller->worker) : 0;
+}
+
+static bool is_waiting(const Simulation *simulation, const Attempt *attempt) {
+    for (const Client *client = simulation->clients; client < simulation->clients + CLIENTS; client++)
+        if (client->caller == attempt->job->id && (client->wait.hangs_on || client->admission.in_line))
+            return true;
+    return attempt->worker->capacity == 1 && attempt->waits.size > 0;
 }
 
 static void note_refusal(char *deadlock) {
@@ -115,6 +157,7 @@ static void hang_up(Simulation *simulation, Client *client) {
     scheduler_leave_line(&simulation->world.scheduler, &client->admission);
     admission_clear(&simulation->world.scheduler, &client->admission);
     idset_free(&client->jobs);
+    client->caller = 0;
 }
 
 static LiveBatch *any_batch_of(Simulation *simulation, Pool *pool) {
@@ -164,7 +207,9 @@ static void submit(Simulation *simulation) {
     *admission = (Admission){
         world_subqueue(&simulation->world, pool, roll(simulation, 2),
                        pool->limits.kind == KIND_PAYLOAD ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
-        (int32_t)roll(simulation, 3), parent ? parent->job->id : 0, roll(simulation, 2)};
+        (int32_t)roll(simulation, 3), call_from(client, parent), roll(simulation, 2)};
+    admission->group =
+        user_queue_group(admission->subqueue->user_queue, groups[roll(simulation, COUNT_OF(groups))]);
     if (roll(simulation, 4) == 0)
         admission->batch = any_batch_of(simulation, pool);
     if (pool->limits.kind == KIND_PAYLOAD && roll(simulation, 5) == 0)
@@ -198,18 +243,56 @@ static void wait_for_others(Simulation *simulation) {
         return;
     for (unsigned count = 1 + roll(simulation, 3); count > 0; count--)
         idset_add(&client->jobs, any_job(simulation)->id);
-    client->wait = (Wait){.jobs = &client->jobs, .waiter = waiter->job->id};
+    client->wait = (Wait){.jobs = &client->jobs, .waiter = call_from(client, waiter)};
     note_refusal(scheduler_begin_wait(&simulation->world.scheduler, &client->wait));
 }
 
-/* A job that waits ends only if it is made to. */
-static bool finish(World *world, Attempt *attempt) {
-    if (!attempt || attempt->stage == ATTEMPT_RESERVED ||
-        (attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING))
-        return false;
+/* It also ends the calls that the job has left behind. */
+static AttemptEnd report(Simulation *simulation, Attempt *attempt, AttemptReport outcome) {
+    JobId id = attempt->job->id;
+    AttemptEnd end = world_report(&simulation->world, attempt, outcome);
+
+    for (Client *client = simulation->clients; client < simulation->clients + CLIENTS; client++)
+        if (client->caller == id)
+            hang_up(simulation, client);
+    return end;
+}
+
+static void break_handler(Simulation *simulation, Worker *worker) {
+    scheduler_worker_broke(&simulation->world.scheduler, worker);
+    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+        report(simulation, attempt, (AttemptReport){JOB_QUEUED, .handler_died = true});
+}
+
+static void count_finish(const Attempt *attempt) {
+    const Worker *worker = attempt->worker;
+    const Group *group = attempt->job->group;
+
     seen.children += attempt->parent != NULL;
-    seen.prefetched += attempt->worker->attempts.size > 1;
-    seen.yields += attempt->worker->pool->yields_to != NULL;
+    seen.prefetched += worker->attempts.size > worker->capacity;
+    seen.yields += worker->pool->yields_to != NULL;
+    seen.shared_handlers += worker->capacity > 1 && worker->attempts.size > 2;
+    seen.guessed_wrong += attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING;
+    seen.past_group_limit += group && (int64_t)group->attempts.size > worker->pool->limits.group_limit;
+    seen.at_rate += worker->pool->queue.size > 0 && rate_allows_at(worker->pool) > attempt->started;
+}
+
+/* A job that waits ends only if it is made to. Some jobs kill a concurrent handler, and end only once they
+ * do that alone. */
+static bool finish(Simulation *simulation, Attempt *attempt) {
+    World *world = &simulation->world;
+
+    if (!attempt || attempt->stage < ATTEMPT_RUNNING ||
+        (is_waiting(simulation, attempt) && attempt->stage == ATTEMPT_RUNNING))
+        return false;
+    count_finish(attempt);
+    if (attempt->worker->capacity > 1 && attempt->job->id % 23 == 0) {
+        seen.convicted += attempt->worker->attempts.size == 1 && attempt->job->suspicion;
+        if (attempt->worker->attempts.size > 1) {
+            break_handler(simulation, attempt->worker);
+            return true;
+        }
+    }
 
     static const Batch retried = {.retries = 1}, tried_once = {0};
     const Batch *batch =
@@ -219,14 +302,24 @@ static bool finish(World *world, Attempt *attempt) {
 
     idset_add(&world->retried, attempt->job->id);
     seen.retries +=
-        world_report(world, attempt, (AttemptReport){state, batch, tries}).disposition == DISPOSITION_RETRY;
+        report(simulation, attempt, (AttemptReport){state, batch, tries}).disposition == DISPOSITION_RETRY;
     return true;
 }
 
-static void break_handler(World *world, Worker *worker) {
-    scheduler_worker_broke(&world->scheduler, worker);
-    LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
-        world_report(world, attempt, (AttemptReport){JOB_QUEUED, .handler_died = true});
+/* A handler puts a job off, or is stuck on one that it was told to stop. */
+static void balk(Simulation *simulation, Attempt *attempt) {
+    if (!attempt || attempt->worker->kind != KIND_PAYLOAD || is_waiting(simulation, attempt))
+        return;
+    if (attempt->stage == ATTEMPT_ENDING && roll(simulation, 2)) {
+        seen.stuck++;
+        worker_retire(&simulation->world.scheduler, attempt->worker);
+        return;
+    }
+    seen.put_off += report(simulation, attempt,
+                           (AttemptReport){JOB_FAILED, .ended_unprompted = true, .is_put_off = true,
+                                           .throttles = roll(simulation, 4) == 0,
+                                           .retry_after = roll(simulation, 3) * SECOND})
+                        .is_put_off;
 }
 
 static void move_a_worker_on(Simulation *simulation) {
@@ -238,7 +331,7 @@ static void move_a_worker_on(Simulation *simulation) {
         return;
     seen.leaks += worker->phase == WORKER_LEAKED;
     if (worker->kind == KIND_PAYLOAD && worker->phase != WORKER_LEAKED && roll(simulation, 15) == 0)
-        break_handler(&simulation->world, worker);
+        break_handler(simulation, worker);
     else if (worker->phase == WORKER_LEAKED || (worker->phase == WORKER_STARTING && misfortune))
         scheduler_worker_gone(scheduler, worker);
     else if (misfortune)
@@ -263,6 +356,7 @@ static void administer(Simulation *simulation) {
         scheduler_set_paused(&world->scheduler, pool, roll(simulation, 5) == 0);
     } else if (world_reload(world, configs[config])) {
         simulation->config = configs[config];
+        world_forget_starts(world);
         renew_all(&world->scheduler);
     } else {
         seen.reloads_refused++;
@@ -323,8 +417,21 @@ static void count_adoptions(const Simulation *simulation, const IdSet *adopted) 
         seen.adopted_beyond_slots += resource->taken > resource->size;
 }
 
+static bool has_lost_its_handler(const Scheduler *scheduler, const Client *client) {
+    JobId waiter = client->admission.in_line ? client->admission.waiter
+                   : client->wait.hangs_on   ? client->wait.waiter
+                                             : 0;
+
+    return waiter < 0 && !handler_likely_caller(scheduler, waiter, NULL);
+}
+
 static void settle_and_check(Simulation *simulation) {
     world_settle(&simulation->world);
+    for (Client *client = simulation->clients; client < simulation->clients + CLIENTS; client++)
+        if (has_lost_its_handler(&simulation->world.scheduler, client)) {
+            hang_up(simulation, client);
+            world_settle(&simulation->world);
+        }
     check_invariants(&simulation->world, &simulation->census);
 }
 
@@ -337,14 +444,16 @@ static void replace_daemon(Simulation *simulation) {
     wind_up(simulation);
     scheduler_close(&world->scheduler);
     for (size_t i = 0; i < CLIENTS; i++) {
-        if (clients[i].wait.parent)
+        if (clients[i].wait.parent && !clients[i].caller)
             FOR_EACH_ID(id, &clients[i].jobs)
                 idset_add(&awaited[i], id);
         hang_up(simulation, &clients[i]);
     }
     world_settle(world);
-    if (roll(simulation, 2))
+    if (roll(simulation, 2)) {
         simulation->config = configs[roll(simulation, COUNT_OF(configs))];
+        world_forget_starts(world);
+    }
 
     IdSet adopted = world_restart(world, simulation->config);
     count_adoptions(simulation, &adopted);
@@ -385,30 +494,50 @@ static void happen(Simulation *simulation) {
         end_lookup(simulation);
     else if (chance < 25)
         submit(simulation);
+    else if (chance < 52)
+        finish(simulation, any_attempt(simulation));
     else if (chance < 55)
-        finish(world, any_attempt(simulation));
+        balk(simulation, any_attempt(simulation));
     else if (chance < 80)
         move_a_worker_on(simulation);
     else if (chance < 85)
         wait_for_others(simulation);
-    else if (chance < 87 && (job = any_job(simulation)))
+    else if (chance == 85 && (job = any_job(simulation)))
+        scheduler_set_priority(job, (int32_t)roll(simulation, 3));
+    else if (chance < 88 && (job = any_job(simulation)))
         scheduler_cancel(&world->scheduler, job, STOP_CANCELLED);
-    else if (chance < 90)
+    else if (chance < 91)
         administer(simulation);
     else
         world->scheduler.now = MIN(world->due, world->scheduler.now + 20 * SECOND);
 }
 
-static bool finish_one(World *world) {
+static bool finish_one(Simulation *simulation) {
+    World *world = &simulation->world;
+
     LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler)
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
             if (worker->phase == WORKER_LEAKED) {
                 scheduler_worker_gone(&world->scheduler, worker);
                 return true;
             }
-            if (finish(world, LIST_FIRST(&worker->attempts, Attempt, in_worker)))
-                return true;
+            LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
+                if (finish(simulation, attempt))
+                    return true;
         }
+    return false;
+}
+
+/* The scheduler cannot know which job of a concurrent handler waits, so it lets in a cycle through one. */
+static bool break_unseen_cycle(Simulation *simulation) {
+    for (Client *client = simulation->clients; client < simulation->clients + CLIENTS; client++)
+        for (const Client *other = simulation->clients; other < simulation->clients + CLIENTS; other++)
+            if (client->wait.parent && other->caller && (other->wait.hangs_on || other->admission.in_line) &&
+                idset_contains(wait_reach(&client->wait), other->caller)) {
+                hang_up(simulation, client);
+                seen.unseen_cycles++;
+                return true;
+            }
     return false;
 }
 
@@ -424,28 +553,38 @@ static void cancel_unsuited(World *world) {
 }
 
 /* Time then stands still, so that no timeout can hide a deadlock. */
-static void drain(World *world) {
+static void drain(Simulation *simulation) {
+    World *world = &simulation->world;
+    int steps = 0;
+
     world->workers_hang_back = false;
     world_pass(world, MINUTE); /* the longest delay */
     LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler) {
         if (pool->limits.max_workers == 0) /* it had left the file before this daemon started */
             pool->limits = world_pool(world, "default")->limits;
         LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+            user_queue_review_groups(user_queue);
+        LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
             LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
                 if (!pool->configured)
                     pool->limits.kind = subqueue->kind; /* one that has left the file returns as it was */
         if (pool->limits.kind == KIND_PAYLOAD || !pool->configured)
             pool->limits.min_workers = 0; /* or undoing a `remove` could take a slot or a worker for good */
+        pool->limits.max_workers += MAX(pool->offset, 0); /* a wait may count on the added place */
         pool->configured = true;
         pool->paused = false;
         pool->limits.retry_delay = 0;
-        pool->offset = pool->grow_after = 0;
+        pool->offset = pool->limits.rate.count = 0;
     }
     cancel_unsuited(world);
     scheduler_unpark_all(&world->scheduler);
     do {
+        assert_true(++steps < 100 * UNFINISHED_MAX); /* or a job that kills handlers is never alone */
         world_settle(world);
-    } while (finish_one(world));
+        LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler)
+            pool->grow_after = 0;
+        world_settle(world);
+    } while (finish_one(simulation) || break_unseen_cycle(simulation));
     assert_int_equal(world->scheduler.jobs.size, 0);
 }
 
@@ -463,7 +602,7 @@ static void run_episode(unsigned seed) {
         settle_and_check(&simulation);
     }
     wind_up(&simulation);
-    drain(world);
+    drain(&simulation);
     for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++) {
         assert_false(client->admission.in_line);
         hang_up(&simulation, client);
@@ -487,6 +626,9 @@ TEST(a_million_random_events) {
     assert_true(MIN(seen.retries, MIN(seen.skips, seen.bulk_cancels)) > 100);
     assert_true(MIN(seen.restarts, MIN(seen.adopted_children, seen.adopted_without_pool)) > 20);
     assert_true(MIN(seen.adopted_beside_handlers, seen.adopted_beyond_slots) > 20);
+    assert_true(MIN(MIN(seen.shared_handlers, seen.guessed_wrong), MIN(seen.put_off, seen.at_rate)) > 100);
+    assert_true(MIN(seen.stuck, MIN(seen.convicted, seen.past_group_limit)) > 20);
+    assert_true(seen.unseen_cycles < EPISODES / 10); /* or they could hide other deadlocks */
 }
 
 int main(void) {

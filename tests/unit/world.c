@@ -17,6 +17,15 @@ static Settings settings_of(const char *config) {
     return settings;
 }
 
+void world_forget_starts(World *world) {
+    for (size_t i = 0; i < COUNT_OF(world->start_logs); i++)
+        ARRAY_FREE(&world->start_logs[i].times);
+}
+
+static StartLog *start_log_of(World *world, const Pool *pool) {
+    return &world->start_logs[pool->name[0] - 'a'];
+}
+
 bool world_reload(World *world, const char *config) {
     Settings settings = settings_of(config);
     AUTO_FREE char *objection = scheduler_reconfigure(&world->scheduler, &world->settings, &settings);
@@ -54,6 +63,7 @@ void world_free(World *world) {
     assert_int_equal(scheduler->worker_count, 0);
     scheduler_free(scheduler);
     settings_free(&world->settings);
+    world_forget_starts(world);
     idset_free(&world->started);
     idset_free(&world->barred);
     idset_free(&world->retried);
@@ -70,8 +80,11 @@ static void note_end(World *world, JobId job, JobState state) {
 AttemptEnd world_report(World *world, Attempt *attempt, AttemptReport report) {
     JobId job = attempt->job->id;
     bool may_be_retried = !attempt->cancel_requested && !attempt->is_last && !job_is_halted(attempt->job);
+    StartLog *log = start_log_of(world, attempt->worker->pool);
     AttemptEnd end = scheduler_end_attempt(&world->scheduler, attempt, report);
 
+    if (report.throttles && end.is_put_off)
+        log->throttled_until = MAX(log->throttled_until, world->scheduler.now + report.retry_after);
     if (end.disposition == DISPOSITION_END) {
         world->finished++;
         note_end(world, job, end.stop_reason ? stop_reason_state(end.stop_reason) : report.state);
@@ -86,7 +99,19 @@ void world_end_attempt(World *world, Attempt *attempt) {
     world_report(world, attempt, (AttemptReport){JOB_SUCCEEDED});
 }
 
+static void check_rate(World *world, const Pool *pool) {
+    StartLog *log = start_log_of(world, pool);
+    size_t count = (size_t)pool->limits.rate.count;
+    Usec now = world->scheduler.now;
+
+    assert_true(now >= log->throttled_until);
+    if (count > 0 && log->times.count >= count)
+        assert_true(now - log->times.items[log->times.count - count] > pool->limits.rate.period);
+    ARRAY_ADD(&log->times, now);
+}
+
 static void start_job(World *world, Attempt *attempt) {
+    check_rate(world, attempt->worker->pool);
     world->last_started = attempt->job->id;
     assert_true(attempt->job->subqueue->kind == KIND_PAYLOAD ||
                 !idset_contains(&world->started, world->last_started));

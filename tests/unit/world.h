@@ -8,6 +8,12 @@ typedef struct Dependency {
     bool needs_success;
 } Dependency;
 
+/* What has to limit a pool's starts, kept apart from the scheduler's own record. */
+typedef struct StartLog {
+    ARRAY_OF(Usec) times; /* since the settings last changed */
+    Usec throttled_until;
+} StartLog;
+
 typedef struct World {
     Scheduler scheduler;
     Settings settings;
@@ -16,7 +22,8 @@ typedef struct World {
     IdSet started, ended_unstarted;
     IdSet barred; /* jobs that must not start any more, as they are being cancelled */
     IdSet unsuccessful, retried;
-    ARRAY_OF(Dependency) dependencies; /* are checked whenever a job starts */
+    ARRAY_OF(Dependency) dependencies;  /* are checked whenever a job starts */
+    StartLog start_logs['z' - 'a' + 1]; /* by the first letter of the pool */
     int halts, skipped;
     JobId last_started;
     int last_signal;
@@ -37,6 +44,8 @@ void world_free(World *world);
 
 /* Overwrites the scheduler and the settings with new ones, and does not tick. */
 void world_configure_anew(World *world, const char *config);
+
+void world_forget_starts(World *world);
 
 /* Ticks and carries out actions until there are no more. */
 void world_settle(World *world);
