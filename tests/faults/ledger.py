@@ -2,6 +2,7 @@
 
 import bisect
 import collections
+import itertools
 import json
 import os
 import pathlib
@@ -18,9 +19,11 @@ WORKERS = 4  # at most, as load.sh resizes the pool
 RESOURCES = 'resources = { device = { slots = ["a", "b"]; env = "SLOT"; }; };\n'
 
 
-def config(here, ledger, user=ME, more=""):
+def config(here, ledger, locks, user=ME, more=""):
     return RESOURCES + pools(
-        default=f'max_workers = 3; retry_delay = "1ms"; {more}',
+        default=f'max_workers = 3; retry_delay = "1ms"; group_limit = 1; {more}',
+        many=handler([here / "concurrent.sh"], user) + f'max_workers = 2; concurrency = 2; group_limit = 1; {more}'
+        f'environment = ["LEDGER={ledger}", "LOCKS={locks}"];',
         warm=handler([here / "handler.sh"], user) + f'max_workers = 2; environment = ["LEDGER={ledger}"]; {more}')
 
 
@@ -65,6 +68,21 @@ def exit_code_of(job):
     return {"succeeded": 0, "failed": job["exit_code"]}.get(job["state"], 125)
 
 
+def is_put_off(job):
+    return job["pool"] == "many" and job["id"] % 3 == 0
+
+
+def out_of_order(jobs, starts, ends):
+    """The grouped jobs that first began before the job ahead of them had finished. Both lists are of (id, line)."""
+    first_start, first_end = dict(reversed(starts)), dict(reversed(ends))
+    groups = collections.defaultdict(list)
+    for id in sorted(first_start):
+        if jobs[id].get("group") and jobs[id]["state"] == "succeeded":
+            groups[jobs[id]["group"]].append(id)
+    return [later for ids in groups.values() for earlier, later in itertools.pairwise(ids)
+            if first_end.get(earlier, first_start[earlier]) > first_start[later]]
+
+
 def was_in_three_crashes(job):
     """Such a payload cannot be told from one that causes them."""
     return job["state"] == "interrupted" and job["deliveries"] >= 3
@@ -83,7 +101,7 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
     for piece in pieces:
         output[piece["id"]] += piece.get("stdout", "") if "result" not in piece else json.dumps(piece["result"]) + "\n"
     for number, (kind, *words) in enumerate(map(str.split, ledger)):
-        noted[kind].append([int(word) if word.isdigit() else word for word in words] + [number] * (kind in ("start", "end", "kill")))
+        noted[kind].append([int(word) if word.isdigit() else word for word in words] + [number] * (kind in ("start", "end", "kill", "enter", "leave")))
     states = collections.Counter(job["state"] for job in jobs.values())
     tokens = {id: job["payload"] if "payload" in job else job["argv"][-1] for id, job in jobs.items()}
     starts = collections.Counter((id, attempt) for id, attempt, *_ in noted["start"])
@@ -114,9 +132,12 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
                                                      for first in jobs[id].get("after") or [] if ends.get(first, number) >= number))
     none("it is skipped exactly if that did not succeed", (id for id, job in jobs.items() for first in job.get("after") or []
                                                            if (job["state"] == "skipped") == (jobs[first]["state"] == "succeeded")))
+    none("a group's commands run in order", out_of_order(jobs, [(id, number) for id, _, _, number in noted["start"]], noted["end"]))
+    none("a group's payloads run in order", out_of_order(jobs, noted["enter"], noted["leave"]))
+    none("and one at a time", noted["together"])
     handled = collections.Counter(map(tuple, noted["handle"]))
     none("every payload succeeds, uncharged", (id for id, job in jobs.items()
-                                               if "payload" in job and (job["state"], job["attempts"]) != ("succeeded", 1)
+                                               if "payload" in job and (job["state"], job["attempts"]) != ("succeeded", 1 + is_put_off(job))
                                                and not was_in_three_crashes(job)))
     none("a key makes one job", (key for key, count in collections.Counter(job.get("key") for job in jobs.values()).items()
                                  if key and count > 1))
@@ -129,8 +150,10 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
     sizes = collections.Counter(job["label"] for job in jobs.values())
     none("a map loses and repeats no line", noted["garbled"] + [token for token, in noted["map"] if sizes[token] != 20])
 
-    none("the load has every kind of work", (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize", "ran", "slot")
+    none("the load has every kind of work", (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize", "ran", "slot", "leave")
                                              if not noted[kind]))
+    none("and groups and jobs that are put off", (pool for pool in ("default", "many") if not any(
+        job["pool"] == pool and job.get("group") and job["attempts"] > 1 for job in jobs.values())))
     if power_cuts:
         unbegun = [id for id, job in jobs.items() if job["state"] == "interrupted" and (id, job["attempts"]) not in starts]
         none("few jobs are interrupted before they begin", unbegun[power_cuts * WORKERS:])

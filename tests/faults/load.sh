@@ -11,7 +11,7 @@ note() { echo "$*" >>"$LEDGER"; }
 submit() {
     kind=$1 token=$self-$((count += 1))
     shift
-    if [ "$kind" = payload ]; then set -- -p warm --payload "\"$token\""; else set -- "$@" "$job" "$kind" "$token"; fi
+    if [ "$kind" = payload ]; then set -- "$@" --payload "\"$token\""; else set -- "$@" "$job" "$kind" "$token"; fi
     id=$(wpctl submit "$@")
     case $? in
     0) note ack "$id" "$token" ;;
@@ -77,20 +77,22 @@ while :; do
     submit plain --need device
     submit nested
     check_run
-    submit flaky --retries 2
-    [ -z "$id" ] || submit plain --after "$id"
+    submit flaky --retries 2 --group ordered
+    [ -z "$id" ] || submit plain --after "$id" --group ordered --priority 1
     follow
     submit loud
     follow
     submit parent --retries 1
     submit plain --delay 20ms
-    submit payload
+    for group in a b a c; do submit payload -p many --group "$group"; done
+    submit payload -p warm
     follow
     check_map -p warm
     resize
     wpctl reload
     check_map --retries 12 echo
     [ $((count % 7)) -ne 0 ] || wpctl reload --restart warm
+    [ $((count % 7)) -ne 1 ] || wpctl reload --restart many
     id=$long
     follow
 done >/dev/null 2>&1

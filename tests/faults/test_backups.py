@@ -16,7 +16,7 @@ from harness import MIB, pools, until
 class UnderLoad(ledger.Loaded, test_backup.Copying):
     def test_each_opens_whole(self):
         chance, book, backups = random.Random(ledger.SEED), self.dir / "ledger", {}
-        self.start(ledger.config(ledger.HERE, book))
+        self.start(ledger.config(ledger.HERE, book, self.dir / "locks"))
         clients = [self.start_load(book) for _ in range(4)]
         until(lambda: book.exists() and "outcome" in book.read_text())
         for number in range(10):

@@ -13,7 +13,7 @@ from harness import alive
 class Kills(ledger.Loaded):
     def test_every_promise_holds(self):
         kills, chance, book = int(os.environ.get("KILLS", 1000)), random.Random(ledger.SEED), self.dir / "ledger"
-        self.start(ledger.config(ledger.HERE, book))
+        self.start(ledger.config(ledger.HERE, book, self.dir / "locks"))
         clients = [self.start_load(book) for _ in range(4)]
         for _ in range(kills):
             time.sleep(chance.uniform(0, 0.25))  # the random moment

@@ -32,7 +32,7 @@ class PowerCuts(unittest.TestCase):
         cuts, chance, book = int(os.environ.get("CUTS", 20)), random.Random(ledger.SEED), []
         self.tree = trees.tree_with_package("bookworm")
         trees.chroot(self.tree, "rm -rf /opt/wpd; dpkg -x /srv/wpd.deb /opt/wpd; ln -s workpoolctl /opt/wpd/usr/bin/wpctl; mkdir -p /srv/store")
-        (self.tree / "srv/store/wpd.conf").write_text(ledger.config(THERE, "/dev/ttyS1", "root"))
+        (self.tree / "srv/store/wpd.conf").write_text(ledger.config(THERE, "/dev/ttyS1", "/run", "root"))
         with tempfile.TemporaryDirectory(dir=trees.WORK) as scratch:
             self.scratch = pathlib.Path(scratch)
             guest.make_disk(self.tree, self.scratch / "disk")

@@ -21,7 +21,7 @@ class Soak(test_cgroups.Delegated, ledger.Loaded):
 
     def test_nothing_grows(self):
         end, samples = time.monotonic() + 60 * float(os.environ.get("SOAK_MINUTES", 30)), []
-        self.start(ledger.config(ledger.HERE, os.devnull, more='keep = "5s"; idle_timeout = "100ms";'))
+        self.start(ledger.config(ledger.HERE, os.devnull, self.dir / "locks", more='keep = "5s"; idle_timeout = "100ms";'))
         self.start_load(os.devnull)
         while time.monotonic() < end:
             time.sleep(1)

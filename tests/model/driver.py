@@ -69,8 +69,9 @@ class Episode(DaemonTest):
 
     def configure(self, settings):
         both = (f'max_workers = {settings.max_workers}; queue_size = {settings.queue_size}; '
-                f'on_full = "{settings.on_full}"; retry_delay = "10ms";')
+                f'on_full = "{settings.on_full}"; group_limit = {settings.group_limit}; retry_delay = "10ms";')
         handler = f'handler = ["{self.script}"]; user = "{pwd.getpwuid(os.geteuid()).pw_name}"; allow = ["{GUEST_ACCOUNT}"];'
+        handler += f"concurrency = {settings.concurrency};"
         self.config.write_text(f"stop_timeout = {STOP_TIMEOUT};\n" + pools(**{COMMANDS: both, PAYLOADS: both + handler}))
 
     def now(self):
@@ -163,7 +164,7 @@ class Episode(DaemonTest):
         words = [step.verb]
         words += ["--json"] * (step.verb in ("submit", "list", "retry", "cancel", "clean")) + ["--all"] * (step.verb == "list")
         for option, value in {"-p": step.pool, "--label": step.label, "--retries": step.retries,
-                              "--key": step.key, "--unique": step.unique}.items():
+                              "--group": step.group, "--key": step.key, "--unique": step.unique}.items():
             words += [option, str(value)] if value else []
         if not step.works:
             return [*words, *step.flags, *map(str, ids)], []

@@ -43,15 +43,24 @@ if [ $# = 1 ]; then
 	exit "$code"
 fi
 
+# Long answers are not written in one piece, so they take a lock.
+handle() {
+	begin "$1"
+	rest
+	finish 0
+	{
+		[ "${WPD_CONCURRENCY:-1}" = 1 ] || flock 9
+		if [ "$code" = 0 ]; then
+			printf '{"id": %d, "result": "%06d %04d r %0*d"}\n' "$id" "$id" "$attempt" $((32 * (out + attempt))) 0
+		else
+			printf '{"id": %d, "error": "as planned"}\n' "$id"
+		fi
+	} >&4 9<"$0"
+}
+
 echo '{"ready": true}' >&4
 while IFS=:, read -r _ id _ attempt payload <&3; do
 	token=w${payload#*\"w}
-	begin "${token%%\"*}"
-	rest
-	finish 0
-	if [ "$code" = 0 ]; then
-		printf '{"id": %d, "result": "%06d %04d r %0*d"}\n' "$id" "$id" "$attempt" $((32 * (out + attempt))) 0
-	else
-		printf '{"id": %d, "error": "as planned"}\n' "$id"
-	fi >&4
+	if [ "${WPD_CONCURRENCY:-1}" = 1 ]; then handle "${token%%\"*}"; else handle "${token%%\"*}" & fi
 done
+wait

@@ -189,8 +189,8 @@ class Model:
 
     def keeps_turn(self, job, until):
         """Whether it was queued once, on arrival, so that its id is its place in the queue."""
-        return job.id and not (job.call.ids or job.call.parent or job.step.retries or self.acts("retry", job, until=until)
-                               or self.restarts(job.born, until))
+        return job.id and not (job.call.ids or job.call.parent or job.step.retries or job.step.group
+                               or self.acts("retry", job, until=until) or self.restarts(job.born, until))
 
     def displacers(self, job, until):
         """The jobs whose arrival may have dropped it: it was then the oldest of a full queue, which stayed full."""

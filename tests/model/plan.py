@@ -13,7 +13,7 @@ COMMANDS, PAYLOADS = "commands", "payloads"  # the two pools
 LABELS = "red", "blue"
 VERBS = "submit", "map", "run", "wait", "log", "list", "retry", "cancel", "clean", "pause", "resume", "reload"
 UPSETS = "stop", "restart", "kill", "freeze"  # SIGTERM, SIGUSR2 or SIGKILL and then a new daemon; or SIGSTOP for a while
-OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels"
+OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels", "groups"
 MOST_NAPS = 2  # seconds in a plan: many short episodes find more than a few long ones
 
 
@@ -50,6 +50,8 @@ class Settings:
     max_workers: int
     queue_size: int
     on_full: str
+    group_limit: int
+    concurrency: int  # of the handlers
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Step:
     label: str | None = None
     works: tuple[Work, ...] = ()
     retries: int = 0
+    group: str | None = None
     key: str | None = None
     unique: str | None = None
     settings: Settings | None = None
@@ -109,7 +112,8 @@ class Planner:
         return tuple(int(self.random.expovariate(0.4)) for _ in range(self.random.randint(1, most)))
 
     def settings(self):
-        return Settings(self.one(1, 2, 4, 8), self.one(1, 2, 3, 1000, 1000, 1000), self.one("reject", "block", "drop_oldest"))
+        return Settings(self.one(1, 2, 4, 8), self.one(1, 2, 3, 1000, 1000, 1000), self.one("reject", "block", "drop_oldest"),
+                        self.one(1, 2, 1000), self.one(1, 1, 2, 16))
 
     def work(self, may_nest):
         inner = self.work(False) if may_nest and self.uses("nested") else None
@@ -123,6 +127,8 @@ class Planner:
         step = replace(step, pool=pool, label=self.one(*LABELS), works=tuple(self.work(pool == COMMANDS) for _ in range(count)))
         if step.verb != "run" and self.uses("retries"):
             step = replace(step, retries=self.one(1, 2))
+        if self.uses("groups"):
+            step = replace(step, group=self.one("g", "g", "h"))
         if step.verb == "map":
             step = replace(step, flags=self.one((), ("-k",), ("-k",), ("-k",), ("-k", "--json")) + ("--halt",) * self.uses("halt"))
         if step.verb == "submit" and (names := [name for name in ("key", "unique") if self.uses(name)]):

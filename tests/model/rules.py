@@ -110,7 +110,8 @@ class Rules(Model):
     def check_workers(self, job, run):
         busy = [other for other in self.by_id.values() if other.step.pool == job.step.pool and not other.work.inner
                 and not other.call.parent and any(its.begin <= run.begin < its.end and its.inner_code is not None for its in other.runs)]
-        require(len(busy) <= max(settings.max_workers for settings in self.settings(0, run.begin)), "max_workers holds", job)
+        require(len(busy) <= max(settings.max_workers * (settings.concurrency if job.step.pool == PAYLOADS else 1)
+                                 for settings in self.settings(0, run.begin)), "max_workers and concurrency hold", job)
 
     # Submitting
 
