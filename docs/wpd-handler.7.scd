@@ -96,7 +96,11 @@ webhooks = {
 
 Each handler then gets up to 500 jobs, and answers them in any order. It finds the number in *WPD_CONCURRENCY*. Each job has
 its own run time and timeout. A job goes to the handler that has the fewest, and another handler is started only when those
-that run are full. A handler gets no further job while the payloads that it has exceed 256 MiB.
+that run are full. A handler gets no further job while the payloads that it has exceed 256 MiB. One that is being
+replaced finishes its jobs beside its successor, so for a while the pool may have twice *max_workers*.
+
+Its jobs can run other jobs and wait for them. But the daemon cannot tell which of a handler's jobs is waiting, so it does
+not refuse a wait that leads back to such a job. Give them a timeout if that could happen.
 
 Such a handler should ask for features in its first line:
 

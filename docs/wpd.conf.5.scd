@@ -148,13 +148,16 @@ Each setting is shown with its default.
 	and a period of up to 31 days.
 
 *group_limit* = unset
-	How many jobs of one *--group* run at once. With 1, a group's jobs run strictly in order. A job that
-	waits for a retry, a delay or a dependency then holds up those behind it. Jobs without a group are not
-	limited.
+	How many jobs of one *--group* run at once. With 1, a group's jobs run in the order of their ids,
+	whatever their priorities. A job that waits for a retry, a delay or a dependency then holds up those
+	behind it. After a crash, the last few payloads of a group may be delivered again, in the same order.
+	Jobs without a group are not limited.
 
 	So that nested jobs finish, a job that another one is waiting for may pass the limit and the order.
 	That happens only while all of its group's running jobs are themselves waiting, or while an earlier
-	job of its group waits for a dependency.
+	job of its group needs a dependency, or a resource that a waiting job holds. In a handler with
+	*concurrency*, all jobs count as waiting if one is. A job that submits to a group that is held up
+	may also pass *queue_size*.
 
 *keep* = unset
 	How long an ended job and its output are kept. With *"never"*, jobs never expire. If this is unset,

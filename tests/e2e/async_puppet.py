@@ -36,7 +36,7 @@ async def work(job):
 
 
 async def main():
-    jobs, tasks = asyncio.StreamReader(), {}
+    jobs, tasks = asyncio.StreamReader(limit=1 << 25), {}
     await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(jobs), open(3))
     write({"ready": True, "features": sys.argv[1:]})
     async for line in jobs:

@@ -90,6 +90,13 @@ class Concurrency(Concurrent):
         self.assertEqual(self.mapped([top] * 6), [[0, "0\n"]] * 6)
         self.assertEqual(self.mapped([middle] * 3, "--group", "g"), [0] * 3)
 
+    def test_large_payloads_run_together_and_a_call_outlasts_the_jobs_beside_it(self):
+        self.start(self.pool_text("concurrency = 2; max_workers = 1;"))
+        self.hold(2, do(f"await until_exists('go')  # {'x' * (3 << 20)}"))
+        self.release()
+        nested = do("answer = {'result': (await wpctl('run', '--key', str(job['id']), '--payload', '1'))[0]}")
+        self.assertEqual(self.mapped([nested, do("answer = {'result': 0}")] * 10), [0] * 20)
+
 
 class RetryAfter(Concurrent):
     def test_it_uses_up_no_retry_and_a_throttle_outlasts_a_restart(self):
@@ -166,3 +173,12 @@ class Groups(Concurrent):
         self.assertEqual(self.job(third)["state"], "queued")
         self.reload(pools(default="max_workers = 4; group_limit = 2;"))
         self.running(third)
+
+    def test_a_priority_does_not_take_a_job_past_those_that_it_would_wait_for(self):
+        self.start(pools(default="group_limit = 1;"))
+        self.wpctl("pause")
+        for name, options in ("a", []), ("b", ["--after", 1]), ("c", ["--priority", 1]):
+            self.submit("--group", "g", *options, "--shell", f"printf {name} >>order")
+        self.wpctl("resume")
+        self.wpctl("wait", 1, 2, 3)
+        self.assertEqual((self.dir / "order").read_text(), "abc")
