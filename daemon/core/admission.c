@@ -91,7 +91,8 @@ void scheduler_retry_job(Scheduler *scheduler, const Admission *admission, JobId
 JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
     const UserQueue *user_queue = admission->subqueue->user_queue;
 
-    if (user_queue_room(user_queue) <= 0)
+    /* A second dispatch may order the turns otherwise, and must not withdraw what the first has granted. */
+    if (TAKE(scheduler->admitted) != admission && user_queue_room(user_queue) <= 0)
         dispatch(scheduler);
     Room room = find_room(scheduler, admission);
     if (room == ROOM_NONE)
@@ -189,6 +190,7 @@ bool admissions_serve(Scheduler *scheduler) {
                                                      subqueue_fair_share(best->subqueue)) < 0))
                 best = next;
         }
+    scheduler->admitted = best;
     if (best)
         scheduler_emit(scheduler, (Action){ACTION_ADMIT, .admission = best});
     return best;

@@ -76,6 +76,7 @@ struct Scheduler {
     int subqueues_looked_at;         /* at the front of each set */
     bool parked_are_awake;           /* parked subqueues get turns next time, even if nothing has changed */
     bool job_starved, child_starved; /* at the last dispatch, a job or a child lacked only a worker */
+    const Admission *admitted;       /* by the last tick, until it has submitted a job */
 
     Usec stop_timeout, stop_deadline;
     bool disk_is_full; /* no job starts, because its output would be lost */

@@ -115,6 +115,7 @@ static Usec enforce_stop_deadline(Scheduler *scheduler) {
 Usec scheduler_tick(Scheduler *scheduler) {
     Usec next = enforce_stop_deadline(scheduler), due = deadlines_expire(scheduler);
 
+    scheduler->admitted = NULL;
     next = MIN(next, due);
     due = halts_advance(scheduler);
     next = MIN(next, due);
