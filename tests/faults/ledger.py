@@ -101,7 +101,8 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
     for piece in pieces:
         output[piece["id"]] += piece.get("stdout", "") if "result" not in piece else json.dumps(piece["result"]) + "\n"
     for number, (kind, *words) in enumerate(map(str.split, ledger)):
-        noted[kind].append([int(word) if word.isdigit() else word for word in words] + [number] * (kind in ("start", "end", "kill", "enter", "leave")))
+        noted[kind].append([int(word) if word.isdigit() else word for word in words]
+                           + [number] * (kind in ("start", "end", "kill", "enter", "leave")))
     states = collections.Counter(job["state"] for job in jobs.values())
     tokens = {id: job["payload"] if "payload" in job else job["argv"][-1] for id, job in jobs.items()}
     starts = collections.Counter((id, attempt) for id, attempt, *_ in noted["start"])
@@ -137,8 +138,8 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
     none("and one at a time", noted["together"])
     handled = collections.Counter(map(tuple, noted["handle"]))
     none("every payload succeeds, uncharged", (id for id, job in jobs.items()
-                                               if "payload" in job and (job["state"], job["attempts"]) != ("succeeded", 1 + is_put_off(job))
-                                               and not was_in_three_crashes(job)))
+                                               if "payload" in job and not was_in_three_crashes(job)
+                                               and (job["state"], job["attempts"]) != ("succeeded", 1 + is_put_off(job))))
     none("a key makes one job", (key for key, count in collections.Counter(job.get("key") for job in jobs.values()).items()
                                  if key and count > 1))
     none("no handler sees an id twice", (seen for seen, count in handled.items() if count > 1))
@@ -150,8 +151,8 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
     sizes = collections.Counter(job["label"] for job in jobs.values())
     none("a map loses and repeats no line", noted["garbled"] + [token for token, in noted["map"] if sizes[token] != 20])
 
-    none("the load has every kind of work", (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize", "ran", "slot", "leave")
-                                             if not noted[kind]))
+    none("the load has every kind of work",
+         (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize", "ran", "slot", "leave") if not noted[kind]))
     none("and groups and jobs that are put off", (pool for pool in ("default", "many") if not any(
         job["pool"] == pool and job.get("group") and job["attempts"] > 1 for job in jobs.values())))
     if power_cuts:

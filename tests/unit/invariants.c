@@ -231,7 +231,7 @@ static void check_group_starts(const Group *group, const Job *earliest, const Ce
         bool is_new = !idset_contains(&before->running, attempt->job->id);
         if (is_new && ahead >= limit)
             assert_true(attempt->parent && all_wait);
-        else if (is_new && limit == 1 && attempt->job != earliest)
+        else if (is_new && limit == 1 && earliest && attempt->job != earliest)
             assert_true(attempt->parent &&
                         (earliest->location == IN_GATE ? earliest->gate->edges.size > 0
                                                        : earliest->subqueue != attempt->job->subqueue));
