@@ -10,7 +10,10 @@ const char *entry_check_command(const Words *words) {
     bool past_options = false;
 
     FOR_EACH_WORD(word, words) {
-        const char *placeholder = placeholder_find(word, word, false).start;
+        const char *placeholder = placeholder_find(word, word, (PlaceholderSyntax){0}).start;
+        FOR_EACH_PLACEHOLDER(found, word, (PlaceholderSyntax){.has_number = true})
+            if (found.is_number)
+                return "{#} is not supported, as the entries of a stream have no numbers";
         if (placeholder && word == words->bytes.data)
             return "the first word cannot hold a placeholder, as the network would choose the program";
         if (!past_options && word[0] == '-' && placeholder &&

@@ -24,6 +24,7 @@ void batch_unref(Batch **batch) {
     free(unused->label);
     free(unused->directory);
     free(unused->colsep);
+    free(unused->replace);
     free(unused->output);
     free(unused->group);
     free(unused->key);
@@ -41,7 +42,7 @@ void batch_unref(Batch **batch) {
 size_t batch_size(const Batch *batch) {
     return sizeof *batch + batch->words.bytes.size + batch->environment.bytes.size +
            strlen(batch->directory) + batch->needs.bytes.size + ARRAY_BYTES(&batch->owner.groups).size +
-           (batch->output ? strlen(batch->output) : 0) +
+           (batch->output ? strlen(batch->output) : 0) + (batch->replace ? strlen(batch->replace) : 0) +
            (size_t)(batch->after.size + batch->after_any.size) * 2 * sizeof(IdRange);
 }
 

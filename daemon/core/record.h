@@ -31,7 +31,6 @@ typedef enum InputState {
 
 #define LABEL_SIZE_MAX 255 /* and of a key or a name */
 #define POOLS_RETRIES (-1)
-#define ID_PLACEHOLDER "{id}"
 
 /* All that the jobs of one submission share. It does not change once it is shared between threads. */
 typedef struct Batch {
@@ -43,7 +42,8 @@ typedef struct Batch {
     JobKind kind;
     Words words; /* the command; in a mapped batch, its template */
     bool shell;
-    char *colsep, *output; /* or NULL */
+    char *colsep, *replace, *output; /* or NULL */
+    bool is_before_0_4;              /* see template/template.h */
     char *directory;
     mode_t umask;
     Words environment;

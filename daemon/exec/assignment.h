@@ -20,7 +20,8 @@ typedef struct Assignment {
     int deliveries; /* of a payload, with this one */
     Batch *batch;
     char *item;
-    Words variables; /* environment variables that override the submitter's */
+    int64_t position; /* of a command in its batch */
+    Words variables;  /* environment variables that override the submitter's */
     JobLimits kernel_limits;
     RunnerLimits limits;
     Quota *quota; /* its owner's */

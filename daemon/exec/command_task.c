@@ -5,6 +5,7 @@
 #include "core/command.h"
 #include "exec/sandbox.h"
 #include "runner/capture.h"
+#include "template/output.h"
 
 typedef struct CommandTask {
     Task task;
@@ -58,8 +59,9 @@ static bool launch(CommandTask *self, const Assignment *assignment, StartFailure
     const Batch *batch = assignment->batch;
     AUTO_WORDS Words variables = {0};
     AUTO_WORDS Words arguments = {0};
-    AUTO_FREE char *output = command_output_path(batch, assignment->id);
-    bool output_is_its_own = output && (batch->mode != BATCH_MAPPED || strstr(batch->output, ID_PLACEHOLDER));
+    Template template = job_template(batch, assignment->position);
+    AUTO_FREE char *output = output_path(template, assignment->item, assignment->id);
+    bool output_is_its_own = output && !output_may_be_shared(template, assignment->item);
     bool is_attached = batch->mode == BATCH_ATTACHED;
     Launch launch = {.request = {.job = assignment->id,
                                  .attempt = assignment->attempt,
@@ -85,7 +87,7 @@ static bool launch(CommandTask *self, const Assignment *assignment, StartFailure
     words_printf(&variables, "WPD_JOB_ID=%" PRId64, assignment->id);
     words_printf(&variables, "WPD_ATTEMPT=%d", assignment->attempt);
     words_add_all(&variables, &assignment->variables);
-    template_expand(&arguments, batch_template(batch), assignment->item);
+    template_expand(&arguments, template, assignment->item);
     if (assignment->is_ahead)
         return failure.step == STEP_NONE && sandbox_launch_next(&self->sandbox, &launch);
     return sandbox_launch(&self->sandbox, &launch, failure);

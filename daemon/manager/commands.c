@@ -41,6 +41,7 @@ static void on_start_stored(StoreRequest *request) {
     assignment->tries = start->tries;
     assignment->batch = TAKE(start->batch);
     assignment->item = TAKE(start->item);
+    assignment->position = start->position;
     if (!execution_resume(execution))
         return;
     if (assignment->batch && execution->attempt->stop_reason == STOP_NONE) {
@@ -63,6 +64,7 @@ void command_adopt(Executor *executor, Attempt *attempt, const UnfinishedSpan *s
     assignment->tries = span->tries;
     assignment->batch = batch_ref(span->whole);
     assignment->item = xstrdup(span->item);
+    assignment->position = span->position;
     assignment->pid = report->pid;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         assignment->filed[stream] = report->filed[stream];

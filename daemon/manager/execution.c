@@ -41,7 +41,7 @@ static void note_start(const Execution *execution) {
     Attempt *attempt = execution->attempt;
 
     if (log_is_verbose()) {
-        AUTO_FREE char *command = command_describe(assignment->batch, assignment->item);
+        AUTO_FREE char *command = command_describe(assignment->batch, assignment->item, assignment->position);
         log_about(LOG_DEBUG, subject_of_attempt(attempt), "job %" PRId64 " started: %s", assignment->id,
                   command);
     }

@@ -75,8 +75,9 @@ static char *check_work(const Batch *batch, const Pool *pool) {
     bool mapped = batch->mode == BATCH_MAPPED;
 
     if (batch->kind == KIND_PAYLOAD && pool->limits.kind == KIND_COMMAND)
-        return xasprintf("pool %s has no handler; say what command to run, or name a handler's pool with -p",
-                         pool->name);
+        return xasprintf(
+            "pool %s has no handler; say what command to run, or name a handler's pool with -p%s", pool->name,
+            mapped ? "; to run each item as a command, use `map sh -c`" : "");
     if (batch->kind == KIND_COMMAND && pool->limits.kind == KIND_PAYLOAD)
         return xasprintf("pool %s has a handler, and runs no commands; %s", pool->name,
                          mapped ? "leave the command out, and give it JSON Lines or --text"

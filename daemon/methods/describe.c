@@ -12,6 +12,7 @@
 #include "methods/why_not_started.h"
 #include "proto/bytes.h"
 #include "proto/message.h"
+#include "template/output.h"
 
 static const size_t COMMAND_SHOWN_MAX = 16 * KIB, DEPENDENCIES_SHOWN_MAX = 100;
 
@@ -32,8 +33,8 @@ json_t *describe_counts(const int64_t *counts, StateSet states) {
     return object;
 }
 
-json_t *describe_command(const Batch *batch, const char *item, size_t length_max) {
-    AUTO_FREE char *line = command_describe(batch, item);
+json_t *describe_command(const Batch *batch, const char *item, int64_t position, size_t length_max) {
+    AUTO_FREE char *line = command_describe(batch, item, position);
     size_t length = utf8_cut(slice_of_text(line), length_max);
 
     return line[length] ? json_sprintf("%.*s...", (int)length, line) : json_string_nocheck(line);
@@ -123,14 +124,15 @@ static void put_usage(json_t *object, const Outcome *outcome) {
 
 static void put_command(json_t *object, const JobRecord *record) {
     AUTO_WORDS Words arguments = {0};
+    Template template = job_template(record->batch, record->position);
 
-    template_expand(&arguments, batch_template(record->batch), record->item);
+    template_expand(&arguments, template, record->item);
     put(object, "argv", words_to_json(&arguments));
     if (record->item)
         put(object, "item", string_to_json(record->item));
     put(object, "directory", string_to_json(record->batch->directory));
     if (record->batch->output) {
-        AUTO_FREE char *path = command_output_path(record->batch, record->id);
+        AUTO_FREE char *path = output_path(template, record->item, record->id);
         put(object, "output", string_to_json(path));
     }
     if (!state_in(record->outcome.state, STATES_UNFINISHED))
@@ -204,7 +206,8 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
     put_options(object, record->batch);
     if (record->batch->mode == BATCH_MAPPED)
         put(object, "position", json_integer(record->position));
-    put(object, "command", describe_command(record->batch, record->item, COMMAND_SHOWN_MAX));
+    put(object, "command",
+        describe_command(record->batch, record->item, record->position, COMMAND_SHOWN_MAX));
     (record->batch->kind == KIND_PAYLOAD ? put_payload : put_command)(object, record);
     if (state_in(outcome->state, STATES_UNFINISHED))
         put_live_state(object, scheduler, record);

@@ -8,7 +8,7 @@
 /* Of another user's job it tells only that it exists, with its state and its times. */
 json_t *describe_job(const Call *call, const JobRecord *record, bool with_output);
 
-json_t *describe_command(const Batch *batch, const char *item, size_t length_max);
+json_t *describe_command(const Batch *batch, const char *item, int64_t position, size_t length_max);
 void put_progress(json_t *object, Assignment *assignment);
 json_t *describe_pid(const Worker *worker); /* of its handler or its command */
 json_t *describe_grants(const List *grants);

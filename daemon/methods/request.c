@@ -2,10 +2,11 @@
  * work. */
 #include "methods/request.h"
 
+#include <limits.h>
+
 #include "base/clock.h"
 #include "core/command.h"
 #include "proto/value_hash.h"
-#include "template/placeholder.h"
 
 enum {
     DEPENDENCIES_MAX = 100000,
@@ -62,12 +63,11 @@ static void read_command(Call *call, Batch *batch) {
     batch->umask = (mode_t)params_integer(call, "umask", 0, 0777, 022);
     batch->output = params_bytes(call, "output", NULL);
     batch->colsep = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "colsep")) : NULL;
+    batch->replace = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "replace")) : NULL;
     if (batch->output && !batch->output[0])
         params_complain(call, "output", "output is empty");
-    if (batch->output && batch->mode == BATCH_MAPPED &&
-        placeholder_find(batch->output, batch->output, true).start)
-        params_complain(call, "output",
-                        "output can hold only {id}; for a name made from the item, redirect with --shell");
+    if (batch->output && strlen(batch->output) >= PATH_MAX)
+        params_complain(call, "output", "output is longer than a path can be");
     if (batch->directory[0] != '/')
         params_complain(call, "directory", "directory must be an absolute path");
 }
@@ -75,7 +75,7 @@ static void read_command(Call *call, Batch *batch) {
 /* Returns the payload of a single job. Beside a command, null is Varlink's way of leaving it out. */
 static const char *read_work(Call *call, Batch *batch) {
     static const char *const for_commands[] = {"argv",  "shell",  "environment", "directory",
-                                               "umask", "output", "colsep"};
+                                               "umask", "output", "colsep",      "replace"};
     Slice payload = batch->mode == BATCH_MAPPED ? (Slice){0} : params_verbatim(call, "payload");
 
     read_command(call, batch);
@@ -132,7 +132,7 @@ static void check_items(Call *call, const Batch *batch, const Words *items) {
     size_t length = 0;
 
     FOR_EACH_WORD(item, items) {
-        AUTO_FREE char *problem = template.colsep ? template_check_item(template, item) : NULL;
+        AUTO_FREE char *problem = template_check_item(template, item);
         if (problem)
             params_complain(call, "items", "an item cannot be used: %s", problem);
         if (strlen(item) > length)

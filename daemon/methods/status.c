@@ -41,7 +41,8 @@ static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *
     if (assignment && assignment->user_name && assignment->batch->owner.uid != call->peer.identity.uid)
         put(object, "user", string_to_json(assignment->user_name));
     if (assignment && caller_may_see(call, assignment->batch->owner.uid)) {
-        put(object, "command", describe_command(assignment->batch, assignment->item, COMMAND_SHOWN_MAX));
+        put(object, "command",
+            describe_command(assignment->batch, assignment->item, assignment->position, COMMAND_SHOWN_MAX));
         put_progress(object, assignment);
     }
     if (worker->capacity > 1 && attempt)

@@ -57,17 +57,28 @@ static int copy(int file, const char *path) {
     return error ? error : flush(file, path);
 }
 
-static int copier_main(const Spawn *spawn, const FdList *kept) {
+/* Returns the descriptor, or a negative errno. */
+static int open_output(const Spawn *spawn) {
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | (spawn->request.truncates_output ? O_TRUNC : 0);
+    AUTO_FREE char *copy = xstrdup(spawn->output);
+    int r = make_directories(dirname(copy), 0777);
 
+    if (r < 0)
+        return r;
+
+    int file = open(spawn->output, flags, 0666);
+    return file < 0 ? -errno : file;
+}
+
+static int copier_main(const Spawn *spawn, const FdList *kept) {
     for (size_t i = 0; i < kept->count; i++)
         dup2(kept->fds[i], PIPE_FD + (int)i);
     closefrom(READY_FD + 1);
 
     StartFailure failure = spawn_become_user(spawn);
-    int file = failure.step == STEP_NONE ? open(spawn->output, flags, 0666) : -1;
+    int file = failure.step == STEP_NONE ? open_output(spawn) : -1;
     if (file < 0 && failure.step == STEP_NONE)
-        failure = (StartFailure){STEP_OUTPUT, errno};
+        failure = (StartFailure){STEP_OUTPUT, -file};
     write_all(READY_FD, &failure, sizeof failure);
     return file < 0 ? 0 : copy(file, spawn->output);
 }

@@ -18,7 +18,7 @@ static bool same_text(const char *a, const char *b) {
 static bool is_same_work(const Batch *a, const Batch *b) {
     return streq(a->pool, b->pool) && (a->mode == BATCH_MAPPED) == (b->mode == BATCH_MAPPED) &&
            a->shell == b->shell && streq(a->directory, b->directory) && same_text(a->colsep, b->colsep) &&
-           a->words.bytes.size == b->words.bytes.size &&
+           same_text(a->replace, b->replace) && a->words.bytes.size == b->words.bytes.size &&
            memcmp(words_first(&a->words), words_first(&b->words), a->words.bytes.size) == 0;
 }
 

@@ -36,8 +36,11 @@ static void find_spans(Database *db, Recovery *recovery) {
         row_buffer(&row, &span.needs.bytes);
         if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)
             span.whole = batch_load(db, span.batch);
-        if (span.state == JOB_RUNNING && span.mode == BATCH_MAPPED)
+        if (span.state == JOB_RUNNING && span.mode == BATCH_MAPPED) {
             span.item = span_item(db, span.ids.first);
+            span.position =
+                db_integer(db, "SELECT position FROM jobs WHERE id = ?", sql_integer(span.ids.first));
+        }
         if (!db->error)
             recovery->found_span(recovery, &span);
         batch_unref(&span.whole);

@@ -24,6 +24,7 @@ typedef struct UnfinishedSpan {
     const char *pool, *group;
     Words needs;
     const char *item; /* of a running job of a map, or NULL */
+    int64_t position; /* set with `item` */
     Batch *whole;     /* NULL unless the span is running, has been in a crash, or depends on other jobs */
 } UnfinishedSpan;
 

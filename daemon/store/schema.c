@@ -162,6 +162,11 @@ static const char *const migrations[] = {
      "ALTER TABLE batches ADD coalesce_name TEXT;"
      "ALTER TABLE batches ADD was_delivered INTEGER NOT NULL DEFAULT 0;"
      "CREATE INDEX coalescing_batches ON batches (uid, coalesce_name, pool) WHERE coalesce_name IS NOT NULL;"),
+
+    /* See template/template.h. */
+    ("ALTER TABLE batches ADD replace_text TEXT;"
+     "ALTER TABLE batches ADD is_before_0_4 INTEGER NOT NULL DEFAULT 0;"
+     "UPDATE batches SET is_before_0_4 = 1;"),
 };
 
 _Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_INTERRUPTED == 9,

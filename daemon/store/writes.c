@@ -119,13 +119,14 @@ static void start_job(Database *db, StoreRequest *request) {
            " WHERE id = ? AND outcome IS NULL",
            sql_integer(JOB_RUNNING), sql_integer(start->started), id);
 
-    AUTO_QUERY Query row =
-        db_query(db, "SELECT batch, attempts, attempts - attempts_before FROM jobs WHERE id = ?", id);
+    AUTO_QUERY Query row = db_query(
+        db, "SELECT batch, attempts, attempts - attempts_before, position FROM jobs WHERE id = ?", id);
     if (!query_next(&row))
         return;
     start->batch = batch_load(db, row_integer(&row));
     start->attempt = (int)row_integer(&row);
     start->tries = (int)row_integer(&row);
+    start->position = row_integer(&row);
     if (start->batch && start->batch->mode == BATCH_MAPPED)
         start->item = xstrdup(span_item(db, start->id));
 }

@@ -60,6 +60,7 @@ typedef struct StartJob {
 
     Batch *batch; /* NULL if the job was never stored */
     char *item;
+    int64_t position;
     int attempt, tries;
 } StartJob;
 

@@ -186,3 +186,12 @@ int columns_split(Words *words, const char *item, const char *colsep) {
             return count;
     }
 }
+
+void columns_add_cell(Buffer *row, const char *text, char separator) {
+    bool needs_quotes = strchr(text, separator) || strpbrk(text, "\"\r\n");
+
+    buffer_add(row, "\"", needs_quotes);
+    for (const char *at = text; *at; at++)
+        buffer_add(row, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    buffer_add(row, "\"", needs_quotes);
+}

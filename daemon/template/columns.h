@@ -22,6 +22,9 @@ bool columns_have_stray_quote(const char *item, const char *colsep);
 /* Appends a word for each column, and returns how many. */
 int columns_split(Words *words, const char *item, const char *colsep);
 
+/* Appends `text` so that a csv(...) separator reads it back as one cell. */
+void columns_add_cell(Buffer *row, const char *text, char separator);
+
 typedef enum CellState {
     CELL_START,         /* nothing but blanks so far */
     CELL_PLAIN,         /* it began without a quote, so its quotes are text */

@@ -46,7 +46,7 @@ static char *check_column(const char *brace, bool has_columns, bool is_likely_co
             brace);
     if (!is_negative && is_unmistakable && !has_columns)
         return xasprintf(
-            "%.*s is a column, and needs --colsep; the whole item is {} (in a regular expression, put the repeated character in brackets, as in [-]{2})",
+            "%.*s is a column, and needs --colsep, --csv or :::; the whole item is {} (in a regular expression, put the repeated character in brackets, as in [-]{2})",
             length, brace);
     return NULL;
 }
@@ -73,8 +73,6 @@ static const char *check_anywhere(const char *text) {
     for (const char *brace = text; (brace = strchr(brace, '{')); brace++) {
         if (opens_shell_parameter(text, brace))
             continue;
-        if (starts_with(brace, "{#}"))
-            return "{#} is not supported; with --shell, $WPD_JOB_ID tells the jobs apart";
         if (starts_with(brace, "{%}"))
             return "{%} is not supported; to give each running job a slot of its own, such as a GPU, define a "
                    "resource with slots and env in wpd.conf, and use --need";
@@ -86,13 +84,21 @@ static const char *check_anywhere(const char *text) {
     return expression && strstr(expression, "=}") ? "{= =} is not supported; " USE_THE_SHELL : NULL;
 }
 
+/* A file's name is no regular expression, so {2} is a column wherever it stands. */
+static char *check_output(Template template) {
+    FOR_EACH_PLACEHOLDER(found, template.output, (PlaceholderSyntax){.has_columns = true})
+        if (found.column && !template.colsep)
+            return check_column(found.start, false, true);
+    return check_word(template.output, template.colsep);
+}
+
 char *foreign_syntax_check(Template template) {
     AUTO_BUFFER Buffer text = {0};
     AUTO_WORDS Words script_words = {0};
 
     FOR_EACH_WORD(word, template.words)
         if (streq(word, ":::") || streq(word, "::::") || streq(word, ":::+") || streq(word, "::::+"))
-            return xstrdup("items come from standard input, as in: printf '%s\\n' a b | wpctl map CMD");
+            return xasprintf("%s is read by wpctl; on the socket, send the items with AddItems", word);
     buffer_add_joined(&text, template.words, " ");
     if (template.shell)
         script_split(&script_words, buffer_text(&text));
@@ -102,5 +108,7 @@ char *foreign_syntax_check(Template template) {
     FOR_EACH_WORD(word, words)
         if (!problem)
             problem = check_word(word, template.colsep);
+    if (!problem && template.output)
+        problem = xstrdup(check_anywhere(template.output)) ?: check_output(template);
     return problem;
 }

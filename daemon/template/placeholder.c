@@ -29,9 +29,15 @@ Placeholder placeholder_read_after(const char *start, const char *digits, bool h
     return found.end ? found : (Placeholder){0};
 }
 
-Placeholder placeholder_find(const char *text, const char *from, bool has_columns) {
+Placeholder placeholder_find(const char *text, const char *from, PlaceholderSyntax syntax) {
+    if (syntax.replace) {
+        const char *start = strstr(from, syntax.replace);
+        return (Placeholder){start, start ? start + strlen(syntax.replace) : NULL};
+    }
     for (const char *brace = from; (brace = strchr(brace, '{')); brace++) {
-        Placeholder found = placeholder_read_after(brace, brace + 1, has_columns);
+        Placeholder found = placeholder_read_after(brace, brace + 1, syntax.has_columns);
+        if (syntax.has_number && starts_with(brace, NUMBER_PLACEHOLDER))
+            found = (Placeholder){brace, brace + strlen(NUMBER_PLACEHOLDER), .is_number = true};
         if (found.start && (!opens_shell_parameter(text, brace) || brace[1] == '}'))
             return found;
     }

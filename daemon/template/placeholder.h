@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 
 #define PLACEHOLDER "{}"
+#define NUMBER_PLACEHOLDER "{#}"
+#define COLUMN_MAX 999
 
 typedef enum PathPart {
     PART_WHOLE,
@@ -17,14 +19,25 @@ typedef struct Placeholder {
     const char *start, *end; /* NULL if there is none */
     int column;              /* from 1, or 0 for the whole item */
     PathPart part;
+    bool is_number; /* it stands for the job's number, and not for the item */
 } Placeholder;
 
-/* Returns the first placeholder in `text` at or after `from`. */
-Placeholder placeholder_find(const char *text, const char *from, bool has_columns);
+/* What counts as a placeholder. All zeros is {} and its parts alone. */
+typedef struct PlaceholderSyntax {
+    bool has_columns, has_number;
+    const char *replace; /* if set, the only placeholder */
+} PlaceholderSyntax;
 
-#define FOR_EACH_PLACEHOLDER(placeholder, text, has_columns)                                                 \
-    for (Placeholder placeholder = placeholder_find(text, text, has_columns); placeholder.start;             \
-         placeholder = placeholder_find(text, placeholder.end, has_columns))
+static inline const char *placeholder_for_item(PlaceholderSyntax syntax) {
+    return syntax.replace ? syntax.replace : PLACEHOLDER;
+}
+
+/* Returns the first placeholder in `text` at or after `from`. */
+Placeholder placeholder_find(const char *text, const char *from, PlaceholderSyntax syntax);
+
+#define FOR_EACH_PLACEHOLDER(placeholder, text, syntax)                                                      \
+    for (Placeholder placeholder = placeholder_find(text, text, syntax); placeholder.start;                  \
+         placeholder = placeholder_find(text, placeholder.end, syntax))
 
 /* Reads a column's number, if any, and an ending from `digits` on. `start` is the opening brace. */
 Placeholder placeholder_read_after(const char *start, const char *digits, bool has_columns);

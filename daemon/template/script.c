@@ -26,6 +26,7 @@ typedef enum Obstacle {
 
 typedef struct Scan {
     const char *script, *at;
+    PlaceholderSyntax syntax;
     Buffer contexts;       /* a stack of Context, a byte each */
     Buffer rewritten;      /* the script so far, with its placeholders moved out of quotes */
     bool document_follows; /* a here-document starts on the next line */
@@ -187,8 +188,8 @@ static void scan_next(Scan *scan) {
 }
 
 /* Whether an appended item would be run as a command, not passed to one. */
-static bool ends_between_commands(const char *script) {
-    size_t length = strlen(script) - strlen(" " PLACEHOLDER);
+static bool ends_between_commands(const char *script, const char *appended) {
+    size_t length = strlen(script) - strlen(" ") - strlen(appended);
 
     return length == 0 || (strchr(";&|", script[length - 1]) && (length < 2 || script[length - 2] != '\\'));
 }
@@ -207,10 +208,12 @@ static char *remedy(const Scan *scan, const char *placeholder) {
                          placeholder);
 
     AUTO_FREE char *rewritten = quoted(buffer_text(&scan->rewritten));
+    if (scan->syntax.replace)
+        return xasprintf("give -I a text that occurs nowhere else, or write: --shell %s", rewritten);
     return xasprintf("for plain braces put a space between them, and otherwise write: --shell %s", rewritten);
 }
 
-static char *describe_problem(const Scan *scan, bool has_columns) {
+static char *describe_problem(const Scan *scan) {
     static const char *const rules[] = {
         [OBSTACLE_NONE] = "is quoted for you and must stand outside quotes",
         [OBSTACLE_DOCUMENT] = "cannot stand in or after a here-document",
@@ -222,27 +225,33 @@ static char *describe_problem(const Scan *scan, bool has_columns) {
     AUTO_FREE char *name = xasprintf("%.*s", (int)(misplaced.end - misplaced.start), misplaced.start);
     /* With columns, {} is several words, which neither a variable nor one argument can take. So suggest
      * {1}. */
-    AUTO_FREE char *one_word = has_columns && !misplaced.column ? xasprintf("{1%s", name + 1) : xstrdup(name);
+    bool is_several =
+        scan->syntax.has_columns && !scan->syntax.replace && !misplaced.column && !misplaced.is_number;
+    AUTO_FREE char *one_word = is_several ? xasprintf("{1%s", name + 1) : xstrdup(name);
     AUTO_FREE char *advice = remedy(scan, one_word);
 
     return xasprintf("%s %s; %s", name, rules[scan->obstacle], advice);
 }
 
-char *script_check(const char *script, bool has_columns, bool appended) {
-    CLEANUP(scan_free) Scan scan = {.script = script, .at = script};
-    Placeholder next = placeholder_find(script, script, has_columns);
+char *script_check(const char *script, PlaceholderSyntax syntax, bool appended) {
+    CLEANUP(scan_free) Scan scan = {.script = script, .at = script, .syntax = syntax};
+    Placeholder next = placeholder_find(script, script, syntax);
 
     while (*scan.at && !scan.obstacle) {
         if (scan.at != next.start) {
             scan_next(&scan);
+            /* The text of -I can begin in the middle of a token, such as \x or $(. */
+            if (next.start && scan.at > next.start)
+                scan.at = next.start;
             continue;
         }
         scan_placeholder(&scan, next, appended);
-        next = placeholder_find(script, next.end, has_columns);
+        next = placeholder_find(script, next.end, syntax);
     }
-    if (appended && (scan.misplaced.start || ends_between_commands(script)))
-        return xstrdup("the item cannot be appended to this script; write {} where it belongs");
-    return scan.misplaced.start ? describe_problem(&scan, has_columns) : NULL;
+    if (appended && (scan.misplaced.start || ends_between_commands(script, placeholder_for_item(syntax))))
+        return xasprintf("the item cannot be appended to this script; write %s where it belongs",
+                         placeholder_for_item(syntax));
+    return scan.misplaced.start ? describe_problem(&scan) : NULL;
 }
 
 void script_split(Words *words, const char *script) {

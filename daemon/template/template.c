@@ -1,11 +1,15 @@
 /* Checks a command template, and fills in its placeholders. */
 #include "template/template.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "template/columns.h"
 #include "template/foreign.h"
-#include "template/placeholder.h"
+#include "template/output.h"
 #include "template/script.h"
+
+static const size_t NUMBER_DIGITS_MAX = 19;
 
 /* The state for replacing placeholders with their values. */
 typedef struct Filler {
@@ -22,7 +26,9 @@ static void add_values(Words *words, const Filler *filler, Placeholder placehold
     AUTO_WORDS Words columns = {0};
     int number = 0;
 
-    if (filler->template.colsep)
+    if (placeholder.is_number)
+        words_printf(&columns, "%" PRId64, filler->template.position + 1);
+    else if (filler->template.colsep)
         columns_split(&columns, filler->item, filler->template.colsep);
     else
         words_add(&columns, filler->item);
@@ -36,7 +42,7 @@ static void add_values(Words *words, const Filler *filler, Placeholder placehold
 static void fill(Buffer *out, const char *text, Filler *filler, char between_columns) {
     const char *rest = text;
 
-    FOR_EACH_PLACEHOLDER(placeholder, text, filler->template.colsep) {
+    FOR_EACH_PLACEHOLDER(placeholder, text, template_syntax(filler->template)) {
         AUTO_WORDS Words values = {0};
         add_values(&values, filler, placeholder);
         buffer_add(out, rest, (size_t)(placeholder.start - rest));
@@ -52,6 +58,10 @@ static void fill(Buffer *out, const char *text, Filler *filler, char between_col
 static void add_plainly(Filler *filler, Buffer *out, const char *value) {
     (void)filler;
     buffer_add_text(out, value);
+}
+
+void template_fill(Buffer *out, Template template, const char *text, const char *item) {
+    fill(out, text, &(Filler){template, item, add_plainly}, ' ');
 }
 
 static void add_as_typed(Filler *filler, Buffer *out, const char *value) {
@@ -76,7 +86,7 @@ static size_t count_placeholders(Template template) {
     size_t count = 0;
 
     FOR_EACH_WORD(word, template.words)
-        FOR_EACH_PLACEHOLDER(placeholder, word, template.colsep)
+        FOR_EACH_PLACEHOLDER(placeholder, word, template_syntax(template))
             count++;
     return count;
 }
@@ -89,13 +99,14 @@ static char *join_script(Template template) {
         /* After a final newline the item would be a command of its own. */
         while (script.size > 0 && strchr(" \t\r\n", script.data[script.size - 1]))
             buffer_resize(&script, script.size - 1);
-        buffer_add_text(&script, " " PLACEHOLDER);
+        buffer_printf(&script, " %s", placeholder_for_item(template_syntax(template)));
     }
     return buffer_release(&script);
 }
 
 size_t template_size(Template template, const char *item) {
-    return template.words->bytes.size + (item ? (count_placeholders(template) + 1) * strlen(item) : 0);
+    return template.words->bytes.size +
+           (item ? (count_placeholders(template) + 1) * MAX(strlen(item), NUMBER_DIGITS_MAX) : 0);
 }
 
 char *template_check(Template template) {
@@ -104,31 +115,47 @@ char *template_check(Template template) {
     if (!template.mapped)
         return NULL;
 
-    char *problem = foreign_syntax_check(template);
+    if (template.replace && !template.replace[0])
+        return xstrdup("the text that stands for the item is empty");
+
+    char *problem = template.replace ? NULL : foreign_syntax_check(template);
     if (!problem && template.colsep)
         problem = xstrdup(colsep_check(template.colsep));
     if (problem || !template.shell)
         return problem;
 
     AUTO_FREE char *script = join_script(template);
-    return script_check(script, template.colsep, count_placeholders(template) == 0);
+    return script_check(script, template_syntax(template), count_placeholders(template) == 0);
 }
 
-char *template_check_item(Template template, const char *item) {
-    if (!template.colsep)
-        return NULL;
+static int last_column_named(Template template, const char *text) {
+    int last = 0;
 
+    FOR_EACH_PLACEHOLDER(found, text, template_syntax(template))
+        last = MAX(last, found.column);
+    return last;
+}
+
+static char *check_columns(Template template, const char *item) {
     AUTO_WORDS Words columns = {0};
     int count = columns_split(&columns, item, template.colsep);
+    int last = output_has_placeholders(template) ? last_column_named(template, template.output) : 0;
 
     if (columns_have_stray_quote(item, template.colsep))
         return xstrdup("a cell has a stray double quote; " QUOTING_ADVICE);
-    FOR_EACH_WORD(word, template.words)
-        FOR_EACH_PLACEHOLDER(found, word, template.colsep)
-            if (found.column > count)
-                return xasprintf("it has %d column%s, and the command names {%d}", count, plural(count),
-                                 found.column);
-    return NULL;
+    FOR_EACH_WORD(word, template.words) {
+        int named = last_column_named(template, word);
+        last = MAX(last, named);
+    }
+    return last > count
+               ? xasprintf("it has %d column%s, and the command names {%d}", count, plural(count), last)
+               : NULL;
+}
+
+char *template_check_item(Template template, const char *item) {
+    char *problem = template.colsep ? check_columns(template, item) : NULL;
+
+    return problem ? problem : output_check_item(template, item);
 }
 
 static void add_shell_arguments(Words *words, Template template, const char *item) {
@@ -165,7 +192,8 @@ void template_expand(Words *words, Template template, const char *item) {
         return;
     }
     FOR_EACH_WORD(word, template.words) {
-        fill(&words->bytes, word, &filler, streq(word, PLACEHOLDER) ? '\0' : ' ');
+        fill(&words->bytes, word, &filler,
+             streq(word, placeholder_for_item(template_syntax(template))) ? '\0' : ' ');
         buffer_add_char(&words->bytes, '\0');
     }
     if (count_placeholders(template) == 0)

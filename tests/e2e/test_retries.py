@@ -302,7 +302,7 @@ class Changes(Handling):
         job = self.submit("--output", "{id}.log", "--retries", 2, "--shell", THIRD_TIME)
         self.assertRegex(self.wpctl("log", "-f", job).stderr, "goes to /.*/1.log")
         self.wpctl("map", "--output", "all", "echo", input=b"a\nb\n")
-        self.assertIn("cannot open its output file", self.wpctl("wait", self.submit("--output", "no/where", "true"), code=126).stderr)
+        self.assertIn("cannot open its output file", self.wpctl("wait", self.submit("--output", "all/where", "true"), code=126).stderr)
         self.wpctl("clean", "--all")
         self.assertEqual((self.dir / "1.log").read_text(), "out 1\nerr 1\nout 2\nerr 2\nout 3\nerr 3\n")
         self.assertEqual(sorted((self.dir / "all").read_text().split()), ["a", "b"])
@@ -331,5 +331,4 @@ class Corners(Handling):
     def test_mistakes_with_columns_and_output_names_are_told(self):
         self.start()
         self.assertIn("--colsep", self.wpctl("map", "echo", "{1}", code=64).stderr)
-        self.assertIn("only {id}", self.wpctl("map", "--output", "{/.}.log", "echo", code=64).stderr)
         self.assertIn("inside double quotes", self.wpctl("map", "--colsep", ",", "echo", "{1}", input=b'1,"a""\n', code=65).stderr)
