@@ -42,6 +42,9 @@ static const Option all_options[] = {
     {"null", '0', NULL, AT(null), TAKES_ITEMS, "items end in NUL, as from find -print0"},
     {"keep-order", 'k', NULL, AT(keep_order), TAKES_ITEMS, "print output in the order of the input"},
     {"colsep", 0, "SEP", AT(colsep), TAKES_TEMPLATE, "split items into the columns {1}, {2} and so on"},
+    {"csv", 0, NULL, AT(csv), TAKES_TEMPLATE, "the input is a table with a header; {name} is a column"},
+    {"replace", 'I', "TEXT", AT(replace), TAKES_TEMPLATE,
+     "let TEXT stand for the item, and braces for nothing"},
     {"halt", 0, NULL, AT(halt), TAKES_ITEMS, "start no more jobs after the first failure"},
     {"dry-run", 0, NULL, AT(dry_run), TAKES_TEMPLATE, "only print the commands"},
     {"detach", 0, NULL, AT(detach), TAKES_ITEMS, "exit once all jobs are stored"},
@@ -87,7 +90,8 @@ static const struct Hint {
     {"--mem --memory", TAKES_JOB,
      "in wpd.conf, a pool's memory_max limits its jobs, and a resource that they --need can divide memory among them"},
     {"--retry", TAKES_JOB, "did you mean --retries?"},
-    {"-a --arg-file", TAKES_ITEMS, "items come from standard input, so end the command with <FILE"},
+    {"-a --arg-file", TAKES_ITEMS, "end the command with <FILE or :::: FILE"},
+    {"--header", TAKES_TEMPLATE, "for a table with a header, use --csv"},
 };
 
 enum {

@@ -36,13 +36,16 @@ typedef struct Options {
     const char *retries, *delay, *group, *key, *unique, *coalesce, *output, *colsep, *attempt;
     const char *url, *stream, *password_file, *ca_file, *name, *takeover, *keep, *keep_max;
     const char *negative_number;
+    const char *replace;
     char *states, *needs, *after, *after_any; /* repeatable; the values are joined by commas */
-    bool shell;
+    bool shell, csv;
     bool null, text, keep_order, detach, dry_run, halt, items;
     bool all, idle, follow, wait;
 
     char **words; /* the arguments that are not options, ended by NULL */
     int word_count;
+
+    struct ItemSource *source; /* see map/source.h; NULL if the items are the lines of stdin */
 } Options;
 
 static inline const char *options_pool(const Options *options) {

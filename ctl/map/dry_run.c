@@ -14,13 +14,15 @@ int map_dry_run(const Options *options) {
     json_decref(job_parameters(options, true));
     if (problem)
         die(EX_USAGE, "%s", problem);
+    Template template = items_template(&reader);
     for (bool more = true; more; items_drop(&reader)) {
         more = items_read(&reader);
         fputs(buffer_text(&reader.payloads), stdout);
         for (size_t i = 0; i < json_array_size(reader.arguments); i++) {
             AUTO_BUFFER Buffer item = {0};
             bytes_from_json(json_array_get(reader.arguments, i), &item);
-            AUTO_FREE char *command = template_describe(items_template(&reader), buffer_text(&item));
+            AUTO_FREE char *command = template_describe(template, buffer_text(&item));
+            template.position++;
             puts(command);
         }
     }

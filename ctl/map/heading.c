@@ -12,7 +12,7 @@ enum {
     TITLE_ROWS_MAX = 4
 };
 
-static Slice trimmed(const char *cell) {
+Slice trimmed(const char *cell) {
     Slice text = slice_of_text(cell + strspn(cell, " \t"));
 
     while (text.size > 0 && strchr(" \t", text.data[text.size - 1]))
@@ -76,12 +76,12 @@ static void note_other_separator(const char *row, const char *colsep, int count)
     }
 }
 
-/* Excel reads a line such as "sep=;" as the table's separator. */
-static bool names_separator(const char *row) {
+char named_separator(const char *row) {
     const char *text = row + (row[0] == '"');
+    bool names_one = strncasecmp(text, "sep=", 4) == 0 && text[4] && strchr(",;|\t", text[4]) &&
+                     !text[4 + strspn(text + 4, ",;|\t\"")];
 
-    return strncasecmp(text, "sep=", 4) == 0 && text[4] && strchr(",;|\t", text[4]) &&
-           !text[4 + strspn(text + 4, ",;|\t\"")];
+    return (char)(names_one ? text[4] : 0);
 }
 
 /* A title above a table fills one cell. */
@@ -102,16 +102,18 @@ char *heading_check(Heading *heading, Template template, const char *row, int64_
 
     if (!is_table)
         words_add(&cells, row);
-    if (is_table && names_separator(row))
+    if (is_table && named_separator(row))
         return xasprintf("line %" PRId64
                          " of the input, %s, names a separator and is no row; give that separator "
                          "to --colsep, and %s",
                          last_line, row, skip);
-    add_replacements(&replacements, template, &cells);
+    if (!template.replace)
+        add_replacements(&replacements, template, &cells);
     if (replacements.size > 0)
-        return xasprintf("a header does not name placeholders; write %s, and %s to leave the header out (for "
-                         "plain braces put a space inside them)",
-                         replacements.data, skip);
+        return xasprintf(
+            "a header names placeholders only with --csv; use that, or write %s, and %s to leave the header out (for "
+            "plain braces put a space inside them)",
+            replacements.data, skip);
 
     if (is_table && heading->rows == 0)
         note_other_separator(row, template.colsep, count);

@@ -12,3 +12,8 @@ typedef struct Heading {
 /* Checks the next row, which ends in the line `last_line`. Returns NULL, or the reason why no job should
  * run, for the caller to free. If the row is only suspicious, it prints a warning. */
 char *heading_check(Heading *heading, Template template, const char *row, int64_t last_line);
+
+/* Excel reads a line such as "sep=;" as the table's separator. Returns that, or 0 for any other row. */
+char named_separator(const char *row);
+
+Slice trimmed(const char *cell);

@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/advice.h"
+#include "map/source.h"
 #include "proto/bytes.h"
 #include "proto/varlink.h"
 #include "view/terminal.h"
@@ -21,7 +22,8 @@ enum {
 };
 
 ItemReader items_reader(const Options *options) {
-    ItemReader reader = {options, .null_separated = options->null, .arguments = json_array()};
+    ItemReader reader = {options, .null_separated = options->null || options->source,
+                         .arguments = json_array()};
 
     reader.colsep = colsep_with_csv_quotes(options->colsep);
     reader.form = options->word_count > 0 ? ITEM_ARGUMENT : options->text ? ITEM_TEXT : ITEM_JSON;
@@ -40,7 +42,12 @@ void items_free(ItemReader *reader) {
 }
 
 Template items_template(const ItemReader *reader) {
-    return (Template){&reader->words, reader->options->shell, true, reader->colsep};
+    return (Template){&reader->words,
+                      reader->options->shell,
+                      true,
+                      reader->colsep,
+                      .replace = reader->options->replace,
+                      .output = reader->options->output};
 }
 
 int64_t items_drop(ItemReader *reader) {
@@ -58,23 +65,6 @@ static bool is_first_item(const ItemReader *reader) {
     return reader->accepted + reader->refused == 0;
 }
 
-static Slice without_final_returns(Slice line) {
-    while (line.size > 0 && line.data[line.size - 1] == '\r')
-        line.size--;
-    return line;
-}
-
-static bool has_unquoted_return(Slice line, const char *colsep) {
-    QuoteScan quotes = colsep ? quote_scan_new(colsep) : (QuoteScan){0};
-
-    for (size_t i = 0; i < line.size; i++) {
-        if (line.data[i] == '\r' && quote_scan_result(&quotes) != QUOTING_OPEN)
-            return true;
-        quote_scan_add(&quotes, (Slice){line.data + i, 1});
-    }
-    return false;
-}
-
 /* Returns NULL, or why these bytes cannot be the start of a line. */
 static char *check_line(const ItemReader *reader, Slice line, bool has_newline) {
     if (reader->number == 0 && is_utf16(line))
@@ -85,7 +75,7 @@ static char *check_line(const ItemReader *reader, Slice line, bool has_newline) 
     /* A table whose rows end in CR can still have a newline, inside a cell. */
     if (reader->number == 0 && (!has_newline || reader->colsep) &&
         has_unquoted_return(without_final_returns(without_byte_order_mark(line)), reader->colsep))
-        return xstrdup("the input's lines end in CR alone; pass it through `tr '\\r' '\\n'`");
+        return xstrdup(LONE_RETURNS_PROBLEM);
     return NULL;
 }
 
@@ -278,12 +268,27 @@ static bool read_once(ItemReader *reader) {
     return got > 0 && !reader->fatal;
 }
 
+static bool read_source(ItemReader *reader, ItemSource *source) {
+    AUTO_BUFFER Buffer item = {0};
+
+    for (size_t size = 0; size < READ_SIZE; size += item.size + 1) {
+        buffer_resize(&item, 0);
+        if (!source->next(source, &item))
+            return false;
+        take(reader, slice_of(&item), AT_DELIMITER);
+    }
+    return true;
+}
+
 static bool input_is_ready(void) {
     return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
 }
 
 /* Each call to the daemon waits for a disk flush, so payloads are gathered for as long as input is ready. */
 bool items_read(ItemReader *reader) {
+    if (reader->options->source)
+        return read_source(reader, reader->options->source);
+
     bool more = read_once(reader);
 
     if (reader->payloads.size > READ_SIZE / 2)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/advice.h"
 #include "commands/commands.h"
+#include "map/source.h"
 #include "view/jobs.h"
 
 void map_learn_label(Map *map, const json_t *reply) {
@@ -137,8 +138,9 @@ static void open_batch(Map *map) {
     map->feed.unknown_if_lost = "whether the last items were stored";
 }
 
-static int run(const Options *options) {
+static int run(const Options *given) {
     static Map map = {.route = &to_the_daemon};
+    const Options *options = source_choose(given);
 
     if (options->dry_run)
         return map_dry_run(options);
@@ -149,7 +151,7 @@ static int run(const Options *options) {
 
 const Command command_map = {
     .name = "map",
-    .arguments = "CMD...",
+    .arguments = "CMD... [::: ITEM...]...",
     .summary = "run a job for each line of stdin, and print their output",
     .description =
         "Queues a job for each line of stdin. The item replaces {} anywhere in a word, or is appended\n"
@@ -157,12 +159,15 @@ const Command command_map = {
         "its directory, and {/.} its file name without the extension. Each job's output is printed in\n"
         "one piece when the job ends. Ctrl-C cancels the jobs, but after a hang-up they continue.\n"
         "Exits 1 unless all the jobs succeeded.\n"
+        "\nItems can also follow ::: or be the lines of a file after ::::. Several such lists give every\n"
+        "combination, as {1}, {2} and so on. {#} is the job's number. --output takes placeholders too.\n"
         "\nFor a pool with a handler, give no CMD. Each line is then a JSON payload, and each result is\n"
         "printed as one line.",
     .examples = "  ls *.log | wpctl map gzip\n"
                 "  find . -type f -print0 | wpctl map -0 -k sha256sum >SHA256SUMS\n"
                 "  wpctl map --shell 'zcat {} | wc -l' <archives.txt\n"
-                "  printf '%s\\n' 0.1,32 0.01,64 | wpctl map --colsep , train.py --rate {1} --batch {2}\n"
+                "  wpctl map train.py --rate {1} --batch {2} ::: 0.1 0.01 ::: 32 64\n"
+                "  wpctl map --csv --output 'logs/{name}.log' train.py --rate {rate} <runs.csv\n"
                 "  wpctl map --detach --label mirror wget -q <urls.txt\n"
                 "  wpctl map -k -p thumbnails <images.jsonl >sizes.jsonl\n",
     .takes = TAKES_JSON | TAKES_POOL | TAKES_JOB | TAKES_ITEMS | TAKES_TEMPLATE,

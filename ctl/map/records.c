@@ -29,3 +29,20 @@ bool record_is_blank(const Record *record, const char *colsep) {
             return false;
     return true;
 }
+
+Slice without_final_returns(Slice line) {
+    while (line.size > 0 && line.data[line.size - 1] == '\r')
+        line.size--;
+    return line;
+}
+
+bool has_unquoted_return(Slice line, const char *colsep) {
+    QuoteScan quotes = colsep ? quote_scan_new(colsep) : (QuoteScan){0};
+
+    for (size_t i = 0; i < line.size; i++) {
+        if (line.data[i] == '\r' && quote_scan_result(&quotes) != QUOTING_OPEN)
+            return true;
+        quote_scan_add(&quotes, (Slice){line.data + i, 1});
+    }
+    return false;
+}

@@ -17,3 +17,10 @@ void record_add(Record *record, Slice part, bool ends_line);
 
 /* Whether all its cells are empty or blank, as in the rows that spreadsheets leave at the end. */
 bool record_is_blank(const Record *record, const char *colsep);
+
+Slice without_final_returns(Slice line);
+
+/* `colsep` may be NULL. */
+bool has_unquoted_return(Slice line, const char *colsep);
+
+#define LONE_RETURNS_PROBLEM "the input's lines end in CR alone; pass it through `tr '\\r' '\\n'`"

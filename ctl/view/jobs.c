@@ -149,8 +149,8 @@ json_t *job_parameters(const Options *options, bool mapped) {
         options->output ? string_to_json(options->output) : NULL, "colsep",
         colsep_with_csv_quotes(options->colsep), "halt", options->halt ? json_true() : NULL, "payload",
         options->payload ? read_payload(options->payload) : NULL);
-    json_object_update_new(parameters,
-                           json_pack("{ss* ss*}", "group", options->group, "coalesce", options->coalesce));
+    json_object_update_new(parameters, json_pack("{ss* ss* ss*}", "replace", options->replace, "group",
+                                                 options->group, "coalesce", options->coalesce));
     if (options->word_count > 0)
         json_object_update_new(parameters, command_parameters(options));
     return parameters;

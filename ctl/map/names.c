@@ -1,0 +1,143 @@
+/* Matches what a command has in braces with the cells of a header. */
+#include "map/names.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <sysexits.h>
+#include <wctype.h>
+
+#include "base/text.h"
+#include "map/heading.h"
+#include "map/source.h"
+#include "template/output.h"
+#include "view/terminal.h"
+
+/* A pair of braces that is none of the other placeholders. */
+typedef struct Braces {
+    const char *start, *end;  /* NULL if there is none */
+    const char *name_end;     /* where the ending begins, such as "}" or "/.}" */
+    int column, other_column; /* the first two that have the name, or 0 */
+} Braces;
+
+static wint_t take_lowercase(Slice *text) {
+    static locale_t unicode;
+    uint32_t character = 0;
+    size_t length = utf8_decode(text->data, text->size, &character) ?: 1;
+
+    *text = (Slice){text->data + length, text->size - length};
+    if (!unicode)
+        unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    return unicode ? towlower_l(character, unicode) : towlower(character);
+}
+
+static bool is_same_name(Slice a, Slice b) {
+    while (a.size > 0 && b.size > 0)
+        if (take_lowercase(&a) != take_lowercase(&b))
+            return false;
+    return a.size == 0 && b.size == 0;
+}
+
+static void look_up(Braces *braces, const Words *header) {
+    AUTO_FREE char *name = xasprintf("%.*s", (int)(braces->name_end - braces->start - 1), braces->start + 1);
+    int column = 0;
+
+    FOR_EACH_WORD(cell, header) {
+        column++;
+        if (trimmed(name).size > 0 && is_same_name(trimmed(name), trimmed(cell)))
+            *(braces->column ? &braces->other_column : &braces->column) = column;
+    }
+}
+
+/* The longest name is tried first, so that {No.} is the column "No." if there is one. */
+static Braces read_braces(const char *start, const char *closing, const Words *header) {
+    Braces braces = {start, closing + 1};
+    PathPart part = PART_WHOLE;
+
+    for (const char *at = closing; !braces.column && at > start && placeholder_read_ending(at, &part); at--) {
+        braces.name_end = at;
+        look_up(&braces, header);
+    }
+    return braces;
+}
+
+static Braces find_braces(const char *word, const char *from, const Words *header) {
+    for (const char *start = from; (start = strchr(start, '{')); start++) {
+        const char *closing = start + 1 + strcspn(start + 1, "{}");
+        if (*closing != '}' || opens_shell_parameter(word, start) || starts_with(start, NUMBER_PLACEHOLDER))
+            continue;
+
+        /* A number is a column's position if the table is that wide, and otherwise a name, such as a year. */
+        Placeholder numbered = placeholder_read_after(start, start + 1, true);
+        int width = 0;
+        FOR_EACH_WORD(cell, header)
+            width++;
+        if (!numbered.start || numbered.column > width)
+            return read_braces(start, closing, header);
+    }
+    return (Braces){0};
+}
+
+#define FOR_EACH_BRACES(braces, word, header)                                                                \
+    for (Braces braces = find_braces(word, word, header); braces.start;                                      \
+         braces = find_braces(word, braces.end, header))
+
+static int count_known(const char *word, const Words *header) {
+    int count = 0;
+
+    FOR_EACH_BRACES(braces, word, header) {
+        count += braces.column > 0;
+    }
+    return count;
+}
+
+int names_count_known(const Options *options, const Words *header) {
+    int count = count_known(options->output ?: "", header);
+
+    for (int i = 0; i < options->word_count; i++)
+        count += count_known(options->words[i], header);
+    return options->replace ? 0 : count;
+}
+
+/* Braces in awk, JSON, a shell's {a,b} and a regular expression are text. */
+static bool is_meant_as_name(Braces braces) {
+    unsigned char first = (unsigned char)braces.start[1];
+
+    return (isalpha(first) || first == '_' || first >= 0x80) &&
+           braces.start + 1 + strcspn(braces.start + 1, "\"'$;,:=|&<>*\\\n}") == braces.end - 1;
+}
+
+_Noreturn static void refuse_unknown(Braces braces, const Words *header) {
+    AUTO_BUFFER Buffer names = {0};
+
+    buffer_add_joined(&names, header, ", ");
+    die(EX_DATAERR, "%.*s is no column; the header has: %s (for plain braces put a space inside them)",
+        (int)(braces.end - braces.start), braces.start, without_middle(slice_of(&names), KIB));
+}
+
+static char *with_numbers(const char *word, bool is_output, const void *header) {
+    const char *rest = word;
+    Buffer out = {0};
+
+    FOR_EACH_BRACES(braces, word, header) {
+        int length = (int)(braces.end - braces.start);
+        if (braces.other_column)
+            die(EX_DATAERR, "%.*s names two columns; write {%d} or {%d}", length, braces.start, braces.column,
+                braces.other_column);
+        if (braces.column > COLUMN_MAX)
+            die(EX_DATAERR, "%.*s is column %d, and a command can name only the first %d", length,
+                braces.start, braces.column, COLUMN_MAX);
+        if (braces.column) {
+            buffer_printf(&out, "%.*s{%d", (int)(braces.start - rest), rest, braces.column);
+            rest = braces.name_end;
+        } else if (is_meant_as_name(braces) && !(is_output && starts_with(braces.start, ID_PLACEHOLDER))) {
+            refuse_unknown(braces, header);
+        }
+    }
+    buffer_add_text(&out, rest);
+    return buffer_release(&out);
+}
+
+void names_replace(Options *options, const Words *header) {
+    if (!options->replace)
+        source_rewrite(options, with_numbers, header);
+}
