@@ -152,12 +152,12 @@ Options end at the first word of _CMD_, or at *--*.
 
 *--output* _FILE_
 	Write the job's stdout and stderr to this file, which is opened with your permissions.
-	*{id}* in _FILE_ is replaced by the job's id. The file is flushed before the job counts as ended,
+	*{id}* in _FILE_ is replaced by the job's id, and missing directories are made. The file is flushed before the job counts as ended,
 	and the job fails if the file cannot be written. wpd does not limit its size or delete it, and *log*
 	prints only its name.
 
-	A job's first attempt empties the file, and later attempts append to it. Jobs of a
-	*map* that share one file also append.
+	A job's first attempt empties the file, and later attempts append to it. For *map*, see
+	*Output files*.
 
 # FOLLOWING JOBS
 
@@ -354,17 +354,27 @@ the last argument.
 |  *{/.}*
 :  its file name without the extension
 :  _a_
+|  *{#}*
+:  the job's number in the map, from 1
+:  _1_
 
 *map* refuses these forms with exit status 64, because they would otherwise reach the command as text:
 
-- GNU parallel's *{#}*, *{%}* and *{= =}*, and at the start of a word its *{..}*, *{/..}*, *{+/}*, *{+.}* and *{+..}*.
-- Without *--colsep*, a column such as *{2}* or *{-1}* at the start of a word, or right after one of
+- GNU parallel's *{%}* and *{= =}*, and at the start of a word its *{..}*, *{/..}*, *{+/}*, *{+.}* and *{+..}*.
+- Where items have no columns, one such as *{2}* or *{-1}* at the start of a word, or right after one of
   the characters */ = - \_ : ,* (unless a backslash comes before that character). A word that also contains *{0}* is
   taken for a Python format, and passes. A column with a suffix, such as *{2.}*, is refused anywhere.
-- With *--colsep*, *{0}*, *{1..}* and *{1/..}*, and *{-1}* unless it follows *^* or a backslash.
+- Where they have columns, *{0}*, *{1..}* and *{1/..}*, and *{-1}* unless it follows *^* or a backslash.
 
 All other braces are ordinary text, as in *${x}*, *a{2}*, *[0-9]{2}*, awk programs and JSON. In a regular expression,
 write *[-]{3}* instead of *-{3}*.
+
+*-I* _TEXT_, *--replace* _TEXT_
+	_TEXT_ stands for the item, and braces mean nothing, except for *{id}* in *--output*.
+
+```
+wpctl map -I @ find @ -name '*.tmp' -exec rm {} + <directories.txt
+```
 
 With *--shell*, the item is passed to the script as a quoted parameter, so the shell never runs it
 as code. Do not put a placeholder inside quotes, arithmetic or a here-document. A command
@@ -375,8 +385,7 @@ wpctl map --shell 'convert {} "small/$(basename {})"' <images.txt
 ```
 
 Do not put a placeholder in text that another program runs as code, such as the script of
-*sh -c*, *ssh*, *awk* or a nested *wpctl run --shell*. Pass the item to that program as an argument. If the command is
-*find* and needs its own *{}*, write *{""}*.
+*sh -c*, *ssh*, *awk* or a nested *wpctl run --shell*. Pass the item to that program as an argument.
 
 ## Input
 
@@ -390,6 +399,22 @@ and must be UTF-8.
 *map* reports and leaves out an item of 128 KiB or more, and then exits 65 at the end. For a
 handler, it does the same with a line that is not JSON or is larger than 16 MiB.
 
+## Combinations
+
+Items can follow the command, after *:::*. With several lists, *map* queues a job for every combination, and the
+last list changes fastest:
+
+```
+$ wpctl map --dry-run train --rate {1} --batch {2} ::: 0.1 0.01 ::: 32 64
+train --rate 0.1 --batch 32
+train --rate 0.1 --batch 64
+train --rate 0.01 --batch 32
+train --rate 0.01 --batch 64
+```
+
+Each file after *::::* is a list of its lines, or with *-0* of its items. The file *-* is stdin. An empty list
+gives no jobs. *list --items* prints a combination as a row such as _0.1,32_, which *map --colsep ,* reads back.
+
 ## Output
 
 Each job's output is printed in one piece when the job ends. With *-k*, it is printed in the
@@ -400,6 +425,20 @@ you retry a job while *map* is running, *map* reports the first outcome that it 
 The jobs' label is _map-FIRST_ID_ unless you give *--label*. On a terminal, *map* shows the label
 and a progress bar, except when stdout is a pipe. The time left is estimated from the recent rate,
 and is hidden while no jobs are ending.
+
+## Output files
+
+*--output* takes the placeholders too:
+
+```
+wpctl map --output 'logs/{1}-{2}.log' train {1} {2} ::: 0.1 0.01 ::: 32 64
+```
+
+An item cannot lead the file out of the directory that is named before the first placeholder, here _logs_. *map* leaves out
+an item that would add _.._ to the path or make it absolute, and exits 65. Symbolic links in that directory are followed.
+
+A job's first attempt empties the file if the name holds *{id}*, *{#}*, *{}* or every column. If your input repeats an item, use
+*{#}* to keep the files apart. Any other name, such as _{/.}.log_, may be the same for two items, so the jobs only append to it.
 
 ## Stopping and detaching
 
@@ -432,7 +471,23 @@ first run, *map* takes no more items until you have retried the job that failed.
 
 ## Tables
 
-*--colsep* _SEP_ splits each line into the columns *{1}*, *{2}* and so on. The other placeholders
+With *--csv*, the input is a table with a header, and *{*_name_*}* is the column of that name:
+
+```
+$ printf 'File;Title\\na.wav;Hello, world\\n' |
+    wpctl map --dry-run --csv tag {file.}.flac --title {title}
+tag a.flac --title 'Hello, world'
+```
+
+Letter case and the spaces around a name do not matter. A name that is no column is refused, so write an awk program as
+*{ print }*. In *--output*, a column named _id_ takes the place of the job's id. A handler gets each row as an object of strings.
+*list --items* prints the rows without the header.
+
+*map* finds out whether commas, semicolons or tabs separate the cells, unless *--colsep* or Excel's _sep=;_ line says so. It passes
+over empty rows, a title above the header, and a repeated header. It reads the whole table first, which must be UTF-8 and at most 1 GiB.
+If a row does not fit the header, *map* names the line, runs nothing and exits 65.
+
+For a table without a header, *--colsep* _SEP_ splits each line into the columns *{1}*, *{2}* and so on. The other placeholders
 work on columns too, as in *{1.}*.
 
 ```
@@ -452,9 +507,7 @@ in an unquoted cell are kept.
 If a quote is never closed, or a stray quote makes it unclear where a row ends, *map* reports the
 line, stops reading and exits 65.
 
-*map* treats a header or a title like any other row, so remove it with *tail -n +2*. *map* runs
-nothing if the command refers to a column by its name in the header, as in *{lr}*, or if the input
-begins with Excel's _sep=;_ line.
+Without *--csv*, a header or a title is a row like any other.
 
 # NESTED JOBS
 
