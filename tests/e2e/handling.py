@@ -8,6 +8,7 @@ import shutil
 from harness import ROOT, DaemonTest, pools, until
 
 ME = pwd.getpwuid(os.geteuid()).pw_name
+PACKAGE = ROOT / "ctl/python"
 
 # It gives each payload back untouched, as no JSON library would. `sed -u` would read it a byte at a time.
 ECHO = ["sh", "-c", """echo ready >&4; exec stdbuf -oL sed 's/,"attempt":[0-9]*,"payload":/,"result":/' <&3 >&4"""]
@@ -15,6 +16,11 @@ ECHO = ["sh", "-c", """echo ready >&4; exec stdbuf -oL sed 's/,"attempt":[0-9]*,
 
 def handler(words, user=ME):
     return f"handler = {json.dumps([str(word) for word in words])}; user = {json.dumps(user)};"
+
+
+def served(program):
+    """The settings of a handler that uses the Python package."""
+    return handler(["python3", "-BS", program]) + f'environment = ["PYTHONPATH={PACKAGE}"];'
 
 
 def do(code):

@@ -5,7 +5,7 @@ import json
 import signal
 import subprocess
 
-from handling import ECHO, Handling, do, handler, lines
+from handling import ECHO, Handling, do, handler, lines, served
 from harness import BUILD, MIB, ROOT, not_with_thread_sanitizer, pools, slow, until
 
 EXACT = rb'[0.1, 1.10, 1e400, -0, 123456789012345678901234567890, "\u0000\ud800", {"a": 1, "a": 2}, {"result": 7}, "' + 'é\u2028"]'.encode()
@@ -191,7 +191,7 @@ class Examples(Handling):
         self.start_example(BUILD / "examples/primes")
         self.assertEqual(self.mapped([90, 1, '"x"', -4, 2 ** 64, 2 ** 64 - 1], code=1), [[2, 3, 3, 5], [], [3, 5, 17, 257, 641, 65537, 6700417]])
 
-    def test_the_loop_in_the_readme(self):
-        (self.dir / "loop.py").write_text((ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0])
-        self.start_example("python3", self.dir / "loop.py")
+    def test_the_handler_in_the_readme(self):
+        (self.dir / "words.py").write_text((ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0])
+        self.start(pools(default=served(self.dir / "words.py")))
         self.assertEqual(self.mapped(["two words"], "--text"), [2])
