@@ -1,10 +1,50 @@
 """docs/recipes.md, with stand-ins for the programs that it names."""
 
+import collections
 import hashlib
+import http.server
+import json
+import os
 import re
+import threading
+import time
 
-from handling import ME
+from handling import ME, PACKAGE, handler, served
 from harness import ROOT, DaemonTest, until
+
+REAL_TIME = "REAL_TIME" in os.environ  # has the webhooks take their 40 seconds
+
+
+class Api(http.server.ThreadingHTTPServer):
+    """It takes 25 calls in any window, and never answers the first call for an event in `hanging`."""
+
+    request_queue_size = 128
+
+    class Call(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            api, event = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            with api.lock:
+                now = time.monotonic()
+                wait = api.times[-25] + api.window - now if len(api.times) >= 25 else 0
+                hangs = event in api.hanging and event not in api.taken
+                (api.refused if wait > 0 else api.taken).append(event)
+                api.times += [] if wait > 0 else [now]
+                api.keys.add((event, self.headers["Idempotency-Key"]))
+            if hangs and wait <= 0:
+                self.rfile.read()
+                return
+            self.send_response(429 if wait > 0 else 204)
+            self.send_header("Retry-After", f"{wait + 0.001:.3f}")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    def __init__(self, window, hanging):
+        super().__init__(("127.0.0.1", 0), self.Call)
+        self.window, self.hanging, self.lock = window, hanging, threading.Lock()
+        self.times, self.taken, self.refused, self.keys = [], [], [], set()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
 
 class Recipes(DaemonTest):
@@ -61,3 +101,38 @@ class Recipes(DaemonTest):
             self.assertIn(hashlib.sha256(b"abc").hexdigest().encode(), self.follow(commands.replace("/srv/uploads", str(self.dir))).stdout)
         self.assertEqual(self.states(), ["succeeded"])
         self.wpctl("reload", "--restart", "checksum")
+
+    def send_webhooks(self, in_node):
+        """Event n is for customer n % 40."""
+        config, program, application = self.blocks("Webhooks")
+        api = Api(5 if REAL_TIME else 0.1, hanging={3, 17, 44})
+        self.addCleanup(api.server_close)
+        self.addCleanup(api.shutdown)
+        if not REAL_TIME:
+            config = config.replace("5.2s", "130ms").replace('"1s"', '"10ms"').replace('"10s"', '"1s"' if in_node else '"1h"')
+            program = program.replace("timeout=5", "timeout=1")
+        (self.dir / "webhooks.py").write_text(program)
+        ours = handler(["node", ROOT / "etc/examples/webhooks.js"]) if in_node else served(self.dir / "webhooks.py")
+        self.start(config.replace(handler(["python3", "/srv/app/webhooks.py"], "www-data"), ours))
+        application += f"for n in range(200): notify(f'customer-{{n % 40}}', 'http://127.0.0.1:{api.server_port}/', n)"
+        self.wpctl("-BSc", application, program="python3", env={**self.env, "PYTHONPATH": PACKAGE})
+        self.wpctl("wait", *range(1, 201))
+
+        for customer in range(40):
+            events = [event for event in api.taken if event % 40 == customer]
+            self.assertEqual((events, len(set(events))), (sorted(events), 5))
+        self.assertEqual((len(api.keys), len({key for _, key in api.keys})), (200, 200))
+
+        # On a busy machine, scaled down, a call may also time out by itself or arrive too soon after an earlier one.
+        timeouts = collections.Counter(job["payload"]["event"] for job in self.jobs() for attempt in job.get("history", [])
+                                       if attempt["state"] == "timed_out" or "timed out" in attempt["reason"])
+        repeats = collections.Counter(api.taken) - collections.Counter(range(200))
+        self.assertEqual((repeats - timeouts, api.hanging - set(repeats)), ({}, set()))
+        if REAL_TIME:
+            self.assertEqual((repeats, api.refused), (dict.fromkeys(api.hanging, 1), []))
+
+    def test_webhooks_in_python(self):
+        self.send_webhooks(in_node=False)
+
+    def test_webhooks_in_node(self):
+        self.send_webhooks(in_node=True)
