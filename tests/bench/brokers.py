@@ -152,10 +152,10 @@ class Beanstalk(Broker):
 
 
 class Redis(Broker):
-    def __init__(self, rig, at_once, keeps=True, workers=2):
+    def __init__(self, rig, at_once, keeps=True, workers=2, flushes="always"):
         self.last = b"0"
         super().__init__(rig, ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", "", "--appendonly", "yes",
-                               "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0"], keeps, [str(at_once)], workers)
+                               "--appendfsync", flushes, "--auto-aof-rewrite-percentage", "0"], keeps, [str(at_once)], workers)
 
     def prepare(self):
         self.link.sendall(resp(b"XGROUP", b"CREATE", b"jobs", b"g", b"0", b"MKSTREAM"))

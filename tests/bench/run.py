@@ -4,6 +4,7 @@ import os
 import platform
 import sys
 
+import applications
 import blocked
 import commands
 import daily
@@ -14,7 +15,7 @@ import streams
 import users
 from rig import Report
 
-GROUPS = [group for module in (blocked, commands, daily, handlers, limits, scale, streams, users) for group in module.GROUPS]
+GROUPS = [group for module in (applications, blocked, commands, daily, handlers, limits, scale, streams, users) for group in module.GROUPS]
 
 
 def main():
