@@ -24,11 +24,12 @@ PACKAGES = gcc make libc6-dev libsystemd-dev libconfig-dev libsqlite3-dev libjan
 TEST_PACKAGES = python3 nodejs jq
 REDIS_TEST_PACKAGES = redis-server iproute2 openssl
 LINT_PACKAGES = clang-format clang-tidy shellcheck lua-check mypy $(if $(shell command -v npm),,npm)
-DEB_PACKAGES = build-essential debhelper
+DEB_PACKAGES = build-essential debhelper dh-python python3
 SYSTEM_TEST_PACKAGES = debootstrap systemd-container git procps
 VM_TEST_PACKAGES = qemu-system-x86 e2fsprogs
 FUZZ_PACKAGES = clang libclang-rt-dev
-BENCH_PACKAGES = task-spooler parallel beanstalkd redis-server
+BENCH_PACKAGES = task-spooler parallel beanstalkd redis-server python3-celery python3-rq python3-redis python3-hiredis \
+	nodejs $(if $(shell command -v npm),,npm)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LAYERS = base template core runner exec store config proto control manager methods
@@ -112,6 +113,7 @@ deps-lint:
 
 deps-bench: ## install the peers that `bench` runs beside
 	@.ci/install-packages $(BENCH_PACKAGES)
+	npm install --silent --no-save --prefix build/bullmq bullmq@5.81.6
 
 deps-fuzz:
 	@.ci/install-packages $(FUZZ_PACKAGES)
@@ -184,7 +186,7 @@ lint: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES)) $(BUILD)/node_modules ## check 
 	shellcheck $(SCRIPTS)
 	set -e; for script in ctl/redis/feeder.lua ctl/redis/producer.lua; do cat ctl/redis/common.lua $$script | \
 		luacheck -q --std lua51 --filename $$script --read-globals redis cjson KEYS ARGV -- -; done
-	mypy --strict --cache-dir $(BUILD)/mypy etc/examples/*.py
+	mypy --strict --cache-dir $(BUILD)/mypy ctl/python/wpd etc/examples/*.py
 	$(BUILD)/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --target es2020 --module commonjs \
 		--typeRoots $(BUILD)/node_modules/@types --types node etc/examples/*.js
 
@@ -259,13 +261,13 @@ uninstall: ## stop and remove them, and keep the configuration and the jobs
 
 MAINTAINER ?= $(shell git log -1 --format='%an <%ae>')
 
-deb: | $(filter deps%,$(MAKECMDGOALS)) ## build build/wpd_*.deb, after deps-deb
+deb: | $(filter deps%,$(MAKECMDGOALS)) ## build build/wpd_*.deb and build/python3-wpd_*.deb, after deps-deb
 	rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/wpd
 	cp -r daemon ctl etc systemd docs Makefile README.md CHANGELOG.md $(BUILD)/deb/wpd
 	mv $(BUILD)/deb/wpd/etc/debian $(BUILD)/deb/wpd
 	cd $(BUILD)/deb/wpd && sed -i "s|@VERSION@|$(VERSION)|; s|@MAINTAINER@|$(MAINTAINER)|; s|@DATE@|$$(date -R)|" \
 		debian/control debian/changelog && env -u MAKEFLAGS dpkg-buildpackage -b -uc
-	mv $(BUILD)/deb/wpd_*.deb $(BUILD)
+	mv $(BUILD)/deb/wpd_*.deb $(BUILD)/deb/python3-wpd_*.deb $(BUILD)
 	@$(RETURN_BUILD)
 
 clean:

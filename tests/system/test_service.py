@@ -80,7 +80,9 @@ class Service:
         self.install()
         self.assertEqual(self.sh("systemd-analyze verify wpd.service wpd-jobs.service wpd.socket wpd-metrics.timer wpd-redis@x.service"), "")
         self.assertEqual(self.sh("XDG_RUNTIME_DIR=$HOME systemd-analyze --user verify wpd.service wpd-jobs.service wpd.socket", "ann"), "")
-        self.assertEqual(self.sh("lintian /srv/wpd.deb | grep '^[EW]:' || :", "ann"), "")
+        self.assertEqual(self.sh("lintian /srv/wpd.deb /srv/python3-wpd.deb | grep '^[EW]:' || :", "ann"), "")
+        self.sh("dpkg -i /srv/python3-wpd.deb")
+        self.assertEqual(self.sh("""python3 -c 'import wpd; print(wpd.Client().run(["id", "-un"]))'""", "ann"), r"b'ann\n'")
         self.sh("cd /usr/share/doc/wpd/docs; test -e recipes.md; test -e ../etc/examples/client.py; test -e ../CHANGELOG.md")
         for page in "wpd", "wpctl", "workpoolctl", "wpd.conf", "wpd-handler", "wpd-redis":
             self.assertIn("SEE ALSO", self.sh(f"man {page}"))

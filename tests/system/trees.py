@@ -9,7 +9,7 @@ import subprocess
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 WORK = pathlib.Path(os.environ.get("WPD_TREES", "/var/tmp/wpd-system-tests"))
 BASE = "systemd,systemd-sysv,dbus,dbus-user-session,libpam-systemd,procps,udev,kmod"
-TOOLS = ("build-essential debhelper libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev scdoc "
+TOOLS = ("build-essential debhelper dh-python libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev scdoc "
          "libhiredis-dev libssl-dev redis-server lintian git man-db zsh fish")
 KERNEL = "linux-image-cloud-amd64"
 
@@ -52,12 +52,13 @@ def tree(suite):
 
 @functools.cache
 def tree_with_package(suite):
-    """Builds the working tree into /srv/wpd.deb, and leaves it as a git repository in /srv/wpd.git."""
+    """Builds the working tree into /srv/wpd.deb and /srv/python3-wpd.deb, and leaves it as a git repository in /srv/wpd.git."""
     path = tree(suite)
     for name in "wpd", "wpd.git":
         shutil.rmtree(path / "srv" / name, ignore_errors=True)
     shutil.copytree(ROOT, path / "srv/wpd", ignore=shutil.ignore_patterns(".git", "build"))
     chroot(path, """cd /srv/wpd; git init -q; git add .
         git -c user.name='wpd tests' -c user.email=tests@wpd.example commit -qm 'The tree under test'
-        git clone -q --bare . ../wpd.git; make deb; mv build/wpd_*.deb ../wpd.deb""")
+        git clone -q --bare . ../wpd.git; make deb; mv build/wpd_*.deb ../wpd.deb
+        mv build/python3-wpd_*.deb ../python3-wpd.deb""")
     return path
