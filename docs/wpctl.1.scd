@@ -484,7 +484,10 @@ Letter case and the spaces around a name do not matter. A name that is no column
 *list --items* prints the rows without the header.
 
 *map* finds out whether commas, semicolons or tabs separate the cells, unless *--colsep* or Excel's _sep=;_ line says so. It passes
-over empty rows, a title above the header, and a repeated header. It reads the whole table first, which must be UTF-8 and at most 1 GiB.
+over empty rows, a title above the header, and a repeated header. If the header has a space after each separator, the spaces
+before all cells are dropped. Any other row makes a job, even a row of totals.
+
+*map* reads the whole table first, which must be UTF-8 and at most 1 GiB.
 If a row does not fit the header, *map* names the line, runs nothing and exits 65.
 
 For a table without a header, *--colsep* _SEP_ splits each line into the columns *{1}*, *{2}* and so on. The other placeholders

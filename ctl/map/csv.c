@@ -18,6 +18,7 @@ typedef struct Cursor {
     const char *colsep;
     Slice rest;
     int64_t lines_read;
+    bool is_spaced; /* the table is written as "a, b, c", so those spaces belong to the separators */
 
     /* The row that was read last. */
     int64_t line;
@@ -40,7 +41,7 @@ static void cursor_free(Cursor *cursor) {
 }
 
 static Cursor cursor_after(const Cursor *cursor) {
-    return (Cursor){cursor->colsep, cursor->rest, cursor->lines_read};
+    return (Cursor){cursor->colsep, cursor->rest, cursor->lines_read, cursor->is_spaced};
 }
 
 static Slice take_line(Cursor *cursor) {
@@ -54,6 +55,19 @@ static Slice take_line(Cursor *cursor) {
     return without_final_returns(line);
 }
 
+static void drop_spaces_before_cells(Buffer *row, const char *colsep) {
+    QuoteScan scan = quote_scan_new(colsep);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < row->size; i++) {
+        if (row->data[i] == ' ' && scan.state == CELL_START)
+            continue;
+        quote_scan_add(&scan, (Slice){row->data + i, 1});
+        row->data[kept++] = row->data[i];
+    }
+    buffer_resize(row, kept);
+}
+
 /* Reads the next row that is not empty. Returns false if there is none. */
 static bool read_row(Cursor *cursor) {
     Record *record = &cursor->record;
@@ -64,6 +78,8 @@ static bool read_row(Cursor *cursor) {
         record_add(record, without_byte_order_mark(take_line(cursor)), true);
         while (record->is_open && cursor->rest.size > 0)
             record_add(record, take_line(cursor), true);
+        if (cursor->is_spaced)
+            drop_spaces_before_cells(&record->text, cursor->colsep);
 
         buffer_resize(&cursor->cells.bytes, 0);
         columns_split(&cursor->cells, buffer_text(&record->text), cursor->colsep);
@@ -135,6 +151,17 @@ static Cursor find_start(Slice text, const char *colsep) {
             colsep);
     start.colsep = colsep_with_csv_quotes(colsep);
     return start;
+}
+
+static bool has_space_after_each_separator(const Cursor *header) {
+    QuoteScan scan = quote_scan_new(header->colsep);
+
+    for (const char *at = buffer_text(&header->record.text); *at; at++) {
+        quote_scan_add(&scan, (Slice){at, 1});
+        if (*at == scan.separator && scan.state == CELL_START && at[1] && at[1] != ' ')
+            return false;
+    }
+    return header->last_filled > 1;
 }
 
 #define REFUSE_ROW(row, format, ...)                                                                         \
@@ -238,6 +265,9 @@ ItemSource *csv_open(Options *options) {
     if (!read_row(&self->header))
         die(EX_DATAERR, "the table is empty, and has not even a header");
     check_text(&self->header);
+    self->header.is_spaced = has_space_after_each_separator(&self->header);
+    if (self->header.is_spaced)
+        drop_spaces_before_cells(&self->header.record.text, self->header.colsep);
     if (has_title && names_count_known(options, &self->header.cells) == 0)
         note("line %" PRId64 " is taken as the header, and what is above it as a title", self->header.line);
     names_replace(options, &self->header.cells);

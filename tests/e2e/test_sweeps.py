@@ -45,7 +45,7 @@ class Sweeps(DaemonTest):
         endless.kill()
 
     def test_tables_as_people_save_them(self):
-        for table in ['File,Größe\na.wav,"1,5"\n', "\ufeff FILE ;GRÖßE;\r\n;;\r\na.wav;1,5;\r\n;;\r\n", "sep=;\ngröße;file\n1,5;a.wav",
+        for table in ['File,Größe\na.wav,"1,5"\n', "\ufeff FILE ;GRÖßE;\r\n;;\r\na.wav;1,5;\r\n;;\r\n", 'n, "File", Größe\n1, a.wav, "1,5"\n', "sep=;\ngröße;file\n1,5;a.wav",
                       "Sizes, by file\n\nFile\tx\tx\tGröße\na.wav\t\t\t1,5\n", 'Sizes,,\n,File,Größe\n"l\nm",a.wav,"1,5"\n,File,Größe\n']:
             self.assertEqual(self.dry("--csv", "x", "{file.}", "{größe}", "{ print }", input=table.encode()), ["x a 1,5 '{ print }'"], table)
         self.assertEqual(self.dry("--csv", "x", "{No.}", "{2024}", "{1}", "${no}", input=b"No.,2024\na.b,c\n"), ["x a.b c a.b '${no}'"])
