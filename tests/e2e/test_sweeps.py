@@ -7,7 +7,7 @@ import os
 import sqlite3
 
 from handling import Handling
-from harness import ROOT, DaemonTest, pools
+from harness import ROOT, DaemonTest, pools, until
 
 ODD = ["a b", 'q"x', '"', "c,d", "", " e ", "$(touch x)", "l\r\nm", "{2}{#}{id}"]
 
@@ -83,6 +83,18 @@ class Sweeps(DaemonTest):
             self.assertIn("out of its directory", self.refusal("--output", name, "echo", ":::", item))
         self.assertIn("line 3", self.refusal("--csv", "--output", "o/{a}", "echo", input=b"a\nx\n../y\n"))
         self.assertEqual(self.dry("--output", "../{/}", "x", ":::", "../a"), ["x ../a"])
+
+    def test_a_job_keeps_its_number_through_a_restart_and_a_retry(self):
+        self.start()
+        gate = self.gate()
+        self.wpctl("map", "--detach", "--retries", 1, "--output", "o/{#}", "--shell", f"echo {{#}}; [ {{}} = a ] || {{ {gate.script}; [ $WPD_ATTEMPT = 2 ]; }}", ":::", "a", "b")
+        until(lambda: self.states() == ["succeeded", "running"] and (self.dir / "o/2").exists())
+        self.leave()
+        self.start()
+        self.assertIn("echo 2;", json.dumps(self.pool()))
+        gate.open()
+        self.wpctl("wait", 2)
+        self.assertEqual((self.dir / "o/2").read_text(), "2\n2\n")
 
     def test_a_stored_map_keeps_its_braces(self):
         self.start()

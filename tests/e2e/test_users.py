@@ -279,6 +279,6 @@ class Again(Shared):
         self.start()
         (self.dir / "roots").write_text("precious")
         self.wpctl("wait", self.submit("--output", "roots", "true", **self.being("ann")), code=126)
-        self.wpctl("wait", self.submit("--output", "hers", "true", **self.being("ann")))
+        self.wpctl("wait", self.submit("--output", "her/own", "true", **self.being("ann")))
         self.assertEqual((self.dir / "roots").read_text(), "precious")
-        self.assertEqual((self.dir / "hers").stat().st_uid, USERS["ann"][0])
+        self.assertEqual({(self.dir / name).stat().st_uid for name in ("her", "her/own")}, {USERS["ann"][0]})
