@@ -35,10 +35,10 @@ typedef struct Options {
     const char *priority, *timeout, *payload, *restart;
     const char *retries, *delay, *group, *key, *unique, *coalesce, *output, *colsep, *attempt;
     const char *url, *stream, *password_file, *ca_file, *name, *takeover, *keep, *keep_max;
-    const char *negative_number;
+    const char *negative_number, *max_args;
     const char *replace;
     char *states, *needs, *after, *after_any; /* repeatable; the values are joined by commas */
-    bool shell, csv;
+    bool shell, csv, spread, tag;
     bool null, text, keep_order, detach, dry_run, halt, items;
     bool all, idle, follow, wait;
 

@@ -62,16 +62,15 @@ static void add_row(Table *table, const json_t *job) {
 }
 
 static void print_item(const Options *options, const json_t *job) {
-    AUTO_BUFFER Buffer item = {0};
-    Slice payload = verbatim_text(json_object_get(job, "payload"));
+    AUTO_WORDS Words items = {0};
 
-    buffer_add(&item, payload.data, payload.size);
-    if (!payload.data && !bytes_from_json(json_object_get(job, "item"), &item))
-        return;
-    if (!options->null && strpbrk(buffer_text(&item), "\r\n"))
-        die(EX_DATAERR, "the item of job %" PRId64 " holds a line break; use -0", integer_of(job, "id"));
-    fputs(buffer_text(&item), stdout);
-    putchar(options->null ? '\0' : '\n');
+    job_add_items(&items, job);
+    FOR_EACH_WORD(item, &items) {
+        if (!options->null && strpbrk(item, "\r\n"))
+            die(EX_DATAERR, "the item of job %" PRId64 " holds a line break; use -0", integer_of(job, "id"));
+        fputs(item, stdout);
+        putchar(options->null ? '\0' : '\n');
+    }
 }
 
 static json_t *list_parameters(const Options *options) {

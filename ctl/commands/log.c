@@ -9,6 +9,7 @@
 #include "proto/bytes.h"
 #include "view/jobs.h"
 #include "view/output.h"
+#include "view/tag.h"
 
 /* How often to look for the next jobs of a map that is still reading its input. */
 enum {
@@ -137,13 +138,15 @@ static int run(const Options *options) {
     AUTO_CLIENT Client client = {options};
     Log log = {options,
                {.client = {options, .waits_for_daemon = true, .ends_with_stdout = stdout_has_reader()},
-                .as_json = options->json},
+                .as_json = options->json,
+                .tags = options->tag},
                .one_id = selects_one_id(options)};
     bool whole_maps = options->follow && options->label && !options->states;
 
+    tag_check_usage(options);
     if (options->attempt && parse_integer(options->attempt, 1, INT32_MAX, &log.attempt) < 0)
         usage_error("attempts count from 1; not %s", options->attempt);
-    log.headings = !log.one_id && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+    log.headings = !options->tag && !log.one_id && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
     client.ends_with_stdout = log.printer.client.ends_with_stdout;
     for (show_all(&log, &client); whole_maps && log.input_open; show_all(&log, &client))
         client_await(&client, -1, MORE_ITEMS_MSEC);

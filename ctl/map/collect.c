@@ -74,14 +74,15 @@ static void single_out_result(json_t *outcome) {
 
 static void print(Collector *self, json_t *outcome) {
     self->next_position = integer_of(outcome, "position") + count_of(outcome);
-    if (results_of(outcome).data && job_has_output(outcome))
+    if (results_of(outcome).data && (job_has_output(outcome) || self->printer.tags))
         single_out_result(outcome);
     if (results_of(outcome).data) {
         add_results(self, outcome);
         return;
     }
     collector_flush(self);
-    if (self->map->options->json || job_has_output(outcome) || integer_of(outcome, "output_lost"))
+    if (self->map->options->json || self->printer.tags || job_has_output(outcome) ||
+        integer_of(outcome, "output_lost"))
         progress_erase(&self->progress);
     if (self->map->options->json) {
         json_object_del(outcome, "sequence");
@@ -112,10 +113,10 @@ static json_t *outcome_of(Collector *self, const Held *held) {
     if (held->text[0])
         return load_trusted_json(slice_of_text(held->text));
 
-    json_auto_t *reply =
-        client_call_across_restarts(&self->printer.client, "ReadOutcome",
-                                    json_pack("{sI sI sI}", "id", (json_int_t)held->id, "sequence",
-                                              (json_int_t)held->sequence, "count", (json_int_t)held->count));
+    json_auto_t *reply = client_call_across_restarts(
+        &self->printer.client, "ReadOutcome",
+        json_pack("{sI sI sI so*}", "id", (json_int_t)held->id, "sequence", (json_int_t)held->sequence,
+                  "count", (json_int_t)held->count, "items", self->printer.tags ? json_true() : NULL));
     return json_incref(json_object_get(reply, "outcome"));
 }
 
@@ -154,7 +155,11 @@ void collector_accept(Collector *self, json_t *outcome) {
         return;
     }
     idset_add_range(&self->seen, positions);
+
+    int64_t items = integer_of(outcome, "item_count") ?: count;
     map->ended += count;
+    map->items_ended += items;
+    map->items_unsuccessful += job_is(outcome, "succeeded") ? 0 : items;
     if (!job_is(outcome, "succeeded") && map->unsuccessful++ < FAILURES_SHOWN_MAX &&
         !(map->options->halt && job_is(outcome, "cancelled")))
         json_array_append(map->first_failures, outcome);
@@ -175,12 +180,14 @@ int64_t collector_needs_from(const Collector *self, int64_t latest) {
 void collector_show_progress(Collector *self) {
     Progress *progress = &self->progress;
     const Map *map = self->map;
-    int64_t submitted = map->submitted;
+    bool input_ended = map->input_ended;
+    int64_t submitted = map->submitted, items_read = map->items_read;
 
     progress->label = map->label;
-    progress->ended = map->ended;
-    progress->failed = map->unsuccessful;
-    progress->total = MAX(progress->total, submitted);
+    progress->ended = map->items_ended;
+    progress->failed = map->items_unsuccessful;
+    progress->total = MAX(progress->total, MAX(submitted, items_read));
+    progress->total_is_final |= input_ended;
     /* The bar would overwrite a line that a job left unfinished. */
     if (!self->printer.mid_line || !isatty(STDOUT_FILENO))
         progress_draw(progress);
@@ -191,7 +198,7 @@ Collector collector_new(Map *map) {
 
     return (Collector){
         .map = map,
-        .printer.client = {map->options, .waits_for_daemon = true},
+        .printer = {.client = {map->options, .waits_for_daemon = true}, .tags = map->options->tag},
         .progress = {.enabled = isatty(STDERR_FILENO) && !isatty(STDIN_FILENO) && !stdout_has_reader() &&
                                 !(terminal && streq(terminal, "dumb")),
                      .began = monotonic_now()},

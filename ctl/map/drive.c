@@ -76,8 +76,12 @@ static void note_failures(const Map *map) {
 
     json_array_foreach(map->first_failures, index, job)
         note_job_ending(job);
-    note("%" PRId64 " of %" PRId64 " job%s did not succeed; see %s", map->unsuccessful, map->ended,
-         plural(map->ended), where);
+    if (map->items_ended > map->ended)
+        note("%" PRId64 " of %" PRId64 " items were in the %" PRId64 " job%s that did not succeed; see %s",
+             map->items_unsuccessful, map->items_ended, map->unsuccessful, plural(map->unsuccessful), where);
+    else
+        note("%" PRId64 " of %" PRId64 " job%s did not succeed; see %s", map->unsuccessful, map->ended,
+             plural(map->ended), where);
 }
 
 static int conclude(const Map *map) {

@@ -28,10 +28,10 @@ static void call(Follower *self) {
 
     self->called_at = monotonic_now();
     client_send(&self->client, "Follow",
-                json_pack("{sI sI sI sI}", "batch", (json_int_t)map->batch, "after",
+                json_pack("{sI sI sI sI so*}", "batch", (json_int_t)map->batch, "after",
                           (json_int_t)self->sequence, "keep_after",
                           (json_int_t)collector_needs_from(&self->collector, self->sequence), "known",
-                          (json_int_t)map->ended),
+                          (json_int_t)map->ended, "items", map->options->tag ? json_true() : NULL),
                 true, NULL);
 }
 
@@ -77,7 +77,8 @@ static bool take_page(Follower *self, const json_t *page) {
     collector_flush(&self->collector);
     self->heard |= json_array_size(outcomes) > 0;
     self->sequence = integer_of(page, "sequence");
-    self->collector.progress.total = self->size = integer_of(page, "size");
+    self->size = integer_of(page, "size");
+    self->collector.progress.total = integer_of(page, "item_count");
     self->collector.progress.total_is_final = !streq(text_of(page, "input"), "open");
     map->input_complete = streq(text_of(page, "input"), "complete");
     map->input_cut_short = streq(text_of(page, "input"), "cut_short");

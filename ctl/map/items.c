@@ -280,7 +280,7 @@ static bool read_source(ItemReader *reader, ItemSource *source) {
     return true;
 }
 
-static bool input_is_ready(void) {
+bool items_are_ready(void) {
     return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
 }
 
@@ -293,7 +293,7 @@ bool items_read(ItemReader *reader) {
 
     if (reader->payloads.size > READ_SIZE / 2)
         fcntl(STDIN_FILENO, F_SETPIPE_SZ, PAYLOADS_ENOUGH);
-    while (more && reader->payloads.size > 0 && reader->payloads.size < PAYLOADS_ENOUGH && input_is_ready())
+    while (more && reader->payloads.size > 0 && reader->payloads.size < PAYLOADS_ENOUGH && items_are_ready())
         more = read_once(reader);
     return more;
 }

@@ -49,5 +49,8 @@ Template items_template(const ItemReader *reader);
 /* Waits for input, and takes the items in it. Returns false at its end, or with `fatal` set. */
 bool items_read(ItemReader *reader);
 
+/* Whether items_read() would return without waiting. */
+bool items_are_ready(void);
+
 /* Discards the items that have been read, and returns how many there were. */
 int64_t items_drop(ItemReader *reader);

@@ -7,8 +7,10 @@
 #include "base/text.h"
 #include "cli/advice.h"
 #include "commands/commands.h"
+#include "map/bundling.h"
 #include "map/source.h"
 #include "view/jobs.h"
+#include "view/tag.h"
 
 void map_learn_label(Map *map, const json_t *reply) {
     char *none = NULL, *label = map->label ? NULL : xstrdup(text_of(reply, "label"));
@@ -95,8 +97,8 @@ static void note_earlier_map(const Map *map, const json_t *reply) {
         note("%s is still under way, so this input is not read and nothing is queued", name);
     else if (flag_of(reply, "existing"))
         note("%s already exists%s; %s runs its unsuccessful jobs again", name,
-             flag_of(reply, "complete") ? " and got its whole input, so nothing more is queued"
-                                        : ", so only the missing items are added, with its original options",
+             flag_of(reply, "halted") ? " and has halted, so nothing more is queued"
+                                      : ", so only what has not run is queued, with its original options",
              retry);
 }
 
@@ -124,6 +126,7 @@ static void open_batch(Map *map) {
 
     map->feed = (Client){options, .may_start_daemon = true};
     map->parameters = job_parameters(options, true);
+    add_bundling(map->parameters, options);
     json_object_set_new(map->parameters, "waits", json_boolean(!options->detach));
 
     json_auto_t *reply = call_open_batch(map);
@@ -134,7 +137,8 @@ static void open_batch(Map *map) {
     map->submitted = integer_of(reply, "size");
     map->feeds = !flag_of(reply, "closed");
     map->fed = !map->feeds;
-    map->unverified = map->feeds ? map->submitted : 0;
+    map->unverified = map->feeds ? integer_of(reply, "item_count") : 0;
+    map->has_halted = flag_of(reply, "halted");
     map->feed.unknown_if_lost = "whether the last items were stored";
 }
 
@@ -142,6 +146,7 @@ static int run(const Options *given) {
     static Map map = {.route = &to_the_daemon};
     const Options *options = source_choose(given);
 
+    tag_check_usage(options);
     if (options->dry_run)
         return map_dry_run(options);
     map.options = options;
@@ -165,6 +170,7 @@ const Command command_map = {
         "printed as one line.",
     .examples = "  ls *.log | wpctl map gzip\n"
                 "  find . -type f -print0 | wpctl map -0 -k sha256sum >SHA256SUMS\n"
+                "  find . -name '*.c' | wpctl map -X grep -l TODO\n"
                 "  wpctl map --shell 'zcat {} | wc -l' <archives.txt\n"
                 "  wpctl map train.py --rate {1} --batch {2} ::: 0.1 0.01 ::: 32 64\n"
                 "  wpctl map --csv --output 'logs/{name}.log' train.py --rate {rate} <runs.csv\n"

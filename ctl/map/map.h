@@ -33,9 +33,11 @@ struct Map {
     /* The feeder thread owns these. Other threads may read the atomic fields at any time, and the rest
      * once `fed` is set. */
     Client feed;
-    _Atomic int64_t submitted;
+    _Atomic int64_t submitted;  /* jobs */
+    _Atomic int64_t items_read; /* stored or not */
     _Atomic int64_t unverified; /* items of an earlier map with this key, until they have been compared */
-    atomic_bool submitting, fed;
+    atomic_bool submitting, input_ended, fed;
+    bool has_halted; /* the earlier map with this key */
     Failure feed_failure;
     int64_t items_refused;
     int64_t stored_before; /* items that were stored before the daemon's last restart */
@@ -44,7 +46,8 @@ struct Map {
     bool input_complete, input_cut_short, output_incomplete;
     int write_error;
     Failure collect_failure;
-    int64_t ended, unsuccessful;
+    int64_t ended, unsuccessful; /* jobs */
+    int64_t items_ended, items_unsuccessful;
     json_t *first_failures;
 };
 
@@ -55,6 +58,9 @@ int map_drive(Map *map);
 void map_learn_label(Map *map, const json_t *reply);
 void map_feed(Map *map);
 void map_collect(Map *map);
+
+/* Queues an earlier map's cancelled jobs again. Returns false after setting `feed_failure`. */
+bool map_requeue_cancelled(Map *map);
 
 /* Prints what would be submitted, and returns the exit code. */
 int map_dry_run(const Options *options);

@@ -204,6 +204,20 @@ void note_input_cut_short(void) {
     note("the input was cut short: map ended before its last item, so some items have no job");
 }
 
+void job_add_items(Words *items, const json_t *job) {
+    Slice payload = verbatim_text(json_object_get(job, "payload"));
+    const json_t *item = NULL;
+    size_t index = 0;
+
+    buffer_add(&items->bytes, payload.data, payload.size);
+    if (payload.data || bytes_from_json(json_object_get(job, "item"), &items->bytes))
+        buffer_add_char(&items->bytes, '\0');
+    json_array_foreach(json_object_get(job, "items"), index, item) {
+        bytes_from_json(item, &items->bytes);
+        buffer_add_char(&items->bytes, '\0');
+    }
+}
+
 bool job_is(const json_t *job, const char *state) {
     return text_of(job, "state") && streq(text_of(job, "state"), state);
 }
@@ -232,10 +246,23 @@ int job_exit_code(const json_t *job) {
     return job_is(job, "timed_out") ? EXIT_TIMED_OUT : EXIT_OTHER_ENDING;
 }
 
+/* Returns NULL for a job that has no item. */
+static char *name_items(const json_t *job) {
+    const json_t *items = json_object_get(job, "items");
+    AUTO_BUFFER Buffer first = {0};
+
+    if (!bytes_from_json(json_array_get(items, 0), &first))
+        return quoted_bytes_of(job, "item");
+
+    AUTO_FREE char *name = quoted(buffer_text(&first));
+    size_t count = json_array_size(items);
+    return count > 1 ? xasprintf("%zu items, from %s", count, name) : TAKE(name);
+}
+
 static void note_ending_for(const json_t *job, const char *reason) {
     Slice payload = verbatim_text(json_object_get(job, "payload"));
     AUTO_FREE char *item =
-        payload.data ? xasprintf("%.*s", 4 * ITEM_SHOWN_MAX + 4, payload.data) : quoted_bytes_of(job, "item");
+        payload.data ? xasprintf("%.*s", 4 * ITEM_SHOWN_MAX + 4, payload.data) : name_items(job);
     AUTO_BUFFER Buffer message = {0};
 
     buffer_printf(&message, "job %" PRId64, integer_of(job, "id"));

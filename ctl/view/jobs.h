@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/words.h"
 #include "client/client.h"
 #include "view/terminal.h"
 
@@ -29,6 +30,9 @@ char *describe_holdings(const json_t *holder);
 
 /* The progress of a job or of a worker's job, as "40% fetching page 2"; or NULL. */
 char *describe_progress(const json_t *holder);
+
+/* Appends the job's items or its payload, if it has any. */
+void job_add_items(Words *items, const json_t *job);
 
 bool job_is(const json_t *job, const char *state);
 bool job_has_ended(const json_t *job);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "proto/bytes.h"
 #include "view/jobs.h"
+#include "view/tag.h"
 
 typedef struct Channel {
     int fd;
@@ -47,30 +48,55 @@ void print_json_line(Printer *printer, const json_t *value) {
     print_bytes(printer, slice_of(&line));
 }
 
+static void write_lines(Printer *printer, const json_t *job, const Channel *channel, Slice bytes) {
+    AUTO_BUFFER Buffer tag = {0};
+
+    if (printer->write_error)
+        return;
+    if (!printer->tags) {
+        printer->write_error = -write_all(channel->fd, bytes.data, bytes.size);
+        return;
+    }
+    tag_of_job(&tag, job, channel->fd);
+    printer->write_error =
+        -tag_write(channel->fd, slice_of(&tag), bytes, &printer->in_tagged_line[channel - channels]);
+}
+
+/* The next tag has to stand at the start of a line. */
+static void end_tagged_line(Printer *printer, const json_t *job, const Channel *channel) {
+    if (!printer->in_tagged_line[channel - channels])
+        return;
+    write_lines(printer, job, channel, slice_of_text("\n"));
+    printer->mid_line = false;
+}
+
 static void print_result(Printer *printer, const json_t *job) {
     json_t *result = json_object_get(job, "result");
 
     if (result && job_is(job, "succeeded") && !integer_of(job, "output_lost")) {
         json_auto_t *piece = json_pack("{sO sO}", "id", json_object_get(job, "id"), "result", result);
-        print_json_line(printer, printer->as_json ? piece : result);
+        AUTO_BUFFER Buffer line = {0};
+        add_json(&line, printer->as_json ? piece : result);
+        buffer_add_char(&line, '\n');
+        write_lines(printer, job, &channels[0], slice_of(&line));
     }
     print_handler_log(stderr, job, "");
 }
 
-static void emit(Printer *printer, int64_t id, const Channel *channel, const Buffer *bytes) {
+static void emit(Printer *printer, const json_t *job, const Channel *channel, const Buffer *bytes) {
     if (bytes->size == 0 || printer->write_error)
         return;
     if (printer->as_json) {
-        json_auto_t *piece = json_pack("{sI so}", "id", (json_int_t)id, channel->name,
+        json_auto_t *piece = json_pack("{sI so}", "id", (json_int_t)integer_of(job, "id"), channel->name,
                                        bytes_to_json(bytes->data, bytes->size));
         print_json_line(printer, piece);
     } else {
-        printer->write_error = -write_all(channel->fd, bytes->data, bytes->size);
+        write_lines(printer, job, channel, slice_of(bytes));
         printer->mid_line = bytes->data[bytes->size - 1] != '\n';
     }
 }
 
-static void emit_file(Printer *printer, int64_t id, const Channel *channel, int file, int64_t from,
+static void emit_file(Printer *printer, const json_t *job, const Channel *channel, int file, int64_t from,
                       int64_t to) {
     AUTO_BUFFER Buffer chunk = {0};
 
@@ -79,9 +105,9 @@ static void emit_file(Printer *printer, int64_t id, const Channel *channel, int 
         buffer_resize(&chunk, 0);
         ssize_t got = read_some(file, &chunk, (size_t)MIN(to - from, CHUNK_SIZE));
         if (got <= 0)
-            die(EX_IOERR, "cannot read the output of job %" PRId64 ": %s", id,
+            die(EX_IOERR, "cannot read the output of job %" PRId64 ": %s", integer_of(job, "id"),
                 got < 0 ? strerrordesc_np((int)-got) : "its file is too short");
-        emit(printer, id, channel, &chunk);
+        emit(printer, job, channel, &chunk);
     }
 }
 
@@ -108,7 +134,7 @@ static int64_t emit_json(Printer *printer, const json_t *job, const Channel *cha
     int64_t size = (int64_t)bytes.size;
     if (!printer->as_json)
         escape_log(job, &bytes);
-    emit(printer, integer_of(job, "id"), channel, &bytes);
+    emit(printer, job, channel, &bytes);
     return size;
 }
 
@@ -142,7 +168,8 @@ static void print_pieces(Printer *printer, OutputCursor *cursor, const json_t *r
         }
         if (file >= files->count)
             die(EX_IOERR, "cannot read the output of job %" PRId64 ": too many open files", id);
-        emit_file(printer, id, &channels[i], files->fds[file], offsets[i], integer_of(piece, "size"));
+        emit_file(printer, json_object_get(reply, "job"), &channels[i], files->fds[file], offsets[i],
+                  integer_of(piece, "size"));
         offsets[i] = MAX(offsets[i], integer_of(piece, "size"));
     }
 }
@@ -178,6 +205,8 @@ static const json_t *attempt_in(const json_t *reply) {
 }
 
 static void print_ending(Printer *printer, const json_t *job) {
+    for (size_t i = 0; i < CHANNEL_COUNT; i++)
+        end_tagged_line(printer, job, &channels[i]);
     print_result(printer, job);
     note_loss(printer, job);
 }
@@ -204,8 +233,10 @@ void print_output(Printer *printer, const json_t *job) {
         print_attempt(printer, id, integer_of(job, json_object_get(job, "attempt") ? "attempt" : "attempts"));
         return;
     }
-    for (size_t i = 0; i < CHANNEL_COUNT; i++)
+    for (size_t i = 0; i < CHANNEL_COUNT; i++) {
         emit_json(printer, job, &channels[i], json_object_get(job, channels[i].name));
+        end_tagged_line(printer, job, &channels[i]);
+    }
     print_ending(printer, job);
 }
 

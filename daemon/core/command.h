@@ -12,7 +12,8 @@ static inline Template batch_template(const Batch *batch) {
                       batch->colsep,
                       .replace = batch->replace,
                       .output = batch->output,
-                      .is_before_0_4 = batch->is_before_0_4};
+                      .is_before_0_4 = batch->is_before_0_4,
+                      .bundled = batch->bundled};
 }
 
 static inline Template job_template(const Batch *batch, int64_t position) {

@@ -42,6 +42,7 @@ typedef struct Batch {
     JobKind kind;
     Words words; /* the command; in a mapped batch, its template */
     bool shell;
+    bool bundled;                    /* each job has several items; see template/bundle.h */
     char *colsep, *replace, *output; /* or NULL */
     bool is_before_0_4;              /* see template/template.h */
     char *directory;

@@ -104,7 +104,7 @@ static void note_end_of_run(Execution *execution) {
 }
 
 static void store_outcome(Executor *executor, EndJobs end, EndedJob job, Usec ran) {
-    (void)ran; /* the store has the start */
+    observers_tell_run(executor->outcomes->observers, job.batch, job.job, ran);
     outcomes_add(executor->outcomes, end, job);
 }
 

@@ -13,3 +13,9 @@ void observers_tell_jobs(const Observers *observers, const IdSet *jobs) {
         if (observer->job && idset_contains(jobs, observer->job))
             observer->notify(observer);
 }
+
+void observers_tell_run(const Observers *observers, BatchId batch, JobId job, Usec duration) {
+    LIST_FOR_EACH(Observer, observer, &observers->list, node)
+        if (observer->note_run && observer->batch == batch)
+            observer->note_run(observer, job, duration);
+}

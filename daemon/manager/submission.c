@@ -258,12 +258,13 @@ bool submission_continue_earlier(Submission *submission) {
     const Duplicate *duplicate = &submission->find.duplicate;
     Admission *admission = &submission->admission;
 
-    if (duplicate->input != INPUT_COMPLETE && !require_subqueue(submission, submission->find.earlier))
+    if (!require_subqueue(submission, submission->find.earlier))
         return false;
     batch_unref(&submission->batch);
     submission->batch = submission->add.batch = TAKE(submission->find.earlier);
     submission->add.new_batch = false;
     submission->add.first_position = duplicate->size;
+    submission->add.item_count = duplicate->item_count;
     submission->add.digest = duplicate->digest;
 
     Admission stored = admission_for_batch(submissions->scheduler, submissions->store, submission->batch,
@@ -409,6 +410,10 @@ void submission_queue(Submission *submission, int64_t count) {
             return;
     }
     set_state(submission, SUBMISSION_QUEUED);
+}
+
+void submission_hold(Submission *submission) {
+    set_state(submission, SUBMISSION_AWAITS_ROOM);
 }
 
 static void on_room(Admission *admission) {

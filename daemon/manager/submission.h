@@ -101,6 +101,9 @@ bool submission_continue_earlier(Submission *submission);
  * and any other submission does as on_full says. */
 void submission_queue(Submission *submission, int64_t count);
 
+/* Waits as if for room, but outside the line, until its owner calls submission_queue(). */
+void submission_hold(Submission *submission);
+
 void submission_store(Submission *submission);
 
 /* Both end it, from any state in which the store is not working on it. */

@@ -12,6 +12,7 @@
 #include "methods/why_not_started.h"
 #include "proto/bytes.h"
 #include "proto/message.h"
+#include "template/bundle.h"
 #include "template/output.h"
 
 static const size_t COMMAND_SHOWN_MAX = 16 * KIB, DEPENDENCIES_SHOWN_MAX = 100;
@@ -122,6 +123,17 @@ static void put_usage(json_t *object, const Outcome *outcome) {
         put(object, size_key(stream), json_integer(outcome->output[stream].size));
 }
 
+static void put_items(json_t *object, const JobRecord *record) {
+    AUTO_WORDS Words items = {0};
+
+    if (!record->batch->bundled) {
+        put(object, "item", string_to_json(record->item));
+        return;
+    }
+    bundle_split(&items, record->item);
+    put(object, "items", words_to_json(&items));
+}
+
 static void put_command(json_t *object, const JobRecord *record) {
     AUTO_WORDS Words arguments = {0};
     Template template = job_template(record->batch, record->position);
@@ -129,7 +141,7 @@ static void put_command(json_t *object, const JobRecord *record) {
     template_expand(&arguments, template, record->item);
     put(object, "argv", words_to_json(&arguments));
     if (record->item)
-        put(object, "item", string_to_json(record->item));
+        put_items(object, record);
     put(object, "directory", string_to_json(record->batch->directory));
     if (record->batch->output) {
         AUTO_FREE char *path = output_path(template, record->item, record->id);
@@ -250,7 +262,7 @@ json_t *describe_job(const Call *call, const JobRecord *record, bool with_output
     return object;
 }
 
-json_t *describe_outcome(const JobRecord *record) {
+json_t *describe_outcome(const JobRecord *record, bool with_items) {
     const Outcome *outcome = &record->outcome;
     json_t *object = json_object();
 
@@ -262,12 +274,14 @@ json_t *describe_outcome(const JobRecord *record) {
         put_ending(object, outcome);
     if (outcome->output_lost > 0)
         put(object, "output_lost", json_integer(outcome->output_lost));
-    if (record->batch->kind == KIND_PAYLOAD && outcome->reason)
+    if (record->batch->kind == KIND_PAYLOAD && (outcome->reason || with_items))
         put(object, "payload", verbatim_new(slice_of_text(record->item)));
-    else if (record->batch->kind == KIND_PAYLOAD)
+    else if (outcome->reason || with_items)
+        put_items(object, record);
+    if (record->batch->kind == KIND_PAYLOAD && !outcome->reason)
         put(object, "results", verbatim_list_new(slice_of(&outcome->results)));
-    else if (outcome->reason)
-        put(object, "item", string_to_json(record->item));
+    if (record->batch->bundled)
+        put(object, "item_count", json_integer(bundle_count(record->item)));
     if (!output_is_inline(&outcome->output[STREAM_OUT]) || !output_is_inline(&outcome->output[STREAM_ERR]))
         put(object, "attempt", json_integer(record->attempts));
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)

@@ -14,7 +14,7 @@ json_t *describe_pid(const Worker *worker); /* of its handler or its command */
 json_t *describe_grants(const List *grants);
 
 /* Describes an ended job with only the fields that `map` needs. */
-json_t *describe_outcome(const JobRecord *record);
+json_t *describe_outcome(const JobRecord *record, bool with_items);
 
 /* `counts` has a number for each state, of which those in `states` are taken. */
 json_t *describe_counts(const int64_t *counts, StateSet states);

@@ -5,9 +5,11 @@
 #include <endian.h>
 #include <inttypes.h>
 
+#include "methods/bundler.h"
 #include "methods/request.h"
 #include "methods/submit.h"
 #include "proto/value_hash.h"
+#include "template/bundle.h"
 
 /* The most jobs in one commit, so that a large call keeps no other job's start or end waiting for long. */
 static const int64_t PIECE_SIZE_MAX = 8192;
@@ -19,22 +21,28 @@ typedef struct Feed {
     Pin *pin; /* NULL unless its caller follows the jobs */
     char *label;
     InputState input;
+    Bundler bundler;
 
     /* When a batch is submitted again under its key, the items that it already has are only compared. */
     int64_t known_items;
     uint64_t digest;
     bool takes_no_more;
+    bool reopens; /* its input was complete, and is opened again if these items begin with the same ones */
 
     /* The AddItems call in progress. */
     Words items;
     const char *next_item;
     int64_t items_left;
     bool last;
+    const char *next_bundle; /* of those that have been cut but not queued */
+    int64_t bundles_left;
+    bool awaits_run; /* the bundler cuts no more until a job has run */
 } Feed;
 
 static void feed_free(Feed *feed) {
     if (feed->open_input.batch)
         list_remove(&feed->submitter.manager->open_inputs.list, &feed->open_input.node);
+    bundler_end(&feed->bundler, &feed->submitter.manager->observers);
     submission_clear(&feed->submitter.submission);
     pin_unref(&feed->pin);
     words_free(&feed->items);
@@ -80,10 +88,12 @@ static void on_cancel(OpenInput *open_input) {
 }
 
 static void reply_with_progress(Feed *feed) {
+    const AddJobs *add = &feed->submitter.submission.add;
+
     words_free(&feed->items);
     call_reply(TAKE(feed->submitter.call),
-               json_pack("{ss? sI}", "label", feed->label, "size",
-                         (json_int_t)feed->submitter.submission.add.first_position));
+               json_pack("{ss? sI sI}", "label", feed->label, "size", (json_int_t)add->first_position,
+                         "item_count", (json_int_t)add->item_count));
 }
 
 static void pass_item(Feed *feed) {
@@ -110,11 +120,45 @@ static bool pass_known_items(Feed *feed) {
            !(feed->takes_no_more && feed->items_left > 0);
 }
 
+static void queue_bundles(Feed *feed) {
+    Submission *submission = &feed->submitter.submission;
+
+    if (feed->bundles_left == 0) {
+        feed->bundles_left =
+            bundler_cut(&feed->bundler, submission, feed->next_item, feed->items_left, PIECE_SIZE_MAX);
+        feed->next_bundle = words_first(&feed->bundler.bundles);
+    }
+    feed->awaits_run = feed->bundles_left == 0;
+    if (feed->awaits_run)
+        submission_hold(submission);
+    else
+        submission_queue(submission, feed->bundles_left);
+}
+
 static void queue_piece(Feed *feed) {
     if (feed->input != INPUT_OPEN || call_is_abandoned(feed->submitter.call))
         refuse_items(feed);
+    else if (feed->submitter.submission.batch->bundled && feed->items_left > 0)
+        queue_bundles(feed);
     else
         submission_queue(&feed->submitter.submission, MIN(feed->items_left, PIECE_SIZE_MAX));
+}
+
+static void on_news_of_jobs(Observer *observer) {
+    Feed *feed = container_of(observer, Feed, bundler.observer);
+
+    if (TAKE(feed->awaits_run))
+        queue_piece(feed);
+}
+
+/* Returns how many items it holds. */
+static int64_t pass_bundle(Feed *feed, JobId job) {
+    int64_t items = bundle_count(feed->next_bundle);
+
+    bundler_note_queued(&feed->bundler, job, items);
+    feed->next_bundle += strlen(feed->next_bundle) + 1;
+    feed->bundles_left--;
+    return items;
 }
 
 static void store_piece(Feed *feed) {
@@ -123,9 +167,14 @@ static void store_piece(Feed *feed) {
     add->label = NULL;
     if (!feed->label && add->count > 0)
         add->label = feed->label = xasprintf("map-%" PRId64, add->first_id);
-    add->items = feed->next_item;
+    add->items = add->batch->bundled ? feed->next_bundle : feed->next_item;
+
+    int64_t items = 0;
     for (int64_t i = 0; i < add->count; i++)
+        items += add->batch->bundled ? pass_bundle(feed, add->first_id + i) : 1;
+    for (int64_t i = 0; i < items; i++)
         pass_item(feed);
+    add->item_count += items;
     add->digest = feed->digest;
     add->input = feed->last && feed->items_left == 0 ? INPUT_COMPLETE : INPUT_OPEN;
     submission_store(&feed->submitter.submission);
@@ -143,23 +192,32 @@ static void advance_items(Submitter *submitter) {
         observers_tell_all(&submitter->manager->observers);
         (feed->items_left > 0 ? queue_piece : reply_with_progress)(feed);
     } else {
+        feed->awaits_run = false;
         words_free(&feed->items);
         close_input(feed, INPUT_CUT_SHORT);
     }
 }
 
+static void refuse_as_halted(Submission *submission) {
+    submission_refuse(submission, ERROR_BATCH_CLOSED,
+                      "the map with this key has halted at job %" PRId64
+                      "; it takes more items once `wpctl retry` has run that job again",
+                      submission->find.halted_by);
+}
+
 static void refuse_different_input(Feed *feed) {
     Submission *submission = &feed->submitter.submission;
-    int64_t size = submission->add.first_position;
+    int64_t size = submission->add.item_count;
 
-    if (feed->known_items == 0 && feed->digest == submission->add.digest)
+    if (feed->known_items > 0 || feed->digest != submission->add.digest)
         submission_refuse(submission, ERROR_BAD_INPUT,
-                          "the key %s belongs to a map whose input is different: it ended after %" PRId64
-                          " item%s, and this one goes on; give the further items to a map with another key",
+                          "the key %s belongs to a map whose input is different: this one has to begin with "
+                          "that map's %" PRId64 " item%s",
                           submission->batch->key, size, plural(size));
+    else if (submission->find.halted_by)
+        refuse_as_halted(submission);
     else
-        submission_refuse(submission, ERROR_BAD_INPUT, "the key %s belongs to a map whose input is different",
-                          submission->batch->key);
+        refuse_items(feed);
 }
 
 void method_add_items(Call *call) {
@@ -187,6 +245,8 @@ void method_add_items(Call *call) {
     } else if (feed->known_items > 0 || feed->takes_no_more) {
         reply_with_progress(feed);
     } else {
+        if (TAKE(feed->reopens))
+            feed->input = INPUT_OPEN;
         call_drop_parameters(call, feed->items.bytes.size);
         queue_piece(feed);
     }
@@ -199,12 +259,15 @@ static void begin_session(Feed *feed) {
 
     if (submission->find.duplicate.batch) {
         put(reply, "existing", json_true());
-        put(reply, "complete", json_boolean(feed->takes_no_more));
+        put(reply, "complete", json_boolean(feed->input == INPUT_COMPLETE));
+        put(reply, "halted", json_boolean(submission->find.halted_by));
         put(reply, "label", json_string(feed->label));
         put(reply, "size", json_integer(submission->add.first_position));
+        put(reply, "item_count", json_integer(submission->add.item_count));
     }
     if (call->session)
         on_disconnect(call->session);
+    bundler_begin(&feed->bundler, &feed->submitter.manager->observers, submission->batch->id);
     call->session = &feed->session;
     call->session_size = batch_size(submission->batch);
     feed->submitter.advance = advance_items;
@@ -231,11 +294,13 @@ static void take_up_earlier_batch(Feed *feed) {
 
     if (!submission_continue_earlier(submission))
         return;
-    feed->known_items = resumes ? 0 : earlier->size;
+    feed->known_items = resumes ? 0 : earlier->item_count;
     feed->digest = resumes ? earlier->digest : 0;
-    feed->takes_no_more = earlier->input == INPUT_COMPLETE;
-    if (feed->takes_no_more)
+    if (earlier->input == INPUT_COMPLETE) {
         feed->input = submission->add.input = INPUT_COMPLETE;
+        feed->takes_no_more = submission->find.halted_by || !submission->batch->key;
+        feed->reopens = !feed->takes_no_more;
+    }
     free(feed->label);
     feed->label = earlier->label[0] ? xstrdup(earlier->label) : NULL;
     store_batch(feed);
@@ -252,11 +317,8 @@ static void choose_batch(Feed *feed) {
                           "no more items are taken, as the jobs were cancelled or deleted");
     else if (earlier->by_name || is_fed)
         submission_yield_to_earlier(submission);
-    else if (find->halted_by)
-        submission_refuse(submission, ERROR_BATCH_CLOSED,
-                          "the map with this key has halted at job %" PRId64
-                          "; it takes more items once `wpctl retry` has run that job again",
-                          find->halted_by);
+    else if (find->halted_by && earlier->input != INPUT_COMPLETE)
+        refuse_as_halted(submission);
     else if (earlier->batch)
         take_up_earlier_batch(feed);
     else
@@ -274,6 +336,21 @@ static void advance_opening(Submitter *submitter) {
         feed_free(feed);
 }
 
+/* Returns false if each job has one item. */
+static bool read_bundler(Call *call, Bundler *bundler, bool follows) {
+    bool spreads = params_bool(call, "spread");
+
+    bundler->items_per_job = params_integer(call, "items_per_job", 1, ITEMS_PER_JOB_MAX, 0);
+    bundler->measures = spreads && follows;
+    bundler->observer.notify = on_news_of_jobs;
+    if (spreads && bundler->items_per_job)
+        params_complain(call, "spread", "give either items_per_job or spread, not both");
+    if ((spreads || bundler->items_per_job) && !params_has(call, "argv"))
+        params_complain(call, spreads ? "spread" : "items_per_job",
+                        "only a command can take several items; a handler gets one payload at a time");
+    return spreads || bundler->items_per_job > 1;
+}
+
 void method_open_batch(Call *call) {
     Feed *feed = NEW(Feed);
     Submission *submission = &feed->submitter.submission;
@@ -281,12 +358,15 @@ void method_open_batch(Call *call) {
     BatchId resumed = params_integer(call, "resume", 1, ID_MAX, 0);
 
     *feed = (Feed){.open_input.cancel = on_cancel, .session.fire = on_disconnect, .input = INPUT_OPEN};
+
+    bool bundled = read_bundler(call, &feed->bundler, follows);
     if (!submitter_read(&feed->submitter, call, BATCH_MAPPED, advance_opening)) {
         feed_free(feed);
         return;
     }
     feed->submitter.follows = follows;
     feed->label = xstrdup(submission->batch->label);
+    submission->batch->bundled = bundled;
     submission->adopts = adopts;
     submission->add.input = INPUT_OPEN;
     submission->admission.waiter = calling_job(call);

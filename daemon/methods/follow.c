@@ -49,10 +49,11 @@ static json_t *describe_page(const LoadOutcomes *load) {
     json_t *page = json_object(), *outcomes = json_array();
 
     LIST_FOR_EACH(JobRecord, record, &load->records, node)
-        json_array_append_new(outcomes, describe_outcome(record));
+        json_array_append_new(outcomes, describe_outcome(record, load->with_items));
     put(page, "outcomes", outcomes);
     put(page, "sequence", json_integer(load->after));
     put(page, "size", json_integer(load->size));
+    put(page, "item_count", json_integer(load->item_count));
     put(page, "input", json_string_nocheck(inputs[load->input]));
     if (load->label[0])
         put(page, "label", json_string(load->label));
@@ -181,6 +182,7 @@ void method_follow(Call *call) {
 
     int64_t keep_after = params_integer(call, "keep_after", 0, after, after);
     int64_t known = params_integer(call, "known", 0, ID_MAX, 0);
+    bool with_items = params_bool(call, "items");
 
     params_require(call, "batch");
     if (!params_accept(call))
@@ -190,7 +192,7 @@ void method_follow(Call *call) {
                      .room.fire = on_room,
                      .after = after,
                      .delivered = known,
-                     .load.batch = batch,
+                     .load = {.batch = batch, .with_items = with_items},
                      .wait = {.jobs = &self->jobs, .one_subqueue = true, .waiter = calling_job(call)},
                      .size_awaited = -1,
                      .selection = {.owner = call->peer.identity.uid, .states = STATES_ALL, .batch = batch}};
@@ -216,7 +218,7 @@ static void on_reread(StoreRequest *request) {
     } else if (!record) {
         fail_no_such_job(self->call, self->load.jobs.first);
     } else if (require_own_job(self->call, record->id, record->batch->owner.uid)) {
-        call_reply(self->call, json_pack("{so}", "outcome", describe_outcome(record)));
+        call_reply(self->call, json_pack("{so}", "outcome", describe_outcome(record, self->load.with_items)));
     }
     job_records_free(&self->load.records);
     free(self);
@@ -229,7 +231,8 @@ static void reread(Hook *room) {
 }
 
 void method_read_outcome(Call *call) {
-    LoadOutcome load = {.sequence = params_integer(call, "sequence", 1, ID_MAX, 0)};
+    LoadOutcome load = {.sequence = params_integer(call, "sequence", 1, ID_MAX, 0),
+                        .with_items = params_bool(call, "items")};
 
     load.jobs.first = params_integer(call, "id", 1, ID_MAX, 0);
     load.jobs.last = load.jobs.first + params_integer(call, "count", 1, INT32_MAX, 1) - 1;

@@ -131,6 +131,7 @@ static void check_items(Call *call, const Batch *batch, const Words *items) {
     const char *longest = "";
     size_t length = 0;
 
+    template.bundled = false;
     FOR_EACH_WORD(item, items) {
         AUTO_FREE char *problem = template_check_item(template, item);
         if (problem)

@@ -42,8 +42,8 @@ void batch_insert(Database *db, Batch *batch) {
         "INSERT INTO batches (input, size, outcomes_after, id, pool, label, kind, uid, gid, groups, environment,"
         "  shell, umask, directory, words, timeout, needs, payloads, retries, halts, has_dependencies, colsep,"
         "  output, key, unique_name, bytes, digests_values, group_name, nonce, coalesce_name,"
-        "  replace_text)"
-        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "  replace_text, bundled)"
+        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         sql_integer(db->last_sequence), sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label),
         sql_integer(batch->mode), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
         sql_slice(ARRAY_BYTES(&batch->owner.groups)), sql_integer(environment), sql_integer(batch->shell),
@@ -54,7 +54,7 @@ void batch_insert(Database *db, Batch *batch) {
         batch->output ? sql_slice(slice_of_text(batch->output)) : sql_null(), sql_text(batch->key),
         sql_text(batch->unique), sql_integer(bytes), sql_integer(batch->digests_values),
         sql_text(batch->group), sql_integer((int64_t)batch->nonce), sql_text(batch->coalesce),
-        sql_text(batch->replace));
+        sql_text(batch->replace), sql_integer(batch->bundled));
     dependencies_insert(db, batch);
     remember(db, batch);
     usage_change(db, (Usage){batch->owner.uid, .commands = bytes});
@@ -69,7 +69,7 @@ Batch *batch_load(Database *db, BatchId id) {
         db,
         "SELECT pool, label, kind, uid, gid, groups, shell, umask, directory, words, timeout, needs,"
         "  payloads, retries, halts, colsep, output, key, unique_name, digests_values, group_name, nonce, coalesce_name,"
-        "  replace_text, is_before_0_4,"
+        "  replace_text, is_before_0_4, bundled,"
         "  has_dependencies, CASE WHEN ?2 THEN (SELECT variables FROM environments WHERE id = environment) END"
         " FROM batches WHERE id = ?1",
         sql_integer(id), sql_integer(db->loads_environments));
@@ -104,6 +104,7 @@ Batch *batch_load(Database *db, BatchId id) {
     batch->coalesce = xstrdup(row_text(&row));
     batch->replace = xstrdup(row_text(&row));
     batch->is_before_0_4 = row_integer(&row);
+    batch->bundled = row_integer(&row);
     if (row_integer(&row))
         dependencies_load(db, batch);
     row_buffer(&row, &batch->environment.bytes);

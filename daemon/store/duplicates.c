@@ -17,14 +17,16 @@ static bool same_text(const char *a, const char *b) {
 /* The environment is left out, as it differs from one login to the next. */
 static bool is_same_work(const Batch *a, const Batch *b) {
     return streq(a->pool, b->pool) && (a->mode == BATCH_MAPPED) == (b->mode == BATCH_MAPPED) &&
-           a->shell == b->shell && streq(a->directory, b->directory) && same_text(a->colsep, b->colsep) &&
-           same_text(a->replace, b->replace) && a->words.bytes.size == b->words.bytes.size &&
+           a->shell == b->shell && a->bundled == b->bundled && streq(a->directory, b->directory) &&
+           same_text(a->colsep, b->colsep) && same_text(a->replace, b->replace) &&
+           a->words.bytes.size == b->words.bytes.size &&
            memcmp(words_first(&a->words), words_first(&b->words), a->words.bytes.size) == 0;
 }
 
 static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch, KeyedPayload payload) {
     AUTO_QUERY Query row = db_query(
-        db, "SELECT first_job, size, input, digest, ifnull(label, '') FROM batches WHERE id = ? AND uid = ?",
+        db,
+        "SELECT first_job, size, item_count, input, digest, ifnull(label, '') FROM batches WHERE id = ? AND uid = ?",
         sql_integer(id), sql_integer(batch->owner.uid));
     Duplicate duplicate = {id};
 
@@ -32,6 +34,7 @@ static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch
         return (Duplicate){0};
     duplicate.first_job = row_integer(&row);
     duplicate.size = row_integer(&row);
+    duplicate.item_count = row_integer(&row);
     duplicate.input = (InputState)row_integer(&row);
     duplicate.digest = (uint64_t)row_integer(&row);
     snprintf(duplicate.label, sizeof duplicate.label, "%s", row_text(&row));
@@ -107,8 +110,8 @@ static void find_duplicate(Database *db, StoreRequest *request) {
 
     batch_unref(&find->earlier);
     find->earlier = found.batch ? batch_load(db, found.batch) : NULL;
-    bool was_halted = find->earlier && find->earlier->halts && found.input != INPUT_COMPLETE;
-    find->halted_by = was_halted ? first_failure(db, found.batch) : 0;
+    bool halts = find->earlier && find->earlier->halts;
+    find->halted_by = halts ? first_failure(db, found.batch) : 0;
 }
 
 void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done) {

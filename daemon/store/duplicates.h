@@ -8,7 +8,7 @@
 typedef struct Duplicate {
     BatchId batch; /* 0 if there is none */
     JobId first_job;
-    int64_t size;
+    int64_t size, item_count;
     InputState input;
     uint64_t digest; /* of its items, if it has a key */
     bool by_name;    /* it was found by its name, so its work need not be the same */

@@ -42,15 +42,17 @@ void store_read_back_jobs(Store *store, LoadJobs *load, StoreDone done) {
 }
 
 static void read_batch_progress(Database *db, LoadOutcomes *load) {
-    AUTO_QUERY Query row =
-        db_query(db, "SELECT uid, size, input, outcomes_after, ifnull(label, '') FROM batches WHERE id = ?",
-                 sql_integer(load->batch));
+    AUTO_QUERY Query row = db_query(
+        db,
+        "SELECT uid, size, item_count, input, outcomes_after, ifnull(label, '') FROM batches WHERE id = ?",
+        sql_integer(load->batch));
 
     load->exists = query_next(&row);
     if (!load->exists)
         return;
     load->owner = (uid_t)row_integer(&row);
     load->size = row_integer(&row);
+    load->item_count = row_integer(&row);
     load->input = (InputState)row_integer(&row);
     int64_t earliest = row_integer(&row);
     load->after = MAX(load->after, earliest);
@@ -59,7 +61,7 @@ static void read_batch_progress(Database *db, LoadOutcomes *load) {
 
 static void load_outcomes(Database *db, StoreRequest *request) {
     LoadOutcomes *load = container_of(request, LoadOutcomes, request);
-    Page page = {&load->records, .with_output = true};
+    Page page = {&load->records, .with_output = true, load->with_items};
 
     read_batch_progress(db, load);
     int64_t latest = db_integer(db, "SELECT max(sequence) FROM outcomes");
@@ -79,7 +81,8 @@ void store_load_outcomes(Store *store, LoadOutcomes *load, StoreDone done) {
 static void load_outcome(Database *db, StoreRequest *request) {
     LoadOutcome *load = container_of(request, LoadOutcome, request);
 
-    page_add_outcome(db, &(Page){&load->records, .with_output = true}, load->sequence, load->jobs);
+    page_add_outcome(db, &(Page){&load->records, .with_output = true, load->with_items}, load->sequence,
+                     load->jobs);
 }
 
 void store_load_outcome(Store *store, LoadOutcome *load, StoreDone done) {

@@ -25,11 +25,12 @@ typedef struct LoadOutcomes {
     BatchId batch;
     int64_t after;     /* a sequence number, which moves on with each page */
     int64_t delivered; /* jobs that have been read */
+    bool with_items;
 
     bool exists, caught_up;
     bool all_ended; /* all the batch's jobs have ended and have been read */
     uid_t owner;
-    int64_t size;
+    int64_t size, item_count;
     InputState input;
     char label[LABEL_SIZE_MAX + 1];
     List records;
@@ -42,6 +43,7 @@ typedef struct LoadOutcome {
     StoreRequest request;
     int64_t sequence;
     IdRange jobs;
+    bool with_items;
     List records; /* none if it has been deleted */
 } LoadOutcome;
 

@@ -194,11 +194,13 @@ JobId page_add_jobs(Database *db, Page *page, IdRange range) {
 }
 
 static void add_outcome_records(Database *db, Page *page, Span *span) {
-    if (span->shared.batch->kind == KIND_PAYLOAD && !span->shared.outcome.reason)
+    bool with_item = page->with_items || span->shared.batch->bundled || span->shared.outcome.reason;
+
+    if (span->shared.batch->kind == KIND_PAYLOAD && !with_item)
         add_record(db, page, span, span->ids, false);
     else
         for (JobId id = span->ids.first; id <= span->ids.last; id++)
-            add_record(db, page, span, (IdRange){id, id}, span->shared.outcome.reason);
+            add_record(db, page, span, (IdRange){id, id}, with_item);
 }
 
 int64_t page_add_outcomes(Database *db, Page *page, BatchId batch, IdRange sequences, int64_t *count) {

@@ -167,6 +167,11 @@ static const char *const migrations[] = {
     ("ALTER TABLE batches ADD replace_text TEXT;"
      "ALTER TABLE batches ADD is_before_0_4 INTEGER NOT NULL DEFAULT 0;"
      "UPDATE batches SET is_before_0_4 = 1;"),
+
+    /* See template/bundle.h. `size` counts a map's jobs, and `item_count` their items. */
+    ("ALTER TABLE batches ADD bundled INTEGER NOT NULL DEFAULT 0;"
+     "ALTER TABLE batches ADD item_count INTEGER NOT NULL DEFAULT 0;"
+     "UPDATE batches SET item_count = size WHERE kind = 2;"),
 };
 
 _Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_INTERRUPTED == 9,

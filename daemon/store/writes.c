@@ -52,8 +52,9 @@ static void add_jobs(Database *db, StoreRequest *request) {
         db_run(
             db,
             "UPDATE batches SET size = size + ?2, first_job = ifnull(first_job, ?3), last_job = ?3 + ?2 - 1,"
-            " digest = ?4 WHERE id = ?1",
-            batch, sql_integer(add->count), sql_integer(add->first_id), sql_integer((int64_t)add->digest));
+            " digest = ?4, item_count = ?5 WHERE id = ?1",
+            batch, sql_integer(add->count), sql_integer(add->first_id), sql_integer((int64_t)add->digest),
+            sql_integer(add->item_count));
     if (add->replaces)
         outcomes_drop_job(db, add->replaces, add->submitted);
     if (add->label)

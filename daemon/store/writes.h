@@ -18,6 +18,7 @@ typedef struct AddJobs {
     int32_t priority;
     Usec submitted, due; /* `due` may be 0 */
     uint64_t digest;     /* of all its items so far */
+    int64_t item_count;  /* how many those are, in a map */
     InputState input;
     JobId replaces;   /* a queued job that is dropped if these are added, or 0 */
     bool is_accepted; /* its job may run already, so this write is never refused, and is in no hurry */

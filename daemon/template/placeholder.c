@@ -44,6 +44,11 @@ Placeholder placeholder_find(const char *text, const char *from, PlaceholderSynt
     return (Placeholder){0};
 }
 
+bool placeholder_names_item(const char *text, PlaceholderSyntax syntax) {
+    syntax.has_number = false;
+    return placeholder_find(text, text, syntax).start;
+}
+
 static Slice directory_of(const char *path) {
     size_t size = strlen(path);
 

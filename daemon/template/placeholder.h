@@ -39,6 +39,9 @@ Placeholder placeholder_find(const char *text, const char *from, PlaceholderSynt
     for (Placeholder placeholder = placeholder_find(text, text, syntax); placeholder.start;                  \
          placeholder = placeholder_find(text, placeholder.end, syntax))
 
+/* Whether the text has a placeholder for the item or a part of it. */
+bool placeholder_names_item(const char *text, PlaceholderSyntax syntax);
+
 /* Reads a column's number, if any, and an ending from `digits` on. `start` is the opening brace. */
 Placeholder placeholder_read_after(const char *start, const char *digits, bool has_columns);
 

@@ -270,3 +270,50 @@ void script_split(Words *words, const char *script) {
     }
     buffer_add_char(&words->bytes, '\0');
 }
+
+/* Where a byte of a script stands. */
+typedef struct Place {
+    size_t depth;
+    bool breaks_word;
+} Place;
+
+static Place *find_places(const char *script) {
+    CLEANUP(scan_free) Scan scan = {.script = script, .at = script};
+    Place *places = xcalloc(strlen(script) + 1, sizeof *places);
+
+    while (*scan.at) {
+        const char *from = scan.at;
+        Place place = {scan.contexts.size,
+                       *from == '`' ? current(&scan) == IN_BACKTICKS : strchr(word_breaks, *from) != NULL};
+        scan_next(&scan);
+        for (; from < scan.at; from++)
+            places[from - script] = place;
+    }
+    return places;
+}
+
+static bool continues_word(Place place, size_t depth) {
+    return place.depth > depth || (place.depth == depth && !place.breaks_word);
+}
+
+void script_cut_at_placeholders(Words *pieces, const char *script, PlaceholderSyntax syntax) {
+    AUTO_FREE Place *places = find_places(script);
+    AUTO_FREE bool *is_in_word = xcalloc(strlen(script) + 1, sizeof *is_in_word);
+
+    FOR_EACH_PLACEHOLDER(placeholder, script, syntax) {
+        size_t at = (size_t)(placeholder.start - script), end = (size_t)(placeholder.end - script);
+        size_t depth = places[at].depth;
+        if (is_in_word[at] || placeholder.is_number)
+            continue;
+        while (at > 0 && continues_word(places[at - 1], depth))
+            at--;
+        for (; at < end || (script[at] && continues_word(places[at], depth)); at++)
+            is_in_word[at] = true;
+    }
+    for (size_t at = 0; script[at]; at++) {
+        if (is_in_word[at] != (at > 0 && is_in_word[at - 1]))
+            buffer_add_char(&pieces->bytes, '\0');
+        buffer_add_char(&pieces->bytes, script[at]);
+    }
+    buffer_add_char(&pieces->bytes, '\0');
+}

@@ -13,3 +13,7 @@ char *script_check(const char *script, PlaceholderSyntax syntax, bool appended);
 /* Appends the script's words without their quotes, up to any here-document. Nothing is expanded, and some
  * of the words are empty. */
 void script_split(Words *words, const char *script);
+
+/* Cuts the script into pieces, and appends them. Each is either a word of the script that names the item, or
+ * the text around such words. */
+void script_cut_at_placeholders(Words *pieces, const char *script, PlaceholderSyntax syntax);

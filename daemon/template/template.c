@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "template/bundle.h"
 #include "template/columns.h"
 #include "template/foreign.h"
 #include "template/output.h"
@@ -55,6 +56,41 @@ static void fill(Buffer *out, const char *text, Filler *filler, char between_col
     buffer_add_text(out, rest);
 }
 
+static void add_items(Words *items, Template template, const char *item) {
+    if (template.bundled)
+        bundle_split(items, item);
+    else
+        words_add(items, item);
+}
+
+static void fill_for_each(Buffer *out, const char *word, Filler *filler, const Words *items, char between) {
+    bool is_item = streq(word, placeholder_for_item(template_syntax(filler->template)));
+    bool is_repeated = placeholder_names_item(word, template_syntax(filler->template));
+
+    FOR_EACH_WORD(item, items) {
+        buffer_add(out, &between, item != words_first(items));
+        filler->item = item;
+        fill(out, word, filler, (char)(is_item ? between : ' '));
+        if (!is_repeated)
+            break;
+    }
+    filler->item = NULL;
+}
+
+static void fill_script(Buffer *out, const char *script, Filler *filler) {
+    AUTO_WORDS Words pieces = {0};
+    AUTO_WORDS Words items = {0};
+
+    if (!filler->template.bundled) {
+        fill(out, script, filler, ' ');
+        return;
+    }
+    bundle_split(&items, filler->item);
+    script_cut_at_placeholders(&pieces, script, template_syntax(filler->template));
+    FOR_EACH_WORD(piece, &pieces)
+        fill_for_each(out, piece, filler, &items, ' ');
+}
+
 static void add_plainly(Filler *filler, Buffer *out, const char *value) {
     (void)filler;
     buffer_add_text(out, value);
@@ -72,7 +108,7 @@ static void add_as_typed(Filler *filler, Buffer *out, const char *value) {
 /* The script refers to each value by a named variable, because $1 changes inside a function or after
  * `shift`. */
 static void add_as_parameter(Filler *filler, Buffer *out, const char *value) {
-    if (streq(value, filler->item)) {
+    if (!filler->template.bundled && streq(value, filler->item)) {
         buffer_add_text(out, "\"$wpd_item\"");
         return;
     }
@@ -105,7 +141,9 @@ static char *join_script(Template template) {
 }
 
 size_t template_size(Template template, const char *item) {
-    return template.words->bytes.size +
+    size_t copies = item && template.bundled ? (size_t)bundle_count(item) : 1;
+
+    return copies * template.words->bytes.size +
            (item ? (count_placeholders(template) + 1) * MAX(strlen(item), NUMBER_DIGITS_MAX) : 0);
 }
 
@@ -117,6 +155,9 @@ char *template_check(Template template) {
 
     if (template.replace && !template.replace[0])
         return xstrdup("the text that stands for the item is empty");
+    if (template.bundled && template.output &&
+        placeholder_names_item(template.output, template_syntax(template)))
+        return xstrdup("a job with several items cannot name its output file after one; use {#} or {id}");
 
     char *problem = template.replace ? NULL : foreign_syntax_check(template);
     if (!problem && template.colsep)
@@ -171,10 +212,10 @@ static void add_shell_arguments(Words *words, Template template, const char *ite
         words_add(words, script);
         return;
     }
-    fill(&filled, script, &filler, ' ');
+    fill_script(&filled, script, &filler);
     words_printf(words, "wpd_item=$1; %s%s", buffer_text(&filler.assignments), buffer_text(&filled));
     words_add(words, "sh");
-    words_add(words, item);
+    words_add(words, template.bundled ? "" : item);
     words_add_all(words, &filler.parameters);
     buffer_free(&filler.assignments);
     words_free(&filler.parameters);
@@ -182,6 +223,7 @@ static void add_shell_arguments(Words *words, Template template, const char *ite
 
 void template_expand(Words *words, Template template, const char *item) {
     Filler filler = {template, item, add_plainly};
+    AUTO_WORDS Words items = {0};
 
     if (template.shell) {
         add_shell_arguments(words, template, item);
@@ -191,13 +233,15 @@ void template_expand(Words *words, Template template, const char *item) {
         words_add_all(words, template.words);
         return;
     }
+    add_items(&items, template, item);
     FOR_EACH_WORD(word, template.words) {
-        fill(&words->bytes, word, &filler,
-             streq(word, placeholder_for_item(template_syntax(template))) ? '\0' : ' ');
+        fill_for_each(&words->bytes, word, &filler, &items, '\0');
         buffer_add_char(&words->bytes, '\0');
     }
-    if (count_placeholders(template) == 0)
-        add_values(words, &filler, (Placeholder){0});
+    if (count_placeholders(template) > 0)
+        return;
+    FOR_EACH_WORD(each, &items)
+        add_values(words, &(Filler){template, each}, (Placeholder){0});
 }
 
 char *template_describe(Template template, const char *item) {
@@ -207,7 +251,7 @@ char *template_describe(Template template, const char *item) {
     if (template.shell) {
         AUTO_FREE char *script = join_script(template);
         if (item)
-            fill(&words.bytes, script, &(Filler){template, item, add_as_typed}, ' ');
+            fill_script(&words.bytes, script, &(Filler){template, item, add_as_typed});
         add_escaped(&line, item ? words_first(&words) : script);
         return buffer_release(&line);
     }

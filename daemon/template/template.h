@@ -17,6 +17,7 @@ typedef struct Template {
     const char *output;  /* see output.h; or NULL */
     bool is_before_0_4;  /* it was stored when {#} was text, as was all of `output` but {id} */
     int64_t position;    /* of the job in its map, from 0 */
+    bool bundled;        /* a job's item is a bundle, and a word that names the item is repeated for each */
 } Template;
 
 static inline PlaceholderSyntax template_syntax(Template template) {

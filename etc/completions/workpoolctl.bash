@@ -13,7 +13,7 @@ _workpoolctl() {
         case ${COMP_WORDS[i]} in
         -p | --pool | --socket | --label | --state | --priority | --timeout | --need | --payload | --restart | \
             --retries | --delay | --after | --after-any | --key | --unique | --coalesce | --group | --output | \
-            --colsep | -I | --replace | --attempt)
+            --colsep | -n | --max-args | -I | --replace | --attempt)
             [[ ${COMP_WORDS[++i]} != = ]] || ((i++))
             ;;
         -*) ;;
@@ -29,7 +29,7 @@ _workpoolctl() {
     --need:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* slots taken$/\1/p') ;;
     --state:*) words='waiting queued running succeeded failed timed_out cancelled dropped skipped interrupted unsuccessful' ;;
     --socket:* | --label:* | --priority:* | --timeout:* | --retries:* | --delay:* | --key:* | --unique:*) ;;
-    --coalesce:* | --group:* | --output:* | --colsep:* | -I:* | --replace:* | --attempt:*) ;;
+    --coalesce:* | --group:* | --output:* | --colsep:* | -n:* | --max-args:* | -I:* | --replace:* | --attempt:*) ;;
     *:-*) words=$("$program" ${command:+"$command"} --help 2>/dev/null | sed -n 's/^  [- ][^ ]* *\(--[a-z-]*\) .*/\1/p') ;;
     *:) words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p') ;;
     --after*:* | *:wait | *:list | *:show | *:log | *:cancel | *:retry | *:prioritize | *:clean)

@@ -4,7 +4,7 @@
 function __workpoolctl_words
     set -l words (commandline -opc)
     argparse --ignore-unknown p/pool= socket= label= state= priority= timeout= need= payload= restart= \
-        retries= delay= after= after-any= key= unique= coalesce= group= output= colsep= I/replace= attempt= -- $words[2..] 2>/dev/null
+        retries= delay= after= after-any= key= unique= coalesce= group= output= colsep= n/max-args= I/replace= attempt= -- $words[2..] 2>/dev/null
     set -l given (string match -v -- '-*' $argv)
 
     switch "$words[-1]:"(commandline -ct)":$given"
