@@ -186,9 +186,10 @@ Options end at the first word of _CMD_, or at *--*.
 	_Deliveries_ is how often a payload was given to a handler. It is shown only if it is
 	greater than the number of attempts. After the daemon has crashed, the count may be too low.
 
-*log* [*-f*] [*--attempt* _N_] _JOBS_
+*log* [*-f*] [*--attempt* _N_] [*--tag*] _JOBS_
 	Print the jobs' output unchanged, in the order of their ids. Their stdout goes to stdout,
 	and their stderr to stderr. You get the last attempt's output unless you give *--attempt*.
+	*--tag* works as for *map*. A job that has no item is tagged with its id.
 
 	For a payload, the result goes to stdout, and the job's log (*wpd-handler*(7)) to stderr. On a
 	terminal, control characters in that log are escaped. *run* and *map* print it in the same way.
@@ -387,6 +388,40 @@ wpctl map --shell 'convert {} "small/$(basename {})"' <images.txt
 Do not put a placeholder in text that another program runs as code, such as the script of
 *sh -c*, *ssh*, *awk* or a nested *wpctl run --shell*. Pass the item to that program as an argument.
 
+## Many items a job
+
+Starting a process can take longer than the work on an item. *-X* gives each job many items:
+
+```
+find . -type f -print0 | wpctl map -0 -k -X sha256sum
+```
+
+A word with a placeholder is repeated for each item. That holds for the words of a *--shell* script too, so
+keep placeholders out of redirections and assignments there, or loop with *for f in {}*.
+
+```
+$ seq 3 | wpctl map --dry-run -n 2 cp {}.txt backup/
+cp 1.txt 2.txt backup/
+cp 3.txt backup/
+```
+
+*-n*, *--max-args* _N_
+	Give each job _N_ items. The last job gets the rest.
+
+*-X*, *--spread*
+	Give each job as many items as pays. The first jobs get one item each, and are timed. Later jobs
+	get enough for a tenth of a second, or more if the command is slow to start. Towards the end of
+	the input they get fewer, so that the workers finish together.
+
+	Jobs are stored only shortly before they run, so a hang-up leaves most items without a job. Use
+	*--key* to resume, or *--detach*. With *--detach* nothing is timed: each job gets an eighth of a
+	worker's share of the items that are left. *--dry-run* shows as many items as fit.
+
+A job gets fewer items if the kernel would refuse its command. With *--shell* the limit is lower, at a few
+thousand items. A job succeeds, times out and is retried as a whole. The progress bar and the summary count
+items, and *list --items* prints them singly. *{#}* counts jobs, and *--output* can hold it but no
+placeholder for the item. A handler takes neither option.
+
 ## Input
 
 *map* ignores a byte order mark, blank lines, and the CR of a CRLF. With *-0*, each item ends
@@ -421,6 +456,10 @@ Each job's output is printed in one piece when the job ends. With *-k*, it is pr
 order of the input. Failures are summarised on stderr, where only the first traceback is
 printed in full. A failed payload has no line on stdout, but with *--json* every job has one. If
 you retry a job while *map* is running, *map* reports the first outcome that it saw.
+
+With *--tag*, each line starts with the item and a tab, and a last line that has no newline gets one. An item
+is escaped on a terminal, or if it holds a line break. With *-n* the tag is the job's items, separated by spaces.
+*-X* and *--json* do not go with *--tag*.
 
 The jobs' label is _map-FIRST_ID_ unless you give *--label*. On a terminal, *map* shows the label
 and a progress bar, except when stdout is a pipe. The time left is estimated from the recent rate,
@@ -458,12 +497,18 @@ its input by then, *wait --label* says so and exits 1.
 
 ## Resuming a map
 
-For *map*, *--key* names the whole input. If this command is cut short, run it again, and only
-the missing jobs are queued:
+Run this command again after Ctrl-C, or after adding lines to the end of the file, and only what has not run
+is queued:
 
 ```
 wpctl map --key logs-2025 gzip <logs.txt
 ```
+
+The input has to begin with the same items as before. Jobs that were cancelled or dropped are queued again,
+even if they had started, and further items get new jobs. Jobs that failed are left for *retry*.
+
+*map* prints the stored output of the jobs that had already run, and counts their failures. So its output and its
+exit status are those of the whole input.
 
 The added jobs get the needs, dependencies, timeout, retries and output file of the first run.
 If some of the earlier jobs have been deleted, *map* says so and exits 74. If *--halt* stopped the

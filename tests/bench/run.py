@@ -10,12 +10,13 @@ import commands
 import daily
 import handlers
 import limits
+import many_items
 import scale
 import streams
 import users
 from rig import Report
 
-GROUPS = [group for module in (applications, blocked, commands, daily, handlers, limits, scale, streams, users) for group in module.GROUPS]
+GROUPS = [group for module in (applications, blocked, commands, daily, handlers, limits, many_items, scale, streams, users) for group in module.GROUPS]
 
 
 def main():

@@ -85,12 +85,12 @@ class Commands(Advice):
         self.assertIn("failed", self.paste(f"wpctl --socket {self.socket} list {label}"))
         self.assertIn("retried 1 job", self.paste(self.suggested(self.wpctl(*map, input=b"a\n", code=1).stderr, "retry")))
 
-    def test_a_complete_map_is_not_said_to_take_more(self):
+    def test_a_map_that_has_halted_is_not_said_to_take_more(self):
         self.start()
-        self.wpctl("map", "--key", "k", "true", input=b"a\n")
-        said = self.wpctl("map", "--key", "k", "true", input=b"a\nb\n", code=65).stderr
+        self.wpctl("map", "--halt", "--key", "k", "false", input=b"a\n", code=1)
+        said = self.wpctl("map", "--halt", "--key", "k", "false", input=b"a\nb\n", code=1).stderr
         self.assertIn("nothing more is queued", said)
-        self.assertNotIn("lacks", said)
+        self.assertEqual(self.states(), ["failed"])
 
     def test_a_cancel_that_reaches_other_jobs_says_so(self):
         self.start(pools(default="max_workers = 0;"))

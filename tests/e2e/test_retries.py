@@ -198,7 +198,7 @@ class Keys(Handling):
         self.wpctl(*words, input=b"a\nx\nc\n", code=65)
         for _ in range(2):
             self.assertEqual(self.wpctl(*words, input=b"a\nb\nc\n").stdout, b"a\nb\nc\n")
-        for other in b"a\nb\n", b"a\nb\nc\nd\n":
+        for other in b"a\nb\n", b"a\nb\nd\nc\n":
             self.assertIn("input is different", self.wpctl(*words, input=other, code=65).stderr)
         self.assertEqual(sorted((self.dir / "ran").read_text().split()), ["a", "b", "c"])
 
