@@ -86,7 +86,7 @@ static struct {
         bulk_cancels;
     int64_t restarts, adopted_children, adopted_without_pool, adopted_beside_handlers, adopted_beyond_slots;
     int64_t shared_handlers, guessed_wrong, stuck, put_off, convicted, past_group_limit, at_rate,
-        unseen_cycles;
+        unseen_cycles, started_ahead;
 } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
@@ -322,6 +322,35 @@ static void balk(Simulation *simulation, Attempt *attempt) {
                         .is_put_off;
 }
 
+/* Simulated jobs are seldom short, so the pool is told that they have been. */
+static void begin_short_commands(Simulation *simulation) {
+    Scheduler *scheduler = &simulation->world.scheduler;
+
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
+        pool->short_runs = INT32_MAX;
+        if (pool->configured && pool->limits.kind == KIND_COMMAND && pool->queue.size == 0 &&
+            scheduler->jobs.size < UNFINISHED_MAX / 2) {
+            Admission admission = {world_subqueue(&simulation->world, pool, 0, NULL)};
+            for (int i = 0; i < 5 && user_queue_room(admission.subqueue->user_queue) > 0; i++)
+                scheduler_submit(scheduler, &admission);
+            admission_clear(scheduler, &admission);
+        }
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            if (worker->kind == KIND_COMMAND && worker->attempts.size == 1) {
+                scheduler_attempt_began(scheduler, worker_first_attempt(worker));
+                seen.started_ahead += worker->attempts.size == 2;
+            }
+    }
+}
+
+/* Runners do this within a moment, and when their daemon goes. */
+static void decline_commands(Simulation *simulation) {
+    LIST_FOR_EACH(Pool, pool, &simulation->world.scheduler.pools, in_scheduler)
+        FOR_EACH_ATTEMPT(attempt, pool)
+            if (attempt->stage == ATTEMPT_PREFETCHED && attempt->worker->kind == KIND_COMMAND)
+                report(simulation, attempt, (AttemptReport){JOB_QUEUED, .was_declined = true});
+}
+
 static void move_a_worker_on(Simulation *simulation) {
     Scheduler *scheduler = &simulation->world.scheduler;
     Worker *worker = any_worker(simulation);
@@ -443,6 +472,7 @@ static void replace_daemon(Simulation *simulation) {
 
     wind_up(simulation);
     scheduler_close(&world->scheduler);
+    decline_commands(simulation);
     for (size_t i = 0; i < CLIENTS; i++) {
         if (clients[i].wait.parent && !clients[i].caller)
             FOR_EACH_ID(id, &clients[i].jobs)
@@ -476,6 +506,14 @@ static void upset_daemon(Simulation *simulation) {
         replace_daemon(simulation);
 }
 
+static void let_time_pass(Simulation *simulation) {
+    World *world = &simulation->world;
+
+    decline_commands(simulation);
+    settle_and_check(simulation);
+    world->scheduler.now = MIN(world->due, world->scheduler.now + 20 * SECOND);
+}
+
 static void happen(Simulation *simulation) {
     World *world = &simulation->world;
     unsigned chance = roll(simulation, 100);
@@ -498,6 +536,8 @@ static void happen(Simulation *simulation) {
         finish(simulation, any_attempt(simulation));
     else if (chance < 55)
         balk(simulation, any_attempt(simulation));
+    else if (chance < 62)
+        begin_short_commands(simulation);
     else if (chance < 80)
         move_a_worker_on(simulation);
     else if (chance < 85)
@@ -509,7 +549,7 @@ static void happen(Simulation *simulation) {
     else if (chance < 91)
         administer(simulation);
     else
-        world->scheduler.now = MIN(world->due, world->scheduler.now + 20 * SECOND);
+        let_time_pass(simulation);
 }
 
 static bool finish_one(Simulation *simulation) {
@@ -568,6 +608,11 @@ static void drain(Simulation *simulation) {
             LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
                 if (!pool->configured)
                     pool->limits.kind = subqueue->kind; /* one that has left the file returns as it was */
+        LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
+            if (worker->kind != pool->limits.kind) { /* as a reload would */
+                worker_take_back_reserved(&world->scheduler, worker);
+                worker_retire(&world->scheduler, worker);
+            }
         if (pool->limits.kind == KIND_PAYLOAD || !pool->configured)
             pool->limits.min_workers = 0; /* or undoing a `remove` could take a slot or a worker for good */
         pool->limits.max_workers += MAX(pool->offset, 0); /* a wait may count on the added place */
@@ -602,6 +647,7 @@ static void run_episode(unsigned seed) {
         settle_and_check(&simulation);
     }
     wind_up(&simulation);
+    decline_commands(&simulation);
     drain(&simulation);
     for (Client *client = simulation.clients; client < simulation.clients + CLIENTS; client++) {
         assert_false(client->admission.in_line);
@@ -628,6 +674,7 @@ TEST(a_million_random_events) {
     assert_true(MIN(seen.adopted_beside_handlers, seen.adopted_beyond_slots) > 20);
     assert_true(MIN(MIN(seen.shared_handlers, seen.guessed_wrong), MIN(seen.put_off, seen.at_rate)) > 100);
     assert_true(MIN(seen.stuck, MIN(seen.convicted, seen.past_group_limit)) > 20);
+    assert_in_range(seen.started_ahead, 100, INT64_MAX);
     assert_true(seen.unseen_cycles < EPISODES / 10); /* or they could hide other deadlocks */
 }
 

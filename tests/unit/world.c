@@ -91,6 +91,8 @@ AttemptEnd world_report(World *world, Attempt *attempt, AttemptReport report) {
     } else if (end.disposition == DISPOSITION_RETRY) {
         assert_true(may_be_retried);
         idset_remove(&world->started, job);
+    } else if (report.was_declined) {
+        idset_remove(&world->started, job);
     }
     return end;
 }
