@@ -121,13 +121,16 @@ static int copy_contents(Target *target, int from, int to) {
         return -errno;
     if (!leaves_room(target, status.st_size))
         return -ENOSPC;
+
+    /* Small output files are left to one flush of all at the end. */
+    bool flushes = status.st_size > PIECE || from == target->backup->store->database_file;
     for (off_t offset = 0; offset < status.st_size;) {
         if (target->backup->abandoned)
             return -ECANCELED;
         ssize_t copied = sendfile(to, from, &offset, (size_t)MIN(status.st_size - offset, PIECE));
         if (copied == 0)
             return -ENODATA;
-        if (copied < 0 || (status.st_size > PIECE && fdatasync(to) < 0))
+        if (copied < 0 || (flushes && fdatasync(to) < 0))
             return -errno;
         target->backup->bytes += copied;
     }
