@@ -95,8 +95,8 @@ webhooks = {
 ```
 
 Each handler then gets up to 500 jobs, and answers them in any order. It finds the number in *WPD_CONCURRENCY*. Each job has
-its own run time and timeout. A job goes to the handler that has the fewest, and another handler is started only when those
-that run are full. A handler gets no further job while the payloads that it has exceed 256 MiB. One that is being
+its own run time and timeout. A job goes to the handler that has the fewest, and another handler is started when those
+that run are full, or when more jobs are queued than those that are loading will take. A handler gets no further job while the payloads that it has exceed 256 MiB. One that is being
 replaced finishes its jobs beside its successor, so for a while the pool may have twice *max_workers*.
 
 Its jobs can run other jobs and wait for them. But the daemon cannot tell which of a handler's jobs is waiting, so it does
@@ -106,8 +106,8 @@ Such a handler should ask for features in its first line:
 
 ```
 <- {"ready": true, "features": ["cancel", "context"]}
--> {"id":17,"attempt":1,"payload":"hi","context":{"uid":"5f2c09d1a7b3e644-17",
-    "deliveries":1,"label":null,"group":"acme","key":null}}
+-> {"id":17,"attempt":1,"payload":"hi","context":{"label":null,"group":"acme",
+    "key":null,"uid":"5f2c09d1a7b3e644-17","deliveries":1}}
 -> {"cancel":17}
 <- {"id": 17, "error": "stopped"}
 ```

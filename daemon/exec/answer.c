@@ -13,33 +13,35 @@ enum {
     UNKNOWN_NAMED_MAX = COUNT_OF((Answer){0}.unknown),
 };
 
-static void add_context(Buffer *out, const Assignment *assignment) {
-    const Batch *batch = assignment->batch;
-    const char *const names[] = {"label", "group", "key"},
-                      *values[] = {batch->label, batch->group, batch->key};
+static void describe_batch(BatchContext *context, const Batch *batch) {
+    json_auto_t *names =
+        json_pack("{ss? ss? ss?}", "label", batch->label, "group", batch->group, "key", batch->key);
+    AUTO_FREE char *text = json_dumps(names, JSON_COMPACT | JSON_EMBED);
 
-    buffer_printf(out, ",\"context\":{\"uid\":\"%016" PRIx64 "-%" PRId64 "\",\"deliveries\":%d", batch->nonce,
-                  assignment->id, assignment->deliveries);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        buffer_add_text(out, ",\"");
-        buffer_add_text(out, names[i]);
-        buffer_add_text(out, "\":");
-        json_auto_t *value = json_string(values[i]);
-        AUTO_FREE char *text = value ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
-        buffer_add_text(out, text ? text : "null");
-    }
+    context->batch = batch->id;
+    buffer_resize(&context->text, 0);
+    buffer_printf(&context->text, ",\"context\":{%s,\"uid\":\"%016" PRIx64 "-", text, batch->nonce);
+}
+
+static void add_context(Buffer *out, const Assignment *assignment, BatchContext *context) {
+    if (context->batch != assignment->batch->id)
+        describe_batch(context, assignment->batch);
+    buffer_add(out, context->text.data, context->text.size);
+    buffer_add_number(out, assignment->id);
+    buffer_add_text(out, "\",\"deliveries\":");
+    buffer_add_number(out, assignment->deliveries);
     buffer_add_char(out, '}');
 }
 
-void job_line_add(Buffer *out, const Assignment *assignment, Features features) {
+void job_line_add(Buffer *out, const Assignment *assignment, BatchContext *context) {
     buffer_add_text(out, "{\"id\":");
     buffer_add_number(out, assignment->id);
     buffer_add_text(out, ",\"attempt\":");
     buffer_add_number(out, assignment->attempt);
     buffer_add_text(out, ",\"payload\":");
     buffer_add_text(out, assignment->item);
-    if (features.context)
-        add_context(out, assignment);
+    if (context)
+        add_context(out, assignment, context);
     buffer_add_text(out, "}\n");
 }
 

@@ -13,7 +13,14 @@ typedef struct Features {
     bool cancel, context;
 } Features;
 
-void job_line_add(Buffer *out, const Assignment *assignment, Features features);
+/* The part of a job's context that it shares with its batch, kept for the next job. */
+typedef struct BatchContext {
+    BatchId batch;
+    Buffer text;
+} BatchContext;
+
+/* `context` is NULL unless the handler has asked for that feature. */
+void job_line_add(Buffer *out, const Assignment *assignment, BatchContext *context);
 void cancel_line_add(Buffer *out, JobId job);
 
 /* The members of a line that the daemon knows. One that is absent has no data. */

@@ -42,6 +42,7 @@ void channel_close(Channel *channel) {
     close_fd(&channel->answers);
     buffer_free(&channel->unsent);
     buffer_free(&channel->unread);
+    buffer_free(&channel->context.text);
     notes_free(&channel->notes);
     free(channel->protocol_error);
 }
@@ -95,7 +96,7 @@ void channel_send(Channel *channel, List *assignments) {
     if (channel->sent > channel->unsent.size / 2)
         buffer_drop_front(&channel->unsent, TAKE(channel->sent));
     LIST_FOR_EACH(Assignment, assignment, assignments, node) {
-        job_line_add(&channel->unsent, assignment, channel->features);
+        job_line_add(&channel->unsent, assignment, channel->features.context ? &channel->context : NULL);
         if (channel->is_indexed)
             tree_insert(&channel->by_id, &assignment->by_id);
     }

@@ -21,6 +21,7 @@ typedef struct Channel {
     int jobs, answers; /* our ends of the pipes; -1 once closed */
     bool is_concurrent;
     Features features;
+    BatchContext context;
     bool ready;           /* the handler has written its first line */
     bool ignored;         /* the handler is being stopped, and only its notes still count */
     char *protocol_error; /* how the handler broke the protocol; once set, nothing more is read */
