@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import Any, Union
 
 from ._errors import Error, JobFailed, Unavailable
-from ._json import encode
+from ._json import encode, to_duration
 from ._link import Link, Reply
 
 Word = Union[str, bytes, "os.PathLike[str]"]
@@ -41,7 +41,7 @@ def _parameters(argv: Command | None, options: Options) -> Options:
     """Options are passed on as they are, and the daemon checks them. A command gets its caller's surroundings."""
     parameters = {name: value for name, value in options.items() if value is not None}
     for name in parameters.keys() & {"timeout", "delay"}:
-        parameters[name] = str(parameters[name])
+        parameters[name] = to_duration(parameters[name])
     if argv is None:
         return parameters
     if isinstance(argv, (str, bytes)) and not options.get("shell"):

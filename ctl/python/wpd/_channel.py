@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from ._errors import Reject, RetryAfter
 from ._job import Context, Job
-from ._json import decode_at, encode, encode_parts
+from ._json import decode_at, encode, encode_parts, to_duration
 
 JOBS, ANSWERS = 3, 4
 READ_SIZE = 1 << 16
@@ -116,7 +116,7 @@ def failure(line: str, error: BaseException) -> str:
 
 def _describe(error: BaseException) -> dict[str, object]:
     if isinstance(error, RetryAfter):
-        return {"retry_after": str(error.delay), "throttle": bool(error.throttle), "error": str(error.reason) or None}
+        return {"retry_after": to_duration(error.delay), "throttle": bool(error.throttle), "error": str(error.reason) or None}
     if isinstance(error, Reject):
         return {"error": str(error) or "rejected", "retry": False}
     frames = error.__traceback__ and error.__traceback__.tb_next  # the first is this package's

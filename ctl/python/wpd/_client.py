@@ -92,7 +92,10 @@ class AsyncClient(_Settings):
 
     async def wait(self, id: int, timeout: float | None = None) -> Any:
         with self._link(AsyncLink) as link:
-            return await asyncio.wait_for(_calls.wait(link, id), timeout)
+            try:
+                return await asyncio.wait_for(_calls.wait(link, id), timeout)
+            except asyncio.TimeoutError:  # which is another class before Python 3.11
+                raise TimeoutError("timed out") from None
 
     async def cancel(self, *ids: int, **selection: Any) -> int:
         with self._link(AsyncLink) as link:

@@ -18,3 +18,8 @@ decode_at: Callable[[str, int], tuple[Any, int]] = _decoder.scan_once
 
 def encode(value: object) -> str:
     return "".join(encode_parts(value, 0))
+
+
+def to_duration(value: object) -> str:
+    """The daemon takes no exponent, and a time that has just passed means now."""
+    return f"{max(value, 0):.6f}" if isinstance(value, (int, float)) else str(value)
