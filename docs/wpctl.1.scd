@@ -148,7 +148,8 @@ Options end at the first word of _CMD_, or at *--*.
 	Let many requests share one job, such as the rebuild of an index after each change. This is like
 	*--unique*, but only until the job starts. A later request gets a new job, even if the first is waiting
 	for a retry, so no change is missed. To keep those two from running at once, give them a *--group* in a pool
-	with *group_limit = 1*. It does not go with *map* or with *--unique*.
+	with *group_limit = 1*. It does not go with *map* or with *--unique*. No request joins the job of a *run*, or
+	one with dependencies, since such a job may never start.
 
 *--output* _FILE_
 	Write the job's stdout and stderr to this file, which is opened with your permissions.
@@ -577,7 +578,7 @@ children, so a waiting parent holds up *pause --wait*.
 A wait that could never end is refused with exit status 76, and the message describes the cycle.
 This happens when:
 
-- a job waits for itself, directly or through other jobs;
+- a job waits for itself, directly or through other jobs, unless one of them is in a handler with concurrency;
 - a child needs a resource that a waiting parent holds;
 - running the child would take more than *max_total_workers*.
 

@@ -69,8 +69,10 @@ static BatchId unstarted_namesake(Database *db, const Batch *batch) {
         db,
         "SELECT b.id FROM batches b CROSS JOIN jobs j ON j.id = b.first_job"
         " WHERE b.id = (SELECT max(id) FROM batches WHERE uid = ? AND coalesce_name = ? AND pool = ?)"
-        " AND NOT b.was_delivered AND j.attempts = 0 AND j.outcome IS NULL AND NOT j.doomed",
-        sql_integer(batch->owner.uid), sql_text(batch->coalesce), sql_text(batch->pool));
+        " AND NOT b.was_delivered AND j.attempts = 0 AND j.outcome IS NULL AND NOT j.doomed"
+        " AND b.kind != ? AND NOT b.has_dependencies",
+        sql_integer(batch->owner.uid), sql_text(batch->coalesce), sql_text(batch->pool),
+        sql_integer(BATCH_ATTACHED));
 }
 
 static BatchId namesake(Database *db, const Batch *batch) {
