@@ -127,6 +127,8 @@ A new daemon adopts the running commands before it starts any other. Each keeps 
 and the limits that it was started with, even if the configuration has changed. A command that was about to start is
 simply queued again.
 
+If a runner itself is killed, its job fails. In a series of tiny commands, so may the job that was to come next.
+
 Handlers are not kept. At a restart they have *stop_timeout* to finish their jobs, and meanwhile only jobs that they wait for start.
 After a crash they are killed, and their payloads are delivered again.
 

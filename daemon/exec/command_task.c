@@ -1,5 +1,6 @@
 /* The task that runs a job's arguments as a process, one job at a time. */
 #include <inttypes.h>
+#include <signal.h>
 
 #include "base/clock.h"
 #include "core/command.h"
@@ -141,10 +142,12 @@ static void start(Task *task, List *assignments) {
 static void send_signal(Task *task, Signal signal) {
     CommandTask *self = container_of(task, CommandTask, task);
 
-    if (self->next)
+    if (self->next) {
         ARRAY_ADD(&self->held_signals, signal);
-    else if (self->assignment && self->assignment->id == signal.job)
+        kill(self->sandbox.runner.pid, SIGCONT); /* in case the job has stopped it */
+    } else if (self->assignment && self->assignment->id == signal.job) {
         sandbox_signal(&self->sandbox, signal);
+    }
 }
 
 static void release_signals(CommandTask *self) {
@@ -210,7 +213,8 @@ static void proceed(Task *task, const struct pollfd fds[TASK_FDS_MAX]) {
     if (event == SANDBOX_QUIET)
         return;
     if (event == SANDBOX_DECLINED) {
-        decline(self, TAKE(self->next));
+        if (self->next)
+            decline(self, TAKE(self->next));
         release_signals(self);
         return;
     }

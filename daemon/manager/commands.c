@@ -49,6 +49,7 @@ static void on_start_stored(StoreRequest *request) {
         worker_assign(execution->thread, &assignments);
     } else {
         execution->was_never_stored = !assignment->batch;
+        assignment->was_declined = assignment->is_ahead;
         execution_finish(execution);
     }
 }
