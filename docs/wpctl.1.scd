@@ -149,7 +149,8 @@ Options end at the first word of _CMD_, or at *--*.
 	*--unique*, but only until the job starts. A later request gets a new job, even if the first is waiting
 	for a retry, so no change is missed. To keep those two from running at once, give them a *--group* in a pool
 	with *group_limit = 1*. It does not go with *map* or with *--unique*. No request joins the job of a *run*, or
-	one with dependencies, since such a job may never start.
+	one with dependencies, since such a job may never start. The shared job has the first request's
+	command or payload, and its options. Those of later requests, including *--key*, are not kept.
 
 *--output* _FILE_
 	Write the job's stdout and stderr to this file, which is opened with your permissions.
@@ -251,6 +252,7 @@ daemon is away exits 69, except inside a job. There, every *wpctl* command waits
 	Pause or resume the pool given with *-p*, or else every pool. A paused pool accepts jobs
 	but does not start them, and it stays paused across restarts. *--wait* returns when no job
 	is running. Payloads that a handler has prefetched count as running (*wpd-handler*(7)).
+	*resume* also lifts a handler's _throttle_.
 
 *reload* [*--restart* _POOL_]
 	Apply your edits to *wpd.conf*(5), and print what changed or what is wrong.
@@ -292,8 +294,9 @@ For the system's daemon, use *systemctl*; see *wpd*(8).
 
 *daemon restart*
 	Check the configuration, and exit 78 if it has a mistake. Then run the installed *wpd* anew, with
-	the same options, and wait until it answers. Running commands carry on, and handlers are
-	replaced. If your own daemon is not running, it is started.
+	the same options, and wait until it answers. Running commands carry on. Handlers have
+	*stop_timeout* to finish the payloads that they have, and are then replaced. If your own daemon
+	is not running, it is started.
 
 With *--json*, *start* and *restart* print the daemon's _pid_, and *restart* prints how many jobs
 carried on as _jobs_kept_. *stop* prints _jobs_left_, the number of jobs that it found with no daemon.

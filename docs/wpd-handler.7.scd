@@ -137,7 +137,7 @@ When an API says that it is busy, the handler can ask for the job again later:
 
 _retry_after_ is a number of seconds or a duration, of up to 7 days. The job gets another attempt after that time, and uses up
 none of its retries. An _error_ is shown in the job's history. With _throttle_, the pool starts no job at all until then, even if
-the daemon restarts. If you know the API's limit, set the pool's *rate* as well.
+the daemon restarts. *wpctl resume* lifts that. If you know the API's limit, set the pool's *rate* as well.
 
 # A JOB CAN BE DELIVERED TWICE
 

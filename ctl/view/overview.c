@@ -24,6 +24,9 @@ void print_load(const json_t *pool) {
 
     if (flag_of(pool, "paused"))
         buffer_add_text(&line, "paused, ");
+    else if (seconds_of(pool, "rate_wait_seconds") >= SECOND)
+        buffer_printf(&line, "next start in %s, ",
+                      format_duration(seconds_of(pool, "rate_wait_seconds")).text);
     buffer_printf(&line, "%" PRId64 " running, %" PRId64 " queued, ", integer_of(pool, "running"),
                   integer_of(pool, "queued"));
     if (integer_of(pool, "waiting") > 0)

@@ -56,6 +56,8 @@ void scheduler_set_paused(Scheduler *scheduler, Pool *pool, bool paused) {
     pool->paused = paused;
     if (paused)
         pool_take_back_reserved(scheduler, pool);
+    else
+        pool->rate_window.throttled_until = 0;
 }
 
 void scheduler_restore_last_id(Scheduler *scheduler, JobId last_id) {

@@ -108,7 +108,7 @@ static void add_next(Listing *self, const Subqueue *subqueue) {
     self->partial |= (int64_t)count < subqueue->size;
 }
 
-/* A group at its limit offers no job, so these are the ones that follow its running jobs. */
+/* A group at its limit offers no job, so these are the ones that follow its running or waiting jobs. */
 static void add_held_up(Listing *self, const Group *group, int *left) {
     const Job *job = group && !group->offer ? group_next(group, NULL) : NULL;
 
@@ -137,12 +137,15 @@ static void add_running_and_next(Listing *self, const Pool *pool) {
 }
 
 static void add_waiting(Listing *self, const Scheduler *scheduler) {
-    int taken = 0;
+    int taken = 0, held_up = SAMPLE_SIZE;
 
     for (const ListNode *node = scheduler->gates.first; node && taken <= SAMPLE_SIZE; node = node->next) {
         const IdSet *jobs = &container_of(node, Gate, in_scheduler)->jobs;
-        for (JobId id = idset_from(jobs, 1); id && taken++ < SAMPLE_SIZE; id = idset_from(jobs, id + 1))
+        for (JobId id = idset_from(jobs, 1); id && taken++ < SAMPLE_SIZE; id = idset_from(jobs, id + 1)) {
+            const Job *job = scheduler_find_job(scheduler, id);
             idset_add(&self->ids, id);
+            add_held_up(self, job ? job->group : NULL, &held_up);
+        }
     }
     self->partial |= taken > SAMPLE_SIZE;
 }

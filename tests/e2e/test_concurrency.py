@@ -112,6 +112,9 @@ class RetryAfter(Concurrent):
         self.start()
         self.assertRegex(self.job(later)["reason"], "again in 1d 23h")
         self.assertRegex(self.job(self.give("1"))["reason"], "throttle, so nothing starts for 1d 23h")
+        self.assertIn("next start in 1d 23h", self.wpctl("status").stdout.decode())
+        self.wpctl("resume")
+        self.ask("1")
 
 
 class Rates(Concurrent):
@@ -168,6 +171,7 @@ class Groups(Concurrent):
         gate.open()
         until(lambda: self.job(first)["state"] == "waiting")
         self.assertRegex(self.job(second)["reason"], f"runs in order, and job {first} is due in (59m|1h)")
+        self.assertEqual(len(self.jobs("--json")), 5)
         self.wpctl("cancel", first)
         self.running(second)
         self.assertEqual(self.job(third)["state"], "queued")

@@ -383,6 +383,8 @@ static void administer(Simulation *simulation) {
         scheduler_resize(&world->scheduler, pool, pool->offset > 0 ? -2 : 1);
     } else if (roll(simulation, 4) > 0) {
         scheduler_set_paused(&world->scheduler, pool, roll(simulation, 5) == 0);
+        if (!pool->paused)
+            world->start_logs[pool->name[0] - 'a'].throttled_until = 0;
     } else if (world_reload(world, configs[config])) {
         simulation->config = configs[config];
         world_forget_starts(world);
