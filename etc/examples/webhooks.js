@@ -24,7 +24,10 @@ async function post({ payload, context }, signal) {
   await response.body?.cancel();
 
   if (response.ok) return { result: response.status };
-  if (response.status === 429) return { retry_after: Number(response.headers.get("Retry-After")) || 5, throttle: true };
+  if (response.status === 429) {
+    const seconds = Number(response.headers.get("Retry-After")); // it may also be a date
+    return { retry_after: seconds > 0 ? Math.min(seconds, 3600) : 5, throttle: true };
+  }
   return { error: `the server answered ${response.status}`, retry: response.status >= 500 };
 }
 

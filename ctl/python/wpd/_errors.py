@@ -1,5 +1,6 @@
 """The exceptions that a handler raises, and those that a client gets."""
 
+import datetime
 from typing import Any
 
 
@@ -12,7 +13,7 @@ class RetryAfter(Exception):
 
     With `throttle`, the pool starts no job until then."""
 
-    def __init__(self, delay: float | str, reason: str = "", throttle: bool = False) -> None:
+    def __init__(self, delay: float | datetime.timedelta | str, reason: str = "", throttle: bool = False) -> None:
         super().__init__(delay, reason, throttle)
         self.delay, self.reason, self.throttle = delay, reason, throttle
 

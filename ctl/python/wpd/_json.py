@@ -1,6 +1,7 @@
 """JSON for small values. json.dumps() and json.loads() spend longer on setting up than on a tiny job, so this calls
 the encoder and the scanner that they use."""
 
+import datetime
 import json
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -22,4 +23,6 @@ def encode(value: object) -> str:
 
 def to_duration(value: object) -> str:
     """The daemon takes no exponent, and a time that has just passed means now."""
+    if isinstance(value, datetime.timedelta):
+        value = value.total_seconds()
     return f"{max(value, 0):.6f}" if isinstance(value, (int, float)) else str(value)
