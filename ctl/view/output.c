@@ -150,7 +150,12 @@ json_t *output_parameters(const OutputCursor *cursor, bool wait) {
 }
 
 static json_t *fetch(Printer *printer, const OutputCursor *cursor, bool wait) {
-    return client_call_across_restarts(&printer->client, "ReadOutput", output_parameters(cursor, wait));
+    json_t *parameters = output_parameters(cursor, wait);
+
+    /* Those who follow a job get its whole record in the end, and a tag needs its items. */
+    if (!wait && !printer->tags)
+        json_object_set_new(parameters, "brief", json_true());
+    return client_call_across_restarts(&printer->client, "ReadOutput", parameters);
 }
 
 /* Prints what the reply has past the offsets, and moves them on. */

@@ -236,8 +236,7 @@ static void put_handler_log(json_t *object, const Call *call, const JobRecord *r
         put(object, "handler_log", bytes_to_json(lines->data, lines->size));
 }
 
-json_t *describe_job(const Call *call, const JobRecord *record, bool with_output) {
-    const Outcome *outcome = &record->outcome;
+static json_t *describe_basics(const Call *call, const JobRecord *record) {
     const Scheduler *scheduler = &call->manager->scheduler;
     json_t *object = json_object();
 
@@ -252,13 +251,27 @@ json_t *describe_job(const Call *call, const JobRecord *record, bool with_output
     put(object, "label", json_null());
     put_times(object, scheduler, record);
     put_handler_log(object, call, record);
+    return object;
+}
+
+json_t *describe_ending(const Call *call, const JobRecord *record) {
+    json_t *object = describe_basics(call, record);
+
+    put_ending(object, &record->outcome);
+    put(object, "output_lost", json_integer(record->outcome.output_lost));
+    return object;
+}
+
+json_t *describe_job(const Call *call, const JobRecord *record, bool with_output) {
+    json_t *object = describe_basics(call, record);
+
     if (!caller_may_see(call, record->batch->owner.uid)) {
         put(object, "private", json_true());
         return object;
     }
-    put_private(object, scheduler, record);
+    put_private(object, &call->manager->scheduler, record);
     if (with_output)
-        put_inline_output(object, outcome);
+        put_inline_output(object, &record->outcome);
     return object;
 }
 

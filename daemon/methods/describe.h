@@ -8,6 +8,9 @@
 /* Of another user's job it tells only that it exists, with its state and its times. */
 json_t *describe_job(const Call *call, const JobRecord *record, bool with_output);
 
+/* Only how the job has ended, without its command. It is for a caller that may see the job. */
+json_t *describe_ending(const Call *call, const JobRecord *record);
+
 json_t *describe_command(const Batch *batch, const char *item, int64_t position, size_t length_max);
 void put_progress(json_t *object, Assignment *assignment);
 json_t *describe_pid(const Worker *worker); /* of its handler or its command */

@@ -10,7 +10,7 @@
 
 typedef struct ReadOutput {
     CallObserver observer;
-    bool waits;
+    bool waits, is_brief;
     Hook room;
     LoadOutput load;
     IdSet job;
@@ -30,18 +30,25 @@ static json_t *describe_piece(OutputPiece *piece, FdList *files) {
     return object;
 }
 
-static void reply(Call *call, LoadOutput *load, const JobRecord *record) {
+static json_t *describe(const ReadOutput *self, const JobRecord *record) {
+    return self->is_brief && record->batch->kind == KIND_COMMAND
+               ? describe_ending(self->observer.call, record)
+               : describe_job(self->observer.call, record, false);
+}
+
+static void reply(ReadOutput *self, const JobRecord *record) {
+    LoadOutput *load = &self->load;
     json_t *parameters = json_object();
     FdList files = {0};
 
     const JobRecord *attempt = container_of(load->records.last, JobRecord, node);
 
-    put(parameters, "job", describe_job(call, record, false));
+    put(parameters, "job", describe(self, record));
     if (attempt != record)
-        put(parameters, "past", describe_job(call, attempt, false));
+        put(parameters, "past", describe(self, attempt));
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         put(parameters, stream_name(stream), describe_piece(&load->pieces[stream], &files));
-    call_reply_with_fds(call, parameters, &files);
+    call_reply_with_fds(self->observer.call, parameters, &files);
 }
 
 static size_t reply_size(const LoadOutput *load) {
@@ -82,7 +89,7 @@ static void on_loaded(StoreRequest *request) {
         load_output_clear(&self->load);
         return;
     } else {
-        reply(call, &self->load, record);
+        reply(self, record);
     }
     read_output_free(self);
 }
@@ -105,7 +112,7 @@ void method_read_output(Call *call) {
     LoadOutput load = {.id = params_integer(call, "id", 1, ID_MAX, 0),
                        .attempt = (int)params_integer(call, "attempt", 1, INT32_MAX, 0),
                        .as_files = params_bool(call, "descriptors")};
-    bool waits = params_bool(call, "wait");
+    bool waits = params_bool(call, "wait"), is_brief = params_bool(call, "brief");
 
     params_require(call, "id");
     load.pieces[STREAM_OUT] =
@@ -115,7 +122,7 @@ void method_read_output(Call *call) {
     if (!params_accept(call))
         return;
     ReadOutput *self = NEW(ReadOutput);
-    *self = (ReadOutput){.waits = waits, .room.fire = on_room, .load = load};
+    *self = (ReadOutput){.waits = waits, .is_brief = is_brief, .room.fire = on_room, .load = load};
     call_observer_begin(&self->observer, call, 0, load.id, look);
     idset_add(&self->job, load.id);
     idset_add(&call_pin(call)->jobs, load.id);

@@ -14,8 +14,14 @@
 static const Usec SPILL_DELAY = 50 * MSEC;
 static const int64_t SPACE_CHECK_INTERVAL = MIB, WRITE_OUT_INTERVAL = 32 * MIB;
 
+/* Many programs write each line by itself, and waking for each would cost a tenth of their time. So once a
+ * stream has shown that habit, its lines gather in the pipe for a moment. */
+static const Usec GATHER_TIME = MSEC;
+
 enum {
-    CHUNK_SIZE = 64 * KIB
+    CHUNK_SIZE = 64 * KIB,
+    SMALL_READ = 4 * KIB,
+    SMALL_READS_TO_GATHER = 8,
 };
 
 static ShortText file_name(const Capture *capture, Stream stream) {
@@ -118,6 +124,19 @@ static int64_t allowance(Capture *capture, int64_t size) {
     return allowed;
 }
 
+Usec capture_prepare(const Capture *capture, struct pollfd fds[STREAM_COUNT]) {
+    Usec due = capture->spill_at;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        const CapturedStream *captured = &capture->streams[stream];
+        bool rests = captured->rests_until && captured->rests_until > monotonic_now();
+        fds[stream].fd = rests ? -1 : captured->pipe;
+        if (rests)
+            due = MIN(due, captured->rests_until);
+    }
+    return due;
+}
+
 void capture_read(Capture *capture, Stream stream) {
     char chunk[CHUNK_SIZE];
     CapturedStream *captured = &capture->streams[stream];
@@ -128,6 +147,9 @@ void capture_read(Capture *capture, Stream stream) {
     int64_t size = read(captured->pipe, chunk, sizeof chunk);
     if (size <= 0)
         return;
+    if (size < SMALL_READ && ++captured->small_reads >= SMALL_READS_TO_GATHER)
+        captured->rests_until = monotonic_now() + GATHER_TIME;
+
     int64_t allowed = allowance(capture, size);
     capture->lost += size - allowed;
     if (allowed > 0)

@@ -5,6 +5,8 @@
  * has waited so long that a client may want to follow it. */
 #pragma once
 
+#include <poll.h>
+
 #include "base/fd.h"
 #include "base/quota.h"
 #include "runner/protocol.h"
@@ -18,6 +20,8 @@ typedef struct CapturedStream {
     bool nonblocking, write_failed;
     int64_t checked;     /* the file's size when the free space was last looked at */
     int64_t written_out; /* the file's size when write-back was last started */
+    int64_t small_reads;
+    Usec rests_until; /* or 0; the pipe is not watched until then */
 } CapturedStream;
 
 typedef struct Capture {
@@ -35,6 +39,9 @@ void capture_init(Capture *capture, RunnerReport *report, int64_t log_max, Quota
 
 /* Appends the writing ends of two new pipes to `streams`. The capture still owns them, and closes them. */
 int capture_open(Capture *capture, const StartRequest *request, FdList *streams);
+
+/* Sets the descriptors to wait for. Returns when to come back even if none is ready. */
+Usec capture_prepare(const Capture *capture, struct pollfd fds[STREAM_COUNT]);
 
 void capture_read(Capture *capture, Stream stream);
 bool capture_spill_if_due(Capture *capture); /* returns whether it was due */

@@ -253,15 +253,15 @@ static Usec stalled_at(const Supervisor *self) {
 Usec supervisor_prepare(const Supervisor *self, struct pollfd fds[SUPERVISOR_FDS]) {
     if (!supervisor_is_busy(self))
         return NEVER;
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        fds[stream].fd = self->capture.streams[stream].pipe;
+
+    Usec capture_due = capture_prepare(&self->capture, fds);
     fds[FORK_LIMIT_SLOT] = (struct pollfd){cgroup_fork_limit_fd(&self->cgroup), POLLPRI, 0};
     fds[LIFELINE_SLOT] = (struct pollfd){self->stop_step == SENT_NOTHING ? self->lifeline : -1, POLLIN, 0};
     if (self->copier.pid && !self->has_processes && self->spawn_at == NEVER)
         fds[COPIER_SLOT].fd = self->copier.control;
 
     Usec due = MIN(MIN(self->spawn_at, self->next_stop_step_at), MIN(timeout_at(self), stalled_at(self)));
-    return MIN(due, MIN(self->capture.spill_at, self->activity.look_at));
+    return MIN(due, MIN(capture_due, self->activity.look_at));
 }
 
 static void watch_output_and_activity(Supervisor *self, const struct pollfd fds[SUPERVISOR_FDS]) {

@@ -36,7 +36,8 @@ static void add_values(Words *words, const Filler *filler, Placeholder placehold
     FOR_EACH_WORD(column, &columns)
         if (++number == placeholder.column || placeholder.column == 0) {
             Slice part = path_part(column, placeholder.part);
-            words_printf(words, "%.*s", (int)part.size, part.data);
+            buffer_add(&words->bytes, part.data, part.size);
+            buffer_add_char(&words->bytes, '\0');
         }
 }
 
