@@ -93,9 +93,10 @@ static bool verify(Feeder *self, int64_t available, bool last) {
 /* With -n, the items that do not fill a job wait for more, as the daemon would make a job of them. */
 static bool submit_what_is_ready(Feeder *self, bool more) {
     Map *map = self->map;
-    int64_t available = map->items_read = self->first + self->reader.count;
+    int64_t available = self->first + self->reader.count;
     bool last = !more && !self->reader.fatal;
 
+    map->items_read = available;
     map->input_ended = !more;
     if (map->unverified > 0 && !verify(self, available, last))
         return false;
