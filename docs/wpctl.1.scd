@@ -119,11 +119,17 @@ Options end at the first word of _CMD_, or at *--*.
 *--delay* _DURATION_
 	Do not start the job until this much time has passed.
 
-*--after* _ID_[,_ID_]
+*--after* _ID_[,_ID_], *--after* _LABEL_
 	Start the job when these dependencies have succeeded. If one of them does not succeed,
-	the job is _skipped_.
+	the job is _skipped_. The option may be repeated.
 
-*--after-any* _ID_[,_ID_]
+	An argument that is not ids is a label. It means all your jobs that have the label now, and
+	those that a running *map* is still to add. Jobs of earlier runs count until they are deleted, so
+	give each run a label of its own. A map whose input is cut short has not succeeded. A label that
+	matches nothing is an error. While the job waits, the label's jobs are not deleted, and it does
+	not hold up the later jobs of its group.
+
+*--after-any* _ID_[,_ID_], *--after-any* _LABEL_
 	Start the job when these dependencies have ended, whether or not they succeeded.
 
 *--group* _G_
@@ -493,6 +499,12 @@ its input by then, *wait --label* says so and exits 1.
 
 *--detach*
 	Print the label and exit as soon as all the jobs are stored.
+
+*-j*, *--jobs* _N_
+	Run at most _N_ of this map's jobs at once. The pool's size and its *group_limit* still apply, and
+	other jobs use the workers that are left. The limit also holds after *retry*. It is passed only
+	to avoid a deadlock, when all the map's running jobs are waiting for other jobs. Like *--halt*, this
+	option turns off prefetch.
 
 *--halt*
 	When a job fails and has no retries left, cancel the jobs that have not started. Running jobs

@@ -30,8 +30,8 @@ static const Option all_options[] = {
     {"need", 0, "NAME[=N]", AT(needs), TAKES_JOB, "take N slots of a resource; may be repeated"},
     {"retries", 0, "N", AT(retries), TAKES_JOB, "retry a failed job up to N times (not for run)"},
     {"delay", 0, "DUR", AT(delay), TAKES_JOB, "wait at least this long before starting"},
-    {"after", 0, "ID[,ID]", AT(after), TAKES_JOB, "start when those jobs have succeeded"},
-    {"after-any", 0, "ID[,ID]", AT(after_any), TAKES_JOB, "start when those jobs have ended in any way"},
+    {"after", 0, "JOBS", AT(after), TAKES_JOB, "start when these ids, or this label, have succeeded"},
+    {"after-any", 0, "JOBS", AT(after_any), TAKES_JOB, "start when they have ended in any way"},
     {"group", 0, "G", AT(group), TAKES_JOB, "such as a customer; your groups take turns"},
     {"key", 0, "K", AT(key), TAKES_JOB, "if you have a job with this key, use it instead"},
     {"unique", 0, "NAME", AT(unique), TAKES_JOB, "like --key, but only while that job is unfinished"},
@@ -49,6 +49,7 @@ static const Option all_options[] = {
     {"spread", 'X', NULL, AT(spread), TAKES_TEMPLATE, "give each job as many items as pays"},
     {"tag", 0, NULL, AT(tag), TAKES_TEMPLATE | TAKES_FOLLOW,
      "start each line of output with the item and a tab"},
+    {"jobs", 'j', "N", AT(max_running), TAKES_TEMPLATE, "run at most N of these jobs at once"},
     {"halt", 0, NULL, AT(halt), TAKES_ITEMS, "start no more jobs after the first failure"},
     {"dry-run", 0, NULL, AT(dry_run), TAKES_TEMPLATE, "only print the commands"},
     {"detach", 0, NULL, AT(detach), TAKES_ITEMS, "exit once all jobs are stored"},
@@ -88,8 +89,9 @@ static const struct Hint {
     OptionGroup group;
     const char *advice;
 } hints[] = {
+    {"-P --max-procs", TAKES_TEMPLATE, "to run at most N of the jobs at once, use -j N"},
     {"-j -P --jobs", TAKES_JOB,
-     "the pool decides how many jobs run at once; change that with `add`, `remove` or wpd.conf"},
+     "the pool decides how many jobs run at once, and `wpctl map -j N` can take fewer"},
     {"--at --begin", TAKES_JOB, "to start later, say how long from now, as in --delay 2h"},
     {"--mem --memory", TAKES_JOB,
      "in wpd.conf, a pool's memory_max limits its jobs, and a resource that they --need can divide memory among them"},
@@ -150,7 +152,7 @@ static bool must_be_text(const Option *option) {
 }
 
 static bool may_be_repeated(const Option *option) {
-    return option->offset >= AT(states) && option->offset <= AT(after_any);
+    return option->offset == AT(states) || option->offset == AT(needs);
 }
 
 static void store(Options *options, const Option *option, const char *typed) {
@@ -160,6 +162,8 @@ static void store(Options *options, const Option *option, const char *typed) {
         *(bool *)field = true;
     } else if (!optarg[0] || (must_be_text(option) && !is_text(optarg, strlen(optarg)))) {
         usage_error("the value of %s is %s", typed, optarg[0] ? "not UTF-8 text" : "empty");
+    } else if (option->offset == AT(after) || option->offset == AT(after_any)) {
+        words_add((Words *)field, optarg);
     } else if (may_be_repeated(option)) {
         AUTO_FREE char *earlier = *(char **)field;
         *(char **)field = xasprintf("%s%s%s", earlier ? earlier : "", earlier ? "," : "", optarg);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/util.h"
+#include "base/words.h"
 
 /* The options that a command takes. */
 typedef enum OptionGroup {
@@ -37,7 +37,9 @@ typedef struct Options {
     const char *url, *stream, *password_file, *ca_file, *name, *takeover, *keep, *keep_max;
     const char *negative_number, *max_args;
     const char *replace;
-    char *states, *needs, *after, *after_any; /* repeatable; the values are joined by commas */
+    const char *max_running;
+    char *states, *needs;   /* repeatable; the values are joined by commas */
+    Words after, after_any; /* repeatable */
     bool shell, csv, spread, tag;
     bool null, text, keep_order, detach, dry_run, halt, items;
     bool all, idle, follow, wait;

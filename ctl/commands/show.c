@@ -70,12 +70,15 @@ static void print_usage(const Options *options, const json_t *job) {
         print_field("Output lost", format_size(integer_of(job, "output_lost")).text);
 }
 
-static void print_ids(const char *name, const json_t *ids) {
+static void print_dependencies(const char *name, const json_t *ids, const json_t *labels) {
     Buffer text = {0};
 
     for (size_t i = 0; i < json_array_size(ids); i++)
         buffer_printf(&text, "%s%" PRId64, i > 0 ? ", " : "",
                       (int64_t)json_integer_value(json_array_get(ids, i)));
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        buffer_printf(&text, "%slabel %s", text.size > 0 ? ", " : "",
+                      json_string_value(json_array_get(labels, i)));
     print_owned_field(name, text.data);
 }
 
@@ -111,8 +114,11 @@ static void print_options(const json_t *job) {
     print_owned_field("Needs", needs.data);
     if (json_object_get(job, "retries"))
         print_owned_field("Retries", xasprintf("%" PRId64, integer_of(job, "retries")));
-    print_ids("After", json_object_get(job, "after"));
-    print_ids("After any", json_object_get(job, "after_any"));
+    print_dependencies("After", json_object_get(job, "after"), json_object_get(job, "after_labels"));
+    print_dependencies("After any", json_object_get(job, "after_any"),
+                       json_object_get(job, "after_any_labels"));
+    if (integer_of(job, "max_running"))
+        print_owned_field("Map limit", xasprintf("%" PRId64 " at once", integer_of(job, "max_running")));
     print_field("Group", text_of(job, "group"));
     print_field("Key", text_of(job, "key"));
     print_field("Unique", text_of(job, "unique"));

@@ -75,33 +75,43 @@ static void add_job_ids(json_t *ids, const char *list, bool may_be_label) {
                 json_array_append_new(ids, json_integer(parse_job_id(word, false)));
 }
 
-/* NULL for NULL. */
-static json_t *parse_dependencies(const char *list) {
-    json_t *ids = list ? json_array() : NULL;
+/* Both take the arguments of --after or --after-any, and return NULL if none is of their kind. */
+static json_t *ids_among(const Words *arguments) {
+    json_auto_t *ids = json_array();
 
-    if (list)
-        add_job_ids(ids, list, false);
-    return ids;
+    FOR_EACH_WORD(argument, arguments)
+        if (is_id_list(argument))
+            add_job_ids(ids, argument, false);
+    return json_array_size(ids) > 0 ? json_incref(ids) : NULL;
+}
+
+static json_t *labels_among(const Words *arguments) {
+    json_auto_t *labels = json_array();
+
+    FOR_EACH_WORD(argument, arguments)
+        if (!is_id_list(argument))
+            json_array_append_new(labels, json_string(argument));
+    return json_array_size(labels) > 0 ? json_incref(labels) : NULL;
 }
 
 /* In `--after 28 29 echo x`, the command would be 29. */
 static void refuse_ids_as_command(const Options *options) {
-    const char *given = options->after ? options->after : options->after_any;
+    bool has_after = !words_are_empty(&options->after);
+    json_auto_t *ids = ids_among(has_after ? &options->after : &options->after_any);
 
-    if (!given || options->word_count == 0 || !is_id_list(options->words[0]))
+    if (!ids || options->word_count == 0 || !is_id_list(options->words[0]))
         return;
 
-    json_auto_t *ids = parse_dependencies(given);
     AUTO_BUFFER Buffer list = {0};
     for (int i = 0; i < options->word_count && is_id_list(options->words[i]); i++)
         add_job_ids(ids, options->words[i], false);
     for (size_t i = 0; i < json_array_size(ids); i++)
         buffer_printf(&list, "%s%" PRId64, i > 0 ? "," : "",
                       (int64_t)json_integer_value(json_array_get(ids, i)));
-    if (options->after && options->after_any)
+    if (has_after && !words_are_empty(&options->after_any))
         usage_error("%s would be the command; join ids with commas", options->words[0]);
     usage_error("%s would be the command; join ids with commas, as in --after%s %s", options->words[0],
-                options->after ? "" : "-any", list.data);
+                has_after ? "" : "-any", list.data);
 }
 
 int parse_priority(const char *text) {
@@ -118,6 +128,14 @@ static json_t *parse_retries(const char *text) {
     if (text && parse_integer(text, 0, INT32_MAX, &retries) < 0)
         usage_error("--retries takes a whole number from 0 up, not %s", text);
     return text ? json_integer(retries) : NULL;
+}
+
+static json_t *parse_max_running(const char *text) {
+    int64_t count = 0;
+
+    if (text && parse_integer(text, 1, INT32_MAX, &count) < 0)
+        usage_error("-j takes a whole number from 1 up, not %s; without it, the pool decides", text);
+    return text ? json_integer(count) : NULL;
 }
 
 static json_t *command_parameters(const Options *options) {
@@ -144,13 +162,16 @@ json_t *job_parameters(const Options *options, bool mapped) {
         "{ss* ss* si ss* so* so* ss* so* so* ss* ss* so* ss* so* so*}", "pool", options->pool, "label",
         options->label, "priority", parse_priority(options->priority), "timeout", options->timeout, "need",
         split_at_commas(options->needs), "retries", parse_retries(options->retries), "delay", options->delay,
-        "after", parse_dependencies(options->after), "after_any", parse_dependencies(options->after_any),
-        "key", options->key, "unique", options->unique, "output",
-        options->output ? string_to_json(options->output) : NULL, "colsep",
-        colsep_with_csv_quotes(options->colsep), "halt", options->halt ? json_true() : NULL, "payload",
-        options->payload ? read_payload(options->payload) : NULL);
+        "after", ids_among(&options->after), "after_any", ids_among(&options->after_any), "key", options->key,
+        "unique", options->unique, "output", options->output ? string_to_json(options->output) : NULL,
+        "colsep", colsep_with_csv_quotes(options->colsep), "halt", options->halt ? json_true() : NULL,
+        "payload", options->payload ? read_payload(options->payload) : NULL);
     json_object_update_new(parameters, json_pack("{ss* ss* ss*}", "replace", options->replace, "group",
                                                  options->group, "coalesce", options->coalesce));
+    json_object_update_new(parameters,
+                           json_pack("{so* so* so*}", "after_labels", labels_among(&options->after),
+                                     "after_any_labels", labels_among(&options->after_any), "max_running",
+                                     parse_max_running(options->max_running)));
     if (options->word_count > 0)
         json_object_update_new(parameters, command_parameters(options));
     return parameters;

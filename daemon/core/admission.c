@@ -32,7 +32,19 @@ static bool pool_takes_jobs(const Scheduler *scheduler, const Pool *pool) {
 }
 
 static Attempt *parent_of(const Scheduler *scheduler, const Admission *admission) {
-    return admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter, NULL);
+    Attempt *parent =
+        admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter, NULL);
+
+    return parent || !admission->feeds ? parent : parent_awaiting_batch(scheduler, admission->feeds);
+}
+
+static bool may_start_at_once(const Scheduler *scheduler, const Admission *admission) {
+    if (admission_is_stalled(admission))
+        return false;
+
+    const Admission *first = user_queue_first_ready(admission->subqueue->user_queue);
+    return first ? first == admission && first->may_start
+                 : !subqueue_block(scheduler, admission->subqueue, NULL).reason;
 }
 
 /* Unless the queue has room, dispatch() must have run first, so that queued jobs have had their turns. */
@@ -44,13 +56,14 @@ static Room find_room(const Scheduler *scheduler, const Admission *admission) {
 
     if (its_turn && user_queue_room(user_queue) > 0)
         return ROOM_IN_QUEUE;
-    if (gate_is_in_force(scheduler, admission->gate))
+    if (gate_is_in_force(scheduler, admission->gate) ||
+        !map_limit_allows(scheduler, admission_map_limit(admission), parent))
         return ROOM_NONE;
     /* A parent can lend its place to the jobs that are ahead in the group only once its own job is queued. */
     if (!group_has_room(admission->group))
         return parent && pool_has_place_for_child(scheduler, user_queue->pool, parent) ? ROOM_IN_QUEUE
                                                                                        : ROOM_NONE;
-    if (first ? its_turn && first->may_start : !subqueue_block(scheduler, admission->subqueue, NULL).reason)
+    if (may_start_at_once(scheduler, admission))
         return ROOM_ON_WORKER;
     return parent && !subqueue_block(scheduler, admission->subqueue, parent).reason ? ROOM_IN_PARENTS_PLACE
                                                                                     : ROOM_NONE;
@@ -158,8 +171,8 @@ static Admission *next_in_line(const Scheduler *scheduler, const UserQueue *user
     LIST_FOR_EACH(Admission, admission, &user_queue->admissions, in_user_queue) {
         if (!pool_takes_jobs(scheduler, user_queue->pool) || find_room(scheduler, admission) != ROOM_NONE)
             return admission;
-        if (scheduler->blocked_parents.size == 0)
-            break; /* only a blocked parent can pass the first */
+        if (scheduler->blocked_parents.size == 0 && !admission_is_stalled(admission))
+            break; /* only a blocked parent can pass it */
     }
     return NULL;
 }
@@ -168,7 +181,7 @@ Usec admissions_review(Scheduler *scheduler, const Pool *pool) {
     Usec next = NEVER;
 
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
-        Admission *first = LIST_FIRST(&user_queue->admissions, Admission, in_user_queue);
+        Admission *first = user_queue_first_ready(user_queue);
         if (first && first->gate && first->gate->due > scheduler->now)
             next = MIN(next, first->gate->due);
         if (first && first->waiter && !first->wait.waiter && !gate_is_in_force(scheduler, first->gate)) {

@@ -5,6 +5,7 @@
  * user queue's line, which is served in order of arrival. */
 #pragma once
 
+#include "core/record.h"
 #include "core/wait.h"
 
 /* One submitter's request to add jobs to a subqueue. */
@@ -17,6 +18,7 @@ typedef struct Admission {
 
     bool no_prefetch; /* as in Job */
     int crashes;
+    BatchId feeds;    /* the map that gets the jobs, or 0 */
     Group *group;     /* the caller's reference, or NULL */
     LiveBatch *batch; /* the caller's reference, or NULL */
     Gate *gate;       /* the caller's reference, or NULL */

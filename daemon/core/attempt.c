@@ -33,7 +33,9 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     worker_count_suspicion(worker, job, 1);
     if (job->group)
         list_append(&job->group->attempts, &attempt->in_group);
-    group_review(job->group);
+    if (job_map_limit(job))
+        list_append(&job_map_limit(job)->attempts, &attempt->in_map_limit);
+    job_review_limits(job);
     list_append(&worker->attempts, &attempt->in_worker);
     if (worker->phase == WORKER_READY)
         attempt_begin(scheduler, attempt);
@@ -104,6 +106,8 @@ Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     worker_count_suspicion(worker, job, -1);
     if (job->group)
         list_remove(&job->group->attempts, &attempt->in_group);
+    if (job_map_limit(job))
+        list_remove(&job_map_limit(job)->attempts, &attempt->in_map_limit);
     deadline_set(scheduler, &attempt->deadline, NEVER);
 
     const Attempt *next = was_at_work && worker->capacity == 1 ? move_up(scheduler, worker) : NULL;

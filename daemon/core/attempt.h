@@ -17,7 +17,7 @@ typedef enum AttemptStage {
 } AttemptStage;
 
 struct Attempt {
-    ListNode in_worker, in_group;
+    ListNode in_worker, in_group, in_map_limit;
     Job *job;
     Worker *worker;
     Execution *execution; /* see attempt_attach() */

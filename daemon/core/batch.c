@@ -19,11 +19,23 @@ LiveBatch *scheduler_batch(Scheduler *scheduler, BatchId id, Pool *pool) {
 
     if (!batch) {
         batch = NEW(LiveBatch);
-        *batch = (LiveBatch){id, pool, .cancellation = {&batch->jobs, STATES_UNFINISHED, STOP_HALTED}};
+        *batch = (LiveBatch){id, pool, .halts = true,
+                             .cancellation = {&batch->jobs, STATES_UNFINISHED, STOP_HALTED}};
         tree_insert(&scheduler->batches, &batch->by_id);
     }
     batch->references++;
     return batch;
+}
+
+void admission_limit_map(Admission *admission, BatchId id, int64_t max) {
+    if (max == 0)
+        return;
+    if (!admission->batch) {
+        admission->batch = NEW(LiveBatch);
+        *admission->batch = (LiveBatch){id, admission_pool(admission), .references = 1};
+    }
+    if (!admission->batch->limit)
+        admission->batch->limit = user_queue_map_limit(admission->subqueue->user_queue, id, max);
 }
 
 void live_batch_unref(Scheduler *scheduler, LiveBatch **batch) {
@@ -31,8 +43,9 @@ void live_batch_unref(Scheduler *scheduler, LiveBatch **batch) {
 
     if (!unused || --unused->references > 0)
         return;
-    if (!unused->halted)
+    if (unused->halts && !unused->halted)
         tree_remove(&scheduler->batches, &unused->by_id);
+    map_limit_unref(&unused->limit);
     idset_free(&unused->jobs);
     free(unused);
 }
@@ -40,7 +53,8 @@ void live_batch_unref(Scheduler *scheduler, LiveBatch **batch) {
 void live_batch_add(Scheduler *scheduler, LiveBatch *batch, Job *job) {
     job->batch = batch;
     batch->references++;
-    idset_add(&batch->jobs, job->id);
+    if (batch->halts)
+        idset_add(&batch->jobs, job->id);
     if (batch->halted && batch->jobs.size == 1)
         list_append(&scheduler->cancellations, &batch->cancellation.in_scheduler);
 }

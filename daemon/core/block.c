@@ -98,3 +98,17 @@ Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const
         return (Block){BLOCK_TOTAL_WORKERS};
     return (Block){BLOCK_CANNOT_GROW, .until = pool->grow_after > scheduler->now ? pool->grow_after : 0};
 }
+
+bool admission_is_stalled(const Admission *admission) {
+    const Gate *gate = admission->gate;
+
+    return map_limit_is_reached(admission_map_limit(admission)) ||
+           (gate && gate->follows_label && gate_awaits_jobs(gate));
+}
+
+Admission *user_queue_first_ready(const UserQueue *user_queue) {
+    LIST_FOR_EACH(Admission, admission, &user_queue->admissions, in_user_queue)
+        if (!admission_is_stalled(admission))
+            return admission;
+    return NULL;
+}

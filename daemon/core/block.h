@@ -50,3 +50,8 @@ bool pool_has_place_for_child(const Scheduler *scheduler, const Pool *pool, cons
 /* Whether the pool must leave a spare worker idle because of max_total_workers. The idle worker can then
  * be retired, to make room for a job whose turn comes earlier. */
 bool pool_gives_way(const Scheduler *scheduler, const Pool *pool);
+
+/* A submitter is stalled while its map is at its limit, or while it follows a label, whose map may be behind
+ * it in the line. It keeps its turn for room in the queue, but others may start jobs meanwhile. */
+bool admission_is_stalled(const Admission *admission);
+Admission *user_queue_first_ready(const UserQueue *user_queue); /* in line and not stalled, or NULL */

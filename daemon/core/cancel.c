@@ -87,7 +87,7 @@ void scheduler_halt_batch(Scheduler *scheduler, BatchId id, Pool *pool) {
 }
 
 void halt_batch_of(Scheduler *scheduler, const Job *failed) {
-    if (failed->batch && live_batch_find(scheduler, failed->batch->id))
+    if (failed->batch && failed->batch->halts && live_batch_find(scheduler, failed->batch->id))
         scheduler_halt_batch(scheduler, failed->batch->id, failed->batch->pool);
 }
 

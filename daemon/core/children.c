@@ -84,6 +84,8 @@ static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait
          looks++)
         job = wait_next_queued(scheduler, wait, job);
     job = next_in_group(scheduler, job);
+    if (job && !map_limit_allows(scheduler, job_map_limit(job), parent))
+        job = NULL;
     if (job)
         job->subqueue->references++;
     subqueue_unref(&wait->next_child);

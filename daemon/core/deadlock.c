@@ -171,13 +171,14 @@ static int64_t spare_workers(const Analysis *analysis, const Pool *pool) {
 static bool room_will_come(const Analysis *analysis, const Wait *wait) {
     const UserQueue *user_queue = wait->room_in->user_queue;
     const Pool *pool = user_queue->pool;
+    bool has_limits = pool->limits.group_limit != UNLIMITED || user_queue->map_limits.size > 0;
 
     if (!wait->only_for_room || user_queue->admissions.size > 1 ||
         pool->job_needs.count + pool->worker_needs.count > 0 || pool->blocked_parents >= pool_places(pool) ||
         spare_workers(analysis, pool) <= 0)
         return false;
     LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
-        int64_t sure = pool->limits.group_limit == UNLIMITED ? subqueue->size : (int64_t)subqueue->jobs.size;
+        int64_t sure = has_limits ? (int64_t)subqueue->jobs.size : subqueue->size;
         if (subqueue->needs.count == 0 && user_queue->queued - sure < pool_capacity(pool))
             return true;
     }

@@ -53,7 +53,7 @@ static void add_front_of(Round *round, const SubqueueSet *set, bool has_place) {
 
 static void add_ready_turns(Round *round, UserQueue *user_queue) {
     const Scheduler *scheduler = round->scheduler;
-    Admission *first = LIST_FIRST(&user_queue->admissions, Admission, in_user_queue);
+    Admission *first = user_queue_first_ready(user_queue);
     bool is_open = !pool_block(scheduler, user_queue->pool),
          has_place = has_free_place(scheduler, user_queue->pool);
 

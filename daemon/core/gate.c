@@ -44,6 +44,16 @@ static void edge_free(Scheduler *scheduler, Edge *edge) {
     free(edge);
 }
 
+void label_edge_free(Scheduler *scheduler, LabelEdge *edge) {
+    if (edge->hangs_on)
+        tree_remove(&scheduler->label_edges_by_job, &edge->by_job);
+    list_remove(&scheduler->label_edges, &edge->in_scheduler);
+    list_remove(&edge->gate->label_edges, &edge->in_gate);
+    label_state_free(&edge->state);
+    free((char *)edge->dependency.label);
+    free(edge);
+}
+
 void gate_unref(Scheduler *scheduler, Gate **gate) {
     Gate *unused = TAKE(*gate);
 
@@ -51,32 +61,39 @@ void gate_unref(Scheduler *scheduler, Gate **gate) {
         return;
     LIST_FOR_EACH(Edge, edge, &unused->edges, in_gate)
         edge_free(scheduler, edge);
+    LIST_FOR_EACH(LabelEdge, edge, &unused->label_edges, in_gate)
+        label_edge_free(scheduler, edge);
+    free(unused->unknown_label);
     idset_free(&unused->jobs);
     free(unused);
 }
 
 void scheduler_add_edge(Scheduler *scheduler, Gate *gate, JobId job, bool needs_success) {
+    const Job *awaited = scheduler_find_job(scheduler, job);
     Edge *edge = NEW(Edge);
 
+    if (gate->jobs.size == 0 && awaited->location == IN_GATE)
+        gate->follows_label |= awaited->gate->follows_label;
     *edge = (Edge){.job = job, .gate_number = gate->number, .gate = gate, .needs_success = needs_success};
     tree_insert(&scheduler->edges, &edge->by_job);
     list_append(&gate->edges, &edge->in_gate);
 }
 
-static bool awaits_jobs(const Gate *gate) {
-    return gate->edges.size > 0 || gate->open_lookups > 0;
-}
-
 /* Keeps the gate in `due_gates` exactly while it has jobs and waits for nothing but its time. A gate whose
  * dependency has failed is due at once, so that its jobs are skipped. */
-static void review(Scheduler *scheduler, Gate *gate) {
+void gate_review(Scheduler *scheduler, Gate *gate) {
     if (gate->timed)
         tree_remove(&scheduler->due_gates, &gate->by_due);
     if (gate->broken_by)
         gate->due = 0;
-    gate->timed = gate->jobs.size > 0 && (gate->broken_by || !awaits_jobs(gate));
+    gate->timed = gate->jobs.size > 0 && (gate->broken_by || !gate_awaits_jobs(gate));
     if (gate->timed)
         tree_insert(&scheduler->due_gates, &gate->by_due);
+}
+
+void gate_break(Scheduler *scheduler, Gate *gate, JobId cause) {
+    gate->broken_by = gate->broken_by ? gate->broken_by : cause;
+    gate_review(scheduler, gate);
 }
 
 void gate_begin_lookup(Gate *gate) {
@@ -85,9 +102,8 @@ void gate_begin_lookup(Gate *gate) {
 
 void scheduler_end_lookup(Scheduler *scheduler, Gate *gate, JobId unsuccessful, JobId unknown) {
     gate->open_lookups--;
-    gate->broken_by = gate->broken_by ? gate->broken_by : unsuccessful;
     gate->unknown = gate->unknown ? gate->unknown : unknown;
-    review(scheduler, gate);
+    gate_break(scheduler, gate, unsuccessful);
 }
 
 Gate *gate_next_due(const Scheduler *scheduler) {
@@ -95,7 +111,7 @@ Gate *gate_next_due(const Scheduler *scheduler) {
 }
 
 bool gate_is_in_force(const Scheduler *scheduler, const Gate *gate) {
-    return gate && (gate->broken_by || awaits_jobs(gate) || gate->due > scheduler->now);
+    return gate && (gate->broken_by || gate_awaits_jobs(gate) || gate->due > scheduler->now);
 }
 
 JobId gate_first_awaited(const Gate *gate) {
@@ -111,10 +127,12 @@ void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
     job->subqueue->user_queue->set_aside += gate->awaits_drop;
     job_pool(job)->queue.waiting++;
     idset_add(&gate->jobs, job->id);
-    group_review(job->group);
+    if (gate->follows_label)
+        group_remove_member(job);
+    job_review_limits(job);
     if (gate->jobs.size == 1) {
         list_append(&scheduler->gates, &gate->in_scheduler);
-        review(scheduler, gate);
+        gate_review(scheduler, gate);
     }
 }
 
@@ -125,9 +143,11 @@ void gate_remove(Scheduler *scheduler, Job *job) {
     job->subqueue->user_queue->set_aside -= gate->awaits_drop;
     job_pool(job)->queue.waiting--;
     idset_remove(&gate->jobs, job->id);
+    if (gate->follows_label)
+        group_add_member(job);
     if (gate->jobs.size == 0) {
         list_remove(&scheduler->gates, &gate->in_scheduler);
-        review(scheduler, gate);
+        gate_review(scheduler, gate);
     }
     gate_unref(scheduler, &job->gate);
 }
@@ -142,7 +162,7 @@ void gates_pass(Scheduler *scheduler, JobId ended, JobState state) {
         if (edge->needs_success && state != JOB_SUCCEEDED && !gate->broken_by)
             gate->broken_by = ended;
         edge_free(scheduler, edge);
-        review(scheduler, gate);
+        gate_review(scheduler, gate);
     }
 }
 
@@ -150,38 +170,77 @@ JobId job_id_after_peers(const Job *job) {
     return (job->location == IN_GATE ? idset_range_from(&job->gate->jobs, job->id)->last : job->id) + 1;
 }
 
-static void visit(const Job *job, IdSet *visited, RangeArray *pending) {
-    if (job->location != IN_GATE || idset_contains(visited, job->gate->number))
-        return;
-    idset_add(visited, job->gate->number);
-    LIST_FOR_EACH(Edge, edge, &job->gate->edges, in_gate)
-        ARRAY_ADD(pending, (IdRange){edge->job, edge->job});
+/* A search for all that some gates wait for. */
+typedef struct Walk {
+    const Scheduler *scheduler;
+    IdSet visited; /* the numbers of gates */
+    ARRAY_OF(const Gate *) pending;
+    RangeArray found;
+    IdSet *open_batches;
+} Walk;
+
+static void visit(Walk *walk, const Gate *gate) {
+    if (gate_awaits_jobs(gate) && !idset_contains(&walk->visited, gate->number)) {
+        idset_add(&walk->visited, gate->number);
+        ARRAY_ADD(&walk->pending, gate);
+    }
 }
 
-IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs) {
-    AUTO_IDSET IdSet visited = {0};
-    RangeArray found = {0};
+static void visit_job(Walk *walk, const Job *job) {
+    if (job->location == IN_GATE)
+        visit(walk, job->gate);
+}
 
-    for (const Job *job = scheduler->edges.size > 0 ? scheduler_job_among(scheduler, jobs, 1) : NULL; job;
+/* A label may have millions of jobs, so this looks through the gates and not through the jobs. */
+static void follow_label(Walk *walk, const LabelState *label) {
+    ranges_add_set(&walk->found, &label->unfinished);
+    FOR_EACH_RANGE(range, &label->open_batches)
+        idset_add_range(walk->open_batches, *range);
+    LIST_FOR_EACH(Gate, gate, &walk->scheduler->gates, in_scheduler)
+        if (idset_contains(&label->unfinished, idset_bounds(&gate->jobs).first))
+            visit(walk, gate);
+}
+
+static void follow_edges(Walk *walk, const Gate *gate, bool only_needed) {
+    LIST_FOR_EACH(Edge, edge, &gate->edges, in_gate)
+        if (edge->needs_success || !only_needed) {
+            ranges_add(&walk->found, (IdRange){edge->job, edge->job});
+            visit_job(walk, scheduler_find_job(walk->scheduler, edge->job));
+        }
+    LIST_FOR_EACH(LabelEdge, edge, &gate->label_edges, in_gate)
+        if (edge->dependency.needs_success || !only_needed)
+            follow_label(walk, &edge->state);
+}
+
+static void finish_walk(Walk *walk) {
+    for (size_t at = 0; at < walk->pending.count; at++)
+        follow_edges(walk, walk->pending.items[at], false);
+    ARRAY_FREE(&walk->pending);
+    idset_free(&walk->visited);
+}
+
+IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs, IdSet *open_batches) {
+    Walk walk = {scheduler, .open_batches = open_batches};
+    bool has_edges = scheduler->edges.size + scheduler->label_edges.size > 0;
+
+    for (const Job *job = has_edges ? scheduler_job_among(scheduler, jobs, 1) : NULL; job;
          job = scheduler_job_among(scheduler, jobs, job_id_after_peers(job)))
-        visit(job, &visited, &found);
-    for (size_t at = 0; at < found.count; at++)
-        visit(scheduler_find_job(scheduler, found.items[at].first), &visited, &found);
-    if (found.count > 0)
-        ranges_add_set(&found, jobs);
-    return idset_of_ranges(&found);
+        visit_job(&walk, job);
+    finish_walk(&walk);
+    if (walk.found.count > 0)
+        ranges_add_set(&walk.found, jobs);
+    return idset_of_ranges(&walk.found);
 }
 
 bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job) {
-    RangeArray ranges = {0};
+    AUTO_IDSET IdSet open_batches = {0};
+    Walk walk = {scheduler, .open_batches = &open_batches};
 
     if (!gate)
         return false;
-    LIST_FOR_EACH(Edge, edge, &gate->edges, in_gate)
-        if (edge->needs_success)
-            ranges_add(&ranges, (IdRange){edge->job, edge->job});
+    follow_edges(&walk, gate, true);
+    finish_walk(&walk);
 
-    AUTO_IDSET IdSet direct = idset_of_ranges(&ranges);
-    AUTO_IDSET IdSet indirect = gates_reach(scheduler, &direct);
-    return idset_contains(&direct, job) || idset_contains(&indirect, job);
+    AUTO_IDSET IdSet needed = idset_of_ranges(&walk.found);
+    return idset_contains(&needed, job);
 }

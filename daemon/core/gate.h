@@ -7,22 +7,40 @@
 
 #include "base/idset.h"
 #include "core/queue.h"
+#include "core/record.h"
 
 struct Gate {
     int64_t references;
     int64_t number; /* tells gates apart in the scheduler's trees */
     IdSet jobs;
     Usec due;
-    List edges;
+    List edges, label_edges;
     int64_t open_lookups; /* of dependencies that the scheduler does not know; each may add edges */
-    JobId broken_by;      /* a dependency that had to succeed and did not, or 0 */
+    JobId broken_by;      /* a dependency that had to succeed and did not, CAUSE_CUT_SHORT, or 0 */
     JobId unknown;        /* a dependency that does not exist, or 0 */
-    bool awaits_drop;     /* its job is set aside for a newer one, and still shows as queued */
+    char *unknown_label;  /* the same for a label, or NULL */
+
+    /* It waits for a label, or for a job that does. So its jobs may need jobs that are submitted after them,
+     * and must not stand in the way of those. */
+    bool follows_label;
+    bool awaits_drop; /* its job is set aside for a newer one, and still shows as queued */
 
     ListNode in_scheduler; /* while it has jobs */
     TreeNode by_due;       /* while `timed` */
     bool timed;            /* it has jobs, and waits for nothing but its time */
 };
+
+/* See core/label.h. */
+typedef struct LabelEdge {
+    ListNode in_gate, in_scheduler;
+    Gate *gate;
+    LabelDependency dependency; /* it owns the label */
+    LabelState state;           /* some of the `unfinished` jobs may have ended since */
+    bool is_being_checked;
+
+    TreeNode by_job;
+    JobId hangs_on; /* one of the unfinished jobs, or 0 */
+} LabelEdge;
 
 Gate *gate_new(Scheduler *scheduler, Usec due);
 Gate *gate_ref(Gate *gate);
@@ -39,12 +57,19 @@ void scheduler_end_lookup(Scheduler *scheduler, Gate *gate, JobId unsuccessful, 
 /* Whether a job would have to wait at the gate, which may be NULL. */
 bool gate_is_in_force(const Scheduler *scheduler, const Gate *gate);
 
+static inline bool gate_awaits_jobs(const Gate *gate) {
+    return gate->edges.size + gate->label_edges.size > 0 || gate->open_lookups > 0;
+}
+
 /* The first job that the gate waits for, or 0. */
 JobId gate_first_awaited(const Gate *gate);
 
 /* For the rest of the core. */
 int edge_compare(const TreeNode *a, const TreeNode *b);
 int gate_compare(const TreeNode *a, const TreeNode *b);
+void gate_review(Scheduler *scheduler, Gate *gate); /* after it has lost an edge */
+void gate_break(Scheduler *scheduler, Gate *gate, JobId cause);
+void label_edge_free(Scheduler *scheduler, LabelEdge *edge);
 void gate_add(Scheduler *scheduler, Gate *gate, Job *job);
 void gate_remove(Scheduler *scheduler, Job *job);
 Gate *gate_next_due(const Scheduler *scheduler); /* or NULL */
@@ -52,8 +77,9 @@ Gate *gate_next_due(const Scheduler *scheduler); /* or NULL */
 /* Removes the edges from a job that has ended. */
 void gates_pass(Scheduler *scheduler, JobId ended, JobState state);
 
-/* Returns `jobs` with all that they depend on, directly or not. It is empty if they depend on none. */
-IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs);
+/* Returns `jobs` with all that they depend on, directly or not. It is empty if they depend on none.
+ * Adds the batches whose further jobs they depend on to `open_batches`. */
+IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs, IdSet *open_batches);
 
 /* Whether the gate, which may be NULL, needs that job to succeed, or needs one that waits for it. */
 bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job);

@@ -57,9 +57,14 @@ Job *group_new_job(Job job) {
     Job *copy = job.group ? &NEW(Member)->job : NEW(Job);
 
     *copy = job;
-    if (group_ref(job.group))
-        tree_insert(&job.group->members, &container_of(copy, Member, job)->in_group);
+    group_ref(job.group);
+    group_add_member(copy);
     return copy;
+}
+
+void group_add_member(Job *job) {
+    if (job->group)
+        tree_insert(&job->group->members, &container_of(job, Member, job)->in_group);
 }
 
 void group_remove_member(Job *job) {

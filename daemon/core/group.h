@@ -13,7 +13,7 @@ struct Group {
     int64_t references; /* one for each unfinished job, and for each submitter */
     const char *name;
 
-    Tree members; /* all of its unfinished jobs, by id */
+    Tree members; /* its unfinished jobs by id, except those at a gate that follows a label */
     Tree queued;  /* by priority, and then by id */
     List attempts;
 
@@ -53,6 +53,7 @@ int group_compare_turns(const TreeNode *a, const TreeNode *b);
 
 /* Allocates a copy of the job, as a member of `job.group` unless that is NULL. */
 Job *group_new_job(Job job);
+void group_add_member(Job *job);
 void group_remove_member(Job *job); /* it keeps its reference */
 
 /* Whether a job that joined the group could start at once, for all that group_limit says. The group may be

@@ -1,6 +1,7 @@
 /* Moves jobs from gates into queues, and tells the waits and the gates that depend on a job when it ends. */
 #include "core/job.h"
 
+#include "core/label.h"
 #include "core/reach.h"
 
 void scheduler_set_priority(Job *job, int32_t priority) {
@@ -23,9 +24,10 @@ void job_end(Scheduler *scheduler, Job *job, JobState state, bool was_stored) {
     tree_remove(&scheduler->jobs, &job->by_id);
     waits_pass(scheduler, job->id);
     gates_pass(scheduler, job->id, state);
-    live_batch_remove(scheduler, job);
+    labels_pass(scheduler, job->id, state);
     group_remove_member(job);
-    group_review(job->group);
+    job_review_limits(job);
+    live_batch_remove(scheduler, job);
     group_unref(&job->group);
     subqueue_unref(&job->subqueue);
     free(job);

@@ -23,6 +23,7 @@ typedef enum ActionKind {
     ACTION_RECORD_STOP,      /* `job` is not to be tried again for `stop_reason`, even after a crash */
     ACTION_HALT_BATCH,       /* `batch` takes no more jobs; the action holds a reference to it */
     ACTION_END_JOB,          /* `job` of `pool` has ended unstarted, for `stop_reason` and `cause` */
+    ACTION_CHECK_LABEL,      /* `label_edge`; scheduler_label_checked() */
     ACTION_END_WAIT,         /* `wait` is over */
     ACTION_ADMIT,            /* `admission` has room; scheduler_submit() and scheduler_leave_line() */
 } ActionKind;
@@ -33,6 +34,7 @@ typedef struct Action {
         Worker *worker;
         Attempt *attempt;
         LiveBatch *batch;
+        LabelEdge *label_edge;
         Wait *wait;
         Admission *admission;
         const Pool *pool;
@@ -59,8 +61,8 @@ struct Scheduler {
     unsigned random_state;                      /* for the jitter of retries */
 
     /* See core/gate.h. */
-    List gates;
-    Tree edges, due_gates;
+    List gates, label_edges;
+    Tree edges, label_edges_by_job, due_gates;
     int64_t gates_made;
 
     /* See scheduler_take_step(). */

@@ -49,9 +49,7 @@ static Attempt *block_parent(Scheduler *scheduler, Wait *wait) {
     if (!wait->parent)
         list_append(&parent->waits, &wait->in_parent);
     wait->parent = parent;
-    wait_forget_jobs(wait);
-    if (wait->jobs)
-        wait->reach = gates_reach(scheduler, wait->jobs);
+    wait_find_reach(scheduler, wait);
     return parent;
 }
 

@@ -1,7 +1,8 @@
-/* Compares the subqueues, which are few, with the first of the ranked groups. */
+/* Compares the subqueues and the limits of maps, which are few, with the first of the ranked groups. */
 #include "core/oldest.h"
 
 #include "core/group.h"
+#include "core/map_limit.h"
 
 static int compare_wants(const Job *a, const Job *b) {
     return a->priority != b->priority ? COMPARE(a->priority, b->priority) : COMPARE(a->id, b->id);
@@ -75,8 +76,18 @@ Usec queue_oldest(const Queue *queue) {
             Usec here = oldest_of(&subqueue->jobs);
             oldest = MIN(oldest, here);
         }
+        FOR_EACH_MAP_LIMIT(limit, user_queue) {
+            Usec here = oldest_of(&limit->held);
+            oldest = MIN(oldest, here);
+        }
     }
     return oldest;
+}
+
+static Job *less_wanted(Job *least, const Tree *jobs) {
+    Job *job = jobs->size > 0 ? least_wanted_of(jobs) : NULL;
+
+    return job && (!least || compare_wants(job, least) < 0) ? job : least;
 }
 
 Job *user_queue_least_wanted(UserQueue *user_queue) {
@@ -84,10 +95,9 @@ Job *user_queue_least_wanted(UserQueue *user_queue) {
 
     const Ranking *first = container_of_or_null(tree_first(&user_queue->by_want), Ranking, by_want);
     Job *least = first ? first->least_wanted : NULL;
-    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
-        Job *job = subqueue->jobs.size > 0 ? least_wanted_of(&subqueue->jobs) : NULL;
-        if (job && (!least || compare_wants(job, least) < 0))
-            least = job;
-    }
+    LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
+        least = less_wanted(least, &subqueue->jobs);
+    FOR_EACH_MAP_LIMIT(limit, user_queue)
+        least = less_wanted(least, &limit->held);
     return least;
 }

@@ -2,6 +2,7 @@
  * heads. */
 #include "core/queue.h"
 
+#include "core/batch.h"
 #include "core/group.h"
 #include "core/pool.h"
 
@@ -20,6 +21,7 @@ static UserQueue *pool_user_queue(Pool *pool, User *user) {
                               .user = user,
                               .ready.subqueues.compare = compare_heads,
                               .groups.compare = group_compare_names,
+                              .map_limits.compare = map_limit_compare,
                               .by_age.compare = ranking_compare_ages,
                               .by_want.compare = ranking_compare_wants};
     list_append(&pool->queue.user_queues, &user_queue->in_queue);
@@ -151,17 +153,13 @@ void user_queue_review_groups(UserQueue *user_queue) {
         group_review(container_of(node, Group, by_name));
 }
 
-void queue_add(Job *job) {
+/* Puts a queued job where it takes its turn. Its group has to be reviewed afterwards. */
+static void let_in(Job *job) {
     Subqueue *subqueue = job->subqueue;
 
-    job->location = IN_QUEUE;
-    subqueue->size++;
-    subqueue->user_queue->queued++;
-    job_pool(job)->queue.size++;
     if (job->group) {
         tree_insert(&job->group->queued, &job->in_subqueue);
         group_unrank(job->group);
-        group_review(job->group);
         return;
     }
     if (subqueue->jobs.size == 0)
@@ -171,14 +169,17 @@ void queue_add(Job *job) {
         choose_head(subqueue);
 }
 
-/* Whoever loses the job that was next goes to the end of the order. */
-void queue_remove(Job *job) {
+/* Whoever loses the job that was next goes to the end of the order. An ordered group may offer a held job. */
+static void take_out(Job *job) {
     Subqueue *subqueue = job->subqueue;
+    MapLimit *limit = job_map_limit(job);
 
-    subqueue->size--;
-    subqueue->user_queue->queued--;
-    job_pool(job)->queue.size--;
-    tree_remove(job->group ? &job->group->queued : &subqueue->jobs, &job->in_subqueue);
+    tree_remove(job_is_held(job) ? &limit->held
+                : job->group     ? &job->group->queued
+                                 : &subqueue->jobs,
+                &job->in_subqueue);
+    if (limit && limit->front == job)
+        limit->front = NULL;
     if (job->group)
         group_unrank(job->group);
     if (job->group && job->group->offer == job) {
@@ -187,6 +188,48 @@ void queue_remove(Job *job) {
         subqueue->turn = ++subqueue->user_queue->turns;
         choose_head(subqueue);
     }
+}
+
+static void review_map_limit(MapLimit *limit) {
+    Job *front = limit->front, *next = container_of_or_null(tree_first(&limit->held), Job, in_subqueue);
+    bool is_reached = map_limit_is_reached(limit);
+
+    if (front && (is_reached || (next && job_compare_turns(next, front) < 0))) {
+        take_out(front);
+        tree_insert(&limit->held, &front->in_subqueue);
+    }
+    if (next && !limit->front && !is_reached) {
+        tree_remove(&limit->held, &next->in_subqueue);
+        limit->front = next;
+        let_in(next);
+    }
+}
+
+void job_review_limits(const Job *job) {
+    if (job_map_limit(job))
+        review_map_limit(job_map_limit(job));
+    group_review(job->group);
+}
+
+static void count_queued(const Job *job, int change) {
+    job->subqueue->size += change;
+    job->subqueue->user_queue->queued += change;
+    job_pool(job)->queue.size += change;
+}
+
+void queue_add(Job *job) {
+    job->location = IN_QUEUE;
+    count_queued(job, 1);
+    if (job_map_limit(job))
+        tree_insert(&job_map_limit(job)->held, &job->in_subqueue);
+    else
+        let_in(job);
+    job_review_limits(job);
+}
+
+void queue_remove(Job *job) {
+    count_queued(job, -1);
+    take_out(job);
 }
 
 Job *subqueue_after(const Job *job) {

@@ -39,6 +39,7 @@ typedef struct UserQueue {
     int64_t turns;       /* how many places in the order of the groups have been given out */
     List unranked;       /* groups; see core/oldest.h */
     Tree by_age, by_want;
+    Tree map_limits; /* see core/map_limit.h */
     List admissions; /* submitters that wait for room, first come first */
     int64_t waiting, queued, running;
     int64_t set_aside;  /* among the waiting jobs, those whose place a newer one has taken */
@@ -73,7 +74,7 @@ typedef enum JobLocation {
 struct Job {
     TreeNode by_id;
     union {
-        TreeNode in_subqueue; /* IN_QUEUE; or in its group, if it has one */
+        TreeNode in_subqueue; /* IN_QUEUE; or in its group, or held by its map's limit */
         Attempt *attempt;     /* ON_WORKER */
         Gate *gate;           /* IN_GATE */
     };
@@ -86,7 +87,7 @@ struct Job {
     JobLocation location : 8;
 
     /* The job is never prefetched, because a handler has died with it or may wait for it, or because its
-     * batch halts at a failure. */
+     * batch halts at a failure or has a limit. */
     bool no_prefetch : 1;
     bool was_in_crash : 1;   /* see core/suspect.h */
     unsigned suspicion : 6;  /* see core/concurrency.h */
@@ -137,6 +138,9 @@ Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after);
 /* Makes the group offer the job that it should, after any change to it or to group_limit. It may be NULL. */
 void group_review(Group *group);
 void user_queue_review_groups(UserQueue *user_queue);
+
+/* Reviews the job's group and its map's limit, once the job has arrived somewhere. */
+void job_review_limits(const Job *job);
 
 static inline Job *subqueue_first(const Subqueue *subqueue) {
     return subqueue->head;

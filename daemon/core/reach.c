@@ -51,12 +51,35 @@ void waits_note_unstarted(const Scheduler *scheduler, const Job *job) {
         }
 }
 
+void waits_note_gate(const Scheduler *scheduler, const Gate *gate) {
+    LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
+        LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent)
+            if (wait->jobs && gate->jobs.size > 0 &&
+                idset_overlaps(wait_reach(wait), idset_bounds(&gate->jobs)))
+                wait_find_reach(scheduler, wait);
+}
+
+Attempt *parent_awaiting_batch(const Scheduler *scheduler, BatchId batch) {
+    LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
+        LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent)
+            if (!parent->child && idset_contains(&wait->open_batches, batch))
+                return parent;
+    return NULL;
+}
+
+void wait_find_reach(const Scheduler *scheduler, Wait *wait) {
+    wait_forget_jobs(wait);
+    if (wait->jobs)
+        wait->reach = gates_reach(scheduler, wait->jobs, &wait->open_batches);
+}
+
 void wait_forget_jobs(Wait *wait) {
     ARRAY_FOR_EACH(subqueue, &wait->subqueues)
         subqueue_unref(subqueue);
     ARRAY_FREE(&wait->subqueues);
     subqueue_unref(&wait->next_child);
     idset_free(&wait->reach);
+    idset_free(&wait->open_batches);
     idset_free(&wait->queued);
     wait->unseen_from = 1;
 }

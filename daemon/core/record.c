@@ -32,6 +32,8 @@ void batch_unref(Batch **batch) {
     free(unused->coalesce);
     idset_free(&unused->after);
     idset_free(&unused->after_any);
+    words_free(&unused->after_labels);
+    words_free(&unused->after_any_labels);
     ARRAY_FREE(&unused->owner.groups);
     words_free(&unused->words);
     words_free(&unused->environment);
@@ -42,8 +44,14 @@ void batch_unref(Batch **batch) {
 size_t batch_size(const Batch *batch) {
     return sizeof *batch + batch->words.bytes.size + batch->environment.bytes.size +
            strlen(batch->directory) + batch->needs.bytes.size + ARRAY_BYTES(&batch->owner.groups).size +
+           batch->after_labels.bytes.size + batch->after_any_labels.bytes.size +
            (batch->output ? strlen(batch->output) : 0) + (batch->replace ? strlen(batch->replace) : 0) +
            (size_t)(batch->after.size + batch->after_any.size) * 2 * sizeof(IdRange);
+}
+
+void label_state_free(LabelState *state) {
+    idset_free(&state->unfinished);
+    idset_free(&state->open_batches);
 }
 
 const char *stream_name(Stream stream) {

@@ -57,11 +57,39 @@ typedef struct Batch {
     char *key, *unique, *coalesce; /* or NULL */
     bool digests_values;           /* under a key, its payloads are compared by value and not as text */
     IdSet after, after_any;        /* they have no job in common */
+    Words after_labels, after_any_labels; /* nor have these a label */
+    int max_running;                      /* of a map's jobs; 0 for no limit */
 } Batch;
 
-static inline bool batch_has_dependencies(const Batch *batch) {
-    return batch->after.size + batch->after_any.size > 0;
+static inline bool batch_has_label_dependencies(const Batch *batch) {
+    return !words_are_empty(&batch->after_labels) || !words_are_empty(&batch->after_any_labels);
 }
+
+static inline bool batch_has_dependencies(const Batch *batch) {
+    return batch->after.size + batch->after_any.size > 0 || batch_has_label_dependencies(batch);
+}
+
+/* A batch's dependency on a label. It means the jobs of the owner's earlier batches that have the label,
+ * whenever those jobs are added. So no batch can come to depend on itself, even through others. */
+typedef struct LabelDependency {
+    BatchId dependent;
+    uid_t owner;
+    const char *label;
+    bool needs_success;
+} LabelDependency;
+
+/* In place of the id of a dependency that did not succeed: a map that has not had all its input. */
+#define CAUSE_CUT_SHORT ((JobId)-1)
+
+/* What the store knows about the jobs that a LabelDependency means. */
+typedef struct LabelState {
+    bool exists;
+    JobId broken_by; /* as in Gate */
+    IdSet unfinished;
+    IdSet open_batches; /* that may get more jobs */
+} LabelState;
+
+void label_state_free(LabelState *state);
 
 static inline bool batch_may_be_duplicate(const Batch *batch) {
     return batch->key || batch->unique || batch->coalesce;

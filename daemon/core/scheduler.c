@@ -17,6 +17,7 @@ void scheduler_init(Scheduler *scheduler, unsigned random_seed) {
         .deadlines.compare = deadline_compare,
         .waits.compare = wait_compare,
         .edges.compare = edge_compare,
+        .label_edges_by_job.compare = label_edge_compare,
         .due_gates.compare = gate_compare,
         .batches.compare = live_batch_compare,
         .subqueues_looked_at = SUBQUEUES_LOOKED_AT,

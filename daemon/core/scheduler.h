@@ -13,6 +13,7 @@
 #include "core/concurrency.h"
 #include "core/configure.h"
 #include "core/job.h"
+#include "core/label.h"
 #include "core/model.h"
 #include "core/outcome.h"
 #include "core/renewal.h"

@@ -20,9 +20,10 @@ typedef struct Wait {
     /* See core/nesting.h. */
     ListNode in_parent;
     Attempt *parent;
-    IdSet reach;       /* see gates_reach() */
-    IdSet queued;      /* jobs in its reach that have been seen in a queue, and may still be there */
-    JobId unseen_from; /* those from here on have not been looked at */
+    IdSet reach;        /* see gates_reach() */
+    IdSet open_batches; /* whose further jobs will be in its reach */
+    IdSet queued;       /* jobs in its reach that have been seen in a queue, and may still be there */
+    JobId unseen_from;  /* those from here on have not been looked at */
     Subqueue
         *next_child; /* a reference to the subqueue of the job that was last offered the place, or NULL */
     SubqueueArray

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "store/dependencies.h"
+#include "store/labels.h"
 
 typedef struct Lookup {
     CheckJobs check;
@@ -47,6 +48,35 @@ static void on_answer(StoreRequest *request) {
     idset_free(&check->unfinished);
 }
 
+typedef struct LabelLookup {
+    CheckLabel check;
+    Scheduler *scheduler;
+    LabelEdge *edge;
+} LabelLookup;
+
+static void on_label_checked(StoreRequest *request) {
+    AUTO_FREE LabelLookup *lookup = container_of(request, LabelLookup, check.request);
+
+    scheduler_label_checked(lookup->scheduler, lookup->edge, lookup->check.state);
+}
+
+void dependencies_check_label(Scheduler *scheduler, Store *store, LabelEdge *edge) {
+    LabelLookup *lookup = NEW(LabelLookup);
+
+    *lookup = (LabelLookup){{.dependency = edge->dependency}, scheduler, edge};
+    store_check_label(store, &lookup->check, on_label_checked);
+}
+
+static void link_labels(Scheduler *scheduler, Store *store, Gate *gate, const Batch *batch,
+                        bool needs_success) {
+    const Words *labels = needs_success ? &batch->after_labels : &batch->after_any_labels;
+
+    FOR_EACH_WORD(label, labels) {
+        LabelDependency dependency = {batch->id, batch->owner.uid, label, needs_success};
+        dependencies_check_label(scheduler, store, scheduler_add_label_edge(scheduler, gate, dependency));
+    }
+}
+
 Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due) {
     Usec delay = due ? MAX(due - wall_now(), 0) : 0;
     bool depends = batch && batch_has_dependencies(batch);
@@ -56,6 +86,8 @@ Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due)
     if (depends) {
         link_jobs(scheduler, store, gate, batch, &batch->after);
         link_jobs(scheduler, store, gate, batch, &batch->after_any);
+        link_labels(scheduler, store, gate, batch, true);
+        link_labels(scheduler, store, gate, batch, false);
     }
     return gate;
 }
@@ -67,5 +99,6 @@ Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, 
     admission.group = user_queue_group(admission.subqueue->user_queue, batch->group);
     if (batch->halts)
         admission.batch = scheduler_batch(scheduler, batch->id, admission_pool(&admission));
+    admission_limit_map(&admission, batch->id, batch->max_running);
     return admission;
 }

@@ -14,3 +14,6 @@ Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due)
 
 /* The subqueue, the gate and the live batch for more jobs of a batch that is stored. */
 Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due);
+
+/* Carries out ACTION_CHECK_LABEL. */
+void dependencies_check_label(Scheduler *scheduler, Store *store, LabelEdge *edge);

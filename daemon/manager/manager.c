@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/version.h"
 #include "manager/copy.h"
+#include "manager/dependencies.h"
 #include "manager/failed_start.h"
 #include "manager/handlers.h"
 #include "manager/restore.h"
@@ -59,6 +60,9 @@ static void carry_out(Manager *manager, const Action *action) {
     case ACTION_END_JOB:
         outcomes_add_unstarted(&manager->outcomes, (EndedJob){action->job, .pool = action->pool},
                                action->stop_reason, action->cause);
+        break;
+    case ACTION_CHECK_LABEL:
+        dependencies_check_label(&manager->scheduler, manager->store, action->label_edge);
         break;
     case ACTION_END_WAIT:
         action->wait->over(action->wait);
@@ -154,7 +158,8 @@ static int add_sources(Manager *manager) {
     if (r >= 0)
         r = retention_init(&manager->retention, event, &manager->scheduler, &manager->cleaner_context);
     if (r >= 0)
-        r = open_inputs_init(&manager->open_inputs, event, manager->store, &manager->observers);
+        r = open_inputs_init(&manager->open_inputs, event, &manager->scheduler, manager->store,
+                             &manager->observers);
     if (r >= 0)
         r = attachments_init(&manager->attachments, event, &manager->scheduler);
     if (r >= 0)

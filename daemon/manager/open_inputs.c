@@ -5,19 +5,20 @@ static const Usec RECONNECT_GRACE = 3 * SECOND;
 
 typedef struct InputEnd {
     CutBatchShort cut;
-    const Observers *observers;
+    const OpenInputs *inputs;
 } InputEnd;
 
 static void on_end_stored(StoreRequest *request) {
     AUTO_FREE InputEnd *end = container_of(request, InputEnd, cut.request);
 
-    observers_tell_all(end->observers);
+    scheduler_input_ended(end->inputs->scheduler, end->cut.batch);
+    observers_tell_all(end->inputs->observers);
 }
 
 void open_inputs_store_end(const OpenInputs *inputs, BatchId batch, InputState input) {
     InputEnd *end = NEW(InputEnd);
 
-    *end = (InputEnd){{.batch = batch, .input = input}, inputs->observers};
+    *end = (InputEnd){{.batch = batch, .input = input}, inputs};
     store_cut_batch_short(inputs->store, &end->cut, on_end_stored);
 }
 
@@ -29,8 +30,9 @@ static void cut_orphans_short(Timer *timer) {
     idset_free(&inputs->orphans);
 }
 
-int open_inputs_init(OpenInputs *inputs, sd_event *event, Store *store, const Observers *observers) {
-    *inputs = (OpenInputs){store, observers};
+int open_inputs_init(OpenInputs *inputs, sd_event *event, Scheduler *scheduler, Store *store,
+                     const Observers *observers) {
+    *inputs = (OpenInputs){scheduler, store, observers};
     return timer_init(&inputs->timer, event, cut_orphans_short);
 }
 

@@ -4,6 +4,7 @@
  * and after that the batch is cut short. */
 #pragma once
 
+#include "core/scheduler.h"
 #include "manager/observers.h"
 #include "manager/timer.h"
 #include "store/writes.h"
@@ -15,6 +16,7 @@ typedef struct OpenInput {
 } OpenInput;
 
 typedef struct OpenInputs {
+    Scheduler *scheduler;
     Store *store;
     const Observers *observers;
     List list;
@@ -22,7 +24,8 @@ typedef struct OpenInputs {
     Timer timer;
 } OpenInputs;
 
-int open_inputs_init(OpenInputs *inputs, sd_event *event, Store *store, const Observers *observers);
+int open_inputs_init(OpenInputs *inputs, sd_event *event, Scheduler *scheduler, Store *store,
+                     const Observers *observers);
 void open_inputs_clear(OpenInputs *inputs);
 
 /* Starts the time that the clients of `orphans` have to come back. */
@@ -34,5 +37,5 @@ OpenInput *open_inputs_find(const OpenInputs *inputs, BatchId batch);
 /* Makes the batch take no more items, whether or not a client is feeding it. */
 void open_inputs_cancel(OpenInputs *inputs, BatchId batch);
 
-/* Stores that a batch's input has ended early, and then tells the observers. */
+/* Stores that a batch's input has ended early, and then tells the scheduler and the observers. */
 void open_inputs_store_end(const OpenInputs *inputs, BatchId batch, InputState input);

@@ -123,7 +123,9 @@ void outcomes_add_unstarted(Outcomes *outcomes, EndedJob ended, StopReason stop_
     outcome_impose(&end.outcome, stop_reason);
     if (cause) {
         free(end.outcome.reason);
-        end.outcome.reason = xasprintf("job %" PRId64 " did not succeed", cause);
+        end.outcome.reason = cause == CAUSE_CUT_SHORT
+                                 ? xstrdup("the input of a map that it needs was cut short")
+                                 : xasprintf("job %" PRId64 " did not succeed", cause);
     }
     outcomes_add(outcomes, end, ended);
     outcomes->latest->stop_reason = stop_reason;

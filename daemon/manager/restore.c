@@ -95,6 +95,7 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
         admission->gate =
             gate_for_batch(scheduler, self->manager->store, has_begun ? NULL : span->whole, due);
         admission_note_crashes(admission, span->crashes);
+        admission_limit_map(admission, span->batch, span->max_running);
         admission_clear(scheduler, &last);
         self->batch = span->batch;
         self->due = due;

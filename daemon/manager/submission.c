@@ -162,6 +162,9 @@ static void on_looked_up(StoreRequest *request) {
         end_as_duplicate(submission, duplicate);
     else if (!duplicate->batch && gate && gate->unknown)
         submission_refuse(submission, ERROR_NO_SUCH_JOB, NO_SUCH_JOB_FORMAT, gate->unknown);
+    else if (!duplicate->batch && gate && gate->unknown_label)
+        submission_refuse(submission, ERROR_NO_SUCH_JOB, "none of your jobs has the label %s",
+                          gate->unknown_label);
     else if (require_same_work(submission, duplicate))
         set_state(submission, SUBMISSION_PREPARED);
 }
@@ -235,6 +238,7 @@ void submission_begin(Submission *submission, Pool *pool, BatchId resumed) {
     submission->admission.group = user_queue_group(submission->admission.subqueue->user_queue, batch->group);
     if (batch->halts)
         submission->admission.batch = scheduler_batch(submissions->scheduler, batch->id, pool);
+    admission_limit_map(&submission->admission, batch->id, batch->max_running);
 
     const Gate *gate = submission->admission.gate =
         gate_for_batch(submissions->scheduler, submissions->store, batch, add->due);
@@ -399,6 +403,7 @@ void submission_queue(Submission *submission, int64_t count) {
     submission->wanted = count;
     add->first_id = scheduler->last_id + 1;
     add->count = 0;
+    submission->admission.feeds = submission->batch->mode == BATCH_MAPPED ? submission->batch->id : 0;
     add->priority = submission->admission.priority;
     add->submitted = wall_now();
     if (count > 0 && !queue_jobs(submission))
@@ -422,6 +427,15 @@ static void on_room(Admission *admission) {
     submission_queue(submission, submission->wanted);
 }
 
+/* For the jobs that depend on the map's label. */
+static void announce_items(Scheduler *scheduler, const AddJobs *add) {
+    if (add->count > 0)
+        scheduler_batch_grew(scheduler, add->batch->id,
+                             (IdRange){add->first_id, add->first_id + add->count - 1});
+    if (add->input == INPUT_COMPLETE)
+        scheduler_input_ended(scheduler, add->batch->id);
+}
+
 static void confirm(Submission *submission) {
     AddJobs *add = &submission->add;
 
@@ -429,6 +443,8 @@ static void confirm(Submission *submission) {
     if (add->count > 0)
         events_tell_jobs(submission->submissions->events, "submitted", admission_pool(&submission->admission),
                          (IdRange){add->first_id, add->first_id + add->count - 1});
+    if (submission->batch->mode == BATCH_MAPPED)
+        announce_items(submission->submissions->scheduler, add);
     add->new_batch = false;
     add->first_position += add->count;
     set_state(submission, SUBMISSION_STORED);

@@ -55,7 +55,10 @@ static const BulkMethod cancel = {"say which jobs to cancel: ids or a selection"
                                   free_cancel};
 
 static void on_orphans_closed(StoreRequest *request) {
-    bulk_start(&container_of(request, Cancel, orphans.request)->bulk);
+    Bulk *bulk = &container_of(request, Cancel, orphans.request)->bulk;
+
+    scheduler_input_ended(&bulk->call->manager->scheduler, 0);
+    bulk_start(bulk);
 }
 
 void method_cancel(Call *call) {

@@ -208,6 +208,12 @@ static void put_options(json_t *object, const Batch *batch) {
     put(object, "coalesce", json_string(batch->coalesce));
     put_ids(object, "after", &batch->after);
     put_ids(object, "after_any", &batch->after_any);
+    if (!words_are_empty(&batch->after_labels))
+        put(object, "after_labels", words_to_json(&batch->after_labels));
+    if (!words_are_empty(&batch->after_any_labels))
+        put(object, "after_any_labels", words_to_json(&batch->after_any_labels));
+    if (batch->max_running)
+        put(object, "max_running", json_integer(batch->max_running));
 }
 
 static void put_private(json_t *object, const Scheduler *scheduler, const JobRecord *record) {

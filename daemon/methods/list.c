@@ -118,6 +118,12 @@ static void add_held_up(Listing *self, const Group *group, int *left) {
         idset_add(&self->ids, job->id);
 }
 
+static void add_held(Listing *self, const MapLimit *limit, int *left) {
+    for (const TreeNode *node = tree_first(&limit->held); node && *left > 0;
+         node = tree_after(&limit->held, node), --*left)
+        idset_add(&self->ids, container_of(node, Job, in_subqueue)->id);
+}
+
 static void add_running_and_next(Listing *self, const Pool *pool) {
     int held_up = SAMPLE_SIZE;
 
@@ -131,9 +137,12 @@ static void add_running_and_next(Listing *self, const Pool *pool) {
         self->partial |= taken > SAMPLE_SIZE;
     }
 
-    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
+    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             add_next(self, subqueue);
+        FOR_EACH_MAP_LIMIT(limit, user_queue)
+            add_held(self, limit, &held_up);
+    }
 }
 
 static void add_waiting(Listing *self, const Scheduler *scheduler) {

@@ -5,11 +5,13 @@
 #include <limits.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "core/command.h"
 #include "proto/value_hash.h"
 
 enum {
     DEPENDENCIES_MAX = 100000,
+    LABELS_MAX = 100,
     NEEDS_MAX = 1000,
 };
 
@@ -43,7 +45,24 @@ static char *read_name(Call *call, const char *parameter) {
     return xstrdup(name);
 }
 
+/* Leaves out the labels that the batch already depends on. */
+static void read_labels(Call *call, const char *parameter, Batch *batch, Words *labels) {
+    AUTO_WORDS Words given = {0};
+
+    if (params_words(call, parameter, &given) > LABELS_MAX) {
+        params_complain(call, parameter, "a job can wait for at most %d labels", LABELS_MAX);
+        return;
+    }
+    FOR_EACH_WORD(label, &given)
+        if (!label[0] || strlen(label) > LABEL_SIZE_MAX || !is_text(label, strlen(label)))
+            params_complain(call, parameter, "a label is text of 1 to %d bytes", LABEL_SIZE_MAX);
+        else if (!words_contain(&batch->after_labels, label) && !words_contain(labels, label))
+            words_add(labels, label);
+}
+
 static void read_dependencies(Call *call, Batch *batch) {
+    read_labels(call, "after_labels", batch, &batch->after_labels);
+    read_labels(call, "after_any_labels", batch, &batch->after_any_labels);
     batch->after = params_ids(call, "after");
     batch->after_any = params_ids(call, "after_any");
     if (batch->after.size + batch->after_any.size > DEPENDENCIES_MAX)
@@ -105,6 +124,8 @@ static void read_options(Call *call, Batch *batch) {
             "give either --unique, which lasts until the job ends, or --coalesce, which lasts until it starts");
     batch->retries = (int)params_integer(call, "retries", 0, RETRIES_MAX, POOLS_RETRIES);
     batch->halts = batch->mode == BATCH_MAPPED && params_bool(call, "halt");
+    if (batch->mode == BATCH_MAPPED)
+        batch->max_running = (int)params_integer(call, "max_running", 1, INT32_MAX, 0);
     read_dependencies(call, batch);
     batch->timeout = read_timeout(call);
     if (params_words(call, "need", &batch->needs) > NEEDS_MAX)

@@ -14,8 +14,9 @@ enum {
 typedef struct Retry {
     Bulk bulk;
     Requeue requeue;
-    int64_t retried, dependents, blocked;
-    IdSet handled;    /* the jobs that are counted in `retried` or `blocked` */
+    int64_t retried, dependents;
+    IdSet handled;    /* the jobs that have been retried or blocked */
+    IdSet blocked;    /* a later pass may still retry them */
     json_t *left_out; /* the first few jobs that were not retried, and why */
     Error error;
     char *refusal; /* that ends the call after this step */
@@ -26,7 +27,10 @@ static void free_retry(Bulk *bulk) {
 
     ended_spans_free(&self->requeue.spans);
     idset_free(&self->requeue.wanted);
+    idset_free(&self->requeue.batches);
+    idset_free(&self->requeue.batches_for_next_pass);
     idset_free(&self->handled);
+    idset_free(&self->blocked);
     json_decref(self->left_out);
     free(self->refusal);
     free(self);
@@ -73,9 +77,18 @@ static void name_left_out(Retry *self, IdRange jobs, json_t *reason) {
         json_decref(reason);
 }
 
+static void unname_left_out(Retry *self, IdRange jobs) {
+    for (size_t i = json_array_size(self->left_out); i-- > 0;) {
+        JobId id = json_integer_value(json_object_get(json_array_get(self->left_out, i), "id"));
+        if (id >= jobs.first && id <= jobs.last)
+            json_array_remove(self->left_out, i);
+    }
+}
+
 static void leave_out(Retry *self, IdRange jobs, json_t *reason) {
+    unname_left_out(self, jobs);
     idset_add_range(&self->handled, jobs);
-    self->blocked += idrange_size(jobs);
+    idset_add_range(&self->blocked, jobs);
     name_left_out(self, jobs, reason);
 }
 
@@ -113,14 +126,18 @@ static void queue_again(Retry *self, const EndedSpan *span, Admission *admission
     for (JobId id = span->ids.first; id <= span->ids.last; id++) {
         scheduler_retry_job(&manager->scheduler, admission, id);
         idset_remove(&manager->outcomes.interrupted, id);
+        idset_remove(&self->blocked, id);
         self->dependents += !idset_contains(self->bulk.jobs, id);
     }
+    unname_left_out(self, span->ids);
     idset_add_range(&self->handled, span->ids);
     self->retried += idrange_size(span->ids);
     events_tell_jobs(&manager->events, "retried", pool, span->ids);
 }
 
 static json_t *why_not_requeued(const EndedSpan *span) {
+    if (span->failed_dependency == CAUSE_CUT_SHORT)
+        return json_string("it needs a map whose input was cut short");
     if (span->failed_dependency)
         return json_sprintf("it needs job %" PRId64 ", which has still not succeeded",
                             span->failed_dependency);
@@ -168,8 +185,8 @@ static void reply(Bulk *bulk) {
     if (unfinished > 0)
         name_unfinished(self);
     call_reply(call, json_pack("{sI sI sI sO sI}", "retried", (json_int_t)self->retried, "dependents",
-                               (json_int_t)self->dependents, "blocked", (json_int_t)self->blocked, "left_out",
-                               self->left_out, "unfinished", (json_int_t)unfinished));
+                               (json_int_t)self->dependents, "blocked", (json_int_t)self->blocked.size,
+                               "left_out", self->left_out, "unfinished", (json_int_t)unfinished));
 }
 
 static void queue_all_again(Retry *self) {
@@ -200,6 +217,7 @@ static void on_requeued(StoreRequest *request) {
 
     if (request->result == STORE_DONE)
         queue_all_again(self);
+    requeue_plan_next_pass(&self->requeue);
     self->requeue.from = self->requeue.next;
     bulk_step_written(&self->bulk, request, self->requeue.from && !self->refusal);
 }

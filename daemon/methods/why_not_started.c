@@ -105,8 +105,19 @@ static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
     if (job->location == ON_WORKER)
         return json_sprintf("%s is starting for it", job->attempt->worker->name);
 
+    if (map_limit_is_reached(job_map_limit(job)))
+        return json_sprintf("its map is at its limit of %" PRId64 " running job%s (-j)",
+                            job_map_limit(job)->max, plural(job_map_limit(job)->max));
+
     json_t *group = describe_group(scheduler, job);
     return group ? group : describe_block(scheduler, job->subqueue, block);
+}
+
+static json_t *describe_label(const LabelEdge *edge) {
+    AUTO_FREE char *label = quoted(edge->dependency.label);
+
+    return json_sprintf("it waits for the jobs with the label %s%s", label,
+                        edge->state.open_batches.size > 0 ? ", and a map is still adding to them" : "");
 }
 
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record) {
@@ -116,6 +127,8 @@ json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecor
     const Gate *gate = job->gate;
     const PastAttempt *last = LIST_LAST(&record->history, PastAttempt, node);
     ShortText left = format_duration(MAX(gate->due - scheduler->now, 0));
+    if (gate->label_edges.size > 0)
+        return describe_label(LIST_FIRST(&gate->label_edges, LabelEdge, in_gate));
     if (gate->edges.size > 1)
         return json_sprintf("it waits for job %" PRId64 " and %zu more", gate_first_awaited(gate),
                             gate->edges.size - 1);

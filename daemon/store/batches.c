@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "store/dependencies.h"
+#include "store/labels.h"
 #include "store/usage.h"
 
 static int64_t environment_id(Database *db, const Batch *batch) {
@@ -42,8 +43,8 @@ void batch_insert(Database *db, Batch *batch) {
         "INSERT INTO batches (input, size, outcomes_after, id, pool, label, kind, uid, gid, groups, environment,"
         "  shell, umask, directory, words, timeout, needs, payloads, retries, halts, has_dependencies, colsep,"
         "  output, key, unique_name, bytes, digests_values, group_name, nonce, coalesce_name,"
-        "  replace_text, bundled)"
-        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "  replace_text, bundled, max_running)"
+        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         sql_integer(db->last_sequence), sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label),
         sql_integer(batch->mode), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
         sql_slice(ARRAY_BYTES(&batch->owner.groups)), sql_integer(environment), sql_integer(batch->shell),
@@ -54,8 +55,9 @@ void batch_insert(Database *db, Batch *batch) {
         batch->output ? sql_slice(slice_of_text(batch->output)) : sql_null(), sql_text(batch->key),
         sql_text(batch->unique), sql_integer(bytes), sql_integer(batch->digests_values),
         sql_text(batch->group), sql_integer((int64_t)batch->nonce), sql_text(batch->coalesce),
-        sql_text(batch->replace), sql_integer(batch->bundled));
+        sql_text(batch->replace), sql_integer(batch->bundled), sql_integer(batch->max_running));
     dependencies_insert(db, batch);
+    labels_insert(db, batch);
     remember(db, batch);
     usage_change(db, (Usage){batch->owner.uid, .commands = bytes});
 }
@@ -69,7 +71,7 @@ Batch *batch_load(Database *db, BatchId id) {
         db,
         "SELECT pool, label, kind, uid, gid, groups, shell, umask, directory, words, timeout, needs,"
         "  payloads, retries, halts, colsep, output, key, unique_name, digests_values, group_name, nonce, coalesce_name,"
-        "  replace_text, is_before_0_4, bundled,"
+        "  replace_text, is_before_0_4, bundled, max_running,"
         "  has_dependencies, CASE WHEN ?2 THEN (SELECT variables FROM environments WHERE id = environment) END"
         " FROM batches WHERE id = ?1",
         sql_integer(id), sql_integer(db->loads_environments));
@@ -105,8 +107,11 @@ Batch *batch_load(Database *db, BatchId id) {
     batch->replace = xstrdup(row_text(&row));
     batch->is_before_0_4 = row_integer(&row);
     batch->bundled = row_integer(&row);
-    if (row_integer(&row))
+    batch->max_running = (int)row_integer(&row);
+    if (row_integer(&row)) {
         dependencies_load(db, batch);
+        labels_load(db, batch);
+    }
     row_buffer(&row, &batch->environment.bytes);
     remember(db, batch);
     return batch;
@@ -125,10 +130,15 @@ static bool refund(Query *row) {
 }
 
 void batch_delete(Database *db, BatchId id) {
-    Query row = db_query(db, "SELECT uid, bytes, environment FROM batches WHERE id = ?", sql_integer(id));
+    Query row =
+        db_query(db, "SELECT uid, bytes, environment, input FROM batches WHERE id = ?", sql_integer(id));
     Value environment = sql_integer(refund(&row) ? row_integer(&row) : 0);
+    bool was_cut_short = row_integer(&row) >= INPUT_CUT_SHORT;
 
     query_end(&row);
+    if (was_cut_short)
+        label_dependents_break(db, id, CAUSE_CUT_SHORT);
+    db_run(db, "DELETE FROM label_dependencies WHERE batch = ?", sql_integer(id));
     db_run(db, "DELETE FROM batches WHERE id = ?", sql_integer(id));
     db_run(db, "DELETE FROM dependencies WHERE batch = ?", sql_integer(id));
 

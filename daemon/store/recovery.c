@@ -12,7 +12,7 @@ static void find_spans(Database *db, Recovery *recovery) {
     AUTO_QUERY Query row = db_query(
         db,
         "SELECT j.id, j.size, j.state, j.priority, j.attempts, j.attempts - j.attempts_before, j.crashes, j.submitted, j.due, j.doomed, b.id, b.pool, b.uid, b.kind, b.payloads,"
-        " b.halts, b.group_name, b.needs, b.has_dependencies"
+        " b.halts, b.max_running, b.group_name, b.needs, b.has_dependencies"
         " FROM jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch"
         " WHERE j.outcome IS NULL");
 
@@ -32,6 +32,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.mode = (BatchMode)row_integer(&row);
         span.kind = row_kind(&row);
         span.halts = row_integer(&row);
+        span.max_running = (int)row_integer(&row);
         span.group = row_text(&row);
         row_buffer(&row, &span.needs.bytes);
         if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)

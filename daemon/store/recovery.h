@@ -19,6 +19,7 @@ typedef struct UnfinishedSpan {
     BatchMode mode;
     JobKind kind;
     bool halts;
+    int max_running;
 
     /* These are valid only during the call of found_span(). */
     const char *pool, *group;

@@ -7,6 +7,7 @@
 #include "base/discard.h"
 #include "store/batches.h"
 #include "store/dependencies.h"
+#include "store/labels.h"
 #include "store/logs.h"
 #include "store/spans.h"
 #include "store/usage.h"
@@ -33,6 +34,10 @@ typedef struct Step {
     BatchId batch;   /* of the last candidate */
     int64_t removed; /* jobs removed from that batch and not yet counted in its row */
     BatchId finished_dependent;
+
+    /* The last batch whose label was looked into, and what was found. */
+    BatchId labelled;
+    bool has_dependents, is_needed;
 } Step;
 
 void pinned_free(Pinned *pinned) {
@@ -94,6 +99,20 @@ static bool settle_dependents(Step *step, const Candidate *candidate) {
         db_run(step->db, "UPDATE dependencies SET broken = 1 WHERE job BETWEEN ? AND ?",
                sql_integer(candidate->ids.first), sql_integer(candidate->ids.last));
     return false;
+}
+
+/* Whether an unfinished job depends on the batch's label. */
+static bool is_needed_by_label(Step *step, BatchId batch) {
+    if (step->labelled == batch)
+        return step->is_needed;
+
+    AUTO_IDSET IdSet dependents = label_dependents_of(step->db, batch);
+    step->labelled = batch;
+    step->has_dependents = dependents.size > 0;
+    step->is_needed = false;
+    FOR_EACH_ID(dependent, &dependents)
+        step->is_needed = step->is_needed || batch_has_unfinished_jobs(step->db, dependent);
+    return step->is_needed;
 }
 
 /* The file is deleted only after the commit, so that after a crash its job is either complete or gone. */
@@ -192,10 +211,12 @@ static void remove_candidate(Step *step, const Candidate *candidate) {
         return;
     if (candidate->pinned_by_label || idset_overlaps(&pinned->ids, candidate->ids) ||
         batch_is_pinned(pinned, candidate->batch, candidate->sequence) ||
-        settle_dependents(step, candidate)) {
+        is_needed_by_label(step, candidate->batch) || settle_dependents(step, candidate)) {
         step->removal->kept += count;
         return;
     }
+    if (step->has_dependents && candidate->state != JOB_SUCCEEDED)
+        label_dependents_break(step->db, candidate->batch, candidate->ids.first);
     if (count < idrange_size(candidate->span))
         spans_isolate(step->db, candidate->ids);
     db_run(step->db, "DELETE FROM jobs WHERE id = ?", sql_integer(candidate->ids.last));

@@ -4,6 +4,7 @@
 #include "store/batches.h"
 #include "store/dependencies.h"
 #include "store/duplicates.h"
+#include "store/labels.h"
 #include "store/spans.h"
 
 /* A step is small enough that its commit, and then the main thread, need only a few milliseconds. */
@@ -53,13 +54,40 @@ static IdRange find_next(Database *db, Requeue *requeue, IdRange wanted) {
     return ids;
 }
 
-/* A dependent has a higher id than what it depends on, so one pass finds them all. */
+static void note_label_dependents(Database *db, Requeue *requeue) {
+    BatchId last = 0;
+
+    LIST_FOR_EACH(EndedSpan, span, &requeue->spans, node) {
+        if (!span->batch || span->batch->id == last)
+            continue;
+        last = span->batch->id;
+
+        AUTO_IDSET IdSet dependents = label_dependents_of(db, last);
+        FOR_EACH_RANGE(range, &dependents)
+            idset_add_range(&requeue->batches_for_next_pass, *range);
+    }
+}
+
+void requeue_plan_next_pass(Requeue *requeue) {
+    if (requeue->next || requeue->batches_for_next_pass.size == 0)
+        return;
+    idset_free(&requeue->wanted);
+    idset_free(&requeue->batches);
+    requeue->batches = TAKE(requeue->batches_for_next_pass);
+    requeue->states = 0;
+    requeue->next = 1;
+}
+
+/* A job has a higher id than the jobs that it names as dependencies, so one pass finds all of those. */
 static void find_ended(Database *db, StoreRequest *request) {
     Requeue *requeue = container_of(request, Requeue, request);
     AUTO_IDSET IdSet seen = {0};
 
     ended_spans_free(&requeue->spans);
     requeue->next = requeue->from;
+    if (requeue->from == 1)
+        FOR_EACH_ID(batch, &requeue->batches)
+            want_skipped_jobs(db, requeue, batch);
     for (int64_t spans = 0, jobs = 0; requeue->next && spans < SPANS_A_STEP && jobs < JOBS_A_STEP; spans++) {
         const IdRange *range = idset_range_from(&requeue->wanted, requeue->next);
         IdRange ids = range ? find_next(db, requeue, (IdRange){MAX(range->first, requeue->next), range->last})
@@ -73,6 +101,7 @@ static void find_ended(Database *db, StoreRequest *request) {
         requeue->next = ids.last + 1;
         jobs += idrange_size(ids);
     }
+    note_label_dependents(db, requeue);
 }
 
 void store_find_ended(Store *store, Requeue *requeue, StoreDone done) {
@@ -95,6 +124,7 @@ static void requeue_spans(Database *db, StoreRequest *request) {
         const Batch *batch = span->batch;
         if (checked != batch->id) {
             failed_dependency = batch_has_dependencies(batch) ? dependencies_first_broken(db, batch->id) : 0;
+            failed_dependency = failed_dependency ? failed_dependency : labels_first_broken(db, batch);
             has_namesake = batch->unique && duplicate_unfinished_namesake(db, batch);
         }
         checked = batch->id;

@@ -28,10 +28,17 @@ typedef struct Requeue {
     StateSet states; /* besides skipped jobs, only those still in these states count */
     JobId from;
 
+    /* A job may be older than some jobs of the label that it depends on. So the batches with such jobs are
+     * gathered during a pass over `wanted`, and their skipped jobs are wanted in the next. */
+    IdSet batches, batches_for_next_pass;
+
     /* The results of the last step. */
     JobId next; /* 0 at the end */
     List spans;
 } Requeue;
+
+/* After the last step of a pass, prepares another if that is needed, and sets `next`. */
+void requeue_plan_next_pass(Requeue *requeue);
 
 void store_find_ended(Store *store, Requeue *requeue, StoreDone done);
 

@@ -172,9 +172,18 @@ static const char *const migrations[] = {
     ("ALTER TABLE batches ADD bundled INTEGER NOT NULL DEFAULT 0;"
      "ALTER TABLE batches ADD item_count INTEGER NOT NULL DEFAULT 0;"
      "UPDATE batches SET item_count = size WHERE kind = 2;"),
+
+    /* See labels.h. `broken` is the cause that has been deleted, or 0. */
+    ("CREATE TABLE label_dependencies ("
+     "  batch INTEGER NOT NULL, label TEXT NOT NULL, uid INTEGER NOT NULL, needs_success INTEGER NOT NULL,"
+     "  broken INTEGER NOT NULL, PRIMARY KEY (batch, label)) WITHOUT ROWID;"
+     "CREATE INDEX label_dependents ON label_dependencies (uid, label, batch);"
+     "CREATE INDEX unsuccessful_jobs ON jobs (batch) WHERE state > 3;"
+
+     "ALTER TABLE batches ADD max_running INTEGER NOT NULL DEFAULT 0;"),
 };
 
-_Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_INTERRUPTED == 9,
+_Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_SUCCEEDED == 3 && JOB_INTERRUPTED == 9,
                "partial indexes name these by number");
 
 /* In a larger store, damage is found when it is read. */

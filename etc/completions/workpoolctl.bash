@@ -13,7 +13,7 @@ _workpoolctl() {
         case ${COMP_WORDS[i]} in
         -p | --pool | --socket | --label | --state | --priority | --timeout | --need | --payload | --restart | \
             --retries | --delay | --after | --after-any | --key | --unique | --coalesce | --group | --output | \
-            --colsep | -n | --max-args | -I | --replace | --attempt)
+            -j | --jobs | --colsep | -n | --max-args | -I | --replace | --attempt)
             [[ ${COMP_WORDS[++i]} != = ]] || ((i++))
             ;;
         -*) ;;

@@ -3,7 +3,7 @@
 
 function __workpoolctl_words
     set -l words (commandline -opc)
-    argparse --ignore-unknown p/pool= socket= label= state= priority= timeout= need= payload= restart= \
+    argparse --ignore-unknown p/pool= j/jobs= socket= label= state= priority= timeout= need= payload= restart= \
         retries= delay= after= after-any= key= unique= coalesce= group= output= colsep= n/max-args= I/replace= attempt= -- $words[2..] 2>/dev/null
     set -l given (string match -v -- '-*' $argv)
 

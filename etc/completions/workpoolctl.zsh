@@ -19,6 +19,7 @@ specs=(${(f)"$($program $words[1] --help 2>/dev/null | sed -n \
     -e 's/^  [- ][^ ]* *\(--[a-z-]*\) [A-Z][^ ]*  *\(.*\)/\1[\2]:value:->\1/p' \
     -e 's/^  [- ][^ ]* *\(--[a-z-]*\)  *\([a-z].*\)/\1[\2]/p')"})
 specs+=('-p[the pool]:pool:->--pool')
+[[ $words[1] != map ]] || specs+=('-j[run at most N jobs at once]:count:')
 case $words[1] in
 submit | run | map) specs+=('(-)*:::job:_normal') ;;
 backup) specs+=(':directory:_directories') ;;

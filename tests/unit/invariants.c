@@ -202,13 +202,14 @@ static Tally tally_group(const Group *group, const JobArray *jobs) {
 
     ARRAY_FOR_EACH(each, jobs) {
         const Job *job = *each;
-        if (job->group != group)
+        if (job->group != group || (job->location == IN_GATE && job->gate->follows_label))
             continue;
+        bool is_let_in = job->location == IN_QUEUE && !job_is_held(job);
         if (tally.members++ == 0)
             tally.earliest = job;
-        tally.queued += job->location == IN_QUEUE;
+        tally.queued += is_let_in;
         tally.running += job->location == ON_WORKER;
-        if (job->location == IN_QUEUE && (!tally.best_queued || job->priority > tally.best_queued->priority))
+        if (is_let_in && (!tally.best_queued || job->priority > tally.best_queued->priority))
             tally.best_queued = job;
     }
     return tally;
@@ -253,6 +254,29 @@ static void check_group(const Scheduler *scheduler, const Group *group, const Jo
     check_group_starts(group, tally.earliest, before, scheduler->now);
 }
 
+/* It lets in its best job exactly while it has room, and only a child passes it, while all its jobs wait. */
+static void check_map_limit(const MapLimit *limit, const JobArray *jobs, const Census *before, Usec now) {
+    const Job *best = NULL;
+    int64_t running = 0, ahead = 0;
+    bool all_wait = true;
+
+    ARRAY_FOR_EACH(each, jobs) {
+        const Job *job = *each;
+        if (job_map_limit(job) != limit)
+            continue;
+        running += job->location == ON_WORKER;
+        if (job->location == IN_QUEUE && (!best || job->priority > best->priority))
+            best = job;
+    }
+    assert_ptr_equal(limit->front, running < limit->max ? best : NULL);
+    LIST_FOR_EACH(Attempt, attempt, &limit->attempts, in_map_limit) {
+        if (ahead++ >= limit->max && !idset_contains(&before->running, attempt->job->id))
+            assert_true(attempt->parent && all_wait);
+        all_wait &= has_just_waited(attempt->worker, now);
+    }
+    assert_int_equal(ahead, running);
+}
+
 /* A subqueue's head is one of the jobs that are on offer there, and has the highest priority of them. */
 static void check_queue(const Scheduler *scheduler, UserQueue *user_queue, const JobArray *jobs,
                         const Census *before) {
@@ -261,11 +285,13 @@ static void check_queue(const Scheduler *scheduler, UserQueue *user_queue, const
     for (const TreeNode *node = tree_first(&user_queue->groups); node;
          node = tree_after(&user_queue->groups, node))
         check_group(scheduler, container_of(node, Group, by_name), jobs, before);
+    FOR_EACH_MAP_LIMIT(limit, user_queue)
+        check_map_limit(limit, jobs, before, scheduler->now);
     ARRAY_FOR_EACH(each, jobs) {
         const Job *job = *each, *head = job->subqueue->head;
         if (job->subqueue->user_queue != user_queue || job->location != IN_QUEUE)
             continue;
-        if (!job->group || job->group->offer == job)
+        if (job->group ? job->group->offer == job : !job_is_held(job))
             assert_true(head && head->priority >= job->priority);
         else
             assert_ptr_not_equal(head, job);

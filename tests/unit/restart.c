@@ -27,6 +27,9 @@ static Gate *restore_gate(World *world, const Job *former) {
     ARRAY_FOR_EACH(dependency, &world->dependencies)
         if (dependency->job == former->id && world_job(world, dependency->on))
             scheduler_add_edge(&world->scheduler, gate, dependency->on, dependency->needs_success);
+    ARRAY_FOR_EACH(dependency, &world->map_dependencies)
+        if (dependency->job == former->id && former->gate->follows_label)
+            world_depend_on_map(world, gate, dependency->on, dependency->needs_success);
     return gate;
 }
 
@@ -44,8 +47,10 @@ static Job *restore_job(World *world, const Job *former) {
         former->priority, .gate = former->location == IN_GATE ? restore_gate(world, former) : NULL};
     admission.group =
         user_queue_group(admission.subqueue->user_queue, former->group ? former->group->name : NULL);
-    if (former->batch && !job_is_halted(former))
+    if (former->batch && former->batch->halts && !job_is_halted(former))
         admission.batch = scheduler_batch(scheduler, former->batch->id, admission_pool(&admission));
+    if (job_map_limit(former))
+        admission_limit_map(&admission, job_map_limit(former)->batch, job_map_limit(former)->max);
     if (subqueue->isolated)
         admission_note_crashes(&admission, CRASHES_TO_ISOLATE);
 

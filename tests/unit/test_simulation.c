@@ -87,6 +87,7 @@ static struct {
     int64_t restarts, adopted_children, adopted_without_pool, adopted_beside_handlers, adopted_beyond_slots;
     int64_t shared_handlers, guessed_wrong, stuck, put_off, convicted, past_group_limit, at_rate,
         unseen_cycles, started_ahead;
+    int64_t after_maps, at_map_limit, past_map_limit;
 } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
@@ -194,6 +195,60 @@ static Dependency add_dependency(Simulation *simulation, Gate *gate) {
     return dependency;
 }
 
+static void end_input(Simulation *simulation) {
+    World *world = &simulation->world;
+    BatchId last = FIRST_MAP + (BatchId)world->maps.count - 1;
+
+    if (world->maps.count == 0 || world_map(world, last)->input != INPUT_OPEN)
+        return;
+    for (Client *client = simulation->clients; client < simulation->clients + CLIENTS; client++)
+        if (client->admission.feeds && client->admission.in_line)
+            hang_up(simulation, client);
+    world_map(world, last)->input = roll(simulation, 4) ? INPUT_COMPLETE : INPUT_CUT_SHORT;
+    scheduler_input_ended(&world->scheduler, last);
+}
+
+/* Adds an item to the map that is open, or to a new one. Its jobs need no resources, because a wait that
+ * began before they were added could not have been refused. */
+static void feed_map(Simulation *simulation, Client *client) {
+    World *world = &simulation->world;
+    Admission *admission = &client->admission;
+    Pool *pool = world_pool(world, "default");
+
+    if (world->maps.count == 0 || world->maps.items[world->maps.count - 1].input != INPUT_OPEN)
+        ARRAY_ADD(&world->maps, (StoredMap){.input = INPUT_OPEN});
+
+    BatchId id = FIRST_MAP + (BatchId)world->maps.count - 1;
+    *admission = (Admission){world_subqueue(world, pool, id % 2, NULL), .feeds = id};
+    admission->group = user_queue_group(admission->subqueue->user_queue, groups[id % 5]);
+    admission_limit_map(admission, id, id % 3);
+    if (!world_admit(world, admission))
+        note_refusal(scheduler_join_line(&world->scheduler, admission));
+    else if (roll(simulation, 5) == 0)
+        end_input(simulation);
+}
+
+/* As in the daemon, the first check is answered before the job is queued. */
+static MapDependency depend_on_map(Simulation *simulation, Gate *gate) {
+    World *world = &simulation->world;
+    MapDependency dependency = {.on = FIRST_MAP + (BatchId)world->maps.count - 1,
+                                .needs_success = roll(simulation, 2)};
+
+    if (!gate || world->maps.count == 0 || roll(simulation, 2))
+        return (MapDependency){0};
+    world_depend_on_map(world, gate, dependency.on, dependency.needs_success);
+    world_check_labels(world);
+    return dependency;
+}
+
+/* The jobs of a map have one user, pool and group, so each such set gets limits of its own. */
+static void limit_at_random(Simulation *simulation, Admission *admission) {
+    BatchId id = admission->group ? admission->group->name[0] : 1;
+
+    if (!admission->batch && roll(simulation, 4) == 0)
+        admission_limit_map(admission, id, 1 + id % 2);
+}
+
 static void submit(Simulation *simulation) {
     Scheduler *scheduler = &simulation->world.scheduler;
     Client *client = &simulation->clients[roll(simulation, CLIENTS)];
@@ -204,6 +259,10 @@ static void submit(Simulation *simulation) {
     if (!pool->configured || scheduler->jobs.size >= UNFINISHED_MAX)
         return;
     hang_up(simulation, client);
+    if (roll(simulation, 8) == 0) {
+        feed_map(simulation, client);
+        return;
+    }
     *admission = (Admission){
         world_subqueue(&simulation->world, pool, roll(simulation, 2),
                        pool->limits.kind == KIND_PAYLOAD ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
@@ -212,14 +271,18 @@ static void submit(Simulation *simulation) {
         user_queue_group(admission->subqueue->user_queue, groups[roll(simulation, COUNT_OF(groups))]);
     if (roll(simulation, 4) == 0)
         admission->batch = any_batch_of(simulation, pool);
+    limit_at_random(simulation, admission);
     if (pool->limits.kind == KIND_PAYLOAD && roll(simulation, 5) == 0)
         admission_note_crashes(admission, CRASHES_TO_ISOLATE);
     if (roll(simulation, 5) == 0)
         admission->gate = gate_new(scheduler, scheduler->now + roll(simulation, 2) * MINUTE);
 
     Dependency dependency = admission->gate ? add_dependency(simulation, admission->gate) : (Dependency){0};
+    MapDependency on_map = depend_on_map(simulation, admission->gate);
 
-    JobId id = scheduler_submit(scheduler, admission);
+    JobId id = on_map.job = scheduler_submit(scheduler, admission);
+    if (id && on_map.on)
+        ARRAY_ADD(&simulation->world.map_dependencies, on_map);
     dependency.job = id;
     if (id && dependency.on)
         ARRAY_ADD(&simulation->world.dependencies, dependency);
@@ -267,6 +330,7 @@ static void break_handler(Simulation *simulation, Worker *worker) {
 static void count_finish(const Attempt *attempt) {
     const Worker *worker = attempt->worker;
     const Group *group = attempt->job->group;
+    const MapLimit *limit = job_map_limit(attempt->job);
 
     seen.children += attempt->parent != NULL;
     seen.prefetched += worker->attempts.size > worker->capacity;
@@ -274,6 +338,8 @@ static void count_finish(const Attempt *attempt) {
     seen.shared_handlers += worker->capacity > 1 && worker->attempts.size > 2;
     seen.guessed_wrong += attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING;
     seen.past_group_limit += group && (int64_t)group->attempts.size > worker->pool->limits.group_limit;
+    seen.at_map_limit += map_limit_is_reached(limit) && limit->held.size > 0;
+    seen.past_map_limit += limit && (int64_t)limit->attempts.size > limit->max;
     seen.at_rate += worker->pool->queue.size > 0 && rate_allows_at(worker->pool) > attempt->started;
 }
 
@@ -481,7 +547,9 @@ static void replace_daemon(Simulation *simulation) {
                 idset_add(&awaited[i], id);
         hang_up(simulation, &clients[i]);
     }
-    world_settle(world);
+    do
+        world_settle(world);
+    while (world_check_labels(world));
     if (roll(simulation, 2)) {
         simulation->config = configs[roll(simulation, COUNT_OF(configs))];
         world_forget_starts(world);
@@ -489,6 +557,7 @@ static void replace_daemon(Simulation *simulation) {
 
     IdSet adopted = world_restart(world, simulation->config);
     count_adoptions(simulation, &adopted);
+    world_check_labels(world);
     census_free(&simulation->census);
     simulation->census.running = adopted;
     settle_and_check(simulation);
@@ -532,6 +601,8 @@ static void happen(Simulation *simulation) {
         continue_cancellation(simulation);
     else if (roll(simulation, 5) == 0 && simulation->in_lookup)
         end_lookup(simulation);
+    else if (roll(simulation, 5) == 0 && world->unanswered.count > 0)
+        world_check_labels(world);
     else if (chance < 25)
         submit(simulation);
     else if (chance < 52)
@@ -599,6 +670,7 @@ static void drain(Simulation *simulation) {
     World *world = &simulation->world;
     int steps = 0;
 
+    end_input(simulation);
     world->workers_hang_back = false;
     world_pass(world, MINUTE); /* the longest delay */
     LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler) {
@@ -631,7 +703,7 @@ static void drain(Simulation *simulation) {
         LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler)
             pool->grow_after = 0;
         world_settle(world);
-    } while (finish_one(simulation) || break_unseen_cycle(simulation));
+    } while (world_check_labels(world) || finish_one(simulation) || break_unseen_cycle(simulation));
     assert_int_equal(world->scheduler.jobs.size, 0);
 }
 
@@ -655,6 +727,8 @@ static void run_episode(unsigned seed) {
         assert_false(client->admission.in_line);
         hang_up(&simulation, client);
     }
+    ARRAY_FOR_EACH(dependency, &world->map_dependencies)
+        seen.after_maps += idset_contains(&world->started, dependency->job);
     seen.halts += world->halts;
     seen.skips += world->skipped;
     census_free(&simulation.census);
@@ -677,6 +751,7 @@ TEST(a_million_random_events) {
     assert_true(MIN(MIN(seen.shared_handlers, seen.guessed_wrong), MIN(seen.put_off, seen.at_rate)) > 100);
     assert_true(MIN(seen.stuck, MIN(seen.convicted, seen.past_group_limit)) > 20);
     assert_in_range(seen.started_ahead, 100, INT64_MAX);
+    assert_true(MIN(seen.after_maps, seen.at_map_limit) > 100 && seen.past_map_limit > 5);
     assert_true(seen.unseen_cycles < EPISODES / 10); /* or they could hide other deadlocks */
 }
 

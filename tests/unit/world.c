@@ -61,6 +61,12 @@ void world_free(World *world) {
         }
     world_settle(world);
     assert_int_equal(scheduler->worker_count, 0);
+    while (world_check_labels(world))
+        world_settle(world);
+    ARRAY_FOR_EACH(map, &world->maps)
+        idset_free(&map->jobs);
+    ARRAY_FREE(&world->maps);
+    ARRAY_FREE(&world->map_dependencies);
     scheduler_free(scheduler);
     settings_free(&world->settings);
     world_forget_starts(world);
@@ -112,6 +118,51 @@ static void check_rate(World *world, const Pool *pool) {
     ARRAY_ADD(&log->times, now);
 }
 
+StoredMap *world_map(const World *world, BatchId id) {
+    return &world->maps.items[id - FIRST_MAP];
+}
+
+static LabelState state_of_map(const World *world, BatchId id, bool needs_success) {
+    const StoredMap *map = world_map(world, id);
+    LabelState state = {true, needs_success && map->input == INPUT_CUT_SHORT ? CAUSE_CUT_SHORT : 0};
+
+    FOR_EACH_ID(job, &map->jobs)
+        if (world_job(world, job))
+            idset_add(&state.unfinished, job);
+        else if (needs_success && idset_contains(&world->unsuccessful, job))
+            state.broken_by = job;
+    if (map->input == INPUT_OPEN)
+        idset_add(&state.open_batches, id);
+    return state;
+}
+
+void world_depend_on_map(World *world, Gate *gate, BatchId map, bool needs_success) {
+    LabelEdge *edge = scheduler_add_label_edge(&world->scheduler, gate,
+                                               (LabelDependency){map + 1, 0, "map", needs_success});
+
+    ARRAY_ADD(&world->unanswered, edge);
+}
+
+bool world_check_labels(World *world) {
+    bool any = world->unanswered.count > 0;
+
+    ARRAY_FOR_EACH(edge, &world->unanswered) {
+        LabelDependency dependency = (*edge)->dependency;
+        scheduler_label_checked(&world->scheduler, *edge,
+                                state_of_map(world, dependency.dependent - 1, dependency.needs_success));
+    }
+    ARRAY_FREE(&world->unanswered);
+    return any;
+}
+
+static void check_maps_have_ended(const World *world, JobId job) {
+    ARRAY_FOR_EACH(dependency, &world->map_dependencies)
+        if (dependency->job == job) {
+            LabelState state = state_of_map(world, dependency->on, dependency->needs_success);
+            assert_true(!state.broken_by && state.unfinished.size + state.open_batches.size == 0);
+        }
+}
+
 static void start_job(World *world, Attempt *attempt) {
     check_rate(world, attempt->worker->pool);
     world->last_started = attempt->job->id;
@@ -124,8 +175,19 @@ static void start_job(World *world, Attempt *attempt) {
         if (dependency->job == world->last_started)
             assert_false(world_job(world, dependency->on) ||
                          (dependency->needs_success && idset_contains(&world->unsuccessful, dependency->on)));
+    check_maps_have_ended(world, world->last_started);
     idset_add(&world->started, world->last_started);
     scheduler_attempt_launched(&world->scheduler, attempt, NEVER);
+}
+
+JobId world_admit(World *world, const Admission *admission) {
+    JobId id = scheduler_submit(&world->scheduler, admission);
+
+    if (id && admission->feeds) {
+        idset_add(&world_map(world, admission->feeds)->jobs, id);
+        scheduler_batch_grew(&world->scheduler, admission->feeds, (IdRange){id, id});
+    }
+    return id;
 }
 
 static void carry_out(World *world, const Action *action) {
@@ -161,15 +223,17 @@ static void carry_out(World *world, const Action *action) {
         idset_add(&world->ended_unstarted, action->job);
         note_end(world, action->job, stop_reason_state(action->stop_reason));
         assert_int_equal(action->cause != 0, action->stop_reason == STOP_SKIPPED);
-        assert_true(!action->cause || idset_contains(&world->unsuccessful, action->cause));
+        assert_true(action->cause <= 0 || idset_contains(&world->unsuccessful, action->cause));
         world->skipped += action->cause != 0;
+        break;
+    case ACTION_CHECK_LABEL:
+        ARRAY_ADD(&world->unanswered, action->label_edge);
         break;
     case ACTION_END_WAIT:
         world->waits_ended++;
         break;
     case ACTION_ADMIT:
-        if (!admission_pool(action->admission)->configured ||
-            scheduler_submit(&world->scheduler, action->admission))
+        if (!admission_pool(action->admission)->configured || world_admit(world, action->admission))
             scheduler_leave_line(&world->scheduler, action->admission);
         break;
     }

@@ -14,6 +14,18 @@ typedef struct StartLog {
     Usec throttled_until;
 } StartLog;
 
+/* What the store would know about a map. Its label is its own. */
+typedef struct StoredMap {
+    IdSet jobs;
+    InputState input;
+} StoredMap;
+
+typedef struct MapDependency {
+    JobId job;
+    BatchId on;
+    bool needs_success;
+} MapDependency;
+
 typedef struct World {
     Scheduler scheduler;
     Settings settings;
@@ -22,7 +34,10 @@ typedef struct World {
     IdSet started, ended_unstarted;
     IdSet barred; /* jobs that must not start any more, as they are being cancelled */
     IdSet unsuccessful, retried;
-    ARRAY_OF(Dependency) dependencies;  /* are checked whenever a job starts */
+    ARRAY_OF(Dependency) dependencies;        /* are checked whenever a job starts */
+    ARRAY_OF(StoredMap) maps;                 /* the first has the id FIRST_MAP */
+    ARRAY_OF(MapDependency) map_dependencies; /* are checked too */
+    ARRAY_OF(LabelEdge *) unanswered;
     StartLog start_logs['z' - 'a' + 1]; /* by the first letter of the pool */
     int halts, skipped;
     JobId last_started;
@@ -47,6 +62,13 @@ void world_configure_anew(World *world, const char *config);
 
 void world_forget_starts(World *world);
 
+#define FIRST_MAP 1000
+StoredMap *world_map(const World *world, BatchId id);
+void world_depend_on_map(World *world, Gate *gate, BatchId map, bool needs_success);
+
+/* Answers the checks of labels that have been asked for. Returns whether there were any. */
+bool world_check_labels(World *world);
+
 /* Ticks and carries out actions until there are no more. */
 void world_settle(World *world);
 void world_pass(World *world, Usec time);
@@ -55,6 +77,7 @@ Pool *world_pool(const World *world, const char *name);
 Job *world_job(const World *world, JobId id);
 Subqueue *world_subqueue(World *world, Pool *pool, uid_t user, const char *need); /* `need` may be NULL */
 JobId world_submit_needing(World *world, const char *pool, const char *need);
+JobId world_admit(World *world, const Admission *admission);
 JobId world_submit(World *world, const char *pool);
 AttemptEnd world_report(World *world, Attempt *attempt, AttemptReport report);
 void world_end_attempt(World *world, Attempt *attempt);
