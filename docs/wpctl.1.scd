@@ -172,14 +172,16 @@ Options end at the first word of _CMD_, or at *--*.
 *wait* _JOBS_
 	Wait until the jobs have ended. Jobs that have already ended count towards the exit
 	status too. A selection covers the jobs that match now, and those that a running *map*
-	has yet to add. It is an error if a selection matches nothing.
+	has yet to add. It is an error if a selection matches nothing. On a terminal, a wait for
+	several jobs shows a progress bar.
 
 *wait --idle*
 	Wait until all your jobs have ended. Exits 0 even if some failed.
 
 *list* [*--all*] [*--items* [*-0*]] [_JOBS_]
 	Print a row for each job. By default, *list* shows the running jobs, the next 20 to run
-	and the last 20 that ended. With _JOBS_ or *--all*, it shows every match.
+	and the last 20 that ended. With _JOBS_ or *--all*, it shows every match. On a terminal,
+	a long command is cut so that its item shows.
 
 	*--items* prints only the jobs' items or payloads, in the form that *map* reads. Payloads
 	are printed as JSON, so do not use *--text* when you pass them back to *map*.

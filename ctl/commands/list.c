@@ -41,14 +41,13 @@ static ShortText format_exit(const json_t *job) {
     return out;
 }
 
-static void add_row(Table *table, const json_t *job) {
-    AUTO_FREE char *id = xasprintf("%" PRId64, integer_of(job, "id"));
+/* The cells between the id and the command. */
+static void add_details(Table *table, const json_t *job) {
     AUTO_FREE char *priority = xasprintf("%" PRId64, integer_of(job, "priority"));
     AUTO_FREE char *progress = describe_progress(job);
     const char *pool = text_of(job, "pool");
     Usec duration = job_duration(job);
 
-    table_add(table, STYLE_PLAIN, id);
     table_add(table, job_style(job), text_of(job, "state"));
     table_add(table, STYLE_PLAIN, format_exit(job).text);
     table_add(table, integer_of(job, "uid") == geteuid() ? STYLE_FAINT : STYLE_PLAIN, text_of(job, "user"));
@@ -58,7 +57,25 @@ static void add_row(Table *table, const json_t *job) {
     table_add(table, STYLE_PLAIN, format_day_and_time(time_of(job, "submitted")).text);
     table_add(table, STYLE_PLAIN, duration < 0 ? "" : format_duration(duration).text);
     table_add(table, STYLE_PLAIN, progress);
-    table_add(table, STYLE_PLAIN, text_of(job, "command"));
+}
+
+static void add_rows(Table *table, const json_t *jobs) {
+    const json_t *command = NULL, *commands = json_object_get(jobs, "commands");
+    int64_t first = integer_of(jobs, "id");
+    Focus focus = command_focus(jobs);
+    AUTO_BUFFER Buffer id = {0};
+    size_t index = 0;
+
+    json_array_foreach(commands, index, command) {
+        buffer_resize(&id, 0);
+        buffer_add_number(&id, first + (int64_t)index);
+        table_add(table, STYLE_PLAIN, id.data);
+        if (index == 0)
+            add_details(table, jobs);
+        else
+            table_repeat(table, table->column_count - 2);
+        table_add_focused(table, json_string_value(command), focus);
+    }
 }
 
 static void print_item(const Options *options, const json_t *job) {
@@ -103,6 +120,8 @@ static int run(const Options *options) {
     json_t *parameters = list_parameters(options);
     bool selective = json_object_size(parameters) > options->all, partial = false;
 
+    if (!options->json && !options->items)
+        json_object_set_new(parameters, "brief", json_true());
     client_send(&client, "List", parameters, true, NULL);
     do {
         json_auto_t *page = client_receive(&client);
@@ -115,15 +134,15 @@ static int run(const Options *options) {
             else if (options->items)
                 print_item(options, job);
             else
-                add_row(&table, job);
+                add_rows(&table, job);
         }
-        if (table.cell_count > 0 &&
-            (!client.continues || table.cell_count >= ROWS_AT_ONCE * table.column_count))
+        if (table.cells.count > 0 &&
+            (!client.continues || table.cells.count >= ROWS_AT_ONCE * table.column_count))
             table_print(&table, client.continues);
     } while (client.continues);
 
     flush_output();
-    if (!options->json && !options->items && table.cell_count == 0 && isatty(STDOUT_FILENO))
+    if (!options->json && !options->items && !table.begun && isatty(STDOUT_FILENO))
         note(selective
                  ? options->all ? "no job matches" : "none of your jobs matches; --all includes other users'"
                  : "there are no jobs; queue one with `wpctl submit CMD`");

@@ -1,7 +1,10 @@
 /* `wpctl wait`: waits for jobs to end, and exits according to their outcomes. */
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "commands/commands.h"
+#include "map/progress.h"
 #include "view/jobs.h"
 
 static void note_failures(const json_t *reply, int64_t unsuccessful) {
@@ -15,14 +18,59 @@ static void note_failures(const json_t *reply, int64_t unsuccessful) {
         note("%" PRId64 " of %" PRId64 " jobs did not succeed", unsuccessful, integer_of(reply, "total"));
 }
 
+/* Returns false if the daemon has gone. */
+static bool update_progress(Progress *progress, Client *peeker, const json_t *parameters) {
+    json_t *question = json_deep_copy(parameters);
+    CLEANUP(failure_clear) Failure failure = {0};
+
+    json_object_set_new(question, "peek", json_true());
+    client_send(peeker, "Wait", question, false, NULL);
+
+    json_auto_t *reply = client_try_receive(peeker, &failure);
+    const json_t *counts = json_object_get(reply, "counts");
+    progress->total = integer_of(reply, "total");
+    progress->total_is_final = !flag_of(reply, "input_open");
+    progress->ended = progress->total - integer_of(counts, "waiting") - integer_of(counts, "queued") -
+                      integer_of(counts, "running");
+    progress->failed = progress->ended - integer_of(counts, "succeeded");
+    return reply;
+}
+
+/* Draws the bar until the client has a reply. Counting many jobs takes the daemon a while, so the pauses grow
+ * with that time. */
+static void show_progress(Progress *progress, Client *client, const json_t *parameters) {
+    AUTO_CLIENT Client peeker = {client->options};
+
+    for (Usec took = 0;
+         progress->enabled && !client_await(client, -1, (int)((2 * PROGRESS_INTERVAL + 10 * took) / MSEC));) {
+        Usec asked = monotonic_now();
+        if ((!peeker.connected && !client_reconnect(&peeker, 0)) ||
+            !update_progress(progress, &peeker, parameters))
+            break;
+        took = monotonic_now() - asked;
+        progress->ended_before = progress->ended_before < 0 ? progress->ended : progress->ended_before;
+        progress_draw(progress);
+    }
+    progress_erase(progress);
+}
+
 /* The daemon first replies with the jobs that the selection matched. After a restart the call is repeated
  * with those, because the selection might match other jobs by then. */
 static json_t *wait_across_restarts(Client *client, json_t *parameters) {
+    const Options *options = client->options;
+    Progress progress = {.enabled = isatty(STDERR_FILENO) && !options->idle && !selects_one_id(options),
+                         .began = monotonic_now(),
+                         .ended_before = -1,
+                         .label = options->label ? options->label : "jobs"};
     json_t *reply = NULL;
 
     while (!reply) {
         client_send(client, "Wait", json_incref(parameters), true, NULL);
-        while ((reply = client_receive_or_reconnect(client)) && client->continues) {
+        for (;;) {
+            show_progress(&progress, client, parameters);
+            reply = client_receive_or_reconnect(client);
+            if (!reply || !client->continues)
+                break;
             json_decref(parameters);
             parameters = reply;
         }

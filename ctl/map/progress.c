@@ -1,4 +1,4 @@
-/* Draws and erases map's progress bar. */
+/* Draws and erases the progress bar. */
 #include "map/progress.h"
 
 #include <inttypes.h>
@@ -18,7 +18,8 @@ enum {
 static const char erase_line[] = "\r\033[K";
 
 static void add_figures(Buffer *out, const Progress *progress, Usec now) {
-    Usec left = estimate_time_left(&progress->estimate, now - progress->began, progress->total);
+    Usec left = estimate_time_left(&progress->estimate, now - progress->began,
+                                   progress->total - progress->ended_before);
 
     buffer_printf(out, " %" PRId64 "/%" PRId64 "%s", progress->ended, progress->total,
                   progress->total_is_final ? "" : "+");
@@ -44,7 +45,7 @@ void progress_draw(Progress *progress) {
     AUTO_BUFFER Buffer out = {0};
     Usec now = monotonic_now();
 
-    estimate_update(&progress->estimate, now - progress->began, progress->ended);
+    estimate_update(&progress->estimate, now - progress->began, progress->ended - progress->ended_before);
     if (!progress->enabled || !progress->label || now - progress->drawn < PROGRESS_INTERVAL)
         return;
     /* One column short, as some terminals wrap on reaching the last. */

@@ -1,4 +1,4 @@
-/* map's progress bar, on standard error. */
+/* The progress bar of map and wait, on standard error. */
 #pragma once
 
 #include "map/estimate.h"
@@ -11,6 +11,7 @@ typedef struct Progress {
 
     const char *label;
     int64_t ended, failed, total;
+    int64_t ended_before; /* before `began`, so that they say nothing about the pace */
     bool total_is_final;
 } Progress;
 

@@ -374,3 +374,10 @@ char *describe_progress(const json_t *holder) {
     return xasprintf("%d%%%s%s", (int)(json_number_value(progress) * 100 + 1e-9), message ? " " : "",
                      message ? message : "");
 }
+
+Focus command_focus(const json_t *holder) {
+    const json_t *margins = json_object_get(holder, "margins");
+
+    return (Focus){(size_t)json_integer_value(json_array_get(margins, 0)),
+                   (size_t)json_integer_value(json_array_get(margins, 1))};
+}

@@ -52,3 +52,6 @@ void print_handler_log(FILE *out, const json_t *job, const char *prefix);
 
 /* Returns how long the job has run, or -1 if it never started. */
 Usec job_duration(const json_t *job);
+
+/* Where the item is in the command of a job or a worker. */
+Focus command_focus(const json_t *holder);

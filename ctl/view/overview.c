@@ -156,7 +156,7 @@ void print_workers(const json_t *pool, size_t lines_max) {
         table_add(&table, STYLE_PLAIN, format_duration(seconds_of(worker, "seconds")).text);
         table_add(&table, STYLE_PLAIN, text_of(worker, "user"));
         table_add(&table, STYLE_PLAIN, remark);
-        table_add(&table, STYLE_PLAIN, text_of(worker, "command"));
+        table_add_focused(&table, text_of(worker, "command"), command_focus(worker));
     }
     table_print(&table, false);
     if (shown > 0 && shown < count)

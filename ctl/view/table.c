@@ -12,16 +12,36 @@ enum {
     TERMINAL_COLUMN_MAX = 24,
 };
 
-void table_add(Table *table, Style style, const char *text) {
-    Column *column = &table->columns[table->cell_count++ % table->column_count];
+static Cell make_cell(Table *table, Style style, const char *text) {
+    Buffer *texts = &table->texts.bytes;
+    Cell cell = {texts->size, .style = style};
 
-    buffer_add_char(&table->cells.bytes, (char)('0' + style));
-    size_t start = table->cells.bytes.size;
-    add_escaped(&table->cells.bytes, text ? text : "");
-    size_t width = text_width(table->cells.bytes.data + start);
-    buffer_add_char(&table->cells.bytes, '\0');
-    column->width = MAX(column->width, width);
-    column->wanted |= width > 0 && style != STYLE_FAINT;
+    add_escaped(texts, text ? text : "");
+    cell.size = texts->size - cell.text;
+    buffer_add_char(texts, '\0');
+    cell.width = text_width(texts->data + cell.text);
+    return cell;
+}
+
+void table_add(Table *table, Style style, const char *text) {
+    Column *column = &table->columns[table->cells.count % table->column_count];
+    Cell cell = make_cell(table, style, text);
+
+    ARRAY_ADD(&table->cells, cell);
+    column->width = MAX(column->width, cell.width);
+    column->wanted |= cell.width > 0 && style != STYLE_FAINT;
+}
+
+void table_add_focused(Table *table, const char *text, Focus focus) {
+    table_add(table, STYLE_PLAIN, text);
+    table->cells.items[table->cells.count - 1].focus = focus;
+}
+
+void table_repeat(Table *table, size_t count) {
+    while (count-- > 0) {
+        Cell above = table->cells.items[table->cells.count - table->column_count];
+        ARRAY_ADD(&table->cells, above);
+    }
 }
 
 static size_t width_before_last(const Table *table) {
@@ -61,35 +81,59 @@ static void lay_out(Table *table, bool more) {
     last->width = MIN(last->width, available > used ? available - used : 0);
 }
 
-/* Padding is printed only when text follows it, so that no line ends in blanks. */
-static void print_cell(const Table *table, size_t index, Style style, const char *text, size_t *owed) {
-    const Column *column = &table->columns[index];
-    AUTO_BUFFER Buffer fitted = {0};
+static void add_blanks(Buffer *out, size_t count) {
+    memset(buffer_reserve(out, count), ' ', count);
+    buffer_resize(out, out->size + count);
+}
 
-    if (index == 0)
-        *owed = table->indent;
-    if (!column->hidden) {
-        add_fitted(&fitted, text, column->width);
-        size_t padding = column->width - text_width(buffer_text(&fitted));
-        *owed += column->right_aligned ? TAKE(padding) : 0;
-        if (fitted.size > 0)
-            printf("%*s%s%s%s", (int)TAKE(*owed), "", style_on(style), fitted.data, style_off(style));
-        *owed += padding + GAP;
+/* Padding is added only when text follows it, so that no line ends in blanks. */
+static void render_cell(Buffer *out, const Column *column, const Cell *cell, const char *text, size_t *owed) {
+    size_t padding = column->width - MIN(cell->width, column->width);
+
+    *owed += column->right_aligned ? TAKE(padding) : 0;
+    if (cell->size > 0 && column->width > 0) {
+        add_blanks(out, TAKE(*owed));
+        if (cell->style != STYLE_PLAIN)
+            buffer_add_text(out, style_on(cell->style));
+
+        size_t start = out->size;
+        if (cell->width <= column->width) {
+            buffer_add(out, text, cell->size);
+        } else {
+            add_focused(out, text, column->width, cell->focus);
+            padding = column->width - text_width(out->data + start);
+        }
+        if (cell->style != STYLE_PLAIN)
+            buffer_add_text(out, style_off(cell->style));
     }
-    if (index + 1 == table->column_count)
-        putchar('\n');
+    *owed += padding + GAP;
+}
+
+static void render_row(Buffer *out, const Table *table, const Cell *row) {
+    size_t owed = table->indent;
+
+    for (size_t i = 0; i < table->column_count; i++)
+        if (!table->columns[i].hidden)
+            render_cell(out, &table->columns[i], &row[i], table->texts.bytes.data + row[i].text, &owed);
+    buffer_add_char(out, '\n');
 }
 
 void table_print(Table *table, bool more) {
-    size_t index = 0, owed = 0;
+    AUTO_BUFFER Buffer out = {0};
+    size_t count = table->cells.count;
 
     lay_out(table, more);
-    for (size_t i = 0; i < table->column_count && table->columns[0].title && !table->begun; i++)
-        print_cell(table, i, STYLE_BOLD, table->columns[i].title, &owed);
-    table->begun = true;
-    FOR_EACH_WORD(cell, &table->cells) {
-        print_cell(table, index, (Style)(cell[0] - '0'), cell + 1, &owed);
-        index = index + 1 < table->column_count ? index + 1 : 0;
+    if (table->columns[0].title && !table->begun) {
+        for (size_t i = 0; i < table->column_count; i++) {
+            Cell title = make_cell(table, STYLE_BOLD, table->columns[i].title);
+            ARRAY_ADD(&table->cells, title);
+        }
+        render_row(&out, table, table->cells.items + count);
     }
-    words_free(&table->cells);
+    table->begun = true;
+    for (size_t i = 0; i < count; i += table->column_count)
+        render_row(&out, table, table->cells.items + i);
+    fputs(buffer_text(&out), stdout);
+    words_free(&table->texts);
+    ARRAY_FREE(&table->cells);
 }

@@ -136,8 +136,8 @@ static size_t measure(const char *text, size_t *width) {
     size_t size = strlen(text), at = 0, used = 0;
 
     while (at < size) {
-        uint32_t code_point = 0;
-        size_t length = utf8_decode(text + at, size - at, &code_point);
+        uint32_t code_point = (unsigned char)text[at];
+        size_t length = code_point < 0x80 ? 1 : utf8_decode(text + at, size - at, &code_point);
         size_t columns = character_width(code_point);
         if (used + columns > *width)
             break;
@@ -167,6 +167,42 @@ void add_fitted(Buffer *out, const char *text, size_t width) {
     buffer_add(out, text, length);
     if (marked)
         buffer_add_text(out, ellipsis);
+}
+
+/* Leaves out the middle of the text, so that it fits. At most `head` columns of its start stay. */
+static void add_both_ends(Buffer *out, const char *text, size_t width, size_t head) {
+    size_t whole = text_width(text), kept = measure(text, &head);
+    size_t skipped = whole - (width - head - strlen(ellipsis)) + 1, from = measure(text, &skipped);
+
+    buffer_add(out, text, kept);
+    buffer_add_text(out, ellipsis);
+    buffer_add_text(out, text + from);
+}
+
+void add_focused(Buffer *out, const char *text, size_t width, Focus focus) {
+    Slice whole = slice_of_text(text);
+    size_t mark = strlen(ellipsis), end = utf8_cut(whole, whole.size - MIN(focus.after, whole.size));
+    size_t start = utf8_cut(whole, MIN(focus.before, end));
+    AUTO_FREE char *front = xasprintf("%.*s", (int)end, text);
+    size_t room = width - MIN(width, text[end] ? mark : 0);
+
+    if (focus.before + focus.after == 0 || room <= 3 * mark || text_width(front) <= room ||
+        text_width(text) <= width) {
+        add_fitted(out, text, width);
+        return;
+    }
+
+    size_t wanted = text_width(front + start) + mark + 1;
+    if (wanted <= room) {
+        add_both_ends(out, front, room, MIN(room - wanted, room / 2));
+    } else {
+        buffer_add_text(out, ellipsis);
+        if (text_width(front + start) <= room - mark)
+            buffer_add_text(out, front + start);
+        else
+            add_both_ends(out, front + start, room - mark, (room - 2 * mark) / 2);
+    }
+    buffer_add_text(out, text[end] ? ellipsis : "");
 }
 
 void print_wrapped(const char *text, size_t indent) {

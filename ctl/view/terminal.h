@@ -41,5 +41,13 @@ size_t terminal_width(int fd);
 size_t text_width(const char *text);
 void add_fitted(Buffer *out, const char *text, size_t width);
 
+/* The part of a text that matters most, given by the bytes before it and after it. All zeros is its start. */
+typedef struct Focus {
+    size_t before, after;
+} Focus;
+
+/* Like add_fitted(), but cuts what is before the focus first. Of a focus that is too long, both ends stay. */
+void add_focused(Buffer *out, const char *text, size_t width, Focus focus);
+
 /* Prints the text wrapped to the terminal's width. `indent` columns of the first line are already in use. */
 void print_wrapped(const char *text, size_t indent);

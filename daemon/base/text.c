@@ -87,7 +87,11 @@ static size_t printable_length(const char *text) {
 
 static void add_escaping(Buffer *out, const char *text, const char *also) {
     while (*text) {
-        size_t length = printable_length(text);
+        size_t plain = 0;
+        while (!*also && text[plain] >= ' ' && text[plain] <= '~')
+            plain++;
+
+        size_t length = plain > 0 ? plain : printable_length(text);
         if (length == 1 && strchr(also, *text))
             buffer_add_char(out, '\\');
         if (length > 0)

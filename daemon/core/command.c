@@ -20,3 +20,24 @@ char *command_describe(const Batch *batch, const char *item, int64_t position) {
     add_escaped(&line, start);
     return buffer_release(&line);
 }
+
+char *command_describe_briefly(const Batch *batch, const char *item, int64_t position, size_t length_max) {
+    AUTO_FREE char *line = command_describe(batch, item, position);
+    size_t length = utf8_cut(slice_of_text(line), length_max);
+
+    return line[length] ? xasprintf("%.*s...", (int)length, line) : TAKE(line);
+}
+
+Margins command_margins(const Batch *batch, const char *description) {
+    AUTO_FREE char *template = template_describe(batch_template(batch), NULL);
+    size_t length = strlen(description), template_length = strlen(template);
+    size_t shorter = MIN(length, template_length);
+    Margins margins = {0};
+
+    while (margins.before < shorter && description[margins.before] == template[margins.before])
+        margins.before++;
+    while (margins.before + margins.after < shorter &&
+           description[length - 1 - margins.after] == template[template_length - 1 - margins.after])
+        margins.after++;
+    return margins;
+}

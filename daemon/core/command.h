@@ -28,3 +28,16 @@ char *command_describe(const Batch *batch, const char *item, int64_t position);
 
 /* Whether each job has an item in the store: its line of a map's input, or its payload. */
 bool batch_has_items(const Batch *batch);
+
+/* The most bytes of a command that a job's description has. */
+#define COMMAND_DESCRIBED_MAX ((size_t)16 * KIB)
+
+/* Like command_describe(), but a longer line is cut and ends in "...". */
+char *command_describe_briefly(const Batch *batch, const char *item, int64_t position, size_t length_max);
+
+/* How many bytes at each end of a mapped command's description come from its template alone. */
+typedef struct Margins {
+    size_t before, after;
+} Margins;
+
+Margins command_margins(const Batch *batch, const char *description);

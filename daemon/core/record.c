@@ -101,6 +101,8 @@ void outcome_impose(Outcome *outcome, StopReason stop_reason) {
 size_t job_record_size(const JobRecord *record) {
     const Output *output = record->outcome.output;
 
+    if (!words_are_empty(&record->commands))
+        return record->commands.bytes.size;
     return template_size(batch_template(record->batch), record->item) + output[STREAM_OUT].bytes.size +
            output[STREAM_ERR].bytes.size + record->outcome.results.size + record->outcome.handler_log.size;
 }
@@ -121,6 +123,7 @@ void job_records_free(List *records) {
             outcome_free(&past->outcome);
         free(record->user);
         free(record->item);
+        words_free(&record->commands);
         free(record);
     }
 }

@@ -167,7 +167,9 @@ typedef struct JobRecord {
     int crashes;             /* see store/crashes.h */
     Usec submitted, started; /* `started` is 0 until then */
     Outcome outcome;         /* of an unfinished job, only the state is set */
-    List history;            /* the latest of its past attempts, oldest first */
+    Words
+        commands; /* in a brief record, of this job and the next ones that it stands for; see store/reads.h */
+    List history; /* the latest of its past attempts, oldest first */
 } JobRecord;
 
 size_t job_record_size(const JobRecord *record); /* of its command and its output, roughly */

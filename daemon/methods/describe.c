@@ -15,7 +15,7 @@
 #include "template/bundle.h"
 #include "template/output.h"
 
-static const size_t COMMAND_SHOWN_MAX = 16 * KIB, DEPENDENCIES_SHOWN_MAX = 100;
+static const size_t DEPENDENCIES_SHOWN_MAX = 100;
 
 json_t *time_to_json(Usec time) {
     return time ? json_string_nocheck(format_timestamp(time).text) : json_null();
@@ -35,10 +35,17 @@ json_t *describe_counts(const int64_t *counts, StateSet states) {
 }
 
 json_t *describe_command(const Batch *batch, const char *item, int64_t position, size_t length_max) {
-    AUTO_FREE char *line = command_describe(batch, item, position);
-    size_t length = utf8_cut(slice_of_text(line), length_max);
+    AUTO_FREE char *line = command_describe_briefly(batch, item, position, length_max);
 
-    return line[length] ? json_sprintf("%.*s...", (int)length, line) : json_string_nocheck(line);
+    return json_string_nocheck(line);
+}
+
+json_t *describe_margins(const Batch *batch, const char *command) {
+    if (batch->mode != BATCH_MAPPED || batch->kind != KIND_COMMAND)
+        return NULL;
+
+    Margins margins = command_margins(batch, command);
+    return json_pack("[II]", (json_int_t)margins.before, (json_int_t)margins.after);
 }
 
 json_t *describe_pid(const Worker *worker) {
@@ -225,7 +232,7 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
     if (record->batch->mode == BATCH_MAPPED)
         put(object, "position", json_integer(record->position));
     put(object, "command",
-        describe_command(record->batch, record->item, record->position, COMMAND_SHOWN_MAX));
+        describe_command(record->batch, record->item, record->position, COMMAND_DESCRIBED_MAX));
     (record->batch->kind == KIND_PAYLOAD ? put_payload : put_command)(object, record);
     if (state_in(outcome->state, STATES_UNFINISHED))
         put_live_state(object, scheduler, record);
@@ -279,6 +286,44 @@ json_t *describe_job(const Call *call, const JobRecord *record, bool with_output
     if (with_output)
         put_inline_output(object, &record->outcome);
     return object;
+}
+
+static json_t *describe_briefly(const Call *call, const JobRecord *record, const char *command) {
+    json_t *object = describe_basics(call, record);
+    Assignment *assignment = job_assignment(scheduler_find_job(&call->manager->scheduler, record->id));
+
+    if (!caller_may_see(call, record->batch->owner.uid)) {
+        put(object, "private", json_true());
+        return object;
+    }
+    put_ending(object, &record->outcome);
+    put(object, "label", json_string(record->batch->label));
+    put(object, "margins", describe_margins(record->batch, command));
+    if (record->batch->kind == KIND_PAYLOAD)
+        put(object, "payload", json_null());
+    if (assignment && record_visible_state(&call->manager->scheduler, record) == JOB_RUNNING)
+        put_progress(object, assignment);
+    return object;
+}
+
+void describe_runs(json_t *jobs, const Call *call, const JobRecord *brief, StateSet states) {
+    bool may_see = caller_may_see(call, brief->batch->owner.uid);
+    JobRecord record = *brief;
+    JobState last_state = JOB_RUNNING;
+    json_t *commands = NULL;
+
+    FOR_EACH_WORD(command, &brief->commands) {
+        JobState state = record_visible_state(&call->manager->scheduler, &record);
+        if (state_in(state, states) && (state != last_state || state == JOB_RUNNING)) {
+            json_t *run = describe_briefly(call, &record, command);
+            put(run, "commands", commands = json_array());
+            json_array_append_new(jobs, run);
+        }
+        if (state_in(state, states))
+            json_array_append_new(commands, json_string_nocheck(may_see ? command : ""));
+        last_state = state;
+        record.id++;
+    }
 }
 
 json_t *describe_outcome(const JobRecord *record, bool with_items) {

@@ -24,3 +24,9 @@ json_t *describe_counts(const int64_t *counts, StateSet states);
 
 json_t *time_to_json(Usec time); /* null for 0 */
 json_t *seconds_to_json(Usec duration);
+
+/* Returns NULL unless the batch is a map of commands. */
+json_t *describe_margins(const Batch *batch, const char *command);
+
+/* Adds an object to `jobs` for each run of the brief record's jobs that are in the same one of `states`. */
+void describe_runs(json_t *jobs, const Call *call, const JobRecord *brief, StateSet states);

@@ -27,8 +27,10 @@ static json_t *describe_page(const Listing *self) {
     json_t *jobs = json_array();
 
     LIST_FOR_EACH(JobRecord, record, &self->load.records, node)
-        if (state_in(record_visible_state(&self->search.call->manager->scheduler, record),
-                     self->search.selection.states))
+        if (self->load.brief)
+            describe_runs(jobs, self->search.call, record, self->search.selection.states);
+        else if (state_in(record_visible_state(&self->search.call->manager->scheduler, record),
+                          self->search.selection.states))
             json_array_append_new(jobs, describe_job(self->search.call, record, self->load.with_output));
     return json_pack("{so sb sb sb}", "jobs", jobs, "partial", self->partial, "input_open",
                      matches->input_open, "input_cut_short", matches->input_cut_short);
@@ -182,6 +184,9 @@ void method_list(Call *call) {
 
     self->drained.fire = load_page;
     self->load = (LoadJobs){.ids = &self->ids, .with_output = params_bool(call, "output")};
+    self->load.brief = params_bool(call, "brief");
+    if (self->load.brief && self->load.with_output)
+        params_complain(call, "brief", "give either brief or output, not both");
     search_read(&self->search, call, on_found);
     if (all)
         search_widen(&self->search);

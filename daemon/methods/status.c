@@ -43,6 +43,8 @@ static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *
     if (assignment && caller_may_see(call, assignment->batch->owner.uid)) {
         put(object, "command",
             describe_command(assignment->batch, assignment->item, assignment->position, COMMAND_SHOWN_MAX));
+        put(object, "margins",
+            describe_margins(assignment->batch, json_string_value(json_object_get(object, "command"))));
         put_progress(object, assignment);
     }
     if (worker->capacity > 1 && attempt)

@@ -178,21 +178,38 @@ static void on_found(Search *search, bool ok) {
     }
 }
 
+static void on_peeked(Search *search, bool ok) {
+    Waiter *self = container_of(search, Waiter, search);
+    const Matches *matches = &search->select.matches;
+
+    if (ok)
+        call_reply(search->call,
+                   json_pack("{sI so sb}", "total", (json_int_t)matches_count(matches, STATES_ALL), "counts",
+                             describe_counts(matches->counts, STATES_ALL), "input_open",
+                             matches->input_open));
+    waiter_free(self);
+}
+
 void method_wait(Call *call) {
     Waiter *self = NEW(Waiter);
     Selection *selection = &self->search.selection;
+    bool peeks = params_bool(call, "peek");
 
     *self = (Waiter){.idle = params_bool(call, "idle"),
                      .hangup.fire = on_hangup,
                      .room.fire = on_room,
                      .sample = json_array()};
-    search_read(&self->search, call, on_found);
+    search_read(&self->search, call, peeks ? on_peeked : on_found);
     if (self->idle && selection->ids.size > 0)
         params_complain(call, "idle", "give either ids or idle, not both");
     if (!self->idle && !self->search.selective)
         params_complain(call, "ids", "say which jobs to wait for: ids, a selection or idle");
     if (!params_accept(call)) {
         waiter_free(self);
+        return;
+    }
+    if (peeks) {
+        search_start(&self->search, false);
         return;
     }
     if (self->idle)

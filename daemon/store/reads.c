@@ -16,7 +16,7 @@ static const int64_t OUTCOMES_A_TURN = 5000;
 
 static void load_jobs(Database *db, StoreRequest *request) {
     LoadJobs *load = container_of(request, LoadJobs, request);
-    Page page = {&load->records, load->with_output};
+    Page page = {&load->records, load->with_output, .brief = load->brief};
 
     for (const IdRange *next; !page_is_full(&page) && (next = idset_range_from(load->ids, load->after + 1));)
         load->after = page_add_jobs(db, &page, (IdRange){MAX(next->first, load->after + 1), next->last});

@@ -9,6 +9,7 @@ typedef struct LoadJobs {
     StoreRequest request;
     const IdSet *ids;
     bool with_output;
+    bool brief; /* a record for each span, with its `commands` in place of items, results, logs and history */
     JobId after; /* moves on with each page; the last page leaves no member of `ids` past it */
     List records;
 } LoadJobs;

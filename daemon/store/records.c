@@ -84,7 +84,8 @@ static bool read_span(Query *row, const Page *page, Span *span) {
     read_outcome(row, &shared->outcome);
     if (shared->outcome.state >= JOB_STATE_COUNT)
         db_fail(row->db, SQLITE_CORRUPT, "a job in the store has an unknown state");
-    if (shared->sequence && shared->batch && (page->with_output || shared->batch->kind == KIND_PAYLOAD))
+    if (shared->sequence && shared->batch && !page->brief &&
+        (page->with_output || shared->batch->kind == KIND_PAYLOAD))
         read_output(row->db, shared->sequence, &shared->outcome);
     if (shared->batch && shared->batch->kind == KIND_PAYLOAD) {
         shared->outcome.results = TAKE(shared->outcome.output[STREAM_OUT]).bytes;
@@ -172,6 +173,27 @@ static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool w
     page->bytes += job_record_size(record);
 }
 
+/* Returns the last job that the record stands for. */
+static JobId add_brief_record(Database *db, Page *page, Span *span) {
+    JobRecord *record = NEW(JobRecord);
+    const Batch *batch = span->shared.batch;
+    JobId id = span->ids.first;
+
+    *record = TAKE(span->shared);
+    record->id = id;
+    do {
+        AUTO_FREE char *start =
+            batch->kind == KIND_PAYLOAD ? span_large_item(db, id, COMMAND_DESCRIBED_MAX + 4) : NULL;
+        const char *item = start || !batch_has_items(batch) ? start : span_item(db, id);
+        AUTO_FREE char *line =
+            command_describe_briefly(batch, item, span->position_less_id + id, COMMAND_DESCRIBED_MAX);
+        words_add(&record->commands, line);
+    } while (record->commands.bytes.size < PAGE_BYTES && id < span->ids.last && ++id);
+    list_append(page->records, &record->node);
+    page->bytes += job_record_size(record);
+    return id;
+}
+
 JobId page_add_jobs(Database *db, Page *page, IdRange range) {
     AUTO_QUERY Query row =
         db_query(db,
@@ -183,6 +205,12 @@ JobId page_add_jobs(Database *db, Page *page, IdRange range) {
         CLEANUP(span_free) Span span = {idrange_overlap(row_span(&row), range)};
         if (span.ids.first > span.ids.last || !read_span(&row, page, &span))
             break;
+        if (page->brief) {
+            id = add_brief_record(db, page, &span);
+            if (page_is_full(page))
+                return id;
+            continue;
+        }
         for (id = span.ids.first; id <= span.ids.last; id++) {
             add_record(db, page, &span, (IdRange){id, id}, true);
             add_history(db, container_of(page->records->last, JobRecord, node), span.previous);

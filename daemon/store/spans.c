@@ -79,3 +79,23 @@ const char *span_item(Database *db, JobId id) {
     db_fail(db, SQLITE_CORRUPT, "the item of job %" PRId64 " is missing from the store", id);
     return "";
 }
+
+char *span_large_item(Database *db, JobId id, size_t size) {
+    AUTO_BUFFER Buffer start = {0};
+    sqlite3_blob *blob = NULL;
+
+    if ((id >= db->items.at && id <= db->items.last) ||
+        !db_integer(db, "SELECT length(words) > ? FROM items WHERE id = ? AND size = 1",
+                    sql_integer((int64_t)size), sql_integer(id)))
+        return NULL;
+
+    int r = sqlite3_blob_open(db->connection, "main", "items", "words", id, 0, &blob);
+    if (r == SQLITE_OK)
+        r = sqlite3_blob_read(blob, buffer_reserve(&start, size), (int)size, 0);
+    sqlite3_blob_close(blob);
+    if (r == SQLITE_OK)
+        buffer_resize(&start, size);
+    else
+        db_fail(db, r, "cannot read the item of job %" PRId64 ": %s", id, sqlite3_errstr(r));
+    return xstrdup(buffer_text(&start));
+}

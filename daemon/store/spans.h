@@ -22,3 +22,7 @@ void spans_isolate(Database *db, IdRange range);
 
 /* The job's item, which lasts until the next call. It is quickest for rising ids. */
 const char *span_item(Database *db, JobId id);
+
+/* Returns the first `size` bytes of the job's item without reading the rest, for the caller to free. Returns
+ * NULL unless the item is longer than that and has a row of its own. */
+char *span_large_item(Database *db, JobId id, size_t size);

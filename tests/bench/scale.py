@@ -15,8 +15,11 @@ def a_million_queued(report):
         for rig in full, empty:
             rig.start(settings)
             rig.sh("wpctl pause")
-        report.figure("queueing 1,000,000 jobs with map", SECONDS, full.sh("seq 1000000 | wpctl map --detach /bin/true 2>&1"))
+        queueing = full.sh("seq 1000000 | wpctl map --detach /bin/true 2>&1")
+        report.figure("queueing 1,000,000 jobs with map", SECONDS, queueing)
         report.figure("memory with them queued", MEGABYTES, full.megabytes(), at_most=100)
+        report.figure("list --all of them, in at most twice that time", SECONDS, full.sh("wpctl list --all >/dev/null"),
+                      at_most=round(2 * queueing, 2))
         full.stop()
         report.figure("restart with them queued", SECONDS, full.start(settings), at_most=3)
         report.figure("memory after the restart", MEGABYTES, full.megabytes(), at_most=100)

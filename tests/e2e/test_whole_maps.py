@@ -1,5 +1,7 @@
-"""Dependencies on a label, and map -j."""
+"""Dependencies on a label, map -j, and how the jobs of a map are shown."""
 
+import os
+import pwd
 import subprocess
 
 from harness import DaemonTest, pools, until
@@ -101,3 +103,31 @@ class Limit(DaemonTest):
         self.wpctl("map", "true", input=b"x\n" * 5)
         gate.open()
         self.finish(slow)
+
+
+class Views(DaemonTest):
+    def test_items_show_in_narrow_tables_and_wait_has_a_bar(self):
+        self.start(pools(default="max_workers = 1;"))
+        gate, items = self.gate(), ["lr=0.1", "lr=\u754c", "/" + "long/" * 30 + "end"]
+        self.wpctl("map", "--detach", "--label", "L", *gate.command, "x" * 90, "{}", "y" * 90, ":::", *items)
+        self.running(1)
+        for command, shown in ("list", ["lr=0.1", "lr=\u754c", "/end"]), ("status", ["lr=0.1"]):
+            terminal = self.terminal()
+            self.wpctl(command, stdout=terminal.device, env={**self.env, "NO_COLOR": "1"})
+            for text in shown:
+                self.assertIn(text + "...", terminal.read())
+            self.assertLessEqual(max(map(len, terminal.read().splitlines())), 80)
+        rows = self.wpctl("list", "--all").stdout.decode().splitlines()[1:]
+        self.assertEqual([(row.split()[:2], row[row.index("flock"):]) for row in rows],
+                         [([str(job["id"]), job["state"]], job["command"]) for job in self.jobs()])
+        wait = self.spawn("wait", "--label", "L", stderr=terminal.device)
+        until(lambda: "] 0/3" in terminal.read())
+        gate.open()
+        self.finish(wait)
+
+    def test_a_brief_list_has_the_start_of_a_large_payload(self):
+        self.start(pools(default='handler = "cat"; user = "%s";' % pwd.getpwuid(os.getuid()).pw_name))
+        self.wpctl("pause")
+        self.wpctl("map", "--detach", "--text", input=b"a\nb\n" + "\u754c".encode() * 50000 + b"\nc\n")
+        runs = self.call("List", all=True, brief=True)["jobs"]
+        self.assertEqual([command for run in runs for command in run["commands"]], [job["command"] for job in self.jobs()])
