@@ -98,6 +98,9 @@ static ChildDispatch serve(Scheduler *scheduler, Attempt *parent, Wait *wait, co
         nesting_detach(scheduler, parent->child);
     if (parent->child)
         return CHILDREN_SETTLED;
+    if (wait->room_in &&
+        !map_limit_allows(scheduler, admission_map_limit(container_of(wait, Admission, wait)), parent))
+        return CHILDREN_SETTLED;
     if (wait->room_in)
         return offer(scheduler, parent, wait->room_in, NULL, first_claimant);
 

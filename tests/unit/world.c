@@ -61,8 +61,9 @@ void world_free(World *world) {
         }
     world_settle(world);
     assert_int_equal(scheduler->worker_count, 0);
-    while (world_check_labels(world))
-        world_settle(world);
+    ARRAY_FOR_EACH(edge, &world->unanswered)
+        scheduler_label_checked(scheduler, *edge, (LabelState){0});
+    ARRAY_FREE(&world->unanswered);
     ARRAY_FOR_EACH(map, &world->maps)
         idset_free(&map->jobs);
     ARRAY_FREE(&world->maps);
