@@ -185,8 +185,8 @@ static bool take_turns(Round *round) {
     if (children == CHILDREN_STARTED)
         return true;
     scheduler->child_starved =
-        children == CHILDREN_STARVED ||
-        (claimant_can_start && scheduler->worker_count >= scheduler->max_total_workers);
+        children == CHILDREN_STARVED || (claimant_can_start && pool_wants_worker(job_pool(first_claimant)) &&
+                                         scheduler->worker_count >= scheduler->max_total_workers);
     scheduler->job_starved = !scheduler->child_starved && pools_fill_minimums(scheduler);
     ARRAY_FOR_EACH(turn, &round->turns)
         if (take_turn(round, turn))
