@@ -67,6 +67,9 @@ class Counts(Handling):
                 ALTER TABLE pools DROP throttled_until; DROP TABLE starts;
                 DROP TABLE logs; DROP TABLE discarded_logs; DROP INDEX coalescing_batches;
                 ALTER TABLE batches DROP coalesce_name; ALTER TABLE batches DROP was_delivered;
+                ALTER TABLE batches DROP replace_text; ALTER TABLE batches DROP is_before_0_4;
+                ALTER TABLE batches DROP bundled; ALTER TABLE batches DROP item_count;
+                ALTER TABLE batches DROP max_running; DROP TABLE label_dependencies; DROP INDEX unsuccessful_jobs;
                 PRAGMA user_version = 5;""")
         self.start()
         self.stop()

@@ -92,7 +92,7 @@ class Manners(DaemonTest):
     def test_mistakes_name_the_next_step(self):
         for words, advice in [("stauts", "did you mean status"), ("list --lable x", "did you mean --label"),
                               ("submit", "what command"), ("status --follow", "does not take"),
-                              ("map -j4 gzip", "the pool decides"), ("submit --label", "needs a value")]:
+                              ("submit -j4 gzip", "the pool decides"), ("map -P4 gzip", "use -j N"), ("submit --label", "needs a value")]:
             self.assertIn(advice, self.wpctl(*words.split(), code=64).stderr)
         self.assertIn(str(self.socket), self.wpctl("status", code=69).stderr)
 
