@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "commands/commands.h"
-#include "map/progress.h"
 #include "view/jobs.h"
+#include "view/progress.h"
 
 static void note_failures(const json_t *reply, int64_t unsuccessful) {
     const json_t *job = NULL;

@@ -4,9 +4,9 @@
 #include "base/idset.h"
 #include "base/tree.h"
 #include "map/map.h"
-#include "map/progress.h"
 #include "view/jobs.h"
 #include "view/output.h"
+#include "view/progress.h"
 
 /* When held outcomes take more than this, further ones are held without their output. If the output cannot
  * be fetched again, no more jobs are added instead. */

@@ -1,6 +1,6 @@
 /* Tests the estimate of the time that a map has left. */
-#include "map/estimate.h"
 #include "testing.h"
+#include "view/estimate.h"
 
 typedef struct Run {
     Estimate estimate;

@@ -1,5 +1,5 @@
 /* Draws and erases the progress bar. */
-#include "map/progress.h"
+#include "view/progress.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* The progress bar of map and wait, on standard error. */
 #pragma once
 
-#include "map/estimate.h"
+#include "view/estimate.h"
 
 typedef struct Progress {
     bool enabled;

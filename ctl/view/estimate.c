@@ -1,5 +1,5 @@
 /* Estimates a map's remaining time from samples of its progress. */
-#include "map/estimate.h"
+#include "view/estimate.h"
 
 static const Usec PAUSE_MIN = 3 * SECOND;
 
