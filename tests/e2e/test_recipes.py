@@ -66,7 +66,7 @@ class Recipes(DaemonTest):
         self.start(config)
         self.assertEqual(self.follow(commands).stdout, b"sweep\n0,1 --rate 0.01 --batch 128\n")
         self.assertRegex(self.wpctl("log", "--label", "sweep").stdout.decode(),
-                         r"^[01] --rate 0.1 --batch 32\n[01] --rate 0.01 --batch 32\n[01] --rate 0.01 --batch 64\n$")
+                         r"^[01] --rate 0.1 --batch 32\n[01] --rate 0.1 --batch 64\n[01] --rate 0.01 --batch 32\n[01] --rate 0.01 --batch 64\n$")
 
     def test_convert_a_folder(self):
         convert, retry = self.blocks("Convert a folder")
@@ -79,6 +79,20 @@ class Recipes(DaemonTest):
         self.follow(retry)
         self.assertEqual([(self.dir / name).read_text() for name in ("a b.flac", "bad.flac")], ["la", "lo"])
         self.assertEqual(sorted((self.dir / "tried").read_text().splitlines()), ["./a b.wav", "./bad.wav", "./bad.wav"])
+
+    def test_a_map_followed_by_a_reduce(self):
+        [script] = self.blocks("A map followed")
+        for name, lines in ("a b.txt", 2), ("c.txt", 3):
+            (self.dir / name).write_text("x\n" * lines)
+        self.start()
+        self.wpctl("wait", self.follow(script).stdout.split()[-1].decode())
+        self.assertEqual((self.dir / "total").read_text(), "5\n")
+
+    def test_coming_from_gnu_parallel(self):
+        self.start()
+        for block in self.blocks("Coming from GNU parallel"):
+            script = "".join(re.findall(r"^\$ (.*\n)", block, re.M))
+            self.assertEqual(self.wpctl("-ec", script, program="bash").stdout.decode(), re.sub(r"^\$ .*\n", "", block, flags=re.M))
 
     def test_a_nightly_job(self):
         [script], gate = self.blocks("A nightly job"), self.gate()
