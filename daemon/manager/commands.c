@@ -102,6 +102,8 @@ static void note_end_of_run(Execution *execution) {
 
     group_commit_run_ended(&executor->group_commit, &execution->run,
                            executor->scheduler->now - execution->attempt->started);
+    if (execution->attempt->worker->attempts.size > 1)
+        group_commit_expect_start(&executor->group_commit, executor->scheduler->now);
 }
 
 static void store_outcome(Executor *executor, EndJobs end, EndedJob job, Usec ran) {

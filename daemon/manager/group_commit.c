@@ -40,6 +40,10 @@ void group_commit_expect_result(GroupCommit *group, Usec until) {
         group->results_held_until = until;
 }
 
+void group_commit_expect_start(GroupCommit *group, Usec now) {
+    group_commit_expect_result(group, now + HOLD_MAX);
+}
+
 static size_t count_about_to_end(const GroupCommit *group, Usec now) {
     size_t count = 0;
 
@@ -66,7 +70,7 @@ static Usec hold_until(GroupCommit *group, Usec now) {
     if (group->starts_ahead == 0 && group->starts <= expected && now < group->held_until)
         return group->held_until;
     group->starts = group->starts_ahead = 0;
-    group->held_until = 0;
+    group->held_until = group->results_held_until = 0;
     group->sent = now;
     return NEVER;
 }

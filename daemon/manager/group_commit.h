@@ -40,5 +40,9 @@ void group_commit_result(GroupCommit *group, bool many_follow, Usec now);
 /* Holds the commit for a result that is about to come, but not beyond `until`. */
 void group_commit_expect_result(GroupCommit *group, Usec until);
 
+/* Holds an outcome for the start that its worker will soon want stored ahead. A commit of its own would keep
+ * that start waiting. */
+void group_commit_expect_start(GroupCommit *group, Usec now);
+
 /* Whether the writes that have gathered should wait a little longer. It is asked before the loop sleeps. */
 bool group_commit_holds(GroupCommit *group, Usec now);
