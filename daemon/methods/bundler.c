@@ -78,6 +78,8 @@ int64_t bundler_cut(Bundler *bundler, const Submission *submission, const char *
     int64_t workers = MAX(pool_bounds(admission_pool(&submission->admission)).max, 1), jobs = 0;
     size_t room = fit_room(&batch->environment);
 
+    if (batch->max_running)
+        workers = MIN(workers, batch->max_running);
     if (bundler->measures)
         jobs_max = MIN(jobs_max, TRIALS_A_WORKER * workers - count_trials(bundler, scheduler));
     words_free(&bundler->bundles);

@@ -67,6 +67,8 @@ class ManyItems(DaemonTest):
         self.wpctl("map", "-X", "--detach", "--label", "detached", "true", input=lines(100))
         sizes = self.sizes("--label", "detached")
         self.assertEqual((sum(sizes), sizes[0], sizes[-1]), (100, 7, 1))
+        self.wpctl("map", "-X", "-j1", "--detach", "--label", "limited", "true", input=lines(100))
+        self.assertEqual(self.sizes("--label", "limited")[0], 13)
 
     def items(self, count):
         (self.dir / "items").write_bytes(lines(count))
