@@ -21,6 +21,15 @@ typedef struct Feeder {
     size_t unsent_size; /* roughly */
 } Feeder;
 
+void map_learn_comparison(Map *map, const json_t *reply) {
+    json_t *comparison = json_object_get(reply, "comparison");
+
+    if (comparison)
+        json_object_set(map->parameters, "comparison", comparison);
+    else
+        json_object_del(map->parameters, "comparison");
+}
+
 /* Reopens the batch after the daemon has restarted. The reply says how many items were stored, so that
  * none is lost or sent twice. */
 static bool resume(Map *map) {
@@ -32,7 +41,7 @@ static bool resume(Map *map) {
 
         json_auto_t *reply = client_try_receive(&map->feed, &map->feed_failure);
         if (reply) {
-            map->stored_before = integer_of(reply, "item_count");
+            map->stored_before = text_of(reply, "comparison") ? 0 : integer_of(reply, "item_count");
             return true;
         }
     }
@@ -71,6 +80,7 @@ static bool submit(Feeder *self, int64_t to, bool last) {
     if (!reply)
         return false;
     map_learn_label(map, reply);
+    map_learn_comparison(map, reply);
     map->submitted = integer_of(reply, "size");
     map->submitting = false;
     self->sent = to;

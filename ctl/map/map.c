@@ -138,6 +138,7 @@ static void open_batch(Map *map) {
     map->feeds = !flag_of(reply, "closed");
     map->fed = !map->feeds;
     map->unverified = map->feeds ? integer_of(reply, "item_count") : 0;
+    map_learn_comparison(map, reply);
     map->has_halted = flag_of(reply, "halted");
     map->feed.unknown_if_lost = "whether the last items were stored";
 }

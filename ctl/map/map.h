@@ -56,6 +56,7 @@ int map_drive(Map *map);
 
 /* The route to the daemon. */
 void map_learn_label(Map *map, const json_t *reply);
+void map_learn_comparison(Map *map, const json_t *reply); /* keeps it for an OpenBatch after a restart */
 void map_feed(Map *map);
 void map_collect(Map *map);
 

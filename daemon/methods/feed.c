@@ -26,6 +26,8 @@ typedef struct Feed {
     /* When a batch is submitted again under its key, the items that it already has are only compared. */
     int64_t known_items;
     uint64_t digest;
+    bool resumes_comparison; /* the last daemon had compared only `compared_before` of them */
+    int64_t compared_before;
     bool takes_no_more;
     bool reopens; /* its input was complete, and is opened again if these items begin with the same ones */
 
@@ -87,13 +89,34 @@ static void on_cancel(OpenInput *open_input) {
         refuse_items(feed);
 }
 
+/* The client keeps this for the next daemon, since it no longer has the items that it has sent. */
+static json_t *describe_comparison(const Feed *feed) {
+    int64_t compared = feed->submitter.submission.add.item_count - feed->known_items;
+
+    return feed->known_items > 0 ? json_sprintf("%" PRId64 ":%" PRIx64, compared, feed->digest) : NULL;
+}
+
+static void read_comparison(Call *call, Feed *feed) {
+    const char *text = params_text(call, "comparison");
+    char *end = NULL;
+
+    if (!text)
+        return;
+    feed->resumes_comparison = true;
+    feed->compared_before = strtoll(text, &end, 10);
+    if (*end == ':')
+        feed->digest = strtoull(end + 1, &end, 16);
+    if (*end || feed->compared_before < 0 || !params_has(call, "resume"))
+        params_complain(call, "comparison", "give comparison with resume, as the last answer had it");
+}
+
 static void reply_with_progress(Feed *feed) {
     const AddJobs *add = &feed->submitter.submission.add;
 
     words_free(&feed->items);
     call_reply(TAKE(feed->submitter.call),
-               json_pack("{ss? sI sI}", "label", feed->label, "size", (json_int_t)add->first_position,
-                         "item_count", (json_int_t)add->item_count));
+               json_pack("{ss? sI sI so*}", "label", feed->label, "size", (json_int_t)add->first_position,
+                         "item_count", (json_int_t)add->item_count, "comparison", describe_comparison(feed)));
 }
 
 static void pass_item(Feed *feed) {
@@ -264,6 +287,7 @@ static void begin_session(Feed *feed) {
         put(reply, "label", json_string(feed->label));
         put(reply, "size", json_integer(submission->add.first_position));
         put(reply, "item_count", json_integer(submission->add.item_count));
+        put(reply, "comparison", describe_comparison(feed));
     }
     if (call->session)
         on_disconnect(call->session);
@@ -290,12 +314,14 @@ static void store_batch(Feed *feed) {
 static void take_up_earlier_batch(Feed *feed) {
     Submission *submission = &feed->submitter.submission;
     const Duplicate *earlier = &submission->find.duplicate;
-    bool resumes = submission->find.resumed;
+    bool compares = !submission->find.resumed || feed->resumes_comparison;
 
     if (!submission_continue_earlier(submission))
         return;
-    feed->known_items = resumes ? 0 : earlier->item_count;
-    feed->digest = resumes ? earlier->digest : 0;
+    if (compares)
+        feed->known_items = MAX(earlier->item_count - feed->compared_before, 0);
+    else
+        feed->digest = earlier->digest;
     if (earlier->input == INPUT_COMPLETE) {
         feed->input = submission->add.input = INPUT_COMPLETE;
         feed->takes_no_more = submission->find.halted_by || !submission->batch->key;
@@ -360,6 +386,7 @@ void method_open_batch(Call *call) {
     *feed = (Feed){.open_input.cancel = on_cancel, .session.fire = on_disconnect, .input = INPUT_OPEN};
 
     bool bundled = read_bundler(call, &feed->bundler, follows);
+    read_comparison(call, feed);
     if (!submitter_read(&feed->submitter, call, BATCH_MAPPED, advance_opening)) {
         feed_free(feed);
         return;

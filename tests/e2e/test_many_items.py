@@ -1,6 +1,8 @@
 """map with several items a job, resuming with --key, and --tag."""
 
+import fcntl
 import signal
+import termios
 
 from handling import Handling
 from harness import DaemonTest, pools, until
@@ -108,6 +110,18 @@ class Resuming(DaemonTest):
             self.assertIn("input is different", self.wpctl(*words, input=lines(1, 99), code=65).stderr)
             self.wpctl("wait", "--label", self.jobs()[-1]["label"], code=0)
             self.assertEqual((self.dir / key).read_bytes(), lines(count + 4))
+
+    def test_the_comparison_goes_on_after_a_restart(self):
+        self.start()
+        words = "map", "-k", "--key", "k", "echo"
+        self.wpctl(*words, input=lines(4))
+        for rest, code, output in (lines(3, 7), 65, b""), (lines(2, 5), 0, lines(5)):
+            map = self.spawn(*words, stdin=-1)
+            map.stdin.write(lines(2))
+            map.stdin.flush()
+            until(lambda: fcntl.ioctl(map.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
+            self.restart()
+            self.assertEqual(self.finish(map, input=rest, code=code).stdout, output)
 
 
 class Tags(Handling):
