@@ -68,20 +68,25 @@ void scheduler_label_checked(Scheduler *scheduler, LabelEdge *edge, LabelState s
         gate_review(scheduler, gate);
     } else {
         move_on(scheduler, edge);
-        waits_note_gate(scheduler, gate);
+        if (waits_note_gate(scheduler, gate))
+            waits_withdraw_stuck(scheduler);
     }
     gate_unref(scheduler, &gate);
 }
 
 void scheduler_batch_grew(Scheduler *scheduler, BatchId batch, IdRange jobs) {
+    bool is_awaited = false;
+
     LIST_FOR_EACH(LabelEdge, edge, &scheduler->label_edges, in_scheduler) {
         if (!idset_contains(&edge->state.open_batches, batch))
             continue;
         idset_add_range(&edge->state.unfinished, jobs);
         if (!edge->hangs_on)
             move_on(scheduler, edge);
-        waits_note_gate(scheduler, edge->gate);
+        is_awaited |= waits_note_gate(scheduler, edge->gate);
     }
+    if (is_awaited)
+        waits_withdraw_stuck(scheduler);
 }
 
 void scheduler_input_ended(Scheduler *scheduler, BatchId batch) {

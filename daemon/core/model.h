@@ -25,6 +25,7 @@ typedef enum ActionKind {
     ACTION_END_JOB,          /* `job` of `pool` has ended unstarted, for `stop_reason` and `cause` */
     ACTION_CHECK_LABEL,      /* `label_edge`; scheduler_label_checked() */
     ACTION_END_WAIT,         /* `wait` is over */
+    ACTION_RENEW_WAIT,       /* `wait` has been withdrawn, as it can no longer end; scheduler_begin_wait() */
     ACTION_ADMIT,            /* `admission` has room; scheduler_submit() and scheduler_leave_line() */
 } ActionKind;
 

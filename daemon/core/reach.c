@@ -51,12 +51,17 @@ void waits_note_unstarted(const Scheduler *scheduler, const Job *job) {
         }
 }
 
-void waits_note_gate(const Scheduler *scheduler, const Gate *gate) {
+bool waits_note_gate(const Scheduler *scheduler, const Gate *gate) {
+    bool any = false;
+
     LIST_FOR_EACH(Attempt, parent, &scheduler->blocked_parents, in_blocked_parents)
         LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent)
             if (wait->jobs && gate->jobs.size > 0 &&
-                idset_overlaps(wait_reach(wait), idset_bounds(&gate->jobs)))
+                idset_overlaps(wait_reach(wait), idset_bounds(&gate->jobs))) {
                 wait_find_reach(scheduler, wait);
+                any = true;
+            }
+    return any;
 }
 
 Attempt *parent_awaiting_batch(const Scheduler *scheduler, BatchId batch) {

@@ -20,8 +20,8 @@ const SubqueueArray *wait_subqueues(const Scheduler *scheduler, Wait *wait);
 /* Tells every wait that this job is now queued or at a gate, in case the wait has already looked at it. */
 void waits_note_unstarted(const Scheduler *scheduler, const Job *job);
 
-/* Tells the waits for the gate's jobs that it waits for more than before. */
-void waits_note_gate(const Scheduler *scheduler, const Gate *gate);
+/* Tells the waits for the gate's jobs that it waits for more than before. Returns whether there are any. */
+bool waits_note_gate(const Scheduler *scheduler, const Gate *gate);
 
 /* A blocked parent without a child that waits for the jobs that this batch is still to get, or NULL. */
 Attempt *parent_awaiting_batch(const Scheduler *scheduler, BatchId batch);

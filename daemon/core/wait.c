@@ -1,6 +1,7 @@
 /* Keeps waits in a tree by the job that each is attached to, and moves them on as those jobs end. */
 #include "core/wait.h"
 
+#include "core/deadlock.h"
 #include "core/nesting.h"
 
 int wait_compare(const TreeNode *a, const TreeNode *b) {
@@ -42,6 +43,17 @@ void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait) {
         tree_remove(&scheduler->waits, &wait->by_job);
     wait->hangs_on = 0;
     nesting_end(scheduler, wait);
+}
+
+void waits_withdraw_stuck(Scheduler *scheduler) {
+    AUTO_IDSET IdSet stuck = deadlock_find_all(scheduler);
+
+    FOR_EACH_ID(id, &stuck)
+        LIST_FOR_EACH(Wait, wait, &scheduler_find_job(scheduler, id)->attempt->waits, in_parent)
+            if (wait->renew && wait->reach.size > 0) {
+                scheduler_withdraw_wait(scheduler, wait);
+                scheduler_emit(scheduler, (Action){ACTION_RENEW_WAIT, .wait = wait});
+            }
 }
 
 void waits_pass(Scheduler *scheduler, JobId ended) {

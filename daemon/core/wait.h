@@ -14,6 +14,10 @@ typedef struct Wait {
     JobId waiter;      /* the running job on whose behalf it waits, or 0; see worker_as_waiter() */
     void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT; may be NULL */
 
+    /* For the caller, at ACTION_RENEW_WAIT. It begins the wait again, and so learns why that is refused. If
+     * this is NULL, the wait is checked only when it begins. */
+    void (*renew)(struct Wait *wait);
+
     TreeNode by_job;
     JobId hangs_on; /* 0 unless it is waiting */
 
@@ -49,4 +53,5 @@ void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait);
 
 /* For the rest of the core. */
 int wait_compare(const TreeNode *a, const TreeNode *b);
+void waits_withdraw_stuck(Scheduler *scheduler); /* after the reach of some has grown */
 void waits_pass(Scheduler *scheduler, JobId ended);

@@ -67,6 +67,9 @@ static void carry_out(Manager *manager, const Action *action) {
     case ACTION_END_WAIT:
         action->wait->over(action->wait);
         break;
+    case ACTION_RENEW_WAIT:
+        action->wait->renew(action->wait);
+        break;
     case ACTION_ADMIT:
         action->admission->admit(action->admission);
         break;

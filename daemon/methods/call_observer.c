@@ -8,12 +8,14 @@ static void wake(CallObserver *observer) {
     observer->look(observer);
 }
 
-static void on_news(Observer *registration) {
-    CallObserver *observer = container_of(registration, CallObserver, registration);
-
+void call_observer_notify(CallObserver *observer) {
     observer->stale = true;
     if (observer->asleep)
         wake(observer);
+}
+
+static void on_news(Observer *registration) {
+    call_observer_notify(container_of(registration, CallObserver, registration));
 }
 
 static void on_hangup(Hook *hook) {

@@ -18,6 +18,7 @@ typedef struct CallObserver {
 void call_observer_begin(CallObserver *observer, Call *call, BatchId batch, JobId job,
                          void (*look)(CallObserver *observer));
 void call_observer_end(CallObserver *observer);
+void call_observer_notify(CallObserver *observer);
 
 /* Calls `look` when there has been news since it was last called, which may be at once. */
 void call_observer_sleep(CallObserver *observer);

@@ -155,6 +155,10 @@ static void on_room(Hook *hook) {
     look(&container_of(hook, Follow, room)->observer);
 }
 
+static void on_renew(Wait *wait) {
+    call_observer_notify(&container_of(wait, Follow, wait)->observer);
+}
+
 static int on_gathered(sd_event_source *source, uint64_t now, void *data) {
     Follow *self = data;
 
@@ -188,14 +192,15 @@ void method_follow(Call *call) {
     if (!params_accept(call))
         return;
     Follow *self = NEW(Follow);
-    *self = (Follow){.drained.fire = on_drained,
-                     .room.fire = on_room,
-                     .after = after,
-                     .delivered = known,
-                     .load = {.batch = batch, .with_items = with_items},
-                     .wait = {.jobs = &self->jobs, .one_subqueue = true, .waiter = calling_job(call)},
-                     .size_awaited = -1,
-                     .selection = {.owner = call->peer.identity.uid, .states = STATES_ALL, .batch = batch}};
+    *self = (Follow){
+        .drained.fire = on_drained,
+        .room.fire = on_room,
+        .after = after,
+        .delivered = known,
+        .load = {.batch = batch, .with_items = with_items},
+        .wait = {.jobs = &self->jobs, .one_subqueue = true, .waiter = calling_job(call), .renew = on_renew},
+        .size_awaited = -1,
+        .selection = {.owner = call->peer.identity.uid, .states = STATES_ALL, .batch = batch}};
     call_pin_map(call, batch)->batch.after = keep_after;
     call_observer_begin(&self->observer, call, batch, 0, look);
     look(&self->observer);

@@ -98,6 +98,12 @@ static void look(CallObserver *observer) {
     ReadOutput *self = container_of(observer, ReadOutput, observer);
     Assignment *assignment = job_assignment(scheduler_find_job(&observer->manager->scheduler, self->load.id));
 
+    if (self->wait.waiter && !self->wait.hangs_on &&
+        !require_no_deadlock(observer->call,
+                             scheduler_begin_wait(&observer->manager->scheduler, &self->wait))) {
+        read_output_free(self);
+        return;
+    }
     /* The flag is cleared before the read, so that the worker reports any output written after it. */
     if (assignment && self->waits)
         assignment->output_reported = false;
@@ -106,6 +112,10 @@ static void look(CallObserver *observer) {
 
 static void on_room(Hook *hook) {
     look(&container_of(hook, ReadOutput, room)->observer);
+}
+
+static void on_renew(Wait *wait) {
+    call_observer_notify(&container_of(wait, ReadOutput, wait)->observer);
 }
 
 void method_read_output(Call *call) {
@@ -126,9 +136,6 @@ void method_read_output(Call *call) {
     call_observer_begin(&self->observer, call, 0, load.id, look);
     idset_add(&self->job, load.id);
     idset_add(&call_pin(call)->jobs, load.id);
-    self->wait = (Wait){.jobs = &self->job, .waiter = waits ? calling_job(call) : 0};
-    if (require_no_deadlock(call, scheduler_begin_wait(&call->manager->scheduler, &self->wait)))
-        look(&self->observer);
-    else
-        read_output_free(self);
+    self->wait = (Wait){.jobs = &self->job, .waiter = waits ? calling_job(call) : 0, .renew = on_renew};
+    look(&self->observer);
 }

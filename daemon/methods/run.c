@@ -13,7 +13,7 @@
 
 typedef struct Run {
     Submitter submitter;
-    bool stored, over;
+    bool stored, over, must_renew;
     Attachment attachment;
     Hook hangup, room;
     StoreRequest barrier;
@@ -97,6 +97,30 @@ static void on_hangup(Hook *hook) {
     run_free(self);
 }
 
+/* Returns false after refusing the call, whose job is then cancelled. */
+static bool begin_wait(Run *self) {
+    Scheduler *scheduler = &self->submitter.manager->scheduler;
+    char *deadlock = scheduler_begin_wait(scheduler, &self->submitter.submission.wait);
+
+    if (!deadlock)
+        return true;
+    scheduler_cancel(scheduler, scheduler_find_job(scheduler, self->attachment.job), STOP_CALLER_GONE);
+    call_unpark(self->submitter.call);
+    require_no_deadlock(self->submitter.call, deadlock);
+    run_free(self);
+    return false;
+}
+
+/* The call cannot be freed while the store has its job. */
+static void on_renew(Wait *wait) {
+    Run *self = container_of(wait, Run, submitter.submission.wait);
+
+    if (self->stored)
+        begin_wait(self);
+    else
+        self->must_renew = true;
+}
+
 static void await_outcome(Run *self, json_t *first_reply) {
     Call *call = self->submitter.call;
 
@@ -107,6 +131,8 @@ static void await_outcome(Run *self, json_t *first_reply) {
     /* The store has the command now, so a job that waits long holds no memory for it. */
     call_drop_parameters(call, 0);
     batch_unref(&self->submitter.submission.batch);
+    if (self->must_renew && !begin_wait(self))
+        return;
     if (!self->over)
         call_park(call, &self->hangup);
     else if (!self->submitter.submission.add.is_accepted)
@@ -131,6 +157,7 @@ static void prepare_to_wait(Run *self) {
     self->room.fire = on_room;
     submission->wait.waiter = submission->admission.waiter = calling_job(self->submitter.call);
     submission->wait.over = on_over;
+    submission->wait.renew = on_renew;
     submission->admission.no_prefetch = submission->batch->kind == KIND_COMMAND;
 }
 
@@ -201,12 +228,8 @@ void method_attach(Call *call) {
         attach(self, id);
     if (job && job->location == ON_WORKER)
         discard_fds(&self->attachment.streams); /* it has them already */
-    if (require_no_deadlock(call, scheduler_begin_wait(scheduler, &submission->wait))) {
+    if (begin_wait(self))
         await_outcome(self, json_pack("{sI}", "id", (json_int_t)id));
-        return;
-    }
-    scheduler_cancel(scheduler, job, STOP_CALLER_GONE);
-    run_free(self);
 }
 
 void method_signal(Call *call) {

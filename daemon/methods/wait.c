@@ -122,7 +122,8 @@ static void await_unfinished(Waiter *self, bool may_grow) {
     }
     self->wait = (Wait){.jobs = self->fixed ? &search->selection.ids : &search->select.matches.ids,
                         .waiter = calling_job(search->call),
-                        .over = on_over};
+                        .over = on_over,
+                        .renew = on_over};
     if (require_no_deadlock(search->call,
                             scheduler_begin_wait(&search->call->manager->scheduler, &self->wait)))
         call_park(search->call, &self->hangup);

@@ -71,6 +71,19 @@ class Labels(DaemonTest):
         self.finish(client, input=b"2\n3\n4\n")
         self.assertEqual(self.output(parent), b"1\n2\n3\n4\n")
 
+    def test_a_wait_is_refused_once_the_map_adds_a_job_that_needs_what_the_waiter_holds(self):
+        self.start("resources = { gpu = { slots = 4; }; };" + pools(default="max_workers = 5;"))
+        client = self.feed("L", "--need", "gpu=4", "true")
+        self.wpctl("wait", 1)
+        submit = "$(wpctl submit --label M --after L true)"
+        scripts = f"wait {submit}", f"log -f {submit}", "run --label M --after L true", "map --label M --after L true ::: x"
+        holders = [self.submit("--need", "gpu", "--shell", f"wpctl {script}") for script in scripts]
+        until(lambda: self.states("--label", "M") == ["waiting"] * 4)
+        self.finish(client, input=b"2\n")
+        for holder in holders:
+            self.assertIn("which needs gpu, which is held by job", self.wpctl("log", "-f", holder, code=76).stderr)
+        self.wpctl("wait", "--label", "L")
+
     def test_no_job_of_the_label_is_dropped_for_its_dependent(self):
         self.start(pools(default='queue_size = 1; on_full = "drop_oldest";'))
         self.wpctl("pause")

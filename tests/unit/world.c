@@ -231,6 +231,7 @@ static void carry_out(World *world, const Action *action) {
         ARRAY_ADD(&world->unanswered, action->label_edge);
         break;
     case ACTION_END_WAIT:
+    case ACTION_RENEW_WAIT:
         world->waits_ended++;
         break;
     case ACTION_ADMIT:
