@@ -223,6 +223,11 @@ static void put_options(json_t *object, const Batch *batch) {
         put(object, "max_running", json_integer(batch->max_running));
 }
 
+/* A job that has left the scheduler has its outcome on the way to the disk. */
+static bool is_ending(const Job *job) {
+    return !job || (job->location == ON_WORKER && job->attempt->cancel_requested);
+}
+
 static void put_private(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
     const Outcome *outcome = &record->outcome;
 
@@ -234,6 +239,9 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
     put(object, "command",
         describe_command(record->batch, record->item, record->position, COMMAND_DESCRIBED_MAX));
     (record->batch->kind == KIND_PAYLOAD ? put_payload : put_command)(object, record);
+    if (record_visible_state(scheduler, record) == JOB_RUNNING &&
+        is_ending(scheduler_find_job(scheduler, record->id)))
+        put(object, "ending", json_true());
     if (state_in(outcome->state, STATES_UNFINISHED))
         put_live_state(object, scheduler, record);
     else

@@ -111,6 +111,21 @@ class Resuming(DaemonTest):
             self.wpctl("wait", "--label", self.jobs()[-1]["label"], code=0)
             self.assertEqual((self.dir / key).read_bytes(), lines(count + 4))
 
+    def test_a_job_that_is_still_stopping_runs_again(self):
+        self.start(pools(default="max_workers = 1;"))
+        gate = self.gate()
+        words = "map", "--key", "k", "--shell", f"[ -e began ] || {{ trap '' TERM; touch began; {gate.script}; exit 1; }}; echo {{}}", ":::", 1
+        first = self.spawn(*words)
+        until((self.dir / "began").exists)
+        first.send_signal(signal.SIGINT)
+        self.assertEqual(first.wait(), -signal.SIGINT)
+        self.assertTrue(self.job(1)["ending"])
+        second = self.spawn(*words)
+        self.assertIn(b"already exists", second.stderr.readline())
+        self.wpctl("status")
+        gate.open()
+        self.assertEqual(self.finish(second).stdout, b"1\n")
+
     def test_the_comparison_goes_on_after_a_restart(self):
         self.start()
         words = "map", "-k", "--key", "k", "echo"
