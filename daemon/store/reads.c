@@ -61,7 +61,7 @@ static void read_batch_progress(Database *db, LoadOutcomes *load) {
 
 static void load_outcomes(Database *db, StoreRequest *request) {
     LoadOutcomes *load = container_of(request, LoadOutcomes, request);
-    Page page = {&load->records, .with_output = true, load->with_items};
+    Page page = {&load->records, .with_output = true, .with_items = load->with_items};
 
     read_batch_progress(db, load);
     int64_t latest = db_integer(db, "SELECT max(sequence) FROM outcomes");
@@ -81,8 +81,8 @@ void store_load_outcomes(Store *store, LoadOutcomes *load, StoreDone done) {
 static void load_outcome(Database *db, StoreRequest *request) {
     LoadOutcome *load = container_of(request, LoadOutcome, request);
 
-    page_add_outcome(db, &(Page){&load->records, .with_output = true, load->with_items}, load->sequence,
-                     load->jobs);
+    page_add_outcome(db, &(Page){&load->records, .with_output = true, .with_items = load->with_items},
+                     load->sequence, load->jobs);
 }
 
 void store_load_outcome(Store *store, LoadOutcome *load, StoreDone done) {

@@ -9,8 +9,7 @@
 typedef struct Page {
     List *records;
     bool with_output, brief; /* as in LoadJobs */
-    bool
-        with_items; /* for outcomes too, which otherwise have only bundles and the items that have a reason */
+    bool with_items;         /* outcomes otherwise have only bundles, and the items that have a reason */
     size_t bytes;
 } Page;
 
