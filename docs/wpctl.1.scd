@@ -125,7 +125,7 @@ Options end at the first word of _CMD_, or at *--*.
 
 	An argument that is not ids is a label. It means all your jobs that have the label now, and
 	those that a running *map* is still to add. Jobs of earlier runs count until they are deleted, so
-	give each run a label of its own. A map whose input is cut short has not succeeded. A label that
+	give each run a label of its own. A map that was cut short or left items out has not succeeded. A label that
 	matches nothing is an error. While the job waits, the label's jobs are not deleted, and it does
 	not hold up the later jobs of its group.
 
@@ -488,8 +488,9 @@ wpctl map --output 'logs/{1}-{2}.log' train {1} {2} ::: 0.1 0.01 ::: 32 64
 An item cannot lead the file out of the directory that is named before the first placeholder, here _logs_. *map* leaves out
 an item that would add _.._ to the path or make it absolute, and exits 65. Symbolic links in that directory are followed.
 
-A job's first attempt empties the file if the name holds *{id}*, *{#}*, *{}* or every column. If your input repeats an item, use
-*{#}* to keep the files apart. Any other name, such as _{/.}.log_, may be the same for two items, so the jobs only append to it.
+If the name holds *{#}*, *{}* or every column, each attempt empties the file, so it has the output of one run even after
+a retry. If your input repeats an item, use *{#}* to keep the files apart. With *{id}*, later attempts append, as for *submit*.
+Any other name, such as _{/.}.log_, may be the same for two items, so the jobs only append to it.
 
 ## Stopping and detaching
 
@@ -528,13 +529,15 @@ even if they had started, and further items get new jobs. Jobs that failed are l
 *map* prints the stored output of the jobs that had already run, and counts their failures. So its output and its
 exit status are those of the whole input.
 
-The added jobs get the needs, dependencies, timeout, retries and output file of the first run.
+If the interruption made *--after* skip a job, *retry* that job.
+
+The added jobs get the label, needs, dependencies, timeout, retries and output file of the first run.
 If some of the earlier jobs have been deleted, *map* says so and exits 74. If *--halt* stopped the
 first run, *map* takes no more items until you have retried the job that failed.
 
 ## Tables
 
-With *--csv*, the input is a table with a header, and *{*_name_*}* is the column of that name:
+With *--csv*, stdin is a table with a header, and *{*_name_*}* is the column of that name:
 
 ```
 $ printf 'File;Title\\na.wav;Hello, world\\n' |
@@ -546,8 +549,9 @@ Letter case and the spaces around a name do not matter. A name that is no column
 *{ print }*. In *--output*, a column named _id_ takes the place of the job's id. A handler gets each row as an object of strings.
 *list --items* prints the rows without the header.
 
-*map* finds out whether commas, semicolons or tabs separate the cells, unless *--colsep* or Excel's _sep=;_ line says so. It passes
-over empty rows, a title above the header, and a repeated header. If the header has a space after each separator, the spaces
+*map* finds out whether commas, semicolons or tabs separate the cells, unless *--colsep* or Excel's _sep=;_ line says which. It passes
+over empty rows, a title above the header, and a repeated header. The header is the row that has the names which the command
+uses. If it uses none, the header is the first row with more than one filled cell. If the header has a space after each separator, the spaces
 before all cells are dropped. Any other row makes a job, even a row of totals.
 
 *map* reads the whole table first, which must be UTF-8 and at most 1 GiB.

@@ -98,6 +98,10 @@ static const struct Hint {
     {"--retry", TAKES_JOB, "did you mean --retries?"},
     {"-a --arg-file", TAKES_ITEMS, "end the command with <FILE or :::: FILE"},
     {"--header", TAKES_TEMPLATE, "for a table with a header, use --csv"},
+    {"-N -L --max-lines", TAKES_TEMPLATE, "to give each job N items, use -n N"},
+    {"-m --xargs", TAKES_TEMPLATE, "to give each job many items, use -X"},
+    {"--results --files", TAKES_TEMPLATE, "for a file for each job, use --output, as in --output 'out/{#}'"},
+    {"--joblog --resume", TAKES_TEMPLATE, "`wpctl list` shows the jobs, and --key makes a map resume"},
 };
 
 enum {

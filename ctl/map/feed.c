@@ -104,7 +104,7 @@ static bool verify(Feeder *self, int64_t available, bool last) {
 static bool submit_what_is_ready(Feeder *self, bool more) {
     Map *map = self->map;
     int64_t available = self->first + self->reader.count;
-    bool last = !more && !self->reader.fatal;
+    bool last = !more && !self->reader.fatal && self->reader.refused == 0;
 
     map->items_read = available;
     map->input_ended = !more;
@@ -193,7 +193,8 @@ void map_feed(Map *map) {
     map->fed = true;
 
     /* The connection stays open in any case. If this map runs inside a job, the connection is what lends
-     * that job's place to the map's jobs. */
-    if (map->feed_failure.exit_code && !map->feed.lost)
+     * that job's place to the map's jobs. An input with items left out counts as cut short, so that nothing
+     * that needs the whole map runs. */
+    if ((map->feed_failure.exit_code || map->items_refused > 0) && !map->feed.lost)
         end_input(map);
 }

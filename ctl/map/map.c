@@ -148,6 +148,9 @@ static int run(const Options *given) {
     const Options *options = source_choose(given);
 
     tag_check_usage(options);
+    if (options->halt && options->word_count > 0 &&
+        (starts_with(options->words[0], "now,") || starts_with(options->words[0], "soon,")))
+        usage_error("--halt takes no value; it means soon,fail=1");
     if (options->dry_run)
         return map_dry_run(options);
     map.options = options;

@@ -222,7 +222,7 @@ void note_warning(const json_t *reply) {
 }
 
 void note_input_cut_short(void) {
-    note("the input was cut short: map ended before its last item, so some items have no job");
+    note("the input was cut short: map ended early or left items out, so some items have no job");
 }
 
 void job_add_items(Words *items, const json_t *job) {

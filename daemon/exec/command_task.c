@@ -62,7 +62,6 @@ static bool launch(CommandTask *self, const Assignment *assignment, StartFailure
     AUTO_WORDS Words arguments = {0};
     Template template = job_template(batch, assignment->position);
     AUTO_FREE char *output = output_path(template, assignment->item, assignment->id);
-    bool output_is_its_own = output && !output_may_be_shared(template, assignment->item);
     bool is_attached = batch->mode == BATCH_ATTACHED;
     Launch launch = {.request = {.job = assignment->id,
                                  .attempt = assignment->attempt,
@@ -71,7 +70,8 @@ static bool launch(CommandTask *self, const Assignment *assignment, StartFailure
                                  .output_mode = is_attached ? OUTPUT_GIVEN
                                                 : output    ? OUTPUT_TO_FILE
                                                             : OUTPUT_CAPTURED,
-                                 .truncates_output = output_is_its_own && assignment->attempt == 1,
+                                 .truncates_output = output && output_is_emptied(template, assignment->item,
+                                                                                 assignment->attempt),
                                  .announces = assignment->announces,
                                  .has_caller = is_attached,
                                  .has_lifeline = assignment->streams.count > 3,

@@ -60,11 +60,9 @@ static bool names_whole_column(Template template, int column) {
     return false;
 }
 
-bool output_may_be_shared(Template template, const char *item) {
+static bool may_be_shared(Template template, const char *item) {
     AUTO_WORDS Words columns = {0};
 
-    if (!template.mapped || strstr(template.output, ID_PLACEHOLDER))
-        return false;
     if (!output_has_placeholders(template))
         return true;
     for (int column = template.colsep ? columns_split(&columns, item, template.colsep) : 1; column > 0;
@@ -72,4 +70,10 @@ bool output_may_be_shared(Template template, const char *item) {
         if (!names_whole_column(template, column))
             return true;
     return false;
+}
+
+bool output_is_emptied(Template template, const char *item, int64_t attempt) {
+    if (!template.mapped || strstr(template.output, ID_PLACEHOLDER))
+        return attempt == 1;
+    return !may_be_shared(template, item);
 }

@@ -14,5 +14,7 @@ char *output_check_item(Template template, const char *item);
 /* Returns NULL if the template has no output file. */
 char *output_path(Template template, const char *item, int64_t id);
 
-/* Whether a job of the same map with another item may have the same file, which must then not be emptied. */
-bool output_may_be_shared(Template template, const char *item);
+/* Whether the attempt begins by emptying the file. It never does if a job of the same map with another item
+ * may have that file too. A file that is named after a map's item is a result, of which one run's is wanted;
+ * others are logs. */
+bool output_is_emptied(Template template, const char *item, int64_t attempt);

@@ -23,7 +23,7 @@ static void expand(Template template, const char *item) {
         REQUIRE(!template.shell || index++ != 2 || !strstr(word, CANARY));
 
     AUTO_FREE char *path = output_path(template, item, 1);
-    output_may_be_shared(template, item);
+    output_is_emptied(template, item, 1);
     REQUIRE(path[0] != '/' || template.output[0] == '/');
     REQUIRE(!strstr(path, "/../") || strstr(template.output, "/../"));
 }
