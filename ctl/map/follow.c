@@ -61,8 +61,12 @@ static json_t *next_page(Follower *self) {
 
 /* After a restart, the daemon reports the input as cut short until the feeder thread has reconnected. */
 static bool feeder_has_more(const Map *map, const json_t *page) {
-    return !map->input_complete && !flag_of(page, "cancelled") && map->feeds &&
-           (!map->fed || !map->feed_failure.exit_code);
+    if (map->input_complete || flag_of(page, "cancelled") || !map->feeds)
+        return false;
+    if (!map->fed)
+        return true;
+    return !map->feed_failure.exit_code &&
+           (map->items_refused == 0 || integer_of(page, "size") < map->submitted);
 }
 
 /* Returns whether there is more to come. */

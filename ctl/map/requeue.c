@@ -67,7 +67,9 @@ bool map_requeue_cancelled(Map *map) {
     while (!call(&client, "Retry", selection(map, "cancelled", "dropped"), failure)) {
         if (failure->exit_code != EX_TEMPFAIL)
             return false;
-        call(&client, "Wait", selection(map, "queued", "running"), failure);
+        if (!call(&client, "Wait", selection(map, "queued", "running"), failure) &&
+            failure->exit_code == EX_PROTOCOL)
+            return false; /* the wait would deadlock */
         poll(NULL, 0, ROOM_AWAITED_MSEC);
     }
     return true;

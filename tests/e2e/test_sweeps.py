@@ -99,7 +99,7 @@ class Sweeps(DaemonTest):
     def test_nothing_runs_after_a_map_that_left_items_out(self):
         self.start()
         self.wpctl("map", "--detach", "--colsep", ",", "--label", "rows", "echo", "{2}", input=b"a,1\nb\nc,3\n", code=65)
-        self.assertIn("cut short", self.wpctl("run", "--after", "rows", "true", code=1).stderr)
+        self.assertIn("cut short", self.wpctl("run", "--after", "rows", "true", code=125).stderr)
         self.assertIn("left items out", self.wpctl("wait", "--label", "rows", code=1).stderr)
         self.assertIn("takes no value", self.wpctl("map", "--halt", "now,fail=1", "echo", code=64).stderr)
 
