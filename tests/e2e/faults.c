@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "runner/report.h"
 #include "base/fd.h"
+#include "runner/report.h"
 
 int __real_runner_report_receive(int socket, RunnerReport *report);
 int __wrap_runner_report_receive(int socket, RunnerReport *report);

@@ -116,7 +116,8 @@ TEST(a_fixed_window_takes_no_more_than_a_share) {
 TEST(each_attempt_within_a_workers_capacity_has_its_own_deadline) {
     AUTO_WORLD World world;
 
-    world_init(&world, "pools = { default = { max_workers = 1; concurrency = 2; job_timeout = 60; " HANDLER " }; };");
+    world_init(&world,
+               "pools = { default = { max_workers = 1; concurrency = 2; job_timeout = 60; " HANDLER " }; };");
     const Attempt *first = world_job(&world, world_submit(&world, "default"))->attempt;
     world_pass(&world, 10 * SECOND);
     const Attempt *second = world_job(&world, world_submit(&world, "default"))->attempt;
