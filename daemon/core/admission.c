@@ -70,14 +70,14 @@ static Room find_room(const Scheduler *scheduler, const Admission *admission) {
 }
 
 Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, JobId id, Usec age) {
-    Job *job = group_new_job((Job){.id = id,
-                                   .subqueue = admission->subqueue,
-                                   .queued_at = scheduler->now - age,
-                                   .priority = admission->priority,
-                                   .no_prefetch = admission->no_prefetch || admission->batch,
-                                   .group = admission->group,
-                                   .was_in_crash = admission->crashes > 0,
-                                   .lost_deliveries = (uint8_t)admission->crashes});
+    Job *job =
+        group_new_job(admission->group, (Job){.id = id,
+                                              .subqueue = admission->subqueue,
+                                              .queued_at = scheduler->now - age,
+                                              .priority = admission->priority,
+                                              .no_prefetch = admission->no_prefetch || admission->batch,
+                                              .was_in_crash = admission->crashes > 0,
+                                              .lost_deliveries = (uint8_t)admission->crashes});
 
     if (admission->batch)
         live_batch_add(scheduler, admission->batch, job);

@@ -31,8 +31,8 @@ Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker) {
     worker->pool->rate_window.unlaunched++;
     *(worker->attempts.size < worker->capacity ? &worker->pool->running : &worker->pool->prefetched) += 1;
     worker_count_suspicion(worker, job, 1);
-    if (job->group)
-        list_append(&job->group->attempts, &attempt->in_group);
+    if (job_group(job))
+        list_append(&job_group(job)->attempts, &attempt->in_group);
     if (job_map_limit(job))
         list_append(&job_map_limit(job)->attempts, &attempt->in_map_limit);
     job_review_limits(job);
@@ -104,8 +104,8 @@ Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     *(worker->attempts.size < worker->capacity ? &worker->pool->running : &worker->pool->prefetched) -= 1;
     worker->pool->rate_window.unlaunched -= attempt->own_timeout == 0;
     worker_count_suspicion(worker, job, -1);
-    if (job->group)
-        list_remove(&job->group->attempts, &attempt->in_group);
+    if (job_group(job))
+        list_remove(&job_group(job)->attempts, &attempt->in_group);
     if (job_map_limit(job))
         list_remove(&job_map_limit(job)->attempts, &attempt->in_map_limit);
     deadline_set(scheduler, &attempt->deadline, NEVER);

@@ -59,7 +59,7 @@ static bool all_may_be_waiting(const Group *group) {
  * So does an ordered group whose next job needs a dependency or a resource that a parent may be holding up.
  */
 static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
-    const Group *group = awaited ? awaited->group : NULL;
+    const Group *group = awaited ? job_group(awaited) : NULL;
     JobId obstacle = group ? group_held_up_by(group) : 0;
 
     if (!obstacle && !(group && group_is_ordered(group)))

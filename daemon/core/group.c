@@ -53,23 +53,30 @@ void group_unref(Group **group) {
     free(unused);
 }
 
-Job *group_new_job(Job job) {
-    Job *copy = job.group ? &NEW(Member)->job : NEW(Job);
+Job *group_new_job(Group *group, Job job) {
+    if (!group)
+        return memcpy(NEW(Job), &job, sizeof job);
 
-    *copy = job;
-    group_ref(job.group);
-    group_add_member(copy);
-    return copy;
+    Member *member = NEW(Member);
+    *member = (Member){job, group_ref(group)};
+    member->job.is_member = true;
+    group_add_member(&member->job);
+    return &member->job;
+}
+
+void group_release_job(Job *job) {
+    if (job->is_member)
+        group_unref(&container_of(job, Member, job)->group);
 }
 
 void group_add_member(Job *job) {
-    if (job->group)
-        tree_insert(&job->group->members, &container_of(job, Member, job)->in_group);
+    if (job_group(job))
+        tree_insert(&job_group(job)->members, &container_of(job, Member, job)->in_group);
 }
 
 void group_remove_member(Job *job) {
-    if (job->group)
-        tree_remove(&job->group->members, &container_of(job, Member, job)->in_group);
+    if (job_group(job))
+        tree_remove(&job_group(job)->members, &container_of(job, Member, job)->in_group);
 }
 
 bool group_is_ordered(const Group *group) {

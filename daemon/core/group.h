@@ -24,12 +24,6 @@ struct Group {
     Ranking ranking;
 };
 
-/* A job that has a group is allocated as one of these, so that other jobs do not pay for the node. */
-typedef struct Member {
-    Job job;
-    TreeNode in_group;
-} Member;
-
 /* Finds the group or makes it, and returns a reference. Returns NULL if `name` is NULL. */
 Group *user_queue_group(UserQueue *user_queue, const char *name);
 Group *group_ref(Group *group); /* both take NULL too */
@@ -51,8 +45,9 @@ Job *group_next(const Group *group, const Job *after);
 int group_compare_names(const TreeNode *a, const TreeNode *b);
 int group_compare_turns(const TreeNode *a, const TreeNode *b);
 
-/* Allocates a copy of the job, as a member of `job.group` unless that is NULL. */
-Job *group_new_job(Job job);
+/* Allocates a copy of the job, as a member of `group` unless that is NULL. */
+Job *group_new_job(Group *group, Job job);
+void group_release_job(Job *job); /* gives up its reference */
 void group_add_member(Job *job);
 void group_remove_member(Job *job); /* it keeps its reference */
 

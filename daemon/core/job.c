@@ -28,7 +28,7 @@ void job_end(Scheduler *scheduler, Job *job, JobState state, bool was_stored) {
     group_remove_member(job);
     job_review_limits(job);
     live_batch_remove(scheduler, job);
-    group_unref(&job->group);
+    group_release_job(job);
     subqueue_unref(&job->subqueue);
     free(job);
 }

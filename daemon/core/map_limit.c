@@ -41,8 +41,9 @@ void map_limit_unref(MapLimit **limit) {
 static bool may_be_needed(const Scheduler *scheduler, const Attempt *parent) {
     const Worker *worker = parent->worker;
 
-    if (job_map_limit(parent->job) || parent->job->group || parent->stores_start || worker->grants.size > 0 ||
-        worker->kind == KIND_PAYLOAD || scheduler->worker_count >= scheduler->max_total_workers)
+    if (job_map_limit(parent->job) || job_group(parent->job) || parent->stores_start ||
+        worker->grants.size > 0 || worker->kind == KIND_PAYLOAD ||
+        scheduler->worker_count >= scheduler->max_total_workers)
         return true;
     LIST_FOR_EACH(Attempt, other, &scheduler->blocked_parents, in_blocked_parents)
         LIST_FOR_EACH(Wait, wait, &other->waits, in_parent)

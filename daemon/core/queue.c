@@ -157,15 +157,15 @@ void user_queue_review_groups(UserQueue *user_queue) {
 static void let_in(Job *job) {
     Subqueue *subqueue = job->subqueue;
 
-    if (job->group) {
-        tree_insert(&job->group->queued, &job->in_subqueue);
-        group_unrank(job->group);
+    if (job_group(job)) {
+        tree_insert(&job_group(job)->queued, &job->in_subqueue);
+        group_unrank(job_group(job));
         return;
     }
     if (subqueue->jobs.size == 0)
         subqueue->turn = ++subqueue->user_queue->turns;
     tree_insert(&subqueue->jobs, &job->in_subqueue);
-    if (!subqueue->head || subqueue->head->group || job_compare_turns(job, subqueue->head) < 0)
+    if (!subqueue->head || job_group(subqueue->head) || job_compare_turns(job, subqueue->head) < 0)
         choose_head(subqueue);
 }
 
@@ -175,15 +175,15 @@ static void take_out(Job *job) {
     MapLimit *limit = job_map_limit(job);
 
     tree_remove(job_is_held(job) ? &limit->held
-                : job->group     ? &job->group->queued
+                : job_group(job) ? &job_group(job)->queued
                                  : &subqueue->jobs,
                 &job->in_subqueue);
     if (limit && limit->front == job)
         limit->front = NULL;
-    if (job->group)
-        group_unrank(job->group);
-    if (job->group && job->group->offer == job) {
-        withdraw_offer(job->group);
+    if (job_group(job))
+        group_unrank(job_group(job));
+    if (job_group(job) && job_group(job)->offer == job) {
+        withdraw_offer(job_group(job));
     } else if (job == subqueue->head) {
         subqueue->turn = ++subqueue->user_queue->turns;
         choose_head(subqueue);
@@ -208,7 +208,7 @@ static void review_map_limit(MapLimit *limit) {
 void job_review_limits(const Job *job) {
     if (job_map_limit(job))
         review_map_limit(job_map_limit(job));
-    group_review(job->group);
+    group_review(job_group(job));
 }
 
 static void count_queued(const Job *job, int change) {
@@ -233,9 +233,9 @@ void queue_remove(Job *job) {
 }
 
 Job *subqueue_after(const Job *job) {
-    Job *next = job->group ? group_next(job->group, job)
-                           : container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue), Job,
-                                                  in_subqueue);
+    Job *next = job_group(job) ? group_next(job_group(job), job)
+                               : container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue),
+                                                      Job, in_subqueue);
 
     return next && next->location == IN_QUEUE ? next : NULL;
 }
@@ -244,7 +244,8 @@ Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after) {
     if (!after && subqueue->jobs.size > 0)
         return first_ungrouped(subqueue);
 
-    const TreeNode *node = after && after->group ? tree_after(&subqueue->offers, &after->group->in_subqueue)
-                                                 : tree_first(&subqueue->offers);
+    const TreeNode *node = after && job_group(after)
+                               ? tree_after(&subqueue->offers, &job_group(after)->in_subqueue)
+                               : tree_first(&subqueue->offers);
     return node ? container_of(node, Group, in_subqueue)->offer : NULL;
 }

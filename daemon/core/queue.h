@@ -81,7 +81,6 @@ struct Job {
     JobId id;
     Subqueue *subqueue;
     LiveBatch *batch; /* or NULL */
-    Group *group;     /* or NULL */
     Usec queued_at;
     int32_t priority;
     JobLocation location : 8;
@@ -92,7 +91,20 @@ struct Job {
     bool was_in_crash : 1;   /* see core/suspect.h */
     unsigned suspicion : 6;  /* see core/concurrency.h */
     uint8_t lost_deliveries; /* that a crash or a handler's end has cut short, as far as that is known */
+    bool is_member : 1;      /* of a group */
 };
+
+/* A job that has a group is allocated as one of these, so that other jobs do not pay for the rest. */
+typedef struct Member {
+    Job job;
+    Group *group;
+    TreeNode in_group;
+} Member;
+
+/* Returns NULL if the job has none. */
+static inline Group *job_group(const Job *job) {
+    return job->is_member ? container_of(job, Member, job)->group : NULL;
+}
 
 typedef struct Queue {
     List user_queues;

@@ -35,7 +35,7 @@ void scheduler_free(Scheduler *scheduler) {
         tree_remove(&scheduler->jobs, &job->by_id);
         live_batch_remove(scheduler, job);
         group_remove_member(job);
-        group_unref(&job->group);
+        group_release_job(job);
         subqueue_unref(&job->subqueue);
     }
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)

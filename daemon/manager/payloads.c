@@ -94,13 +94,14 @@ static void on_loaded(StoreRequest *request) {
 static void want_from(PayloadCache *cache, const Job *job, int64_t count) {
     for (; job && count > 0; count--) {
         const Chunk *chunk = chunk_with(cache, job->id);
-        Job passed = {.id = chunk ? chunk->ids.last : job->id,
-                      .subqueue = job->subqueue,
-                      .group = job->group,
-                      .priority = job->priority};
+        Member passed = {{.id = chunk ? chunk->ids.last : job->id,
+                          .subqueue = job->subqueue,
+                          .is_member = job->is_member,
+                          .priority = job->priority},
+                         job_group(job)};
         if (!chunk)
             payload_cache_want(cache, job->id);
-        job = subqueue_after(&passed);
+        job = subqueue_after(&passed.job);
     }
 }
 

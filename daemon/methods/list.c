@@ -130,7 +130,7 @@ static void add_running_and_next(Listing *self, const Pool *pool) {
     int held_up = SAMPLE_SIZE;
 
     FOR_EACH_ATTEMPT(attempt, pool)
-        add_held_up(self, attempt->job->group, &held_up);
+        add_held_up(self, job_group(attempt->job), &held_up);
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         int taken = 0;
         LIST_FOR_EACH(Attempt, attempt, &worker->attempts, in_worker)
@@ -155,7 +155,7 @@ static void add_waiting(Listing *self, const Scheduler *scheduler) {
         for (JobId id = idset_from(jobs, 1); id && taken++ < SAMPLE_SIZE; id = idset_from(jobs, id + 1)) {
             const Job *job = scheduler_find_job(scheduler, id);
             idset_add(&self->ids, id);
-            add_held_up(self, job ? job->group : NULL, &held_up);
+            add_held_up(self, job ? job_group(job) : NULL, &held_up);
         }
     }
     self->partial |= taken > SAMPLE_SIZE;

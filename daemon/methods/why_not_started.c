@@ -41,7 +41,7 @@ static json_t *describe_rate(const Scheduler *scheduler, const Pool *pool, Usec 
 
 /* Returns NULL unless the job's group holds it up. */
 static json_t *describe_group(const Scheduler *scheduler, const Job *job) {
-    const Group *group = job->location == IN_QUEUE ? job->group : NULL;
+    const Group *group = job->location == IN_QUEUE ? job_group(job) : NULL;
     const Job *obstacle = group ? scheduler_find_job(scheduler, group_held_up_by(group)) : NULL;
     AUTO_FREE char *name = obstacle ? quoted(group->name) : NULL;
 

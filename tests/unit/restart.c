@@ -46,7 +46,7 @@ static Job *restore_job(World *world, const Job *former) {
         scheduler_subqueue(scheduler, job_pool(former)->name, job_user(former)->uid, &needs, subqueue->kind),
         former->priority, .gate = former->location == IN_GATE ? restore_gate(world, former) : NULL};
     admission.group =
-        user_queue_group(admission.subqueue->user_queue, former->group ? former->group->name : NULL);
+        user_queue_group(admission.subqueue->user_queue, job_group(former) ? job_group(former)->name : NULL);
     if (former->batch && former->batch->halts && !job_is_halted(former))
         admission.batch = scheduler_batch(scheduler, former->batch->id, admission_pool(&admission));
     if (job_map_limit(former))

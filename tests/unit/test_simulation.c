@@ -329,7 +329,7 @@ static void break_handler(Simulation *simulation, Worker *worker) {
 
 static void count_finish(const Attempt *attempt) {
     const Worker *worker = attempt->worker;
-    const Group *group = attempt->job->group;
+    const Group *group = job_group(attempt->job);
     const MapLimit *limit = job_map_limit(attempt->job);
 
     seen.children += attempt->parent != NULL;
