@@ -81,6 +81,15 @@ bool commands_are_with_runners(const Scheduler *scheduler) {
     return true;
 }
 
+/* A worker with a long job will not ask for a start soon. */
+static size_t count_quick_workers(const Pool *pool, Usec now) {
+    size_t count = 0;
+
+    FOR_EACH_ATTEMPT(attempt, pool)
+        count += attempt->stage != ATTEMPT_PREFETCHED && now - attempt->started < START_AHEAD_HOLD;
+    return count;
+}
+
 static void request_start(Execution *execution) {
     Executor *executor = execution->executor;
     Start *start = NEW(Start);
@@ -89,9 +98,10 @@ static void request_start(Execution *execution) {
     execution->awaited_writes++;
     execution->assignment.is_ahead = execution->attempt->stage == ATTEMPT_PREFETCHED;
     if (execution->assignment.is_ahead)
-        group_commit_start_ahead_requested(&executor->group_commit,
-                                           (size_t)pool_places(execution->attempt->worker->pool),
-                                           executor->scheduler->now);
+        group_commit_start_ahead_requested(
+            &executor->group_commit,
+            count_quick_workers(execution->attempt->worker->pool, executor->scheduler->now),
+            executor->scheduler->now);
     else
         group_commit_start_requested(&executor->group_commit);
     store_start_job(executor->store, &start->request, on_start_stored);
@@ -102,8 +112,10 @@ static void note_end_of_run(Execution *execution) {
 
     group_commit_run_ended(&executor->group_commit, &execution->run,
                            executor->scheduler->now - execution->attempt->started);
-    if (execution->attempt->worker->attempts.size > 1)
-        group_commit_expect_start(&executor->group_commit, executor->scheduler->now);
+    LIST_FOR_EACH(Attempt, next, &execution->attempt->worker->attempts, in_worker)
+        if (next != execution->attempt && next->execution)
+            group_commit_next_is_due(&executor->group_commit, next->execution->assigned,
+                                     executor->scheduler->now);
 }
 
 static void store_outcome(Executor *executor, EndJobs end, EndedJob job, Usec ran) {

@@ -40,7 +40,9 @@ void group_commit_expect_result(GroupCommit *group, Usec until) {
         group->results_held_until = until;
 }
 
-void group_commit_expect_start(GroupCommit *group, Usec now) {
+void group_commit_next_is_due(GroupCommit *group, bool is_stored, Usec now) {
+    if (!is_stored)
+        group->ahead_held_until = now;
     group_commit_expect_result(group, now + HOLD_MAX);
 }
 

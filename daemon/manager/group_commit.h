@@ -40,9 +40,9 @@ void group_commit_result(GroupCommit *group, bool many_follow, Usec now);
 /* Holds the commit for a result that is about to come, but not beyond `until`. */
 void group_commit_expect_result(GroupCommit *group, Usec until);
 
-/* Holds an outcome for the start that its worker will soon want stored ahead. A commit of its own would keep
- * that start waiting. */
-void group_commit_expect_start(GroupCommit *group, Usec now);
+/* A command has ended whose worker has a next one. If the start of that is still held, the worker is idle, so
+ * the hold ends. The outcome waits for the start after that, which a commit of its own would keep waiting. */
+void group_commit_next_is_due(GroupCommit *group, bool is_stored, Usec now);
 
 /* Whether the writes that have gathered should wait a little longer. It is asked before the loop sleeps. */
 bool group_commit_holds(GroupCommit *group, Usec now);
