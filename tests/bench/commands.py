@@ -44,6 +44,16 @@ def map_with_two_workers(report):
         report.compare("map /bin/true, 2 workers", RATE, ours, "xargs -n1 -P2", xargs, at_least=0.92)
 
 
+def map_beside_long_jobs(report):
+    with Rig() as shared, Rig() as alone:
+        shared.start("max_workers = 4;")
+        alone.start("max_workers = 2;")
+        shared.sh("wpctl submit sleep 10000; wpctl submit sleep 10000")
+        ours, theirs = in_turn(*(rate(rig, 2000, "seq COUNT | wpctl map /bin/true") for rig in (shared, alone)))
+        report.compare("map /bin/true, 2 of 4 workers on long jobs", RATE, ours, "2 workers", theirs, at_least=0.85)
+        shared.sh("wpctl cancel --all")
+
+
 def map_with_output(report):
     with Rig() as rig:
         rig.need("parallel")
@@ -83,4 +93,4 @@ def idle(report):
         report.figure("wake-ups in 10 idle seconds", "{}", wakeups() - before, at_most=0)
 
 
-GROUPS = [map_with_eight_workers, map_with_two_workers, map_with_output, one_job_at_a_time, idle]
+GROUPS = [map_with_eight_workers, map_with_two_workers, map_beside_long_jobs, map_with_output, one_job_at_a_time, idle]
