@@ -13,23 +13,23 @@ CFLAGS ?= -O2 -g -fPIE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers
-DIALECT = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Idaemon -Ictl
+DIALECT = -std=gnu23 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Idaemon -Ictl
 # Loading shared libraries is a third of a short wpctl's life. `make STATIC=` links them all the same.
 STATIC ?= $(if $(SANITIZE),,-static-pie)
 SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -U_FORTIFY_SOURCE -O1)
 LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread -Wl,--as-needed -o $@
 
-PACKAGES = gcc make libc6-dev libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev libcmocka-dev \
+# Debian 12 and 13 have neither GCC 16 nor Node.js 26, so `deps` leaves those two to you.
+PACKAGES = make binutils libc6-dev libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev libcmocka-dev \
 	libhiredis-dev libssl-dev scdoc
-TEST_PACKAGES = python3 nodejs jq
+TEST_PACKAGES = python3 jq
 REDIS_TEST_PACKAGES = redis-server iproute2 openssl
-LINT_PACKAGES = clang-format clang-tidy shellcheck lua-check mypy $(if $(shell command -v npm),,npm)
+LINT_PACKAGES = clang-format-22 clang-tidy-22 shellcheck lua-check mypy
 DEB_PACKAGES = build-essential debhelper dh-python python3
 SYSTEM_TEST_PACKAGES = debootstrap systemd-container git procps
 VM_TEST_PACKAGES = qemu-system-x86 e2fsprogs
-FUZZ_PACKAGES = clang libclang-rt-dev
-BENCH_PACKAGES = task-spooler parallel beanstalkd redis-server python3-celery python3-rq python3-redis python3-hiredis \
-	nodejs $(if $(shell command -v npm),,npm)
+FUZZ_PACKAGES = clang-22 libclang-rt-22-dev
+BENCH_PACKAGES = task-spooler parallel beanstalkd redis-server python3-celery python3-rq python3-redis python3-hiredis
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LAYERS = base template core runner exec store config proto control manager methods
@@ -43,7 +43,7 @@ SCRIPTS = .ci/run .ci/check-layers .ci/install-packages docs/demo.sh etc/wpctl-l
 DAEMON_LIBRARIES = -lsystemd -lsqlite3 -lconfig -ljansson
 REDIS_LIBRARIES = -lhiredis $(if $(wildcard /usr/include/hiredis/hiredis_ssl.h),-lhiredis_ssl -lssl -lcrypto)
 
-.PHONY: all help deps deps-lint deps-bench deps-deb deps-system deps-vm test test-unit test-e2e test-system \
+.PHONY: all compiler help deps deps-lint deps-bench deps-deb deps-system deps-vm test test-unit test-e2e test-system \
 	deps-redis deps-fuzz test-faults test-model fuzz test-valkey promtool demo bench lint format install uninstall deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -53,13 +53,14 @@ all: $(BUILD)/wpd $(BUILD)/wpctl $(BUILD)/wpd-runner $(BUILD)/wpd-keeper $(BUILD
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
-$(BUILD)/%.o: %.c Makefile | $(filter deps%,$(MAKECMDGOALS))
+compiler:
+	@[ "$$($(CC) -dumpversion | cut -d. -f1)" -ge 16 ] || \
+		{ echo "wpd needs GCC 16 or later, and $(CC) is not that. Name yours, as in: make CC=gcc-16" >&2; false; }
+
+$(BUILD)/%.o: %.c Makefile | compiler $(filter deps%,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(CC) $(DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER) -MMD -MP -c $< -o $@
-
-$(BUILD)/daemon/proto/interfaces.o: $(wildcard daemon/proto/*.varlink)
-$(BUILD)/ctl/redis/scripts.o: $(wildcard ctl/redis/*.lua)
 
 # An archive, so that each program takes only the objects, and so the libraries, that it needs.
 $(BUILD)/libwpd.a: $(filter-out %/main.o,$(call objects,$(addprefix daemon/,$(LAYERS))))
@@ -113,7 +114,7 @@ deps-lint:
 
 deps-bench: ## install the peers that `bench` runs beside
 	@.ci/install-packages $(BENCH_PACKAGES)
-	npm install --silent --no-save --prefix build/bullmq bullmq@5.81.6
+	npm install --silent --no-save --prefix build/bullmq bullmq@6.9.14
 
 deps-fuzz:
 	@.ci/install-packages $(FUZZ_PACKAGES)
@@ -161,7 +162,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS = $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 fuzz: ## run libFuzzer on each parser for FUZZ_SECONDS, after deps-fuzz
-	@$(MAKE) CC=clang BUILD=build/fuzz SANITIZE=address,undefined,fuzzer-no-link $(FUZZERS:%=fuzz-%)
+	@$(MAKE) CC=clang-22 BUILD=build/fuzz SANITIZE=address,undefined,fuzzer-no-link $(FUZZERS:%=fuzz-%)
 
 fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/libctl.a $(BUILD)/libwpd.a
 	@$(CC) $(SANITIZER) -fsanitize=fuzzer -o $(BUILD)/$* $^ $(DAEMON_LIBRARIES)
@@ -181,26 +182,26 @@ bench: all $(BUILD)/examples/primes ## measure wpd beside its peers
 
 lint: $(call objects,daemon/core daemon/manager)
 lint: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES)) $(BUILD)/node_modules ## check format, style and types
-	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
+	@clang-format-22 --dry-run --Werror $(SOURCES) $(HEADERS)
 	.ci/check-layers $(BUILD)
 	shellcheck $(SCRIPTS)
 	set -e; for script in ctl/redis/feeder.lua ctl/redis/producer.lua; do cat ctl/redis/common.lua $$script | \
 		luacheck -q --std lua51 --filename $$script --read-globals redis cjson KEYS ARGV -- -; done
 	mypy --strict --cache-dir $(BUILD)/mypy ctl/python/wpd etc/examples/*.py
-	$(BUILD)/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --target es2020 --module commonjs \
+	$(BUILD)/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --target esnext --module nodenext \
 		--typeRoots $(BUILD)/node_modules/@types --types node etc/examples/*.js
 
 $(BUILD)/node_modules:
-	npm install --silent --no-save --prefix $(BUILD) typescript@5.6 @types/node@18
+	npm install --silent --no-save --prefix $(BUILD) typescript@7.1 @types/node@26
 
 $(BUILD)/%.tidy: %.c $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)
 	@echo "  TIDY $<"
-	@clang-tidy --quiet $< -- $(DIALECT) $(WARNINGS) 2>$@.log || { cat $@.log; false; }
+	@clang-tidy-22 --quiet $< -- $(DIALECT) $(WARNINGS) 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
 format:
-	@clang-format -i $(SOURCES) $(HEADERS)
+	@clang-format-22 -i $(SOURCES) $(HEADERS)
 
 # The first line tells man that the page may have tables.
 $(BUILD)/man/%: docs/%.scd | $(filter deps%,$(MAKECMDGOALS))

@@ -6,29 +6,10 @@
 #include "commands/commands.h"
 
 static const Command *const commands[] = {
-    &command_submit,
-    &command_run,
-    &command_map,
-    &command_wait,
-    &command_list,
-    &command_show,
-    &command_log,
-    &command_cancel,
-    &command_retry,
-    &command_prioritize,
-    &command_clean,
-    &command_status,
-    &command_top,
-    &command_events,
-    &command_metrics,
-    &command_add,
-    &command_remove,
-    &command_pause,
-    &command_resume,
-    &command_reload,
-    &command_backup,
-    &command_daemon,
-    NULL,
+    &command_submit, &command_run,    &command_map,     &command_wait,       &command_list,   &command_show,
+    &command_log,    &command_cancel, &command_retry,   &command_prioritize, &command_clean,  &command_status,
+    &command_top,    &command_events, &command_metrics, &command_add,        &command_remove, &command_pause,
+    &command_resume, &command_reload, &command_backup,  &command_daemon,     nullptr,
 };
 
 /* What the commands are called in other tools. */
@@ -73,8 +54,8 @@ static void exec_wireplumber_if_meant(char **argv) {
 
     if (!streq(program_invocation_short_name, "wpctl") || access(theirs, X_OK) < 0)
         return;
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *other = realpath(theirs, NULL);
+    AUTO_FREE char *self = realpath("/proc/self/exe", nullptr);
+    AUTO_FREE char *other = realpath(theirs, nullptr);
     if (self && other && streq(strrchr(self, '/'), ours) && !streq(strrchr(other, '/'), ours))
         execv(theirs, argv);
 }

@@ -44,17 +44,17 @@ static const char usage[] =
     "  wpd --dir /tmp/trial & export WPD_SOCKET=/tmp/trial/wpd.sock\n";
 
 static const struct option known_options[] = {
-    {"config", required_argument, NULL, 'c'}, {"dir", required_argument, NULL, 'd'},
-    {"check", no_argument, NULL, 't'},        {"verbose", no_argument, NULL, 'v'},
-    {"delegated", no_argument, NULL, 'D'},    {"cgroup", required_argument, NULL, 'C'},
-    {"version", no_argument, NULL, 'V'},      {"help", no_argument, NULL, 'h'},
-    {"user", no_argument, NULL, 'u'},         {0},
+    {"config", required_argument, nullptr, 'c'}, {"dir", required_argument, nullptr, 'd'},
+    {"check", no_argument, nullptr, 't'},        {"verbose", no_argument, nullptr, 'v'},
+    {"delegated", no_argument, nullptr, 'D'},    {"cgroup", required_argument, nullptr, 'C'},
+    {"version", no_argument, nullptr, 'V'},      {"help", no_argument, nullptr, 'h'},
+    {"user", no_argument, nullptr, 'u'},         {0},
 };
 
 static Options parse_options(int argc, char **argv) {
-    Options options = {0};
+    Options options = {};
 
-    for (int letter; (letter = getopt_long(argc, argv, "h", known_options, NULL)) >= 0;) {
+    for (int letter; (letter = getopt_long(argc, argv, "h", known_options, nullptr)) >= 0;) {
         switch (letter) {
         case 'c':
             options.config = optarg;
@@ -91,10 +91,10 @@ static Options parse_options(int argc, char **argv) {
                             : options.cgroup && options.delegated ? "give either --cgroup or --delegated"
                             : options.user && !options.check
                                 ? "--user goes with --check; a daemon that you start is your own anyway"
-                                : NULL;
+                                : nullptr;
     if (complaint)
         fprintf(stderr, "wpd: %s\n", complaint);
-    options.are_wrong = complaint != NULL;
+    options.are_wrong = complaint != nullptr;
     return options;
 }
 
@@ -107,9 +107,9 @@ static const char *choose_paths_as_wpctl(const Options *options, Paths *paths) {
 
 /* Chooses the paths of the daemon's files. Returns NULL, or the reason why it cannot. */
 static const char *choose_paths(const Options *options, Paths *paths) {
-    AUTO_FREE char *directory = options->directory ? absolute_path(options->directory) : NULL;
-    AUTO_FREE char *config = options->config ? absolute_path(options->config) : NULL;
-    const char *problem = NULL;
+    AUTO_FREE char *directory = options->directory ? absolute_path(options->directory) : nullptr;
+    AUTO_FREE char *config = options->config ? absolute_path(options->config) : nullptr;
+    const char *problem = nullptr;
 
     if ((options->directory && !directory) || (options->config && !config))
         return "the working directory is gone";
@@ -129,7 +129,7 @@ static const char *choose_paths(const Options *options, Paths *paths) {
 }
 
 static void inspect_host(const Options *options, Instance *instance) {
-    struct rlimit raise_by = {0};
+    struct rlimit raise_by = {};
 
     /* The system's file is checked as root's daemon would read it, whoever runs the check. */
     bool for_root = options->check && !options->user && streq(instance->paths.config, SYSTEM_CONFIG);
@@ -150,17 +150,17 @@ static void inspect_host(const Options *options, Instance *instance) {
 }
 
 /* A restart may be asked for at any moment, and the signal's default action would end the daemon. */
-static void defer_restart_signal(void) {
+static void defer_restart_signal() {
     sigset_t restart;
 
     sigemptyset(&restart);
     sigaddset(&restart, SIGUSR2);
-    sigprocmask(SIG_BLOCK, &restart, NULL);
+    sigprocmask(SIG_BLOCK, &restart, nullptr);
 }
 
 /* This must run before any thread starts, so that all threads inherit the signal mask and signals reach
  * only the event loop. */
-static void prepare_process(void) {
+static void prepare_process() {
     sigset_t handled;
 
     sigemptyset(&handled);
@@ -168,7 +168,7 @@ static void prepare_process(void) {
     sigaddset(&handled, SIGINT);
     sigaddset(&handled, SIGHUP);
     sigaddset(&handled, SIGUSR2);
-    sigprocmask(SIG_SETMASK, &handled, NULL);
+    sigprocmask(SIG_SETMASK, &handled, nullptr);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
@@ -202,7 +202,7 @@ static int refuse_configuration(const Instance *instance, const char *mistake) {
 }
 
 static int configure_and_run(const Options *options, Instance *instance) {
-    Config config = {0};
+    Config config = {};
     int exit_code = EXIT_SUCCESS;
 
     inspect_host(options, instance);
@@ -225,7 +225,7 @@ static int configure_and_run(const Options *options, Instance *instance) {
 
 /* If a socket unit has passed a socket, the daemon uses that instead of creating its own. */
 static int inherit_listener(Instance *instance) {
-    char *path = NULL;
+    char *path = nullptr;
     int fd = listener_inherit(&path);
 
     instance->listener = MAX(fd, -1);
@@ -239,7 +239,7 @@ static int inherit_listener(Instance *instance) {
 }
 
 /* Links are not resolved, because an upgrade may point them at another program. */
-static char *path_as_started(void) {
+static char *path_as_started() {
     const char *given = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
     char *absolute = absolute_path(given);
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 char *suggested_command(const Options *options, const char *format, ...) {
-    Buffer command = {0};
+    Buffer command = {};
     va_list arguments;
 
     buffer_printf(&command, "`%s ", program_invocation_short_name);

@@ -24,7 +24,7 @@ typedef struct Option {
 static const Option all_options[] = {
     {"pool", 'p', "POOL", AT(pool), TAKES_POOL, "the pool, as named in wpd.conf"},
     {"label", 0, "L", AT(label), TAKES_JOB, "a name to select the jobs by"},
-    {"shell", 0, NULL, AT(shell), TAKES_JOB, "join the words into a script for sh -c"},
+    {"shell", 0, nullptr, AT(shell), TAKES_JOB, "join the words into a script for sh -c"},
     {"priority", 0, "N", AT(priority), TAKES_JOB, "higher runs first; the default is 0"},
     {"timeout", 0, "DUR", AT(timeout), TAKES_JOB, "stop the job after this long, such as 30s or 2h"},
     {"need", 0, "NAME[=N]", AT(needs), TAKES_JOB, "take N slots of a resource; may be repeated"},
@@ -38,32 +38,32 @@ static const Option all_options[] = {
     {"coalesce", 0, "NAME", AT(coalesce), TAKES_JOB, "like --unique, but until it starts (not for map)"},
     {"output", 0, "FILE", AT(output), TAKES_JOB, "write the output to FILE; {id} is the job's id"},
     {"payload", 0, "JSON", AT(payload), TAKES_PAYLOAD, "for a handler, in place of CMD; - reads stdin"},
-    {"text", 0, NULL, AT(text), TAKES_ITEMS, "for a handler, each line is a string and not JSON"},
-    {"null", '0', NULL, AT(null), TAKES_ITEMS, "items end in NUL, as from find -print0"},
-    {"keep-order", 'k', NULL, AT(keep_order), TAKES_ITEMS, "print output in the order of the input"},
+    {"text", 0, nullptr, AT(text), TAKES_ITEMS, "for a handler, each line is a string and not JSON"},
+    {"null", '0', nullptr, AT(null), TAKES_ITEMS, "items end in NUL, as from find -print0"},
+    {"keep-order", 'k', nullptr, AT(keep_order), TAKES_ITEMS, "print output in the order of the input"},
     {"colsep", 0, "SEP", AT(colsep), TAKES_TEMPLATE, "split items into the columns {1}, {2} and so on"},
-    {"csv", 0, NULL, AT(csv), TAKES_TEMPLATE, "the input is a table with a header; {name} is a column"},
+    {"csv", 0, nullptr, AT(csv), TAKES_TEMPLATE, "the input is a table with a header; {name} is a column"},
     {"replace", 'I', "TEXT", AT(replace), TAKES_TEMPLATE,
      "let TEXT stand for the item, and braces for nothing"},
     {"max-args", 'n', "N", AT(max_args), TAKES_TEMPLATE, "give each job N items"},
-    {"spread", 'X', NULL, AT(spread), TAKES_TEMPLATE, "give each job as many items as pays"},
-    {"tag", 0, NULL, AT(tag), TAKES_TEMPLATE | TAKES_FOLLOW,
+    {"spread", 'X', nullptr, AT(spread), TAKES_TEMPLATE, "give each job as many items as pays"},
+    {"tag", 0, nullptr, AT(tag), TAKES_TEMPLATE | TAKES_FOLLOW,
      "start each line of output with the item and a tab"},
     {"jobs", 'j', "N", AT(max_running), TAKES_TEMPLATE, "run at most N of these jobs at once"},
-    {"halt", 0, NULL, AT(halt), TAKES_ITEMS, "start no more jobs after the first failure"},
-    {"dry-run", 0, NULL, AT(dry_run), TAKES_TEMPLATE, "only print the commands"},
-    {"detach", 0, NULL, AT(detach), TAKES_ITEMS, "exit once all jobs are stored"},
+    {"halt", 0, nullptr, AT(halt), TAKES_ITEMS, "start no more jobs after the first failure"},
+    {"dry-run", 0, nullptr, AT(dry_run), TAKES_TEMPLATE, "only print the commands"},
+    {"detach", 0, nullptr, AT(detach), TAKES_ITEMS, "exit once all jobs are stored"},
     {"label", 0, "L", AT(label), TAKES_SELECTION, "select your jobs with this label"},
     {"state", 0, "S[,S]", AT(states), TAKES_SELECTION,
      "select by state, such as queued, failed or unsuccessful"},
-    {"all", 'a', NULL, AT(all), TAKES_ALL, "select all jobs, and every user's if you may"},
-    {"items", 0, NULL, AT(items), TAKES_LISTING, "print only the jobs' items or payloads"},
-    {"null", '0', NULL, AT(null), TAKES_LISTING, "with --items, end each item in NUL"},
+    {"all", 'a', nullptr, AT(all), TAKES_ALL, "select all jobs, and every user's if you may"},
+    {"items", 0, nullptr, AT(items), TAKES_LISTING, "print only the jobs' items or payloads"},
+    {"null", '0', nullptr, AT(null), TAKES_LISTING, "with --items, end each item in NUL"},
     {"attempt", 0, "N", AT(attempt), TAKES_FOLLOW, "print attempt N instead of the last one"},
-    {"idle", 0, NULL, AT(idle), TAKES_IDLE,
+    {"idle", 0, nullptr, AT(idle), TAKES_IDLE,
      "wait until all your jobs have ended; exits 0 even if some failed"},
-    {"follow", 'f', NULL, AT(follow), TAKES_FOLLOW, "follow until the job ends, and exit with its status"},
-    {"wait", 0, NULL, AT(wait), TAKES_WAIT, "wait until no job is running"},
+    {"follow", 'f', nullptr, AT(follow), TAKES_FOLLOW, "follow until the job ends, and exit with its status"},
+    {"wait", 0, nullptr, AT(wait), TAKES_WAIT, "wait until no job is running"},
     {"restart", 0, "POOL", AT(restart), TAKES_RESTART, "also replace POOL's handlers, one at a time"},
     {"name", 0, "NAME", AT(name), TAKES_FEEDING, "this machine's name; the default is HOST/POOL"},
     {"takeover", 0, "DUR", AT(takeover), TAKES_FEEDING,
@@ -75,12 +75,12 @@ static const Option all_options[] = {
     {"password-file", 0, "FILE", AT(password_file), TAKES_STREAM,
      "read the password from this one-line file"},
     {"ca-file", 0, "FILE", AT(ca_file), TAKES_STREAM, "for rediss://, trust these certificates"},
-    {"json", 0, NULL, AT(json), TAKES_JSON, "print JSON"},
+    {"json", 0, nullptr, AT(json), TAKES_JSON, "print JSON"},
     {"socket", 0, "PATH", AT(socket), TAKES_DAEMON, "the daemon's socket (or set WPD_SOCKET)"},
-    {"user", 0, NULL, AT(user), TAKES_DAEMON, "talk to your own daemon"},
-    {"system", 0, NULL, AT(system), TAKES_DAEMON, "talk to the system's daemon"},
-    {"help", 'h', NULL, AT(help), TAKES_HELP, "show help"},
-    {"version", 0, NULL, AT(version), TAKES_HELP, "print the version"},
+    {"user", 0, nullptr, AT(user), TAKES_DAEMON, "talk to your own daemon"},
+    {"system", 0, nullptr, AT(system), TAKES_DAEMON, "talk to the system's daemon"},
+    {"help", 'h', nullptr, AT(help), TAKES_HELP, "show help"},
+    {"version", 0, nullptr, AT(version), TAKES_HELP, "print the version"},
 };
 
 /* Options that people know from other tools, each with a hint on how to do the same here. */
@@ -104,16 +104,14 @@ static const struct Hint {
     {"--joblog --resume", TAKES_TEMPLATE, "`wpctl list` shows the jobs, and --key makes a map resume"},
 };
 
-enum {
-    OPTION_COUNT = COUNT_OF(all_options),
-    FIRST_LONG_ONLY = 256, /* getopt's value for an option without a letter, plus its index */
-};
+constexpr int OPTION_COUNT = COUNT_OF(all_options);
+constexpr int FIRST_LONG_ONLY = 256; /* getopt's value for an option without a letter, plus its index */
 
 static const Command *chosen;
 static OptionGroup common;
 
 void usage_error(const char *format, ...) {
-    AUTO_BUFFER Buffer problem = {0};
+    AUTO_BUFFER Buffer problem = {};
     va_list arguments;
 
     va_start(arguments, format);
@@ -182,15 +180,15 @@ static const char *hint_for(const char *typed) {
     for (size_t i = 0; chosen && i < COUNT_OF(hints); i++)
         if (chosen->takes & hints[i].group && is_among(slice_of_text(typed), hints[i].options))
             return hints[i].advice;
-    return NULL;
+    return nullptr;
 }
 
 /* `typed` is "-x" or "--name", as the user wrote it. */
-_Noreturn static void refuse(const char *typed) {
+[[noreturn]] static void refuse(const char *typed) {
     bool is_long = starts_with(typed, "--");
     Suggestion suggestion = {.typed = typed + strspn(typed, "-")};
-    AUTO_WORDS Words completions = {0};
-    AUTO_BUFFER Buffer choice = {0};
+    AUTO_WORDS Words completions = {};
+    AUTO_BUFFER Buffer choice = {};
 
     if (hint_for(typed))
         usage_error("%s has no option %s; %s", chosen->name, typed, hint_for(typed));
@@ -227,10 +225,10 @@ static const Option *option_with_value(int value) {
     for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++)
         if (is_offered(option) && value_of(option) == value)
             return option;
-    return NULL;
+    return nullptr;
 }
 
-static Syntax syntax_on_offer(void) {
+static Syntax syntax_on_offer() {
     Syntax syntax = {.letters = "+:"};
     struct option *next = syntax.longs;
     char *end = syntax.letters + strlen(syntax.letters);
@@ -238,7 +236,7 @@ static Syntax syntax_on_offer(void) {
     for (const Option *option = all_options; option < all_options + OPTION_COUNT; option++) {
         if (!is_offered(option))
             continue;
-        *next++ = (struct option){option->name, option->argument != NULL, NULL, value_of(option)};
+        *next++ = (struct option){option->name, option->argument != nullptr, nullptr, value_of(option)};
         if (option->letter)
             *end++ = option->letter;
         if (option->letter && option->argument)
@@ -252,7 +250,7 @@ static char *without_value(const char *word) {
 }
 
 /* `value` is what getopt_long() returned, and `word` is the last argument that it has finished. */
-_Noreturn static void refuse_for_getopt(int value, const char *word) {
+[[noreturn]] static void refuse_for_getopt(int value, const char *word) {
     if (value == ':')
         usage_error("%s needs a value", word);
     if (option_with_value(optopt))
@@ -302,7 +300,7 @@ static int take_negative_number(Options *options, int argc, char **argv) {
 }
 
 const Command *options_parse(Options *options, const Program *program, int argc, char **argv) {
-    CLEANUP(spellings_free) Spellings spellings = {0};
+    CLEANUP(spellings_free) Spellings spellings = {};
 
     common = program->common;
     parse(options, argc, argv, true, &spellings);
@@ -311,7 +309,7 @@ const Command *options_parse(Options *options, const Program *program, int argc,
         optind++;
     }
     if (optind == argc)
-        return NULL;
+        return nullptr;
     argc -= optind;
     argv += optind;
     chosen = program_command(program, argv[0]);

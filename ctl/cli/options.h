@@ -68,7 +68,7 @@ const Command *options_parse(Options *options, const Program *program, int argc,
 void options_describe(FILE *out, OptionGroup groups);
 
 /* Ends the program with the problem and a pointer to the command's help. */
-_Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
+[[noreturn]] void usage_error(const char *format, ...) PRINTF_LIKE(1);
 void require_no_words(const Options *options);
 
 /* Whether the command being run takes this option. */

@@ -12,8 +12,8 @@
 #include "view/terminal.h"
 
 json_t *read_payload(const char *argument) {
-    AUTO_BUFFER Buffer input = {0};
-    AUTO_BUFFER Buffer payload = {0};
+    AUTO_BUFFER Buffer input = {};
+    AUTO_BUFFER Buffer payload = {};
     bool from_input = streq(argument, "-");
     int r = from_input ? read_to_end(STDIN_FILENO, CALL_SIZE_MAX, &input) : 0;
 

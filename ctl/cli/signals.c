@@ -11,9 +11,9 @@ int signals_catch(const int *numbers) {
 
     sigemptyset(&signals);
     for (; *numbers; numbers++)
-        if (sigaction(*numbers, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        if (sigaction(*numbers, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&signals, *numbers);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 

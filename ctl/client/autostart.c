@@ -19,14 +19,12 @@
 #include "client/connect.h"
 #include "view/terminal.h"
 
-enum {
-    RETRY_MSEC = 2
-};
+constexpr int RETRY_MSEC = 2;
 
 static const off_t LOG_SIZE_KEPT = MIB;
 
 /* The daemon inherits only these variables, so that it does not keep a secret that its first caller had. */
-static char **daemon_environment(void) {
+static char **daemon_environment() {
     static const char *const kept[] = {"HOME=", "XDG_CONFIG_HOME=", "XDG_STATE_HOME=", "PATH="};
     static char *variables[COUNT_OF(kept) + 1];
     size_t count = 0;
@@ -38,8 +36,8 @@ static char **daemon_environment(void) {
     return variables;
 }
 
-char *daemon_program(void) {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+char *daemon_program() {
+    AUTO_FREE char *self = realpath("/proc/self/exe", nullptr);
 
     return xasprintf("%s/wpd", self ? dirname(self) : "");
 }
@@ -58,7 +56,7 @@ static pid_t spawn_daemon(const char *log) {
     posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
     int error =
-        posix_spawn(&pid, program, &files, &attributes, (char *[]){program, NULL}, daemon_environment());
+        posix_spawn(&pid, program, &files, &attributes, (char *[]){program, nullptr}, daemon_environment());
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     if (error)
@@ -87,7 +85,7 @@ static void rotate_log(const char *log) {
 
 void autostart_explain_exit(const Paths *paths, off_t from, int exit_code) {
     AUTO_FREE char *log = log_path(paths);
-    Buffer text = {0};
+    Buffer text = {};
     int file = open(log, O_RDONLY | O_CLOEXEC);
 
     if (file >= 0 && lseek(file, from, SEEK_SET) >= 0)
@@ -113,8 +111,8 @@ static bool command_says(const char *command, const char *answer) {
 }
 
 /* The daemon stays in the caller's cgroup, so it is killed if systemd removes that cgroup at logout. */
-static bool logout_would_end_it(void) {
-    AUTO_BUFFER Buffer cgroups = {0};
+static bool logout_would_end_it() {
+    AUTO_BUFFER Buffer cgroups = {};
 
     read_file_at(AT_FDCWD, "/proc/self/cgroup", MIB, &cgroups);
     if (strstr(buffer_text(&cgroups), "/user@"))
@@ -125,7 +123,7 @@ static bool logout_would_end_it(void) {
                         "b true");
 }
 
-static bool is_constrained(void) {
+static bool is_constrained() {
     static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_AS};
     struct rlimit limit;
 
@@ -147,7 +145,7 @@ int autostart_lock(const Paths *paths) {
 }
 
 int autostart_and_connect(const Paths *paths) {
-    __attribute__((unused)) AUTO_CLOSE int lock = autostart_lock(paths);
+    [[maybe_unused]] AUTO_CLOSE int lock = autostart_lock(paths);
     AUTO_FREE char *log = log_path(paths);
     int fd = connect_socket(paths->socket), status = 0;
 
@@ -163,7 +161,7 @@ int autostart_and_connect(const Paths *paths) {
             autostart_explain_exit(paths, log_start,
                                    WIFEXITED(status) && WEXITSTATUS(status) == EX_CONFIG ? EX_CONFIG
                                                                                          : EX_UNAVAILABLE);
-        poll(NULL, 0, RETRY_MSEC);
+        poll(nullptr, 0, RETRY_MSEC);
     }
     note("started your own daemon (pid %d), which logs to %s%s%s", daemon, log,
          is_constrained() ? "; it and all its jobs have this command's nice value and ulimits" : "",

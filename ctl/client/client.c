@@ -17,19 +17,19 @@
 #include "proto/errors.h"
 #include "view/terminal.h"
 
-enum {
-    READ_SIZE = 256 * KIB
-};
+constexpr int READ_SIZE = 256 * KIB;
 
-static const Usec RECONNECT_TIMEOUT = MINUTE, RECONNECT_NOTE_AFTER = SECOND, RECONNECT_INTERVAL = 50 * MSEC;
+constexpr Usec RECONNECT_TIMEOUT = MINUTE;
+constexpr Usec RECONNECT_NOTE_AFTER = SECOND;
+constexpr Usec RECONNECT_INTERVAL = 50 * MSEC;
 
 /* How long a call waits for a daemon that has gone without saying that it will be back. */
-static const Usec RESEND_TIMEOUT = 2 * SECOND;
+constexpr Usec RESEND_TIMEOUT = 2 * SECOND;
 
 void failure_clear(Failure *failure) {
     free(failure->message);
     json_decref(failure->details);
-    *failure = (Failure){0};
+    *failure = (Failure){};
 }
 
 void client_close(Client *client) {
@@ -42,11 +42,11 @@ void client_close(Client *client) {
 
 /* A job outlives its daemon, so it must not fail because that is away. If the daemon is stopped for good, it
  * ends the job. */
-static bool is_part_of_job(void) {
+static bool is_part_of_job() {
     return getenv("WPD_JOB_ID");
 }
 
-Usec reconnect_timeout(void) {
+Usec reconnect_timeout() {
     const char *text = getenv("WPD_RECONNECT");
     Usec timeout = is_part_of_job() ? NEVER : RECONNECT_TIMEOUT;
 
@@ -80,7 +80,7 @@ bool client_reconnect(Client *client, Usec timeout) {
 }
 
 void client_send(Client *client, const char *method, json_t *parameters, bool more, const FdList *fds) {
-    AUTO_BUFFER Buffer call = {0};
+    AUTO_BUFFER Buffer call = {};
     json_t *message = json_pack("{ss+ so}", "method", INTERFACE ".", method, "parameters", parameters);
 
     if (more)
@@ -104,10 +104,10 @@ void client_send(Client *client, const char *method, json_t *parameters, bool mo
     buffer_free(&client->first_call);
     if (is_first)
         client->first_call = TAKE(call);
-    client->first_fds = fds ? *fds : (FdList){0};
+    client->first_fds = fds ? *fds : (FdList){};
 }
 
-bool stdout_has_reader(void) {
+bool stdout_has_reader() {
     struct stat status;
 
     return fstat(STDOUT_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
@@ -138,7 +138,7 @@ static Failure loss(Client *client, ssize_t error) {
 }
 
 static json_t *read_message(Client *client, Failure *failure) {
-    const char *text = NULL;
+    const char *text = nullptr;
     size_t size = 0;
 
     fdlist_close(&client->fds);
@@ -149,7 +149,7 @@ static json_t *read_message(Client *client, Failure *failure) {
             receive_some(client->fd, inbox_reserve(&client->in, READ_SIZE), READ_SIZE, &client->fds);
         if (got <= 0) {
             *failure = loss(client, got);
-            return NULL;
+            return nullptr;
         }
         buffer_resize(&client->in.bytes, client->in.bytes.size + (size_t)got);
     }
@@ -186,7 +186,7 @@ json_t *client_try_receive(Client *client, Failure *failure) {
     const char *error = text_of(message, "error"), *explanation = text_of(parameters, "message");
 
     if (!message)
-        return NULL;
+        return nullptr;
     note_who_answered(client, error);
     client->continues = flag_of(message, "continues");
     if (!error)
@@ -196,7 +196,7 @@ json_t *client_try_receive(Client *client, Failure *failure) {
                   explanation ? xstrdup(explanation)
                               : xasprintf("the daemon answered %s; is it older than this wpctl?", error),
                   json_incref(parameters)};
-    return NULL;
+    return nullptr;
 }
 
 json_t *client_try_receive_patiently(Client *client, Failure *failure) {
@@ -216,7 +216,7 @@ json_t *client_try_receive_patiently(Client *client, Failure *failure) {
 }
 
 json_t *client_receive(Client *client) {
-    Failure failure = {0};
+    Failure failure = {};
     json_t *parameters = client_try_receive_patiently(client, &failure);
 
     if (!parameters)
@@ -225,12 +225,12 @@ json_t *client_receive(Client *client) {
 }
 
 json_t *client_call(Client *client, const char *method, json_t *parameters) {
-    client_send(client, method, parameters, false, NULL);
+    client_send(client, method, parameters, false, nullptr);
     return client_receive(client);
 }
 
 json_t *client_receive_or_reconnect(Client *client) {
-    Failure failure = {0};
+    Failure failure = {};
     json_t *parameters = client_try_receive(client, &failure);
 
     if (!parameters && !(client->lost && client_reconnect(client, reconnect_timeout())))
@@ -240,10 +240,10 @@ json_t *client_receive_or_reconnect(Client *client) {
 }
 
 json_t *client_call_across_restarts(Client *client, const char *method, json_t *parameters) {
-    json_t *reply = NULL;
+    json_t *reply = nullptr;
 
     do
-        client_send(client, method, json_incref(parameters), false, NULL);
+        client_send(client, method, json_incref(parameters), false, nullptr);
     while (!(reply = client_receive_or_reconnect(client)));
     json_decref(parameters);
     return reply;
@@ -281,7 +281,7 @@ Usec seconds_of(const json_t *object, const char *key) {
 }
 
 char *quoted_bytes_of(const json_t *object, const char *key) {
-    AUTO_BUFFER Buffer bytes = {0};
+    AUTO_BUFFER Buffer bytes = {};
 
-    return bytes_from_json(json_object_get(object, key), &bytes) ? quoted(buffer_text(&bytes)) : NULL;
+    return bytes_from_json(json_object_get(object, key), &bytes) ? quoted(buffer_text(&bytes)) : nullptr;
 }

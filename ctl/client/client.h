@@ -58,7 +58,7 @@ json_t *client_call_across_restarts(Client *client, const char *method, json_t *
 
 /* Returns whether the daemon came back within the timeout. */
 bool client_reconnect(Client *client, Usec timeout);
-Usec reconnect_timeout(void);
+Usec reconnect_timeout();
 
 /* Returns NULL after filling in `failure`. */
 json_t *client_try_receive(Client *client, Failure *failure);
@@ -71,7 +71,7 @@ json_t *client_try_receive_patiently(Client *client, Failure *failure);
 bool client_await(Client *client, int other, int timeout);
 
 /* Whether standard output is a pipe or a socket, whose reader can go away. */
-bool stdout_has_reader(void);
+bool stdout_has_reader();
 
 /* Returns NULL if the text is not JSON. */
 json_t *load_trusted_json(Slice text);

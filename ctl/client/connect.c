@@ -27,7 +27,7 @@ bool means_no_daemon(int error) {
     return error == -ENOENT || error == -ECONNREFUSED;
 }
 
-_Noreturn static void explain(DaemonKind kind, const char *path, int error) {
+[[noreturn]] static void explain(DaemonKind kind, const char *path, int error) {
     static const char *const remedies[] = {
         [DAEMON_NAMED] = "start one with `wpd --dir DIR`, or check --socket and WPD_SOCKET",
         [DAEMON_SYSTEM] = "start it with `systemctl start wpd`",
@@ -65,12 +65,12 @@ int connect_socket(const char *path) {
 }
 
 static int find_daemon(const Options *options, bool may_start_one, bool must_be_there) {
-    CLEANUP(paths_free) Paths paths = {0};
+    CLEANUP(paths_free) Paths paths = {};
     DaemonKind kind = choose_daemon(options, &paths);
     struct ucred server;
     socklen_t size = sizeof server;
 
-    AUTO_FREE char *stopped = must_be_there ? NULL : xasprintf("%s" STOPPED_SUFFIX, paths.socket);
+    AUTO_FREE char *stopped = must_be_there ? nullptr : xasprintf("%s" STOPPED_SUFFIX, paths.socket);
     int fd = stopped && access(stopped, F_OK) == 0 ? -ECONNREFUSED : connect_socket(paths.socket);
     if (means_no_daemon(fd) && kind == DAEMON_OWN && may_start_one)
         fd = autostart_and_connect(&paths);
@@ -95,7 +95,7 @@ int connect_to_daemon_if_there(const Options *options) {
 }
 
 bool daemon_has_socket(const Options *options) {
-    CLEANUP(paths_free) Paths paths = {0};
+    CLEANUP(paths_free) Paths paths = {};
 
     choose_daemon(options, &paths);
     return !options->socket && !options->user && !options->system && access(paths.socket, F_OK) == 0;

@@ -13,14 +13,14 @@ static char **strings_from_json(const json_t *array) {
     char **strings = xcalloc(json_array_size(array) + 1, sizeof *strings);
 
     for (size_t i = 0; i < json_array_size(array); i++) {
-        Buffer bytes = {0};
+        Buffer bytes = {};
         bytes_from_json(json_array_get(array, i), &bytes);
         strings[i] = buffer_release(&bytes);
     }
     return strings;
 }
 
-_Noreturn static void become_job(const json_t *job, bool attached) {
+[[noreturn]] static void become_job(const json_t *job, bool attached) {
     char **arguments = strings_from_json(json_object_get(job, "argv"));
 
     for (char **variable = strings_from_json(json_object_get(job, "environment")); *variable; variable++)
@@ -35,7 +35,7 @@ _Noreturn static void become_job(const json_t *job, bool attached) {
 }
 
 json_t *receive_submission_reply(Client *client, bool attached) {
-    Failure failure = {0};
+    Failure failure = {};
     json_t *reply = client_try_receive_patiently(client, &failure);
 
     if (reply)
@@ -45,7 +45,7 @@ json_t *receive_submission_reply(Client *client, bool attached) {
     if (client->first_fds.count > 3 && text_of(failure.details, "parameter") &&
         streq(text_of(failure.details, "parameter"), "descriptors")) {
         failure_clear(&failure);
-        return NULL;
+        return nullptr;
     }
     die(failure.exit_code, "%s", failure.message);
 }

@@ -13,7 +13,7 @@
 
 bool user_unit_serves(const char *socket_path) {
     AUTO_FREE char *listen = xasprintf("Listen=%s (Stream)\n", socket_path);
-    AUTO_BUFFER Buffer properties = {0};
+    AUTO_BUFFER Buffer properties = {};
     FILE *output =
         popen(SYSTEMCTL "show wpd.socket --property Listen,ActiveState,UnitFileState 2>/dev/null", "re");
 

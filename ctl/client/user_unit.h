@@ -1,8 +1,6 @@
 /* The units with which systemd runs a user's own daemon. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Whether the user's wpd.socket is for this path, and is active or enabled. It does not start the daemon. */
 bool user_unit_serves(const char *socket_path);
 

@@ -19,11 +19,11 @@ static json_t *change(const Options *options, const char *method, json_t *parame
 
     if (options->json)
         print_json(reply);
-    return options->json ? NULL : TAKE(reply);
+    return options->json ? nullptr : TAKE(reply);
 }
 
 static void print_left_out(const json_t *runs) {
-    const json_t *run = NULL;
+    const json_t *run = nullptr;
     size_t index = 0;
 
     json_array_foreach(runs, index, run) {

@@ -23,7 +23,8 @@
 #include "proto/bytes.h"
 #include "view/terminal.h"
 
-static const int RETRY_MSEC = 5, SIGNAL_INTERVAL_MSEC = 50;
+constexpr int RETRY_MSEC = 5;
+constexpr int SIGNAL_INTERVAL_MSEC = 50;
 
 typedef struct Target {
     const Options *options;
@@ -67,7 +68,7 @@ static void report(const Target *target, json_t *result, const char *text) {
 /* Returns a pidfd for the daemon that has given this status. Its pid is believed only if the kernel reports
  * the same for the socket, which it does not if a service manager holds the socket. */
 static int open_daemon_process(const Client *client, const json_t *status) {
-    struct ucred peer = {0};
+    struct ucred peer = {};
     socklen_t size = sizeof peer;
 
     if (getsockopt(client->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
@@ -99,8 +100,8 @@ static void check_configuration(const char *config) {
         return;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    int error = posix_spawn(&pid, program, &files, NULL,
-                            (char *[]){program, "--check", "--config", (char *)config, NULL}, environ);
+    int error = posix_spawn(&pid, program, &files, nullptr,
+                            (char *[]){program, "--check", "--config", (char *)config, nullptr}, environ);
     posix_spawn_file_actions_destroy(&files);
     if (error)
         die(EX_UNAVAILABLE, "cannot run %s: %s", program, strerrordesc_np(error));
@@ -109,9 +110,9 @@ static void check_configuration(const char *config) {
 }
 
 static IdSet running_jobs(const json_t *status) {
-    const json_t *pool = NULL, *worker = NULL;
+    const json_t *pool = nullptr, *worker = nullptr;
     size_t i = 0, j = 0;
-    IdSet jobs = {0};
+    IdSet jobs = {};
 
     json_array_foreach(json_object_get(status, "pools"), i, pool)
         json_array_foreach(json_object_get(pool, "workers"), j, worker)
@@ -141,7 +142,7 @@ static void terminate_daemon(const Target *target) {
     AUTO_CLOSE int process = open_daemon_process(&client, status);
 
     client_close(&client); /* or the daemon would wait a moment for another call */
-    if (syscall(SYS_pidfd_send_signal, process, SIGTERM, NULL, 0) < 0 && errno != ESRCH)
+    if (syscall(SYS_pidfd_send_signal, process, SIGTERM, nullptr, 0) < 0 && errno != ESRCH)
         die(EX_NOPERM, "cannot stop the daemon: %s", strerrordesc_np(errno));
     if (!exits_within(process, 1000))
         note(
@@ -156,7 +157,7 @@ static size_t stop_runners(const Target *target) {
     size_t count = runners_signal(target->paths.store, SIGTERM);
 
     while (!holds_store(target) && runners_signal(target->paths.store, SIGTERM) > 0)
-        poll(NULL, 0, SIGNAL_INTERVAL_MSEC);
+        poll(nullptr, 0, SIGNAL_INTERVAL_MSEC);
     return count;
 }
 
@@ -177,7 +178,7 @@ static void stop(const Target *target) {
 
 /* `status` is the old daemon's. */
 static void check_restart(const Target *target, const json_t *status) {
-    AUTO_BUFFER Buffer config = {0};
+    AUTO_BUFFER Buffer config = {};
 
     if (!flag_of(status, "can_leave_jobs"))
         die(EXIT_FAILURE,
@@ -196,9 +197,9 @@ static void check_restart(const Target *target, const json_t *status) {
 /* These two return the old daemon's status. There is none if systemd has been unable to start it. */
 static json_t *restart_unit(const Target *target) {
     AUTO_CLIENT Client client = {target->options};
-    CLEANUP(failure_clear) Failure failure = {0};
+    CLEANUP(failure_clear) Failure failure = {};
 
-    client_send(&client, "Status", json_object(), false, NULL);
+    client_send(&client, "Status", json_object(), false, nullptr);
     json_t *status = client_try_receive(&client, &failure);
     client_close(&client);
     if (status)
@@ -210,7 +211,7 @@ static json_t *restart_unit(const Target *target) {
 }
 
 static json_t *restart_in_place(const Target *target) {
-    __attribute__((unused)) AUTO_CLOSE int lock = target->is_own ? autostart_lock(&target->paths) : -1;
+    [[maybe_unused]] AUTO_CLOSE int lock = target->is_own ? autostart_lock(&target->paths) : -1;
     AUTO_CLIENT Client client = {target->options, .unknown_if_lost = "whether it is restarting"};
     json_t *status = client_call(&client, "Status", json_object());
     AUTO_CLOSE int process = open_daemon_process(&client, status);
@@ -252,7 +253,7 @@ static void restart(const Target *target) {
 /* A socket that is named may still be the system's or the user's own, as WPD_SOCKET is in a job. */
 static void find_target(Target *target, const char *action) {
     DaemonKind kind = choose_daemon(target->options, &target->paths);
-    const char *problem = kind == DAEMON_NAMED ? paths_complete(&target->paths, &kind) : NULL;
+    const char *problem = kind == DAEMON_NAMED ? paths_complete(&target->paths, &kind) : nullptr;
 
     if (problem)
         die(EX_USAGE, "cannot tell where that daemon's files are: %s", problem);
@@ -268,7 +269,7 @@ static int run(const Options *options) {
     void (*action)(const Target *) = streq(name, "start")     ? start
                                      : streq(name, "stop")    ? stop
                                      : streq(name, "restart") ? restart
-                                                              : NULL;
+                                                              : nullptr;
     Target target = {options};
 
     if (!action)

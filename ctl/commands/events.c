@@ -35,14 +35,14 @@ static void print_each(const Options *options, json_t *event) {
     }
 }
 
-_Noreturn static int run(const Options *options) {
+[[noreturn]] static int run(const Options *options) {
     AUTO_CLIENT Client client = {options, .ends_with_stdout = stdout_has_reader()};
 
     require_no_words(options);
     for (;;) {
-        client_send(&client, "Events", json_pack("{ss*}", "pool", options->pool), true, NULL);
+        client_send(&client, "Events", json_pack("{ss*}", "pool", options->pool), true, nullptr);
         for (json_t *page; (page = client_receive_or_reconnect(&client)); json_decref(page)) {
-            json_t *event = NULL;
+            json_t *event = nullptr;
             size_t index = 0;
             json_array_foreach(json_object_get(page, "events"), index, event)
                 print_each(options, event);

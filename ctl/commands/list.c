@@ -11,9 +11,7 @@
 #include "view/table.h"
 
 /* A longer list is printed in parts, so that it begins soon and takes little memory. */
-enum {
-    ROWS_AT_ONCE = 5000
-};
+constexpr int ROWS_AT_ONCE = 5000;
 
 static ShortText format_day_and_time(Usec time) {
     time_t seconds = time / SECOND, now = wall_now() / SECOND;
@@ -60,10 +58,10 @@ static void add_details(Table *table, const json_t *job) {
 }
 
 static void add_rows(Table *table, const json_t *jobs) {
-    const json_t *command = NULL, *commands = json_object_get(jobs, "commands");
+    const json_t *command = nullptr, *commands = json_object_get(jobs, "commands");
     int64_t first = integer_of(jobs, "id");
     Focus focus = command_focus(jobs);
-    AUTO_BUFFER Buffer id = {0};
+    AUTO_BUFFER Buffer id = {};
     size_t index = 0;
 
     json_array_foreach(commands, index, command) {
@@ -79,7 +77,7 @@ static void add_rows(Table *table, const json_t *jobs) {
 }
 
 static void print_item(const Options *options, const json_t *job) {
-    AUTO_WORDS Words items = {0};
+    AUTO_WORDS Words items = {};
 
     job_add_items(&items, job);
     FOR_EACH_WORD(item, &items) {
@@ -122,10 +120,10 @@ static int run(const Options *options) {
 
     if (!options->json && !options->items)
         json_object_set_new(parameters, "brief", json_true());
-    client_send(&client, "List", parameters, true, NULL);
+    client_send(&client, "List", parameters, true, nullptr);
     do {
         json_auto_t *page = client_receive(&client);
-        const json_t *job = NULL;
+        const json_t *job = nullptr;
         size_t index = 0;
         partial = flag_of(page, "partial");
         json_array_foreach(json_object_get(page, "jobs"), index, job) {

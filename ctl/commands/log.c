@@ -12,9 +12,7 @@
 #include "view/tag.h"
 
 /* How often to look for the next jobs of a map that is still reading its input. */
-enum {
-    MORE_ITEMS_MSEC = 200
-};
+constexpr int MORE_ITEMS_MSEC = 200;
 
 typedef struct Log {
     const Options *options;
@@ -50,11 +48,11 @@ static void note_file(Log *log, const char *file) {
 
 /* Returns the job's --output file as a quoted absolute path, or NULL if it has none. */
 static char *output_path(const json_t *job) {
-    AUTO_BUFFER Buffer file = {0};
-    AUTO_BUFFER Buffer path = {0};
+    AUTO_BUFFER Buffer file = {};
+    AUTO_BUFFER Buffer path = {};
 
     if (!bytes_from_json(json_object_get(job, "output"), &file))
-        return NULL;
+        return nullptr;
     if (buffer_text(&file)[0] != '/' && bytes_from_json(json_object_get(job, "directory"), &path) &&
         !streq(buffer_text(&path), "/"))
         buffer_add_char(&path, '/');
@@ -89,7 +87,8 @@ static void show(Log *log, const json_t *listed) {
 
     int64_t current = integer_of(listed, "attempts") + !job_is(listed, "running");
     json_auto_t *followed =
-        following ? follow_output(&log->printer, log->last_id, log->attempt ? log->attempt : current) : NULL;
+        following ? follow_output(&log->printer, log->last_id, log->attempt ? log->attempt : current)
+                  : nullptr;
     const json_t *job = followed ? followed : listed;
     if (log->attempt > integer_of(job, "attempts") && !log->printer.write_error)
         die(EX_NOINPUT, "job %" PRId64 " has had no attempt %" PRId64, log->last_id, log->attempt);
@@ -114,10 +113,10 @@ static bool show_rest(Log *log, Client *client) {
     json_object_set_new(parameters, "output", json_true());
     if (log->last_id && log->options->word_count == 0)
         json_object_set_new(parameters, "from", json_integer(log->last_id));
-    client_send(client, "List", parameters, true, NULL);
+    client_send(client, "List", parameters, true, nullptr);
     do {
         json_auto_t *page = client_receive_or_reconnect(client);
-        const json_t *job = NULL;
+        const json_t *job = nullptr;
         size_t index = 0;
         if (!page)
             return false;

@@ -54,19 +54,19 @@ static void print_sample(const char *name, const json_t *pool, const char *label
     for (size_t i = 0; ((pool) = json_array_get(json_object_get(status, "pools"), i)); i++)
 
 static void print_plain(const json_t *status, const Metric *metric) {
-    const json_t *pool = NULL;
+    const json_t *pool = nullptr;
 
     print_heading(metric->name, strstr(metric->name, "_total") ? "counter" : "gauge", metric->help);
     FOR_EACH_POOL(pool, status)
         print_sample(
-            metric->name, pool, NULL, NULL,
+            metric->name, pool, nullptr, nullptr,
             json_object_get(metric->in_counters ? json_object_get(pool, "counters") : pool, metric->key));
 }
 
 static void print_endings(const json_t *status) {
     static const char *const states[] = {"succeeded", "failed",  "timed_out",  "cancelled",
                                          "dropped",   "skipped", "interrupted"};
-    const json_t *pool = NULL;
+    const json_t *pool = nullptr;
 
     print_heading("jobs_ended_total", "counter", "Jobs that have ended, by how.");
     FOR_EACH_POOL(pool, status)
@@ -77,7 +77,7 @@ static void print_endings(const json_t *status) {
 
 static void print_workers(const json_t *status) {
     static const char *const states[] = {"starting", "idle", "busy", "retiring", "leaked"};
-    const json_t *pool = NULL, *worker = NULL;
+    const json_t *pool = nullptr, *worker = nullptr;
     size_t index = 0;
 
     print_heading("workers", "gauge", "Workers, by their state.");
@@ -91,7 +91,7 @@ static void print_workers(const json_t *status) {
         }
     print_heading("handler_failing", "gauge", "Whether the pool's handler fails to start.");
     FOR_EACH_POOL(pool, status)
-        print_sample("handler_failing", pool, NULL, NULL, json_boolean(text_of(pool, "start_failure")));
+        print_sample("handler_failing", pool, nullptr, nullptr, json_boolean(text_of(pool, "start_failure")));
 }
 
 static void print_summary(const json_t *status, const char *key, const char *help) {
@@ -99,7 +99,7 @@ static void print_summary(const json_t *status, const char *key, const char *hel
     AUTO_FREE char *name = xasprintf("job_%s", key);
     AUTO_FREE char *sum = xasprintf("%s_sum", name);
     AUTO_FREE char *count = xasprintf("%s_count", name);
-    const json_t *pool = NULL;
+    const json_t *pool = nullptr;
 
     print_heading(name, "summary", help);
     FOR_EACH_POOL(pool, status) {
@@ -107,14 +107,14 @@ static void print_summary(const json_t *status, const char *key, const char *hel
         for (size_t quantile = 0; quantile < COUNT_OF(quantiles); quantile++)
             print_sample(name, pool, "quantile", quantiles[quantile][0],
                          json_object_get(durations, quantiles[quantile][1]));
-        print_sample(sum, pool, NULL, NULL, json_object_get(durations, "sum"));
-        print_sample(count, pool, NULL, NULL, json_object_get(durations, "count"));
+        print_sample(sum, pool, nullptr, nullptr, json_object_get(durations, "sum"));
+        print_sample(count, pool, nullptr, nullptr, json_object_get(durations, "count"));
     }
 }
 
 static void print_resources(const json_t *status, const char *key, const char *help) {
     AUTO_FREE char *name = xasprintf("resource_%s", key);
-    const json_t *resource = NULL;
+    const json_t *resource = nullptr;
     size_t index = 0;
 
     print_heading(name, "gauge", help);

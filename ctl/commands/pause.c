@@ -4,14 +4,12 @@
 #include "commands/commands.h"
 #include "view/jobs.h"
 
-enum {
-    POLL_INTERVAL_MSEC = 250
-};
+constexpr int POLL_INTERVAL_MSEC = 250;
 
 static bool any_job_runs(const Options *options) {
     AUTO_CLIENT Client client = {options};
     json_auto_t *status = client_call(&client, "Status", json_pack("{ss*}", "pool", options->pool));
-    const json_t *pool = NULL;
+    const json_t *pool = nullptr;
     size_t index = 0;
 
     json_array_foreach(json_object_get(status, "pools"), index, pool)
@@ -23,8 +21,8 @@ static bool any_job_runs(const Options *options) {
 /* Waits until no job runs. Wait alone is not enough: a job that is queued again for a retry does not end
  * while its pool is paused. So this polls the status too. */
 static void await_quiet(Client *client, json_t *running) {
-    client->unknown_if_lost = NULL;
-    client_send(client, "Wait", json_pack("{sO}", "ids", running), false, NULL);
+    client->unknown_if_lost = nullptr;
+    client_send(client, "Wait", json_pack("{sO}", "ids", running), false, nullptr);
     while (!client_await(client, -1, POLL_INTERVAL_MSEC))
         if (!any_job_runs(client->options))
             return;
@@ -33,7 +31,7 @@ static void await_quiet(Client *client, json_t *running) {
 
 static int set_paused(const Options *options, bool paused) {
     AUTO_CLIENT Client client = {options, .unknown_if_lost = "whether the pool changed; see `wpctl status`"};
-    const json_t *name = NULL;
+    const json_t *name = nullptr;
     size_t index = 0;
 
     require_no_words(options);

@@ -8,9 +8,9 @@
 /* A user who may not reload the file may still restart a pool's handlers. So with `only_if_allowed`, a
  * refusal is not an error. */
 static json_t *reload(Client *client, bool only_if_allowed) {
-    Failure failure = {0};
+    Failure failure = {};
 
-    client_send(client, "Reload", json_object(), false, NULL);
+    client_send(client, "Reload", json_object(), false, nullptr);
     json_t *reply = client_try_receive(client, &failure);
     if (!reply && !(only_if_allowed && failure.exit_code == EX_NOPERM))
         die(failure.exit_code, "%s", failure.message);
@@ -21,7 +21,7 @@ static json_t *reload(Client *client, bool only_if_allowed) {
 static int run(const Options *options) {
     AUTO_CLIENT Client client = {options, .unknown_if_lost =
                                               "whether the file was applied; the next start applies it"};
-    const json_t *change = NULL;
+    const json_t *change = nullptr;
     size_t index = 0;
 
     require_no_words(options);

@@ -15,12 +15,10 @@
 #include "view/jobs.h"
 #include "view/output.h"
 
-enum {
-    HANDLER_CHECK_AFTER_MSEC = 2000,
-    FOLLOW_AFTER_MSEC = 100,     /* a quicker payload brings its log with its result */
-    RECONNECT_SLICE = 40 * MSEC, /* signals are looked at between the tries */
-    SLICES_BEFORE_NOTE = 25,
-};
+constexpr int HANDLER_CHECK_AFTER_MSEC = 2000;
+constexpr int FOLLOW_AFTER_MSEC = 100;     /* a quicker payload brings its log with its result */
+constexpr int RECONNECT_SLICE = 40 * MSEC; /* signals are looked at between the tries */
+constexpr int SLICES_BEFORE_NOTE = 25;
 
 /* This uses a second connection, because the first is waiting for the job's outcome. */
 static void forward(const Options *options, int64_t id, int signal) {
@@ -38,7 +36,7 @@ static void forward(const Options *options, int64_t id, int signal) {
 
 /* When wpctl runs in the background, the job gets /dev/null. The job is outside the shell's job control,
  * so it would otherwise read what the user types at the shell. */
-static int input_for_job(void) {
+static int input_for_job() {
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
 
     return foreground > 0 && foreground != getpgrp() ? open("/dev/null", O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
@@ -91,7 +89,7 @@ static void send_with_streams(Run *self, const char *method, json_t *parameters,
     *sent = (FdList){{ends[1]}, 1};
 
     const FdList streams = {{input_for_job(), STDOUT_FILENO, STDERR_FILENO, ends[1]}, 4};
-    client_send(&self->client, method, parameters, true, self->client.options->payload ? NULL : &streams);
+    client_send(&self->client, method, parameters, true, self->client.options->payload ? nullptr : &streams);
 }
 
 /* Without a daemon, signals go to the job's runner. Once the job has ended, one that asks for an end need not
@@ -100,7 +98,7 @@ static void heed_signal(Run *self) {
     unsigned char caught = (unsigned char)signals_next(self->signals);
 
     if (caught && job_is_running(self))
-        send_all(self->lifeline, &caught, 1, NULL);
+        send_all(self->lifeline, &caught, 1, nullptr);
     if (caught == SIGTSTP)
         raise(SIGSTOP);
     if (caught == SIGINT || caught == SIGTERM || caught == SIGHUP || caught == SIGQUIT)
@@ -123,10 +121,10 @@ static json_t *await_reply(Run *self, Client *client, Failure *failure) {
 /* Prints a payload's log as it is written. After any failure, the rest is printed when the job has ended. */
 static void follow_log(Run *self) {
     Client *client = &self->printer.client;
-    Failure failure = {0};
+    Failure failure = {};
 
     for (bool goes_on = client_reconnect(client, 0); goes_on && !self->printer.write_error;) {
-        client_send(client, "ReadOutput", output_parameters(&self->log, true), false, NULL);
+        client_send(client, "ReadOutput", output_parameters(&self->log, true), false, nullptr);
         json_auto_t *reply = await_reply(self, client, &failure);
         goes_on = reply && output_advance(&self->printer, &self->log, reply);
     }
@@ -136,7 +134,7 @@ static void follow_log(Run *self) {
 
 /* Returns the job once it has ended, or NULL if the daemon has gone. */
 static json_t *await_end(Run *self) {
-    Failure failure = {0};
+    Failure failure = {};
 
     if (self->client.options->payload && !client_await(&self->client, self->signals, FOLLOW_AFTER_MSEC))
         follow_log(self);
@@ -149,8 +147,8 @@ static json_t *await_end(Run *self) {
 }
 
 static bool try_to_attach(Run *self) {
-    CLEANUP(fdlist_close) FdList sent = {0};
-    Failure failure = {0};
+    CLEANUP(fdlist_close) FdList sent = {};
+    Failure failure = {};
 
     if (!client_reconnect(&self->client, RECONNECT_SLICE))
         return false;
@@ -199,7 +197,7 @@ static int run(const Options *options) {
                  .unknown_if_lost = "whether the job has started; it does not run any more"},
                 .printer.client = {options, .waits_for_daemon = true},
                 .lifeline = -1};
-    FdList sent = {0};
+    FdList sent = {};
 
     send_with_streams(&self, "Run", job_parameters(options, false), &sent);
     json_auto_t *reply = receive_submission_reply(&self.client, true);

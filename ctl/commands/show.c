@@ -7,17 +7,15 @@
 #include "commands/commands.h"
 #include "view/jobs.h"
 
-enum {
-    NAME_WIDTH = 11,
-    JSON_SHOWN_MAX = 2000,
-};
+constexpr int NAME_WIDTH = 11;
+constexpr int JSON_SHOWN_MAX = 2000;
 
 static void print_printable(const char *name, const Buffer *value) {
     printf("%*s: %s\n", NAME_WIDTH, name, buffer_text(value));
 }
 
 static void print_field(const char *name, const char *value) {
-    AUTO_BUFFER Buffer printable = {0};
+    AUTO_BUFFER Buffer printable = {};
 
     if (!value)
         return;
@@ -27,7 +25,7 @@ static void print_field(const char *name, const char *value) {
 
 /* A reason may be a traceback, so it keeps its lines. */
 static void print_reason(const char *name, const char *reason) {
-    AUTO_BUFFER Buffer printable = {0};
+    AUTO_BUFFER Buffer printable = {};
 
     if (!reason)
         return;
@@ -71,7 +69,7 @@ static void print_usage(const Options *options, const json_t *job) {
 }
 
 static void print_dependencies(const char *name, const json_t *ids, const json_t *labels) {
-    Buffer text = {0};
+    Buffer text = {};
 
     for (size_t i = 0; i < json_array_size(ids); i++)
         buffer_printf(&text, "%s%" PRId64, i > 0 ? ", " : "",
@@ -83,7 +81,7 @@ static void print_dependencies(const char *name, const json_t *ids, const json_t
 }
 
 static void print_history(const json_t *job) {
-    const json_t *past = NULL;
+    const json_t *past = nullptr;
     size_t index = 0;
 
     if (integer_of(job, "attempts") > 1)
@@ -101,8 +99,8 @@ static void print_history(const json_t *job) {
 }
 
 static void print_options(const json_t *job) {
-    Buffer needs = {0};
-    const json_t *need = NULL;
+    Buffer needs = {};
+    const json_t *need = nullptr;
     size_t index = 0;
 
     if (integer_of(job, "priority") != 0)
@@ -162,7 +160,7 @@ static void print_job(const Options *options, const json_t *job) {
                           xasprintf("%s, pid %" PRId64 ", for %s", text_of(job, "worker"),
                                     integer_of(job, "pid"), format_duration(job_duration(job)).text));
     print_owned_field("Holds", describe_holdings(job));
-    print_time("Submitted", submitted, NULL, -1);
+    print_time("Submitted", submitted, nullptr, -1);
     print_time("Started", started, "after waiting", started - submitted);
     print_time("Ended", time_of(job, "ended"), "after running", job_duration(job));
     print_usage(options, job);
@@ -178,10 +176,10 @@ static int run(const Options *options) {
 
     if (options->word_count == 0)
         usage_error("say which job");
-    client_send(&client, "List", selection_parameters(options, false), true, NULL);
+    client_send(&client, "List", selection_parameters(options, false), true, nullptr);
     do {
         json_auto_t *page = client_receive(&client);
-        const json_t *job = NULL;
+        const json_t *job = nullptr;
         size_t index = 0;
         json_array_foreach(json_object_get(page, "jobs"), index, job) {
             if (!TAKE(first) && !options->json)

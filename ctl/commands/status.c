@@ -12,7 +12,7 @@
 #include "view/terminal.h"
 
 static void print_status(const json_t *status) {
-    const json_t *pool = NULL;
+    const json_t *pool = nullptr;
     size_t index = 0;
 
     print_daemon(status);
@@ -29,8 +29,8 @@ static void print_status(const json_t *status) {
 /* Checks whether wpd.conf has changed since it was loaded. wpctl does this because the daemon's main
  * thread must never wait for a disk. */
 static void compare_config(json_t *status) {
-    AUTO_BUFFER Buffer path = {0};
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer path = {};
+    AUTO_BUFFER Buffer text = {};
     struct stat file;
 
     bytes_from_json(json_object_get(status, "config"), &path);

@@ -10,7 +10,7 @@ static int run(const Options *options) {
                                  .unknown_if_lost =
                                      "whether the job was stored; see `wpctl list` when it is back"};
 
-    client_send(&client, "Submit", job_parameters(options, false), false, NULL);
+    client_send(&client, "Submit", job_parameters(options, false), false, nullptr);
     json_auto_t *reply = receive_submission_reply(&client, false);
     if (options->json)
         print_json(reply);

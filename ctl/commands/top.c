@@ -13,12 +13,10 @@
 #include "view/overview.h"
 #include "view/terminal.h"
 
-enum {
-    ANSWER_AWAITED_MSEC = 500,
-    POINTS_MAX = 120,
-    CAPTION_WIDTH = 22,
-    LINES_PER_POOL = 8, /* not counting its workers */
-};
+constexpr int ANSWER_AWAITED_MSEC = 500;
+constexpr int POINTS_MAX = 120;
+constexpr int CAPTION_WIDTH = 22;
+constexpr int LINES_PER_POOL = 8; /* not counting its workers */
 
 static const char enter_screen[] = "\033[?1049h\033[?25l\033[?7l",
                   leave_screen[] = "\033[?7h\033[?25h\033[?1049l";
@@ -33,7 +31,7 @@ typedef struct Top {
 
 static struct termios usual_modes;
 
-static void take_screen(void) {
+static void take_screen() {
     struct termios modes;
 
     if (tcgetattr(STDIN_FILENO, &usual_modes) == 0) {
@@ -44,7 +42,7 @@ static void take_screen(void) {
     write_all(STDOUT_FILENO, enter_screen, strlen(enter_screen));
 }
 
-static void give_screen_back(void) {
+static void give_screen_back() {
     write_all(STDOUT_FILENO, leave_screen, strlen(leave_screen));
     tcsetattr(STDIN_FILENO, TCSANOW, &usual_modes);
 }
@@ -77,14 +75,14 @@ static void note_pool(Top *top, const json_t *pool, Usec interval) {
 /* A failure ends the program only at the first sample. Later, the daemon is shown as away. */
 static void sample(Top *top) {
     Usec now = monotonic_now();
-    Failure failure = {0};
-    const json_t *pool = NULL;
+    Failure failure = {};
+    const json_t *pool = nullptr;
     size_t index = 0;
 
     json_decref(TAKE(top->status));
     if (!top->has_asked && (!top->client.lost || client_reconnect(&top->client, 0))) {
         client_send(&top->client, "Status", json_pack("{ss*}", "pool", top->client.options->pool), false,
-                    NULL);
+                    nullptr);
         top->has_asked = true;
     }
     if (!top->sampled_at)
@@ -98,7 +96,7 @@ static void sample(Top *top) {
     top->sampled_at = now;
 }
 
-static bool speaks_utf8(void) {
+static bool speaks_utf8() {
     static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
 
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
@@ -136,7 +134,7 @@ static bool is_quiet(const json_t *pool) {
 
 /* What needs attention comes early, where a short screen cannot cut it off. */
 static void print_frame(const Top *top, size_t rows) {
-    const json_t *pools = json_object_get(top->status, "pools"), *pool = NULL;
+    const json_t *pools = json_object_get(top->status, "pools"), *pool = nullptr;
     size_t index = 0, active = 0;
 
     if (!top->status) {
@@ -164,9 +162,9 @@ static void print_frame(const Top *top, size_t rows) {
 
 /* The frame is made in memory and written at once, so that it does not flicker. */
 static void draw(const Top *top) {
-    struct winsize size = {0};
-    AUTO_BUFFER Buffer screen = {0};
-    AUTO_FREE char *frame = NULL;
+    struct winsize size = {};
+    AUTO_BUFFER Buffer screen = {};
+    AUTO_FREE char *frame = nullptr;
     size_t frame_size = 0;
     FILE *terminal = stdout;
 

@@ -8,7 +8,7 @@
 #include "view/progress.h"
 
 static void note_failures(const json_t *reply, int64_t unsuccessful) {
-    const json_t *job = NULL;
+    const json_t *job = nullptr;
     size_t index = 0;
 
     json_array_foreach(json_object_get(reply, "jobs"), index, job)
@@ -21,10 +21,10 @@ static void note_failures(const json_t *reply, int64_t unsuccessful) {
 /* Returns false if the daemon has gone. */
 static bool update_progress(Progress *progress, Client *peeker, const json_t *parameters) {
     json_t *question = json_deep_copy(parameters);
-    CLEANUP(failure_clear) Failure failure = {0};
+    CLEANUP(failure_clear) Failure failure = {};
 
     json_object_set_new(question, "peek", json_true());
-    client_send(peeker, "Wait", question, false, NULL);
+    client_send(peeker, "Wait", question, false, nullptr);
 
     json_auto_t *reply = client_try_receive(peeker, &failure);
     const json_t *counts = json_object_get(reply, "counts");
@@ -62,10 +62,10 @@ static json_t *wait_across_restarts(Client *client, json_t *parameters) {
                          .began = monotonic_now(),
                          .ended_before = -1,
                          .label = options->label ? options->label : "jobs"};
-    json_t *reply = NULL;
+    json_t *reply = nullptr;
 
     while (!reply) {
-        client_send(client, "Wait", json_incref(parameters), true, NULL);
+        client_send(client, "Wait", json_incref(parameters), true, nullptr);
         for (;;) {
             show_progress(&progress, client, parameters);
             reply = client_receive_or_reconnect(client);

@@ -6,10 +6,8 @@
 
 #include "base/clock.h"
 
-enum {
-    FAILURES_SHOWN_MAX = 10,
-    RESULTS_AT_ONCE = 256 * KIB,
-};
+constexpr int FAILURES_SHOWN_MAX = 10;
+constexpr int RESULTS_AT_ONCE = 256 * KIB;
 
 /* An outcome that arrived before it could be printed. It is held as text, which takes a tenth of the
  * memory of parsed JSON. When too much is held, the text is left empty and is fetched from the daemon
@@ -94,7 +92,7 @@ static void print(Collector *self, json_t *outcome) {
 }
 
 static void hold(Collector *self, const json_t *outcome) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
 
     if (!self->can_fetch_again || self->held_size <= HELD_OUTPUT_MAX)
         add_json(&text, outcome);
@@ -116,7 +114,7 @@ static json_t *outcome_of(Collector *self, const Held *held) {
     json_auto_t *reply = client_call_across_restarts(
         &self->printer.client, "ReadOutcome",
         json_pack("{sI sI sI so*}", "id", (json_int_t)held->id, "sequence", (json_int_t)held->sequence,
-                  "count", (json_int_t)held->count, "items", self->printer.tags ? json_true() : NULL));
+                  "count", (json_int_t)held->count, "items", self->printer.tags ? json_true() : nullptr));
     return json_incref(json_object_get(reply, "outcome"));
 }
 

@@ -10,7 +10,7 @@
 
 /* When held outcomes take more than this, further ones are held without their output. If the output cannot
  * be fetched again, no more jobs are added instead. */
-#define HELD_OUTPUT_MAX ((size_t)(16 * MIB))
+constexpr size_t HELD_OUTPUT_MAX = 16 * MIB;
 
 typedef struct Collector {
     Map *map;

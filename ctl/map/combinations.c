@@ -53,7 +53,7 @@ static void read_list(Words *values, const char *path, bool null_separated) {
     if (!null_separated && memchr(buffer_text(&text), '\0', text.size))
         die(EX_DATAERR, "%s holds a NUL; for items that end in NUL, use -0", path);
     if (!null_separated && !strchr(buffer_text(&text), '\n') &&
-        has_unquoted_return(without_final_returns(slice_of(&text)), NULL))
+        has_unquoted_return(without_final_returns(slice_of(&text)), nullptr))
         die(EX_DATAERR, "%s: " LONE_RETURNS_PROBLEM, path);
     for (const char *at = buffer_text(&text), *stop; at < end; at = stop + 1) {
         stop = strchrnul(at, null_separated ? '\0' : '\n');
@@ -86,12 +86,10 @@ static void read_lists(Combinations *self, char *const *words, bool null_separat
 }
 
 /* The values of a single list are stored as plain items, which have no columns. So {1} becomes {}. */
-static char *without_first_column(const char *word, bool is_output, const void *context) {
+static char *without_first_column(const char *word, bool, const void *) {
     const char *rest = word;
-    Buffer out = {0};
+    Buffer out = {};
 
-    (void)is_output;
-    (void)context;
     FOR_EACH_PLACEHOLDER(found, word, (PlaceholderSyntax){.has_columns = true})
         if (found.column == 1) {
             buffer_add(&out, rest, (size_t)(found.start + 1 - rest));
@@ -116,7 +114,7 @@ ItemSource *combinations_open(Options *options, int first_list) {
     self->source.next = next_combination;
     read_lists(self, options->words + first_list, options->null);
     options->word_count = first_list;
-    options->words[first_list] = NULL;
+    options->words[first_list] = nullptr;
     for (int i = 0; i < self->count; i++)
         self->is_over |= words_are_empty(&self->lists[i].values);
 
@@ -127,7 +125,7 @@ ItemSource *combinations_open(Options *options, int first_list) {
             require_lists_for(options->words[i], self->count);
         require_lists_for(options->output ?: "", self->count);
         if (self->count == 1)
-            source_rewrite(options, without_first_column, NULL);
+            source_rewrite(options, without_first_column, nullptr);
     }
     if (self->count > 1)
         options->colsep = ",";

@@ -9,9 +9,7 @@
 #include "proto/message.h"
 #include "view/terminal.h"
 
-enum {
-    HEADER_ROW_MAX = 10 /* not counting empty rows */
-};
+constexpr int HEADER_ROW_MAX = 10; /* not counting empty rows */
 
 /* A place in the table, as it is read with one separator. */
 typedef struct Cursor {
@@ -145,7 +143,7 @@ static Cursor find_start(Slice text, const char *colsep) {
 
     if (named[0])
         start = second;
-    colsep = colsep ?: named[0] ? named : NULL;
+    colsep = colsep ?: named[0] ? named : nullptr;
     if (colsep && !quote_scan_new(colsep_with_csv_quotes(colsep)).separator)
         die(EX_DATAERR, "--csv reads commas, semicolons and tabs, and not %s; use --colsep alone for that",
             colsep);
@@ -244,7 +242,7 @@ static bool next_row(ItemSource *source, Buffer *item) {
     if (!read_data_row(self, &self->row))
         return false;
 
-    json_auto_t *object = self->gives_objects ? row_to_object(&self->header, &self->row) : NULL;
+    json_auto_t *object = self->gives_objects ? row_to_object(&self->header, &self->row) : nullptr;
     if (object)
         add_json(item, object);
     else
@@ -271,7 +269,7 @@ ItemSource *csv_open(Options *options) {
     if (has_title && names_count_known(options, &self->header.cells) == 0)
         note("line %" PRId64 " is taken as the header, and what is above it as a title", self->header.line);
     names_replace(options, &self->header.cells);
-    options->colsep = self->gives_objects ? NULL : self->header.colsep;
+    options->colsep = self->gives_objects ? nullptr : self->header.colsep;
     check_rows(self, options);
     self->row = cursor_after(&self->header);
     return &self->source;

@@ -22,7 +22,7 @@ static void *feeder_main(void *argument) {
         die(EX_PROTOCOL, "%s", map->feed_failure.message);
     if (map->options->detach)
         eventfd_write(map->finished, 1);
-    return NULL;
+    return nullptr;
 }
 
 static void *collector_main(void *argument) {
@@ -30,19 +30,19 @@ static void *collector_main(void *argument) {
 
     map->route->collect(map);
     eventfd_write(map->finished, 1);
-    return NULL;
+    return nullptr;
 }
 
 static pthread_t start_thread(void *(*thread_main)(void *), Map *map) {
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, thread_main, map);
+    int error = pthread_create(&thread, nullptr, thread_main, map);
 
     if (error)
         die(EX_OSERR, "cannot start a thread: %s", strerrordesc_np(error));
     return thread;
 }
 
-_Noreturn static void cancel_and_die_of(Map *map, int signal) {
+[[noreturn]] static void cancel_and_die_of(Map *map, int signal) {
     if (!map->feeds)
         die_of(signal);
 
@@ -71,7 +71,7 @@ static void supervise(Map *map, int signals) {
 
 static void note_failures(const Map *map) {
     AUTO_FREE char *where = map->route->where_failures_are(map);
-    const json_t *job = NULL;
+    const json_t *job = nullptr;
     size_t index = 0;
 
     json_array_foreach(map->first_failures, index, job)
@@ -124,14 +124,14 @@ int map_drive(Map *map) {
     } else {
         pthread_t collector = start_thread(collector_main, map);
         supervise(map, signals);
-        pthread_join(collector, NULL);
+        pthread_join(collector, nullptr);
         if (map->write_error == EPIPE)
             cancel_and_die_of(map, SIGPIPE);
         if (map->write_error || map->collect_failure.exit_code)
             map->route->give_up(map);
     }
     if (map->input_complete || map->fed)
-        pthread_join(feeder, NULL);
+        pthread_join(feeder, nullptr);
     signal(SIGPIPE, SIG_DFL);
     return conclude(map);
 }

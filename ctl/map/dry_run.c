@@ -18,7 +18,7 @@ typedef struct Backlog {
 
 /* Nothing runs that could be timed, so -X is shown with as many items as fit. */
 static Backlog backlog_new(const Options *options) {
-    AUTO_WORDS Words environment = {0};
+    AUTO_WORDS Words environment = {};
 
     for (char **variable = environ; *variable; variable++)
         words_add(&environment, *variable);
@@ -31,7 +31,7 @@ static void print_commands(Backlog *backlog, Template template, bool more) {
 
     template.bundled = true;
     while (backlog->count >= (more ? backlog->per_job : 1)) {
-        AUTO_WORDS Words bundle = {0};
+        AUTO_WORDS Words bundle = {};
         backlog->count -=
             fit_bundle(&bundle, template, backlog->room, &item, MIN(backlog->count, backlog->per_job));
         template.position = backlog->position++;
@@ -47,7 +47,7 @@ int map_dry_run(const Options *options) {
 
     template.bundled = options->spread || items_per_job(options) > 1;
 
-    AUTO_FREE char *problem = options->word_count > 0 ? template_check(template) : NULL;
+    AUTO_FREE char *problem = options->word_count > 0 ? template_check(template) : nullptr;
     if (options->json)
         usage_error("give either --dry-run or --json, not both");
 

@@ -7,11 +7,9 @@
 #include "map/bundling.h"
 #include "map/map.h"
 
-enum {
-    CALL_ENOUGH = 2 * MIB, /* bytes of items; no command can take more */
-    ITEM_OVERHEAD = 4,     /* for an item's quotes and comma */
-    PIPE_SIZE = MIB,
-};
+constexpr int CALL_ENOUGH = 2 * MIB; /* bytes of items; no command can take more */
+constexpr int ITEM_OVERHEAD = 4;     /* for an item's quotes and comma */
+constexpr int PIPE_SIZE = MIB;
 
 typedef struct Feeder {
     Map *map;
@@ -37,7 +35,7 @@ static bool resume(Map *map) {
         json_t *parameters = json_copy(map->parameters);
         json_object_set_new(parameters, "resume", json_integer(map->batch));
         failure_clear(&map->feed_failure);
-        client_send(&map->feed, "OpenBatch", parameters, false, NULL);
+        client_send(&map->feed, "OpenBatch", parameters, false, nullptr);
 
         json_auto_t *reply = client_try_receive(&map->feed, &map->feed_failure);
         if (reply) {
@@ -51,7 +49,7 @@ static bool resume(Map *map) {
 /* The reader's items from `from` up to `to`, which count from the start of the input. */
 static json_t *items_between(const Feeder *self, int64_t from, int64_t to, bool last) {
     const ItemReader *reader = &self->reader;
-    json_t *parameters = json_pack("{sb}", "last", last), *arguments = NULL;
+    json_t *parameters = json_pack("{sb}", "last", last), *arguments = nullptr;
     Slice payloads = slice_of(&reader->payloads);
 
     slice_take_lines(&payloads, from - self->first);
@@ -69,12 +67,12 @@ static json_t *items_between(const Feeder *self, int64_t from, int64_t to, bool 
 
 static bool submit(Feeder *self, int64_t to, bool last) {
     Map *map = self->map;
-    json_auto_t *reply = NULL;
+    json_auto_t *reply = nullptr;
 
     map->submitting = true;
     do {
         int64_t from = MIN(MAX(map->stored_before, self->sent), to);
-        client_send(&map->feed, "AddItems", items_between(self, from, to, last), false, NULL);
+        client_send(&map->feed, "AddItems", items_between(self, from, to, last), false, nullptr);
         reply = client_try_receive(&map->feed, &map->feed_failure);
     } while (!reply && resume(map));
     if (!reply)
@@ -163,9 +161,9 @@ static bool await_input(Map *map) {
 
 /* Tells the daemon, and so the collector, that no more will come. */
 static void end_input(Map *map) {
-    Failure already_closed = {0};
+    Failure already_closed = {};
 
-    client_send(&map->feed, "AddItems", json_pack("{sb}", "cut_short", true), false, NULL);
+    client_send(&map->feed, "AddItems", json_pack("{sb}", "cut_short", true), false, nullptr);
     json_decref(client_try_receive(&map->feed, &already_closed));
     failure_clear(&already_closed);
 }

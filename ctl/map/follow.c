@@ -7,13 +7,11 @@
 
 /* The daemon cannot delete jobs that an open call may still report. The call is renewed at this interval
  * to release those that have been printed. */
-static const Usec CALL_RENEWED = SECOND;
+constexpr Usec CALL_RENEWED = SECOND;
 
-static const Usec HANDLER_PATIENCE = 2 * SECOND;
+constexpr Usec HANDLER_PATIENCE = 2 * SECOND;
 
-enum {
-    FEEDER_AWAITED_MSEC = 100
-};
+constexpr int FEEDER_AWAITED_MSEC = 100;
 
 typedef struct Follower {
     Collector collector;
@@ -31,8 +29,8 @@ static void call(Follower *self) {
                 json_pack("{sI sI sI sI so*}", "batch", (json_int_t)map->batch, "after",
                           (json_int_t)self->sequence, "keep_after",
                           (json_int_t)collector_needs_from(&self->collector, self->sequence), "known",
-                          (json_int_t)map->ended, "items", map->options->tag ? json_true() : NULL),
-                true, NULL);
+                          (json_int_t)map->ended, "items", map->options->tag ? json_true() : nullptr),
+                true, nullptr);
 }
 
 static json_t *next_page(Follower *self) {
@@ -53,7 +51,7 @@ static json_t *next_page(Follower *self) {
             return page;
         progress_erase(&self->collector.progress);
         if (!client_reconnect(&self->client, reconnect_timeout()))
-            return NULL;
+            return nullptr;
         failure_clear(&map->collect_failure);
         call(self);
     }
@@ -72,7 +70,7 @@ static bool feeder_has_more(const Map *map, const json_t *page) {
 /* Returns whether there is more to come. */
 static bool take_page(Follower *self, const json_t *page) {
     Map *map = self->collector.map;
-    json_t *outcomes = json_object_get(page, "outcomes"), *outcome = NULL;
+    json_t *outcomes = json_object_get(page, "outcomes"), *outcome = nullptr;
     size_t index = 0;
 
     map_learn_label(map, page);
@@ -93,7 +91,7 @@ static bool take_page(Follower *self, const json_t *page) {
         (!self->client.continues && !feeder_has_more(map, page)))
         return false;
     if (!self->client.continues)
-        poll(NULL, 0, FEEDER_AWAITED_MSEC);
+        poll(nullptr, 0, FEEDER_AWAITED_MSEC);
     if (!self->client.continues ||
         (json_array_size(outcomes) > 0 && monotonic_now() - self->called_at > CALL_RENEWED)) {
         self->former = self->client;
@@ -109,7 +107,7 @@ void map_collect(Map *map) {
 
     /* Print an earlier map's output only after the feeder thread has found that the items are the same. */
     while (map->unverified > 0 && !map->fed)
-        poll(NULL, 0, FEEDER_AWAITED_MSEC / 10);
+        poll(nullptr, 0, FEEDER_AWAITED_MSEC / 10);
     if (map->unverified > 0)
         return;
     self.collector.can_fetch_again = true;

@@ -8,9 +8,7 @@
 #include "template/placeholder.h"
 #include "view/terminal.h"
 
-enum {
-    TITLE_ROWS_MAX = 4
-};
+constexpr int TITLE_ROWS_MAX = 4;
 
 Slice trimmed(const char *cell) {
     Slice text = slice_of_text(cell + strspn(cell, " \t"));
@@ -29,7 +27,7 @@ static Placeholder find_named(Template template, Slice name) {
                 (found.end = placeholder_read_ending(brace + 1 + name.size, &found.part)))
                 return found;
         }
-    return (Placeholder){0};
+    return (Placeholder){};
 }
 
 /* Appends "{1} for {lr}, {2.} for {file.}". */
@@ -40,7 +38,7 @@ static void add_replacements(Buffer *out, Template template, const Words *cells)
         Slice name = trimmed(cell);
         /* Between braces, these make a real placeholder or the count of a regular expression. */
         bool is_name = strspn(name.data, "0123456789,./") < name.size;
-        Placeholder found = is_name ? find_named(template, name) : (Placeholder){0};
+        Placeholder found = is_name ? find_named(template, name) : (Placeholder){};
 
         column++;
         if (!found.start)
@@ -61,7 +59,7 @@ static void note_other_separator(const char *row, const char *colsep, int count)
     bool may_be_decimal_commas = streq(colsep, colsep_with_csv_quotes(",")) && !strchr(row, '"');
 
     for (size_t i = 0; i < COUNT_OF(separators) && (count == 1 || may_be_decimal_commas); i++) {
-        AUTO_WORDS Words cells = {0};
+        AUTO_WORDS Words cells = {};
         const char *other = colsep_with_csv_quotes(separators[i]);
         int other_count = columns_split(&cells, row, other);
         if (other_count < MAX(count, 2) || streq(other, colsep))
@@ -94,8 +92,8 @@ static bool may_be_title(const Words *cells) {
 }
 
 char *heading_check(Heading *heading, Template template, const char *row, int64_t last_line) {
-    AUTO_WORDS Words cells = {0};
-    AUTO_BUFFER Buffer replacements = {0};
+    AUTO_WORDS Words cells = {};
+    AUTO_BUFFER Buffer replacements = {};
     AUTO_FREE char *skip = xasprintf("pass the input through `tail -n +%" PRId64 "`", last_line + 1);
     bool is_table = template.colsep;
     int count = is_table ? columns_split(&cells, row, template.colsep) : 1;
@@ -120,5 +118,5 @@ char *heading_check(Heading *heading, Template template, const char *row, int64_
     if (count > 1 && heading->rows == 0 && may_be_title(&cells))
         note("the first row fills only one cell, and still makes a job; if it is a title, %s", skip);
     heading->is_over = !is_table || !may_be_title(&cells) || ++heading->rows > TITLE_ROWS_MAX;
-    return NULL;
+    return nullptr;
 }

@@ -15,11 +15,9 @@
 #include "proto/varlink.h"
 #include "view/terminal.h"
 
-enum {
-    READ_SIZE = 64 * KIB,
-    PAYLOADS_ENOUGH = 512 * KIB, /* bytes to gather for one call */
-    REFUSALS_SHOWN_MAX = 100,
-};
+constexpr int READ_SIZE = 64 * KIB;
+constexpr int PAYLOADS_ENOUGH = 512 * KIB; /* bytes to gather for one call */
+constexpr int REFUSALS_SHOWN_MAX = 100;
 
 ItemReader items_reader(const Options *options) {
     ItemReader reader = {options, .null_separated = options->null || options->source,
@@ -76,7 +74,7 @@ static char *check_line(const ItemReader *reader, Slice line, bool has_newline) 
     if (reader->number == 0 && (!has_newline || reader->colsep) &&
         has_unquoted_return(without_final_returns(without_byte_order_mark(line)), reader->colsep))
         return xstrdup(LONE_RETURNS_PROBLEM);
-    return NULL;
+    return nullptr;
 }
 
 static void refuse(ItemReader *reader, const char *why, const char *detail) {
@@ -133,7 +131,7 @@ static void add_json_item(ItemReader *reader, Slice item) {
 
 static void add_text_item(ItemReader *reader, Slice item) {
     json_auto_t *string = json_stringn(item.data, item.size);
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
 
     if (!string) {
         refuse(reader, "it is not UTF-8, as a JSON string has to be", "");
@@ -269,7 +267,7 @@ static bool read_once(ItemReader *reader) {
 }
 
 static bool read_source(ItemReader *reader, ItemSource *source) {
-    AUTO_BUFFER Buffer item = {0};
+    AUTO_BUFFER Buffer item = {};
 
     for (size_t size = 0; size < READ_SIZE; size += item.size + 1) {
         buffer_resize(&item, 0);
@@ -280,7 +278,7 @@ static bool read_source(ItemReader *reader, ItemSource *source) {
     return true;
 }
 
-bool items_are_ready(void) {
+bool items_are_ready() {
     return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
 }
 

@@ -50,7 +50,7 @@ Template items_template(const ItemReader *reader);
 bool items_read(ItemReader *reader);
 
 /* Whether items_read() would return without waiting. */
-bool items_are_ready(void);
+bool items_are_ready();
 
 /* Discards the items that have been read, and returns how many there were. */
 int64_t items_drop(ItemReader *reader);

@@ -13,7 +13,7 @@
 #include "view/tag.h"
 
 void map_learn_label(Map *map, const json_t *reply) {
-    char *none = NULL, *label = map->label ? NULL : xstrdup(text_of(reply, "label"));
+    char *none = nullptr, *label = map->label ? nullptr : xstrdup(text_of(reply, "label"));
 
     if (!atomic_compare_exchange_strong(&map->label, &none, label))
         free(label);
@@ -62,7 +62,7 @@ static void give_up(const Map *map) {
 }
 
 static char *where_failures_are(const Map *map) {
-    AUTO_FREE char *label = map->label ? quoted(map->label) : NULL;
+    AUTO_FREE char *label = map->label ? quoted(map->label) : nullptr;
 
     if (!label)
         return suggested_command(map->options, "list --state unsuccessful");
@@ -107,9 +107,9 @@ static void note_earlier_map(const Map *map, const json_t *reply) {
  * splitting. */
 static json_t *call_open_batch(Map *map) {
     const Options *options = map->options;
-    CLEANUP(failure_clear) Failure failure = {0};
+    CLEANUP(failure_clear) Failure failure = {};
 
-    client_send(&map->feed, "OpenBatch", json_incref(map->parameters), false, NULL);
+    client_send(&map->feed, "OpenBatch", json_incref(map->parameters), false, nullptr);
     json_t *reply = client_try_receive_patiently(&map->feed, &failure);
     if (reply)
         return reply;

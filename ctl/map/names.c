@@ -26,7 +26,7 @@ static wint_t take_lowercase(Slice *text) {
 
     *text = (Slice){text->data + length, text->size - length};
     if (!unicode)
-        unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+        unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     return unicode ? towlower_l(character, unicode) : towlower(character);
 }
 
@@ -74,7 +74,7 @@ static Braces find_braces(const char *word, const char *from, const Words *heade
         if (!numbered.start || numbered.column > width)
             return read_braces(start, closing, header);
     }
-    return (Braces){0};
+    return (Braces){};
 }
 
 #define FOR_EACH_BRACES(braces, word, header)                                                                \
@@ -106,8 +106,8 @@ static bool is_meant_as_name(Braces braces) {
            braces.start + 1 + strcspn(braces.start + 1, "\"'$;,:=|&<>*\\\n}") == braces.end - 1;
 }
 
-_Noreturn static void refuse_unknown(Braces braces, const Words *header) {
-    AUTO_BUFFER Buffer names = {0};
+[[noreturn]] static void refuse_unknown(Braces braces, const Words *header) {
+    AUTO_BUFFER Buffer names = {};
 
     buffer_add_joined(&names, header, ", ");
     die(EX_DATAERR, "%.*s is no column; the header has: %s (for plain braces put a space inside them)",
@@ -116,7 +116,7 @@ _Noreturn static void refuse_unknown(Braces braces, const Words *header) {
 
 static char *with_numbers(const char *word, bool is_output, const void *header) {
     const char *rest = word;
-    Buffer out = {0};
+    Buffer out = {};
 
     FOR_EACH_BRACES(braces, word, header) {
         int length = (int)(braces.end - braces.start);

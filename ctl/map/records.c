@@ -21,7 +21,7 @@ void record_add(Record *record, Slice part, bool ends_line) {
 }
 
 bool record_is_blank(const Record *record, const char *colsep) {
-    AUTO_WORDS Words cells = {0};
+    AUTO_WORDS Words cells = {};
 
     columns_split(&cells, buffer_text(&record->text), colsep);
     FOR_EACH_WORD(cell, &cells)
@@ -37,7 +37,7 @@ Slice without_final_returns(Slice line) {
 }
 
 bool has_unquoted_return(Slice line, const char *colsep) {
-    QuoteScan quotes = colsep ? quote_scan_new(colsep) : (QuoteScan){0};
+    QuoteScan quotes = colsep ? quote_scan_new(colsep) : (QuoteScan){};
 
     for (size_t i = 0; i < line.size; i++) {
         if (line.data[i] == '\r' && quote_scan_result(&quotes) != QUOTING_OPEN)

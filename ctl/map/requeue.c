@@ -4,9 +4,7 @@
 
 #include "map/map.h"
 
-enum {
-    ROOM_AWAITED_MSEC = 100
-};
+constexpr int ROOM_AWAITED_MSEC = 100;
 
 static json_t *selection(const Map *map, const char *state, const char *other_state) {
     return json_pack("{sI s[ss]}", "batch", (json_int_t)map->batch, "states", state, other_state);
@@ -14,11 +12,11 @@ static json_t *selection(const Map *map, const char *state, const char *other_st
 
 /* Takes `parameters`. The calls are safe to repeat after a restart. */
 static bool call(Client *client, const char *method, json_t *parameters, Failure *failure) {
-    json_auto_t *kept = parameters, *reply = NULL;
+    json_auto_t *kept = parameters, *reply = nullptr;
 
     do {
         failure_clear(failure);
-        client_send(client, method, json_incref(kept), false, NULL);
+        client_send(client, method, json_incref(kept), false, nullptr);
         reply = client_try_receive(client, failure);
     } while (!reply && client->lost && client_reconnect(client, reconnect_timeout()));
     return reply;
@@ -29,14 +27,14 @@ static json_t *try_to_list_ending(Client *client, const Map *map, Failure *failu
     json_auto_t *ids = json_array();
 
     client_send(client, "List", json_pack("{sI s[s]}", "batch", (json_int_t)map->batch, "states", "running"),
-                true, NULL);
+                true, nullptr);
     do {
         json_auto_t *page = client_try_receive(client, failure);
-        const json_t *job = NULL;
+        const json_t *job = nullptr;
         size_t index = 0;
 
         if (!page)
-            return NULL;
+            return nullptr;
         json_array_foreach(json_object_get(page, "jobs"), index, job)
             if (flag_of(job, "ending"))
                 json_array_append(ids, json_object_get(job, "id"));
@@ -46,7 +44,7 @@ static json_t *try_to_list_ending(Client *client, const Map *map, Failure *failu
 
 /* A job that is still stopping after Ctrl-C cannot be queued again yet. */
 static bool await_ending_jobs(Client *client, const Map *map, Failure *failure) {
-    json_auto_t *ids = NULL;
+    json_auto_t *ids = nullptr;
 
     while (!(ids = try_to_list_ending(client, map, failure))) {
         if (!client->lost || !client_reconnect(client, reconnect_timeout()))
@@ -70,7 +68,7 @@ bool map_requeue_cancelled(Map *map) {
         if (!call(&client, "Wait", selection(map, "queued", "running"), failure) &&
             failure->exit_code == EX_PROTOCOL)
             return false; /* the wait would deadlock */
-        poll(NULL, 0, ROOM_AWAITED_MSEC);
+        poll(nullptr, 0, ROOM_AWAITED_MSEC);
     }
     return true;
 }

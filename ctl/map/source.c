@@ -12,12 +12,12 @@
 #include "cli/advice.h"
 #include "view/terminal.h"
 
-static const size_t FILE_SIZE_MAX = 1024 * MIB;
+constexpr size_t FILE_SIZE_MAX = 1024 * MIB;
 
 Buffer source_read(const char *path) {
     bool is_stdin = streq(path, "-");
     const char *name = is_stdin ? "the input" : path;
-    Buffer text = {0};
+    Buffer text = {};
 
     if (is_stdin && isatty(STDIN_FILENO))
         note("reading from the terminal; end with Ctrl-D");

@@ -10,7 +10,7 @@ const char *entry_check_command(const Words *words) {
     bool past_options = false;
 
     FOR_EACH_WORD(word, words) {
-        const char *placeholder = placeholder_find(word, word, (PlaceholderSyntax){0}).start;
+        const char *placeholder = placeholder_find(word, word, (PlaceholderSyntax){}).start;
         FOR_EACH_PLACEHOLDER(found, word, (PlaceholderSyntax){.has_number = true})
             if (found.is_number)
                 return "{#} is not supported, as the entries of a stream have no numbers";
@@ -21,11 +21,11 @@ const char *entry_check_command(const Words *words) {
             return "a placeholder in an option has to follow its =, or the network would choose the option";
         past_options |= streq(word, "--");
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool makes_an_option(Template template, const char *item) {
-    AUTO_WORDS Words expanded = {0};
+    AUTO_WORDS Words expanded = {};
     const char *written = words_first(template.words), *end = written + template.words->bytes.size;
 
     template_expand(&expanded, template, item);
@@ -52,12 +52,12 @@ char *entry_check_argument(const Words *words, Slice payload) {
         return xstrdup("its payload would make the command too long");
     return makes_an_option(template, item)
                ? xstrdup("it begins with a dash, and the machine's command has no -- before it")
-               : NULL;
+               : nullptr;
 }
 
 char *entry_add_payload(Buffer *lines, Slice payload, bool is_text) {
-    json_auto_t *string = is_text ? json_stringn(payload.data, payload.size) : NULL;
-    AUTO_BUFFER Buffer text = {0};
+    json_auto_t *string = is_text ? json_stringn(payload.data, payload.size) : nullptr;
+    AUTO_BUFFER Buffer text = {};
 
     if (is_text && !string)
         return xstrdup("its text is not UTF-8, as a JSON string has to be");
@@ -68,5 +68,5 @@ char *entry_add_payload(Buffer *lines, Slice payload, bool is_text) {
     if (problem)
         return xasprintf("its payload is refused as JSON: %s", problem);
     buffer_add_char(lines, '\n');
-    return NULL;
+    return nullptr;
 }

@@ -1,18 +1,18 @@
 /* The feeder's calls to the daemon, and its buffer of steps for Redis. */
 #include "redis/feeder.h"
 
-static const size_t STEPS_SIZE_MAX = 4 * MIB;
+constexpr size_t STEPS_SIZE_MAX = 4 * MIB;
 
 static bool send_call(Feeder *feeder, const char *method, json_t *parameters, bool more) {
     if (feeder->control.connected)
-        client_send(&feeder->control, method, parameters, more, NULL);
+        client_send(&feeder->control, method, parameters, more, nullptr);
     else
         json_decref(parameters);
     return feeder->control.connected;
 }
 
 static json_t *receive_reply(Feeder *feeder) {
-    CLEANUP(failure_clear) Failure failure = {0};
+    CLEANUP(failure_clear) Failure failure = {};
     json_t *reply = client_try_receive(&feeder->control, &failure);
 
     feeder->lost_daemon |= feeder->control.lost;
@@ -20,7 +20,7 @@ static json_t *receive_reply(Feeder *feeder) {
 }
 
 json_t *feeder_ask(Feeder *feeder, const char *method, json_t *parameters) {
-    return send_call(feeder, method, parameters, false) ? receive_reply(feeder) : NULL;
+    return send_call(feeder, method, parameters, false) ? receive_reply(feeder) : nullptr;
 }
 
 json_t *feeder_list(Feeder *feeder, json_t *selection) {

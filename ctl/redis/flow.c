@@ -3,11 +3,13 @@
 
 /* `prefetch` grows for each entry that finishes within this time of being taken, and shrinks for each
  * other. */
-static const Usec QUICK = 100 * MSEC;
-static const int64_t PREFETCH_MAX = 4096, LEASE_MAX = 1024;
+constexpr Usec QUICK = 100 * MSEC;
+constexpr int64_t PREFETCH_MAX = 4096;
+constexpr int64_t LEASE_MAX = 1024;
 /* Without a bound, a machine on which every job fails would take the whole stream. */
-static const int64_t BACKING_OFF_MAX = 1000;
-static const Usec BACKOFF_MIN = SECOND / 2, BACKOFF_MAX = 30 * SECOND;
+constexpr int64_t BACKING_OFF_MAX = 1000;
+constexpr Usec BACKOFF_MIN = SECOND / 2;
+constexpr Usec BACKOFF_MAX = 30 * SECOND;
 
 static int64_t places_taken(const FlowControl *flow) {
     return MAX(flow->held - MIN(flow->backing_off, BACKING_OFF_MAX), 0);

@@ -24,19 +24,19 @@ void lease_free(Feeder *feeder, Lease *lease) {
 
 /* Entries that the lease still has go back to the stream. */
 static void lease_close(Feeder *feeder, Lease *lease) {
-    feeder_add_step(feeder, "close", lease->name, NULL);
+    feeder_add_step(feeder, "close", lease->name, nullptr);
     lease_free(feeder, lease);
 }
 
 /* `ids` is separated by spaces. */
 static Lease *lease_open(Feeder *feeder, const char *name, const char *ids, json_t *items) {
     AUTO_FREE char *copy = xstrdup(ids);
-    ARRAY_OF(char *) array = {0};
+    ARRAY_OF(char *) array = {};
     Lease *lease = NEW(Lease);
 
     *lease = (Lease){
         .name = xstrdup(name), .taken_at = monotonic_now(), .client = {feeder->options}, .items = items};
-    for (char *rest = *ids ? copy : NULL, *id; (id = strsep(&rest, " ")); lease->size++)
+    for (char *rest = *ids ? copy : nullptr, *id; (id = strsep(&rest, " ")); lease->size++)
         ARRAY_ADD(&array, xstrdup(id));
     lease->ids = array.items;
     feeder->flow.held += lease->unanswered = lease->size;
@@ -46,16 +46,16 @@ static Lease *lease_open(Feeder *feeder, const char *name, const char *ids, json
     json_object_set_new(parameters, "key", json_string(name));
     feeder->lost_daemon |= !client_reconnect(&lease->client, 0);
     if (lease->client.connected)
-        client_send(&lease->client, "OpenBatch", parameters, false, NULL);
+        client_send(&lease->client, "OpenBatch", parameters, false, nullptr);
     else
         json_decref(parameters);
     return lease;
 }
 
 void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bool is_suspect) {
-    AUTO_BUFFER Buffer ids = {0};
-    AUTO_BUFFER Buffer payloads = {0};
-    json_auto_t *arguments = !words_are_empty(&feeder->words) ? json_array() : NULL;
+    AUTO_BUFFER Buffer ids = {};
+    AUTO_BUFFER Buffer payloads = {};
+    json_auto_t *arguments = !words_are_empty(&feeder->words) ? json_array() : nullptr;
     bool some_are_dead = false;
 
     for (size_t i = 0; i < entries->elements; i++) {
@@ -63,7 +63,7 @@ void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bo
         Slice payload = reply_text(entry[1]);
         AUTO_FREE char *problem = arguments ? entry_check_argument(&feeder->words, payload)
                                             : entry_add_payload(&payloads, payload, entry[2]->integer);
-        some_are_dead |= problem != NULL;
+        some_are_dead |= problem != nullptr;
         if (problem)
             feeder_add_step(feeder, "dead_letter", entry[0]->str, problem);
         else
@@ -80,7 +80,7 @@ void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bo
     if (ids.size > 0 && feeder->link.context)
         lease_open(feeder, name, ids.data,
                    json_pack("{sb sO* so*}", "last", true, "items", arguments, "payloads",
-                             arguments ? NULL : verbatim_list_new(slice_of(&payloads))))
+                             arguments ? nullptr : verbatim_list_new(slice_of(&payloads))))
             ->is_suspect = is_suspect;
 }
 
@@ -89,10 +89,10 @@ void lease_resume(Feeder *feeder, const char *name, const char *ids, bool is_sus
 }
 
 static char *remove_entry(Feeder *feeder, Lease *lease, int64_t position) {
-    char *id = position < lease->size ? TAKE(lease->ids[position]) : NULL;
+    char *id = position < lease->size ? TAKE(lease->ids[position]) : nullptr;
 
-    lease->unanswered -= id != NULL;
-    feeder->flow.held -= id != NULL;
+    lease->unanswered -= id != nullptr;
+    feeder->flow.held -= id != nullptr;
     return id;
 }
 
@@ -118,12 +118,12 @@ static void accept_outcome(Feeder *feeder, Lease *lease, const json_t *outcome) 
         flow_note_given_back(&feeder->flow, monotonic_now());
     } else {
         /* The job may have been cancelled only because another machine has the entry now. */
-        report_outcome(feeder, id, outcome, job_is(outcome, "cancelled") ? lease->name : NULL);
+        report_outcome(feeder, id, outcome, job_is(outcome, "cancelled") ? lease->name : nullptr);
     }
 }
 
 static void accept_page(Feeder *feeder, Lease *lease, const json_t *page) {
-    const json_t *outcome = NULL;
+    const json_t *outcome = nullptr;
     size_t index = 0;
     int64_t before = feeder->finished;
 
@@ -140,7 +140,8 @@ static void accept_page(Feeder *feeder, Lease *lease, const json_t *page) {
 
 static void follow(Lease *lease) {
     lease->stage = LEASE_FOLLOWING;
-    client_send(&lease->client, "Follow", json_pack("{sI}", "batch", (json_int_t)lease->batch), true, NULL);
+    client_send(&lease->client, "Follow", json_pack("{sI}", "batch", (json_int_t)lease->batch), true,
+                nullptr);
 }
 
 /* Returns whether the lease stays open. */
@@ -156,7 +157,7 @@ static bool accept_reply(Feeder *feeder, Lease *lease, const json_t *reply) {
         return true;
     }
     lease->stage = LEASE_ADDING;
-    client_send(&lease->client, "AddItems", TAKE(lease->items), false, NULL);
+    client_send(&lease->client, "AddItems", TAKE(lease->items), false, nullptr);
     return true;
 }
 
@@ -175,7 +176,7 @@ void lease_advance(Feeder *feeder, Lease *lease) {
     bool goes_on = true;
 
     do {
-        Failure failure = {0};
+        Failure failure = {};
         json_auto_t *reply = client_try_receive(&lease->client, &failure);
         feeder->lost_daemon |= lease->client.lost;
         if (!feeder->lost_daemon)
@@ -200,8 +201,8 @@ static json_t *list_unfinished(Feeder *feeder, const Lease *lease) {
 }
 
 bool lease_awaits_only_retries(Feeder *feeder, const Lease *lease) {
-    json_auto_t *jobs = lease->stage == LEASE_FOLLOWING ? list_unfinished(feeder, lease) : NULL;
-    const json_t *job = NULL;
+    json_auto_t *jobs = lease->stage == LEASE_FOLLOWING ? list_unfinished(feeder, lease) : nullptr;
+    const json_t *job = nullptr;
     size_t index = 0;
     int64_t count = 0;
 
@@ -223,7 +224,7 @@ void lease_cancel_lost(Feeder *feeder, Lease *lease, const redisReply *held) {
     lease_withdraw_unstarted(feeder, lease);
 
     json_auto_t *jobs = list_unfinished(feeder, lease);
-    const json_t *job = NULL;
+    const json_t *job = nullptr;
     size_t index = 0;
     json_array_foreach(jobs, index, job) {
         int64_t position = json_object_get(job, "position") ? integer_of(job, "position") : lease->size;

@@ -11,7 +11,9 @@
 #include "view/terminal.h"
 
 static const struct timeval TIMEOUT = {.tv_sec = 10};
-static const Usec BACKOFF_MIN = 50 * MSEC, BACKOFF_MAX = 5 * SECOND, HEALTHY_AFTER = 5 * SECOND;
+constexpr Usec BACKOFF_MIN = 50 * MSEC;
+constexpr Usec BACKOFF_MAX = 5 * SECOND;
+constexpr Usec HEALTHY_AFTER = 5 * SECOND;
 
 /* Errors that trying again cannot fix. They end the program. */
 static const struct {
@@ -64,7 +66,7 @@ void request_free(Request *request) {
 
 /* The words end in NULL. */
 static Request request_of(const char *const *words) {
-    Request request = {0};
+    Request request = {};
 
     for (; *words; words++)
         request_add_text(&request, *words);
@@ -73,9 +75,9 @@ static Request request_of(const char *const *words) {
 
 Request link_request(const Link *link, const char *operation, const char *further_key) {
     static const char *const suffixes[] = {"", ":results", ":dead", ":machines"};
-    Request request = request_of((const char *[]){"EVALSHA", link->digest, NULL});
+    Request request = request_of((const char *[]){"EVALSHA", link->digest, nullptr});
 
-    request_add_number(&request, (int64_t)COUNT_OF(suffixes) + (further_key != NULL));
+    request_add_number(&request, (int64_t)COUNT_OF(suffixes) + (further_key != nullptr));
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         AUTO_FREE char *key = xasprintf("%s%s", link->server->stream, suffixes[i]);
         request_add_text(&request, key);
@@ -91,7 +93,7 @@ Request read_request(const char *stream, const char *after, int64_t count, Usec 
     AUTO_FREE char *time = xasprintf("%" PRId64, timeout / MSEC);
 
     return request_of(
-        (const char *[]){"XREAD", "COUNT", most, "BLOCK", time, "STREAMS", stream, after, NULL});
+        (const char *[]){"XREAD", "COUNT", most, "BLOCK", time, "STREAMS", stream, after, nullptr});
 }
 
 void reply_free(redisReply **reply) {
@@ -112,7 +114,7 @@ void link_free(Link *link) {
 /* A script's error ends in " script: DIGEST, on @user_script:LINE.", which is of no use to the reader. That
  * word can stand earlier too, as in "ACL failure in script: ...". */
 static void cut_script_location(char *error) {
-    char *last = NULL;
+    char *last = nullptr;
 
     for (char *at = error; (at = strstr(at, " script: ")); at++)
         last = at;
@@ -140,7 +142,7 @@ static void fail_as_connection(Link *link) {
 }
 
 void link_send(Link *link, const Request *request) {
-    ARRAY_OF(const char *) words = {0};
+    ARRAY_OF(const char *) words = {};
     const char *word = buffer_text(&request->bytes);
 
     if (!link->context)
@@ -157,7 +159,7 @@ void link_send(Link *link, const Request *request) {
 }
 
 redisReply *link_receive(Link *link) {
-    redisReply *reply = NULL;
+    redisReply *reply = nullptr;
 
     if (link->context && redisGetReply(link->context, (void **)&reply) != REDIS_OK)
         fail_as_connection(link);
@@ -183,7 +185,7 @@ static char *ask(Link *link, const char *const *words) {
     AUTO_REQUEST Request request = request_of(words);
     AUTO_REPLY redisReply *reply = link_call(link, &request);
 
-    return reply ? xstrdup(reply->str) : NULL;
+    return reply ? xstrdup(reply->str) : nullptr;
 }
 
 bool link_open(Link *link) {
@@ -201,12 +203,12 @@ bool link_open(Link *link) {
     if (link->context->err)
         fail_as_connection(link);
     if (server->password)
-        free(ask(link,
-                 (const char *[]){"AUTH", server->user ? server->user : "default", server->password, NULL}));
+        free(ask(link, (const char *[]){"AUTH", server->user ? server->user : "default", server->password,
+                                        nullptr}));
     if (server->database)
-        free(ask(link, (const char *[]){"SELECT", database, NULL}));
+        free(ask(link, (const char *[]){"SELECT", database, nullptr}));
 
-    AUTO_FREE char *digest = ask(link, (const char *[]){"SCRIPT", "LOAD", link->script, NULL});
+    AUTO_FREE char *digest = ask(link, (const char *[]){"SCRIPT", "LOAD", link->script, nullptr});
     if (!link->digest)
         link->digest = TAKE(digest);
     return link->context;
@@ -241,7 +243,7 @@ bool link_reopen(Link *link, Usec deadline, int interrupt) {
 static void check_flushing(Link *link) {
     AUTO_REPLY redisReply *reply = redisCommand(link->context, "CONFIG GET appendfsync");
     const char *policy =
-        reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == 2 ? reply->element[1]->str : NULL;
+        reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == 2 ? reply->element[1]->str : nullptr;
 
     if (policy && !streq(policy, "always"))
         note("%s loses its latest jobs in a power cut, as appendfsync is %s; set appendfsync always",
@@ -251,8 +253,8 @@ static void check_flushing(Link *link) {
 void link_check_durability(Link *link) {
     /* This avoids link_call(), which would end the program if the user may not run INFO. */
     AUTO_REPLY redisReply *reply = redisCommand(link->context, "INFO");
-    const char *info = reply && reply->type == REDIS_REPLY_STRING ? reply->str : NULL;
-    const char *version = info ? strstr(info, "redis_version:") : NULL;
+    const char *info = reply && reply->type == REDIS_REPLY_STRING ? reply->str : nullptr;
+    const char *version = info ? strstr(info, "redis_version:") : nullptr;
 
     if (!info) {
         note("%s does not tell whether it keeps its data; allow INFO", link->server->url);
@@ -269,7 +271,7 @@ void link_check_durability(Link *link) {
         note("%s may evict jobs when it is full; set maxmemory-policy noeviction", link->server->url);
 }
 
-char *random_name(void) {
+char *random_name() {
     uint64_t number = 0;
 
     if (getrandom(&number, sizeof number, 0) < 0)

@@ -66,4 +66,4 @@ Request read_request(const char *stream, const char *after, int64_t count, Usec 
 void link_check_durability(Link *link);
 
 /* Returns a random name that no other machine or process has. */
-char *random_name(void);
+char *random_name();

@@ -9,11 +9,13 @@
 #include "redis/lease.h"
 #include "view/jobs.h"
 
-static const Usec HEARTBEAT_INTERVAL = SECOND, SURPLUS_AFTER = 2 * SECOND,
-                  WITHDRAW_INTERVAL_MAX = 30 * SECOND, LISTEN_TIMEOUT = 5 * SECOND,
-                  POLL_INTERVAL_MIN = 5 * MSEC;
+constexpr Usec HEARTBEAT_INTERVAL = SECOND;
+constexpr Usec SURPLUS_AFTER = 2 * SECOND;
+constexpr Usec WITHDRAW_INTERVAL_MAX = 30 * SECOND;
+constexpr Usec LISTEN_TIMEOUT = 5 * SECOND;
+constexpr Usec POLL_INTERVAL_MIN = 5 * MSEC;
 
-static const int WITHDRAWALS_PER_HEARTBEAT = 32;
+constexpr int WITHDRAWALS_PER_HEARTBEAT = 32;
 
 static bool is_connected(const Work *work) {
     return work->feeder.link.context && !work->feeder.lost_daemon;
@@ -57,7 +59,7 @@ static void poll_pool(Work *work) {
 }
 
 static bool is_loading(const json_t *pool) {
-    const json_t *worker = NULL;
+    const json_t *worker = nullptr;
     size_t index = 0;
     bool some_start = false;
 
@@ -97,15 +99,15 @@ static void find_leases_to_leave(Feeder *feeder) {
 
 static void reconcile(Feeder *feeder, const redisReply *records) {
     json_auto_t *unknown = json_object();
-    const char *name = NULL;
-    const json_t *index = NULL;
+    const char *name = nullptr;
+    const json_t *index = nullptr;
 
     for (size_t i = 0; i < records->elements; i++)
         json_object_set_new(unknown, records->element[i]->element[0]->str, json_integer((json_int_t)i));
     LIST_FOR_EACH(Lease, lease, &feeder->leases, node) {
         index = json_object_get(unknown, lease->name);
         lease_cancel_lost(feeder, lease,
-                          index ? records->element[json_integer_value(index)]->element[2] : &(redisReply){0});
+                          index ? records->element[json_integer_value(index)]->element[2] : &(redisReply){});
         json_object_del(unknown, lease->name);
     }
     json_object_foreach(unknown, name, index) {
@@ -298,6 +300,6 @@ void work_serve(Work *work) {
         note("leaving %" PRId64
              " job%s to be retried here; other machines take over unless a feeder is back within %s",
              feeder->flow.held, plural(feeder->flow.held), format_duration(work->takeover).text);
-    feeder_add_step(feeder, "leave", work->instance, NULL);
+    feeder_add_step(feeder, "leave", work->instance, nullptr);
     feeder_flush_steps(feeder);
 }

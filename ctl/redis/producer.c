@@ -13,15 +13,13 @@
 
 /* This is well below the number of results that feeders keep, so that none is trimmed while the terminal
  * is stalled. */
-static const int64_t UNANSWERED_MAX = 250000;
+constexpr int64_t UNANSWERED_MAX = 250000;
 
 /* The most entries to add in one call, because a running script blocks the whole server. */
-static const size_t RANGE_SIZE_MAX = 2048;
+constexpr size_t RANGE_SIZE_MAX = 2048;
 
-enum {
-    ROOM_AWAITED_MSEC = 100,
-    LOCK_AWAITED_SECONDS = 5,
-};
+constexpr int ROOM_AWAITED_MSEC = 100;
+constexpr int LOCK_AWAITED_SECONDS = 5;
 
 static int compare_runs(const TreeNode *a, const TreeNode *b) {
     const EntryRange *x = container_of(a, EntryRange, by_id), *y = container_of(b, EntryRange, by_id);
@@ -33,16 +31,16 @@ static int compare_runs(const TreeNode *a, const TreeNode *b) {
 }
 
 EntryRange range_at(const char *id) {
-    char *rest = NULL;
+    char *rest = nullptr;
     EntryRange range = {.time = strtoull(id, &rest, 10), .size = 1};
 
-    range.sequence = *rest ? strtoull(rest + 1, NULL, 10) : 0;
+    range.sequence = *rest ? strtoull(rest + 1, nullptr, 10) : 0;
     return range;
 }
 
 Request range_request(const Link *link, const char *operation, const EntryRange *range) {
     AUTO_FREE char *first = xasprintf("%" PRIu64 "-%" PRIu64, range->time, range->sequence);
-    Request request = link_request(link, operation, NULL);
+    Request request = link_request(link, operation, nullptr);
 
     request_add_text(&request, first);
     request_add_number(&request, range->size);
@@ -102,7 +100,7 @@ static Addition try_to_add(Producer *self, const Request *payloads) {
 }
 
 static bool add(Producer *self, const Request *payloads) {
-    for (;; poll(NULL, 0, ROOM_AWAITED_MSEC)) {
+    for (;; poll(nullptr, 0, ROOM_AWAITED_MSEC)) {
         pthread_mutex_lock(&self->lock);
         Addition addition = try_to_add(self, payloads);
         pthread_mutex_unlock(&self->lock);
@@ -112,11 +110,11 @@ static bool add(Producer *self, const Request *payloads) {
 }
 
 static bool add_items(Producer *self, const ItemReader *reader) {
-    AUTO_REQUEST Request payloads = {0};
+    AUTO_REQUEST Request payloads = {};
     Slice lines = slice_of(&reader->payloads);
 
     for (int64_t i = 0; i < reader->count; i++) {
-        AUTO_BUFFER Buffer argument = {0};
+        AUTO_BUFFER Buffer argument = {};
         Slice line = slice_take_lines(&lines, 1);
         bytes_from_json(json_array_get(reader->arguments, (size_t)i), &argument);
         request_add(&payloads, line.size > 0 ? (Slice){line.data, line.size - 1} : slice_of(&argument));

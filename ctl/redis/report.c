@@ -7,7 +7,7 @@
 #include "view/jobs.h"
 
 /* The most that is sent of stdout, and of stderr. The daemon keeps the whole output. */
-static const size_t OUTPUT_SENT_MAX = 16 * MIB;
+constexpr size_t OUTPUT_SENT_MAX = 16 * MIB;
 
 static void add_field(Request *fields, const char *name, Slice value) {
     request_add_text(fields, name);
@@ -20,26 +20,26 @@ static void add_number(Request *fields, const char *name, int64_t number) {
 }
 
 static void add_bytes(Request *fields, const char *name, const json_t *value) {
-    AUTO_BUFFER Buffer bytes = {0};
+    AUTO_BUFFER Buffer bytes = {};
 
     if (bytes_from_json(value, &bytes))
         add_field(fields, name, slice_of(&bytes));
 }
 
 void report_result(Feeder *feeder, const char *entry, int64_t job, Slice result) {
-    AUTO_REQUEST Request fields = {0};
+    AUTO_REQUEST Request fields = {};
 
     add_number(&fields, "job", job);
     add_field(&fields, "state", slice_of_text("succeeded"));
     add_field(&fields, "result", result);
-    feeder_add_result(feeder, entry, &fields, NULL);
+    feeder_add_result(feeder, entry, &fields, nullptr);
 }
 
 /* Returns how many bytes it had to leave out. */
 static int64_t add_stream(Feeder *feeder, Request *fields, const json_t *outcome, const char *name) {
     AUTO_FREE char *size_key = xasprintf("%s_size", name);
     AUTO_FREE char *offset_key = xasprintf("%s_offset", name);
-    AUTO_BUFFER Buffer bytes = {0};
+    AUTO_BUFFER Buffer bytes = {};
     size_t size = (size_t)integer_of(outcome, size_key);
 
     bytes_from_json(json_object_get(outcome, name), &bytes);
@@ -59,7 +59,7 @@ static int64_t add_stream(Feeder *feeder, Request *fields, const json_t *outcome
 }
 
 void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, const char *holder) {
-    AUTO_REQUEST Request fields = {0};
+    AUTO_REQUEST Request fields = {};
     Slice payload = verbatim_text(json_object_get(outcome, "payload"));
     int64_t left_out = add_stream(feeder, &fields, outcome, "stdout");
 

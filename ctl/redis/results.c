@@ -8,9 +8,9 @@
 #include "redis/producer.h"
 #include "redis/scripts.h"
 
-static const int64_t READ_AT_ONCE_MAX = 4096;
-static const size_t READ_SIZE_ENOUGH = 4 * MIB;
-static const Usec CHECK_INTERVAL = SECOND;
+constexpr int64_t READ_AT_ONCE_MAX = 4096;
+constexpr size_t READ_SIZE_ENOUGH = 4 * MIB;
+constexpr Usec CHECK_INTERVAL = SECOND;
 
 typedef struct Reading {
     Producer *producer;
@@ -26,7 +26,7 @@ static Slice field_of(const redisReply *fields, const char *name) {
     for (size_t i = 0; i + 1 < fields->elements; i += 2)
         if (slice_is(reply_text(fields->element[i]), name))
             return reply_text(fields->element[i + 1]);
-    return (Slice){0};
+    return (Slice){};
 }
 
 static void put_bytes(json_t *outcome, const char *key, Slice bytes) {
@@ -36,7 +36,7 @@ static void put_bytes(json_t *outcome, const char *key, Slice bytes) {
 
 static void put_number(json_t *outcome, const char *key, Slice digits) {
     if (digits.data)
-        json_object_set_new(outcome, key, json_integer(strtoll(digits.data, NULL, 10)));
+        json_object_set_new(outcome, key, json_integer(strtoll(digits.data, nullptr, 10)));
 }
 
 /* A job's id is its item's number in the input. */
@@ -52,7 +52,7 @@ static json_t *outcome_of(const redisReply *fields, int64_t position, ItemForm f
     json_t *outcome = outcome_at(position, field_of(fields, "state"));
     Slice result = field_of(fields, "result"), reason = field_of(fields, "reason"),
           payload = field_of(fields, "payload");
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
     AUTO_FREE char *problem = result.data || (payload.data && form != ITEM_ARGUMENT)
                                   ? add_checked_json(&text, result.data ? result : payload)
                                   : xstrdup("");
@@ -68,7 +68,7 @@ static json_t *outcome_of(const redisReply *fields, int64_t position, ItemForm f
         json_object_set_new(outcome, "payload", verbatim_new(slice_of(&text)));
 
     AUTO_FREE char *told =
-        reason.data ? xasprintf("%s (on %s)", reason.data, field_of(fields, "machine").data) : NULL;
+        reason.data ? xasprintf("%s (on %s)", reason.data, field_of(fields, "machine").data) : nullptr;
     put_bytes(outcome, "reason", told ? slice_of_text(told) : reason);
     put_bytes(outcome, "machine", field_of(fields, "machine"));
     put_number(outcome, "exit_code", field_of(fields, "exit_code"));
@@ -115,7 +115,7 @@ static void accept_results(Reading *self, const redisReply *results) {
         Slice id = field_of(fields, "id");
         EntryRange entry = range_at(id.data ? id.data : "");
         int64_t position = mark_answered(self, &entry);
-        json_auto_t *outcome = position >= 0 ? outcome_of(fields, position, producer->form) : NULL;
+        json_auto_t *outcome = position >= 0 ? outcome_of(fields, position, producer->form) : nullptr;
         if (outcome)
             collector_accept(&self->collector, outcome);
         for (size_t field = 0; field < fields->elements; field++)
@@ -135,7 +135,7 @@ static bool give_up_on_oldest(Reading *self) {
 
     pthread_mutex_lock(&producer->lock);
     const EntryRange *first = container_of_or_null(tree_first(&producer->ranges), EntryRange, by_id);
-    EntryRange oldest = first ? *first : (EntryRange){0};
+    EntryRange oldest = first ? *first : (EntryRange){};
     pthread_mutex_unlock(&producer->lock);
     if (oldest.size == 0)
         return false;
@@ -146,7 +146,7 @@ static bool give_up_on_oldest(Reading *self) {
     for (int64_t i = 0; vanished && vanished->integer && i < oldest.size; i++) {
         int64_t position = mark_answered(
             self, &(EntryRange){.time = oldest.time, .sequence = oldest.sequence + (uint64_t)i, .size = 1});
-        json_auto_t *outcome = position >= 0 ? outcome_at(position, slice_of_text("dropped")) : NULL;
+        json_auto_t *outcome = position >= 0 ? outcome_at(position, slice_of_text("dropped")) : nullptr;
         if (!outcome)
             continue;
         put_bytes(outcome, "reason",

@@ -1,7 +1,12 @@
 /* Embeds the Lua scripts in the program. Each begins with common.lua. */
 #include "redis/scripts.h"
 
-#include "base/embed.h"
+const char feeder_script[] = {
+#embed "common.lua" suffix(, )
+#embed "feeder.lua" suffix(, 0)
+};
 
-EMBED(feeder_script, EMBEDDED_FILE("ctl/redis/common.lua") EMBEDDED_FILE("ctl/redis/feeder.lua"));
-EMBED(producer_script, EMBEDDED_FILE("ctl/redis/common.lua") EMBEDDED_FILE("ctl/redis/producer.lua"));
+const char producer_script[] = {
+#embed "common.lua" suffix(, )
+#embed "producer.lua" suffix(, 0)
+};

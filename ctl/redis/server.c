@@ -11,10 +11,8 @@
 #include "base/units.h"
 #include "view/terminal.h"
 
-enum {
-    DEFAULT_PORT = 6379,
-    PASSWORD_SIZE_MAX = 4 * KIB,
-};
+constexpr int DEFAULT_PORT = 6379;
+constexpr int PASSWORD_SIZE_MAX = 4 * KIB;
 
 static bool skip(const char **text, const char *prefix) {
     bool matches = starts_with(*text, prefix);
@@ -38,13 +36,13 @@ static const char *parse_host(Server *server, const char *rest) {
     if (!server->host[0] || (bracketed && !skip(&rest, "]")))
         return "the URL names no host";
 
-    AUTO_FREE char *digits = skip(&rest, ":") ? take_until(&rest, "/") : NULL;
+    AUTO_FREE char *digits = skip(&rest, ":") ? take_until(&rest, "/") : nullptr;
     if (digits && parse_integer(digits, 1, UINT16_MAX, &port) < 0)
         return "the URL's port is not a number from 1 to 65535";
     server->port = (int)port;
     if (*rest && (!skip(&rest, "/") || (*rest && parse_integer(rest, 0, INT32_MAX, &server->database) < 0)))
         return "after its host and port, a URL can have only a database's number, as in /2";
-    return NULL;
+    return nullptr;
 }
 
 const char *server_parse_url(Server *server, const char *url) {
@@ -66,7 +64,7 @@ const char *server_parse_url(Server *server, const char *url) {
     if (!is_local)
         return parse_host(server, rest);
     server->path = xstrdup(rest);
-    return *rest == '/' ? NULL
+    return *rest == '/' ? nullptr
                         : "a socket's path has to be absolute, as in unix:///run/redis/redis-server.sock";
 }
 
@@ -78,7 +76,7 @@ void server_free(Server *server) {
 }
 
 static char *read_password(const char *path) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
     int r = read_file_at(AT_FDCWD, path, PASSWORD_SIZE_MAX, &text);
 
     if (r < 0)
@@ -94,7 +92,7 @@ static char *read_password(const char *path) {
 
 /* The unit passes a lone newline if there is no password, because systemd takes no empty default. */
 static bool holds_password(const char *credential) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
 
     return read_file_at(AT_FDCWD, credential, PASSWORD_SIZE_MAX, &text) != -ENOENT &&
            !streq(buffer_text(&text), "\n");
@@ -104,7 +102,7 @@ const Server *server_of(const Options *options) {
     static Server server;
     const char *problem = server_parse_url(&server, options->url ? options->url : "redis://localhost");
     const char *credentials = getenv("CREDENTIALS_DIRECTORY");
-    AUTO_FREE char *credential = credentials ? xasprintf("%s/password", credentials) : NULL;
+    AUTO_FREE char *credential = credentials ? xasprintf("%s/password", credentials) : nullptr;
 
     if (problem)
         usage_error("%s", problem);

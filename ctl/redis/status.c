@@ -13,9 +13,9 @@ json_t *summarize_stream(Link *link) {
     link_require(link);
     link_check_durability(link);
 
-    AUTO_REQUEST Request request = link_request(link, "summarize", NULL);
+    AUTO_REQUEST Request request = link_request(link, "summarize", nullptr);
     AUTO_REPLY redisReply *reply = link_call(link, &request);
-    json_t *summary = reply ? json_loadb(reply->str, reply->len, 0, NULL) : NULL;
+    json_t *summary = reply ? json_loadb(reply->str, reply->len, 0, nullptr) : nullptr;
     if (!summary)
         die(EX_UNAVAILABLE, "%s", reply ? "the stream's list of machines is damaged" : link->problem);
     return summary;
@@ -26,9 +26,9 @@ static int compare_names(const void *a, const void *b) {
 }
 
 static json_t *describe_machines(const json_t *summary) {
-    json_t *records = json_object_get(summary, "machines"), *machines = json_array(), *record = NULL;
-    ARRAY_OF(const char *) names = {0};
-    const char *name = NULL;
+    json_t *records = json_object_get(summary, "machines"), *machines = json_array(), *record = nullptr;
+    ARRAY_OF(const char *) names = {};
+    const char *name = nullptr;
 
     json_object_foreach(records, name, record)
         ARRAY_ADD(&names, name);
@@ -52,13 +52,13 @@ static json_t *describe_machines(const json_t *summary) {
 
 static json_t *describe(const json_t *summary, const char *stream) {
     const char *oldest = text_of(summary, "oldest");
-    int64_t age = oldest ? MAX(integer_of(summary, "now") - strtoll(oldest, NULL, 10), 0) : 0;
+    int64_t age = oldest ? MAX(integer_of(summary, "now") - strtoll(oldest, nullptr, 10), 0) : 0;
 
     return json_pack("{ss sI sO sO sO so* so}", "stream", stream, "waiting",
                      (json_int_t)MAX(integer_of(summary, "entries") - integer_of(summary, "taken"), 0),
                      "taken", json_object_get(summary, "taken"), "results",
                      json_object_get(summary, "results"), "dead", json_object_get(summary, "dead"),
-                     "oldest_seconds", oldest ? json_real((double)age / 1000) : NULL, "machines",
+                     "oldest_seconds", oldest ? json_real((double)age / 1000) : nullptr, "machines",
                      describe_machines(summary));
 }
 
@@ -68,7 +68,7 @@ static void print_machines(const json_t *machines) {
         {"MACHINE"},           {"STATE"}, {"POOL", false, 3}, {"WORKERS", true, 1}, {"TAKEN", true},
         {"FINISHED", true, 2}, {"HEARD"}};
     static Table table = {columns, COUNT_OF(columns), .indent = 2};
-    const json_t *machine = NULL;
+    const json_t *machine = nullptr;
     size_t index = 0;
 
     json_array_foreach(machines, index, machine) {

@@ -15,11 +15,11 @@ static SSL_CTX *trust;
 
 void tls_require(const Server *server) {
     trust = SSL_CTX_new(TLS_client_method());
-    if (!trust || !(server->ca_file ? SSL_CTX_load_verify_locations(trust, server->ca_file, NULL)
+    if (!trust || !(server->ca_file ? SSL_CTX_load_verify_locations(trust, server->ca_file, nullptr)
                                     : SSL_CTX_set_default_verify_paths(trust)))
         die(EX_NOINPUT, "cannot read the certificates in %s",
             server->ca_file ? server->ca_file : "the system");
-    SSL_CTX_set_verify(trust, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_verify(trust, SSL_VERIFY_PEER, nullptr);
 }
 
 void tls_begin(redisContext *context, const Server *server) {
@@ -40,8 +40,7 @@ void tls_require(const Server *server) {
         server->url);
 }
 
-void tls_begin(redisContext *context, const Server *server) {
-    (void)context;
+void tls_begin(redisContext *, const Server *server) {
     tls_require(server);
 }
 

@@ -44,10 +44,10 @@ static void read_options(Work *work, const Options *options) {
 
 /* Submits an empty batch, to learn whether the pool exists, takes this kind of job and allows this user. */
 static void try_the_pool(Feeder *feeder) {
-    Failure failure = {0};
+    Failure failure = {};
 
     feeder->control = (Client){feeder->options, .may_start_daemon = true};
-    client_send(&feeder->control, "OpenBatch", json_incref(feeder->parameters), false, NULL);
+    client_send(&feeder->control, "OpenBatch", json_incref(feeder->parameters), false, nullptr);
 
     /* An error in the daemon's configuration exits 69 and not 78, so that systemd restarts the feeder. */
     json_auto_t *reply = client_try_receive(&feeder->control, &failure);

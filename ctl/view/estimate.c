@@ -1,7 +1,7 @@
 /* Estimates a map's remaining time from samples of its progress. */
 #include "view/estimate.h"
 
-static const Usec PAUSE_MIN = 3 * SECOND;
+constexpr Usec PAUSE_MIN = 3 * SECOND;
 
 /* Whether no job has ended for much longer than usual, so that the earlier rate no longer holds. */
 static bool has_stalled(const Estimate *estimate, Usec now) {

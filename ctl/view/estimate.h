@@ -3,9 +3,7 @@
 
 #include "base/units.h"
 
-enum {
-    ESTIMATE_SAMPLES_MAX = 32
-};
+constexpr int ESTIMATE_SAMPLES_MAX = 32;
 
 typedef struct EstimateSample {
     Usec time;     /* since the map began */

@@ -16,12 +16,10 @@
 #include "proto/message.h"
 #include "template/columns.h"
 
-enum {
-    EXIT_TIMED_OUT = 124,
-    EXIT_OTHER_ENDING = 125,
-    EXIT_SIGNAL_BASE = 128,
-    ITEM_SHOWN_MAX = 100,
-};
+constexpr int EXIT_TIMED_OUT = 124;
+constexpr int EXIT_OTHER_ENDING = 125;
+constexpr int EXIT_SIGNAL_BASE = 128;
+constexpr int ITEM_SHOWN_MAX = 100;
 
 static json_t *strings_to_json(char *const *strings) {
     json_t *array = json_array();
@@ -34,7 +32,7 @@ static json_t *strings_to_json(char *const *strings) {
 /* NULL for NULL. */
 static json_t *split_at_commas(const char *list) {
     AUTO_FREE char *copy = xstrdup(list);
-    json_t *array = list ? json_array() : NULL;
+    json_t *array = list ? json_array() : nullptr;
 
     for (char *rest = copy, *name; (name = strsep(&rest, ","));)
         json_array_append_new(array, json_string(name));
@@ -82,7 +80,7 @@ static json_t *ids_among(const Words *arguments) {
     FOR_EACH_WORD(argument, arguments)
         if (is_id_list(argument))
             add_job_ids(ids, argument, false);
-    return json_array_size(ids) > 0 ? json_incref(ids) : NULL;
+    return json_array_size(ids) > 0 ? json_incref(ids) : nullptr;
 }
 
 static json_t *labels_among(const Words *arguments) {
@@ -91,7 +89,7 @@ static json_t *labels_among(const Words *arguments) {
     FOR_EACH_WORD(argument, arguments)
         if (!is_id_list(argument))
             json_array_append_new(labels, json_string(argument));
-    return json_array_size(labels) > 0 ? json_incref(labels) : NULL;
+    return json_array_size(labels) > 0 ? json_incref(labels) : nullptr;
 }
 
 /* In `--after 28 29 echo x`, the command would be 29. */
@@ -102,7 +100,7 @@ static void refuse_ids_as_command(const Options *options) {
     if (!ids || options->word_count == 0 || !is_id_list(options->words[0]))
         return;
 
-    AUTO_BUFFER Buffer list = {0};
+    AUTO_BUFFER Buffer list = {};
     for (int i = 0; i < options->word_count && is_id_list(options->words[i]); i++)
         add_job_ids(ids, options->words[i], false);
     for (size_t i = 0; i < json_array_size(ids); i++)
@@ -127,7 +125,7 @@ static json_t *parse_retries(const char *text) {
 
     if (text && parse_integer(text, 0, INT32_MAX, &retries) < 0)
         usage_error("--retries takes a whole number from 0 up, not %s", text);
-    return text ? json_integer(retries) : NULL;
+    return text ? json_integer(retries) : nullptr;
 }
 
 static json_t *parse_max_running(const char *text) {
@@ -135,11 +133,11 @@ static json_t *parse_max_running(const char *text) {
 
     if (text && parse_integer(text, 1, INT32_MAX, &count) < 0)
         usage_error("-j takes a whole number from 1 up, not %s; without it, the pool decides", text);
-    return text ? json_integer(count) : NULL;
+    return text ? json_integer(count) : nullptr;
 }
 
 static json_t *command_parameters(const Options *options) {
-    AUTO_FREE char *directory = getcwd(NULL, 0);
+    AUTO_FREE char *directory = getcwd(nullptr, 0);
     mode_t mask = umask(0);
 
     umask(mask);
@@ -163,9 +161,9 @@ json_t *job_parameters(const Options *options, bool mapped) {
         options->label, "priority", parse_priority(options->priority), "timeout", options->timeout, "need",
         split_at_commas(options->needs), "retries", parse_retries(options->retries), "delay", options->delay,
         "after", ids_among(&options->after), "after_any", ids_among(&options->after_any), "key", options->key,
-        "unique", options->unique, "output", options->output ? string_to_json(options->output) : NULL,
-        "colsep", colsep_with_csv_quotes(options->colsep), "halt", options->halt ? json_true() : NULL,
-        "payload", options->payload ? read_payload(options->payload) : NULL);
+        "unique", options->unique, "output", options->output ? string_to_json(options->output) : nullptr,
+        "colsep", colsep_with_csv_quotes(options->colsep), "halt", options->halt ? json_true() : nullptr,
+        "payload", options->payload ? read_payload(options->payload) : nullptr);
     json_object_update_new(parameters, json_pack("{ss* ss* ss*}", "replace", options->replace, "group",
                                                  options->group, "coalesce", options->coalesce));
     json_object_update_new(parameters,
@@ -200,11 +198,11 @@ bool selects_one_id(const Options *options) {
 
 bool note_start_failure(const Options *options) {
     AUTO_CLIENT Client client = {options};
-    Failure failure = {0};
+    Failure failure = {};
 
     if (!client_reconnect(&client, 0))
         return false;
-    client_send(&client, "Status", json_pack("{ss}", "pool", options_pool(options)), false, NULL);
+    client_send(&client, "Status", json_pack("{ss}", "pool", options_pool(options)), false, nullptr);
 
     json_auto_t *status = client_try_receive(&client, &failure);
     const char *cause = text_of(json_array_get(json_object_get(status, "pools"), 0), "start_failure");
@@ -221,13 +219,13 @@ void note_warning(const json_t *reply) {
         note("%s", text_of(reply, "warning"));
 }
 
-void note_input_cut_short(void) {
+void note_input_cut_short() {
     note("the input was cut short: map ended early or left items out, so some items have no job");
 }
 
 void job_add_items(Words *items, const json_t *job) {
     Slice payload = verbatim_text(json_object_get(job, "payload"));
-    const json_t *item = NULL;
+    const json_t *item = nullptr;
     size_t index = 0;
 
     buffer_add(&items->bytes, payload.data, payload.size);
@@ -270,7 +268,7 @@ int job_exit_code(const json_t *job) {
 /* Returns NULL for a job that has no item. */
 static char *name_items(const json_t *job) {
     const json_t *items = json_object_get(job, "items");
-    AUTO_BUFFER Buffer first = {0};
+    AUTO_BUFFER Buffer first = {};
 
     if (!bytes_from_json(json_array_get(items, 0), &first))
         return quoted_bytes_of(job, "item");
@@ -284,7 +282,7 @@ static void note_ending_for(const json_t *job, const char *reason) {
     Slice payload = verbatim_text(json_object_get(job, "payload"));
     AUTO_FREE char *item =
         payload.data ? xasprintf("%.*s", 4 * ITEM_SHOWN_MAX + 4, payload.data) : name_items(job);
-    AUTO_BUFFER Buffer message = {0};
+    AUTO_BUFFER Buffer message = {};
 
     buffer_printf(&message, "job %" PRId64, integer_of(job, "id"));
     if (item) {
@@ -331,12 +329,12 @@ void note_unusual_ending(const json_t *job) {
 }
 
 void print_handler_log(FILE *out, const json_t *job, const char *prefix) {
-    AUTO_WORDS Words log = {0};
+    AUTO_WORDS Words log = {};
 
     bytes_from_json(json_object_get(job, "handler_log"), &log.bytes);
     buffer_replace(&log.bytes, 0, '\n', '\0');
     FOR_EACH_WORD(line, &log) {
-        AUTO_BUFFER Buffer printable = {0};
+        AUTO_BUFFER Buffer printable = {};
         add_escaped(&printable, line);
         fprintf(out, "%s%s\n", prefix, buffer_text(&printable));
     }
@@ -349,8 +347,8 @@ Usec job_duration(const json_t *job) {
 }
 
 char *describe_holdings(const json_t *holder) {
-    Buffer text = {0};
-    const json_t *grant = NULL, *slot = NULL;
+    Buffer text = {};
+    const json_t *grant = nullptr, *slot = nullptr;
     size_t index = 0, slot_index = 0;
 
     json_array_foreach(json_object_get(holder, "holds"), index, grant) {

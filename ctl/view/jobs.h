@@ -23,7 +23,7 @@ int parse_priority(const char *text);
 bool note_start_failure(const Options *options);
 
 void note_warning(const json_t *reply);
-void note_input_cut_short(void);
+void note_input_cut_short();
 
 /* What a worker or a running job holds, as "gpu 0,1; database x2"; or NULL. */
 char *describe_holdings(const json_t *holder);

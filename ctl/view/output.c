@@ -21,10 +21,8 @@ static const Channel channels[] = {
     {STDERR_FILENO, "stderr", "stderr_size", "stderr_offset"},
 };
 
-enum {
-    CHANNEL_COUNT = COUNT_OF(channels),
-    CHUNK_SIZE = 128 * KIB,
-};
+constexpr int CHANNEL_COUNT = COUNT_OF(channels);
+constexpr int CHUNK_SIZE = 128 * KIB;
 
 void require_written(const Printer *printer) {
     if (printer->write_error)
@@ -41,7 +39,7 @@ bool job_has_output(const json_t *job) {
 }
 
 void print_json_line(Printer *printer, const json_t *value) {
-    AUTO_BUFFER Buffer line = {0};
+    AUTO_BUFFER Buffer line = {};
 
     add_json(&line, value);
     buffer_add_char(&line, '\n');
@@ -49,7 +47,7 @@ void print_json_line(Printer *printer, const json_t *value) {
 }
 
 static void write_lines(Printer *printer, const json_t *job, const Channel *channel, Slice bytes) {
-    AUTO_BUFFER Buffer tag = {0};
+    AUTO_BUFFER Buffer tag = {};
 
     if (printer->write_error)
         return;
@@ -75,7 +73,7 @@ static void print_result(Printer *printer, const json_t *job) {
 
     if (result && job_is(job, "succeeded") && !integer_of(job, "output_lost")) {
         json_auto_t *piece = json_pack("{sO sO}", "id", json_object_get(job, "id"), "result", result);
-        AUTO_BUFFER Buffer line = {0};
+        AUTO_BUFFER Buffer line = {};
         add_json(&line, printer->as_json ? piece : result);
         buffer_add_char(&line, '\n');
         write_lines(printer, job, &channels[0], slice_of(&line));
@@ -98,7 +96,7 @@ static void emit(Printer *printer, const json_t *job, const Channel *channel, co
 
 static void emit_file(Printer *printer, const json_t *job, const Channel *channel, int file, int64_t from,
                       int64_t to) {
-    AUTO_BUFFER Buffer chunk = {0};
+    AUTO_BUFFER Buffer chunk = {};
 
     lseek(file, from, SEEK_SET);
     for (; from < to && !printer->write_error; from += (int64_t)chunk.size) {
@@ -128,7 +126,7 @@ static void escape_log(const json_t *job, Buffer *bytes) {
 
 /* Returns the size of the data. */
 static int64_t emit_json(Printer *printer, const json_t *job, const Channel *channel, const json_t *data) {
-    AUTO_BUFFER Buffer bytes = {0};
+    AUTO_BUFFER Buffer bytes = {};
 
     bytes_from_json(data, &bytes);
     int64_t size = (int64_t)bytes.size;
@@ -282,7 +280,7 @@ static json_t *follow_from(Printer *printer, OutputCursor *cursor) {
         print_ending(printer, json_object_get(reply, "job"));
         return json_incref(json_object_get(reply, "job"));
     }
-    return NULL;
+    return nullptr;
 }
 
 json_t *follow_output(Printer *printer, int64_t id, int64_t attempt) {

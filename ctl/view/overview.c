@@ -18,7 +18,7 @@ void print_daemon(const json_t *status) {
 }
 
 void print_load(const json_t *pool) {
-    AUTO_BUFFER Buffer line = {0};
+    AUTO_BUFFER Buffer line = {};
     const char *name = text_of(pool, "name");
     int64_t workers = (int64_t)json_array_size(json_object_get(pool, "workers"));
 
@@ -46,9 +46,9 @@ void print_load(const json_t *pool) {
 
 void print_counters(const json_t *pool) {
     json_t *counters = json_object_get(pool, "counters");
-    AUTO_BUFFER Buffer line = {0};
-    const char *name = NULL;
-    const json_t *count = NULL;
+    AUTO_BUFFER Buffer line = {};
+    const char *name = nullptr;
+    const json_t *count = nullptr;
 
     json_object_foreach(counters, name, count)
         if (json_integer_value(count) > 0)
@@ -88,7 +88,7 @@ static void print_indented(Style style, Buffer *line) {
 
 void print_measures(const json_t *pool) {
     double rate = json_number_value(json_object_get(pool, "throughput"));
-    Buffer line = {0};
+    Buffer line = {};
 
     if (integer_of(json_object_get(pool, "run_seconds"), "count") > 0) {
         buffer_printf(&line, "last minute %.0f%% busy, %.*f jobs/%s",
@@ -119,8 +119,8 @@ static Style worker_style(const char *state) {
 static char *remark_on(const json_t *worker, bool has_handler) {
     AUTO_FREE char *holdings = describe_holdings(worker);
     AUTO_FREE char *progress = describe_progress(worker);
-    AUTO_WORDS Words parts = {0};
-    Buffer remark = {0};
+    AUTO_WORDS Words parts = {};
+    Buffer remark = {};
 
     if (progress)
         words_add(&parts, progress);
@@ -148,7 +148,7 @@ void print_workers(const json_t *pool, size_t lines_max) {
     for (size_t index = 0; index < shown; index++) {
         const json_t *worker = json_array_get(workers, index);
         AUTO_FREE char *job =
-            integer_of(worker, "job") ? xasprintf("job %" PRId64, integer_of(worker, "job")) : NULL;
+            integer_of(worker, "job") ? xasprintf("job %" PRId64, integer_of(worker, "job")) : nullptr;
         AUTO_FREE char *remark = remark_on(worker, flag_of(pool, "handler"));
         table_add(&table, STYLE_PLAIN, text_of(worker, "name"));
         table_add(&table, worker_style(text_of(worker, "state")), text_of(worker, "state"));
@@ -164,7 +164,7 @@ void print_workers(const json_t *pool, size_t lines_max) {
 }
 
 void print_resources(const json_t *status) {
-    const json_t *resource = NULL;
+    const json_t *resource = nullptr;
     size_t index = 0;
 
     json_array_foreach(json_object_get(status, "resources"), index, resource)
@@ -174,7 +174,7 @@ void print_resources(const json_t *status) {
 }
 
 void print_attention(const json_t *status) {
-    const json_t *notice = NULL;
+    const json_t *notice = nullptr;
     size_t index = 0;
 
     json_array_foreach(json_object_get(status, "attention"), index, notice) {

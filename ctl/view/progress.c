@@ -9,11 +9,9 @@
 #include "base/text.h"
 #include "view/terminal.h"
 
-enum {
-    BAR_WIDTH_MIN = 8,
-    BAR_WIDTH_MAX = 40,
-    LABEL_WIDTH_MAX = 24,
-};
+constexpr int BAR_WIDTH_MIN = 8;
+constexpr int BAR_WIDTH_MAX = 40;
+constexpr int LABEL_WIDTH_MAX = 24;
 
 static const char erase_line[] = "\r\033[K";
 
@@ -39,10 +37,10 @@ static void add_bar(Buffer *out, const Progress *progress, size_t width) {
 }
 
 void progress_draw(Progress *progress) {
-    AUTO_BUFFER Buffer label = {0};
-    AUTO_BUFFER Buffer figures = {0};
-    AUTO_BUFFER Buffer line = {0};
-    AUTO_BUFFER Buffer out = {0};
+    AUTO_BUFFER Buffer label = {};
+    AUTO_BUFFER Buffer figures = {};
+    AUTO_BUFFER Buffer line = {};
+    AUTO_BUFFER Buffer out = {};
     Usec now = monotonic_now();
 
     estimate_update(&progress->estimate, now - progress->began, progress->ended - progress->ended_before);

@@ -15,7 +15,7 @@ typedef struct Progress {
     bool total_is_final;
 } Progress;
 
-#define PROGRESS_INTERVAL (100 * MSEC)
+constexpr Usec PROGRESS_INTERVAL = 100 * MSEC;
 
 /* Does nothing if it was drawn a moment ago. */
 void progress_draw(Progress *progress);

@@ -6,11 +6,9 @@
 
 #include "base/text.h"
 
-enum {
-    GAP = 2,
-    LAST_COLUMN_PREFERRED = 24, /* other columns are dropped to give it this width */
-    TERMINAL_COLUMN_MAX = 24,
-};
+constexpr int GAP = 2;
+constexpr int LAST_COLUMN_PREFERRED = 24; /* other columns are dropped to give it this width */
+constexpr int TERMINAL_COLUMN_MAX = 24;
 
 static Cell make_cell(Table *table, Style style, const char *text) {
     Buffer *texts = &table->texts.bytes;
@@ -53,7 +51,7 @@ static size_t width_before_last(const Table *table) {
 }
 
 static bool drop_a_column(Table *table) {
-    Column *least = NULL;
+    Column *least = nullptr;
 
     for (Column *column = table->columns; column < table->columns + table->column_count; column++)
         if (!column->hidden && column->expendable > (least ? least->expendable : 0))
@@ -119,7 +117,7 @@ static void render_row(Buffer *out, const Table *table, const Cell *row) {
 }
 
 void table_print(Table *table, bool more) {
-    AUTO_BUFFER Buffer out = {0};
+    AUTO_BUFFER Buffer out = {};
     size_t count = table->cells.count;
 
     lay_out(table, more);

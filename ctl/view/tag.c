@@ -8,9 +8,7 @@
 #include "client/client.h"
 #include "view/jobs.h"
 
-enum {
-    WRITE_SIZE = 64 * KIB
-};
+constexpr int WRITE_SIZE = 64 * KIB;
 
 void tag_check_usage(const Options *options) {
     if (options->tag && options->json)
@@ -18,8 +16,8 @@ void tag_check_usage(const Options *options) {
 }
 
 void tag_of_job(Buffer *tag, const json_t *job, int fd) {
-    AUTO_WORDS Words items = {0};
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_WORDS Words items = {};
+    AUTO_BUFFER Buffer text = {};
 
     job_add_items(&items, job);
     buffer_add_joined(&text, &items, " ");
@@ -33,7 +31,7 @@ void tag_of_job(Buffer *tag, const json_t *job, int fd) {
 }
 
 int tag_write(int fd, Slice tag, Slice bytes, bool *mid_line) {
-    AUTO_BUFFER Buffer out = {0};
+    AUTO_BUFFER Buffer out = {};
     int r = 0;
 
     while (bytes.size > 0 && r >= 0) {

@@ -23,8 +23,8 @@ static void write_message(const Buffer *printable) {
 }
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
-    AUTO_BUFFER Buffer message = {0};
-    AUTO_BUFFER Buffer printable = {0};
+    AUTO_BUFFER Buffer message = {};
+    AUTO_BUFFER Buffer printable = {};
 
     buffer_vprintf(&message, format, arguments);
     add_escaped(&printable, buffer_text(&message));
@@ -32,7 +32,7 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
 }
 
 void note_lines(const char *message) {
-    AUTO_BUFFER Buffer printable = {0};
+    AUTO_BUFFER Buffer printable = {};
 
     add_escaped_lines(&printable, message, 2);
     write_message(&printable);
@@ -64,24 +64,24 @@ void die_of(int signal_number) {
     sigemptyset(&set);
     sigaddset(&set, signal_number);
     signal(signal_number, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
     raise(signal_number);
     _exit(128 + signal_number);
 }
 
-void flush_output(void) {
+void flush_output() {
     if (fflush(stdout) != 0 || ferror(stdout))
         die(EX_IOERR, "cannot write to standard output: %s", strerrordesc_np(errno));
 }
 
 void print_json(const json_t *value) {
-    AUTO_BUFFER Buffer line = {0};
+    AUTO_BUFFER Buffer line = {};
 
     add_json(&line, value);
     puts(buffer_text(&line));
 }
 
-static bool wants_colour(void) {
+static bool wants_colour() {
     static enum {
         UNKNOWN,
         NO,
@@ -120,13 +120,13 @@ size_t terminal_width(int fd) {
 }
 
 static size_t character_width(uint32_t code_point) {
-    static _Thread_local bool has_locale;
+    static thread_local bool has_locale;
 
     if (code_point < 0x80)
         return 1;
     /* The locale is loaded only when needed, because that takes a fifth of a short run's time. */
     if (!has_locale)
-        has_locale = uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
+        has_locale = uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr));
     int width = wcwidth((wchar_t)code_point);
     return width < 0 ? 1 : (size_t)width;
 }
@@ -211,7 +211,7 @@ void print_wrapped(const char *text, size_t indent) {
     for (;;) {
         size_t room = MAX(width, indent + 10) - indent;
         size_t length = measure(text, &room);
-        const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+        const char *space = text[length] ? memrchr(text, ' ', length + 1) : nullptr;
         if (space && space > text)
             length = (size_t)(space - text);
         printf("%.*s\n", (int)length, text);

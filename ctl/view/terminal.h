@@ -7,17 +7,17 @@
 
 /* Both write one line to standard error, with anything unprintable escaped. */
 void note(const char *format, ...) PRINTF_LIKE(1);
-_Noreturn void die(int exit_code, const char *format, ...) PRINTF_LIKE(2);
+[[noreturn]] void die(int exit_code, const char *format, ...) PRINTF_LIKE(2);
 
 /* Like note(), for a message that ends in text of several lines, such as a traceback. Lines after the
  * first are indented. */
 void note_lines(const char *message);
 
 /* Ends the program as the signal would have, had it not been caught. */
-_Noreturn void die_of(int signal);
+[[noreturn]] void die_of(int signal);
 
 /* Ends the program if standard output could not be written. */
-void flush_output(void);
+void flush_output();
 void print_json(const json_t *value);
 
 typedef enum Style {

@@ -9,10 +9,8 @@
 
 #include "base/text.h"
 
-enum {
-    USER_ENTRY_MAX = 16 * KIB,
-    GROUP_ENTRY_MAX = 4 * MIB, /* large, because a group's entry lists all its members */
-};
+constexpr int USER_ENTRY_MAX = 16 * KIB;
+constexpr int GROUP_ENTRY_MAX = 4 * MIB; /* large, because a group's entry lists all its members */
 
 static bool lists_group(const GroupArray *groups, gid_t group) {
     ARRAY_FOR_EACH(member, groups)
@@ -55,13 +53,13 @@ static void add_groups_of(const struct passwd *account, GroupArray *groups) {
 
 int identity_cut_to_account(const Identity *identity, Identity *result) {
     char strings[USER_ENTRY_MAX];
-    struct passwd entry, *account = NULL;
-    GroupArray current = {0};
+    struct passwd entry, *account = nullptr;
+    GroupArray current = {};
     int error = getpwuid_r(identity->uid, &entry, strings, sizeof strings, &account);
 
     *result = (Identity){identity->uid, identity->gid};
     if (!account)
-        return lookup_result(error, NULL);
+        return lookup_result(error, nullptr);
     add_groups_of(account, &current);
     if (!lists_group(&current, identity->gid))
         result->gid = account->pw_gid;
@@ -74,13 +72,13 @@ int identity_cut_to_account(const Identity *identity, Identity *result) {
 
 int account_find(const char *name, Account *account) {
     char strings[USER_ENTRY_MAX];
-    struct passwd entry, *found = NULL;
+    struct passwd entry, *found = nullptr;
     int error = name ? getpwnam_r(name, &entry, strings, sizeof strings, &found)
                      : getpwuid_r(geteuid(), &entry, strings, sizeof strings, &found);
 
     *account = (Account){{geteuid(), getegid()}};
     if (!found)
-        return name ? lookup_result(error, NULL) : 0;
+        return name ? lookup_result(error, nullptr) : 0;
     *account = (Account){{found->pw_uid, found->pw_gid}, xstrdup(found->pw_name), xstrdup(found->pw_dir)};
     add_groups_of(found, &account->identity.groups);
     return 0;
@@ -94,7 +92,7 @@ void account_free(Account *account) {
 
 char *account_name(uid_t user) {
     char strings[USER_ENTRY_MAX];
-    struct passwd entry, *found = NULL;
+    struct passwd entry, *found = nullptr;
 
     getpwuid_r(user, &entry, strings, sizeof strings, &found);
     if (found && is_text(found->pw_name, strlen(found->pw_name)))
@@ -104,7 +102,7 @@ char *account_name(uid_t user) {
 
 int account_user_id(const char *name, uid_t *user) {
     char strings[USER_ENTRY_MAX];
-    struct passwd entry, *found = NULL;
+    struct passwd entry, *found = nullptr;
     int error = getpwnam_r(name, &entry, strings, sizeof strings, &found);
 
     if (found)
@@ -114,7 +112,7 @@ int account_user_id(const char *name, uid_t *user) {
 
 int account_group_id(const char *name, gid_t *group) {
     AUTO_FREE char *strings = xmalloc(GROUP_ENTRY_MAX);
-    struct group entry, *found = NULL;
+    struct group entry, *found = nullptr;
     int error = getgrnam_r(name, &entry, strings, GROUP_ENTRY_MAX, &found);
 
     if (found)

@@ -12,12 +12,11 @@ typedef struct Snapshot {
     uint64_t fingerprint;
 } Snapshot;
 
-static void count_process(ProcessVisitor *visitor, int process, pid_t pid) {
+static void count_process(ProcessVisitor *visitor, int, pid_t pid) {
     Snapshot *snapshot = container_of(visitor, Snapshot, visitor);
-    struct timespec used = {0};
+    struct timespec used = {};
     clockid_t clock = 0;
 
-    (void)process;
     if (clock_getcpuclockid(pid, &clock) == 0)
         clock_gettime(clock, &used);
     snapshot->fingerprint += (uint64_t)pid + (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;

@@ -2,7 +2,6 @@
  * is enough to watch the CPU time of the job's processes. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/units.h"

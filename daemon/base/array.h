@@ -13,7 +13,7 @@
         size_t count, capacity;                                                                              \
     }
 
-#define ARRAY_ITEM_SIZE(array) sizeof(__typeof__(*(array)->items))
+#define ARRAY_ITEM_SIZE(array) sizeof(typeof(*(array)->items))
 
 /* Makes room for `more` items, and returns where they go. It does not change the count. */
 #define ARRAY_RESERVE(array, more)                                                                           \
@@ -32,12 +32,12 @@
         Slice added = (bytes);                                                                               \
         size_t added_count = added.size / ARRAY_ITEM_SIZE(array);                                            \
         if (added_count > 0)                                                                                 \
-            memcpy(ARRAY_RESERVE(array, added_count), added.data, added_count *ARRAY_ITEM_SIZE(array));      \
+            memcpy(ARRAY_RESERVE(array, added_count), added.data, added_count * ARRAY_ITEM_SIZE(array));     \
         (array)->count += added_count;                                                                       \
     } while (0)
 
 /* A pointer to the last item, or NULL if the array is empty. */
-#define ARRAY_LAST(array) ((array)->count > 0 ? &(array)->items[(array)->count - 1] : NULL)
+#define ARRAY_LAST(array) ((array)->count > 0 ? &(array)->items[(array)->count - 1] : nullptr)
 
 #define ARRAY_SORT(array, compare)                                                                           \
     ((array)->count > 1 ? qsort((array)->items, (array)->count, ARRAY_ITEM_SIZE(array), compare) : (void)0)
@@ -46,7 +46,7 @@
 
 /* `item` points to each element in turn. The body may not add to the array. */
 #define ARRAY_FOR_EACH(item, array)                                                                          \
-    for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
+    for (auto item = (array)->items; item && item < (array)->items + (array)->count; item++)
 
 static inline void *array_grow(void *items, size_t *capacity, size_t needed, size_t item_size) {
     if (items && needed <= *capacity)

@@ -6,7 +6,7 @@
 
 void buffer_free(Buffer *buffer) {
     free(buffer->data);
-    *buffer = (Buffer){0};
+    *buffer = (Buffer){};
 }
 
 char *buffer_reserve(Buffer *buffer, size_t size) {
@@ -64,7 +64,7 @@ void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
     va_list again;
 
     va_copy(again, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, again);
+    size_t length = (size_t)vsnprintf(nullptr, 0, format, again);
     va_end(again);
     vsnprintf(buffer_reserve(buffer, length), length + 1, format, arguments);
     buffer->size += length;

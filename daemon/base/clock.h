@@ -14,11 +14,11 @@ static inline Usec read_clock(clockid_t clock) {
     return time.tv_sec * SECOND + time.tv_nsec / 1000;
 }
 
-static inline Usec monotonic_now(void) {
+static inline Usec monotonic_now() {
     return read_clock(CLOCK_MONOTONIC);
 }
 
-static inline Usec wall_now(void) {
+static inline Usec wall_now() {
     return read_clock(CLOCK_REALTIME);
 }
 
@@ -27,5 +27,6 @@ static inline int poll_until(struct pollfd *fds, size_t count, Usec deadline) {
     Usec now = deadline == NEVER ? 0 : monotonic_now(), left = MAX(deadline - now, 0);
 
     return ppoll(fds, count,
-                 deadline == NEVER ? NULL : &(struct timespec){left / SECOND, left % SECOND * 1000}, NULL);
+                 deadline == NEVER ? nullptr : &(struct timespec){left / SECOND, left % SECOND * 1000},
+                 nullptr);
 }

@@ -6,15 +6,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static const size_t STACK_SIZE = 256 * KIB;
+constexpr size_t STACK_SIZE = 256 * KIB;
 
 static void *close_main(void *argument) {
     AUTO_FREE int *fd = argument;
 
     /* A runner that is being spawned has a copy for a moment, and may be the last to close it. */
-    setsockopt(*fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
+    setsockopt(*fd, SOL_SOCKET, SO_LINGER, &(struct linger){}, sizeof(struct linger));
     close(*fd);
-    return NULL;
+    return nullptr;
 }
 
 void discard_fd(int fd) {

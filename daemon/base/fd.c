@@ -14,11 +14,9 @@
 
 #include "base/discard.h"
 
-enum {
-    /* The most descriptors that the kernel passes in one message. There is room to receive them all, because
-     * any that did not fit would be closed by the receiving thread, and that can block. */
-    KERNEL_FDS_MAX = 253
-};
+/* The most descriptors that the kernel passes in one message. There is room to receive them all, because
+ * any that did not fit would be closed by the receiving thread, and that can block. */
+constexpr int KERNEL_FDS_MAX = 253;
 
 typedef union FdControl {
     struct cmsghdr header;
@@ -30,7 +28,7 @@ void close_fd(int *fd) {
         close(take_fd(fd));
 }
 
-void fill_standard_streams(void) {
+void fill_standard_streams() {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
             abort();
@@ -98,7 +96,7 @@ void fdlist_close(FdList *list) {
 }
 
 ssize_t send_some(int socket, const void *data, size_t size, const FdList *fds) {
-    FdControl control = {.space = {0}};
+    FdControl control = {.space = {}};
     struct msghdr message = {.msg_iov = &(struct iovec){(void *)data, size}, .msg_iovlen = 1};
 
     if (fds && fds->count > 0) {
@@ -116,7 +114,7 @@ ssize_t send_some(int socket, const void *data, size_t size, const FdList *fds) 
 
 int send_all(int socket, const void *data, size_t size, const FdList *fds) {
     for (size_t done = 0; done < size;) {
-        ssize_t sent = send_some(socket, (const char *)data + done, size - done, done == 0 ? fds : NULL);
+        ssize_t sent = send_some(socket, (const char *)data + done, size - done, done == 0 ? fds : nullptr);
         if (sent < 0)
             return (int)sent;
         done += (size_t)sent;
@@ -178,7 +176,7 @@ static int unix_address(const char *path, struct sockaddr_un *address, int *dire
 }
 
 int unix_bind(int socket, const char *path) {
-    struct sockaddr_un address = {0};
+    struct sockaddr_un address = {};
     AUTO_CLOSE int directory = -1;
     int r = unix_address(path, &address, &directory);
 
@@ -186,7 +184,7 @@ int unix_bind(int socket, const char *path) {
 }
 
 int unix_connect(int socket, const char *path) {
-    struct sockaddr_un address = {0};
+    struct sockaddr_un address = {};
     AUTO_CLOSE int directory = -1;
     int r = unix_address(path, &address, &directory);
 
@@ -203,7 +201,7 @@ int disk_space(int fd, DiskSpace *space) {
 }
 
 int write_setting_at(int directory, const char *name, const char *format, ...) {
-    AUTO_BUFFER Buffer value = {0};
+    AUTO_BUFFER Buffer value = {};
     AUTO_CLOSE int file = openat(directory, name, O_WRONLY | O_CLOEXEC);
     va_list arguments;
 

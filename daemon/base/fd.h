@@ -19,7 +19,7 @@ static inline int take_fd(int *fd) {
 
 /* Opens /dev/null in place of any standard stream that is closed, so that a file opened later cannot take its
  * number. It is opened read-only, so writing to such a stream still fails. */
-void fill_standard_streams(void);
+void fill_standard_streams();
 
 int write_all(int fd, const void *data, size_t size);
 ssize_t read_some(int fd, Buffer *into, size_t size);

@@ -3,7 +3,7 @@
 
 void idset_free(IdSet *set) {
     free(set->ranges);
-    *set = (IdSet){0};
+    *set = (IdSet){};
 }
 
 /* Returns the index of the first range that ends at or after `id`, or `range_count` if there is none. */
@@ -69,7 +69,7 @@ static int compare_ranges(const void *a, const void *b) {
 }
 
 IdSet idset_of_ranges(RangeArray *ranges) {
-    IdSet set = {0};
+    IdSet set = {};
 
     ARRAY_SORT(ranges, compare_ranges);
     ARRAY_FOR_EACH(range, ranges)
@@ -93,7 +93,7 @@ void ranges_add_set(RangeArray *ranges, const IdSet *set) {
 }
 
 IdSet idset_copy(const IdSet *set) {
-    IdSet copy = {0};
+    IdSet copy = {};
 
     splice(&copy, 0, 0, set->ranges, set->range_count);
     return copy;
@@ -102,7 +102,7 @@ IdSet idset_copy(const IdSet *set) {
 const IdRange *idset_range_from(const IdSet *set, int64_t id) {
     size_t index = index_from(set, id);
 
-    return index < set->range_count ? &set->ranges[index] : NULL;
+    return index < set->range_count ? &set->ranges[index] : nullptr;
 }
 
 int64_t idset_from(const IdSet *set, int64_t id) {

@@ -24,7 +24,7 @@ typedef struct IdSet {
 } IdSet;
 
 /* The largest id that every JSON reader holds exactly. */
-#define ID_MAX ((INT64_C(1) << 53) - 1)
+constexpr int64_t ID_MAX = (INT64_C(1) << 53) - 1;
 
 #define AUTO_IDSET CLEANUP(idset_free)
 

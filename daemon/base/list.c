@@ -2,14 +2,14 @@
 #include "base/list.h"
 
 void list_append(List *list, ListNode *node) {
-    *node = (ListNode){0};
+    *node = (ListNode){};
     list_splice(list, &(List){.first = node, .last = node, .size = 1});
 }
 
 void list_remove(List *list, ListNode *node) {
     *(node->previous ? &node->previous->next : &list->first) = node->next;
     *(node->next ? &node->next->previous : &list->last) = node->previous;
-    *node = (ListNode){0};
+    *node = (ListNode){};
     list->size--;
 }
 
@@ -28,5 +28,5 @@ void list_splice(List *list, List *from) {
     *(list->last ? &list->last->next : &list->first) = from->first;
     list->last = from->last;
     list->size += from->size;
-    *from = (List){0};
+    *from = (List){};
 }

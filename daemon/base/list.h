@@ -19,7 +19,7 @@ typedef struct List {
 
 /* The body may remove `item`, and no other. */
 #define LIST_FOR_EACH(Type, item, list, member)                                                              \
-    for (Type *item = LIST_FIRST(list, Type, member), *item##_next = NULL;                                   \
+    for (Type *item = LIST_FIRST(list, Type, member), *item##_next = nullptr;                                \
          item && (item##_next = container_of_or_null(item->member.next, Type, member), true);                \
          item = item##_next)
 

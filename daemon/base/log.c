@@ -17,13 +17,13 @@
 #include "base/text.h"
 #include "base/words.h"
 
-enum {
-    LIMIT_BURST = 50
-};
-static const Usec LIMIT_WINDOW = 30 * SECOND, FLUSH_TIMEOUT = SECOND;
+constexpr int LIMIT_BURST = 50;
+constexpr Usec LIMIT_WINDOW = 30 * SECOND;
+constexpr Usec FLUSH_TIMEOUT = SECOND;
 
 /* Notices and worse have room of their own, so that a handler that prints much cannot crowd them out. */
-static const size_t QUEUE_SIZE_MAX = MIB, ROOM_FOR_NOTICES = 256 * KIB;
+constexpr size_t QUEUE_SIZE_MAX = MIB;
+constexpr size_t ROOM_FOR_NOTICES = 256 * KIB;
 
 /* Once an entry is queued, only the writer thread may touch `text`, which it reads without the lock. Any
  * thread that holds `queue.lock` may touch the other fields. */
@@ -59,12 +59,12 @@ void log_open(bool verbose) {
     }
 }
 
-bool log_is_verbose(void) {
+bool log_is_verbose() {
     return verbose_log;
 }
 
 static Words format_entry(int priority, LogSubject subject, const char *message) {
-    Words text = {0};
+    Words text = {};
 
     if (!to_journal) {
         buffer_printf(&text.bytes, "%s %s\n", format_timestamp(wall_now()).text, message);
@@ -109,12 +109,11 @@ static void finish_entry(LogEntry *entry) {
     }
     AUTO_FREE char *message =
         xasprintf("dropped %" PRId64 " line%s while the log was not being read", dropped, plural(dropped));
-    entry->text = format_entry(LOG_WARNING, (LogSubject){0}, message);
+    entry->text = format_entry(LOG_WARNING, (LogSubject){}, message);
     queue.size += entry->text.bytes.size;
 }
 
-_Noreturn static void *writer_main(void *argument) {
-    (void)argument;
+[[noreturn]] static void *writer_main(void *) {
     pthread_setname_np(pthread_self(), "log");
     pthread_mutex_lock(&queue.lock);
     for (;;) {
@@ -131,9 +130,9 @@ _Noreturn static void *writer_main(void *argument) {
     }
 }
 
-int log_start(void) {
+int log_start() {
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, writer_main, NULL);
+    int error = pthread_create(&thread, nullptr, writer_main, nullptr);
 
     if (error)
         return log_failure(-error, "cannot start the log's thread: %s", strerrordesc_np(error));
@@ -144,7 +143,7 @@ int log_start(void) {
     return 0;
 }
 
-void log_flush(void) {
+void log_flush() {
     Usec end = wall_now() + FLUSH_TIMEOUT;
     const struct timespec deadline = {end / SECOND, end % SECOND * 1000};
 
@@ -154,14 +153,14 @@ void log_flush(void) {
     pthread_mutex_unlock(&queue.lock);
 }
 
-int64_t log_dropped_count(void) {
+int64_t log_dropped_count() {
     pthread_mutex_lock(&queue.lock);
     int64_t dropped = queue.dropped;
     pthread_mutex_unlock(&queue.lock);
     return dropped;
 }
 
-char *log_last_error(void) {
+char *log_last_error() {
     pthread_mutex_lock(&queue.lock);
     char *message = xstrdup(queue.last_error);
     pthread_mutex_unlock(&queue.lock);
@@ -192,8 +191,8 @@ static void log_message(int priority, LogSubject subject, const char *message) {
 }
 
 void log_about(int priority, LogSubject subject, const char *format, ...) {
-    AUTO_BUFFER Buffer raw = {0};
-    AUTO_BUFFER Buffer message = {0};
+    AUTO_BUFFER Buffer raw = {};
+    AUTO_BUFFER Buffer message = {};
     va_list arguments;
 
     if (priority == LOG_DEBUG && !verbose_log)

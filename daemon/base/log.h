@@ -16,25 +16,25 @@ typedef struct LogSubject {
 } LogSubject;
 
 void log_open(bool verbose);
-bool log_is_verbose(void);
+bool log_is_verbose();
 
 /* Starts the writer thread. Returns a negative errno if the thread cannot be created. */
-int log_start(void);
+int log_start();
 
 /* Waits for the queued messages to be written; call it before exiting. It gives up after a second, in case
  * the log's reader has stalled. */
-void log_flush(void);
+void log_flush();
 
-int64_t log_dropped_count(void);
+int64_t log_dropped_count();
 
 /* Returns a copy of the latest LOG_ERR message for the caller to free, or NULL if there has been none. */
-char *log_last_error(void);
+char *log_last_error();
 
 void log_about(int priority, LogSubject subject, const char *format, ...) PRINTF_LIKE(3);
 
-#define log_info(...) log_about(LOG_INFO, (LogSubject){0}, __VA_ARGS__)
-#define log_warning(...) log_about(LOG_WARNING, (LogSubject){0}, __VA_ARGS__)
-#define log_error(...) log_about(LOG_ERR, (LogSubject){0}, __VA_ARGS__)
+#define log_info(...) log_about(LOG_INFO, (LogSubject){}, __VA_ARGS__)
+#define log_warning(...) log_about(LOG_WARNING, (LogSubject){}, __VA_ARGS__)
+#define log_error(...) log_about(LOG_ERR, (LogSubject){}, __VA_ARGS__)
 
 /* Logs an error and evaluates to `error`, for use in `return log_failure(r, ...)`. */
 #define log_failure(error, ...)                                                                              \

@@ -34,7 +34,7 @@ void mailbox_post_all(Mailbox *mailbox, List *messages) {
 }
 
 void mailbox_post(Mailbox *mailbox, ListNode *message) {
-    List messages = {0};
+    List messages = {};
 
     list_append(&messages, message);
     mailbox_post_all(mailbox, &messages);

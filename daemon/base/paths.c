@@ -21,13 +21,13 @@ static char *xdg_directory(const char *variable, const char *below_home) {
 
     if (value && value[0] == '/')
         return xstrdup(value);
-    return home && home[0] == '/' ? xasprintf("%s/%s", home, below_home) : NULL;
+    return home && home[0] == '/' ? xasprintf("%s/%s", home, below_home) : nullptr;
 }
 
 const char *paths_for_user(Paths *paths) {
     AUTO_FREE char *config = xdg_directory("XDG_CONFIG_HOME", ".config");
     AUTO_FREE char *state = xdg_directory("XDG_STATE_HOME", ".local/state");
-    AUTO_BUFFER Buffer machine = {0};
+    AUTO_BUFFER Buffer machine = {};
 
     if (!config || !state)
         return "HOME is not set";
@@ -39,7 +39,7 @@ const char *paths_for_user(Paths *paths) {
     AUTO_FREE char *store = xasprintf("%s/wpd/%.32s", state, has_id ? machine.data : "no-machine-id");
 
     *paths = (Paths){xasprintf("%s/wpd/wpd.conf", config), xstrdup(store), xasprintf("%s/wpd.sock", store)};
-    return NULL;
+    return nullptr;
 }
 
 const char *paths_for_client(Paths *paths, DaemonChoice choice, DaemonKind *kind) {
@@ -49,14 +49,14 @@ const char *paths_for_client(Paths *paths, DaemonChoice choice, DaemonKind *kind
     if (named && *named) {
         *kind = DAEMON_NAMED;
         *paths = (Paths){.socket = xstrdup(named)};
-        return NULL;
+        return nullptr;
     }
     bool system = choice.system || ((!choice.user || is_root) && access(SYSTEM_CONFIG, F_OK) == 0);
     *kind = system ? DAEMON_SYSTEM : DAEMON_OWN;
     if (!system && !is_root)
         return paths_for_user(paths);
     paths_for_system(paths);
-    return NULL;
+    return nullptr;
 }
 
 const char *paths_complete(Paths *paths, DaemonKind *kind) {
@@ -75,7 +75,7 @@ const char *paths_complete(Paths *paths, DaemonKind *kind) {
         paths_free(paths);
         paths_for_directory(paths, dirname(copy));
     }
-    return streq(paths->socket, socket) ? NULL : "the socket that is named is not called wpd.sock";
+    return streq(paths->socket, socket) ? nullptr : "the socket that is named is not called wpd.sock";
 }
 
 void paths_free(Paths *paths) {
@@ -87,6 +87,6 @@ void paths_free(Paths *paths) {
 char *absolute_path(const char *path) {
     if (path[0] == '/')
         return xstrdup(path);
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    return here ? xasprintf("%s/%s", streq(here, "/") ? "" : here, path) : NULL;
+    AUTO_FREE char *here = getcwd(nullptr, 0);
+    return here ? xasprintf("%s/%s", streq(here, "/") ? "" : here, path) : nullptr;
 }

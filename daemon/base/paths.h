@@ -2,8 +2,6 @@
  * where the socket is. */
 #pragma once
 
-#include <stdbool.h>
-
 #define SYSTEM_CONFIG "/etc/wpd/wpd.conf"
 #define SYSTEM_GROUP "wpd"
 #define SYSTEM_SOCKET "/run/wpd/wpd.sock"
@@ -13,7 +11,7 @@
  * daemon again. */
 #define STOPPED_SUFFIX ".stopped"
 
-#define CONFIG_SIZE_MAX (1 << 20)
+constexpr int CONFIG_SIZE_MAX = 1 << 20;
 
 typedef struct Paths {
     char *config, *store, *socket;

@@ -24,27 +24,27 @@ int process_open(pid_t pid) {
 }
 
 int process_signal(int process, int signal) {
-    return syscall(SYS_pidfd_send_signal, process, signal, NULL, 0) < 0 ? -errno : 0;
+    return syscall(SYS_pidfd_send_signal, process, signal, nullptr, 0) < 0 ? -errno : 0;
 }
 
 pid_t process_parent(int process) {
-    AUTO_BUFFER Buffer status = {0};
+    AUTO_BUFFER Buffer status = {};
 
     /* Use `status`, because reading `stat` blocks while the process is stuck in exec. */
     read_file_at(process, "status", MIB, &status);
     const char *field = strstr(buffer_text(&status), "\nPPid:");
-    return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
+    return field ? (pid_t)strtol(field + strlen("\nPPid:"), nullptr, 10) : 0;
 }
 
 void pidlist_free(PidList *list) {
     free(list->pids);
-    *list = (PidList){0};
+    *list = (PidList){};
 }
 
 static PidList thread_children(int process, pid_t thread) {
     AUTO_FREE char *path = xasprintf("task/%d/children", thread);
-    AUTO_BUFFER Buffer text = {0};
-    PidList list = {0};
+    AUTO_BUFFER Buffer text = {};
+    PidList list = {};
 
     if (read_file_at(process, path, 64 * MIB, &text) < 0)
         return list;
@@ -57,7 +57,7 @@ static PidList thread_children(int process, pid_t thread) {
     return list;
 }
 
-PidList process_main_thread_children(void) {
+PidList process_main_thread_children() {
     AUTO_CLOSE int self = process_open(getpid());
 
     return thread_children(self, getpid());
@@ -74,7 +74,7 @@ static void add_children(Buffer *links, int process, pid_t pid) {
         if (thread->d_name[0] == '.')
             continue;
         CLEANUP(pidlist_free)
-        PidList children = thread_children(process, (pid_t)strtol(thread->d_name, NULL, 10));
+        PidList children = thread_children(process, (pid_t)strtol(thread->d_name, nullptr, 10));
         for (size_t i = 0; i < children.count; i++)
             buffer_add(links, &(ParentLink){pid, children.pids[i]}, sizeof(ParentLink));
     }
@@ -82,7 +82,7 @@ static void add_children(Buffer *links, int process, pid_t pid) {
 }
 
 void process_visit_descendants(pid_t root, ProcessVisitor *visitor) {
-    AUTO_BUFFER Buffer links = {0};
+    AUTO_BUFFER Buffer links = {};
     AUTO_CLOSE int top = process_open(root);
 
     add_children(&links, top, root);
@@ -110,8 +110,7 @@ typedef struct Signaller {
     pid_t spared;
 } Signaller;
 
-static void signal_one(ProcessVisitor *visitor, int process, pid_t pid) {
-    (void)pid;
+static void signal_one(ProcessVisitor *visitor, int process, pid_t) {
     process_signal(process, container_of(visitor, Signaller, visitor)->signal);
 }
 
@@ -135,13 +134,11 @@ void process_signal_own_descendants(int signal, pid_t spared) {
 }
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-    STAT_FIRST_AFTER_NAME = 3,
-    STAT_FIRST_CPU_TIME = 14,
-    STAT_LAST_CPU_TIME = 17,
-    STAT_START_TIME = 22,
-    STAT_RSS = 24,
-};
+constexpr int STAT_FIRST_AFTER_NAME = 3;
+constexpr int STAT_FIRST_CPU_TIME = 14;
+constexpr int STAT_LAST_CPU_TIME = 17;
+constexpr int STAT_START_TIME = 22;
+constexpr int STAT_RSS = 24;
 
 /* All zeros if the process is gone. */
 typedef struct ProcessStat {
@@ -150,13 +147,13 @@ typedef struct ProcessStat {
 
 static ProcessStat read_stat(pid_t pid) {
     AUTO_CLOSE int process = process_open(pid);
-    AUTO_BUFFER Buffer text = {0};
-    ProcessStat stat = {0};
+    AUTO_BUFFER Buffer text = {};
+    ProcessStat stat = {};
 
     read_file_at(process, "stat", 4 * KIB, &text);
     const char *at = strrchr(buffer_text(&text), ')');
     for (int field = STAT_FIRST_AFTER_NAME; field <= STAT_RSS && at && (at = strchr(at + 1, ' ')); field++)
-        stat.fields[field] = strtoll(at, NULL, 10);
+        stat.fields[field] = strtoll(at, nullptr, 10);
     return stat;
 }
 

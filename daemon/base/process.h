@@ -10,10 +10,8 @@
 #include "base/units.h"
 
 /* The exit codes that a shell gives for a command that it cannot run. */
-enum {
-    EXIT_CANNOT_START = 126,
-    EXIT_NOT_FOUND = 127,
-};
+constexpr int EXIT_CANNOT_START = 126;
+constexpr int EXIT_NOT_FOUND = 127;
 
 int process_open(pid_t pid);
 int process_signal(int process, int signal);
@@ -40,7 +38,7 @@ typedef struct PidList {
 void pidlist_free(PidList *list);
 
 /* The children of this process's main thread. They are listed even if /proc hides them. */
-PidList process_main_thread_children(void);
+PidList process_main_thread_children();
 
 /* process_visit_descendants() calls `visit` for each process below `root`, parents before their children.
  *

@@ -7,18 +7,18 @@
 
 #include "base/fd.h"
 
-static const size_t TABLE_BYTES = QUOTA_TABLE_SIZE * sizeof(Quota);
+constexpr size_t TABLE_BYTES = QUOTA_TABLE_SIZE * sizeof(Quota);
 
-int quota_table_create(void) {
+int quota_table_create() {
     AUTO_CLOSE int table = memfd_create("quotas", MFD_CLOEXEC);
 
     return table < 0 || ftruncate(table, (off_t)TABLE_BYTES) < 0 ? -errno : take_fd(&table);
 }
 
 Quota *quota_table_map(int table) {
-    Quota *quotas = mmap(NULL, TABLE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, table, 0);
+    Quota *quotas = mmap(nullptr, TABLE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, table, 0);
 
-    return quotas == MAP_FAILED ? NULL : quotas;
+    return quotas == MAP_FAILED ? nullptr : quotas;
 }
 
 void quota_table_unmap(Quota **table) {

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Returns the descriptor of a new table, or a negative errno. */
-int quota_table_create(void);
+int quota_table_create();
 Quota *quota_table_map(int table); /* NULL, with errno set, if it cannot */
 void quota_table_unmap(Quota **table);
 

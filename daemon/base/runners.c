@@ -16,7 +16,7 @@ static int connect_to_runner(const char *store, pid_t runner) {
     AUTO_FREE char *path = runner_socket_path(store, runner);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     int r = fd < 0 ? -errno : unix_connect(fd, path);
-    struct ucred peer = {0};
+    struct ucred peer = {};
 
     /* In another pid namespace, the pid would mean some other process. */
     if (r == 0 &&
@@ -27,13 +27,13 @@ static int connect_to_runner(const char *store, pid_t runner) {
 
 FoundRunners runners_find(const char *store) {
     AUTO_FREE char *path = xasprintf("%s/" RUNNERS_DIRECTORY, store);
-    FoundRunners runners = {0};
+    FoundRunners runners = {};
     DIR *directory = opendir(path);
 
     if (!directory)
         return runners;
     for (const struct dirent *entry; (entry = readdir(directory));) {
-        char *suffix = NULL;
+        char *suffix = nullptr;
         pid_t pid = (pid_t)strtol(entry->d_name, &suffix, 10);
         if (pid > 0 && streq(suffix, ".sock"))
             ARRAY_ADD(&runners, (FoundRunner){pid, connect_to_runner(store, pid)});

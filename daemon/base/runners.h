@@ -2,7 +2,6 @@
  * STORE/runners/PID.sock, so that it can be found after its daemon has gone. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/array.h"

@@ -109,7 +109,7 @@ void add_escaped(Buffer *out, const char *text) {
 }
 
 void add_escaped_lines(Buffer *out, const char *text, int indent) {
-    AUTO_BUFFER Buffer lines = {0};
+    AUTO_BUFFER Buffer lines = {};
 
     buffer_add_text(&lines, text);
     while (lines.size > 0 && strchr("\r\n", lines.data[lines.size - 1]))
@@ -145,7 +145,7 @@ void add_quoted(Buffer *out, const char *word) {
 }
 
 char *quoted(const char *word) {
-    Buffer out = {0};
+    Buffer out = {};
 
     add_quoted(&out, word);
     return buffer_release(&out);
@@ -160,9 +160,7 @@ bool is_among(Slice word, const char *names) {
     return false;
 }
 
-enum {
-    SUGGESTION_LENGTH_MAX = 64
-};
+constexpr int SUGGESTION_LENGTH_MAX = 64;
 
 static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

@@ -32,7 +32,7 @@ void tree_insert(Tree *tree, TreeNode *node) {
             rest = rest->left;
         }
     }
-    *lesser = *greater = NULL;
+    *lesser = *greater = nullptr;
     *place = node;
     tree->size++;
 }
@@ -77,7 +77,7 @@ TreeNode *tree_last(const Tree *tree) {
 }
 
 static TreeNode *search(const Tree *tree, const TreeNode *probe, bool accept_equal) {
-    TreeNode *best = NULL;
+    TreeNode *best = nullptr;
 
     for (TreeNode *node = tree->root; node;) {
         int order = tree->compare(node, probe);

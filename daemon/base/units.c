@@ -31,7 +31,7 @@ static const Unit size_units[] = {
 
 int parse_integer(const char *text, int64_t min, int64_t max, int64_t *result) {
     const char *digits = text + (*text == '-' || *text == '+');
-    char *end = NULL;
+    char *end = nullptr;
 
     errno = 0;
     int64_t value = strtoll(text, &end, 10);
@@ -59,7 +59,7 @@ static int64_t unit_factor(const Unit *units, const char *name, size_t length) {
  * is multiplied by `bare_factor`, or refused if that is 0. */
 static int parse_quantity(const char **text, const Unit *units, int64_t bare_factor, double *result) {
     size_t digits = strspn(*text, "0123456789.");
-    char *end = NULL;
+    char *end = nullptr;
     double number = strtod(*text, &end);
 
     if (digits == 0 || end != *text + digits)
@@ -157,11 +157,11 @@ ShortText format_timestamp(Usec time) {
 }
 
 int parse_timestamp(const char *text, Usec *result) {
-    struct tm parts = {0};
+    struct tm parts = {};
     const char *fraction = strptime(text, "%Y-%m-%dT%H:%M:%S.", &parts);
 
     if (!fraction || strspn(fraction, "0123456789") != 3)
         return -EINVAL;
-    *result = timegm(&parts) * SECOND + strtol(fraction, NULL, 10) * MSEC;
+    *result = timegm(&parts) * SECOND + strtol(fraction, nullptr, 10) * MSEC;
     return 0;
 }

@@ -6,12 +6,12 @@
 
 typedef int64_t Usec;
 
-#define MSEC INT64_C(1000)
-#define SECOND (1000 * MSEC)
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
-#define NEVER INT64_MAX
+constexpr Usec MSEC = 1000;
+constexpr Usec SECOND = 1000 * MSEC;
+constexpr Usec MINUTE = 60 * SECOND;
+constexpr Usec HOUR = 60 * MINUTE;
+constexpr Usec DAY = 24 * HOUR;
+constexpr Usec NEVER = INT64_MAX;
 
 /* Returns `time + duration`, or NEVER if the sum would overflow. */
 static inline Usec usec_after(Usec time, Usec duration) {

@@ -29,20 +29,20 @@ void *xreallocarray(void *memory, size_t count, size_t size) {
 }
 
 char *xasprintf(const char *format, ...) {
-    char *text = NULL;
+    char *text = nullptr;
     va_list arguments;
 
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return allocated(length < 0 ? NULL : text);
+    return allocated(length < 0 ? nullptr : text);
 }
 
 char *xstrdup(const char *text) {
-    return text ? allocated(strdup(text)) : NULL;
+    return text ? allocated(strdup(text)) : nullptr;
 }
 
-void reuse_large_allocations(void) {
+void reuse_large_allocations() {
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
     mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 }
@@ -51,5 +51,5 @@ void free_and_clear(void *pointer_to_pointer) {
     void **pointer = pointer_to_pointer;
 
     free(*pointer);
-    *pointer = NULL;
+    *pointer = nullptr;
 }

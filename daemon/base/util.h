@@ -2,7 +2,6 @@
  * macros and string tests. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -13,16 +12,16 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-#define KIB INT64_C(1024)
-#define MIB (1024 * KIB)
+constexpr int64_t KIB = 1024;
+constexpr int64_t MIB = 1024 * KIB;
 
 /* The structure that embeds `pointer` as its `member`. */
-#define container_of(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))
+#define container_of(pointer, Type, member) ((Type *)((char *)(pointer) - offsetof(Type, member)))
 #define container_of_or_null(pointer, Type, member)                                                          \
     ((Type *)container_or_null(pointer, offsetof(Type, member)))
 
 static inline void *container_or_null(const void *member, size_t offset) {
-    return member ? (char *)member - offset : NULL;
+    return member ? (char *)member - offset : nullptr;
 }
 
 #define CLEANUP(function) __attribute__((cleanup(function)))
@@ -31,23 +30,23 @@ static inline void *container_or_null(const void *member, size_t offset) {
 /* Moves a pointer or a structure out of a variable and leaves zeros behind. */
 #define TAKE(variable)                                                                                       \
     ({                                                                                                       \
-        __auto_type taken = (variable);                                                                      \
-        memset(&(variable), 0, sizeof(__typeof__(taken)));                                                   \
+        auto taken = (variable);                                                                             \
+        memset(&(variable), 0, sizeof(typeof(taken)));                                                       \
         taken;                                                                                               \
     })
 
 /* The allocation functions end the process when memory runs out. Everything that the daemon has acknowledged
  * is already on disk, so a restart recovers it and callers need no error path of their own. */
 #define NEW(Type) ((Type *)xcalloc(1, sizeof(Type)))
-__attribute__((returns_nonnull)) void *xmalloc(size_t size);
-__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
-__attribute__((returns_nonnull)) void *xreallocarray(void *memory, size_t count, size_t size);
-__attribute__((returns_nonnull)) char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
+[[nodiscard, gnu::returns_nonnull]] void *xmalloc(size_t size);
+[[nodiscard, gnu::returns_nonnull]] void *xcalloc(size_t count, size_t size);
+[[nodiscard, gnu::returns_nonnull]] void *xreallocarray(void *memory, size_t count, size_t size);
+[[nodiscard, gnu::returns_nonnull]] char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
 char *xstrdup(const char *text); /* returns NULL if `text` is NULL */
 
 /* Makes malloc() keep large freed blocks for reuse instead of returning them to the kernel. Otherwise a
  * quarter of the time spent on large payloads goes on faulting in fresh pages. */
-void reuse_large_allocations(void);
+void reuse_large_allocations();
 
 void free_and_clear(void *pointer_to_pointer);
 

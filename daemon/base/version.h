@@ -1,4 +1,4 @@
 /* The version number that wpd's programs report. */
 #pragma once
 
-#define WPD_VERSION "0.4.0"
+#define WPD_VERSION "0.5.0"

@@ -13,7 +13,7 @@ typedef struct Words {
 #define AUTO_WORDS CLEANUP(words_free)
 
 /* The longest word that the kernel passes to a program. */
-#define WORD_SIZE_MAX (128 * KIB - 1)
+constexpr int64_t WORD_SIZE_MAX = 128 * KIB - 1;
 
 void words_free(Words *words);
 void words_add(Words *words, const char *word);

@@ -9,21 +9,19 @@
 #include "config/handler.h"
 #include "config/host.h"
 
-enum {
-    NAMED_SLOTS_MAX = 1024
-};
+constexpr int NAMED_SLOTS_MAX = 1024;
 
 static Place place_of(const config_t *file, const char *section, const char *name, ConfigError *error) {
     const config_setting_t *all = config_setting_get_member(config_root_setting(file), section);
 
-    return (Place){all ? config_setting_get_member(all, name) : NULL, error};
+    return (Place){all ? config_setting_get_member(all, name) : nullptr, error};
 }
 
 int place_line(Place place, const char *setting) {
     return place.group ? line_of(config_setting_get_member(place.group, setting)) : 0;
 }
 
-static int64_t available_cpus(void) {
+static int64_t available_cpus() {
     cpu_set_t cpus[16];
 
     return sched_getaffinity(0, sizeof cpus, cpus) == 0 ? CPU_COUNT_S(sizeof cpus, cpus) : 1;
@@ -66,7 +64,7 @@ static const char *limit_that_a_caller_escapes(const PoolSettings *pool) {
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (all[i].value != UNLIMITED)
             return all[i].name;
-    return !words_are_empty(&pool->need) ? "need" : NULL;
+    return !words_are_empty(&pool->need) ? "need" : nullptr;
 }
 
 static bool check_queue(Place place, const PoolSettings *pool) {

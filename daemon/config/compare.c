@@ -26,13 +26,13 @@ static void compare_values(const Setting *table, const void *old, const void *ne
 
 bool config_handlers_differ(const PoolSettings *old, const PoolSettings *new) {
     for (const Setting *setting = pool_section.table; setting->name; setting++)
-        if (setting->restarts_handler && compare_value(setting, old, new, "", NULL))
+        if (setting->restarts_handler && compare_value(setting, old, new, "", nullptr))
             return true;
     return false;
 }
 
 static const Entry *find_entry(const Section *section, const Settings *settings, const char *name) {
-    const Entry *entry = NULL;
+    const Entry *entry = nullptr;
 
     for (size_t i = 0; (entry = section->at(settings, i)) && !streq(entry->name, name);)
         i++;
@@ -41,7 +41,7 @@ static const Entry *find_entry(const Section *section, const Settings *settings,
 
 static void compare_section(const Section *section, const Settings *old, const Settings *new,
                             Words *changes) {
-    const Entry *entry = NULL;
+    const Entry *entry = nullptr;
 
     for (size_t i = 0; (entry = section->at(new, i)); i++) {
         const Entry *former = find_entry(section, old, entry->name);

@@ -11,9 +11,7 @@
 #include "base/text.h"
 #include "config/check.h"
 
-enum {
-    ENTRY_NAME_MAX = 64
-};
+constexpr int ENTRY_NAME_MAX = 64;
 
 static bool refuse_misplaced(const config_setting_t *node, const Section *section, ConfigError *error) {
     const char *name = config_setting_name(node);
@@ -25,7 +23,7 @@ static bool refuse_misplaced(const config_setting_t *node, const Section *sectio
 static bool refuse_unknown(const config_setting_t *node, const Setting *table, ConfigError *error) {
     const char *name = config_setting_name(node);
     Suggestion suggestion = {.typed = name};
-    AUTO_BUFFER Buffer known = {0};
+    AUTO_BUFFER Buffer known = {};
 
     if (setting_find(top_settings, name))
         return config_fail(error, line_of(node), "%s belongs at the top of the file, outside any braces",
@@ -100,7 +98,7 @@ static bool read_section(const config_setting_t *group, const Section *section, 
 }
 
 static bool parse(const Buffer *original, const Host *host, Settings *settings, ConfigError *error) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
     CLEANUP(config_destroy) config_t file;
 
     config_init(&file);
@@ -118,17 +116,17 @@ static bool parse(const Buffer *original, const Host *host, Settings *settings, 
     }
     return read_group(config_root_setting(&file), top_settings, settings, error) &&
            (settings_find_pool(settings, DEFAULT_POOL) ||
-            add_entry(&pool_section, settings, DEFAULT_POOL, NULL, error)) &&
+            add_entry(&pool_section, settings, DEFAULT_POOL, nullptr, error)) &&
            settings_complete_and_check(&file, host, settings, error);
 }
 
 char *config_parse(const char *path, const Buffer *text, const Host *host, Settings *settings) {
-    ConfigError error = {0};
-    Buffer message = {0};
+    ConfigError error = {};
+    Buffer message = {};
 
-    *settings = (Settings){0};
+    *settings = (Settings){};
     if (parse(text, host, settings, &error))
-        return NULL;
+        return nullptr;
     settings_free(settings);
     add_escaped(&message, path);
     if (error.line > 0)
@@ -140,9 +138,9 @@ char *config_parse(const char *path, const Buffer *text, const Host *host, Setti
 }
 
 char *config_load(const char *path, bool required, const Host *host, Config *config) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
     AUTO_FREE char *name = quoted(path);
-    struct stat status = {0};
+    struct stat status = {};
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     int r = file < 0 || fstat(file, &status) < 0 ? -errno : read_to_end(file, CONFIG_SIZE_MAX, &text);
 

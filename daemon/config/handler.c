@@ -6,7 +6,8 @@
 
 #include "config/value.h"
 
-static const Usec JOB_TIMEOUT = 10 * MINUTE, RESULTS_KEPT = 30 * DAY;
+constexpr Usec JOB_TIMEOUT = 10 * MINUTE;
+constexpr Usec RESULTS_KEPT = 30 * DAY;
 
 static bool check_none_is_set(Place place) {
     for (const Setting *setting = pool_section.table; setting->name; setting++)

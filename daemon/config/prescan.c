@@ -6,10 +6,8 @@
 
 #include "base/text.h"
 
-enum {
-    NESTING_MAX = 16,
-    GROUP_SIZE_MAX = 1100, /* libconfig compares each name with all before it */
-};
+constexpr int NESTING_MAX = 16;
+constexpr int GROUP_SIZE_MAX = 1100; /* libconfig compares each name with all before it */
 
 typedef struct Bracket {
     char symbol;
@@ -28,7 +26,7 @@ typedef struct Scan {
 } Scan;
 
 bool config_fail(ConfigError *error, int line, const char *format, ...) {
-    Buffer message = {0};
+    Buffer message = {};
     va_list arguments;
 
     if (error->message)
@@ -85,7 +83,7 @@ static bool scan_string(Scan *scan) {
 
 static bool scan_number(Scan *scan) {
     const char *start = scan->at, *digits = start + (*start == '-' || *start == '+');
-    char *end = NULL;
+    char *end = nullptr;
 
     scan->at += 1 + strspn(scan->at + 1, follows(scan, "=:") ? "0123456789.," : "0123456789.");
     while (scan->at[-1] == ',')

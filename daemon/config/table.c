@@ -11,17 +11,15 @@
     .offset = offsetof(PoolSettings, handler.field), .for_handlers = true, .restarts_handler = true
 #define RESOURCE(field) .name = #field, .offset = offsetof(ResourceSettings, field)
 
-enum {
-    WORKERS_MAX = 100000
-};
+constexpr int WORKERS_MAX = 100000;
 
 static const char *const queue_kinds[] = {
-    [QUEUE_BOUNDED] = "bounded", [QUEUE_UNBOUNDED] = "unbounded", [QUEUE_HANDOFF] = "handoff", NULL};
+    [QUEUE_BOUNDED] = "bounded", [QUEUE_UNBOUNDED] = "unbounded", [QUEUE_HANDOFF] = "handoff", nullptr};
 static const char *const full_policies[] = {[FULL_REJECT] = "reject",
                                             [FULL_BLOCK] = "block",
                                             [FULL_CALLER_RUNS] = "caller_runs",
                                             [FULL_DROP_OLDEST] = "drop_oldest",
-                                            NULL};
+                                            nullptr};
 
 const Setting top_settings[] = {
     {TOP(max_total_workers), .type = SETTING_COUNT, .min = 1, .max = WORKERS_MAX, .initial = 1024},
@@ -82,7 +80,7 @@ static Entry *add_pool(Settings *settings) {
 }
 
 static const Entry *pool_at(const Settings *settings, size_t index) {
-    return index < settings->pool_count ? (const Entry *)&settings->pools[index] : NULL;
+    return index < settings->pool_count ? (const Entry *)&settings->pools[index] : nullptr;
 }
 
 static Entry *add_resource(Settings *settings) {
@@ -92,7 +90,7 @@ static Entry *add_resource(Settings *settings) {
 }
 
 static const Entry *resource_at(const Settings *settings, size_t index) {
-    return index < settings->resource_count ? (const Entry *)&settings->resources[index] : NULL;
+    return index < settings->resource_count ? (const Entry *)&settings->resources[index] : nullptr;
 }
 
 const Section pool_section = {"pool", "default", pool_settings, 1000, add_pool, pool_at};
@@ -102,5 +100,5 @@ const Setting *setting_find(const Setting *table, const char *name) {
     for (const Setting *setting = table; setting->name; setting++)
         if (streq(setting->name, name))
             return setting;
-    return NULL;
+    return nullptr;
 }

@@ -8,7 +8,7 @@
 
 #define FIELD(Type, holder, setting) ((Type *)((char *)(holder) + (setting)->offset))
 
-static const Usec RATE_PERIOD_MAX = 31 * DAY;
+constexpr Usec RATE_PERIOD_MAX = 31 * DAY;
 
 int line_of(const config_setting_t *node) {
     return node ? (int)config_setting_source_line(node) : 0;
@@ -132,7 +132,7 @@ static bool names_choice(const char *text, const char *choice) {
 static bool read_choice(const Setting *setting, const config_setting_t *node, unsigned *value,
                         ConfigError *error) {
     AUTO_FREE char *text = scalar_as_text(node);
-    AUTO_BUFFER Buffer expected = {0};
+    AUTO_BUFFER Buffer expected = {};
 
     for (*value = 0; setting->choices[*value]; ++*value) {
         if (names_choice(text, setting->choices[*value]))
@@ -202,7 +202,7 @@ bool value_read(const Setting *setting, const config_setting_t *node, void *hold
 }
 
 static char *format_words(const Words *words) {
-    Buffer text = {0};
+    Buffer text = {};
 
     buffer_add_char(&text, '[');
     FOR_EACH_WORD(word, words) {

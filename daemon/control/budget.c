@@ -6,14 +6,15 @@
 
 /* A turn is given only while a budget is below its limit, so turns can exceed the limit by at most one call
  * or reply. */
-static const size_t USER_LIMIT = 3 * CALL_SIZE_MAX, JOB_LIMIT = CALL_SIZE_MAX;
+constexpr size_t USER_LIMIT = 3 * CALL_SIZE_MAX;
+constexpr size_t JOB_LIMIT = CALL_SIZE_MAX;
 
 /* Calls and replies up to this size need no turn until twice the limit is in use. Such calls also need a turn
  * once the call prefixes fill a third of the limit. */
-static const size_t MEDIUM_MESSAGE_SIZE = MIB;
+constexpr size_t MEDIUM_MESSAGE_SIZE = MIB;
 
 /* How long a client may keep its turn to send while others wait: ten times what the largest call needs. */
-static const Usec TIME_TO_SEND = 250 * MSEC;
+constexpr Usec TIME_TO_SEND = 250 * MSEC;
 
 static size_t limit_of(const Budget *budget) {
     return budget->job ? JOB_LIMIT : USER_LIMIT;
@@ -51,7 +52,7 @@ void budget_account(Connection *connection) {
 static void join(Connection *connection, int64_t job) {
     List *budgets = &connection->server->budgets;
     uid_t user = connection->call.peer.identity.uid;
-    Budget *budget = NULL;
+    Budget *budget = nullptr;
 
     LIST_FOR_EACH(Budget, other, budgets, in_server)
         budget = other->user == user && other->job == job ? other : budget;
@@ -79,7 +80,7 @@ static void leave_wait_queue(Connection *connection) {
 static void end_turn_in(WaitQueue *queue, const Connection *connection) {
     if (queue->turn != connection)
         return;
-    queue->turn = NULL;
+    queue->turn = nullptr;
     connection->budget->changed = true;
 }
 
@@ -92,7 +93,7 @@ void budget_end_turn(Connection *connection) {
 void budget_leave(Connection *connection) {
     Budget *budget = connection->budget;
 
-    set_held(connection, (MemoryUse){0});
+    set_held(connection, (MemoryUse){});
     budget_end_turn(connection);
     if (--budget->connections > 0)
         return;

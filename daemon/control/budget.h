@@ -16,7 +16,7 @@
 
 /* Calls and replies up to this size always pass. The limit on the number of connections is enough to bound
  * their memory. */
-#define USUAL_MESSAGE_SIZE ((size_t)64 * KIB)
+constexpr size_t USUAL_MESSAGE_SIZE = 64 * KIB;
 
 typedef struct Server Server;
 typedef struct Connection Connection;

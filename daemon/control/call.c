@@ -8,10 +8,8 @@
 
 /* A parsed value can take a hundred times the memory of its text, so the number of values in a call is
  * limited. Each value is charged to the budget as VALUE_SIZE bytes. */
-enum {
-    VALUES_MAX = 500000,
-    VALUE_SIZE = 40,
-};
+constexpr int VALUES_MAX = 500000;
+constexpr int VALUE_SIZE = 40;
 
 static Connection *connection_of(const Call *call) {
     return container_of(call, Connection, call);
@@ -22,7 +20,7 @@ json_t *error_message(const char *error, json_t *parameters) {
 }
 
 static json_t *explanation(const char *text) {
-    AUTO_BUFFER Buffer printable = {0};
+    AUTO_BUFFER Buffer printable = {};
 
     add_escaped(&printable, text);
     return json_pack("{ss}", "message", buffer_text(&printable));
@@ -55,13 +53,13 @@ static const char *check_envelope(const json_t *parameters, const json_t *more, 
         return "this is not a Varlink call: its parameters are no object";
     if ((!is_absent(more) && !json_is_boolean(more)) || (!is_absent(oneway) && !json_is_boolean(oneway)))
         return "this is not a Varlink call: more and oneway have to be true or false";
-    return NULL;
+    return nullptr;
 }
 
 void call_begin(Connection *connection, const char *text, size_t size) {
     Call *call = &connection->call;
     json_error_t error;
-    json_t *parameters = NULL, *more = NULL, *oneway = NULL;
+    json_t *parameters = nullptr, *more = nullptr, *oneway = nullptr;
     Loading loading = {.values_max = VALUES_MAX};
     json_auto_t *message = load_json((Slice){text, size}, &loading);
     AUTO_FREE char *flaw = loading.problem;
@@ -84,7 +82,7 @@ void call_begin(Connection *connection, const char *text, size_t size) {
     connection->message = TAKE(message);
     connection->message_size = size + loading.values * VALUE_SIZE;
     call->parameters = parameters;
-    call->unread = json_is_object(parameters) ? json_copy(parameters) : NULL;
+    call->unread = json_is_object(parameters) ? json_copy(parameters) : nullptr;
     call->more = json_is_true(more);
     call->oneway = json_is_true(oneway);
     call->fds = TAKE(connection->fds_in);
@@ -116,7 +114,7 @@ static void end(Call *call, json_t *message) {
     free_and_clear(&call->bad_parameter);
     free_and_clear(&call->complaint);
     discard_fds(&call->fds);
-    connection->hook = NULL;
+    connection->hook = nullptr;
     connection->message_size = 0;
 }
 
@@ -124,8 +122,8 @@ void call_drop_parameters(Call *call, size_t size_kept) {
     Connection *connection = connection_of(call);
 
     json_object_clear(connection->message);
-    call->method = NULL;
-    call->parameters = NULL;
+    call->method = nullptr;
+    call->parameters = nullptr;
     connection->message_size = size_kept;
 }
 
@@ -147,7 +145,7 @@ void call_fail_with(Call *call, const char *error, json_t *parameters) {
 }
 
 void call_fail(Call *call, Error error, const char *format, ...) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
     va_list arguments;
 
     va_start(arguments, format);
@@ -175,7 +173,7 @@ void call_park(Call *call, Hook *hook) {
 }
 
 void call_unpark(Call *call) {
-    connection_of(call)->hook = NULL;
+    connection_of(call)->hook = nullptr;
 }
 
 void call_when_drained(Call *call, Hook *hook) {

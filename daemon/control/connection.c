@@ -7,9 +7,7 @@
 
 #include "base/discard.h"
 
-enum {
-    READ_SIZE = 64 * KIB
-};
+constexpr int READ_SIZE = 64 * KIB;
 
 void connection_mark_pending(Connection *connection) {
     if (!connection->pending)
@@ -38,10 +36,9 @@ static bool receive(Connection *connection, size_t wanted) {
     return size > 0;
 }
 
-static int on_event(sd_event_source *source, int fd, uint32_t events, void *data) {
+static int on_event(sd_event_source *, int, uint32_t events, void *data) {
     Connection *connection = data;
 
-    (void)source, (void)fd;
     if (events & (EPOLLHUP | EPOLLERR)) {
         /* Read what is left, because one-way calls are carried out even if their sender has gone. */
         while (!connection->input_ended && receive(connection, READ_SIZE))

@@ -15,13 +15,13 @@
 #include "base/paths.h"
 
 int listener_inherit(char **path) {
-    struct sockaddr_un address = {0};
+    struct sockaddr_un address = {};
     socklen_t size = sizeof address - 1;
     int count = sd_listen_fds(true), fd = SD_LISTEN_FDS_START;
 
     if (count == 0)
         return -ENOENT;
-    if (count != 1 || sd_is_socket_unix(fd, SOCK_STREAM, true, NULL, 0) <= 0 ||
+    if (count != 1 || sd_is_socket_unix(fd, SOCK_STREAM, true, nullptr, 0) <= 0 ||
         getsockname(fd, (struct sockaddr *)&address, &size) < 0 || address.sun_path[0] != '/')
         return -ENOTSOCK; /* an abstract socket is refused too, because it has no file permissions */
     *path = xstrdup(address.sun_path);

@@ -2,8 +2,6 @@
  * the descriptor, or a negative errno. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Returns the socket that systemd passed, and sets `*path` to its path, which the caller frees. Returns
  * -ENOENT if systemd passed none. */
 int listener_inherit(char **path);

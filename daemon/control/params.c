@@ -7,7 +7,7 @@
 #include "proto/message.h"
 
 void params_complain(Call *call, const char *name, const char *format, ...) {
-    Buffer complaint = {0};
+    Buffer complaint = {};
     va_list arguments;
 
     if (call->bad_parameter)
@@ -32,7 +32,7 @@ void params_require(Call *call, const char *name) {
 
 static const json_t *take(Call *call, const char *name) {
     json_object_del(call->unread, name);
-    return params_has(call, name) ? json_object_get(call->parameters, name) : NULL;
+    return params_has(call, name) ? json_object_get(call->parameters, name) : nullptr;
 }
 
 bool params_bool(Call *call, const char *name) {
@@ -60,7 +60,7 @@ const char *params_text(Call *call, const char *name) {
         return json_string_value(value);
     if (value)
         params_complain(call, name, "%s must be UTF-8 text", name);
-    return NULL;
+    return nullptr;
 }
 
 const json_t *params_array(Call *call, const char *name) {
@@ -68,7 +68,7 @@ const json_t *params_array(Call *call, const char *name) {
 
     if (value && !json_is_array(value))
         params_complain(call, name, "%s must be an array", name);
-    return json_is_array(value) ? value : NULL;
+    return json_is_array(value) ? value : nullptr;
 }
 
 static int64_t id_at(const json_t *element, size_t index) {
@@ -77,7 +77,7 @@ static int64_t id_at(const json_t *element, size_t index) {
 
 IdSet params_ids(Call *call, const char *name) {
     const json_t *array = params_array(call, name);
-    RangeArray ranges = {0};
+    RangeArray ranges = {};
 
     for (size_t i = 0; i < json_array_size(array); i++) {
         IdRange range = {id_at(json_array_get(array, i), 0), id_at(json_array_get(array, i), 1)};
@@ -112,7 +112,7 @@ static void add_word(Call *call, const char *name, const json_t *value, Words *w
 
 char *params_bytes(Call *call, const char *name, const char *fallback) {
     const json_t *value = take(call, name);
-    Words word = {0};
+    Words word = {};
 
     if (!value)
         return xstrdup(fallback);

@@ -12,7 +12,7 @@
 #include "control/connection.h"
 #include "control/listener.h"
 
-static const Usec ACCEPT_PAUSE = 100 * MSEC;
+constexpr Usec ACCEPT_PAUSE = 100 * MSEC;
 
 int server_read_peer(int fd, Peer *peer) {
     struct ucred credentials;
@@ -26,7 +26,7 @@ int server_read_peer(int fd, Peer *peer) {
     /* Ask with an empty buffer first. If there are groups, that call fails and sets `size` to the size
      * needed. */
     size = 0;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 &&
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size) < 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, ARRAY_RESERVE(groups, size / sizeof(gid_t)), &size) < 0)
         return -errno;
     groups->count = size / sizeof(gid_t);
@@ -34,17 +34,17 @@ int server_read_peer(int fd, Peer *peer) {
 }
 
 void server_turn_away(int fd, Error error, const char *reason) {
-    AUTO_BUFFER Buffer reply = {0};
+    AUTO_BUFFER Buffer reply = {};
 
     add_message(&reply, error_message(error_name(error), json_pack("{ss}", "message", reason)));
-    send_some(fd, reply.data, reply.size, NULL);
+    send_some(fd, reply.data, reply.size, nullptr);
 }
 
 ConnectedUser *server_find_user(const Server *server, uid_t user) {
     LIST_FOR_EACH(ConnectedUser, connected_user, &server->connected_users, node)
         if (connected_user->user == user)
             return connected_user;
-    return NULL;
+    return nullptr;
 }
 
 /* A user may connect only while having fewer connections than there are free slots, so that one user cannot
@@ -56,10 +56,9 @@ static bool has_room_for(const Server *server, uid_t user) {
            server->connections_max;
 }
 
-static int on_listen_again(sd_event_source *source, uint64_t now, void *data) {
+static int on_listen_again(sd_event_source *, uint64_t, void *data) {
     Server *server = data;
 
-    (void)source, (void)now;
     return sd_event_source_set_enabled(server->listener, SD_EVENT_ON);
 }
 
@@ -75,12 +74,11 @@ static void pause_accepting(Server *server, int error) {
         sd_event_source_set_enabled(server->listener, SD_EVENT_OFF);
 }
 
-static int on_connect(sd_event_source *source, int listener, uint32_t events, void *data) {
+static int on_connect(sd_event_source *, int listener, uint32_t, void *data) {
     Server *server = data;
-    CLEANUP(discard_connection) int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    Peer peer = {0};
+    CLEANUP(discard_connection) int fd = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    Peer peer = {};
 
-    (void)source, (void)events;
     if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
         pause_accepting(server, errno);
     else
@@ -109,7 +107,7 @@ int server_listen(Server *server, const char *path, int inherited) {
         return log_failure(r, "cannot listen on %s: %s", path, strerrordesc_np(-r));
     take_fd(&fd);
     sd_event_source_set_io_fd_own(server->listener, true);
-    server->path = inherited < 0 && stat(path, &server->socket_file) == 0 ? path : NULL;
+    server->path = inherited < 0 && stat(path, &server->socket_file) == 0 ? path : nullptr;
     return 0;
 }
 
@@ -127,7 +125,7 @@ bool server_settle(Server *server, Usec *due) {
 }
 
 void server_keep_socket_file(Server *server) {
-    server->path = NULL;
+    server->path = nullptr;
 }
 
 void server_stop_listening(Server *server) {

@@ -33,7 +33,7 @@ static bool pool_takes_jobs(const Scheduler *scheduler, const Pool *pool) {
 
 static Attempt *parent_of(const Scheduler *scheduler, const Admission *admission) {
     Attempt *parent =
-        admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter, NULL);
+        admission->in_line ? admission->wait.parent : nesting_parent(scheduler, admission->waiter, nullptr);
 
     return parent || !admission->feeds ? parent : parent_awaiting_batch(scheduler, admission->feeds);
 }
@@ -44,7 +44,7 @@ static bool may_start_at_once(const Scheduler *scheduler, const Admission *admis
 
     const Admission *first = user_queue_first_ready(admission->subqueue->user_queue);
     return first ? first == admission && first->may_start
-                 : !subqueue_block(scheduler, admission->subqueue, NULL).reason;
+                 : !subqueue_block(scheduler, admission->subqueue, nullptr).reason;
 }
 
 /* Unless the queue has room, dispatch() must have run first, so that queued jobs have had their turns. */
@@ -113,7 +113,7 @@ JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
     Job *job = add_job(scheduler, admission);
     if (room != ROOM_IN_QUEUE && !job_is_halted(job))
         attempt_create(scheduler, job,
-                       room == ROOM_IN_PARENTS_PLACE ? parent_of(scheduler, admission) : NULL);
+                       room == ROOM_IN_PARENTS_PLACE ? parent_of(scheduler, admission) : nullptr);
     return job->id;
 }
 
@@ -132,7 +132,7 @@ JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission 
 }
 
 void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacement_is_stored) {
-    Job *job = replaced ? scheduler_find_job(scheduler, replaced) : NULL;
+    Job *job = replaced ? scheduler_find_job(scheduler, replaced) : nullptr;
 
     if (!job)
         return; /* it was cancelled meanwhile */
@@ -144,7 +144,7 @@ void scheduler_settle_drop(Scheduler *scheduler, JobId replaced, bool replacemen
 
 char *scheduler_join_line(Scheduler *scheduler, Admission *admission) {
     if (admission->in_line)
-        return NULL;
+        return nullptr;
     admission->in_line = true;
     admission->wait = (Wait){.waiter = gate_is_in_force(scheduler, admission->gate) ? 0 : admission->waiter,
                              .room_in = admission->subqueue,
@@ -174,7 +174,7 @@ static Admission *next_in_line(const Scheduler *scheduler, const UserQueue *user
         if (scheduler->blocked_parents.size == 0 && !admission_is_stalled(admission))
             break; /* only a blocked parent can pass it */
     }
-    return NULL;
+    return nullptr;
 }
 
 Usec admissions_review(Scheduler *scheduler, const Pool *pool) {
@@ -194,7 +194,7 @@ Usec admissions_review(Scheduler *scheduler, const Pool *pool) {
 
 /* Admits only one submitter, because the next tick has to see how much room that one has left. */
 bool admissions_serve(Scheduler *scheduler) {
-    Admission *best = NULL;
+    Admission *best = nullptr;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {

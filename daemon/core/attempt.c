@@ -6,7 +6,8 @@
 #include "core/nesting.h"
 #include "core/suspect.h"
 
-static const Usec ACTIVITY_INTERVAL_MIN = 20 * MSEC, ACTIVITY_INTERVAL_MAX = 30 * SECOND;
+constexpr Usec ACTIVITY_INTERVAL_MIN = 20 * MSEC;
+constexpr Usec ACTIVITY_INTERVAL_MAX = 30 * SECOND;
 
 Usec activity_interval(Usec stall_timeout) {
     return MAX(MIN(stall_timeout / 8, ACTIVITY_INTERVAL_MAX), ACTIVITY_INTERVAL_MIN);
@@ -80,7 +81,7 @@ static Attempt *move_up(Scheduler *scheduler, const Worker *worker) {
     while (attempt && attempt->stage != ATTEMPT_PREFETCHED)
         attempt = container_of_or_null(attempt->in_worker.next, Attempt, in_worker);
     if (!attempt)
-        return NULL;
+        return nullptr;
     attempt->stage = ATTEMPT_RUNNING;
     attempt->started = attempt->worker->since = scheduler->now;
     if (attempt->stop_reason != STOP_NONE)
@@ -110,8 +111,8 @@ Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
         list_remove(&job_map_limit(job)->attempts, &attempt->in_map_limit);
     deadline_set(scheduler, &attempt->deadline, NEVER);
 
-    const Attempt *next = was_at_work && worker->capacity == 1 ? move_up(scheduler, worker) : NULL;
-    nesting_forget(scheduler, attempt, attempt->stage == ATTEMPT_RUNNING ? next : NULL);
+    const Attempt *next = was_at_work && worker->capacity == 1 ? move_up(scheduler, worker) : nullptr;
+    nesting_forget(scheduler, attempt, attempt->stage == ATTEMPT_RUNNING ? next : nullptr);
     if (worker->attempts.size == 0)
         pool_return_worker(scheduler, worker);
     free(attempt);

@@ -11,7 +11,7 @@ LiveBatch *live_batch_find(const Scheduler *scheduler, BatchId id) {
     LiveBatch *batch =
         container_of_or_null(tree_from(&scheduler->batches, &(LiveBatch){id}.by_id), LiveBatch, by_id);
 
-    return batch && batch->id == id ? batch : NULL;
+    return batch && batch->id == id ? batch : nullptr;
 }
 
 LiveBatch *scheduler_batch(Scheduler *scheduler, BatchId id, Pool *pool) {

@@ -33,11 +33,11 @@ void live_batch_unref(Scheduler *scheduler, LiveBatch **batch);
 void admission_limit_map(Admission *admission, BatchId id, int64_t max);
 
 static inline MapLimit *job_map_limit(const Job *job) {
-    return job->batch ? job->batch->limit : NULL;
+    return job->batch ? job->batch->limit : nullptr;
 }
 
 static inline MapLimit *admission_map_limit(const Admission *admission) {
-    return admission->batch ? admission->batch->limit : NULL;
+    return admission->batch ? admission->batch->limit : nullptr;
 }
 
 /* Whether it is queued, but not yet in its subqueue or its group. */

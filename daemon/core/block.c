@@ -15,7 +15,7 @@ BlockReason pool_block(const Scheduler *scheduler, const Pool *pool) {
 }
 
 static bool is_yielding(const Pool *pool) {
-    return pool->defers && !pool_has_worker_for(pool, NULL);
+    return pool->defers && !pool_has_worker_for(pool, nullptr);
 }
 
 bool subqueue_gets_no_turn(const Scheduler *scheduler, const Subqueue *subqueue) {
@@ -74,7 +74,7 @@ static Block block_of_turns(const Scheduler *scheduler, const Subqueue *subqueue
 Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const Attempt *parent) {
     const Pool *pool = subqueue->user_queue->pool;
     bool has_last_resort = parent && pool_last_resort(pool);
-    const Resource *taken = has_last_resort ? NULL : subqueue_lacks(subqueue, SUPPLY_FREE);
+    const Resource *taken = has_last_resort ? nullptr : subqueue_lacks(subqueue, SUPPLY_FREE);
     Block block = {parent ? BLOCK_NONE : pool_block(scheduler, pool)};
 
     if (block.reason == BLOCK_RATE && rate_allows_at(pool) != NEVER)
@@ -91,7 +91,7 @@ Block subqueue_block(const Scheduler *scheduler, const Subqueue *subqueue, const
         return (Block){BLOCK_POOL_BUSY};
     if (!parent)
         block = block_of_turns(scheduler, subqueue);
-    if (block.reason || has_last_resort || pool_has_worker_for(pool, parent ? NULL : subqueue->head) ||
+    if (block.reason || has_last_resort || pool_has_worker_for(pool, parent ? nullptr : subqueue->head) ||
         pool_may_grow(scheduler, pool))
         return block;
     if (scheduler->worker_count >= scheduler->max_total_workers)
@@ -110,5 +110,5 @@ Admission *user_queue_first_ready(const UserQueue *user_queue) {
     LIST_FOR_EACH(Admission, admission, &user_queue->admissions, in_user_queue)
         if (!admission_is_stalled(admission))
             return admission;
-    return NULL;
+    return nullptr;
 }

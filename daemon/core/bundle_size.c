@@ -5,16 +5,15 @@
 #include "base/util.h"
 
 /* Storing and starting a job costs wpd a few milliseconds. */
-static const Usec USUAL_RUN = 100 * MSEC, LEAST_RUN = 10 * MSEC;
+constexpr Usec USUAL_RUN = 100 * MSEC;
+constexpr Usec LEAST_RUN = 10 * MSEC;
 
-enum {
-    RUN_TO_START_RATIO = 20,
-    GROWTH_MAX = 4,
+constexpr int RUN_TO_START_RATIO = 20;
+constexpr int GROWTH_MAX = 4;
 
-    /* A job gets at most one of this many shares, for each worker, of the items that are left. */
-    SHARES = 2,
-    UNMEASURED_SHARES = 8,
-};
+/* A job gets at most one of this many shares, for each worker, of the items that are left. */
+constexpr int SHARES = 2;
+constexpr int UNMEASURED_SHARES = 8;
 
 /* A job of one item cannot tell a slow start from a slow item, so a job of two has to follow. */
 void bundle_size_note_run(BundleSize *size, int64_t items, Usec duration) {

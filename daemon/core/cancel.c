@@ -95,7 +95,7 @@ static Cancellation *first_halt(const Scheduler *scheduler) {
     LIST_FOR_EACH(Cancellation, cancellation, &scheduler->cancellations, in_scheduler)
         if (cancellation->stop_reason == STOP_HALTED)
             return cancellation;
-    return NULL;
+    return nullptr;
 }
 
 /* Each job leaves its batch's set as it ends, and the last takes the halt off the scheduler's list. */

@@ -5,7 +5,7 @@
 #include "core/nesting.h"
 #include "core/reach.h"
 
-static const int LOOKS_MAX = 16;
+constexpr int LOOKS_MAX = 16;
 
 /* Whether the child's parent no longer waits for it, while the child itself waits for other jobs. Such a
  * child might keep the parent's place for ever. */
@@ -59,7 +59,7 @@ static bool all_may_be_waiting(const Group *group) {
  * So does an ordered group whose next job needs a dependency or a resource that a parent may be holding up.
  */
 static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
-    const Group *group = awaited ? job_group(awaited) : NULL;
+    const Group *group = awaited ? job_group(awaited) : nullptr;
     JobId obstacle = group ? group_held_up_by(group) : 0;
 
     if (!obstacle && !(group && group_is_ordered(group)))
@@ -70,14 +70,14 @@ static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
                    ? group->offer
                    : awaited;
     if (group->attempts.size > 0)
-        return all_may_be_waiting(group) ? awaited : NULL;
-    return gate_first_awaited(scheduler_find_job(scheduler, obstacle)->gate) ? awaited : NULL;
+        return all_may_be_waiting(group) ? awaited : nullptr;
+    return gate_first_awaited(scheduler_find_job(scheduler, obstacle)->gate) ? awaited : nullptr;
 }
 
 /* Any queued job of the wait will do, since all of them have to end. A few more are tried if the first
  * one's pool has no place, only so that the parent's place does not stay unused. */
 static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait *wait) {
-    Job *job = wait_next_queued(scheduler, wait, NULL);
+    Job *job = wait_next_queued(scheduler, wait, nullptr);
 
     for (int looks = 1; job && looks < LOOKS_MAX && !wait_is_for_one_subqueue(wait) &&
                         !pool_has_place_for_child(scheduler, job_pool(job), parent);
@@ -85,11 +85,11 @@ static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait
         job = wait_next_queued(scheduler, wait, job);
     job = next_in_group(scheduler, job);
     if (job && !map_limit_allows(scheduler, job_map_limit(job), parent))
-        job = NULL;
+        job = nullptr;
     if (job)
         job->subqueue->references++;
     subqueue_unref(&wait->next_child);
-    wait->next_child = job ? job->subqueue : NULL;
+    wait->next_child = job ? job->subqueue : nullptr;
     return job;
 }
 
@@ -102,7 +102,7 @@ static ChildDispatch serve(Scheduler *scheduler, Attempt *parent, Wait *wait, co
         !map_limit_allows(scheduler, admission_map_limit(container_of(wait, Admission, wait)), parent))
         return CHILDREN_SETTLED;
     if (wait->room_in)
-        return offer(scheduler, parent, wait->room_in, NULL, first_claimant);
+        return offer(scheduler, parent, wait->room_in, nullptr, first_claimant);
 
     Job *job = choose_child(scheduler, parent, wait);
     return job ? offer(scheduler, parent, job->subqueue, job, first_claimant) : CHILDREN_SETTLED;

@@ -3,9 +3,7 @@
 
 #include "base/text.h"
 
-enum {
-    PAYLOAD_SHOWN_MAX = 32 * KIB
-};
+constexpr int PAYLOAD_SHOWN_MAX = 32 * KIB;
 
 bool batch_has_items(const Batch *batch) {
     return batch->mode == BATCH_MAPPED || batch->kind == KIND_PAYLOAD;
@@ -16,7 +14,7 @@ char *command_describe(const Batch *batch, const char *item, int64_t position) {
         return template_describe(job_template(batch, position), item);
 
     AUTO_FREE char *start = xasprintf("%.*s", PAYLOAD_SHOWN_MAX, item);
-    Buffer line = {0};
+    Buffer line = {};
     add_escaped(&line, start);
     return buffer_release(&line);
 }
@@ -29,10 +27,10 @@ char *command_describe_briefly(const Batch *batch, const char *item, int64_t pos
 }
 
 Margins command_margins(const Batch *batch, const char *description) {
-    AUTO_FREE char *template = template_describe(batch_template(batch), NULL);
+    AUTO_FREE char *template = template_describe(batch_template(batch), nullptr);
     size_t length = strlen(description), template_length = strlen(template);
     size_t shorter = MIN(length, template_length);
-    Margins margins = {0};
+    Margins margins = {};
 
     while (margins.before < shorter && description[margins.before] == template[margins.before])
         margins.before++;

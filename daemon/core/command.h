@@ -30,7 +30,7 @@ char *command_describe(const Batch *batch, const char *item, int64_t position);
 bool batch_has_items(const Batch *batch);
 
 /* The most bytes of a command that a job's description has. */
-#define COMMAND_DESCRIBED_MAX ((size_t)16 * KIB)
+constexpr size_t COMMAND_DESCRIBED_MAX = 16 * KIB;
 
 /* Like command_describe(), but a longer line is cut and ends in "...". */
 char *command_describe_briefly(const Batch *batch, const char *item, int64_t position, size_t length_max);

@@ -2,7 +2,7 @@
 #include "core/concurrency.h"
 
 /* Each death costs the innocent jobs a delivery, so a company shrinks by more than half. */
-static const size_t COMPANY_SHRINKS_BY = 8;
+constexpr size_t COMPANY_SHRINKS_BY = 8;
 
 static size_t company_max(const Job *job) {
     return job && job->suspicion ? (size_t)1 << (job->suspicion - 1) : SIZE_MAX;
@@ -24,7 +24,7 @@ void worker_count_suspicion(Worker *worker, const Job *job, int change) {
 }
 
 static Worker *least_busy(const Pool *pool, bool needs_room, const Job *job) {
-    Worker *best = NULL;
+    Worker *best = nullptr;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         size_t jobs = worker->attempts.size;
@@ -38,11 +38,11 @@ static Worker *least_busy(const Pool *pool, bool needs_room, const Job *job) {
 }
 
 Worker *pool_busy_worker_for(const Pool *pool, const Job *job) {
-    return pool->limits.concurrency > 1 ? least_busy(pool, true, job) : NULL;
+    return pool->limits.concurrency > 1 ? least_busy(pool, true, job) : nullptr;
 }
 
 Worker *pool_least_busy_worker(const Pool *pool) {
-    return pool->limits.concurrency > 1 ? least_busy(pool, false, NULL) : NULL;
+    return pool->limits.concurrency > 1 ? least_busy(pool, false, nullptr) : nullptr;
 }
 
 Worker *pool_last_resort(const Pool *pool) {
@@ -50,7 +50,7 @@ Worker *pool_last_resort(const Pool *pool) {
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
             if (worker_could_take_child(worker) && worker->attempts.size < worker->capacity)
                 return worker;
-    return NULL;
+    return nullptr;
 }
 
 /* A retiring handler may be busy with one job for long, so each may have a successor meanwhile. */
@@ -81,6 +81,6 @@ Attempt *handler_likely_caller(const Scheduler *scheduler, JobId waiter, const I
         LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
             if (worker->number == -1 - waiter)
                 return worker->phase == WORKER_READY && !worker->broken ? likely_caller(worker, awaited)
-                                                                        : NULL;
-    return NULL;
+                                                                        : nullptr;
+    return nullptr;
 }

@@ -81,7 +81,7 @@ static void add_subqueue_conflicts(ConflictArray *conflicts, const Subqueue *sub
 
 static ConflictArray find_conflicts(Scheduler *scheduler) {
     AUTO_IDSET IdSet stuck = deadlock_find_all(scheduler);
-    ConflictArray conflicts = {0};
+    ConflictArray conflicts = {};
 
     LIST_FOR_EACH(User, user, &scheduler->users, in_scheduler)
         LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
@@ -124,7 +124,7 @@ static char *describe_conflict(Scheduler *scheduler, const Conflict *conflict) {
 
 static char *find_conflict_beyond(Scheduler *scheduler, const ConflictArray *known) {
     ConflictArray conflicts = find_conflicts(scheduler);
-    char *description = NULL;
+    char *description = nullptr;
 
     ARRAY_FOR_EACH(conflict, &conflicts)
         if (!description && !is_among(conflict, known))
@@ -134,7 +134,7 @@ static char *find_conflict_beyond(Scheduler *scheduler, const ConflictArray *kno
 }
 
 char *scheduler_find_conflict(Scheduler *scheduler) {
-    return find_conflict_beyond(scheduler, &(ConflictArray){0});
+    return find_conflict_beyond(scheduler, &(ConflictArray){});
 }
 
 /* Undoes what applying the old settings again cannot undo. A pool that is not in the old file gets its
@@ -155,7 +155,7 @@ static void restore_pools(Scheduler *scheduler, const LimitsArray *former_limits
 
 char *scheduler_reconfigure(Scheduler *scheduler, const Settings *old, const Settings *new) {
     ConflictArray known = find_conflicts(scheduler);
-    LimitsArray former_limits = {0};
+    LimitsArray former_limits = {};
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         ARRAY_ADD(&former_limits, pool->limits);

@@ -6,7 +6,7 @@
 #include "core/model.h"
 
 /* Even SIGKILL takes a moment, however short kill_timeout is. */
-static const Usec LEAK_TIMEOUT_MIN = SECOND;
+constexpr Usec LEAK_TIMEOUT_MIN = SECOND;
 
 static JobId job_of(const Deadline *deadline) {
     return deadline->attempt ? deadline->attempt->job->id : 0;

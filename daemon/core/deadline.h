@@ -9,10 +9,10 @@
 
 /* Time enough for the likes of `cmd > >(tee log)` to write their last bytes, or for a tiny job to be
  * answered. */
-#define SHORT_GRACE (100 * MSEC)
+constexpr Usec SHORT_GRACE = 100 * MSEC;
 
 /* How long a command may have run for its runner to keep the next one; see core/start_ahead.h. */
-#define START_AHEAD_HOLD (20 * MSEC)
+constexpr Usec START_AHEAD_HOLD = 20 * MSEC;
 
 typedef struct Worker Worker;
 

@@ -7,9 +7,7 @@
 #include "core/concurrency.h"
 #include "core/reach.h"
 
-enum {
-    LINKS_SHOWN_MAX = 12
-};
+constexpr int LINKS_SHOWN_MAX = 12;
 
 /* A waiting job that has not yet been shown able to end, and the first thing that is in its way. */
 typedef struct Waiter {
@@ -100,7 +98,7 @@ static bool has_room_beside_waiters(const Pool *pool) {
 /* A prefetched job cannot start before its handler has finished the current job, which may be a waiter. */
 static bool awaits_job_behind_waiter(const Analysis *analysis, Waiter *waiter, const IdSet *jobs) {
     LIST_FOR_EACH(Attempt, parent, &analysis->scheduler->blocked_parents, in_blocked_parents) {
-        Waiter *other = has_prefetched(parent->worker) ? waiter_from(analysis, parent->job->id) : NULL;
+        Waiter *other = has_prefetched(parent->worker) ? waiter_from(analysis, parent->job->id) : nullptr;
         if (other && other->attempt == parent)
             LIST_FOR_EACH(Attempt, behind, &parent->worker->attempts, in_worker)
                 if (idset_contains(jobs, behind->job->id)) {
@@ -195,8 +193,8 @@ static bool some_subqueue_cannot_start(const Analysis *analysis, Waiter *waiter,
 }
 
 static bool is_held_up(const Analysis *analysis, Waiter *waiter, Wait *wait) {
-    waiter->blocker = NULL;
-    waiter->resource = NULL;
+    waiter->blocker = nullptr;
+    waiter->resource = nullptr;
     if (wait->room_in)
         return cannot_start(analysis, waiter, wait->room_in, 0) && !room_will_come(analysis, wait);
     if (awaits_waiter(analysis, waiter, wait_reach(wait)) ||
@@ -207,7 +205,7 @@ static bool is_held_up(const Analysis *analysis, Waiter *waiter, Wait *wait) {
 
     /* A running job is checked too, because it may be retried. If waiters hold no resources, the answer is
      * the same for every job, so the first is enough. */
-    for (const Job *job = wait_next_job(analysis->scheduler, wait, NULL); job;
+    for (const Job *job = wait_next_job(analysis->scheduler, wait, nullptr); job;
          job = wait_next_job(analysis->scheduler, wait, job)) {
         if (cannot_start(analysis, waiter, job->subqueue, job->id))
             return true;
@@ -249,7 +247,7 @@ static void describe_link(Buffer *text, const Scheduler *scheduler, const Waiter
 }
 
 static char *describe_chain(const Scheduler *scheduler, Waiter *waiter) {
-    Buffer text = {0};
+    Buffer text = {};
 
     buffer_printf(&text, "job %" PRId64, waiter->id);
     for (int links = 0; waiter && !waiter->described; links++, waiter = waiter->blocker) {
@@ -267,7 +265,7 @@ static char *describe_chain(const Scheduler *scheduler, Waiter *waiter) {
 /* Leaves only the stuck waiters in `analysis->waiters`. Returns the array of all, for the caller to free. */
 static Waiter *analyse(Analysis *analysis) {
     const Scheduler *scheduler = analysis->scheduler;
-    Waiter *all = xreallocarray(NULL, scheduler->blocked_parents.size, sizeof(Waiter));
+    Waiter *all = xreallocarray(nullptr, scheduler->blocked_parents.size, sizeof(Waiter));
     size_t count = 0;
 
     analysis->waiters.compare = compare_waiters;
@@ -293,7 +291,7 @@ static Waiter *analyse(Analysis *analysis) {
 char *deadlock_explain(Scheduler *scheduler, JobId parent) {
     Analysis analysis = {scheduler};
     Waiter *all = analyse(&analysis), *stuck = waiter_from(&analysis, parent);
-    char *text = stuck && stuck->id == parent ? describe_chain(scheduler, stuck) : NULL;
+    char *text = stuck && stuck->id == parent ? describe_chain(scheduler, stuck) : nullptr;
 
     free(all);
     return text;
@@ -302,7 +300,7 @@ char *deadlock_explain(Scheduler *scheduler, JobId parent) {
 IdSet deadlock_find_all(Scheduler *scheduler) {
     Analysis analysis = {scheduler};
     Waiter *all = analyse(&analysis);
-    IdSet stuck = {0};
+    IdSet stuck = {};
 
     for (const Waiter *waiter = waiter_from(&analysis, 1); waiter;
          waiter = waiter_from(&analysis, waiter->id + 1))

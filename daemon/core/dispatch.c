@@ -104,7 +104,7 @@ static void park(Round *round, Subqueue *subqueue, const Resource *lacked) {
     const Resource *former = subqueue->set->lacked;
 
     if (subqueue_lacks_for_good(round->scheduler, subqueue))
-        lacked = NULL;
+        lacked = nullptr;
     else if (former && subqueue_need(subqueue, former) > resource_supply(former, SUPPLY_UNCLAIMED))
         lacked = former;
     if (!subqueue_may_be_parked(subqueue) || (subqueue_is_parked(subqueue) && lacked == former))
@@ -120,7 +120,7 @@ static bool take_turn(Round *round, const Turn *turn) {
     Subqueue *subqueue = job->subqueue;
     Pool *pool = job_pool(job);
     BlockReason reason =
-        pool->makes_room ? BLOCK_HANDLERS_FULL : subqueue_block(scheduler, subqueue, NULL).reason;
+        pool->makes_room ? BLOCK_HANDLERS_FULL : subqueue_block(scheduler, subqueue, nullptr).reason;
     bool may_start = !reason;
 
     /* Otherwise the jobs of others could keep every handler too full for it. */
@@ -130,7 +130,7 @@ static bool take_turn(Round *round, const Turn *turn) {
     if (turn->admission) {
         turn->admission->may_start = may_start;
     } else if (may_start) {
-        attempt_create(scheduler, job, NULL);
+        attempt_create(scheduler, job, nullptr);
         return true;
     }
     const Resource *lacked = subqueue_lacks(subqueue, SUPPLY_UNCLAIMED);
@@ -160,7 +160,7 @@ static Job *find_first_claimant(const Round *round) {
                 parents_leave_enough(scheduler, subqueue))
                 return turn->job;
         }
-    return NULL;
+    return nullptr;
 }
 
 static bool gets_worker(const Scheduler *scheduler, const Job *job) {
@@ -176,7 +176,7 @@ static bool take_turns(Round *round) {
     bool claimant_can_start = first_claimant && !subqueue_lacks(first_claimant->subqueue, SUPPLY_FREE);
 
     if (claimant_can_start && gets_worker(scheduler, first_claimant)) {
-        attempt_create(scheduler, first_claimant, NULL);
+        attempt_create(scheduler, first_claimant, nullptr);
         return true;
     }
     round->stays_awake |= claimant_can_start;

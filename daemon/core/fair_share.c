@@ -25,7 +25,7 @@ static int compare_within_user(const void *a, const void *b) {
     int order =
         user_of(x) != user_of(y) ? COMPARE(user_of(x), user_of(y)) : job_compare_turns(x->job, y->job);
 
-    return order != 0 ? order : COMPARE(x->admission != NULL, y->admission != NULL);
+    return order != 0 ? order : COMPARE(x->admission != nullptr, y->admission != nullptr);
 }
 
 static int compare_fair_shares(const void *a, const void *b) {
@@ -50,7 +50,7 @@ void turns_sort(Turn *turns, size_t count) {
      * keeps each user's own order. */
     for (size_t i = count; i-- > 0;) {
         const Turn *next =
-            i + 1 < count && user_of(&turns[i + 1]) == user_of(&turns[i]) ? &turns[i + 1] : NULL;
+            i + 1 < count && user_of(&turns[i + 1]) == user_of(&turns[i]) ? &turns[i + 1] : nullptr;
         turns[i].fair_share = subqueue_fair_share(turns[i].job->subqueue);
         if (next && fair_share_compare(next->fair_share, turns[i].fair_share) < 0)
             turns[i].fair_share = next->fair_share;

@@ -223,7 +223,7 @@ IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs, IdSet *open_bat
     Walk walk = {scheduler, .open_batches = open_batches};
     bool has_edges = scheduler->edges.size + scheduler->label_edges.size > 0;
 
-    for (const Job *job = has_edges ? scheduler_job_among(scheduler, jobs, 1) : NULL; job;
+    for (const Job *job = has_edges ? scheduler_job_among(scheduler, jobs, 1) : nullptr; job;
          job = scheduler_job_among(scheduler, jobs, job_id_after_peers(job)))
         visit_job(&walk, job);
     finish_walk(&walk);
@@ -233,7 +233,7 @@ IdSet gates_reach(const Scheduler *scheduler, const IdSet *jobs, IdSet *open_bat
 }
 
 bool gate_depends_on(const Scheduler *scheduler, const Gate *gate, JobId job) {
-    AUTO_IDSET IdSet open_batches = {0};
+    AUTO_IDSET IdSet open_batches = {};
     Walk walk = {scheduler, .open_batches = &open_batches};
 
     if (!gate)

@@ -21,7 +21,7 @@ static int compare_members(const TreeNode *a, const TreeNode *b) {
 
 Group *user_queue_group(UserQueue *user_queue, const char *name) {
     if (!name)
-        return NULL;
+        return nullptr;
 
     Group *group =
         container_of_or_null(tree_from(&user_queue->groups, &(Group){.name = name}.by_name), Group, by_name);
@@ -90,7 +90,7 @@ Job *group_next(const Group *group, const Job *after) {
                                     Job, in_subqueue);
 
     const TreeNode *node = tree_after(&group->members, &(Member){.job.id = after ? after->id : 0}.in_group);
-    return node ? &container_of(node, Member, in_group)->job : NULL;
+    return node ? &container_of(node, Member, in_group)->job : nullptr;
 }
 
 JobId group_held_up_by(const Group *group) {
@@ -99,7 +99,7 @@ JobId group_held_up_by(const Group *group) {
     if (oldest && (int64_t)group->attempts.size >= group->user_queue->pool->limits.group_limit)
         return oldest->job->id;
 
-    const Job *first = group_is_ordered(group) ? group_next(group, NULL) : NULL;
+    const Job *first = group_is_ordered(group) ? group_next(group, nullptr) : nullptr;
     return first && first->location != IN_QUEUE ? first->id : 0;
 }
 

@@ -39,7 +39,7 @@ LabelEdge *scheduler_add_label_edge(Scheduler *scheduler, Gate *gate, LabelDepen
 /* The last job is tried first, since it is likely to end last. */
 static void move_on(Scheduler *scheduler, LabelEdge *edge) {
     IdSet *jobs = &edge->state.unfinished;
-    const Job *job = jobs->size > 0 ? scheduler_find_job(scheduler, idset_bounds(jobs).last) : NULL;
+    const Job *job = jobs->size > 0 ? scheduler_find_job(scheduler, idset_bounds(jobs).last) : nullptr;
 
     job = job ? job : scheduler_job_among(scheduler, jobs, 1);
     if (edge->hangs_on)

@@ -32,7 +32,7 @@ bool map_limit_allows(const Scheduler *scheduler, const MapLimit *limit, const A
 MapLimit *user_queue_next_limit(const UserQueue *user_queue, const MapLimit *after);
 
 #define FOR_EACH_MAP_LIMIT(limit, user_queue)                                                                \
-    for (const MapLimit *limit = user_queue_next_limit(user_queue, NULL); limit;                             \
+    for (const MapLimit *limit = user_queue_next_limit(user_queue, nullptr); limit;                          \
          limit = user_queue_next_limit(user_queue, limit))
 
 /* For the rest of the core. The first finds the limit or makes it, and returns a reference. */

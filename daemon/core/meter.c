@@ -1,10 +1,10 @@
 /* Keeps a ring of one-second counters for rates, and logarithmic histograms for percentiles. */
 #include "core/meter.h"
 
-static const Usec GENERATION = 5 * MINUTE;
+constexpr Usec GENERATION = 5 * MINUTE;
 
 /* With fewer attempts than this, the last minute says little about how long a job takes. */
-static const int64_t ATTEMPTS_FOR_A_RATE = 20;
+constexpr int64_t ATTEMPTS_FOR_A_RATE = 20;
 
 static size_t bucket_of(Usec duration) {
     if (duration < BUCKETS_AN_OCTAVE)
@@ -58,7 +58,7 @@ void meter_advance(Meter *meter, Usec now, int64_t running, int64_t max_workers)
         second->busy += meter->running * (end - meter->until);
         second->offered += MAX(meter->max_workers, meter->running) * (end - meter->until);
         if (end % SECOND == 0)
-            *second_at(meter, end) = (MeterSecond){0};
+            *second_at(meter, end) = (MeterSecond){};
         meter->until = end;
     }
     meter->running = running;
@@ -76,7 +76,7 @@ void meter_note_attempt(Meter *meter, Usec now, Usec waited, Usec ran) {
 }
 
 static MeterSecond last_minute(const Meter *meter) {
-    MeterSecond sum = {0};
+    MeterSecond sum = {};
 
     for (const MeterSecond *second = meter->seconds; second < meter->seconds + METER_SECONDS; second++) {
         sum.attempts += second->attempts;

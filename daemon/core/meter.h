@@ -4,11 +4,9 @@
 
 #include "base/units.h"
 
-enum {
-    BUCKETS_AN_OCTAVE = 8,
-    BUCKET_COUNT = 44 * BUCKETS_AN_OCTAVE,
-    METER_SECONDS = 60,
-};
+constexpr int BUCKETS_AN_OCTAVE = 8;
+constexpr int BUCKET_COUNT = 44 * BUCKETS_AN_OCTAVE;
+constexpr int METER_SECONDS = 60;
 
 /* A histogram of durations. It covers the last five to ten minutes in which any were added. */
 typedef struct Durations {

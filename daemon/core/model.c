@@ -2,13 +2,13 @@
 #include "core/model.h"
 
 /* This keeps a million jobs that become due together from holding everything else up. */
-static const int64_t STEPS_AT_ONCE = 4096;
+constexpr int64_t STEPS_AT_ONCE = 4096;
 
 Pool *scheduler_find_pool(const Scheduler *scheduler, const char *name) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         if (streq(pool->name, name))
             return pool;
-    return NULL;
+    return nullptr;
 }
 
 Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
@@ -47,7 +47,7 @@ Job *scheduler_job_from(const Scheduler *scheduler, JobId id) {
 Job *scheduler_find_job(const Scheduler *scheduler, JobId id) {
     Job *job = scheduler_job_from(scheduler, id);
 
-    return job && job->id == id ? job : NULL;
+    return job && job->id == id ? job : nullptr;
 }
 
 Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId from) {
@@ -57,7 +57,7 @@ Job *scheduler_job_among(const Scheduler *scheduler, const IdSet *jobs, JobId fr
             return job;
         id = idset_from(jobs, job->id);
     }
-    return NULL;
+    return nullptr;
 }
 
 bool scheduler_take_step(Scheduler *scheduler) {

@@ -9,14 +9,14 @@
 #include "core/visible.h"
 
 /* How long a child's extra worker is kept, so that a stream of nested jobs reuses the same threads. */
-static const Usec SURPLUS_KEPT = SECOND;
+constexpr Usec SURPLUS_KEPT = SECOND;
 
 Attempt *nesting_parent(const Scheduler *scheduler, JobId waiter, const IdSet *awaited) {
     if (waiter < 0)
         return handler_likely_caller(scheduler, waiter, awaited);
 
-    const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : NULL;
-    return job && job_visible_state(job) == JOB_RUNNING ? job->attempt : NULL;
+    const Job *job = waiter ? scheduler_find_job(scheduler, waiter) : nullptr;
+    return job && job_visible_state(job) == JOB_RUNNING ? job->attempt : nullptr;
 }
 
 /* Each child that waits in turn adds a worker, so one user's chain of them could use up max_total_workers.
@@ -26,11 +26,11 @@ static char *check_depth(const Scheduler *scheduler, const Attempt *parent) {
     int64_t nested = 0, allowed = MAX(scheduler->max_total_workers / 4, 2);
 
     if (!parent->parent || scheduler->users.size < 2)
-        return NULL;
+        return nullptr;
     LIST_FOR_EACH(Attempt, other, &scheduler->blocked_parents, in_blocked_parents)
         nested += other->parent && job_user(other->job) == user;
     return nested <= allowed
-               ? NULL
+               ? nullptr
                : xasprintf("%" PRId64
                            " of your nested jobs already wait, which is one user's part of max_total_workers",
                            allowed);
@@ -40,7 +40,7 @@ static Attempt *block_parent(Scheduler *scheduler, Wait *wait) {
     Attempt *parent = wait->parent ? wait->parent : nesting_parent(scheduler, wait->waiter, wait->jobs);
 
     if (!parent)
-        return NULL;
+        return nullptr;
     if (parent->waits.size == 0) {
         list_append(&scheduler->blocked_parents, &parent->in_blocked_parents);
         parent->worker->blocked_parents++;
@@ -57,7 +57,7 @@ char *nesting_begin(Scheduler *scheduler, Wait *wait) {
     const Attempt *parent = block_parent(scheduler, wait);
 
     if (!parent)
-        return NULL;
+        return nullptr;
 
     char *deadlock = deadlock_explain(scheduler, parent->job->id);
     return deadlock ? deadlock : check_depth(scheduler, parent);
@@ -87,7 +87,7 @@ void nesting_adopt(Attempt *parent, Attempt *child) {
 void nesting_detach(Scheduler *scheduler, Attempt *child) {
     Pool *pool = child->worker->pool;
 
-    TAKE(child->parent)->child = NULL;
+    TAKE(child->parent)->child = nullptr;
     pool->children--;
     pool->keep_surplus_until = scheduler->now + SURPLUS_KEPT;
 }

@@ -85,7 +85,7 @@ Usec queue_oldest(const Queue *queue) {
 }
 
 static Job *less_wanted(Job *least, const Tree *jobs) {
-    Job *job = jobs->size > 0 ? least_wanted_of(jobs) : NULL;
+    Job *job = jobs->size > 0 ? least_wanted_of(jobs) : nullptr;
 
     return job && (!least || compare_wants(job, least) < 0) ? job : least;
 }
@@ -94,7 +94,7 @@ Job *user_queue_least_wanted(UserQueue *user_queue) {
     rank_groups(user_queue);
 
     const Ranking *first = container_of_or_null(tree_first(&user_queue->by_want), Ranking, by_want);
-    Job *least = first ? first->least_wanted : NULL;
+    Job *least = first ? first->least_wanted : nullptr;
     LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
         least = less_wanted(least, &subqueue->jobs);
     FOR_EACH_MAP_LIMIT(limit, user_queue)

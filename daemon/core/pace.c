@@ -2,13 +2,13 @@
 #include "core/pace.h"
 
 /* A shorter time might be only the wait for a CPU, so it does not show that a job is slow. */
-static const Usec SURELY_SLOW = 20 * MSEC;
+constexpr Usec SURELY_SLOW = 20 * MSEC;
 
-static const int64_t JOBS_REMEMBERED = 1024;
+constexpr int64_t JOBS_REMEMBERED = 1024;
 
 void pace_note(Pace *pace, int64_t jobs, Usec took) {
     if (took >= SURELY_SLOW) {
-        *pace = (Pace){0};
+        *pace = (Pace){};
         return;
     }
 

@@ -22,7 +22,7 @@ bool pool_may_grow(const Scheduler *scheduler, const Pool *pool) {
 }
 
 bool pool_can_supply_worker(const Scheduler *scheduler, const Pool *pool) {
-    return pool_has_worker_for(pool, NULL) || pool_may_grow(scheduler, pool);
+    return pool_has_worker_for(pool, nullptr) || pool_may_grow(scheduler, pool);
 }
 
 void pool_attach(Pool *pool, HandlerPool *handlers) {

@@ -7,16 +7,17 @@
 #include "core/suspect.h"
 
 /* With "auto", a handler is given about this much work. When one has done a third of it, all are refilled. */
-static const Usec WORK_AHEAD = 2 * MSEC;
-static const int64_t WINDOW_MAX = 2048, STREAK_FOR_EACH_AHEAD = 8;
+constexpr Usec WORK_AHEAD = 2 * MSEC;
+constexpr int64_t WINDOW_MAX = 2048;
+constexpr int64_t STREAK_FOR_EACH_AHEAD = 8;
 
 /* A handler gets this much consecutive work, and then it is the next one's turn. A round of turns is also
  * limited in jobs, since they may all be slow. */
-static const Usec WORK_IN_A_ROW = 100;
-static const int64_t JOBS_IN_A_ROUND = 64;
+constexpr Usec WORK_IN_A_ROW = 100;
+constexpr int64_t JOBS_IN_A_ROUND = 64;
 
 /* A handler may hold this many, whatever the others do. */
-static const int64_t FEW_JOBS = 8;
+constexpr int64_t FEW_JOBS = 8;
 
 /* How many jobs a worker is to get in one refill, and how many it has got so far. */
 typedef struct Portion {
@@ -92,7 +93,7 @@ static int64_t portion_of(const Scheduler *scheduler, const Worker *worker, int6
 
 /* A handler's jobs have no needs of their own, so each user has one subqueue of them. */
 static Subqueue *subqueue_in_turn(const Pool *pool) {
-    Subqueue *best = NULL;
+    Subqueue *best = nullptr;
 
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
@@ -130,7 +131,7 @@ static void distribute(Scheduler *scheduler, const Pool *pool, const PortionArra
 }
 
 bool prefetch_fill(Scheduler *scheduler, Pool *pool) {
-    PortionArray portions = {0};
+    PortionArray portions = {};
     int64_t window = may_prefetch(scheduler, pool) ? window_of(pool) : 0, largest = 0;
     bool is_due = false;
 

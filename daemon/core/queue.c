@@ -74,7 +74,7 @@ static void move_subqueue(Subqueue *subqueue, Job *head, SubqueueSet *set) {
     if (old)
         tree_remove(&old->subqueues, &subqueue->by_head);
     subqueue->head = head;
-    subqueue->set = head ? set : NULL;
+    subqueue->set = head ? set : nullptr;
     if (head)
         tree_insert(&set->subqueues, &subqueue->by_head);
     if (old && old != &user_queue->ready && old->subqueues.size == 0) {
@@ -85,7 +85,7 @@ static void move_subqueue(Subqueue *subqueue, Job *head, SubqueueSet *set) {
 
 void subqueue_park(Subqueue *subqueue, const Resource *lacked) {
     UserQueue *user_queue = subqueue->user_queue;
-    SubqueueSet *set = NULL;
+    SubqueueSet *set = nullptr;
 
     LIST_FOR_EACH(SubqueueSet, other, &user_queue->parked, in_user_queue)
         set = other->lacked == lacked ? other : set;
@@ -128,12 +128,12 @@ static void withdraw_offer(Group *group) {
     Subqueue *subqueue = group->offer->subqueue;
 
     tree_remove(&subqueue->offers, &group->in_subqueue);
-    group->offer = NULL;
+    group->offer = nullptr;
     choose_head(subqueue);
 }
 
 void group_review(Group *group) {
-    Job *next = group && !group_held_up_by(group) ? group_next(group, NULL) : NULL;
+    Job *next = group && !group_held_up_by(group) ? group_next(group, nullptr) : nullptr;
 
     if (!group || next == group->offer)
         return;
@@ -179,7 +179,7 @@ static void take_out(Job *job) {
                                  : &subqueue->jobs,
                 &job->in_subqueue);
     if (limit && limit->front == job)
-        limit->front = NULL;
+        limit->front = nullptr;
     if (job_group(job))
         group_unrank(job_group(job));
     if (job_group(job) && job_group(job)->offer == job) {
@@ -237,7 +237,7 @@ Job *subqueue_after(const Job *job) {
                                : container_of_or_null(tree_after(&job->subqueue->jobs, &job->in_subqueue),
                                                       Job, in_subqueue);
 
-    return next && next->location == IN_QUEUE ? next : NULL;
+    return next && next->location == IN_QUEUE ? next : nullptr;
 }
 
 Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after) {
@@ -247,5 +247,5 @@ Job *subqueue_next_offer(const Subqueue *subqueue, const Job *after) {
     const TreeNode *node = after && job_group(after)
                                ? tree_after(&subqueue->offers, &job_group(after)->in_subqueue)
                                : tree_first(&subqueue->offers);
-    return node ? container_of(node, Group, in_subqueue)->offer : NULL;
+    return node ? container_of(node, Group, in_subqueue)->offer : nullptr;
 }

@@ -16,9 +16,7 @@ typedef struct Group Group;
 typedef struct Job Job;
 typedef struct LiveBatch LiveBatch;
 
-enum {
-    SUBQUEUES_MAX = 1000 /* in a user queue */
-};
+constexpr int SUBQUEUES_MAX = 1000; /* in a user queue */
 
 typedef struct SubqueueSet {
     ListNode in_user_queue;
@@ -64,7 +62,7 @@ struct Subqueue {
 };
 
 /* Users see a JobState, which core/visible.h derives from this. */
-typedef enum JobLocation {
+typedef enum JobLocation : uint8_t {
     IN_GATE,
     IN_QUEUE,
     ON_WORKER,
@@ -83,7 +81,7 @@ struct Job {
     LiveBatch *batch; /* or NULL */
     Usec queued_at;
     int32_t priority;
-    JobLocation location : 8;
+    JobLocation location;
 
     /* The job is never prefetched, because a handler has died with it or may wait for it, or because its
      * batch halts at a failure or has a limit. */
@@ -103,7 +101,7 @@ typedef struct Member {
 
 /* Returns NULL if the job has none. */
 static inline Group *job_group(const Job *job) {
-    return job->is_member ? container_of(job, Member, job)->group : NULL;
+    return job->is_member ? container_of(job, Member, job)->group : nullptr;
 }
 
 typedef struct Queue {
@@ -170,5 +168,5 @@ void user_queue_unpark_all(UserQueue *user_queue);
 Subqueue *subqueue_set_next(const SubqueueSet *set, const Subqueue *after);
 
 #define FOR_EACH_SUBQUEUE(subqueue, set)                                                                     \
-    for (Subqueue *subqueue = subqueue_set_next(set, NULL); subqueue;                                        \
+    for (Subqueue *subqueue = subqueue_set_next(set, nullptr); subqueue;                                     \
          subqueue = subqueue_set_next(set, subqueue))

@@ -3,7 +3,7 @@
 
 #include "core/pool.h"
 
-static const Usec MARGIN_MAX = SECOND;
+constexpr Usec MARGIN_MAX = SECOND;
 
 Usec rate_span(Rate rate) {
     return rate.period + MIN(rate.period / 50, MARGIN_MAX);

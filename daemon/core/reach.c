@@ -21,7 +21,7 @@ Job *wait_next_queued(const Scheduler *scheduler, Wait *wait, const Job *after) 
             return job;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void add_subqueue(Wait *wait, Subqueue *subqueue) {
@@ -33,8 +33,8 @@ static void add_subqueue(Wait *wait, Subqueue *subqueue) {
 }
 
 const SubqueueArray *wait_subqueues(const Scheduler *scheduler, Wait *wait) {
-    for (const Job *job = wait->subqueues.count == 0 ? wait_next_job(scheduler, wait, NULL) : NULL; job;
-         job = wait_is_for_one_subqueue(wait) ? NULL : wait_next_job(scheduler, wait, job))
+    for (const Job *job = wait->subqueues.count == 0 ? wait_next_job(scheduler, wait, nullptr) : nullptr; job;
+         job = wait_is_for_one_subqueue(wait) ? nullptr : wait_next_job(scheduler, wait, job))
         add_subqueue(wait, job->subqueue);
     return &wait->subqueues;
 }
@@ -69,7 +69,7 @@ Attempt *parent_awaiting_batch(const Scheduler *scheduler, BatchId batch) {
         LIST_FOR_EACH(Wait, wait, &parent->waits, in_parent)
             if (!parent->child && idset_contains(&wait->open_batches, batch))
                 return parent;
-    return NULL;
+    return nullptr;
 }
 
 void wait_find_reach(const Scheduler *scheduler, Wait *wait) {

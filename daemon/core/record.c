@@ -6,7 +6,7 @@
 
 #include "core/command.h"
 
-Batch *batch_new(void) {
+Batch *batch_new() {
     return batch_ref(NEW(Batch));
 }
 
@@ -59,7 +59,7 @@ const char *stream_name(Stream stream) {
 }
 
 static Buffer copy_of(const Buffer *bytes) {
-    Buffer copy = {0};
+    Buffer copy = {};
 
     buffer_add(&copy, bytes->data, bytes->size);
     return copy;

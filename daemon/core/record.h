@@ -29,8 +29,8 @@ typedef enum InputState {
     INPUT_CANCELLED, /* no more items are taken */
 } InputState;
 
-#define LABEL_SIZE_MAX 255 /* and of a key or a name */
-#define POOLS_RETRIES (-1)
+constexpr int LABEL_SIZE_MAX = 255; /* and of a key or a name */
+constexpr int POOLS_RETRIES = -1;
 
 /* All that the jobs of one submission share. It does not change once it is shared between threads. */
 typedef struct Batch {
@@ -79,7 +79,7 @@ typedef struct LabelDependency {
 } LabelDependency;
 
 /* In place of the id of a dependency that did not succeed: a map that has not had all its input. */
-#define CAUSE_CUT_SHORT ((JobId)-1)
+constexpr JobId CAUSE_CUT_SHORT = -1;
 
 /* What the store knows about the jobs that a LabelDependency means. */
 typedef struct LabelState {
@@ -95,7 +95,7 @@ static inline bool batch_may_be_duplicate(const Batch *batch) {
     return batch->key || batch->unique || batch->coalesce;
 }
 
-Batch *batch_new(void);
+Batch *batch_new();
 Batch *batch_ref(Batch *batch);
 void batch_unref(Batch **batch);
 size_t batch_size(const Batch *batch); /* roughly, in bytes */
@@ -109,7 +109,7 @@ typedef enum Stream {
 const char *stream_name(Stream stream);
 
 /* A stream up to this size is kept in the outcome. A larger one is a file. */
-#define INLINE_OUTPUT_MAX (16 * KIB)
+constexpr int64_t INLINE_OUTPUT_MAX = 16 * KIB;
 
 typedef struct Output {
     int64_t size;
@@ -120,9 +120,7 @@ static inline bool output_is_inline(const Output *output) {
     return output->size == (int64_t)output->bytes.size;
 }
 
-enum {
-    NO_EXIT_CODE = -1
-};
+constexpr int NO_EXIT_CODE = -1;
 
 /* How an attempt ended, or how a job ended that never started. */
 typedef struct Outcome {

@@ -5,7 +5,7 @@ void scheduler_renew_pool(Scheduler *scheduler, Pool *pool, Outdated why) {
     pool->renewing = true;
     pool->failing = false;
     pool->backoff = pool->grow_after = 0;
-    pool->successor = NULL;
+    pool->successor = nullptr;
     /* Even if there is no handler to replace, whoever asked for the renewal wants to know that a new one
      * can start. */
     pool->owes_successor |= why == OUTDATED_ON_REQUEST && pool_ready_workers(pool) == 0;
@@ -38,7 +38,7 @@ bool pool_is_renewed(const Pool *pool) {
 
 /* The outdated worker to retire next, or NULL. An idle one is preferred. */
 static Worker *next_to_go(const Pool *pool) {
-    Worker *next = NULL;
+    Worker *next = nullptr;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool)
         if (worker->outdated && worker->phase == WORKER_READY && !worker->retiring &&
@@ -55,7 +55,7 @@ static bool is_in_mid_step(const Pool *pool) {
 }
 
 void renewal_advance(Scheduler *scheduler, Pool *pool) {
-    Worker *old = pool->renewing ? next_to_go(pool) : NULL;
+    Worker *old = pool->renewing ? next_to_go(pool) : nullptr;
 
     pool->renewing = old;
     if ((!old && !pool->owes_successor) || is_in_mid_step(pool) || scheduler->now < pool->grow_after)
@@ -76,10 +76,10 @@ void renewal_advance(Scheduler *scheduler, Pool *pool) {
 
 void renewal_succeed(Scheduler *scheduler, Worker *ready) {
     Pool *pool = ready->pool;
-    Worker *old = pool->successor == ready ? next_to_go(pool) : NULL;
+    Worker *old = pool->successor == ready ? next_to_go(pool) : nullptr;
 
     if (pool->successor == ready)
-        pool->successor = NULL;
+        pool->successor = nullptr;
     if (old)
         worker_retire(scheduler, old);
 }

@@ -30,7 +30,7 @@ static void needs_add(Needs *needs, Resource *resource, int64_t count) {
 }
 
 Needs needs_from_words(Scheduler *scheduler, const Words *words) {
-    Needs needs = {0};
+    Needs needs = {};
 
     FOR_EACH_WORD(word, words) {
         int64_t count = 0;
@@ -87,9 +87,10 @@ static int64_t need_of_job(const Subqueue *subqueue, const Resource *resource) {
 int64_t subqueue_need(const Subqueue *subqueue, const Resource *resource) {
     const Pool *pool = subqueue->user_queue->pool;
 
-    return need_of_job(subqueue, resource) + (pool->worker_needs.count == 0 || pool_has_worker_for(pool, NULL)
-                                                  ? 0
-                                                  : needs_of(&pool->worker_needs, resource));
+    return need_of_job(subqueue, resource) +
+           (pool->worker_needs.count == 0 || pool_has_worker_for(pool, nullptr)
+                ? 0
+                : needs_of(&pool->worker_needs, resource));
 }
 
 int64_t subqueue_full_need(const Subqueue *subqueue, const Resource *resource) {
@@ -112,7 +113,7 @@ Need subqueue_next_need(const Subqueue *subqueue, size_t *at) {
         if (count > 0)
             return (Need){resource, count};
     }
-    return (Need){0};
+    return (Need){};
 }
 
 int64_t resource_supply(const Resource *resource, Supply supply) {
@@ -125,7 +126,7 @@ Resource *subqueue_lacks(const Subqueue *subqueue, Supply supply) {
     FOR_EACH_NEED(need, subqueue)
         if (need.count > resource_supply(need.resource, supply))
             return need.resource;
-    return NULL;
+    return nullptr;
 }
 
 int64_t resource_kept(const Scheduler *scheduler, const Resource *resource) {
@@ -140,7 +141,7 @@ Resource *subqueue_lacks_for_good(const Scheduler *scheduler, const Subqueue *su
     FOR_EACH_NEED(need, subqueue)
         if (need.count > need.resource->size - resource_kept(scheduler, need.resource))
             return need.resource;
-    return NULL;
+    return nullptr;
 }
 
 void resources_claim(Scheduler *scheduler, const Subqueue *subqueue) {
@@ -162,7 +163,7 @@ static Grant *add_grant(Scheduler *scheduler, const Pool *pool, Grant wanted, Li
     }
     LIST_FOR_EACH(Pool, other, &scheduler->pools, in_scheduler)
         if (other->yields_to == pool)
-            other->yields_to = NULL;
+            other->yields_to = nullptr;
     return grant;
 }
 
@@ -171,7 +172,7 @@ static void grants_take(Scheduler *scheduler, const Pool *pool, const Subqueue *
         int64_t count = subqueue ? need_of_job(subqueue, resource) : needs_of(&pool->worker_needs, resource);
         if (count == 0)
             continue;
-        User *user = subqueue ? subqueue->user_queue->user : NULL;
+        User *user = subqueue ? subqueue->user_queue->user : nullptr;
         Grant *grant =
             add_grant(scheduler, pool, (Grant){.user = user, .resource = resource, .count = count}, grants);
         for (Slot *slot = resource->slots; slot && count > 0; slot++)
@@ -188,7 +189,7 @@ void grants_take_for_job(Scheduler *scheduler, const Subqueue *subqueue, List *g
 }
 
 void grants_take_for_worker(Scheduler *scheduler, const Pool *pool, List *grants) {
-    grants_take(scheduler, pool, NULL, grants);
+    grants_take(scheduler, pool, nullptr, grants);
 }
 
 /* Slots are matched by name, because a reload may have added, removed or moved some since they were
@@ -212,11 +213,11 @@ void grants_to_words(const List *grants, Words *words) {
 
 void grants_restore(Scheduler *scheduler, const Subqueue *subqueue, const Words *words, List *grants) {
     const UserQueue *user_queue = subqueue->user_queue;
-    Grant *grant = NULL;
+    Grant *grant = nullptr;
 
     FOR_EACH_WORD(word, words) {
         int64_t count = 0;
-        AUTO_FREE char *name = grant ? NULL : need_parse(word, &count);
+        AUTO_FREE char *name = grant ? nullptr : need_parse(word, &count);
         if (name)
             grant = add_grant(scheduler, user_queue->pool,
                               (Grant){.user = user_queue->user,
@@ -252,7 +253,7 @@ static const Grant *grant_of(const List *grants, const Resource *resource) {
     LIST_FOR_EACH(Grant, grant, grants, node)
         if (grant->resource == resource)
             return grant;
-    return NULL;
+    return nullptr;
 }
 
 int64_t grants_count(const List *grants, const Resource *resource) {
@@ -265,7 +266,7 @@ void resources_add_variables(const Scheduler *scheduler, const List *grants, Wor
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
         if (!resource->variable)
             continue;
-        const Grant *grant = grants ? grant_of(grants, resource) : NULL;
+        const Grant *grant = grants ? grant_of(grants, resource) : nullptr;
         buffer_printf(&words->bytes, "%s=", resource->variable);
         if (grant)
             buffer_add_joined(&words->bytes, &grant->names, ",");

@@ -69,7 +69,7 @@ Need subqueue_next_need(const Subqueue *subqueue, size_t *at);
         for (Need need; (need = subqueue_next_need(subqueue, &need##_at)).resource;)
 
 static inline bool subqueue_has_needs(const Subqueue *subqueue) {
-    return subqueue_next_need(subqueue, &(size_t){0}).resource;
+    return subqueue_next_need(subqueue, &(size_t){}).resource;
 }
 
 /* Whether the jobs of this subqueue take slots themselves, rather than through their workers. */

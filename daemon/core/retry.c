@@ -1,8 +1,8 @@
 /* The rules for retries, and the back-off between them. */
 #include "core/retry.h"
 
-static const Usec BACKOFF_MAX = HOUR;
-static const double JITTER = 0.25;
+constexpr Usec BACKOFF_MAX = HOUR;
+constexpr double JITTER = 0.25;
 
 Usec retry_backoff_max(Usec retry_delay) {
     return MAX(BACKOFF_MAX, retry_delay);

@@ -102,7 +102,7 @@ static bool has_last_good_worker(const Pool *pool) {
 }
 
 static Usec reap_idle(Scheduler *scheduler, Pool *pool, int64_t min) {
-    for (Worker *oldest; pool->size - (pool->successor != NULL) > min && !has_last_good_worker(pool) &&
+    for (Worker *oldest; pool->size - (pool->successor != nullptr) > min && !has_last_good_worker(pool) &&
                          (oldest = LIST_FIRST(&pool->idle, Worker, in_vacant));) {
         Usec due = usec_after(oldest->since, pool->limits.idle_timeout);
         if (due > scheduler->now)

@@ -3,9 +3,7 @@
 
 #include "core/dispatch.h"
 
-enum {
-    SUBQUEUES_LOOKED_AT = 8
-};
+constexpr int SUBQUEUES_LOOKED_AT = 8;
 
 static int compare_ids(const TreeNode *a, const TreeNode *b) {
     return COMPARE(container_of(a, Job, by_id)->id, container_of(b, Job, by_id)->id);
@@ -118,7 +116,7 @@ static Usec enforce_stop_deadline(Scheduler *scheduler) {
 Usec scheduler_tick(Scheduler *scheduler) {
     Usec next = enforce_stop_deadline(scheduler), due = deadlines_expire(scheduler);
 
-    scheduler->admitted = NULL;
+    scheduler->admitted = nullptr;
     next = MIN(next, due);
     due = halts_advance(scheduler);
     next = MIN(next, due);

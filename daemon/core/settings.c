@@ -5,14 +5,14 @@ const PoolSettings *settings_find_pool(const Settings *settings, const char *nam
     for (size_t i = 0; i < settings->pool_count; i++)
         if (streq(settings->pools[i].name, name))
             return &settings->pools[i];
-    return NULL;
+    return nullptr;
 }
 
 const ResourceSettings *settings_find_resource(const Settings *settings, const char *name) {
     for (size_t i = 0; i < settings->resource_count; i++)
         if (streq(settings->resources[i].name, name))
             return &settings->resources[i];
-    return NULL;
+    return nullptr;
 }
 
 static void handler_settings_free(HandlerSettings *handler) {
@@ -40,7 +40,7 @@ void settings_free(Settings *settings) {
     free(settings->admin_group);
     free(settings->pools);
     free(settings->resources);
-    *settings = (Settings){0};
+    *settings = (Settings){};
 }
 
 char *need_parse(const char *word, int64_t *count) {
@@ -48,7 +48,7 @@ char *need_parse(const char *word, int64_t *count) {
 
     *count = 1;
     if (length == 0 || (word[length] && parse_integer(word + length + 1, 1, INT32_MAX, count) < 0))
-        return NULL;
+        return nullptr;
     return xasprintf("%.*s", (int)length, word);
 }
 

@@ -8,15 +8,15 @@
 #include "core/state.h"
 
 #define DEFAULT_POOL "default"
-#define UNLIMITED INT64_MAX
+constexpr int64_t UNLIMITED = INT64_MAX;
 
 /* A default that depends on the machine or on other settings. */
-#define DERIVED (-1)
+constexpr int DERIVED = -1;
 
-#define PREFETCH_AUTO 0
-#define DEFAULT_KILL_TIMEOUT (10 * SECOND)
-#define RETRIES_MAX 10000
-#define RETRY_AFTER_MAX (7 * DAY)
+constexpr int PREFETCH_AUTO = 0;
+constexpr Usec DEFAULT_KILL_TIMEOUT = 10 * SECOND;
+constexpr int RETRIES_MAX = 10000;
+constexpr Usec RETRY_AFTER_MAX = 7 * DAY;
 
 typedef enum QueueKind {
     QUEUE_BOUNDED,

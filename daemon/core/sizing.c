@@ -2,17 +2,22 @@
  * them. */
 #include "core/sizing.h"
 
-static const double SAMPLES_MIN = 10, SAMPLES_MAX = 120, JOBS_MIN = 4;
-static const Usec BACKLOG_GAP_MAX = 2 * SECOND, ADVICE_LASTS = 10 * MINUTE;
+constexpr double SAMPLES_MIN = 10;
+constexpr double SAMPLES_MAX = 120;
+constexpr double JOBS_MIN = 4;
+constexpr Usec BACKLOG_GAP_MAX = 2 * SECOND;
+constexpr Usec ADVICE_LASTS = 10 * MINUTE;
 
 /* Jobs do not block at evenly spread times, so a pool needs more workers than are blocked on average. */
-static const double HEADROOM = 1.6;
+constexpr double HEADROOM = 1.6;
 
-static const double BUSY_SHARE = 0.85, PRESSURE_HIGH = 0.5, OTHER_PRESSURE_HIGH = 0.25;
+constexpr double BUSY_SHARE = 0.85;
+constexpr double PRESSURE_HIGH = 0.5;
+constexpr double OTHER_PRESSURE_HIGH = 0.25;
 
 /* The thing that jobs block on may itself be the bottleneck, so advice multiplies the size by at most
  * this. */
-static const int64_t GROWTH_MAX = 32;
+constexpr int64_t GROWTH_MAX = 32;
 
 static void add_load(MachineLoad *sum, double kept, MachineLoad load) {
     sum->cpus = sum->cpus * kept + load.cpus;
@@ -67,7 +72,7 @@ Advice sizing_advise(const Sizing *sizing, int64_t size, int64_t size_max, Usec 
 
     if (sizing->size != size || samples < SAMPLES_MIN || sizing->jobs < MAX(JOBS_MIN, (double)size) ||
         sizing->run_time <= 0 || now - sizing->sampled_at > ADVICE_LASTS)
-        return (Advice){0};
+        return (Advice){};
 
     double cpu_share = sizing->cpu_time / sizing->run_time;
     int64_t best = (int64_t)(MIN(best_size(sizing, cpu_share), (double)size_max) + 0.5);
@@ -79,7 +84,7 @@ Advice sizing_advise(const Sizing *sizing, int64_t size, int64_t size_max, Usec 
                         cpu_share};
     }
     if (cpus_are_short || MAX(sum->io_pressure, sum->memory_pressure) > OTHER_PRESSURE_HIGH * samples)
-        return (Advice){0};
+        return (Advice){};
     best = MIN(best, MIN(GROWTH_MAX * size, size + sizing->backlog));
     best = MIN(best, size + sum->memory_available / 2 / MAX(sizing->peak_memory, 1));
     return (Advice){2 * best >= 3 * size ? best : 0, cpu_share};

@@ -4,7 +4,7 @@
 #include "core/block.h"
 #include "core/cancel.h"
 
-static const int64_t SHORT_RUNS_NEEDED = 16;
+constexpr int64_t SHORT_RUNS_NEEDED = 16;
 
 void start_ahead_note_run(Pool *pool, Usec ran) {
     pool->short_runs = ran < START_AHEAD_HOLD ? pool->short_runs + 1 : 0;
@@ -13,11 +13,11 @@ void start_ahead_note_run(Pool *pool, Usec ran) {
 /* With all queued jobs in one subqueue, it is clear whose turn comes next. */
 static const Subqueue *only_subqueue(const Pool *pool) {
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
-        const Subqueue *subqueue = subqueue_set_next(&user_queue->ready, NULL);
+        const Subqueue *subqueue = subqueue_set_next(&user_queue->ready, nullptr);
         if (subqueue)
-            return subqueue->size == pool->queue.size ? subqueue : NULL;
+            return subqueue->size == pool->queue.size ? subqueue : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool pool_starts_ahead(const Scheduler *scheduler, const Pool *pool) {

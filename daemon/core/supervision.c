@@ -4,7 +4,8 @@
 
 #include "core/renewal.h"
 
-static const Usec BACKOFF_MIN = 250 * MSEC, BACKOFF_MAX = 30 * SECOND;
+constexpr Usec BACKOFF_MIN = 250 * MSEC;
+constexpr Usec BACKOFF_MAX = 30 * SECOND;
 
 void scheduler_worker_ready(Scheduler *scheduler, Worker *worker) {
     Attempt *reserved = worker_first_attempt(worker);
@@ -112,7 +113,7 @@ void scheduler_worker_gone(Scheduler *scheduler, Worker *worker) {
     if (worker->has_served)
         pool->backoff = 0;
     if (pool->successor == worker)
-        pool->successor = NULL;
+        pool->successor = nullptr;
     grants_return(&worker->grants);
     deadline_set(scheduler, &worker->deadline, NEVER);
     list_remove(&pool->workers, &worker->in_pool);
@@ -134,7 +135,7 @@ static void expire(Scheduler *scheduler, Deadline *deadline) {
 }
 
 Usec deadlines_expire(Scheduler *scheduler) {
-    Deadline *deadline = NULL;
+    Deadline *deadline = nullptr;
 
     while ((deadline = deadline_first(scheduler)) && deadline->due <= scheduler->now)
         expire(scheduler, deadline);

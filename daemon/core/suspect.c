@@ -3,7 +3,7 @@
 
 /* This is more payloads than a handler can have had at once. If the payload that causes the crashes is
  * further back in the queue, it will be nearer the front after the next crash. */
-static const int64_t SUSPECTS_A_POOL = 4096;
+constexpr int64_t SUSPECTS_A_POOL = 4096;
 
 void scheduler_suspect_next_payloads(Scheduler *scheduler, Pool *pool) {
     pool->suspects_left = SUSPECTS_A_POOL;
@@ -17,7 +17,7 @@ void admission_note_crashes(Admission *admission, int crashes) {
     if (crashes < CRASHES_TO_ISOLATE)
         return;
     admission->subqueue =
-        pool_subqueue(usual->user_queue->pool, usual->user_queue->user, (Needs){0}, usual->kind, true);
+        pool_subqueue(usual->user_queue->pool, usual->user_queue->user, (Needs){}, usual->kind, true);
     subqueue_unref(&usual);
 }
 

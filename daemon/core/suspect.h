@@ -9,11 +9,9 @@
 
 #include "core/model.h"
 
-enum {
-    CRASHES_TO_SUSPECT = 2, /* of the daemon, with no clean stop between them */
-    CRASHES_TO_ISOLATE = 2, /* of a payload */
-    CRASHES_TO_CONVICT = 3,
-};
+constexpr int CRASHES_TO_SUSPECT = 2; /* of the daemon, with no clean stop between them */
+constexpr int CRASHES_TO_ISOLATE = 2; /* of a payload */
+constexpr int CRASHES_TO_CONVICT = 3;
 
 /* At start-up, for a pool with a handler. Suspects are found among the jobs that there are by now. */
 void scheduler_suspect_next_payloads(Scheduler *scheduler, Pool *pool);

@@ -24,13 +24,14 @@ JobState record_visible_state(const Scheduler *scheduler, const JobRecord *recor
 }
 
 const Attempt *record_unstored_attempt(const Scheduler *scheduler, const JobRecord *record) {
-    const Job *job = record->outcome.state == JOB_QUEUED ? scheduler_find_job(scheduler, record->id) : NULL;
+    const Job *job =
+        record->outcome.state == JOB_QUEUED ? scheduler_find_job(scheduler, record->id) : nullptr;
 
-    return job && runs_unstored(job) ? job->attempt : NULL;
+    return job && runs_unstored(job) ? job->attempt : nullptr;
 }
 
 LiveStates scheduler_live_states(const Scheduler *scheduler) {
-    RangeArray running = {0}, waiting = {0};
+    RangeArray running = {}, waiting = {};
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         FOR_EACH_ATTEMPT(attempt, pool)
@@ -57,5 +58,5 @@ int64_t pool_visible_running(const Pool *pool) {
 }
 
 const Attempt *worker_visible_attempt(const Worker *worker) {
-    return worker->kind == KIND_PAYLOAD && !worker->was_ready ? NULL : worker_first_attempt(worker);
+    return worker->kind == KIND_PAYLOAD && !worker->was_ready ? nullptr : worker_first_attempt(worker);
 }

@@ -31,7 +31,7 @@ static bool attach_to_next_job(Scheduler *scheduler, Wait *wait, JobId from) {
 }
 
 char *scheduler_begin_wait(Scheduler *scheduler, Wait *wait) {
-    char *deadlock = attach_to_next_job(scheduler, wait, 1) ? nesting_begin(scheduler, wait) : NULL;
+    char *deadlock = attach_to_next_job(scheduler, wait, 1) ? nesting_begin(scheduler, wait) : nullptr;
 
     if (deadlock)
         scheduler_withdraw_wait(scheduler, wait);

@@ -71,12 +71,12 @@ Worker *worker_create(Scheduler *scheduler, Pool *pool) {
 
 Worker *pool_take_worker(Scheduler *scheduler, const Job *job) {
     Pool *pool = job_pool(job);
-    Worker *busy = pool->idle.size == 0 ? pool_busy_worker_for(pool, job) : NULL;
+    Worker *busy = pool->idle.size == 0 ? pool_busy_worker_for(pool, job) : nullptr;
 
     /* Only a child gets here without a worker. It goes wherever there is room, rather than hold up its
      * parent. */
     if (!busy && !pool_has_vacant_worker(pool) && !pool_may_grow(scheduler, pool)) {
-        busy = pool_busy_worker_for(pool, NULL);
+        busy = pool_busy_worker_for(pool, nullptr);
         busy = busy ? busy : pool_last_resort(pool);
     }
     if (busy)

@@ -29,7 +29,7 @@ static void add_subqueue(LargestNeed *largest, const Subqueue *subqueue) {
 static void add_front(LargestNeed *largest, const SubqueueSet *set, const Scheduler *scheduler) {
     int count = scheduler->subqueues_looked_at;
 
-    for (const Subqueue *subqueue = subqueue_set_next(set, NULL); subqueue && count > 0;
+    for (const Subqueue *subqueue = subqueue_set_next(set, nullptr); subqueue && count > 0;
          subqueue = subqueue_set_next(set, subqueue)) {
         if (!subqueue_waits_for_isolation(scheduler, subqueue))
             add_subqueue(largest, subqueue);
@@ -80,7 +80,7 @@ static bool has_job_to_start(const Scheduler *scheduler, const Pool *pool) {
 static Worker *choose_worker(const Scheduler *scheduler, const Pool *pool, Competitor competitor) {
     bool has_work =
         has_job_to_start(scheduler, pool) && !pool->paused && pool_places_taken(pool) < pool_places(pool);
-    Worker *chosen = NULL;
+    Worker *chosen = nullptr;
 
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         bool is_spare = worker->attempts.size == 0 && !has_work;
@@ -120,5 +120,5 @@ void pool_yield_resources(Scheduler *scheduler, Pool *pool) {
                 yield_to(scheduler, pool, (Competitor){other, resource, need, has_precedence});
         }
     if (!pool->defers)
-        pool->yields_to = NULL;
+        pool->yields_to = nullptr;
 }

@@ -7,11 +7,9 @@
 
 #include "base/text.h"
 
-enum {
-    ERROR_SIZE_MAX = 4 * KIB,
-    EXCERPT_SIZE_MAX = 40,
-    UNKNOWN_NAMED_MAX = COUNT_OF((Answer){0}.unknown),
-};
+constexpr int ERROR_SIZE_MAX = 4 * KIB;
+constexpr int EXCERPT_SIZE_MAX = 40;
+constexpr int UNKNOWN_NAMED_MAX = COUNT_OF((Answer){}.unknown);
 
 static void describe_batch(BatchContext *context, const Batch *batch) {
     json_auto_t *names =
@@ -51,7 +49,9 @@ void cancel_line_add(Buffer *out, JobId job) {
 
 static Slice *member_named(Answer *answer, Slice key) {
 #define MEMBER(name)                                                                                         \
-    { {"\"" #name "\"", sizeof #name + 1}, offsetof(Answer, name) }
+    {                                                                                                        \
+        {"\"" #name "\"", sizeof #name + 1}, offsetof(Answer, name)                                          \
+    }
     static const struct {
         Slice key;
         size_t offset;
@@ -63,7 +63,7 @@ static Slice *member_named(Answer *answer, Slice key) {
     for (size_t i = 0; i < COUNT_OF(members); i++)
         if (key.size == members[i].key.size && memcmp(key.data, members[i].key.data, key.size) == 0)
             return (Slice *)((char *)answer + members[i].offset);
-    return NULL;
+    return nullptr;
 }
 
 static bool scan_answer(Scanner *scanner, Answer *answer) {
@@ -87,7 +87,7 @@ static bool scan_answer(Scanner *scanner, Answer *answer) {
 
 /* strtoll() cannot run past the slice, because the rest of the line follows the number and ends it. */
 static JobId job_named(Slice id) {
-    char *end = NULL;
+    char *end = nullptr;
     JobId job = id.data ? strtoll(id.data, &end, 10) : 0;
 
     return job > 0 && end == id.data + id.size ? job : 0;
@@ -96,7 +96,7 @@ static JobId job_named(Slice id) {
 /* Returns the text of a string, or the JSON of any other value. */
 static char *describe_error(Slice error) {
     json_auto_t *string =
-        error.data[0] == '"' ? json_loadb(error.data, error.size, JSON_DECODE_ANY, NULL) : NULL;
+        error.data[0] == '"' ? json_loadb(error.data, error.size, JSON_DECODE_ANY, nullptr) : nullptr;
     Slice text = json_string_length(string) > 0 ? slice_of_text(json_string_value(string)) : error;
 
     if (slice_is(error, "false") || slice_is(error, "\"\""))
@@ -106,7 +106,7 @@ static char *describe_error(Slice error) {
 }
 
 static char *describe_unknown_members(const Answer *answer) {
-    Buffer reason = {0};
+    Buffer reason = {};
 
     buffer_add_text(&reason, "its handler's answer has neither \"result\" nor \"error\", but ");
     for (size_t i = 0; i < MIN(answer->unknown_count, UNKNOWN_NAMED_MAX); i++) {
@@ -123,8 +123,8 @@ static char *describe_unknown_members(const Answer *answer) {
 /* It takes a number of seconds, or a duration in a string. */
 static void put_off(const Answer *answer, Assignment *assignment) {
     json_auto_t *value = json_loadb(answer->retry_after.data, answer->retry_after.size,
-                                    JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
-    AUTO_FREE char *error = member_is_given(answer->error) ? describe_error(answer->error) : NULL;
+                                    JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, nullptr);
+    AUTO_FREE char *error = member_is_given(answer->error) ? describe_error(answer->error) : nullptr;
     Outcome *outcome = &assignment->outcome;
     Usec delay = -1;
 
@@ -174,23 +174,23 @@ void answer_apply(const Answer *answer, Assignment *assignment) {
 
 char *ready_line_read(Slice line, Features *features) {
     Scanner scanner = scanner_of(line);
-    Answer answer = {0};
-    const json_t *name = NULL;
+    Answer answer = {};
+    const json_t *name = nullptr;
     size_t index = 0;
 
     if (!scan_answer(&scanner, &answer))
-        return NULL;
+        return nullptr;
 
     /* A name that is not known is passed over, as it may be for a later version. */
     json_auto_t *names =
-        answer.features.data ? json_loadb(answer.features.data, answer.features.size, 0, NULL) : NULL;
+        answer.features.data ? json_loadb(answer.features.data, answer.features.size, 0, nullptr) : nullptr;
     json_array_foreach(names, index, name) {
         features->cancel |= json_is_string(name) && streq(json_string_value(name), "cancel");
         features->context |= json_is_string(name) && streq(json_string_value(name), "context");
     }
     return slice_is(answer.ready, "false")
                ? xasprintf("wrote %.*s", (int)utf8_cut(line, ERROR_SIZE_MAX / 8), line.data)
-               : NULL;
+               : nullptr;
 }
 
 Answer overlong_answer_read(const Outline *line) {
@@ -199,8 +199,8 @@ Answer overlong_answer_read(const Outline *line) {
 
 Answer answer_read(Slice line) {
     Scanner scanner = scanner_of(line);
-    Answer answer = {0};
-    Outline outline = {0};
+    Answer answer = {};
+    Outline outline = {};
 
     if (scan_answer(&scanner, &answer)) {
         answer.job = job_named(answer.id);

@@ -6,7 +6,7 @@
 #include "exec/outline.h"
 #include "proto/scan.h"
 
-#define ANSWER_SIZE_MAX (JSON_SIZE_MAX + 64 * KIB)
+constexpr int64_t ANSWER_SIZE_MAX = JSON_SIZE_MAX + 64 * KIB;
 
 /* What a handler has asked for in its first line. */
 typedef struct Features {

@@ -9,15 +9,16 @@
 
 #include "base/fd.h"
 
-static const char *mount_point(void) {
+static const char *mount_point() {
     if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0)
         return "/sys/fs/cgroup";
-    return access("/sys/fs/cgroup/unified/cgroup.controllers", F_OK) == 0 ? "/sys/fs/cgroup/unified" : NULL;
+    return access("/sys/fs/cgroup/unified/cgroup.controllers", F_OK) == 0 ? "/sys/fs/cgroup/unified"
+                                                                          : nullptr;
 }
 
 static char *read_text(const char *directory, const char *name) {
     AUTO_FREE char *path = xasprintf("%s/%s", directory, name);
-    Buffer text = {0};
+    Buffer text = {};
 
     read_file_at(AT_FDCWD, path, MIB, &text);
     return buffer_release(&text);
@@ -51,12 +52,12 @@ static bool is_delegated_to_us(const char *path) {
 }
 
 /* Returns NULL if cgroup v2 is not mounted. */
-static char *own_cgroup(void) {
+static char *own_cgroup() {
     AUTO_FREE char *memberships = read_text("/proc/self", "cgroup");
     const char *line = starts_with(memberships, "0::") ? memberships : strstr(memberships, "\n0::");
-    const char *own = line ? strchr(line, '/') : NULL, *root = mount_point();
+    const char *own = line ? strchr(line, '/') : nullptr, *root = mount_point();
 
-    return own && root ? xasprintf("%s%.*s", root, (int)strcspn(own, "\n"), own) : NULL;
+    return own && root ? xasprintf("%s%.*s", root, (int)strcspn(own, "\n"), own) : nullptr;
 }
 
 char *cgroup_tree_find(bool declared, Host *host) {
@@ -69,11 +70,11 @@ char *cgroup_tree_find(bool declared, Host *host) {
             "no cgroup is delegated to wpd; start it with `systemctl start wpd` or `systemctl --user start wpd`";
     else
         read_controllers(path, host);
-    return host->no_cgroup ? NULL : TAKE(path);
+    return host->no_cgroup ? nullptr : TAKE(path);
 }
 
 char *cgroup_tree_find_named(const char *directory, Host *host) {
-    AUTO_FREE char *path = realpath(directory, NULL);
+    AUTO_FREE char *path = realpath(directory, nullptr);
     AUTO_FREE char *control = xasprintf("%s/cgroup.subtree_control", directory);
 
     if (!mount_point())
@@ -82,7 +83,7 @@ char *cgroup_tree_find_named(const char *directory, Host *host) {
         host->no_cgroup = "--cgroup names no cgroup that wpd may manage";
     else
         read_controllers(path, host);
-    return host->no_cgroup ? NULL : TAKE(path);
+    return host->no_cgroup ? nullptr : TAKE(path);
 }
 
 static int open_leaf(const char *tree, const char *leaf) {

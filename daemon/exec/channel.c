@@ -10,17 +10,16 @@
 #include "base/pipe.h"
 #include "exec/note.h"
 
-enum {
-    PIPE_SIZE = 64 * KIB,
-    WIDE_PIPE_SIZE = MIB,
-    NAP_FROM_JOBS = 6,
-    ENDLESS_LINE_SIZE = 1024 * MIB,
-};
+constexpr int PIPE_SIZE = 64 * KIB;
+constexpr int WIDE_PIPE_SIZE = MIB;
+constexpr int NAP_FROM_JOBS = 6;
+constexpr int ENDLESS_LINE_SIZE = 1024 * MIB;
 
 /* Waking up for each answer would cost more than a tiny job. So when many jobs are unanswered, the worker
  * naps for a little more than half the time that they should take. The handler works on the rest while it
  * is sent new jobs. */
-static const double NAP_SHARE = 0.55, NAP_MAX = 1.5 * MSEC;
+constexpr double NAP_SHARE = 0.55;
+constexpr double NAP_MAX = 1.5 * MSEC;
 
 static int compare_ids(const TreeNode *a, const TreeNode *b) {
     return COMPARE(container_of(a, Assignment, by_id)->id, container_of(b, Assignment, by_id)->id);
@@ -96,7 +95,7 @@ void channel_send(Channel *channel, List *assignments) {
     if (channel->sent > channel->unsent.size / 2)
         buffer_drop_front(&channel->unsent, TAKE(channel->sent));
     LIST_FOR_EACH(Assignment, assignment, assignments, node) {
-        job_line_add(&channel->unsent, assignment, channel->features.context ? &channel->context : NULL);
+        job_line_add(&channel->unsent, assignment, channel->features.context ? &channel->context : nullptr);
         if (channel->is_indexed)
             tree_insert(&channel->by_id, &assignment->by_id);
     }
@@ -111,7 +110,7 @@ static Assignment *find_unanswered(const Channel *channel, JobId job, bool past_
     if (past_first && assignment && assignment->id != job)
         assignment = container_of_or_null(tree_from(&channel->by_id, &(Assignment){.id = job}.by_id),
                                           Assignment, by_id);
-    return assignment && assignment->id == job ? assignment : NULL;
+    return assignment && assignment->id == job ? assignment : nullptr;
 }
 
 Assignment *channel_answerable(const Channel *channel, JobId job) {
@@ -145,7 +144,7 @@ static void handle_note(Channel *channel, const Answer *line) {
 /* A faulty answer fails only its job, provided that it is clear which job that is. */
 static void handle_answer(Channel *channel, Answer answer) {
     const Assignment *first = LIST_FIRST(&channel->unanswered, Assignment, node);
-    Assignment *assignment = channel->ready ? channel_answerable(channel, answer.job) : NULL;
+    Assignment *assignment = channel->ready ? channel_answerable(channel, answer.job) : nullptr;
 
     if (line_is_note(&answer)) {
         handle_note(channel, &answer);
@@ -182,7 +181,7 @@ static void handle_overlong_part(Channel *channel, Slice part, bool ends_line) {
     if (!ends_line && is_due && line->state != OUTLINE_BROKEN && line->size < ENDLESS_LINE_SIZE)
         return;
     handle_answer(channel, overlong_answer_read(line));
-    *line = (Outline){0};
+    *line = (Outline){};
 }
 
 static void handle_line(Channel *channel, Slice line) {
@@ -269,5 +268,5 @@ Assignment *channel_job_to_blame(const Channel *channel) {
     ioctl(channel->jobs, FIONREAD, &in_pipe);
     return channel->first_is_alone && channel->since_first > (size_t)in_pipe
                ? LIST_FIRST(&channel->unanswered, Assignment, node)
-               : NULL;
+               : nullptr;
 }

@@ -58,8 +58,8 @@ static void finish(CommandTask *self, Assignment *begun) {
 
 static bool launch(CommandTask *self, const Assignment *assignment, StartFailure failure) {
     const Batch *batch = assignment->batch;
-    AUTO_WORDS Words variables = {0};
-    AUTO_WORDS Words arguments = {0};
+    AUTO_WORDS Words variables = {};
+    AUTO_WORDS Words arguments = {};
     Template template = job_template(batch, assignment->position);
     AUTO_FREE char *output = output_path(template, assignment->item, assignment->id);
     bool is_attached = batch->mode == BATCH_ATTACHED;
@@ -103,7 +103,7 @@ static void make_current(CommandTask *self, Assignment *assignment) {
 
 static void decline(CommandTask *self, Assignment *assignment) {
     assignment->was_declined = true;
-    worker_hand_back_one(self->task.worker, assignment, NULL);
+    worker_hand_back_one(self->task.worker, assignment, nullptr);
 }
 
 static void start_ahead(CommandTask *self, Assignment *assignment, StartFailure failure) {
@@ -136,7 +136,7 @@ static void start(Task *task, List *assignments) {
     fdlist_close(&assignment->streams);
     assignment->is_with_runner = runs;
     if (!runs)
-        finish(self, NULL);
+        finish(self, nullptr);
 }
 
 static void send_signal(Task *task, Signal signal) {
@@ -163,14 +163,14 @@ static void finish_and_go_on(CommandTask *self) {
 
     if (next)
         self->task.worker->command = next->id;
-    finish(self, has_begun ? next : NULL);
+    finish(self, has_begun ? next : nullptr);
     if (!next)
         return;
     make_current(self, next);
     self->has_announced = has_begun;
     if (self->sandbox.lost) {
         sandbox_describe_loss(&self->sandbox);
-        finish(self, NULL);
+        finish(self, nullptr);
     } else {
         sandbox_move_up(&self->sandbox);
         next->is_with_runner = true;

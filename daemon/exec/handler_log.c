@@ -7,12 +7,10 @@
 #include "base/clock.h"
 #include "base/fd.h"
 
-enum {
-    READ_SIZE = 64 * KIB,
-    LINE_SIZE_MAX = 1000,
-    TAIL_SIZE_MAX = 4 * KIB,
-    LAST_READS_MAX = 16, /* an unrelated process that was passed the pipe may write for ever */
-};
+constexpr int READ_SIZE = 64 * KIB;
+constexpr int LINE_SIZE_MAX = 1000;
+constexpr int TAIL_SIZE_MAX = 4 * KIB;
+constexpr int LAST_READS_MAX = 16; /* an unrelated process that was passed the pipe may write for ever */
 
 static void log_line(const HandlerLog *log, Slice line) {
     LogSubject subject = log->subject;
@@ -37,7 +35,7 @@ static void log_lines(HandlerLog *log, bool unfinished_too) {
         size_t length = end ? (size_t)(end - line) : MIN(left, LINE_SIZE_MAX);
         if (length > 0)
             log_line(log, (Slice){line, length});
-        log->logged += length + (end != NULL);
+        log->logged += length + (end != nullptr);
     }
 }
 

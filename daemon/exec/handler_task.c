@@ -16,8 +16,9 @@ enum {
     LOG_SLOT = CHANNEL_SLOTS + CHANNEL_FDS,
 };
 
-static const Usec FIRST_OUTPUT_DELAY = 2 * SECOND, LIMITED_AFTER_READY = 2 * SECOND,
-                  DISK_POLL_INTERVAL = 5 * MSEC;
+constexpr Usec FIRST_OUTPUT_DELAY = 2 * SECOND;
+constexpr Usec LIMITED_AFTER_READY = 2 * SECOND;
+constexpr Usec DISK_POLL_INTERVAL = 5 * MSEC;
 
 typedef struct HandlerTask {
     Task task;
@@ -41,7 +42,7 @@ static Assignment *current_job(const HandlerTask *self) {
 
 static void begin_ending(HandlerTask *self) {
     if (!self->ending)
-        worker_report(self->task.worker, REPORT_BROKEN, NULL);
+        worker_report(self->task.worker, REPORT_BROKEN, nullptr);
     self->ending = true;
 }
 
@@ -102,9 +103,9 @@ static void describe_end(HandlerTask *self, Outcome *outcome) {
 }
 
 static void finish(HandlerTask *self) {
-    const Assignment *guilty = self->was_signalled ? NULL : channel_job_to_blame(&self->channel);
+    const Assignment *guilty = self->was_signalled ? nullptr : channel_job_to_blame(&self->channel);
     Outcome *last = &self->task.last_outcome;
-    List blamed = {0};
+    List blamed = {};
 
     begin_ending(self);
     describe_end(self, last);
@@ -125,7 +126,7 @@ static void finish(HandlerTask *self) {
 
 static bool launch(HandlerTask *self, const TaskSpec *spec) {
     const Identity *owner = &spec->program.owner;
-    CLEANUP(fdlist_close) FdList ours = {0};
+    CLEANUP(fdlist_close) FdList ours = {};
     StartFailure failure = sandbox_admit(&self->sandbox, owner, 0);
     int r = channel_open(&self->channel, owner, spec->concurrency > 1, &ours);
 
@@ -212,7 +213,7 @@ static void review_stops(HandlerTask *self) {
                 self->stuck_at = MIN(self->stuck_at, assignment->stuck_at);
         self->is_stuck = monotonic_now() >= self->stuck_at;
         if (self->is_stuck)
-            worker_report(self->task.worker, REPORT_STUCK, NULL);
+            worker_report(self->task.worker, REPORT_STUCK, nullptr);
     }
 }
 

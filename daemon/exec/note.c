@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-static const size_t MESSAGE_SIZE_MAX = 200;
+constexpr size_t MESSAGE_SIZE_MAX = 200;
 
 /* A message beside unknown members is more likely a mistyped answer. */
 bool line_is_note(const Answer *line) {
@@ -23,7 +23,7 @@ static void add_text_of(Buffer *out, Slice value) {
         return;
     }
     json_auto_t *string =
-        is_string ? json_loadb(value.data, value.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
+        is_string ? json_loadb(value.data, value.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, nullptr) : nullptr;
     if (string)
         buffer_add(out, json_string_value(string), json_string_length(string));
     else
@@ -33,7 +33,7 @@ static void add_text_of(Buffer *out, Slice value) {
 
 /* strtod() cannot run past the slice, because the rest of the line follows the number and ends it. */
 static double progress_in(Slice value) {
-    char *end = NULL;
+    char *end = nullptr;
     double number = value.data ? strtod(value.data, &end) : 0;
 
     return value.data && end == value.data + value.size ? MAX(MIN(number, 1.0), 0.0) : NO_PROGRESS;
@@ -49,7 +49,7 @@ Note *note_read(const Answer *line, Assignment *assignment) {
             buffer_add_char(&note->log, '\n');
     }
     if (member_is_given(line->message)) {
-        AUTO_BUFFER Buffer text = {0};
+        AUTO_BUFFER Buffer text = {};
         add_text_of(&text, line->message);
         note->message =
             xasprintf("%.*s", (int)utf8_cut(slice_of(&text), MESSAGE_SIZE_MAX), buffer_text(&text));

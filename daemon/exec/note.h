@@ -4,7 +4,7 @@
 
 #include "exec/answer.h"
 
-#define NO_PROGRESS (-1.0)
+constexpr double NO_PROGRESS = -1.0;
 
 typedef struct Note {
     ListNode node;

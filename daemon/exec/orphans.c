@@ -18,7 +18,7 @@
 #include "base/runners.h"
 
 /* A runner answers at once, unless it is flushing its job's output. */
-static const Usec GREETING_PATIENCE = 2 * MINUTE;
+constexpr Usec GREETING_PATIENCE = 2 * MINUTE;
 
 static const char BOOT_FILE[] = "boot";
 #define KILLED_SUFFIX ".killed"
@@ -32,8 +32,8 @@ static int open_directory(const Orphans *orphans) {
 /* It has the directory's inode and birth time too, because a copy of the directory says nothing about the
  * runners. */
 static Buffer describe_boot(int directory) {
-    Buffer boot = {0};
-    struct statx status = {0};
+    Buffer boot = {};
+    struct statx status = {};
 
     statx(directory, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
     read_file_at(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &boot);
@@ -44,7 +44,7 @@ static Buffer describe_boot(int directory) {
 
 static bool is_same_boot(int directory) {
     AUTO_BUFFER Buffer now = describe_boot(directory);
-    AUTO_BUFFER Buffer then = {0};
+    AUTO_BUFFER Buffer then = {};
 
     read_file_at(directory, BOOT_FILE, KIB, &then);
     return streq(buffer_text(&then), buffer_text(&now));
@@ -61,7 +61,7 @@ static int await_greeting(const FoundRunner *runner, Usec deadline, RunnerReport
 
 static int greet(Orphans *orphans, FoundRunner *runner, Usec deadline) {
     AUTO_FREE char *socket = runner_socket_path(orphans->store, runner->pid);
-    RunnerReport report = {0};
+    RunnerReport report = {};
     int r = await_greeting(runner, deadline, &report);
 
     if (r == 0 && report.stage == RUNNER_FOLLOWED) {
@@ -90,8 +90,8 @@ static int greet(Orphans *orphans, FoundRunner *runner, Usec deadline) {
 }
 
 static int read_saved_report(Orphans *orphans, int directory, const char *name) {
-    AUTO_BUFFER Buffer bytes = {0};
-    RunnerReport report = {0};
+    AUTO_BUFFER Buffer bytes = {};
+    RunnerReport report = {};
     int r = read_file_at(directory, name, REPORT_SIZE_MAX, &bytes);
 
     if (r == 0)
@@ -162,17 +162,17 @@ Orphan *orphans_find(const Orphans *orphans, JobId job, int attempt) {
 
     return orphans->all.count > 0
                ? bsearch(&wanted, orphans->all.items, orphans->all.count, sizeof wanted, compare_orphans)
-               : NULL;
+               : nullptr;
 }
 
 IdSet orphans_dismiss_rest(Orphans *orphans) {
-    IdSet adopted = {0};
+    IdSet adopted = {};
 
     ARRAY_FOR_EACH(orphan, &orphans->all) {
         if (orphan->runner.pid && orphan->is_taken) {
             idset_add(&adopted, orphan->runner.pid);
         } else if (orphan->runner.pid) {
-            runner_send(&orphan->runner, (RunnerRequest){REQUEST_EXIT}, NULL);
+            runner_send(&orphan->runner, (RunnerRequest){REQUEST_EXIT}, nullptr);
             close_fd(&orphan->runner.socket);
         }
         runner_report_free(&orphan->report);

@@ -12,7 +12,7 @@ Program program_of_handler(const HandlerSettings *handler) {
     const Account *account = &handler->account;
     Program program = {identity_copy(&account->identity),
                        .directory = xstrdup(handler->directory ? handler->directory : "/")};
-    AUTO_WORDS Words usual = {0};
+    AUTO_WORDS Words usual = {};
 
     words_add_all(&program.arguments, &handler->words);
     add_variable(&usual, "PATH", getenv("PATH"));

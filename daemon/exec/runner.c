@@ -32,7 +32,7 @@ static int spawn_runner(const WorkerContext *context, const char *worker, int so
 
     int error =
         posix_spawn(pid, path, &files, &attributes,
-                    (char *[]){name, (char *)worker, (char *)context->store, file_limit, NULL}, environ);
+                    (char *[]){name, (char *)worker, (char *)context->store, file_limit, nullptr}, environ);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     return -error;
@@ -42,7 +42,7 @@ static int spawn_runner(const WorkerContext *context, const char *worker, int so
 static int set_up(Runner *runner, const WorkerContext *context, RunnerRequestKind serve) {
     FdList descriptors = {{context->quota_table, context->cgroup_tree, context->runner_cgroup},
                           context->runner_cgroup >= 0 ? 3 : 1};
-    CLEANUP(runner_report_free) RunnerReport report = {0};
+    CLEANUP(runner_report_free) RunnerReport report = {};
     int r = runner_send(runner, (RunnerRequest){serve}, &descriptors);
 
     if (r == 0)
@@ -50,7 +50,7 @@ static int set_up(Runner *runner, const WorkerContext *context, RunnerRequestKin
     if (r < 0)
         return r;
     if (report.pid != runner->pid)
-        TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
+        TEMP_FAILURE_RETRY(waitpid(runner->pid, nullptr, 0));
     runner->pid = report.pid;
     return -report.error;
 }
@@ -80,12 +80,12 @@ void runner_stop(Runner *runner) {
 
     if (!runner->pid)
         return;
-    if (runner_send(runner, (RunnerRequest){REQUEST_EXIT}, NULL) == 0)
+    if (runner_send(runner, (RunnerRequest){REQUEST_EXIT}, nullptr) == 0)
         kill(runner->pid, SIGCONT);
-    while (receive_some(runner->socket, unread, sizeof unread, NULL) > 0)
+    while (receive_some(runner->socket, unread, sizeof unread, nullptr) > 0)
         continue;
     close_fd(&runner->socket);
-    TEMP_FAILURE_RETRY(waitpid(runner->pid, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid(runner->pid, nullptr, 0));
     runner->pid = 0;
 }
 
@@ -94,7 +94,7 @@ int runner_send(const Runner *runner, RunnerRequest request, const FdList *descr
 }
 
 int runner_launch(const Runner *runner, StartRequest request, const StartParts *parts) {
-    AUTO_BUFFER Buffer message = {0};
+    AUTO_BUFFER Buffer message = {};
     Slice groups = ARRAY_BYTES(parts->groups), words = slice_of(&parts->words->bytes),
           memo = slice_of(&parts->memo->bytes);
 

@@ -15,11 +15,11 @@
 #include "runner/exit_reason.h"
 
 /* Looking up an account can take as long as a short job, so the answer is reused for this long. */
-static const Usec LOOKUP_CACHE_TIME = 250 * MSEC;
+constexpr Usec LOOKUP_CACHE_TIME = 250 * MSEC;
 
 /* The kernel allows only one unprivileged change to an autogroup's nice value in this interval, across the
  * whole machine. */
-static const Usec RENICE_INTERVAL = 100 * MSEC;
+constexpr Usec RENICE_INTERVAL = 100 * MSEC;
 
 static void stop_runner(Sandbox *sandbox) {
     pid_t pid = sandbox->runner.pid;
@@ -109,7 +109,7 @@ static int launch_once(Sandbox *sandbox, StartRequest request, const StartParts 
 }
 
 static StartRequest make_request(const Sandbox *sandbox, const Launch *launch, Words *words) {
-    AUTO_WORDS Words ours = {0};
+    AUTO_WORDS Words ours = {};
 
     words_printf(&ours, "WPD_POOL=%s", sandbox->worker->pool);
     words_printf(&ours, "WPD_SOCKET=%s", sandbox->worker->context->socket_path);
@@ -123,7 +123,7 @@ static StartRequest make_request(const Sandbox *sandbox, const Launch *launch, W
 }
 
 bool sandbox_launch_next(Sandbox *sandbox, const Launch *launch) {
-    AUTO_WORDS Words words = {0};
+    AUTO_WORDS Words words = {};
     StartParts parts = {&sandbox->identity.groups, &words,        &launch->memo,
                         &launch->descriptors,      launch->quota, REQUEST_START_NEXT};
 
@@ -137,7 +137,7 @@ void sandbox_move_up(Sandbox *sandbox) {
 }
 
 bool sandbox_launch(Sandbox *sandbox, const Launch *launch, StartFailure failure) {
-    AUTO_WORDS Words words = {0};
+    AUTO_WORDS Words words = {};
     StartParts parts = {&sandbox->identity.groups, &words,        &launch->memo,
                         &launch->descriptors,      launch->quota, REQUEST_START};
     StartRequest request = make_request(sandbox, launch, &words);
@@ -172,7 +172,7 @@ void sandbox_signal(const Sandbox *sandbox, Signal signal) {
                                                          : REQUEST_TERMINATE,
                              signal.number, signal.stop_reason, .kill_timeout = signal.kill_timeout};
 
-    if (sandbox->runner.pid && runner_send(&sandbox->runner, request, NULL) == 0)
+    if (sandbox->runner.pid && runner_send(&sandbox->runner, request, nullptr) == 0)
         kill(sandbox->runner.pid, SIGCONT); /* in case the job has stopped it */
 }
 
@@ -195,7 +195,7 @@ void sandbox_describe_loss(Sandbox *sandbox) {
 /* Cleans up after a runner that has died. Returns when all its descendants have died too. */
 static SandboxEvent lose_runner(Sandbox *sandbox) {
     const WorkerContext *context = sandbox->worker->context;
-    AUTO_IDSET IdSet job = {0};
+    AUTO_IDSET IdSet job = {};
 
     sandbox->killed_runner = sandbox->runner.pid;
     if (sandbox->runner_is_adopted && sandbox->busy)
@@ -214,7 +214,7 @@ static SandboxEvent lose_runner(Sandbox *sandbox) {
 }
 
 SandboxEvent sandbox_proceed(Sandbox *sandbox, const struct pollfd fds[SANDBOX_FDS]) {
-    RunnerReport report = {0};
+    RunnerReport report = {};
     RunnerStage before = sandbox->report.stage;
 
     if (sandbox->busy)

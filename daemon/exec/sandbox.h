@@ -10,9 +10,7 @@
 #include "exec/worker.h"
 #include "runner/report.h"
 
-enum {
-    SANDBOX_FDS = 1
-};
+constexpr int SANDBOX_FDS = 1;
 
 typedef enum SandboxEvent {
     SANDBOX_QUIET,

@@ -14,9 +14,7 @@
 #include "base/units.h"
 #include "base/words.h"
 
-enum {
-    SWEEPS_MAX = 100
-};
+constexpr int SWEEPS_MAX = 100;
 
 /* A pid that one worker has listed must not be reaped by another worker, or an unrelated process could
  * reuse it and be killed. The lock also guards `spared`. */
@@ -24,11 +22,11 @@ static pthread_mutex_t reaping = PTHREAD_MUTEX_INITIALIZER;
 static IdSet spared;
 
 static const char *value_of(const char *assignment, const char *name_and_equals) {
-    return starts_with(assignment, name_and_equals) ? assignment + strlen(name_and_equals) : NULL;
+    return starts_with(assignment, name_and_equals) ? assignment + strlen(name_and_equals) : nullptr;
 }
 
 static bool belongs(int process, const char *socket_path, const IdSet *jobs, bool of_handlers) {
-    AUTO_WORDS Words environment = {0};
+    AUTO_WORDS Words environment = {};
     bool our_daemon = false, our_job = false, of_a_job = false, of_a_handler = false;
 
     read_file_at(process, "environ", 16 * MIB, &environment.bytes);
@@ -78,7 +76,7 @@ int kill_strays(const char *socket_path, const IdSet *jobs, bool of_handlers) {
 
 /* The kernel gives orphans to a subreaper's first thread, while each runner is the child of its worker's
  * thread. So the two can be told apart without a look at /proc/PID, which may be hidden. */
-static size_t kill_reparented_children(void) {
+static size_t kill_reparented_children() {
     CLEANUP(pidlist_free) PidList orphans = process_main_thread_children();
     size_t killed = 0;
 
@@ -86,11 +84,11 @@ static size_t kill_reparented_children(void) {
         if (!idset_contains(&spared, orphans.pids[i]) && kill(orphans.pids[i], SIGKILL) == 0)
             orphans.pids[killed++] = orphans.pids[i];
     for (size_t i = 0; i < killed; i++)
-        TEMP_FAILURE_RETRY(waitpid(orphans.pids[i], NULL, __WALL));
+        TEMP_FAILURE_RETRY(waitpid(orphans.pids[i], nullptr, __WALL));
     return killed;
 }
 
-void kill_reparented(void) {
+void kill_reparented() {
     pthread_mutex_lock(&reaping);
     while (kill_reparented_children() > 0)
         continue; /* their children have been reparented in turn */

@@ -11,7 +11,7 @@ int kill_strays(const char *socket_path, const IdSet *jobs, bool of_handlers);
 
 /* The daemon is a subreaper too, so the processes of a killed runner become its children. This kills and
  * reaps all its children that are not runners. */
-void kill_reparented(void);
+void kill_reparented();
 
 /* Adopted runners have to be named, since a daemon that has executed itself anew cannot tell them from such
  * children. */

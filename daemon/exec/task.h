@@ -30,9 +30,7 @@ typedef struct Signal {
     Usec kill_timeout;
 } Signal;
 
-enum {
-    TASK_FDS_MAX = 4
-};
+constexpr int TASK_FDS_MAX = 4;
 
 typedef struct TaskKind {
     /* Returns a negative errno if the worker cannot start. The task gets no job until it calls
@@ -61,7 +59,7 @@ struct Task {
 
 /* When more bytes of results and notes than this wait to be stored, no jobs are sent and no answers are read
  * until the disk has caught up. */
-#define UNSTORED_RESULTS_MAX ((size_t)32 * MIB)
+constexpr size_t UNSTORED_RESULTS_MAX = 32 * MIB;
 
 /* What a task is started with. */
 typedef struct TaskSpec {

@@ -9,7 +9,7 @@
 #include "base/process.h"
 #include "exec/note.h"
 
-static const size_t STACK_SIZE = 512 * KIB;
+constexpr size_t STACK_SIZE = 512 * KIB;
 
 typedef enum MessageKind {
     MESSAGE_ASSIGN,
@@ -38,7 +38,7 @@ void worker_report(WorkerThread *worker, ReportKind kind, Assignment *assignment
 void worker_report_ready(WorkerThread *worker) {
     worker->task->ready = true;
     log_about(LOG_INFO, (LogSubject){worker->pool, worker->name}, "started in pool %s", worker->pool);
-    worker_report(worker, REPORT_READY, NULL);
+    worker_report(worker, REPORT_READY, nullptr);
 }
 
 void worker_report_notes(WorkerThread *worker, List *notes) {
@@ -100,12 +100,12 @@ static void close_task_and_report(WorkerThread *worker) {
     worker->kind->close(worker->task);
     if (was_ready)
         log_about(LOG_INFO, (LogSubject){worker->pool, worker->name}, "ended");
-    worker_report(worker, REPORT_EXITED, NULL);
+    worker_report(worker, REPORT_EXITED, nullptr);
 }
 
 /* The exit is reported first, because ending the job's processes may never finish. */
 static void on_unexpected_exit(void *argument) {
-    worker_report(argument, REPORT_DYING, NULL);
+    worker_report(argument, REPORT_DYING, nullptr);
     close_task_and_report(argument);
 }
 
@@ -116,13 +116,13 @@ static void *worker_main(void *argument) {
     int r = worker->kind->open(worker, &worker->task);
     if (r < 0) {
         post_report((Report){.kind = REPORT_EXITED, .from = worker, .error = r});
-        return NULL;
+        return nullptr;
     }
     pthread_cleanup_push(on_unexpected_exit, argument);
     work(argument);
     pthread_cleanup_pop(false);
     close_task_and_report(argument);
-    return NULL;
+    return nullptr;
 }
 
 static void release(WorkerThread *worker) {
@@ -165,7 +165,7 @@ int worker_start(const WorkerContext *context, const TaskKind *kind, TaskSpec sp
 
 /* After its last report the thread only has to return, so the join cannot hang. */
 void worker_free(WorkerThread *worker) {
-    pthread_join(worker->thread, NULL);
+    pthread_join(worker->thread, nullptr);
     release(worker);
 }
 

@@ -16,11 +16,11 @@
 #include "base/fd.h"
 #include "exec/cgroup_tree.h"
 
-static const int SIGNAL_INTERVAL_MSEC = 50;
+constexpr int SIGNAL_INTERVAL_MSEC = 50;
 
 /* Without a cgroup there is no link, and the daemon runs the jobs in its own unit. */
 static int hold(const char *link) {
-    Host host = {0};
+    Host host = {};
     AUTO_FREE char *tree = cgroup_tree_find(true, &host);
     int r = tree ? cgroup_tree_enter_leaf(tree, "keeper") : 0;
 
@@ -40,7 +40,7 @@ static int hold(const char *link) {
 /* Returns whether there were any. */
 static bool signal_runners(const char *link) {
     AUTO_FREE char *path = xasprintf("%s/" RUNNERS_LEAF "/cgroup.procs", link);
-    AUTO_BUFFER Buffer pids = {0};
+    AUTO_BUFFER Buffer pids = {};
 
     if (read_file_at(AT_FDCWD, path, 64 * MIB, &pids) < 0 || pids.size == 0)
         return false;
@@ -54,7 +54,7 @@ static bool signal_runners(const char *link) {
  * because a runner ignores it until it has noticed that its daemon is gone. */
 static int stop(const char *link) {
     while (signal_runners(link))
-        poll(NULL, 0, SIGNAL_INTERVAL_MSEC);
+        poll(nullptr, 0, SIGNAL_INTERVAL_MSEC);
     return EXIT_SUCCESS;
 }
 

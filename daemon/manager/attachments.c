@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 
-static const Usec RECONNECT_GRACE = 5 * SECOND;
+constexpr Usec RECONNECT_GRACE = 5 * SECOND;
 
 typedef struct Detached {
     ListNode node;
@@ -51,7 +51,7 @@ FdList attachments_take_streams(const Attachments *attachments, JobId job) {
     LIST_FOR_EACH(Attachment, attachment, &attachments->all, node)
         if (attachment->job == job)
             return TAKE(attachment->streams);
-    return (FdList){0};
+    return (FdList){};
 }
 
 void attachments_cancel_all(Attachments *attachments, StopReason stop_reason) {
@@ -64,7 +64,7 @@ void attachments_cancel_all(Attachments *attachments, StopReason stop_reason) {
 void attachments_await_caller(Attachments *attachments, JobId job, Gate *gate) {
     Detached *detached = NEW(Detached);
 
-    *detached = (Detached){.job = job, .gate = gate ? gate_ref(gate) : NULL};
+    *detached = (Detached){.job = job, .gate = gate ? gate_ref(gate) : nullptr};
     if (gate)
         gate_begin_lookup(gate);
     list_append(&attachments->detached, &detached->node);

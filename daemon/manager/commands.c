@@ -35,7 +35,7 @@ static void on_start_stored(StoreRequest *request) {
     Execution *execution = self->execution;
     StartJob *start = &self->request;
     Assignment *assignment = &execution->assignment;
-    List assignments = {0};
+    List assignments = {};
 
     assignment->attempt = start->attempt;
     assignment->tries = start->tries;
@@ -58,7 +58,7 @@ void command_adopt(Executor *executor, Attempt *attempt, const UnfinishedSpan *s
                    const RunnerReport *report) {
     Execution *execution = execution_new(executor, attempt, &command_execution);
     Assignment *assignment = &execution->assignment;
-    List assignments = {0};
+    List assignments = {};
 
     assignment->is_adopted = true;
     assignment->attempt = span->attempts;

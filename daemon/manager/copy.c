@@ -15,7 +15,7 @@ const char *copy_explanation(const Store *store) {
                "may be missing and queued ones may have run already, so cancel those that must not run again, "
                "and then `wpctl resume`; `wpctl backup` makes a whole copy";
     default:
-        return NULL;
+        return nullptr;
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct Lookup {
 static void on_answer(StoreRequest *request);
 
 static void link_jobs(Scheduler *scheduler, Store *store, Gate *gate, Batch *batch, const IdSet *jobs) {
-    IdSet absent = {0};
+    IdSet absent = {};
 
     FOR_EACH_ID(id, jobs)
         if (scheduler_find_job(scheduler, id))
@@ -80,8 +80,9 @@ static void link_labels(Scheduler *scheduler, Store *store, Gate *gate, const Ba
 Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due) {
     Usec delay = due ? MAX(due - wall_now(), 0) : 0;
     bool depends = batch && batch_has_dependencies(batch);
-    Gate *gate =
-        delay > 0 || depends ? gate_new(scheduler, delay > 0 ? usec_after(monotonic_now(), delay) : 0) : NULL;
+    Gate *gate = delay > 0 || depends
+                     ? gate_new(scheduler, delay > 0 ? usec_after(monotonic_now(), delay) : 0)
+                     : nullptr;
 
     if (depends) {
         link_jobs(scheduler, store, gate, batch, &batch->after);

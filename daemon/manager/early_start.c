@@ -5,10 +5,10 @@
 #include "manager/handlers.h"
 
 /* The flush waits this long for the result. It is worth it only after a series of much quicker jobs. */
-static const Usec RESULT_AWAITED = MSEC;
-static const int64_t QUICK_JOBS_ENOUGH = 100;
+constexpr Usec RESULT_AWAITED = MSEC;
+constexpr int64_t QUICK_JOBS_ENOUGH = 100;
 
-static const int64_t IDS_AHEAD = 1000;
+constexpr int64_t IDS_AHEAD = 1000;
 
 static void on_reserved(StoreRequest *request) {
     EarlyStarts *early = container_of(request, EarlyStarts, reserve.request);

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 
-static const size_t UNREAD_MAX = 4096;
+constexpr size_t UNREAD_MAX = 4096;
 
 static void add(Subscriber *subscriber, const Event *event) {
     Event *last = ARRAY_LAST(&subscriber->events);
@@ -42,5 +42,5 @@ void events_tell_worker(const Events *events, const char *name, const Worker *wo
 }
 
 void events_tell_pool(const Events *events, const char *name, const Pool *pool) {
-    events_tell_jobs(events, name, pool, (IdRange){0});
+    events_tell_jobs(events, name, pool, (IdRange){});
 }

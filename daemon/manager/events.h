@@ -8,7 +8,7 @@ typedef struct Event {
     const char *name; /* a constant */
     const Pool *pool; /* or NULL */
     IdRange jobs;     /* zeros for none */
-    char worker[sizeof((Worker){0}.name)];
+    char worker[sizeof((Worker){}.name)];
     Usec time;
 } Event;
 

@@ -15,9 +15,9 @@ static LogSubject subject_of_attempt(const Attempt *attempt) {
 }
 
 Assignment *job_assignment(const Job *job) {
-    Execution *execution = job && job->location == ON_WORKER ? job->attempt->execution : NULL;
+    Execution *execution = job && job->location == ON_WORKER ? job->attempt->execution : nullptr;
 
-    return execution && execution->assigned ? &execution->assignment : NULL;
+    return execution && execution->assigned ? &execution->assignment : nullptr;
 }
 
 static void execution_free(Execution *execution) {
@@ -244,7 +244,7 @@ void execution_abandon(Execution *execution) {
         outcome.reason = xstrdup("it left processes behind, which did not die even of SIGKILL");
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         outcome.output[stream].size = assignment->filed[stream];
-    end_attempt(execution, (AttemptReport){0}, outcome, FILES_UNFLUSHED);
+    end_attempt(execution, (AttemptReport){}, outcome, FILES_UNFLUSHED);
     if (execution->assigned)
         list_append(&execution->executor->abandoned, &execution->in_abandoned);
     else if (execution->awaited_writes == 0)

@@ -24,7 +24,7 @@ static bool can_read(const Identity *identity, const char *path) {
 }
 
 static bool may_know_reason(int connection, const Instance *instance, Error error) {
-    Peer peer = {0};
+    Peer peer = {};
     const Identity *identity = &peer.identity;
     bool may = server_read_peer(connection, &peer) == 0 &&
                (identity->uid == 0 || identity->uid == geteuid() ||
@@ -47,7 +47,8 @@ static void answer_backlog(const Instance *instance, Error error, const char *re
 
     /* The bound lets it exit even if clients keep coming. Those start the next daemon. */
     for (int answered = 0; answered < SOMAXCONN; answered++) {
-        AUTO_CLOSE int connection = accept4(instance->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        AUTO_CLOSE int connection =
+            accept4(instance->listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (connection < 0)
             return;
         server_turn_away(connection, error, may_know_reason(connection, instance, error) ? detailed : vague);

@@ -1,7 +1,9 @@
 /* Estimates from the last run and the last commits how many starts are about to come. */
 #include "manager/group_commit.h"
 
-static const Usec HOLD_MAX = 2 * MSEC, SHORT_RUN_MAX = 10 * MSEC, RESULTS_HOLD = 10 * MSEC;
+constexpr Usec HOLD_MAX = 2 * MSEC;
+constexpr Usec SHORT_RUN_MAX = 10 * MSEC;
+constexpr Usec RESULTS_HOLD = 10 * MSEC;
 
 void group_commit_start_requested(GroupCommit *group) {
     group->starts++;

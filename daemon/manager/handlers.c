@@ -2,9 +2,7 @@
  * is logged once, however often it is repeated. */
 #include "manager/handlers.h"
 
-enum {
-    LAST_WORDS_MAX = 600
-};
+constexpr int LAST_WORDS_MAX = 600;
 
 static void follow_pool(Scheduler *scheduler, const PoolSettings *old, const PoolSettings *new) {
     Pool *pool = scheduler_find_pool(scheduler, new->name);
@@ -24,7 +22,7 @@ static void follow_pool(Scheduler *scheduler, const PoolSettings *old, const Poo
 
 void handlers_follow_file(Scheduler *scheduler, const Settings *old, const Settings *new) {
     for (const PoolSettings *pool = new->pools; pool < new->pools + new->pool_count; pool++)
-        follow_pool(scheduler, old ? settings_find_pool(old, pool->name) : NULL, pool);
+        follow_pool(scheduler, old ? settings_find_pool(old, pool->name) : nullptr, pool);
 }
 
 void handlers_free(Scheduler *scheduler) {
@@ -69,14 +67,14 @@ static void answer_restarts(HandlerPool *handlers, const char *failure) {
 void handlers_answer_restarts(const Scheduler *scheduler) {
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         if (pool->handlers && pool->handlers->restarts.size > 0 && pool_is_renewed(pool))
-            answer_restarts(pool->handlers, NULL);
+            answer_restarts(pool->handlers, nullptr);
 }
 
 /* Joins the last lines of a log into one. Returns NULL if there are none. */
 static char *last_words_of(const Buffer *log) {
     const char *at = buffer_text(log) + (log->size > LAST_WORDS_MAX ? log->size - LAST_WORDS_MAX : 0);
-    const char *next_line = at > buffer_text(log) ? strchr(at, '\n') : NULL;
-    Buffer words = {0};
+    const char *next_line = at > buffer_text(log) ? strchr(at, '\n') : nullptr;
+    Buffer words = {};
 
     for (at = next_line && next_line[1] ? next_line : at; *(at += strspn(at, " \t\r\n"));) {
         size_t length = strcspn(at, "\r\n");

@@ -19,9 +19,9 @@
 #include "runner/protocol.h"
 
 /* A daemon that was just killed keeps its lock until its last write has returned. */
-static const Usec DAEMON_LOCK_PATIENCE = SECOND;
-static const Usec RUNNER_LOCK_PATIENCE = 10 * SECOND;
-static const int LOCK_RETRY_MSEC = 2;
+constexpr Usec DAEMON_LOCK_PATIENCE = SECOND;
+constexpr Usec RUNNER_LOCK_PATIENCE = 10 * SECOND;
+constexpr int LOCK_RETRY_MSEC = 2;
 
 /* Above the descriptors that a runner is given, so that giving them cannot overwrite this one. */
 static int open_high(const char *path, int flags) {
@@ -43,7 +43,7 @@ static int lock_within(int fd, Usec patience) {
     while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK || monotonic_now() >= deadline)
             return errno == EWOULDBLOCK ? -EBUSY : -errno;
-        poll(NULL, 0, LOCK_RETRY_MSEC);
+        poll(nullptr, 0, LOCK_RETRY_MSEC);
     }
     return 0;
 }
@@ -88,8 +88,8 @@ static int await_old_runners(Instance *instance) {
     return *lock < 0 ? *lock : lock_within(*lock, 0);
 }
 
-static int open_runner_program(void) {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+static int open_runner_program() {
+    AUTO_FREE char *self = realpath("/proc/self/exe", nullptr);
 
     if (!self)
         return log_failure(-errno, "cannot read /proc/self/exe: %s; is /proc mounted?",
@@ -101,7 +101,7 @@ static int open_runner_program(void) {
 }
 
 static void raise_file_limit(Instance *instance) {
-    struct rlimit limit = {0};
+    struct rlimit limit = {};
 
     getrlimit(RLIMIT_NOFILE, &limit);
     instance->context.job_file_limit = limit.rlim_cur;

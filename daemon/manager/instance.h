@@ -36,4 +36,4 @@ void instance_release(Instance *instance);
 int instance_exit_code(const Instance *instance, int exit_code);
 
 /* Replaces the process with the program that is now installed, on the same files and the same cgroup. */
-_Noreturn void instance_run_again(const Instance *instance);
+[[noreturn]] void instance_run_again(const Instance *instance);

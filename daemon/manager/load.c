@@ -8,35 +8,33 @@
 #include "base/process.h"
 #include "exec/worker.h"
 
-static const Usec INTERVAL = 250 * MSEC;
+constexpr Usec INTERVAL = 250 * MSEC;
 
 /* The fields of a cpu line in /proc/stat. Later fields are left out, because these already include them. */
-enum {
-    IDLE_FIELD = 3,
-    IOWAIT_FIELD = 4,
-    TICK_FIELDS = 8,
-};
+constexpr int IDLE_FIELD = 3;
+constexpr int IOWAIT_FIELD = 4;
+constexpr int TICK_FIELDS = 8;
 
 /* The number after `key` in the file, or 0. */
 static int64_t read_number(const char *path, const char *key) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
 
     read_file_at(AT_FDCWD, path, MIB, &text);
     const char *found = strstr(buffer_text(&text), key);
-    return found ? strtoll(found + strlen(key), NULL, 10) : 0;
+    return found ? strtoll(found + strlen(key), nullptr, 10) : 0;
 }
 
 static LoadCounts read_counts(Usec now) {
     LoadCounts counts = {now, .cpu_stall = read_number("/proc/pressure/cpu", "total="),
                          .io_stall = read_number("/proc/pressure/io", "total="),
                          .memory_stall = read_number("/proc/pressure/memory", "total=")};
-    AUTO_BUFFER Buffer text = {0};
-    cpu_set_t ours[16] = {0};
+    AUTO_BUFFER Buffer text = {};
+    cpu_set_t ours[16] = {};
 
     sched_getaffinity(0, sizeof ours, ours);
     read_file_at(AT_FDCWD, "/proc/stat", 16 * MIB, &text);
     const char *running = strstr(buffer_text(&text), "\nprocs_running ");
-    counts.runnable = running ? strtoll(strchr(running, ' '), NULL, 10) - 1 : -1;
+    counts.runnable = running ? strtoll(strchr(running, ' '), nullptr, 10) - 1 : -1;
     for (char *at = text.data; at && (at = strstr(at, "\ncpu"));) {
         bool is_ours = CPU_ISSET_S(strtoul(at + strlen("\ncpu"), &at, 10), sizeof ours, ours);
         counts.cpus += is_ours;
@@ -77,7 +75,7 @@ static void note_handlers(Pool *pool, Usec since, Usec now) {
     LIST_FOR_EACH(Worker, worker, &pool->workers, in_pool) {
         WorkerThread *thread = worker->thread;
         ProcessUsage usage = thread->handler && worker->phase == WORKER_READY ? process_usage(thread->handler)
-                                                                              : (ProcessUsage){0};
+                                                                              : (ProcessUsage){};
         if (usage.memory > 0 && thread->cpu_seen_at == since)
             sizing_note_job(&pool->sizing, now - since, usage.cpu_time - thread->cpu_seen, usage.memory, now);
         thread->cpu_seen = usage.cpu_time;

@@ -14,7 +14,7 @@
 #include "manager/restore.h"
 
 static void record_stop(Manager *manager, JobId job, StopReason stop_reason) {
-    IdSet jobs = {0};
+    IdSet jobs = {};
 
     idset_add(&jobs, job);
     outcomes_record_stop(&manager->outcomes, jobs, stop_reason);
@@ -84,11 +84,10 @@ bool manager_act(Manager *manager) {
     return acted;
 }
 
-static int on_reports(sd_event_source *source, int fd, uint32_t events, void *data) {
+static int on_reports(sd_event_source *, int, uint32_t, void *data) {
     Manager *manager = data;
     List reports = mailbox_take(&manager->reports);
 
-    (void)source, (void)fd, (void)events;
     for (Report *report; (report = LIST_POP(&reports, Report, node)); free(report)) {
         workers_hear(&manager->workers, report);
         manager_act(manager);
@@ -100,11 +99,10 @@ static int on_reports(sd_event_source *source, int fd, uint32_t events, void *da
     return 0;
 }
 
-static int on_completions(sd_event_source *source, int fd, uint32_t events, void *data) {
+static int on_completions(sd_event_source *, int, uint32_t, void *data) {
     Manager *manager = data;
     List requests = mailbox_take(&manager->completions);
 
-    (void)source, (void)fd, (void)events;
     for (StoreRequest *request; (request = LIST_POP(&requests, StoreRequest, node));) {
         UsageArray usage_changes = TAKE(request->usage_changes);
         store_complete(manager->store, request);
@@ -119,7 +117,7 @@ static int on_completions(sd_event_source *source, int fd, uint32_t events, void
 static int watch_mailbox(Manager *manager, Mailbox *mailbox, sd_event_io_handler_t handler) {
     int r = mailbox_init(mailbox);
 
-    return r < 0 ? r : sd_event_add_io(manager->event, NULL, mailbox->fd, EPOLLIN, handler, manager);
+    return r < 0 ? r : sd_event_add_io(manager->event, nullptr, mailbox->fd, EPOLLIN, handler, manager);
 }
 
 static int open_loop(Manager *manager) {
@@ -155,7 +153,7 @@ static int add_sources(Manager *manager) {
     int r = reloader_init(&manager->reloader, event);
 
     for (size_t i = 0; r >= 0 && i < COUNT_OF(wake_only); i++)
-        r = timer_init(wake_only[i], event, NULL);
+        r = timer_init(wake_only[i], event, nullptr);
     if (r >= 0)
         r = shutdown_init(&manager->shutdown, event);
     if (r >= 0)
@@ -278,7 +276,7 @@ int manager_run(Instance *instance, Config *config, void (*dispatch)(Call *call)
     scheduler_init(&manager.scheduler, (unsigned)manager.started);
     scheduler_set_time(&manager.scheduler, monotonic_now());
     scheduler_configure(&manager.scheduler, &config->settings);
-    handlers_follow_file(&manager.scheduler, NULL, &config->settings);
+    handlers_follow_file(&manager.scheduler, nullptr, &config->settings);
 
     int r = start(&manager);
     if (r >= 0)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "store/logs.h"
 
-static const Usec GATHER_TIME = 20 * MSEC;
+constexpr Usec GATHER_TIME = 20 * MSEC;
 
 typedef struct LogWrite {
     AppendLogs append;
@@ -19,7 +19,7 @@ static Quota *quota_of(const Notes *notes, uid_t owner) {
 static void on_stored(StoreRequest *request) {
     AUTO_FREE LogWrite *write = container_of(request, LogWrite, append.request);
     Outcomes *outcomes = write->notes->outcomes;
-    RangeArray ranges = {0};
+    RangeArray ranges = {};
 
     ARRAY_FOR_EACH(addition, &write->append.additions) {
         quota_of(write->notes, addition->owner)->used -= (int64_t)addition->text.size;
@@ -101,7 +101,7 @@ void notes_add(Notes *notes, JobNotes *of_job, const Note *note, int64_t log_max
     }
     if (note->message) {
         free(of_job->message);
-        of_job->message = note->message[0] ? xstrdup(note->message) : NULL;
+        of_job->message = note->message[0] ? xstrdup(note->message) : nullptr;
     }
     if (note->log.size > 0 && !of_job->log_is_cut)
         add_to_log(notes, of_job, slice_of(&note->log), log_max);

@@ -4,12 +4,13 @@
 #include <inttypes.h>
 #include <systemd/sd-daemon.h>
 
-static const Usec INTERVAL = SECOND, STOP_EXTENSION = MINUTE;
+constexpr Usec INTERVAL = SECOND;
+constexpr Usec STOP_EXTENSION = MINUTE;
 
 static char *describe_load(const Notifier *notifier, bool reload_failed) {
     const Scheduler *scheduler = notifier->scheduler;
     AUTO_FREE char *store_error = store_describe_error(notifier->store, scheduler->now);
-    Buffer line = {0};
+    Buffer line = {};
     int64_t running = 0, queued = 0;
 
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {

@@ -24,5 +24,5 @@ void observers_tell_run(const Observers *observers, BatchId batch, JobId job, Us
 void observers_tell_jobs(const Observers *observers, const IdSet *jobs);
 
 static inline void observers_tell_all(const Observers *observers) {
-    observers_tell(observers, 0, (IdRange){0});
+    observers_tell(observers, 0, (IdRange){});
 }

@@ -1,7 +1,7 @@
 /* Keeps the list of open batches, and closes those whose clients have not come back. */
 #include "manager/open_inputs.h"
 
-static const Usec RECONNECT_GRACE = 3 * SECOND;
+constexpr Usec RECONNECT_GRACE = 3 * SECOND;
 
 typedef struct InputEnd {
     CutBatchShort cut;
@@ -55,7 +55,7 @@ OpenInput *open_inputs_find(const OpenInputs *inputs, BatchId batch) {
     LIST_FOR_EACH(OpenInput, input, &inputs->list, node)
         if (input->batch == batch)
             return input;
-    return NULL;
+    return nullptr;
 }
 
 void open_inputs_cancel(OpenInputs *inputs, BatchId batch) {

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 
-static const Usec MOMENT = 10 * MSEC;
-static const size_t JOINED_RESULTS_MAX = 256 * KIB;
+constexpr Usec MOMENT = 10 * MSEC;
+constexpr size_t JOINED_RESULTS_MAX = 256 * KIB;
 
 struct OutcomeWrite {
     EndJobs end;
@@ -34,13 +34,13 @@ static void on_stored(StoreRequest *request) {
     Outcomes *outcomes = write->outcomes;
 
     if (outcomes->latest == write)
-        outcomes->latest = NULL;
+        outcomes->latest = nullptr;
     close_to_joiners(write);
     if (write->quota)
         write->quota->used -= write->reserved;
     outcomes->unstored_results -= write->results_size;
     observers_tell(outcomes->observers, write->batch,
-                   write->batch ? idset_bounds(&write->end.ids) : (IdRange){0});
+                   write->batch ? idset_bounds(&write->end.ids) : (IdRange){});
     FOR_EACH_RANGE(jobs, &write->end.ids)
         events_tell_jobs(outcomes->events,
                          write->end.retry_at ? "retrying" : job_state_name(write->end.outcome.state),
@@ -82,7 +82,7 @@ static OutcomeWrite *find_joinable(Outcomes *outcomes, const EndJobs *end, Ended
                  write->began >= ended.queued_at)
             return write;
     }
-    return NULL;
+    return nullptr;
 }
 
 void outcomes_add_result(Outcomes *outcomes, EndJobs end, EndedJob ended, Usec duration) {
@@ -90,7 +90,7 @@ void outcomes_add_result(Outcomes *outcomes, EndJobs end, EndedJob ended, Usec d
     size_t size = result->size;
     bool is_plain = ended.has_siblings && !ended.has_log && !end.outcome.reason && duration < MOMENT &&
                     size <= INLINE_OUTPUT_MAX;
-    OutcomeWrite *write = is_plain ? find_joinable(outcomes, &end, ended) : NULL;
+    OutcomeWrite *write = is_plain ? find_joinable(outcomes, &end, ended) : nullptr;
 
     if (write) {
         end_jobs_add_result(&write->end, ended.job, slice_of(result));

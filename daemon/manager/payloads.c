@@ -6,14 +6,15 @@
 
 /* A worker is sent no more payloads while it has this many bytes, or with concurrency that many. So memory
  * stays bounded however many jobs it is given. */
-static const size_t BYTES_AHEAD_MAX = MIB, BYTES_ASSIGNED_MAX = 256 * MIB;
+constexpr size_t BYTES_AHEAD_MAX = MIB;
+constexpr size_t BYTES_ASSIGNED_MAX = 256 * MIB;
 
 /* With more jobs queued than this, results gather for a while before they are committed. */
-static const int64_t MANY_QUEUED = 100;
+constexpr int64_t MANY_QUEUED = 100;
 
 /* The size of a cache. It is filled up again when half is left. */
-static const int64_t JOBS_ENOUGH = 8192;
-static const size_t BYTES_ENOUGH = 16 * MIB;
+constexpr int64_t JOBS_ENOUGH = 8192;
+constexpr size_t BYTES_ENOUGH = 16 * MIB;
 
 static int compare_chunks(const TreeNode *a, const TreeNode *b) {
     return COMPARE(container_of(a, Chunk, by_id)->ids.last, container_of(b, Chunk, by_id)->ids.last);
@@ -30,7 +31,7 @@ static Chunk *chunk_from(const PayloadCache *cache, JobId id) {
 static Chunk *chunk_with(const PayloadCache *cache, JobId id) {
     Chunk *chunk = chunk_from(cache, id);
 
-    return chunk && chunk->ids.first <= id ? chunk : NULL;
+    return chunk && chunk->ids.first <= id ? chunk : nullptr;
 }
 
 static void discard(PayloadCache *cache, Chunk *chunk) {
@@ -51,7 +52,7 @@ void payload_cache_clear(PayloadCache *cache) {
 static bool payload_cache_take(PayloadCache *cache, Assignment *assignment) {
     Chunk *chunk = chunk_with(cache, assignment->id);
 
-    assignment->item = chunk ? TAKE(chunk->payloads[assignment->id - chunk->ids.first]) : NULL;
+    assignment->item = chunk ? TAKE(chunk->payloads[assignment->id - chunk->ids.first]) : nullptr;
     if (!assignment->item)
         return false;
 
@@ -108,7 +109,7 @@ static void want_from(PayloadCache *cache, const Job *job, int64_t count) {
 static void want_next_in(PayloadCache *cache, const Subqueue *subqueue, int64_t count) {
     int64_t each = 1 + count / MAX((int64_t)subqueue->offers.size + (subqueue->jobs.size > 0), 1);
 
-    for (const Job *job = NULL; count > 0 && (job = subqueue_next_offer(subqueue, job)); count -= each)
+    for (const Job *job = nullptr; count > 0 && (job = subqueue_next_offer(subqueue, job)); count -= each)
         want_from(cache, job, each);
 }
 
@@ -159,7 +160,7 @@ static Attempt *attempt_at(const ListNode *node) {
 
 /* The attempts that have been assigned come first in the list, so this searches from its end. */
 static Attempt *first_unassigned(const Worker *worker) {
-    Attempt *first = NULL;
+    Attempt *first = nullptr;
 
     for (Attempt *attempt = attempt_at(worker->attempts.last); attempt && !attempt->execution->assigned;
          attempt = attempt_at(attempt->in_worker.previous))
@@ -179,7 +180,7 @@ static bool has_room(const Executor *executor, const Worker *worker) {
 }
 
 static bool deliver_to(Executor *executor, Worker *worker, PayloadCache *cache) {
-    List assignments = {0};
+    List assignments = {};
     bool acted = false, missed = false;
 
     for (Attempt *attempt = first_unassigned(worker), *next; attempt; attempt = next) {

@@ -61,8 +61,7 @@ void pin_store(Pin *pin) {
             end_inheritance(earlier);
 }
 
-static int on_process_exit(sd_event_source *source, int fd, uint32_t events, void *data) {
-    (void)source, (void)fd, (void)events;
+static int on_process_exit(sd_event_source *, int, uint32_t, void *data) {
     end_inheritance(data);
     return 0;
 }
@@ -86,8 +85,8 @@ void pins_inherit(Pins *pins, StoredPin stored, int pidfd) {
 }
 
 Pinned pins_gather(const Pins *pins) {
-    Pinned pinned = {0};
-    RangeArray ranges = {0};
+    Pinned pinned = {};
+    RangeArray ranges = {};
 
     LIST_FOR_EACH(Pin, pin, &pins->all, node) {
         ranges_add_set(&ranges, &pin->jobs);

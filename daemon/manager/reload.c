@@ -14,7 +14,7 @@ static void *read_main(void *argument) {
     reloader->mistake = config_load(reloader->instance->paths.config, reloader->required,
                                     &reloader->instance->host, &reloader->read);
     mailbox_wake(&reloader->finished);
-    return NULL;
+    return nullptr;
 }
 
 static void announce(Reloader *reloader, char *mistake, const Words *changes) {
@@ -43,11 +43,11 @@ void reload_begin(Reloader *reloader, ReloadRequest *request) {
         sd_notify(false, "RELOADING=1");
     list_splice(&reloader->served, &reloader->next);
     reloader->required = reloader->instance->config_named || !reloader->config->blank;
-    int error = pthread_create(&reloader->thread, NULL, read_main, reloader);
+    int error = pthread_create(&reloader->thread, nullptr, read_main, reloader);
     reloader->reading = error == 0;
     if (error)
         announce(reloader, xasprintf("cannot start a thread to read it: %s", strerrordesc_np(error)),
-                 &(Words){0});
+                 &(Words){});
 }
 
 /* Returns NULL, or why it was not applied. */
@@ -68,32 +68,30 @@ static char *apply(Reloader *reloader, Config *new, Words *changes) {
     *old = TAKE(*new);
     handlers_follow_file(reloader->scheduler, &former, &old->settings);
     retention_review(reloader->retention, 0);
-    events_tell_pool(reloader->events, "reloaded", NULL);
-    return NULL;
+    events_tell_pool(reloader->events, "reloaded", nullptr);
+    return nullptr;
 }
 
 static void reload_finish(Reloader *reloader) {
-    AUTO_WORDS Words changes = {0};
+    AUTO_WORDS Words changes = {};
 
     mailbox_take(&reloader->finished);
-    pthread_join(reloader->thread, NULL);
+    pthread_join(reloader->thread, nullptr);
     reloader->reading = false;
     char *mistake = reloader->mistake ? TAKE(reloader->mistake) : apply(reloader, &reloader->read, &changes);
     settings_free(&reloader->read.settings);
     announce(reloader, mistake, &changes);
     if (reloader->again)
-        reload_begin(reloader, NULL);
+        reload_begin(reloader, nullptr);
 }
 
-static int on_file_read(sd_event_source *source, int fd, uint32_t events, void *data) {
-    (void)source, (void)fd, (void)events;
+static int on_file_read(sd_event_source *, int, uint32_t, void *data) {
     reload_finish(data);
     return 0;
 }
 
-static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
-    (void)source, (void)signal;
-    reload_begin(data, NULL);
+static int on_signal(sd_event_source *, const struct signalfd_siginfo *, void *data) {
+    reload_begin(data, nullptr);
     return 0;
 }
 
@@ -101,6 +99,6 @@ int reloader_init(Reloader *reloader, sd_event *event) {
     int r = mailbox_init(&reloader->finished);
 
     if (r >= 0)
-        r = sd_event_add_io(event, NULL, reloader->finished.fd, EPOLLIN, on_file_read, reloader);
-    return r < 0 ? r : sd_event_add_signal(event, NULL, SIGHUP, on_signal, reloader);
+        r = sd_event_add_io(event, nullptr, reloader->finished.fd, EPOLLIN, on_file_read, reloader);
+    return r < 0 ? r : sd_event_add_signal(event, nullptr, SIGHUP, on_signal, reloader);
 }

@@ -91,9 +91,9 @@ static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) 
         admission->group = user_queue_group(admission->subqueue->user_queue, span->group);
         admission->batch = span->halts && !span->stop_request
                                ? scheduler_batch(scheduler, span->batch, admission_pool(admission))
-                               : NULL;
+                               : nullptr;
         admission->gate =
-            gate_for_batch(scheduler, self->manager->store, has_begun ? NULL : span->whole, due);
+            gate_for_batch(scheduler, self->manager->store, has_begun ? nullptr : span->whole, due);
         admission_note_crashes(admission, span->crashes);
         admission_limit_map(admission, span->batch, span->max_running);
         admission_clear(scheduler, &last);
@@ -272,7 +272,7 @@ static void end_strays(const Manager *manager, const IdSet *jobs) {
 }
 
 static void follow_file(Manager *manager) {
-    AUTO_WORDS Words changes = {0};
+    AUTO_WORDS Words changes = {};
     AUTO_FREE char *conflict = scheduler_find_conflict(&manager->scheduler);
 
     pools_follow_file(&manager->scheduler, manager->store, &changes);
@@ -290,8 +290,7 @@ typedef struct Cleanup {
     Orphans orphans;
 } Cleanup;
 
-static void forget_orphans(Database *db, StoreRequest *barrier) {
-    (void)db;
+static void forget_orphans(Database *, StoreRequest *barrier) {
     orphans_forget(&container_of(barrier, Cleanup, barrier)->orphans);
 }
 
@@ -307,7 +306,7 @@ static void clean_up_after_orphans(const Restoration *self) {
     cgroups_remove_except(self->manager->instance->context.cgroup_tree, &adopted);
     if (!store_is_new_copy(self->manager->store))
         end_strays(self->manager, &self->interrupted);
-    while (waitpid(-1, NULL, WNOHANG) > 0)
+    while (waitpid(-1, nullptr, WNOHANG) > 0)
         continue; /* a daemon that has executed itself anew is still the parent of runners that have exited */
     cleanup->orphans = *self->orphans;
     store_write(

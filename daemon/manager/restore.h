@@ -4,7 +4,7 @@
 #include "manager/manager.h"
 
 /* How long `status` goes on mentioning an interrupted job. */
-#define INTERRUPTION_NOTICE (7 * DAY)
+constexpr Usec INTERRUPTION_NOTICE = 7 * DAY;
 
 /* Logs what goes wrong. */
 int manager_restore(Manager *manager);

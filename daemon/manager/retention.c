@@ -4,11 +4,14 @@
 #include "base/clock.h"
 #include "store/copy.h"
 
-static const Usec GATHER_MIN = SECOND / 2, GATHER_MAX = 10 * MINUTE, LOOK_AGAIN = 2 * SECOND;
-static const int64_t REST_FACTOR = 20, KEEP_PARTS = 100;
+constexpr Usec GATHER_MIN = SECOND / 2;
+constexpr Usec GATHER_MAX = 10 * MINUTE;
+constexpr Usec LOOK_AGAIN = 2 * SECOND;
+constexpr int64_t REST_FACTOR = 20;
+constexpr int64_t KEEP_PARTS = 100;
 
 /* A store that fills and empties all the time would otherwise shrink and grow at every round. */
-static const Usec SHRINK_INTERVAL = 10 * MINUTE;
+constexpr Usec SHRINK_INTERVAL = 10 * MINUTE;
 
 /* The jobs of a pool that has left the configuration are all kept, since it may have been removed by
  * mistake. */
@@ -107,7 +110,7 @@ static void begin_round(Timer *timer) {
     LIST_FOR_EACH(Pool, pool, &retention->scheduler->pools, in_scheduler)
         if (pool->configured)
             ARRAY_ADD(&find->rules, rule_of(pool));
-    ARRAY_ADD(&find->rules, rule_of(NULL));
+    ARRAY_ADD(&find->rules, rule_of(nullptr));
     find->now = wall_now();
     find->counts = retention->due_by_count <= retention->scheduler->now;
     retention->due_by_age = NEVER;

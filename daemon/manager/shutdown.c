@@ -7,10 +7,11 @@
 #include "manager/commands.h"
 #include "store/crashes.h"
 
-static const Usec QUIET_ENOUGH = 250 * MSEC, ANSWERING_MAX = 5 * SECOND;
+constexpr Usec QUIET_ENOUGH = 250 * MSEC;
+constexpr Usec ANSWERING_MAX = 5 * SECOND;
 
 /* A worker does not say when it has passed a command to its runner. */
-static const Usec LAUNCH_POLL_INTERVAL = 2 * MSEC;
+constexpr Usec LAUNCH_POLL_INTERVAL = 2 * MSEC;
 
 static void stop(Shutdown *shutdown) {
     Scheduler *scheduler = shutdown->scheduler;
@@ -40,8 +41,7 @@ void shutdown_restart(Shutdown *shutdown) {
     scheduler_stop_for_restart(shutdown->scheduler);
 }
 
-static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *data) {
-    (void)source;
+static int on_signal(sd_event_source *, const struct signalfd_siginfo *signal, void *data) {
     if (signal->ssi_signo == SIGUSR2)
         shutdown_restart(data);
     else
@@ -51,10 +51,10 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
 
 int shutdown_init(Shutdown *shutdown, sd_event *event) {
     static const int signals[] = {SIGTERM, SIGINT, SIGUSR2};
-    int r = timer_init(&shutdown->timer, event, NULL);
+    int r = timer_init(&shutdown->timer, event, nullptr);
 
     for (size_t i = 0; r >= 0 && i < COUNT_OF(signals); i++)
-        r = sd_event_add_signal(event, NULL, signals[i], on_signal, shutdown);
+        r = sd_event_add_signal(event, nullptr, signals[i], on_signal, shutdown);
     return r;
 }
 

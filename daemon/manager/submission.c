@@ -21,7 +21,7 @@ static void end(Submission *submission, SubmissionState state) {
 }
 
 void submission_refuse(Submission *submission, Error error, const char *format, ...) {
-    Buffer reason = {0};
+    Buffer reason = {};
     va_list arguments;
 
     va_start(arguments, format);
@@ -86,7 +86,7 @@ static char *check_work(const Batch *batch, const Pool *pool) {
         return xasprintf(
             "a handler holds its resources for life, so a payload takes no --need; set need for pool %s",
             pool->name);
-    return batch->kind == KIND_PAYLOAD ? NULL : template_check(batch_template(batch));
+    return batch->kind == KIND_PAYLOAD ? nullptr : template_check(batch_template(batch));
 }
 
 static bool require_resource(Submission *submission, const char *word) {
@@ -191,7 +191,7 @@ static Submission *namesake_to_wait_for(const Submission *submission) {
         if (share_a_name(submission->batch, other->batch) &&
             !(other->admission.in_line && submission->owner->submitting_job(submission)))
             return other;
-    return NULL;
+    return nullptr;
 }
 
 static void look_up_in_turn(Submission *submission) {

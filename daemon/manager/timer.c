@@ -1,10 +1,9 @@
 /* Wraps a time source of sd-event. */
 #include "manager/timer.h"
 
-static int on_due(sd_event_source *source, uint64_t now, void *data) {
+static int on_due(sd_event_source *, uint64_t, void *data) {
     Timer *timer = data;
 
-    (void)source, (void)now;
     timer->due = NEVER;
     if (timer->fire)
         timer->fire(timer);

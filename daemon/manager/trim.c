@@ -4,8 +4,8 @@
 
 #include <malloc.h>
 
-static const unsigned TRIM_AFTER_EVENTS = 100;
-static const Usec TRIM_DELAY = 2 * SECOND;
+constexpr unsigned TRIM_AFTER_EVENTS = 100;
+constexpr Usec TRIM_DELAY = 2 * SECOND;
 
 static void trim(Timer *timer) {
     malloc_trim(0);

@@ -1,7 +1,7 @@
 /* Keeps a record for each user, and works out their limits from user_storage_max. */
 #include "manager/users.h"
 
-static const int64_t COMMANDS_BUDGET_MIN = 64 * MIB;
+constexpr int64_t COMMANDS_BUDGET_MIN = 64 * MIB;
 
 static UserRecord *find_or_add(Users *users, uid_t uid) {
     LIST_FOR_EACH(UserRecord, user, &users->records, node)

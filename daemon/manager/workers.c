@@ -10,9 +10,7 @@
 #include "manager/commands.h"
 #include "manager/handlers.h"
 
-enum {
-    ANCESTORS_MAX = 200
-};
+constexpr int ANCESTORS_MAX = 200;
 
 static const struct {
     const TaskKind *task;
@@ -34,7 +32,7 @@ static void note_failed_start(Workers *workers, const Worker *worker, int error)
 }
 
 static int start_thread(const Workers *workers, Worker *worker, TaskSpec spec) {
-    WorkerThread *thread = NULL;
+    WorkerThread *thread = nullptr;
     int r = worker_start(workers->context, kinds[worker->kind].task, spec, worker->name, worker->pool->name,
                          &thread);
 
@@ -48,7 +46,7 @@ static int start_thread(const Workers *workers, Worker *worker, TaskSpec spec) {
 void workers_start(Workers *workers, Worker *worker) {
     int r =
         start_thread(workers, worker,
-                     worker->kind == KIND_PAYLOAD ? handlers_spec(workers->executor, worker) : (TaskSpec){0});
+                     worker->kind == KIND_PAYLOAD ? handlers_spec(workers->executor, worker) : (TaskSpec){});
 
     if (r == 0)
         return;
@@ -76,7 +74,7 @@ static void on_last_outcome_stored(StoreRequest *barrier) {
 
     if (!dismissal->thread)
         return;
-    dismissal->thread->dismissal = NULL;
+    dismissal->thread->dismissal = nullptr;
     worker_dismiss(dismissal->thread);
 }
 
@@ -184,7 +182,7 @@ void workers_release(Workers *workers, const Report *exited) {
                        worker, 0);
     executions_release(workers->executor, worker->thread);
     if (worker->thread->dismissal)
-        worker->thread->dismissal->thread = NULL;
+        worker->thread->dismissal->thread = nullptr;
     worker_free(worker->thread);
     scheduler_worker_gone(workers->scheduler, worker);
 }
@@ -229,7 +227,7 @@ void workers_hear(Workers *workers, Report *report) {
 
 static IdSet ancestors_of(pid_t process) {
     pid_t daemon = getpid();
-    IdSet ancestors = {0};
+    IdSet ancestors = {};
 
     while (process > 1 && process != daemon && ancestors.size < ANCESTORS_MAX &&
            !idset_contains(&ancestors, process)) {

@@ -7,7 +7,7 @@
 /* A worker whose thread exited unexpectedly. */
 typedef struct Death {
     Usec time;
-    char worker[sizeof((Worker){0}.name)];
+    char worker[sizeof((Worker){}.name)];
 } Death;
 
 typedef struct Workers {

@@ -11,11 +11,10 @@
 #include "methods/handlers.h"
 #include "methods/why_not_started.h"
 
-static const Usec STILLNESS_NOTED = 2 * MINUTE, DEATH_NOTED = DAY;
+constexpr Usec STILLNESS_NOTED = 2 * MINUTE;
+constexpr Usec DEATH_NOTED = DAY;
 
-enum {
-    NAMED_MAX = 5 /* jobs or workers of one kind */
-};
+constexpr int NAMED_MAX = 5; /* jobs or workers of one kind */
 
 #define note(notes, ...) json_array_append_new(notes, json_sprintf(__VA_ARGS__))
 
@@ -59,7 +58,7 @@ static void note_impossible_needs(json_t *notes, const Scheduler *scheduler, con
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue) {
             const Resource *lacking = pool->worker_needs.count > 0 && pool->size > 0
-                                          ? NULL
+                                          ? nullptr
                                           : subqueue_lacks_for_good(scheduler, subqueue);
             if (lacking && subqueue_first(subqueue)) {
                 note(notes,
@@ -76,7 +75,7 @@ void attention_for_pool(json_t *notes, const Call *call, const Pool *pool) {
     const Manager *manager = call->manager;
     const Scheduler *scheduler = &manager->scheduler;
     bool matters = pool->queue.size > 0 || pool->paused || !pool->configured;
-    json_t *standstill = matters && !scheduler->stopping ? describe_standstill(scheduler, pool) : NULL;
+    json_t *standstill = matters && !scheduler->stopping ? describe_standstill(scheduler, pool) : nullptr;
 
     if (standstill)
         json_array_append_new(notes, standstill);
@@ -90,7 +89,7 @@ void attention_for_pool(json_t *notes, const Call *call, const Pool *pool) {
 }
 
 static void note_interrupted(json_t *notes, const IdSet *jobs) {
-    AUTO_BUFFER Buffer ids = {0};
+    AUTO_BUFFER Buffer ids = {};
     int shown = 0;
 
     for (JobId id = idset_from(jobs, 1); id && shown < NAMED_MAX; id = idset_from(jobs, id + 1))

@@ -7,9 +7,7 @@
 
 #include "methods/search.h"
 
-enum {
-    BULK_STEP_SIZE = 2048
-};
+constexpr int BULK_STEP_SIZE = 2048;
 
 typedef struct Bulk Bulk;
 

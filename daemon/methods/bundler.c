@@ -4,10 +4,8 @@
 #include "core/command.h"
 #include "template/fit.h"
 
-enum {
-    TRIALS_A_WORKER = 2,
-    ITEMS_A_TURN = 16384, /* so that the main thread is not held up for long */
-};
+constexpr int TRIALS_A_WORKER = 2;
+constexpr int ITEMS_A_TURN = 16384; /* so that the main thread is not held up for long */
 
 typedef struct Trial {
     ListNode node;

@@ -15,7 +15,7 @@
 #include "template/bundle.h"
 #include "template/output.h"
 
-static const size_t DEPENDENCIES_SHOWN_MAX = 100;
+constexpr size_t DEPENDENCIES_SHOWN_MAX = 100;
 
 json_t *time_to_json(Usec time) {
     return time ? json_string_nocheck(format_timestamp(time).text) : json_null();
@@ -42,7 +42,7 @@ json_t *describe_command(const Batch *batch, const char *item, int64_t position,
 
 json_t *describe_margins(const Batch *batch, const char *command) {
     if (batch->mode != BATCH_MAPPED || batch->kind != KIND_COMMAND)
-        return NULL;
+        return nullptr;
 
     Margins margins = command_margins(batch, command);
     return json_pack("[II]", (json_int_t)margins.before, (json_int_t)margins.after);
@@ -50,7 +50,7 @@ json_t *describe_margins(const Batch *batch, const char *command) {
 
 json_t *describe_pid(const Worker *worker) {
     const Attempt *attempt = worker_first_attempt(worker);
-    const Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
+    const Assignment *assignment = attempt ? job_assignment(attempt->job) : nullptr;
     pid_t pid = worker->kind == KIND_PAYLOAD ? worker->thread->handler : assignment ? assignment->pid : 0;
 
     return pid ? json_integer(pid) : json_null();
@@ -131,7 +131,7 @@ static void put_usage(json_t *object, const Outcome *outcome) {
 }
 
 static void put_items(json_t *object, const JobRecord *record) {
-    AUTO_WORDS Words items = {0};
+    AUTO_WORDS Words items = {};
 
     if (!record->batch->bundled) {
         put(object, "item", string_to_json(record->item));
@@ -142,7 +142,7 @@ static void put_items(json_t *object, const JobRecord *record) {
 }
 
 static void put_command(json_t *object, const JobRecord *record) {
-    AUTO_WORDS Words arguments = {0};
+    AUTO_WORDS Words arguments = {};
     Template template = job_template(record->batch, record->position);
 
     template_expand(&arguments, template, record->item);
@@ -168,7 +168,7 @@ static void put_payload(json_t *object, const JobRecord *record) {
 }
 
 static void put_ids(json_t *object, const char *key, const IdSet *ids) {
-    json_t *array = ids->size > 0 ? json_array() : NULL;
+    json_t *array = ids->size > 0 ? json_array() : nullptr;
 
     for (JobId id = idset_from(ids, 1); id && json_array_size(array) < DEPENDENCIES_SHOWN_MAX;
          id = idset_from(ids, id + 1))
@@ -186,7 +186,7 @@ static void put_ending(json_t *object, const Outcome *outcome) {
 }
 
 static void put_history(json_t *object, const JobRecord *record) {
-    json_t *history = record->history.size > 0 ? json_array() : NULL;
+    json_t *history = record->history.size > 0 ? json_array() : nullptr;
 
     LIST_FOR_EACH(PastAttempt, past, &record->history, node) {
         json_t *attempt =
@@ -318,7 +318,7 @@ void describe_runs(json_t *jobs, const Call *call, const JobRecord *brief, State
     bool may_see = caller_may_see(call, brief->batch->owner.uid);
     JobRecord record = *brief;
     JobState last_state = JOB_RUNNING;
-    json_t *commands = NULL;
+    json_t *commands = nullptr;
 
     FOR_EACH_WORD(command, &brief->commands) {
         JobState state = record_visible_state(&call->manager->scheduler, &record);

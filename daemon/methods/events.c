@@ -57,7 +57,7 @@ static void on_news(Subscriber *subscriber) {
 
 void method_events(Call *call) {
     const char *name = params_text(call, "pool");
-    const Pool *pool = NULL;
+    const Pool *pool = nullptr;
 
     if (!params_accept(call) || (name && !(pool = require_pool(call, name))))
         return;

@@ -12,7 +12,7 @@
 #include "template/bundle.h"
 
 /* The most jobs in one commit, so that a large call keeps no other job's start or end waiting for long. */
-static const int64_t PIECE_SIZE_MAX = 8192;
+constexpr int64_t PIECE_SIZE_MAX = 8192;
 
 typedef struct Feed {
     Submitter submitter;
@@ -93,12 +93,12 @@ static void on_cancel(OpenInput *open_input) {
 static json_t *describe_comparison(const Feed *feed) {
     int64_t compared = feed->submitter.submission.add.item_count - feed->known_items;
 
-    return feed->known_items > 0 ? json_sprintf("%" PRId64 ":%" PRIx64, compared, feed->digest) : NULL;
+    return feed->known_items > 0 ? json_sprintf("%" PRId64 ":%" PRIx64, compared, feed->digest) : nullptr;
 }
 
 static void read_comparison(Call *call, Feed *feed) {
     const char *text = params_text(call, "comparison");
-    char *end = NULL;
+    char *end = nullptr;
 
     if (!text)
         return;
@@ -187,7 +187,7 @@ static int64_t pass_bundle(Feed *feed, JobId job) {
 static void store_piece(Feed *feed) {
     AddJobs *add = &feed->submitter.submission.add;
 
-    add->label = NULL;
+    add->label = nullptr;
     if (!feed->label && add->count > 0)
         add->label = feed->label = xasprintf("map-%" PRId64, add->first_id);
     add->items = add->batch->bundled ? feed->next_bundle : feed->next_item;
@@ -328,7 +328,7 @@ static void take_up_earlier_batch(Feed *feed) {
         feed->reopens = !feed->takes_no_more;
     }
     free(feed->label);
-    feed->label = earlier->label[0] ? xstrdup(earlier->label) : NULL;
+    feed->label = earlier->label[0] ? xstrdup(earlier->label) : nullptr;
     store_batch(feed);
 }
 

@@ -12,8 +12,8 @@
 
 /* While many jobs are still to end, outcomes gather for a moment. Sending each alone would cost a
  * twentieth of a short command's time. */
-static const Usec GATHER_TIME = 20 * MSEC;
-static const int64_t GATHER_ABOVE_JOBS = 100;
+constexpr Usec GATHER_TIME = 20 * MSEC;
+constexpr int64_t GATHER_ABOVE_JOBS = 100;
 
 typedef struct Follow {
     CallObserver observer;
@@ -159,10 +159,9 @@ static void on_renew(Wait *wait) {
     call_observer_notify(&container_of(wait, Follow, wait)->observer);
 }
 
-static int on_gathered(sd_event_source *source, uint64_t now, void *data) {
+static int on_gathered(sd_event_source *, uint64_t, void *data) {
     Follow *self = data;
 
-    (void)source, (void)now;
     call_observer_sleep(&self->observer);
     return 0;
 }

@@ -7,7 +7,7 @@
 #include "manager/handlers.h"
 #include "methods/access.h"
 
-static const Usec LOADING_NOTED = SECOND;
+constexpr Usec LOADING_NOTED = SECOND;
 
 bool caller_keeps_handler(const Call *call, const char *pool) {
     const PoolSettings *settings = settings_find_pool(&call->manager->config->settings, pool);
@@ -22,10 +22,10 @@ bool handler_fails_to_start(const Pool *pool) {
 
 json_t *describe_start_failure(const Call *call, const Pool *pool) {
     const HandlerPool *handlers = pool->handlers;
-    AUTO_BUFFER Buffer printable = {0};
+    AUTO_BUFFER Buffer printable = {};
 
     if (!handler_fails_to_start(pool))
-        return NULL;
+        return nullptr;
     buffer_printf(&printable, "pool %s: %s", pool->name,
                   pool_ready_workers(pool) > 0 ? "its handlers go on, but the last new one did not start: "
                                                : "");
@@ -99,7 +99,7 @@ void method_restart(Call *call) {
     const char *name = params_text(call, "pool");
 
     params_require(call, "pool");
-    Pool *pool = params_accept(call) ? require_configured_pool(call, name) : NULL;
+    Pool *pool = params_accept(call) ? require_configured_pool(call, name) : nullptr;
     if (!pool)
         return;
     if (pool->limits.kind == KIND_COMMAND) {

@@ -99,10 +99,10 @@ static void add_next(Listing *self, const Subqueue *subqueue) {
     const Job *next[SAMPLE_SIZE];
     size_t count = 0;
 
-    for (const Job *job = NULL; count < SAMPLE_SIZE && (job = subqueue_next_offer(subqueue, job));)
+    for (const Job *job = nullptr; count < SAMPLE_SIZE && (job = subqueue_next_offer(subqueue, job));)
         next[count++] = job;
     for (size_t i = 0; i < count; i++) {
-        const Job *after = count < SAMPLE_SIZE ? subqueue_after(next[i]) : NULL;
+        const Job *after = count < SAMPLE_SIZE ? subqueue_after(next[i]) : nullptr;
         idset_add(&self->ids, next[i]->id);
         if (after)
             next[count++] = after;
@@ -112,7 +112,7 @@ static void add_next(Listing *self, const Subqueue *subqueue) {
 
 /* A group at its limit offers no job, so these are the ones that follow its running or waiting jobs. */
 static void add_held_up(Listing *self, const Group *group, int *left) {
-    const Job *job = group && !group->offer ? group_next(group, NULL) : NULL;
+    const Job *job = group && !group->offer ? group_next(group, nullptr) : nullptr;
 
     if (job && job->location != IN_QUEUE)
         job = subqueue_after(job);
@@ -155,7 +155,7 @@ static void add_waiting(Listing *self, const Scheduler *scheduler) {
         for (JobId id = idset_from(jobs, 1); id && taken++ < SAMPLE_SIZE; id = idset_from(jobs, id + 1)) {
             const Job *job = scheduler_find_job(scheduler, id);
             idset_add(&self->ids, id);
-            add_held_up(self, job ? job_group(job) : NULL, &held_up);
+            add_held_up(self, job ? job_group(job) : nullptr, &held_up);
         }
     }
     self->partial |= taken > SAMPLE_SIZE;

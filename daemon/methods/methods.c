@@ -116,7 +116,7 @@ Pool *require_pool(Call *call, const char *name) {
     else
         call_fail(call, ERROR_NO_SUCH_POOL, "there is no pool %s; `wpctl status` lists those of %s", name,
                   call->manager->instance->paths.config);
-    return NULL;
+    return nullptr;
 }
 
 Pool *require_configured_pool(Call *call, const char *name) {
@@ -126,7 +126,7 @@ Pool *require_configured_pool(Call *call, const char *name) {
         return pool;
     call_fail(call, ERROR_NO_SUCH_POOL, "pool %s is no longer in %s; put it back to use it", pool->name,
               call->manager->instance->paths.config);
-    return NULL;
+    return nullptr;
 }
 
 JobId calling_job(const Call *call) {

@@ -39,7 +39,7 @@ static json_t *describe(const ReadOutput *self, const JobRecord *record) {
 static void reply(ReadOutput *self, const JobRecord *record) {
     LoadOutput *load = &self->load;
     json_t *parameters = json_object();
-    FdList files = {0};
+    FdList files = {};
 
     const JobRecord *attempt = container_of(load->records.last, JobRecord, node);
 

@@ -43,7 +43,7 @@ void method_resize(Call *call) {
     params_require(call, "change");
     Pool *pool = params_accept(call) && require_admin(call, "add or remove workers")
                      ? require_configured_pool(call, name)
-                     : NULL;
+                     : nullptr;
     if (!pool)
         return;
     name = pool->name;

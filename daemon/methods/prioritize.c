@@ -18,7 +18,7 @@ static void step(Bulk *bulk) {
     Prioritize *self = container_of(bulk, Prioritize, bulk);
     Manager *manager = bulk->call->manager;
     SetPriority *set = NEW(SetPriority);
-    Job *job = NULL;
+    Job *job = nullptr;
 
     set->priority = self->priority;
     for (int count = 0; (job = scheduler_job_among(&manager->scheduler, bulk->jobs, self->done_up_to + 1)) &&

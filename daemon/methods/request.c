@@ -9,11 +9,9 @@
 #include "core/command.h"
 #include "proto/value_hash.h"
 
-enum {
-    DEPENDENCIES_MAX = 100000,
-    LABELS_MAX = 100,
-    NEEDS_MAX = 1000,
-};
+constexpr int DEPENDENCIES_MAX = 100000;
+constexpr int LABELS_MAX = 100;
+constexpr int NEEDS_MAX = 1000;
 
 static Usec read_timeout(Call *call) {
     const char *text = params_text(call, "timeout");
@@ -47,7 +45,7 @@ static char *read_name(Call *call, const char *parameter) {
 
 /* Leaves out the labels that the batch already depends on. */
 static void read_labels(Call *call, const char *parameter, Batch *batch, Words *labels) {
-    AUTO_WORDS Words given = {0};
+    AUTO_WORDS Words given = {};
 
     if (params_words(call, parameter, &given) > LABELS_MAX) {
         params_complain(call, parameter, "a job can wait for at most %d labels", LABELS_MAX);
@@ -80,9 +78,9 @@ static void read_command(Call *call, Batch *batch) {
     batch->shell = params_bool(call, "shell");
     batch->directory = params_bytes(call, "directory", "/");
     batch->umask = (mode_t)params_integer(call, "umask", 0, 0777, 022);
-    batch->output = params_bytes(call, "output", NULL);
-    batch->colsep = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "colsep")) : NULL;
-    batch->replace = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "replace")) : NULL;
+    batch->output = params_bytes(call, "output", nullptr);
+    batch->colsep = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "colsep")) : nullptr;
+    batch->replace = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "replace")) : nullptr;
     if (batch->output && !batch->output[0])
         params_complain(call, "output", "output is empty");
     if (batch->output && strlen(batch->output) >= PATH_MAX)
@@ -95,7 +93,7 @@ static void read_command(Call *call, Batch *batch) {
 static const char *read_work(Call *call, Batch *batch) {
     static const char *const for_commands[] = {"argv",  "shell",  "environment", "directory",
                                                "umask", "output", "colsep",      "replace"};
-    Slice payload = batch->mode == BATCH_MAPPED ? (Slice){0} : params_verbatim(call, "payload");
+    Slice payload = batch->mode == BATCH_MAPPED ? (Slice){} : params_verbatim(call, "payload");
 
     read_command(call, batch);
     batch->kind = !params_has(call, "argv") || (payload.data && !slice_is(payload, "null")) ? KIND_PAYLOAD
@@ -106,7 +104,7 @@ static const char *read_work(Call *call, Batch *batch) {
         if (params_has(call, for_commands[i]))
             params_complain(call, for_commands[i], "%s is only for commands, not for payloads",
                             for_commands[i]);
-    return batch->kind == KIND_PAYLOAD ? payload.data : NULL;
+    return batch->kind == KIND_PAYLOAD ? payload.data : nullptr;
 }
 
 static void read_options(Call *call, Batch *batch) {

@@ -7,9 +7,7 @@
 #include "methods/bulk.h"
 #include "store/requeue.h"
 
-enum {
-    LEFT_OUT_NAMED_MAX = 10
-};
+constexpr int LEFT_OUT_NAMED_MAX = 10;
 
 typedef struct Retry {
     Bulk bulk;
@@ -54,7 +52,7 @@ static const char *check_batch(const Call *call, const Batch *batch, const Subqu
         return "it was started with `run`, and its caller has gone";
     if (!subqueue_suits_pool(subqueue))
         return "its pool has gained or lost a handler";
-    return subqueue_lacks(subqueue, SUPPLY_EXISTING) ? "it needs more than the configuration has" : NULL;
+    return subqueue_lacks(subqueue, SUPPLY_EXISTING) ? "it needs more than the configuration has" : nullptr;
 }
 
 static int64_t admitted_before(const Retry *self, const EndedSpan *span) {
@@ -191,7 +189,7 @@ static void reply(Bulk *bulk) {
 
 static void queue_all_again(Retry *self) {
     Manager *manager = self->bulk.call->manager;
-    Admission admission = {0};
+    Admission admission = {};
     BatchId batch = 0;
     Usec due = 0;
 
@@ -247,7 +245,7 @@ static void step(Bulk *bulk) {
 }
 
 static const BulkMethod retry = {
-    "say which jobs to retry: ids or a selection", NULL, begin, step, reply, free_retry};
+    "say which jobs to retry: ids or a selection", nullptr, begin, step, reply, free_retry};
 
 void method_retry(Call *call) {
     Retry *self = NEW(Retry);

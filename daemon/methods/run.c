@@ -47,7 +47,7 @@ static void on_loaded(StoreRequest *request) {
     if (is_own && !record->user)
         record->user = xstrdup(user->name);
     if (require_read(call, request))
-        call_reply(call, json_pack("{so?}", "job", record ? describe_job(call, record, true) : NULL));
+        call_reply(call, json_pack("{so?}", "job", record ? describe_job(call, record, true) : nullptr));
     run_free(self);
 }
 
@@ -221,7 +221,7 @@ void method_attach(Call *call) {
     Submission *submission = &self->submitter.submission;
     Job *job = scheduler_find_job(scheduler, id);
     self->submitter = (Submitter){.manager = call->manager, .call = call};
-    submission_init(submission, &call->manager->submissions, NULL, &call->peer.identity);
+    submission_init(submission, &call->manager->submissions, nullptr, &call->peer.identity);
     idset_add(&submission->jobs, id);
     prepare_to_wait(self);
     if (job)

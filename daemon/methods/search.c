@@ -5,7 +5,7 @@
 #include "methods/pin.h"
 
 static void complain_of_state(Call *call, const char *name) {
-    AUTO_BUFFER Buffer known = {0};
+    AUTO_BUFFER Buffer known = {};
 
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         buffer_printf(&known, "%s, ", job_state_name(state));
@@ -128,8 +128,8 @@ bool search_require_admin_for_others(const Search *search, const char *to_do) {
     const Scheduler *scheduler = &search->call->manager->scheduler;
     const IdSet *ids = &search->selection.ids;
 
-    for (const Job *job = search->select.matches.foreign ? scheduler_job_among(scheduler, ids, 1) : NULL; job;
-         job = scheduler_job_among(scheduler, ids, job->id + 1))
+    for (const Job *job = search->select.matches.foreign ? scheduler_job_among(scheduler, ids, 1) : nullptr;
+         job; job = scheduler_job_among(scheduler, ids, job->id + 1))
         if (job_user(job)->uid != search->selection.owner)
             return require_admin(search->call, to_do);
     return true;

@@ -12,9 +12,7 @@
 #include "methods/methods.h"
 #include "proto/bytes.h"
 
-enum {
-    COMMAND_SHOWN_MAX = 400
-};
+constexpr int COMMAND_SHOWN_MAX = 400;
 
 /* In a pool with too many workers, the first busy ones to finish will retire. Those are not known yet, so the
  * oldest are shown as retiring. */
@@ -29,7 +27,7 @@ static const char *worker_state(const Worker *worker, const Attempt *attempt, in
 static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *surplus) {
     const Scheduler *scheduler = &call->manager->scheduler;
     const Attempt *attempt = worker_visible_attempt(worker);
-    Assignment *assignment = attempt ? job_assignment(attempt->job) : NULL;
+    Assignment *assignment = attempt ? job_assignment(attempt->job) : nullptr;
     JobId job = attempt ? attempt->job->id : worker->leaked_on;
     json_t *object = json_object();
 

@@ -16,18 +16,18 @@ static void answer_with_duplicate(const Submitter *submitter, Call *call) {
     if (submitter->submission.batch->mode == BATCH_MAPPED)
         call_reply(call,
                    json_pack("{sI sb sb ss* sI}", "batch", (json_int_t)duplicate->batch, "existing", true,
-                             "closed", true, "label", duplicate->label[0] ? duplicate->label : NULL, "size",
-                             (json_int_t)duplicate->size));
+                             "closed", true, "label", duplicate->label[0] ? duplicate->label : nullptr,
+                             "size", (json_int_t)duplicate->size));
     else
         call_reply(call, json_pack("{sI sb}", "id", (json_int_t)duplicate->first_job, "existing", true));
 }
 
 static void tell_caller_to_run(const Submitter *submitter, Call *call) {
-    AUTO_WORDS Words arguments = {0};
-    AUTO_WORDS Words variables = {0};
+    AUTO_WORDS Words arguments = {};
+    AUTO_WORDS Words variables = {};
 
-    template_expand(&arguments, batch_template(submitter->submission.batch), NULL);
-    resources_add_variables(&call->manager->scheduler, NULL, &variables);
+    template_expand(&arguments, batch_template(submitter->submission.batch), nullptr);
+    resources_add_variables(&call->manager->scheduler, nullptr, &variables);
     call_fail_with(call, error_name(ERROR_CALLER_RUNS),
                    json_pack("{ss so so}", "message", "the queue is full, so run the command yourself",
                              "argv", words_to_json(&arguments), "environment", words_to_json(&variables)));
@@ -85,7 +85,7 @@ bool submitter_read(Submitter *submitter, Call *call, BatchMode mode, void (*adv
     submission_init(&submitter->submission, &call->manager->submissions, &owner, &call->peer.identity);
     submitter->submission.batch->mode = mode;
     read_submission(call, &submitter->submission);
-    submitter->pool = params_accept(call) ? require_configured_pool(call, pool) : NULL;
+    submitter->pool = params_accept(call) ? require_configured_pool(call, pool) : nullptr;
     return submitter->pool;
 }
 

@@ -5,7 +5,7 @@
 #include "methods/search.h"
 #include "store/reads.h"
 
-static const size_t RANGES_TOLD_MAX = 50000;
+constexpr size_t RANGES_TOLD_MAX = 50000;
 
 typedef struct Waiter {
     Search search;

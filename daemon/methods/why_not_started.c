@@ -24,7 +24,7 @@ json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool) {
     case BLOCK_NO_WORKERS:
         return json_sprintf("pool %s has no workers; nothing starts until `wpctl add -p %s`", name, name);
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -41,12 +41,12 @@ static json_t *describe_rate(const Scheduler *scheduler, const Pool *pool, Usec 
 
 /* Returns NULL unless the job's group holds it up. */
 static json_t *describe_group(const Scheduler *scheduler, const Job *job) {
-    const Group *group = job->location == IN_QUEUE ? job_group(job) : NULL;
-    const Job *obstacle = group ? scheduler_find_job(scheduler, group_held_up_by(group)) : NULL;
-    AUTO_FREE char *name = obstacle ? quoted(group->name) : NULL;
+    const Group *group = job->location == IN_QUEUE ? job_group(job) : nullptr;
+    const Job *obstacle = group ? scheduler_find_job(scheduler, group_held_up_by(group)) : nullptr;
+    AUTO_FREE char *name = obstacle ? quoted(group->name) : nullptr;
 
     if (!obstacle)
-        return NULL;
+        return nullptr;
     if (obstacle->location == ON_WORKER)
         return json_sprintf("its group %s is at the group_limit of %" PRId64 ", with job %" PRId64 " running",
                             name, job_pool(job)->limits.group_limit, obstacle->id);
@@ -95,7 +95,7 @@ static json_t *describe_block(const Scheduler *scheduler, const Subqueue *subque
 
 static json_t *why_it_is_queued(const Scheduler *scheduler, const Job *job) {
     const Pool *pool = job_pool(job);
-    Block block = subqueue_block(scheduler, job->subqueue, NULL);
+    Block block = subqueue_block(scheduler, job->subqueue, nullptr);
     json_t *standstill = describe_standstill(scheduler, pool);
 
     if (standstill)

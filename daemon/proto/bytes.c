@@ -6,7 +6,7 @@
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 static json_t *encode_base64(const unsigned char *data, size_t size) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
     size_t length = (size + 2) / 3 * 4;
     char *out = buffer_reserve(&text, length);
 

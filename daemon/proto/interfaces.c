@@ -1,7 +1,10 @@
 /* Embeds the two interface definitions in the program. */
 #include "proto/interfaces.h"
 
-#include "base/embed.h"
+const char manager_interface[] = {
+#embed "io.wpd.Manager.varlink" suffix(, 0)
+};
 
-EMBED(manager_interface, EMBEDDED_FILE("daemon/proto/io.wpd.Manager.varlink"));
-EMBED(service_interface, EMBEDDED_FILE("daemon/proto/org.varlink.service.varlink"));
+const char service_interface[] = {
+#embed "org.varlink.service.varlink" suffix(, 0)
+};

@@ -8,9 +8,7 @@
  * UTF-8, so no input can imitate one. */
 static const char VALUE_MARK[] = "\xfe", LIST_MARK[] = "\xff";
 
-enum {
-    CONTAINER_WEIGHT = 4 /* an object or an array counts as this many values in Loading.values */
-};
+constexpr int CONTAINER_WEIGHT = 4; /* an object or an array counts as this many values in Loading.values */
 
 static json_t *marked(const char *mark, Slice text) {
     json_t *pair = json_array();
@@ -36,7 +34,7 @@ json_t *verbatim_list_new(Slice lines) {
 
 Slice verbatim_text(const json_t *value) {
     const json_t *text =
-        has_mark(value, VALUE_MARK) || has_mark(value, LIST_MARK) ? json_array_get(value, 1) : NULL;
+        has_mark(value, VALUE_MARK) || has_mark(value, LIST_MARK) ? json_array_get(value, 1) : nullptr;
 
     return (Slice){json_string_value(text), json_string_length(text)};
 }
@@ -45,23 +43,23 @@ Slice verbatim_text(const json_t *value) {
 static const char *mark_for(Slice name) {
     if (slice_is(name, "payload") || slice_is(name, "result"))
         return VALUE_MARK;
-    return slice_is(name, "payloads") || slice_is(name, "results") ? LIST_MARK : NULL;
+    return slice_is(name, "payloads") || slice_is(name, "results") ? LIST_MARK : nullptr;
 }
 
 static json_t *lift_value(Scanner *scanner, const char *mark) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
     Slice value;
 
     if (mark == LIST_MARK && scan_char(scanner, ']'))
         return marked(mark, slice_of(&text));
     do {
         if (!scan_value(scanner, &value))
-            return NULL;
+            return nullptr;
         add_on_one_line(&text, value);
         buffer_add(&text, "\n", mark == LIST_MARK);
     } while (mark == LIST_MARK && scan_char(scanner, ','));
     scanner->problem = "expected a comma or a closing bracket";
-    return mark == VALUE_MARK || scan_char(scanner, ']') ? marked(mark, slice_of(&text)) : NULL;
+    return mark == VALUE_MARK || scan_char(scanner, ']') ? marked(mark, slice_of(&text)) : nullptr;
 }
 
 /* Skips a string whose opening quote has been read, and returns its raw contents. The string is not validated
@@ -87,7 +85,7 @@ static char *lift(Slice text, Loading *loading, Buffer *rest, json_t *lifted) {
         if (loading->values > loading->values_max)
             return xstrdup("it holds too many values");
 
-        Slice name = c == '"' ? skip_string(&scanner) : (Slice){0};
+        Slice name = c == '"' ? skip_string(&scanner) : (Slice){};
         if (!name.data || !scan_char(&scanner, ':'))
             continue;
         const char *mark = mark_for(name), *start = scanner.at;
@@ -101,21 +99,21 @@ static char *lift(Slice text, Loading *loading, Buffer *rest, json_t *lifted) {
         copied = scanner.at;
     }
     buffer_add(rest, copied, (size_t)(scanner.end - copied));
-    return NULL;
+    return nullptr;
 }
 
 /* Replaces the indexes that lift() left in the tree with the verbatim values that they stand for.
  * Returns how many it replaced. */
 static size_t put_back(json_t *tree, const json_t *lifted) {
     size_t count = 0;
-    const char *name = NULL;
-    json_t *member = NULL;
+    const char *name = nullptr;
+    json_t *member = nullptr;
 
     for (size_t i = 0; i < json_array_size(tree); i++)
         count += put_back(json_array_get(tree, i), lifted);
     json_object_foreach(tree, name, member) {
-        const char *mark = json_is_integer(member) ? mark_for((Slice){name, strlen(name)}) : NULL;
-        json_t *verbatim = mark ? json_array_get(lifted, (size_t)json_integer_value(member)) : NULL;
+        const char *mark = json_is_integer(member) ? mark_for((Slice){name, strlen(name)}) : nullptr;
+        json_t *verbatim = mark ? json_array_get(lifted, (size_t)json_integer_value(member)) : nullptr;
         if (verbatim && has_mark(verbatim, mark))
             count += json_object_set_nocheck(tree, name, verbatim) == 0;
         else
@@ -125,13 +123,13 @@ static size_t put_back(json_t *tree, const json_t *lifted) {
 }
 
 json_t *load_json(Slice text, Loading *loading) {
-    AUTO_BUFFER Buffer rest = {0};
+    AUTO_BUFFER Buffer rest = {};
     json_auto_t *lifted = json_array();
     json_error_t error;
 
     loading->problem = lift(text, loading, &rest, lifted);
     if (loading->problem)
-        return NULL;
+        return nullptr;
 
     json_t *value =
         json_loadb(buffer_text(&rest), rest.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
@@ -144,12 +142,12 @@ json_t *load_json(Slice text, Loading *loading) {
     loading->problem =
         xstrdup("a payload or a result has an escape in its name, or a list of them is a number");
     json_decref(value);
-    return NULL;
+    return nullptr;
 }
 
 static bool holds_verbatim(json_t *value) {
-    const char *name = NULL;
-    json_t *member = NULL;
+    const char *name = nullptr;
+    json_t *member = nullptr;
 
     if (verbatim_text(value).data)
         return true;
@@ -180,7 +178,7 @@ static void add_name(Buffer *out, const char *name) {
     /* The interface's own member names need no escaping. They bypass jansson, whose encoder is slow to set
      * up. */
     json_auto_t *to_escape =
-        name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")] ? json_string_nocheck(name) : NULL;
+        name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")] ? json_string_nocheck(name) : nullptr;
 
     if (to_escape)
         json_dump_callback(to_escape, add_piece, out, JSON_ENCODE_ANY);
@@ -190,8 +188,8 @@ static void add_name(Buffer *out, const char *name) {
 }
 
 static void add_container(Buffer *out, json_t *value) {
-    const char *name = NULL, *separator = "";
-    json_t *member = NULL;
+    const char *name = nullptr, *separator = "";
+    json_t *member = nullptr;
 
     buffer_add_char(out, json_is_array(value) ? '[' : '{');
     for (size_t i = 0; i < json_array_size(value); i++) {

@@ -174,7 +174,7 @@ static bool skip_value(Scanner *scanner) {
 
 /* Runs skip_value() on a local copy of the scanner. With every call inlined, the compiler can keep that copy
  * in registers. */
-__attribute__((flatten)) static bool skip_value_quickly(Scanner *scanner) {
+[[gnu::flatten]] static bool skip_value_quickly(Scanner *scanner) {
     Scanner copy = *scanner;
     bool is_valid = skip_value(&copy);
 
@@ -215,5 +215,5 @@ char *add_checked_json(Buffer *out, Slice text) {
     if (!scan_value(&scanner, &value) || !scan_end(&scanner))
         return xasprintf("%s (at byte %td)", scanner.problem, scanner.at - text.data + 1);
     add_on_one_line(out, value);
-    return NULL;
+    return nullptr;
 }

@@ -7,8 +7,8 @@
 #include "base/buffer.h"
 
 /* The limits on one payload or result. */
-#define JSON_SIZE_MAX (16 * MIB)
-#define JSON_DEPTH_MAX 512
+constexpr int64_t JSON_SIZE_MAX = 16 * MIB;
+constexpr int JSON_DEPTH_MAX = 512;
 
 typedef struct Scanner {
     const char *at, *end;

@@ -34,7 +34,7 @@ static uint32_t read_escape(const char **at) {
         return (uint32_t)(control ? controls[control - letters] : letter);
     memcpy(digits, *at, 4);
     *at += 4;
-    return (uint32_t)strtoul(digits, NULL, 16);
+    return (uint32_t)strtoul(digits, nullptr, 16);
 }
 
 /* Hashes a string as UTF-16 code units. Escapes are written in those units, so a character has the same hash
@@ -67,7 +67,7 @@ static uint64_t hash_number(const char **at) {
         in_fraction |= **at == '.';
         zeros += **at == '0' && !is_zero;
         if (**at > '0') {
-            hash = mix(mix(hash, TAKE(zeros)), (uint64_t) * *at);
+            hash = mix(mix(hash, TAKE(zeros)), (uint64_t)**at);
             is_zero = false;
         }
     }

@@ -7,7 +7,7 @@ const char *inbox_next(Inbox *inbox, size_t *size) {
 
     inbox->searched = length;
     if (length == inbox_unread(inbox))
-        return NULL;
+        return nullptr;
     inbox->taken += length + 1;
     inbox->searched = 0;
     *size = length;
@@ -21,5 +21,5 @@ char *inbox_reserve(Inbox *inbox, size_t size) {
 
 void inbox_clear(Inbox *inbox) {
     buffer_free(&inbox->bytes);
-    *inbox = (Inbox){0};
+    *inbox = (Inbox){};
 }

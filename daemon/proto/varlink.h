@@ -8,7 +8,7 @@
 #define INTERFACE "io.wpd.Manager"
 
 /* The longest call that the daemon reads. */
-#define CALL_SIZE_MAX (JSON_SIZE_MAX + 2 * MIB)
+constexpr int64_t CALL_SIZE_MAX = JSON_SIZE_MAX + 2 * MIB;
 
 /* Input that has been received. The first `taken` bytes have already been returned as messages. The next
  * `searched` bytes are known to hold no NUL, so a long message is searched only once. */

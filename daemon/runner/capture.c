@@ -11,18 +11,17 @@
 #include "base/clock.h"
 #include "base/pipe.h"
 
-static const Usec SPILL_DELAY = 50 * MSEC;
-static const int64_t SPACE_CHECK_INTERVAL = MIB, WRITE_OUT_INTERVAL = 32 * MIB;
+constexpr Usec SPILL_DELAY = 50 * MSEC;
+constexpr int64_t SPACE_CHECK_INTERVAL = MIB;
+constexpr int64_t WRITE_OUT_INTERVAL = 32 * MIB;
 
 /* Many programs write each line by itself, and waking for each would cost a tenth of their time. So once a
  * stream has shown that habit, its lines gather in the pipe for a moment. */
-static const Usec GATHER_TIME = MSEC;
+constexpr Usec GATHER_TIME = MSEC;
 
-enum {
-    CHUNK_SIZE = 64 * KIB,
-    SMALL_READ = 4 * KIB,
-    SMALL_READS_TO_GATHER = 8,
-};
+constexpr int CHUNK_SIZE = 64 * KIB;
+constexpr int SMALL_READ = 4 * KIB;
+constexpr int SMALL_READS_TO_GATHER = 8;
 
 static ShortText file_name(const Capture *capture, Stream stream) {
     return output_file_name(capture->report->job, capture->report->attempt, stream);

@@ -15,8 +15,9 @@
 
 /* Memory that earlier jobs left charged to the cgroup, such as files in /dev/shm, is at most its peak. So
  * a cgroup is reused only while its peak is below both of these bounds. */
-static const int64_t LEFT_OVER_MAX = 16 * MIB, LEFT_OVER_SHARE_OF_LIMIT = 16;
-static const int64_t CPU_PERIOD_USEC = 100000;
+constexpr int64_t LEFT_OVER_MAX = 16 * MIB;
+constexpr int64_t LEFT_OVER_SHARE_OF_LIMIT = 16;
+constexpr int64_t CPU_PERIOD_USEC = 100000;
 
 /* The number after `key` in a file of "key value" lines; with an empty key, its first number. */
 static int64_t read_number(int file, const char *key) {
@@ -25,7 +26,7 @@ static int64_t read_number(int file, const char *key) {
     if (file < 0 || pread(file, text + 1, sizeof text - 2, 0) <= 0)
         return 0;
     const char *found = strstr(text, key);
-    return found ? strtoll(found + strlen(key), NULL, 10) : 0;
+    return found ? strtoll(found + strlen(key), nullptr, 10) : 0;
 }
 
 static int open_file(const Cgroup *cgroup, const char *name) {
@@ -75,8 +76,7 @@ int cgroup_create(Cgroup *cgroup, int tree, const char *worker, JobLimits limits
     return r;
 }
 
-static int remove_directory(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)place;
+static int remove_directory(const char *path, const struct stat *, int type, struct FTW *) {
     if (type == FTW_DP)
         rmdir(path);
     return 0;
@@ -128,7 +128,7 @@ static char *describe_memory_kill(const Cgroup *cgroup) {
     AUTO_CLOSE int events = open_file(cgroup, "memory.events");
 
     if (read_number(events, "\noom_kill ") == 0)
-        return NULL;
+        return nullptr;
     if (cgroup->limits.memory_max != UNLIMITED && read_number(events, "\noom ") > 0)
         return xasprintf("killed at memory_max (%s)", format_size(cgroup->limits.memory_max).text);
     return xstrdup("killed, as the machine or the service ran out of memory");
@@ -165,7 +165,7 @@ void cgroup_account(Cgroup *cgroup, Outcome *outcome) {
 
     cgroup->spent |= has_children(cgroup);
 
-    char *memory_kill = outcome->state != JOB_SUCCEEDED ? describe_memory_kill(cgroup) : NULL;
+    char *memory_kill = outcome->state != JOB_SUCCEEDED ? describe_memory_kill(cgroup) : nullptr;
     if (memory_kill) {
         fail(outcome, memory_kill);
         cgroup->spent = true;
@@ -176,7 +176,7 @@ void cgroup_account(Cgroup *cgroup, Outcome *outcome) {
 }
 
 static void kill_and_remove(int tree, const char *name) {
-    static const int EMPTYING_MSEC = 1000;
+    constexpr int EMPTYING_MSEC = 1000;
     Cgroup cgroup = {.name = xstrdup(name),
                      .tree = tree,
                      .directory = openat(tree, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
@@ -192,21 +192,21 @@ static void kill_and_remove(int tree, const char *name) {
 }
 
 static void remove_cgroups(int tree, const IdSet *runners, bool of_those) {
-    DIR *directory = tree < 0 ? NULL : fdopendir(openat(tree, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    DIR *directory = tree < 0 ? nullptr : fdopendir(openat(tree, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 
     if (!directory)
         return;
     for (const struct dirent *entry; (entry = readdir(directory));) {
         const char *dot = strchr(entry->d_name, '.');
         if (starts_with(entry->d_name, "worker-") && dot &&
-            idset_contains(runners, strtol(dot + 1, NULL, 10)) == of_those)
+            idset_contains(runners, strtol(dot + 1, nullptr, 10)) == of_those)
             kill_and_remove(tree, entry->d_name);
     }
     closedir(directory);
 }
 
 void cgroups_remove_of(int tree, pid_t runner) {
-    AUTO_IDSET IdSet runners = {0};
+    AUTO_IDSET IdSet runners = {};
 
     idset_add(&runners, runner);
     remove_cgroups(tree, &runners, true);

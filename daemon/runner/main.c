@@ -27,9 +27,9 @@
 /* News of a command that is still running is sent at most this often, and not before the command has run for
  * this long. Most short jobs end before anyone could ask about them, and each report costs the worker a
  * wake-up. */
-static const Usec REPORT_INTERVAL = 10 * MSEC;
+constexpr Usec REPORT_INTERVAL = 10 * MSEC;
 
-static const Usec SAVE_INTERVAL = SECOND; /* while the disk is full or failing */
+constexpr Usec SAVE_INTERVAL = SECOND; /* while the disk is full or failing */
 
 enum {
     SIGNALS_SLOT = SUPERVISOR_FDS,
@@ -89,7 +89,7 @@ static void start_job(Runner *runner, Spawn *spawn, Quota *quota) {
 }
 
 static void drop_next(Runner *runner) {
-    runner->next_quota = NULL;
+    runner->next_quota = nullptr;
     spawn_free(&runner->next);
 }
 
@@ -157,7 +157,7 @@ static void lose_daemon(Runner *runner) {
 }
 
 static void greet(Runner *runner) {
-    runner->daemon = accept4(runner->listener, NULL, NULL, SOCK_CLOEXEC);
+    runner->daemon = accept4(runner->listener, nullptr, nullptr, SOCK_CLOEXEC);
     if (runner->daemon < 0)
         return;
     runner->link = LINK_GREETED;
@@ -167,7 +167,7 @@ static void greet(Runner *runner) {
 }
 
 static int map_quotas(Runner *runner, const FdList *descriptors) {
-    Quota *quotas = descriptors->count > 0 ? quota_table_map(descriptors->fds[0]) : NULL;
+    Quota *quotas = descriptors->count > 0 ? quota_table_map(descriptors->fds[0]) : nullptr;
 
     if (!quotas)
         return descriptors->count > 0 ? -errno : -EMFILE;
@@ -206,7 +206,7 @@ static int accept_job(Runner *runner, const RunnerRequest *request, FdList *desc
 
 static int handle_request(Runner *runner) {
     Supervisor *supervisor = &runner->supervisor;
-    CLEANUP(fdlist_close) FdList descriptors = {0};
+    CLEANUP(fdlist_close) FdList descriptors = {};
     RunnerRequest request;
     int r = receive_all(runner->daemon, &request, sizeof request, &descriptors);
 
@@ -238,7 +238,7 @@ static int handle_request(Runner *runner) {
 
 /* Returns whether the signal was SIGTERM. */
 static bool handle_signal(Runner *runner) {
-    struct signalfd_siginfo event = {0};
+    struct signalfd_siginfo event = {};
 
     if (read(runner->signals, &event, sizeof event) > 0 && event.ssi_signo == SIGCHLD)
         supervisor_reap(&runner->supervisor);
@@ -339,7 +339,7 @@ static int listen_for_next_daemon(Runner *runner) {
 }
 
 static int set_up(Runner *runner) {
-    CLEANUP(fdlist_close) FdList descriptors = {0};
+    CLEANUP(fdlist_close) FdList descriptors = {};
     RunnerRequest request;
     sigset_t signals;
 
@@ -387,7 +387,7 @@ int main(int argc, char **argv) {
     closefrom(RUNNER_LOCK_FD + 1);
     dup2(STDOUT_FILENO, STDERR_FILENO); /* whoever reads the daemon's log must not wait for the runner */
     sigfillset(&signals);
-    sigprocmask(SIG_SETMASK, &signals, NULL);
+    sigprocmask(SIG_SETMASK, &signals, nullptr);
 
     Runner runner = {
         .store = argv[2],

@@ -6,7 +6,6 @@
  * StartRequest may change freely. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -15,17 +14,15 @@
 
 #define RUNNER_PROGRAM "wpd-runner"
 
-enum {
-    /* Raise it for any change to RunnerRequest, to a report with its JobState and its memo, or to the table
-     * of quotas. The daemon has to go on understanding the earlier versions. */
-    RUNNER_PROTOCOL = 2,
+/* Raise it for any change to RunnerRequest, to a report with its JobState and its memo, or to the table
+ * of quotas. The daemon has to go on understanding the earlier versions. */
+constexpr int RUNNER_PROTOCOL = 2;
 
-    RUNNER_SOCKET_FD = 3,
+constexpr int RUNNER_SOCKET_FD = 3;
 
-    /* A handler's runner keeps runners.lock open until it exits, so that the next daemon can wait for that.
-     */
-    RUNNER_LOCK_FD = 4,
-};
+/* A handler's runner keeps runners.lock open until it exits, so that the next daemon can wait for that.
+ */
+constexpr int RUNNER_LOCK_FD = 4;
 
 typedef enum RunnerRequestKind {
     /* The first request is one of these two, and is answered with a report that has the runner's pid. They
@@ -59,7 +56,7 @@ typedef struct RunnerRequest {
     Usec kill_timeout;   /* for REQUEST_TERMINATE */
 } RunnerRequest;
 
-_Static_assert(sizeof(RunnerRequest) == 24, "released runners read this layout");
+static_assert(sizeof(RunnerRequest) == 24, "released runners read this layout");
 
 /* The limits that the runner keeps by itself, so that they hold without a daemon. */
 typedef struct RunnerLimits {

@@ -11,7 +11,7 @@
 #include "runner/protocol.h"
 
 /* A higher number is damage, and not a later version. */
-static const int64_t VERSION_PLAUSIBLE_MAX = 1000;
+constexpr int64_t VERSION_PLAUSIBLE_MAX = 1000;
 
 enum {
     PART_REASON,
@@ -29,12 +29,12 @@ typedef struct Header {
     int64_t part_size[PART_COUNT];
 } Header;
 
-_Static_assert(sizeof(Header) == 248, "released runners write this layout");
+static_assert(sizeof(Header) == 248, "released runners write this layout");
 
 void runner_report_free(RunnerReport *report) {
     outcome_free(&report->outcome);
     words_free(&report->memo);
-    *report = (RunnerReport){0};
+    *report = (RunnerReport){};
 }
 
 void runner_report_encode(const RunnerReport *report, Buffer *out) {
@@ -116,7 +116,7 @@ static int check_header(const Header *header) {
 
 static void fill_in(RunnerReport *report, const Header *header, const char *texts) {
     Outcome *outcome = &report->outcome;
-    Buffer reason = {0};
+    Buffer reason = {};
     Buffer *parts[PART_COUNT] = {&reason, &report->memo.bytes};
 
     *report =
@@ -149,7 +149,7 @@ static void fill_in(RunnerReport *report, const Header *header, const char *text
 }
 
 int runner_report_decode(Slice bytes, RunnerReport *report) {
-    Header header = {0};
+    Header header = {};
 
     memcpy(&header, bytes.data, MIN(bytes.size, sizeof header));
     int r = check_header(&header);
@@ -161,12 +161,12 @@ int runner_report_decode(Slice bytes, RunnerReport *report) {
 }
 
 int runner_report_receive(int socket, RunnerReport *report) {
-    Header header = {0};
-    int r = receive_all(socket, &header.version, sizeof header.version, NULL);
+    Header header = {};
+    int r = receive_all(socket, &header.version, sizeof header.version, nullptr);
 
     if (r == 0 && is_known(header.version))
         r = receive_all(socket, (char *)&header + sizeof header.version,
-                        sizeof header - sizeof header.version, NULL);
+                        sizeof header - sizeof header.version, nullptr);
     if (r == 0)
         r = check_header(&header);
     if (r < 0)
@@ -174,7 +174,7 @@ int runner_report_receive(int socket, RunnerReport *report) {
 
     size_t size = (size_t)header.size - sizeof header;
     AUTO_FREE char *texts = xmalloc(size + 1);
-    r = receive_all(socket, texts, size, NULL);
+    r = receive_all(socket, texts, size, nullptr);
     if (r == 0)
         fill_in(report, &header, texts);
     return r;
@@ -184,7 +184,7 @@ int runner_report_save(const RunnerReport *report, int directory) {
     AUTO_FREE char *name = xasprintf("%" PRId64 ".%d" REPORT_FILE_SUFFIX, report->job, report->attempt);
     AUTO_FREE char *unfinished = xasprintf("%s.new", name);
     AUTO_CLOSE int file = openat(directory, unfinished, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    AUTO_BUFFER Buffer bytes = {0};
+    AUTO_BUFFER Buffer bytes = {};
 
     runner_report_encode(report, &bytes);
     int r = file < 0 ? -errno : write_all(file, bytes.data, bytes.size);

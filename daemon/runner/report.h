@@ -48,7 +48,7 @@ void runner_report_encode(const RunnerReport *report, Buffer *out);
 int runner_report_decode(Slice bytes, RunnerReport *report);
 int runner_report_receive(int socket, RunnerReport *report);
 
-#define REPORT_SIZE_MAX (16 * MIB)
+constexpr int64_t REPORT_SIZE_MAX = 16 * MIB;
 #define REPORT_FILE_SUFFIX ".outcome"
 
 /* Puts the report in the directory, whole or not at all, and flushes it. */

@@ -17,23 +17,23 @@
 #include <unistd.h>
 
 /* Marks the functions that run in the child, whose stack AddressSanitizer does not know about. */
-#define IN_CHILD __attribute__((no_sanitize_address))
+#define IN_CHILD [[gnu::no_sanitize_address]]
 
 static char shell[] = "/bin/sh";
 
 static int receive_buffer(int socket, Buffer *buffer, size_t size) {
-    int r = receive_all(socket, buffer_reserve(buffer, size), size, NULL);
+    int r = receive_all(socket, buffer_reserve(buffer, size), size, nullptr);
 
     buffer_resize(buffer, size);
     return r;
 }
 
 /* Sharing it explicitly lets a child that has its own copy of all other memory write to it. */
-static StartFailure *shared_failure(void) {
+static StartFailure *shared_failure() {
     static StartFailure *failure;
 
     if (!failure)
-        failure = mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        failure = mmap(nullptr, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (failure == MAP_FAILED)
         abort();
     return failure;
@@ -41,13 +41,13 @@ static StartFailure *shared_failure(void) {
 
 int spawn_receive(Spawn *spawn, int socket, FdList *descriptors) {
     const StartRequest *request = &spawn->request;
-    AUTO_BUFFER Buffer groups = {0};
+    AUTO_BUFFER Buffer groups = {};
 
     *spawn = (Spawn){.output_ready = -1,
                      .parent = getpid(),
                      .failure = shared_failure(),
                      .search_path = "/usr/local/bin:/usr/bin:/bin"};
-    int r = receive_all(socket, &spawn->request, sizeof spawn->request, NULL);
+    int r = receive_all(socket, &spawn->request, sizeof spawn->request, nullptr);
     if (r == 0)
         r = receive_buffer(socket, &groups, request->groups_size);
     if (r == 0)
@@ -166,7 +166,7 @@ IN_CHILD static StartFailure become_job(Spawn *spawn) {
             return (StartFailure){STEP_PREPARE, errno};
     if (setpgid(0, 0) < 0 || (nice != UNLIMITED && setpriority(PRIO_PROCESS, 0, (int)nice) < 0))
         return (StartFailure){STEP_PREPARE, errno};
-    sigprocmask(SIG_SETMASK, &no_signals, NULL);
+    sigprocmask(SIG_SETMASK, &no_signals, nullptr);
 
     StartFailure failure = spawn_become_user(spawn);
     if (failure.step == STEP_NONE && spawn->output_ready >= 0 &&
@@ -186,7 +186,7 @@ IN_CHILD static int child_main(void *argument) {
  * vfork(), the runner is not suspended, so it can still kill a child that hangs on a dead mount before its
  * exec. The two also share errno, which the runner does not touch in the milliseconds that an exec takes. */
 static pid_t clone_sharing_memory(Spawn *spawn) {
-    static _Alignas(16) char stack[64 * KIB];
+    static alignas(16) char stack[64 * KIB];
 
     return clone(child_main, stack + sizeof stack, CLONE_VM | SIGCHLD, spawn);
 }
@@ -203,7 +203,7 @@ static pid_t fork_into_cgroup(Spawn *spawn, int cgroup) {
 }
 
 pid_t spawn_start(Spawn *spawn, int cgroup) {
-    *spawn->failure = (StartFailure){0};
+    *spawn->failure = (StartFailure){};
 
     pid_t pid = cgroup < 0 ? clone_sharing_memory(spawn) : fork_into_cgroup(spawn, cgroup);
     if (pid < 0)
@@ -216,5 +216,5 @@ void spawn_free(Spawn *spawn) {
     words_free(&spawn->words);
     words_free(&spawn->memo);
     free(spawn->vector);
-    *spawn = (Spawn){0};
+    *spawn = (Spawn){};
 }

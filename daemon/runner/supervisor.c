@@ -25,12 +25,13 @@ enum {
 };
 
 /* A process can fork between being listed and being killed, so killing is repeated. */
-static const Usec KILL_INTERVAL_MIN = 20 * MSEC, KILL_INTERVAL_MAX = 5 * SECOND;
+constexpr Usec KILL_INTERVAL_MIN = 20 * MSEC;
+constexpr Usec KILL_INTERVAL_MAX = 5 * SECOND;
 
 /* The copier has this long after the job's SIGKILL to write what the job has printed. */
-static const Usec COPIER_GRACE = 300 * MSEC;
+constexpr Usec COPIER_GRACE = 300 * MSEC;
 
-static const Usec SPAWN_PAUSE_MAX = 32 * SECOND; /* the pauses add up to about a minute */
+constexpr Usec SPAWN_PAUSE_MAX = 32 * SECOND; /* the pauses add up to about a minute */
 
 static void signal_all(const Supervisor *self, int signal) {
     process_signal_own_descendants(signal, self->kill_interval < COPIER_GRACE ? self->copier.pid : 0);

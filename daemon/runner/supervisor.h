@@ -9,9 +9,7 @@
 #include "runner/cgroup.h"
 #include "runner/copier.h"
 
-enum {
-    SUPERVISOR_FDS = STREAM_COUNT + 3
-};
+constexpr int SUPERVISOR_FDS = STREAM_COUNT + 3;
 
 typedef enum SignalsSent {
     SENT_NOTHING,

@@ -11,10 +11,10 @@
 #include "store/writer.h"
 
 /* How long a daemon that is exiting lets the thread remove what it has copied. */
-static const Usec STOP_PATIENCE = 250 * MSEC;
+constexpr Usec STOP_PATIENCE = 250 * MSEC;
 
 static void backup_free(Backup *backup) {
-    backup->store->backup = NULL;
+    backup->store->backup = nullptr;
     close_fd(&backup->output_directory);
     free(backup->directory);
     free(backup->config);
@@ -22,8 +22,7 @@ static void backup_free(Backup *backup) {
     free(backup);
 }
 
-static void catch_up(Database *db, StoreRequest *request) {
-    (void)request;
+static void catch_up(Database *db, StoreRequest *) {
     remove_discarded_files(db);
     checkpoint_unless_postponed(&store_of_writer(db)->checkpoints, db);
 }
@@ -42,7 +41,7 @@ static void finish(StoreRequest *request) {
     Backup *backup = container_of(request, Backup, request);
 
     if (backup->has_thread)
-        pthread_join(backup->thread, NULL);
+        pthread_join(backup->thread, nullptr);
     resume_upkeep(backup->store);
     if (!backup->abandoned)
         backup->done(backup, backup->data);
@@ -59,7 +58,7 @@ static void *backup_main(void *argument) {
     if (!store->closing)
         mailbox_post(store->completions, &backup->request.node);
     pthread_mutex_unlock(&store->backup_lock);
-    return NULL;
+    return nullptr;
 }
 
 static void suspend_upkeep(Database *db, StoreRequest *request) {
@@ -90,7 +89,7 @@ static void on_suspended(StoreRequest *request) {
         backup_fail(backup, BACKUP_FAILED, "cannot write to the store: %s", request->problem);
     if (!backup->problem && !backup->abandoned) {
         *request = (StoreRequest){.done = finish, .in_background = true};
-        int error = pthread_create(&backup->thread, NULL, backup_main, backup);
+        int error = pthread_create(&backup->thread, nullptr, backup_main, backup);
         backup->has_thread = error == 0;
         if (backup->has_thread)
             return;
@@ -102,7 +101,7 @@ static void on_suspended(StoreRequest *request) {
 Backup *store_start_backup(Store *store, const char *directory, const char *config,
                            void (*done)(const Backup *backup, void *data), void *data) {
     if (store->backup)
-        return NULL;
+        return nullptr;
     Backup *backup = store->backup = NEW(Backup);
     *backup = (Backup){.store = store,
                        .directory = xstrdup(directory),
@@ -131,7 +130,7 @@ bool backup_stop(Store *store) {
     backup->abandoned = true;
     pthread_mutex_unlock(&store->backup_lock);
     if (backup->has_thread &&
-        pthread_timedjoin_np(backup->thread, NULL,
+        pthread_timedjoin_np(backup->thread, nullptr,
                              &(struct timespec){deadline / SECOND, deadline % SECOND * 1000}) != 0)
         return false;
     backup_free(backup);

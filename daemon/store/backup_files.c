@@ -16,7 +16,7 @@
 #define UNFINISHED DATABASE UNFINISHED_SUFFIX
 
 /* Each piece is flushed by itself, so that a commit on the same disk never waits behind much data. */
-static const int64_t PIECE = 4 * MIB;
+constexpr int64_t PIECE = 4 * MIB;
 
 typedef struct Target {
     Backup *backup;
@@ -25,7 +25,7 @@ typedef struct Target {
 } Target;
 
 bool backup_fail(Backup *backup, BackupResult result, const char *format, ...) {
-    Buffer problem = {0};
+    Buffer problem = {};
     va_list arguments;
 
     if (backup->problem)
@@ -52,8 +52,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
 }
 
 static bool is_within(int directory, const struct stat *ancestor) {
-    AUTO_BUFFER Buffer path = {0};
-    struct stat below = {0}, here;
+    AUTO_BUFFER Buffer path = {};
+    struct stat below = {}, here;
 
     for (buffer_add_text(&path, ".");
          fstatat(directory, path.data, &here, 0) == 0 && !is_same_file(&here, &below);
@@ -70,8 +70,8 @@ static int is_entry(const struct dirent *entry) {
 }
 
 static int list_directory(int directory, Words *names) {
-    struct dirent **entries = NULL;
-    int count = or_errno(scandirat(directory, ".", &entries, is_entry, NULL));
+    struct dirent **entries = nullptr;
+    int count = or_errno(scandirat(directory, ".", &entries, is_entry, nullptr));
 
     for (int i = 0; i < count; i++) {
         words_add(names, entries[i]->d_name);
@@ -84,7 +84,7 @@ static int list_directory(int directory, Words *names) {
 /* Returns NULL, or why the directory will not do. */
 static const char *claim_directory(Target *target) {
     const char *path = target->backup->directory;
-    AUTO_WORDS Words names = {0};
+    AUTO_WORDS Words names = {};
     struct stat status, output;
 
     target->made_directory = mkdir(path, 0700) == 0;
@@ -102,7 +102,7 @@ static const char *claim_directory(Target *target) {
         return count < 0 ? strerrordesc_np(-count) : "it is not empty; name a new directory";
     if (status.st_uid != geteuid())
         return "it does not belong to the daemon's user";
-    return fchmod(target->directory, 0700) < 0 ? strerrordesc_np(errno) : NULL;
+    return fchmod(target->directory, 0700) < 0 ? strerrordesc_np(errno) : nullptr;
 }
 
 /* On the store's own disk, a backup leaves as much free as the output of jobs does. */
@@ -200,8 +200,8 @@ static bool copy_output(Target *target, Database *copy) {
 /* Declares the copied database a backup, and copies the files that it refers to. */
 static bool complete_database(Target *target) {
     AUTO_FREE char *link = xasprintf("/proc/self/fd/%d/" UNFINISHED, target->directory);
-    AUTO_FREE char *path = realpath(link, NULL);
-    CLEANUP(db_close) Database copy = {0};
+    AUTO_FREE char *path = realpath(link, nullptr);
+    CLEANUP(db_close) Database copy = {};
 
     if (!path)
         return check(target, -errno, DATABASE);
@@ -240,7 +240,7 @@ static int publish(Target *target) {
 
 static void remove_files(const Target *target) {
     static const char *const others[] = {"wpd.conf", UNFINISHED "-wal", UNFINISHED};
-    AUTO_WORDS Words names = {0};
+    AUTO_WORDS Words names = {};
 
     if (target->output >= 0)
         list_directory(target->output, &names);

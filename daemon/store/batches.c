@@ -77,7 +77,7 @@ Batch *batch_load(Database *db, BatchId id) {
         sql_integer(id), sql_integer(db->loads_environments));
     if (!query_next(&row)) {
         db_fail(db, SQLITE_CORRUPT, "batch %" PRId64 " is missing from the store", id);
-        return NULL;
+        return nullptr;
     }
     batch = batch_new();
     batch->id = id;

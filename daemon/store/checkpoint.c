@@ -7,22 +7,21 @@
 
 /* The log may grow large enough that, of jobs submitted one at a time, fewer than one in a hundred is
  * delayed by a checkpoint. */
-static const int64_t LOG_SIZE_ENOUGH = 12 * MIB, PAGE_BYTES = 4 * KIB;
+constexpr int64_t LOG_SIZE_ENOUGH = 12 * MIB;
+constexpr int64_t PAGE_BYTES = 4 * KIB;
 
 static const useconds_t READER_POLL_USEC = 50;
 
-static int on_commit(void *data, sqlite3 *connection, const char *name, int log_pages) {
+static int on_commit(void *data, sqlite3 *, const char *, int log_pages) {
     Checkpoints *checkpoints = data;
 
-    (void)connection, (void)name;
     checkpoints->log_pages = log_pages;
     return SQLITE_OK;
 }
 
 /* No other process can have the store open by now, so only our reader can be in the way. Its turns are
  * short, so this waits without a limit. */
-static int on_busy(void *data, int tries) {
-    (void)data;
+static int on_busy(void *, int tries) {
     usleep(READER_POLL_USEC * (useconds_t)MIN(tries + 1, 100));
     return true;
 }
@@ -30,7 +29,7 @@ static int on_busy(void *data, int tries) {
 void checkpoints_take_over(Checkpoints *checkpoints, Database *db) {
     *checkpoints = (Checkpoints){.turnstile = PTHREAD_MUTEX_INITIALIZER};
     sqlite3_wal_hook(db->connection, on_commit, checkpoints);
-    sqlite3_busy_handler(db->connection, on_busy, NULL);
+    sqlite3_busy_handler(db->connection, on_busy, nullptr);
 }
 
 /* The database may grow by the size of the log, so the log must not outgrow the room for that. */

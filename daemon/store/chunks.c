@@ -40,7 +40,7 @@ static void load_range(Database *db, LoadChunks *load, IdRange wanted, size_t *b
         db_query(db, "SELECT id, size, batch, attempts, attempts - attempts_before FROM jobs WHERE id >= ?",
                  sql_integer(wanted.first));
 
-    for (IdRange ids = {0}; *bytes < load->bytes_enough && ids.last < wanted.last && query_next(&row);) {
+    for (IdRange ids = {}; *bytes < load->bytes_enough && ids.last < wanted.last && query_next(&row);) {
         ids = idrange_overlap(row_span(&row), wanted);
         if (ids.first > ids.last)
             return;

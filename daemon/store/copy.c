@@ -86,8 +86,7 @@ static void write_step(Store *store, StoreStep apply) {
                 (StoreRequest){.apply = apply, .done = on_written, .retries_forever = true});
 }
 
-static void note_paused(Database *db, StoreRequest *request) {
-    (void)request;
+static void note_paused(Database *db, StoreRequest *) {
     db_run(db, "UPDATE daemon SET copy_is_new = 0");
 }
 
@@ -95,8 +94,7 @@ void store_note_copy_paused(Store *store) {
     write_step(store, note_paused);
 }
 
-static void accept_copy(Database *db, StoreRequest *request) {
-    (void)request;
+static void accept_copy(Database *db, StoreRequest *) {
     db_run(db, "UPDATE daemon SET copy = ?", sql_integer(COPY_NONE));
 }
 

@@ -34,19 +34,16 @@ static void on_noted(StoreRequest *request) {
     free(request);
 }
 
-static void note_started(Database *db, StoreRequest *request) {
-    (void)request;
+static void note_started(Database *db, StoreRequest *) {
     db_run(db, "UPDATE daemon SET crashes = crashes + 1");
 }
 
 /* From now on the database's file says by itself that a daemon is running, which copy.h relies on. */
-static void checkpoint_start(Database *db, StoreRequest *request) {
-    (void)request;
+static void checkpoint_start(Database *db, StoreRequest *) {
     checkpoint_unless_postponed(&store_of_writer(db)->checkpoints, db);
 }
 
-static void note_stopped(Database *db, StoreRequest *request) {
-    (void)request;
+static void note_stopped(Database *db, StoreRequest *) {
     db_run(db, "UPDATE daemon SET crashes = 0");
 }
 

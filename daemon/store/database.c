@@ -5,10 +5,10 @@
 
 #include "store/vfs.h"
 
-static const int BUSY_TIMEOUT_MSEC = 2000;
+constexpr int BUSY_TIMEOUT_MSEC = 2000;
 
 void db_fail(Database *db, int error, const char *format, ...) {
-    Buffer message = {0};
+    Buffer message = {};
     va_list arguments;
 
     if (db->error)
@@ -50,28 +50,29 @@ void db_close(Database *db) {
     sqlite3_close(db->connection);
     free(db->message);
     free(db->user_name);
-    *db = (Database){0};
+    *db = (Database){};
 }
 
 void db_forget_items(Database *db) {
     words_free(&db->items.words);
-    db->items = (ItemCursor){0};
+    db->items = (ItemCursor){};
 }
 
 void db_execute_script(Database *db, const char *sql) {
     errno = 0;
     if (!db->error)
-        check(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL));
+        check(db, sqlite3_exec(db->connection, sql, nullptr, nullptr, nullptr));
 }
 
 void db_checkpoint(Database *db) {
     errno = 0;
-    check(db, sqlite3_wal_checkpoint_v2(db->connection, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL));
+    check(db,
+          sqlite3_wal_checkpoint_v2(db->connection, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr));
 }
 
 void db_rollback(Database *db) {
     if (!sqlite3_get_autocommit(db->connection))
-        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+        sqlite3_exec(db->connection, "ROLLBACK", nullptr, nullptr, nullptr);
     db->error = SQLITE_OK;
     free_and_clear(&db->message);
 }
@@ -84,7 +85,7 @@ static sqlite3_stmt *prepare(Database *db, const char *sql) {
         if (++slot == db->statements + COUNT_OF(db->statements))
             abort();
     if (!slot->sql && check(db, sqlite3_prepare_v3(db->connection, sql, -1, SQLITE_PREPARE_PERSISTENT,
-                                                   &slot->prepared, NULL)))
+                                                   &slot->prepared, nullptr)))
         slot->sql = sql;
     return slot->prepared;
 }
@@ -103,7 +104,7 @@ static int bind_value(sqlite3_stmt *statement, int index, Value value) {
 }
 
 Query db_query_values(Database *db, const char *sql, const Value *values, size_t count) {
-    Query query = {.db = db, .statement = db->error ? NULL : prepare(db, sql)};
+    Query query = {.db = db, .statement = db->error ? nullptr : prepare(db, sql)};
 
     for (size_t index = 1; index < count && !db->error; index++)
         check(db, bind_value(query.statement, (int)index, values[index]));

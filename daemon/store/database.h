@@ -65,7 +65,7 @@ static inline Value sql_integer(int64_t integer) {
     return (Value){VALUE_INTEGER, .integer = integer};
 }
 
-static inline Value sql_null(void) {
+static inline Value sql_null() {
     return (Value){VALUE_NULL};
 }
 

@@ -33,7 +33,7 @@ JobId dependencies_first_broken(Database *db, BatchId batch) {
 IdSet dependents_of(Database *db, IdRange jobs) {
     AUTO_QUERY Query row = db_query(db, "SELECT batch FROM dependencies WHERE job BETWEEN ? AND ?",
                                     sql_integer(jobs.first), sql_integer(jobs.last));
-    RangeArray batches = {0};
+    RangeArray batches = {};
 
     while (query_next(&row)) {
         BatchId batch = row_integer(&row);

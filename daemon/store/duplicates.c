@@ -31,7 +31,7 @@ static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch
     Duplicate duplicate = {id};
 
     if (!query_next(&row))
-        return (Duplicate){0};
+        return (Duplicate){};
     duplicate.first_job = row_integer(&row);
     duplicate.size = row_integer(&row);
     duplicate.item_count = row_integer(&row);
@@ -90,8 +90,8 @@ Duplicate duplicate_find(Database *db, const Batch *batch, KeyedPayload payload)
                          sql_integer(batch->owner.uid), sql_text(batch->key), sql_integer(INPUT_OPEN));
     BatchId named = keyed ? 0 : namesake(db, batch);
     Duplicate duplicate = keyed || named ? describe_duplicate(db, keyed ? keyed : named, batch,
-                                                              keyed ? payload : (KeyedPayload){0})
-                                         : (Duplicate){0};
+                                                              keyed ? payload : (KeyedPayload){})
+                                         : (Duplicate){};
 
     duplicate.by_name = named;
     return duplicate;
@@ -107,11 +107,11 @@ static JobId first_failure(Database *db, BatchId batch) {
 static void find_duplicate(Database *db, StoreRequest *request) {
     FindDuplicate *find = container_of(request, FindDuplicate, request);
     Duplicate found = find->duplicate =
-        find->resumed ? describe_duplicate(db, find->resumed, find->batch, (KeyedPayload){0})
+        find->resumed ? describe_duplicate(db, find->resumed, find->batch, (KeyedPayload){})
                       : duplicate_find(db, find->batch, find->payload);
 
     batch_unref(&find->earlier);
-    find->earlier = found.batch ? batch_load(db, found.batch) : NULL;
+    find->earlier = found.batch ? batch_load(db, found.batch) : nullptr;
     bool halts = find->earlier && find->earlier->halts;
     find->halted_by = halts ? first_failure(db, found.batch) : 0;
 }

@@ -3,8 +3,8 @@
 
 #include "store/database.h"
 
-static const int ROWS_A_TURN = 2000;
-static const size_t RANGES_ENOUGH = 100000;
+constexpr int ROWS_A_TURN = 2000;
+constexpr size_t RANGES_ENOUGH = 100000;
 
 /* An outcome gives one row for each span whose latest outcome it is. */
 #define SCAN(condition)                                                                                      \

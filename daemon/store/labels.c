@@ -63,7 +63,7 @@ static void check_label(Database *db, StoreRequest *request) {
     CheckLabel *check = container_of(request, CheckLabel, request);
     LabelDependency dependency = check->dependency;
     LabelState *state = &check->state;
-    AUTO_IDSET IdSet batches = {0};
+    AUTO_IDSET IdSet batches = {};
     IdRange bounds = {ID_MAX, 0};
     AUTO_QUERY Query row =
         db_query(db,
@@ -98,7 +98,7 @@ IdSet label_dependents_of(Database *db, BatchId batch) {
                  "SELECT d.batch FROM batches b CROSS JOIN label_dependencies d USING (uid, label)"
                  " WHERE b.id = ?1 AND d.batch > ?1 ORDER BY d.batch",
                  sql_integer(batch));
-    IdSet dependents = {0};
+    IdSet dependents = {};
 
     while (query_next(&row))
         idset_add(&dependents, row_integer(&row));

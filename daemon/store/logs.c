@@ -4,10 +4,11 @@
 #include "base/text.h"
 #include "store/database.h"
 
-static const size_t ROW_TEXT_MAX = 64 * KIB;
+constexpr size_t ROW_TEXT_MAX = 64 * KIB;
 
 /* A step of a removal deletes about this many bytes. A row counts for more than its text. */
-static const int64_t BYTES_A_STEP = 16 * MIB, ROW_WEIGHT = 4 * KIB;
+constexpr int64_t BYTES_A_STEP = 16 * MIB;
+constexpr int64_t ROW_WEIGHT = 4 * KIB;
 
 int64_t logs_size(Database *db, JobId job, int attempt) {
     return db_integer(db, "SELECT max(reach) FROM logs WHERE job = ? AND attempt = ?", sql_integer(job),

@@ -163,7 +163,7 @@ static void remove_scratch_files(Database *db, StoreRequest *request) {
 static void dispose_of_scratch_files(Database *db, EndJobs *end) {
     bool are_kept = db->keeps_files;
 
-    end->request.committed = are_kept ? NULL : remove_scratch_files;
+    end->request.committed = are_kept ? nullptr : remove_scratch_files;
     for (Stream stream = 0; are_kept && stream < STREAM_COUNT; stream++)
         if (output_is_inline(&end->outcome.output[stream]))
             discard_file(db, file_name(end, stream));

@@ -71,7 +71,7 @@ void pins_recover(Database *db, Recovery *recovery) {
         db_query(db, "SELECT id, pid, process_start, is_maps, batch, label, ids FROM pins");
 
     while (query_next(&row)) {
-        RangeArray ranges = {0};
+        RangeArray ranges = {};
         StoredPin pin = {row_integer(&row)};
         pin.process = (pid_t)row_integer(&row);
         int pidfd = open_process(pin.process, row_integer(&row));

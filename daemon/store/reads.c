@@ -12,7 +12,7 @@
 #include "store/logs.h"
 #include "store/records.h"
 
-static const int64_t OUTCOMES_A_TURN = 5000;
+constexpr int64_t OUTCOMES_A_TURN = 5000;
 
 static void load_jobs(Database *db, StoreRequest *request) {
     LoadJobs *load = container_of(request, LoadJobs, request);

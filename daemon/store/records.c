@@ -6,11 +6,9 @@
 #include "store/logs.h"
 #include "store/spans.h"
 
-static const size_t PAGE_RECORDS = 128;
+constexpr size_t PAGE_RECORDS = 128;
 
-enum {
-    HISTORY_MAX = 20
-};
+constexpr int HISTORY_MAX = 20;
 
 #define OUTCOME_COLUMNS                                                                                      \
     "o.ended, o.exit_code, o.signal, o.reason, o.cpu_time, o.peak_memory, o.output_lost, o.stdout_size, o.stderr_size"
@@ -108,7 +106,7 @@ static void give_output(Span *span, IdRange ids, Outcome *outcome) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         outcome->output[stream].bytes = TAKE(shared->output[stream].bytes);
     outcome->handler_log = TAKE(shared->handler_log);
-    outcome->results = (Buffer){0};
+    outcome->results = (Buffer){};
     slice_take_lines(&span->results, ids.first - span->results_from);
 
     Slice lines = slice_take_lines(&span->results, idrange_size(ids));
@@ -118,7 +116,7 @@ static void give_output(Span *span, IdRange ids, Outcome *outcome) {
 
 /* An outcome without a start time is left out, because it belongs to a job that ended between attempts. */
 static void add_history(Database *db, JobRecord *record, int64_t sequence) {
-    List newest_first = {0};
+    List newest_first = {};
 
     for (int rows = 0; sequence && rows < HISTORY_MAX; rows++) {
         AUTO_QUERY Query row = db_query(db,
@@ -164,7 +162,7 @@ static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool w
     record->id = ids.first;
     record->position = span->position_less_id + ids.first;
     batch_ref(record->batch);
-    record->item = with_item && batch_has_items(record->batch) ? xstrdup(span_item(db, ids.first)) : NULL;
+    record->item = with_item && batch_has_items(record->batch) ? xstrdup(span_item(db, ids.first)) : nullptr;
     record->outcome.reason = xstrdup(record->outcome.reason);
     give_output(span, ids, &record->outcome);
     if (record->batch->kind == KIND_PAYLOAD && idrange_size(ids) == 1)
@@ -183,7 +181,7 @@ static JobId add_brief_record(Database *db, Page *page, Span *span) {
     record->id = id;
     do {
         AUTO_FREE char *start =
-            batch->kind == KIND_PAYLOAD ? span_large_item(db, id, COMMAND_DESCRIBED_MAX + 4) : NULL;
+            batch->kind == KIND_PAYLOAD ? span_large_item(db, id, COMMAND_DESCRIBED_MAX + 4) : nullptr;
         const char *item = start || !batch_has_items(batch) ? start : span_item(db, id);
         AUTO_FREE char *line =
             command_describe_briefly(batch, item, span->position_less_id + id, COMMAND_DESCRIBED_MAX);

@@ -4,7 +4,7 @@
 #include "store/database.h"
 
 /* A page is small enough that the main thread can turn it into JSON without a noticeable delay. */
-#define PAGE_BYTES ((size_t)128 * KIB)
+constexpr size_t PAGE_BYTES = 128 * KIB;
 
 typedef struct Page {
     List *records;

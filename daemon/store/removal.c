@@ -14,8 +14,10 @@
 
 /* A step does as much as a commit can in a few milliseconds. Work is counted in spans: a file counts as
  * FILE_WEIGHT spans, and BYTES_FOR_A_SPAN bytes of data count as one. */
-static const int64_t SPANS_A_STEP = 300, FILE_WEIGHT = 5, BYTES_FOR_A_SPAN = 64 * KIB;
-static const int64_t LARGE_FILE = 8 * MIB;
+constexpr int64_t SPANS_A_STEP = 300;
+constexpr int64_t FILE_WEIGHT = 5;
+constexpr int64_t BYTES_FOR_A_SPAN = 64 * KIB;
+constexpr int64_t LARGE_FILE = 8 * MIB;
 
 typedef struct Candidate {
     IdRange span, ids;
@@ -48,7 +50,7 @@ void pinned_free(Pinned *pinned) {
 
 static bool label_is_pinned(const Pinned *pinned, uid_t owner, const char *label) {
     AUTO_FREE char *name =
-        label && !words_are_empty(&pinned->labels) ? xasprintf("%u:%s", owner, label) : NULL;
+        label && !words_are_empty(&pinned->labels) ? xasprintf("%u:%s", owner, label) : nullptr;
 
     return name && words_contain(&pinned->labels, name);
 }
@@ -251,7 +253,7 @@ static bool remove_empty_batches(Step *step) {
 static void remove_jobs(Database *db, StoreRequest *request) {
     Removal *removal = container_of(request, Removal, request);
     Step step = {db, removal, SPANS_A_STEP};
-    const IdRange *next = NULL;
+    const IdRange *next = nullptr;
     Candidate candidate;
 
     removal->removed = removal->kept = 0;
@@ -275,8 +277,7 @@ static void remove_jobs(Database *db, StoreRequest *request) {
         removal->next = 0;
 }
 
-static void remove_files(Database *db, StoreRequest *request) {
-    (void)request;
+static void remove_files(Database *db, StoreRequest *) {
     remove_discarded_files(db);
 }
 

@@ -8,7 +8,8 @@
 #include "store/spans.h"
 
 /* A step is small enough that its commit, and then the main thread, need only a few milliseconds. */
-static const int64_t SPANS_A_STEP = 400, JOBS_A_STEP = 8192;
+constexpr int64_t SPANS_A_STEP = 400;
+constexpr int64_t JOBS_A_STEP = 8192;
 
 void ended_span_free(EndedSpan *span) {
     batch_unref(&span->batch);
@@ -81,7 +82,7 @@ void requeue_plan_next_pass(Requeue *requeue) {
 /* A job has a higher id than the jobs that it names as dependencies, so one pass finds all of those. */
 static void find_ended(Database *db, StoreRequest *request) {
     Requeue *requeue = container_of(request, Requeue, request);
-    AUTO_IDSET IdSet seen = {0};
+    AUTO_IDSET IdSet seen = {};
 
     ended_spans_free(&requeue->spans);
     requeue->next = requeue->from;

@@ -9,7 +9,9 @@
 
 /* The reserve and the free space required beside it add up to less than what job output must leave free
  * (runner/capture.c). So output alone never stops jobs from being accepted. */
-static const int64_t RESERVE_MAX = 16 * MIB, PARTS_OF_A_SMALL_DISK = 32, PIECE = 256 * KIB;
+constexpr int64_t RESERVE_MAX = 16 * MIB;
+constexpr int64_t PARTS_OF_A_SMALL_DISK = 32;
+constexpr int64_t PIECE = 256 * KIB;
 
 Reserve reserve_open(const char *database_path) {
     AUTO_FREE char *path = xasprintf("%s-reserve", database_path);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#define APPLICATION_ID 0x77706421 /* "wpd!" */
+constexpr int APPLICATION_ID = 0x77706421; /* "wpd!" */
 
 /* A store's version is the number of these that it has been through. Add to the end; never edit one that
  * has been released. Times are microseconds since 1970, and states are the numbers of core/state.h.
@@ -183,12 +183,12 @@ static const char *const migrations[] = {
      "ALTER TABLE batches ADD max_running INTEGER NOT NULL DEFAULT 0;"),
 };
 
-_Static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_SUCCEEDED == 3 && JOB_INTERRUPTED == 9,
-               "partial indexes name these by number");
+static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_SUCCEEDED == 3 && JOB_INTERRUPTED == 9,
+              "partial indexes name these by number");
 
 /* In a larger store, damage is found when it is read. */
 static void check_if_small(Database *db) {
-    static const int64_t CHECKED_SIZE_MAX = 64 * MIB;
+    constexpr int64_t CHECKED_SIZE_MAX = 64 * MIB;
 
     if (db_integer(db, "PRAGMA page_count") * db_integer(db, "PRAGMA page_size") <= CHECKED_SIZE_MAX &&
         !db_integer(db, "SELECT quick_check = 'ok' FROM pragma_quick_check"))

@@ -3,9 +3,7 @@
 
 #include "store/database.h"
 
-enum {
-    ROWS_A_TURN = 5000
-};
+constexpr int ROWS_A_TURN = 5000;
 
 /* The match is computed as a column, not in the WHERE clause, so that every row is counted and a turn ends
  * even if nothing matches. */
@@ -21,7 +19,7 @@ static const char scan_unfinished[] = SCAN(
 void matches_free(Matches *matches) {
     idset_free(&matches->ids);
     idset_free(&matches->unsuccessful);
-    *matches = (Matches){0};
+    *matches = (Matches){};
 }
 
 int64_t matches_count(const Matches *matches, StateSet states) {
@@ -125,7 +123,7 @@ static void select_jobs(Database *db, StoreRequest *request) {
 
 void store_select_jobs(Store *store, SelectJobs *select, StoreDone done) {
     matches_free(&select->matches);
-    select->left = (IdRange){0};
+    select->left = (IdRange){};
     store_read(store, &select->request, (StoreRequest){.apply = select_jobs, .done = done});
 }
 

@@ -13,9 +13,7 @@ typedef struct Matches {
     bool input_open, input_cut_short;
 } Matches;
 
-enum {
-    SAMPLE_SIZE = 20
-};
+constexpr int SAMPLE_SIZE = 20;
 
 void matches_free(Matches *matches);
 int64_t matches_count(const Matches *matches, StateSet states);

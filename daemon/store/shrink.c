@@ -4,17 +4,20 @@
 #include "base/clock.h"
 #include "store/writer.h"
 
-static const int64_t SMALL = MIB, LARGE = 16 * MIB;
+constexpr int64_t SMALL = MIB;
+constexpr int64_t LARGE = 16 * MIB;
 
 /* A step is limited in time, and in pages by the room that the disk has for its log. */
-static const Usec STEP_TIME = 3 * MSEC;
-static const int64_t STEP_PAGES_MIN = 16, STEP_PAGES_MAX = 1024, ROOM_FOR_A_PAGE = 16 * KIB;
+constexpr Usec STEP_TIME = 3 * MSEC;
+constexpr int64_t STEP_PAGES_MIN = 16;
+constexpr int64_t STEP_PAGES_MAX = 1024;
+constexpr int64_t ROOM_FOR_A_PAGE = 16 * KIB;
 
 /* Cutting much off a file at once is slow, so the file is cut each time that this many pages have gone. */
-static const int64_t PAGES_A_CUT = 8192;
+constexpr int64_t PAGES_A_CUT = 8192;
 
 /* VACUUM builds the new database in memory, and holds up commits meanwhile. */
-static const int64_t REBUILT_SIZE_MAX = 16 * MIB;
+constexpr int64_t REBUILT_SIZE_MAX = 16 * MIB;
 
 typedef struct Space {
     int64_t free_pages, free, used;

@@ -8,9 +8,7 @@
     "id, size, position, batch, state, priority, attempts, submitted, started, outcome, due, previous,"      \
     " attempts_before, doomed, crashes"
 
-enum {
-    SPAN_COLUMN_COUNT = 15
-};
+constexpr int SPAN_COLUMN_COUNT = 15;
 
 void span_insert(Database *db, const NewSpan *span) {
     int64_t size = idrange_size(span->ids);
@@ -59,7 +57,7 @@ static void load_items(Database *db, ItemCursor *cursor, JobId id) {
         db_query(db, "SELECT id - size + 1, id, words FROM items WHERE id >= ?", sql_integer(id));
 
     words_free(&cursor->words);
-    *cursor = (ItemCursor){0};
+    *cursor = (ItemCursor){};
     if (!query_next(&row))
         return;
     cursor->at = row_integer(&row);
@@ -81,13 +79,13 @@ const char *span_item(Database *db, JobId id) {
 }
 
 char *span_large_item(Database *db, JobId id, size_t size) {
-    AUTO_BUFFER Buffer start = {0};
-    sqlite3_blob *blob = NULL;
+    AUTO_BUFFER Buffer start = {};
+    sqlite3_blob *blob = nullptr;
 
     if ((id >= db->items.at && id <= db->items.last) ||
         !db_integer(db, "SELECT length(words) > ? FROM items WHERE id = ? AND size = 1",
                     sql_integer((int64_t)size), sql_integer(id)))
-        return NULL;
+        return nullptr;
 
     int r = sqlite3_blob_open(db->connection, "main", "items", "words", id, 0, &blob);
     if (r == SQLITE_OK)

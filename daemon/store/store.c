@@ -11,8 +11,8 @@
 #include "store/schema.h"
 #include "store/writer.h"
 
-static const Usec SLOW_COMMIT = 2 * SECOND;
-static const int64_t FIRST_FORMAT_MARKED_IN_USE = 7;
+constexpr Usec SLOW_COMMIT = 2 * SECOND;
+constexpr int64_t FIRST_FORMAT_MARKED_IN_USE = 7;
 
 void store_read_now(Database *db, StoreRequest *request, StoreStep read) {
     request->unfinished = false;
@@ -30,7 +30,7 @@ void store_read_now(Database *db, StoreRequest *request, StoreStep read) {
 
 static void *reader_main(void *argument) {
     StoreThread *reader = argument;
-    List pending = {0};
+    List pending = {};
 
     pthread_setname_np(pthread_self(), "store-reader");
     while (!reader->store->closing) {
@@ -47,7 +47,7 @@ static void *reader_main(void *argument) {
                 mailbox_post(reader->store->completions, &request->node);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void prepare_for_writing(Store *store, bool may_be_copy) {
@@ -70,7 +70,7 @@ static int open_connection(Store *store, StoreThread *thread, const char *path, 
             thread == &store->writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
     /* A store that is refused is left as it was. */
     if (!db->error)
-        sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     /* Temporary files would go to /var/tmp, so that a full disk there would fail commits here. */
     db_execute_script(db, "PRAGMA temp_store = MEMORY");
     if (thread == &store->writer)
@@ -95,7 +95,7 @@ int store_open(const char *path, int output_directory, Mailbox *completions, Sto
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* counting takes a lock at every allocation */
     store->completions = completions;
     store->reserve.file = store->database_file = -1;
-    pthread_mutex_init(&store->backup_lock, NULL);
+    pthread_mutex_init(&store->backup_lock, nullptr);
     int r = open_connection(store, &store->writer, path, output_directory);
     if (r == 0)
         r = open_connection(store, &store->reader, path, output_directory);
@@ -110,7 +110,7 @@ static int start_thread(StoreThread *thread, void *(*thread_main)(void *)) {
     int r = mailbox_init(&thread->inbox);
 
     if (r == 0)
-        r = -pthread_create(&thread->thread, NULL, thread_main, thread);
+        r = -pthread_create(&thread->thread, nullptr, thread_main, thread);
     thread->running = r == 0;
     return r < 0 ? log_failure(r, "cannot start the store's threads: %s", strerrordesc_np(-r)) : 0;
 }
@@ -118,7 +118,7 @@ static int start_thread(StoreThread *thread, void *(*thread_main)(void *)) {
 int store_start(Store *store) {
     sqlite3 *connection = store->writer.db.connection;
 
-    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     store->reserve = reserve_open(sqlite3_db_filename(connection, "main"));
     checkpoints_take_over(&store->checkpoints, &store->writer.db);
     writer_look_at_disk(store);
@@ -131,7 +131,7 @@ int store_start(Store *store) {
 static void stop_thread(StoreThread *thread) {
     if (thread->running) {
         mailbox_wake(&thread->inbox);
-        pthread_join(thread->thread, NULL);
+        pthread_join(thread->thread, nullptr);
         mailbox_destroy(&thread->inbox);
     }
 }
@@ -226,7 +226,7 @@ char *store_describe_error(const Store *store, Usec now) {
         return xasprintf(
             "the disk is slow: a commit has taken %s so far, and jobs wait for it to be accepted or started",
             format_duration(now - began).text);
-    return NULL;
+    return nullptr;
 }
 
 Database *store_database(Store *store) {

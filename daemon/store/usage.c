@@ -32,7 +32,7 @@ void usage_change(Database *db, Usage change) {
 }
 
 void usage_write(Database *db, const List *requests) {
-    UsageArray sums = {0};
+    UsageArray sums = {};
 
     LIST_FOR_EACH(StoreRequest, request, requests, node)
         ARRAY_FOR_EACH(change, &request->usage_changes)

@@ -7,9 +7,7 @@
 #include "base/buffer.h"
 
 /* The size of SQLite's largest page. Its own methods need not accept larger writes. */
-enum {
-    WRITE_SIZE_MAX = 64 * KIB
-};
+constexpr int WRITE_SIZE_MAX = 64 * KIB;
 
 static const sqlite3_int64 LOG_GROWTH = 256 * KIB;
 
@@ -102,10 +100,9 @@ static int file_close(sqlite3_file *file) {
     return file->pMethods->xClose(file);
 }
 
-static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int flags, int *out_flags) {
+static int open_file(sqlite3_vfs *, const char *path, sqlite3_file *file, int flags, int *out_flags) {
     int result = plain_vfs->xOpen(plain_vfs, path, file, flags, out_flags);
 
-    (void)vfs;
     if (result != SQLITE_OK || !(flags & (SQLITE_OPEN_MAIN_DB | SQLITE_OPEN_WAL)))
         return result;
     FileState *state = NEW(FileState);
@@ -120,7 +117,7 @@ static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int
     return file_size(file, &state->length);
 }
 
-const char *vfs_register(void) {
+const char *vfs_register() {
     static sqlite3_vfs vfs;
 
     if (!plain_vfs) {

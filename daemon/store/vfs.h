@@ -8,4 +8,4 @@
 #pragma once
 
 /* Registers it, and returns its name. */
-const char *vfs_register(void);
+const char *vfs_register();

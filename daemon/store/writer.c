@@ -8,7 +8,7 @@
 #include "store/removal.h"
 #include "store/usage.h"
 
-static const int RETRY_MSEC = 1000;
+constexpr int RETRY_MSEC = 1000;
 
 /* Returns whether it wrote anything, or failed to. */
 static bool commit(Database *db, const List *requests) {
@@ -158,7 +158,7 @@ static void write_once(StoreThread *writer, List *pending, List *answered) {
 }
 
 static void take_turn(Store *store, List *pending) {
-    List answered = {0};
+    List answered = {};
 
     store->commit_began = monotonic_now();
     write_once(&store->writer, pending, &answered);
@@ -174,7 +174,7 @@ static void take_turn(Store *store, List *pending) {
 void *writer_main(void *argument) {
     StoreThread *writer = argument;
     Store *store = writer->store;
-    List pending = {0};
+    List pending = {};
 
     pthread_setname_np(pthread_self(), "store-writer");
     remove_discarded_files(&writer->db);
@@ -187,6 +187,6 @@ void *writer_main(void *argument) {
         take_turn(store, &pending);
     }
     LIST_FOR_EACH(StoreRequest, request, &pending, node)
-        store->lost_writes |= request->apply != NULL;
-    return NULL;
+        store->lost_writes |= request->apply != nullptr;
+    return nullptr;
 }

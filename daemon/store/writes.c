@@ -6,8 +6,8 @@
 #include "store/usage.h"
 
 /* Spans are kept small, because finding one item reads all the items of its span. */
-static const int64_t SPAN_JOBS_MAX = 256;
-static const size_t SPAN_BYTES_MAX = 32 * KIB;
+constexpr int64_t SPAN_JOBS_MAX = 256;
+constexpr size_t SPAN_BYTES_MAX = 32 * KIB;
 
 /* Returns the bytes of the items. */
 static int64_t add_spans(Database *db, const AddJobs *add) {
@@ -40,7 +40,7 @@ static void add_jobs(Database *db, StoreRequest *request) {
     Value batch = sql_integer(add->batch->id);
 
     add->duplicate = add->new_batch ? duplicate_find(db, add->batch, (KeyedPayload){add->items, add->digest})
-                                    : (Duplicate){0};
+                                    : (Duplicate){};
     add->batch_is_gone = !add->new_batch && !db_integer(db, "SELECT 1 FROM batches WHERE id = ?", batch);
     if (add->duplicate.batch || add->batch_is_gone)
         return;

@@ -9,11 +9,11 @@ void bundle_add(Buffer *bundle, const char *item) {
 
 /* Returns no data at the end. It never reads past the end, even if the store is damaged. */
 static Slice take_item(const char **rest) {
-    char *colon = NULL;
+    char *colon = nullptr;
     size_t size = strtoul(*rest, &colon, 10);
 
     if (*colon != ':')
-        return (Slice){0};
+        return (Slice){};
 
     Slice item = {colon + 1, strnlen(colon + 1, size)};
     *rest = item.data + item.size;

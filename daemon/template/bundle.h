@@ -5,7 +5,7 @@
 
 #include "base/words.h"
 
-#define ITEMS_PER_JOB_MAX 1000000
+constexpr int ITEMS_PER_JOB_MAX = 1000000;
 
 void bundle_add(Buffer *bundle, const char *item);
 int64_t bundle_count(const char *bundle);

@@ -40,7 +40,7 @@ const char *colsep_check(const char *colsep) {
 
     return !*colsep || (looks_like_a_pattern && !separator_for(colsep).written)
                ? "--colsep takes plain text, \\t for a tab or \\s+ for any blanks, and no other pattern"
-               : NULL;
+               : nullptr;
 }
 
 const char *colsep_with_csv_quotes(const char *colsep) {
@@ -119,7 +119,7 @@ static const char *add_quoted_cell(Words *words, Slice rest, QuoteScan scan) {
     size_t size = scan.separator ? scan_cell(&scan, rest) : 0;
 
     if (scan.state != CELL_AFTER_QUOTE && scan.state != CELL_AFTER_BLANKS)
-        return NULL;
+        return nullptr;
 
     const char *opening = memchr(rest.data, '"', size), *closing = memrchr(rest.data, '"', size);
     for (const char *at = opening + 1; at < closing; at += *at == '"' ? 2 : 1)
@@ -140,7 +140,7 @@ static const char *add_exactly_quoted_cell(Words *words, const char *cell, char 
         buffer_add_char(&words->bytes, *at);
     }
     buffer_resize(&words->bytes, start);
-    return NULL;
+    return nullptr;
 }
 
 static bool ends_in_exact_quotes(const char *item, char separator) {

@@ -6,11 +6,11 @@
 #include "template/bundle.h"
 
 /* For the variables that wpd adds, and for a command that passes its arguments on with a few more. */
-static const size_t HEADROOM = 32 * KIB;
+constexpr size_t HEADROOM = 32 * KIB;
 
 /* The limit that comes with the usual stack of 8 MiB. A job may start programs with such a stack even if the
  * daemon has a larger one. */
-static const size_t USUAL_LIMIT = 2 * MIB;
+constexpr size_t USUAL_LIMIT = 2 * MIB;
 
 static size_t size_with_pointers(const Words *words) {
     size_t size = words->bytes.size;
@@ -42,7 +42,7 @@ static int64_t count_candidates(Template template, size_t room, const char *item
 }
 
 static size_t command_size(Template template, const char *bundle) {
-    AUTO_WORDS Words arguments = {0};
+    AUTO_WORDS Words arguments = {};
 
     template.position = INT64_MAX - 1; /* the longest that {#} can be */
     template_expand(&arguments, template, bundle);
@@ -50,7 +50,7 @@ static size_t command_size(Template template, const char *bundle) {
 }
 
 int64_t fit_bundle(Words *bundles, Template template, size_t room, const char **items, int64_t count) {
-    AUTO_BUFFER Buffer bundle = {0};
+    AUTO_BUFFER Buffer bundle = {};
 
     /* A script is a single word, and grows with each item. */
     if (template.shell)

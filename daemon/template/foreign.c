@@ -19,7 +19,7 @@ static bool is_place_for_column(const char *word, const char *brace) {
 static char *check_false_column(const char *brace) {
     const char *ending = brace + 1 + strspn(brace + 1, digits);
     PathPart part = PART_WHOLE;
-    const char *end = brace[1] == '0' ? placeholder_read_ending(brace + 2, &part) : NULL;
+    const char *end = brace[1] == '0' ? placeholder_read_ending(brace + 2, &part) : nullptr;
 
     if (end)
         return xasprintf("%.*s is no column; columns count from {1}, and {} is all of them",
@@ -28,7 +28,7 @@ static char *check_false_column(const char *brace) {
         return xasprintf(
             "%.*s is not supported; name each column, as in {1} {2}, or write {1.} to remove one extension",
             (int)strcspn(brace, "}") + 1, brace);
-    return NULL;
+    return nullptr;
 }
 
 static char *check_column(const char *brace, bool has_columns, bool is_likely_column) {
@@ -36,7 +36,7 @@ static char *check_column(const char *brace, bool has_columns, bool is_likely_co
     Placeholder found = placeholder_read_after(brace, brace + 1 + is_negative, true);
 
     if (!found.column)
-        return has_columns ? check_false_column(brace) : NULL;
+        return has_columns ? check_false_column(brace) : nullptr;
 
     int length = (int)(found.end - brace);
     bool is_unmistakable = is_likely_column || found.part != PART_WHOLE;
@@ -48,13 +48,13 @@ static char *check_column(const char *brace, bool has_columns, bool is_likely_co
         return xasprintf(
             "%.*s is a column, and needs --colsep, --csv or :::; the whole item is {} (in a regular expression, put the repeated character in brackets, as in [-]{2})",
             length, brace);
-    return NULL;
+    return nullptr;
 }
 
 static char *check_word(const char *word, bool has_columns) {
     static const char *const extras[] = {"{..}", "{/..}", "{+/}", "{+.}", "{+..}"};
     bool is_python_format = strstr(word, "{0}");
-    char *problem = NULL;
+    char *problem = nullptr;
 
     for (size_t i = 0; i < COUNT_OF(extras); i++)
         if (starts_with(word, extras[i]))
@@ -68,7 +68,7 @@ static char *check_word(const char *word, bool has_columns) {
 /* Checks for the forms that can mean nothing else, even in a here-document. A Perl expression may span
  * words. */
 static const char *check_anywhere(const char *text) {
-    const char *expression = NULL;
+    const char *expression = nullptr;
 
     for (const char *brace = text; (brace = strchr(brace, '{')); brace++) {
         if (opens_shell_parameter(text, brace))
@@ -81,7 +81,7 @@ static const char *check_anywhere(const char *text) {
         if (!expression && *after_column == '=')
             expression = after_column + 1;
     }
-    return expression && strstr(expression, "=}") ? "{= =} is not supported; " USE_THE_SHELL : NULL;
+    return expression && strstr(expression, "=}") ? "{= =} is not supported; " USE_THE_SHELL : nullptr;
 }
 
 /* A file's name is no regular expression, so {2} is a column wherever it stands. */
@@ -93,8 +93,8 @@ static char *check_output(Template template) {
 }
 
 char *foreign_syntax_check(Template template) {
-    AUTO_BUFFER Buffer text = {0};
-    AUTO_WORDS Words script_words = {0};
+    AUTO_BUFFER Buffer text = {};
+    AUTO_WORDS Words script_words = {};
 
     FOR_EACH_WORD(word, template.words)
         if (streq(word, ":::") || streq(word, "::::") || streq(word, ":::+") || streq(word, "::::+"))

@@ -29,21 +29,21 @@ const Interpreter *interpreter_named(Slice word) {
     for (size_t i = 0; i < COUNT_OF(interpreters); i++)
         if (is_among(name, interpreters[i].names))
             return &interpreters[i];
-    return NULL;
+    return nullptr;
 }
 
 const Interpreter *interpreter_of_argument(const Interpreter *named, Slice previous_word, bool is_alone) {
     if (previous_word.size == 0)
-        return named && (named->takes_every_argument || !is_alone) ? named : NULL;
+        return named && (named->takes_every_argument || !is_alone) ? named : nullptr;
 
     bool follows_code_option = is_among(previous_word, "-c -e --command --eval --execute --expression");
     if (!named)
-        return follows_code_option && !is_alone ? &unknown_interpreter : NULL;
+        return follows_code_option && !is_alone ? &unknown_interpreter : nullptr;
 
     /* In `python3 train.py "{}"` the code is elsewhere. */
     bool follows_short_option = previous_word.data[0] == '-' && previous_word.data[1] != '-';
     bool may_be_code = follows_code_option || follows_short_option || interpreter_named(previous_word);
-    return named->takes_every_argument || !is_alone || may_be_code ? named : NULL;
+    return named->takes_every_argument || !is_alone || may_be_code ? named : nullptr;
 }
 
 char *interpreter_advice(const Interpreter *interpreter, const char *placeholder) {

@@ -5,7 +5,7 @@
 
 static const char *first_placeholder(Template template) {
     if (!template.output || !template.mapped || template.is_before_0_4)
-        return NULL;
+        return nullptr;
     return placeholder_find(template.output, template.output, template_syntax(template)).start;
 }
 
@@ -16,10 +16,10 @@ bool output_has_placeholders(Template template) {
 /* The text between the ids is filled in piece by piece, so that an {id} in an item stays text. */
 char *output_path(Template template, const char *item, int64_t id) {
     bool has_placeholders = output_has_placeholders(template);
-    Buffer path = {0};
+    Buffer path = {};
 
     if (!template.output)
-        return NULL;
+        return nullptr;
     for (const char *rest = template.output;; rest += strlen(ID_PLACEHOLDER)) {
         const char *end = strstr(rest, ID_PLACEHOLDER) ?: rest + strlen(rest);
         AUTO_FREE char *piece = xasprintf("%.*s", (int)(end - rest), rest);
@@ -39,7 +39,7 @@ char *output_check_item(Template template, const char *item) {
     const char *first = first_placeholder(template);
 
     if (!first)
-        return NULL;
+        return nullptr;
 
     AUTO_FREE char *path = output_path(template, item, 0);
     const char *below = path; /* the part of it below the fixed directory */
@@ -50,7 +50,7 @@ char *output_check_item(Template template, const char *item) {
     AUTO_FREE char *enclosed = xasprintf("/%s/", below);
     if (strstr(enclosed, "/../") || (below == path && path[0] == '/'))
         return xstrdup("it would lead --output out of its directory; {/} is the item's file name alone");
-    return path[0] ? NULL : xstrdup("it would leave --output empty");
+    return path[0] ? nullptr : xstrdup("it would leave --output empty");
 }
 
 static bool names_whole_column(Template template, int column) {
@@ -61,7 +61,7 @@ static bool names_whole_column(Template template, int column) {
 }
 
 static bool may_be_shared(Template template, const char *item) {
-    AUTO_WORDS Words columns = {0};
+    AUTO_WORDS Words columns = {};
 
     if (!output_has_placeholders(template))
         return true;

@@ -1,9 +1,7 @@
 /* Finds placeholders in text, and extracts the parts of a path that they stand for. */
 #include "template/placeholder.h"
 
-enum {
-    COLUMN_DIGITS_MAX = 3
-};
+constexpr int COLUMN_DIGITS_MAX = 3;
 
 const char *placeholder_read_ending(const char *text, PathPart *part) {
     static const char *const endings[] = {[PART_WHOLE] = "}",
@@ -15,7 +13,7 @@ const char *placeholder_read_ending(const char *text, PathPart *part) {
     for (*part = 0; *part < COUNT_OF(endings); ++*part)
         if (starts_with(text, endings[*part]))
             return text + strlen(endings[*part]);
-    return NULL;
+    return nullptr;
 }
 
 Placeholder placeholder_read_after(const char *start, const char *digits, bool has_columns) {
@@ -26,13 +24,13 @@ Placeholder placeholder_read_after(const char *start, const char *digits, bool h
          at++)
         found.column = 10 * found.column + (*at - '0');
     found.end = placeholder_read_ending(at, &found.part);
-    return found.end ? found : (Placeholder){0};
+    return found.end ? found : (Placeholder){};
 }
 
 Placeholder placeholder_find(const char *text, const char *from, PlaceholderSyntax syntax) {
     if (syntax.replace) {
         const char *start = strstr(from, syntax.replace);
-        return (Placeholder){start, start ? start + strlen(syntax.replace) : NULL};
+        return (Placeholder){start, start ? start + strlen(syntax.replace) : nullptr};
     }
     for (const char *brace = from; (brace = strchr(brace, '{')); brace++) {
         Placeholder found = placeholder_read_after(brace, brace + 1, syntax.has_columns);
@@ -41,7 +39,7 @@ Placeholder placeholder_find(const char *text, const char *from, PlaceholderSynt
         if (found.start && (!opens_shell_parameter(text, brace) || brace[1] == '}'))
             return found;
     }
-    return (Placeholder){0};
+    return (Placeholder){};
 }
 
 bool placeholder_names_item(const char *text, PlaceholderSyntax syntax) {

@@ -5,7 +5,7 @@
 
 #define PLACEHOLDER "{}"
 #define NUMBER_PLACEHOLDER "{#}"
-#define COLUMN_MAX 999
+constexpr int COLUMN_MAX = 999;
 
 typedef enum PathPart {
     PART_WHOLE,

@@ -121,7 +121,7 @@ static void scan_placeholder(Scan *scan, Placeholder placeholder, bool appended)
     scan->obstacle = obstacle_here(scan, appended);
     if (scan->obstacle) {
         scan->misplaced = placeholder;
-        scan->risk = scan->obstacle == OBSTACLE_ARITHMETIC ? NULL : scan->interpreter;
+        scan->risk = scan->obstacle == OBSTACLE_ARITHMETIC ? nullptr : scan->interpreter;
     } else if (in_quotes(scan)) {
         bool is_alone = scan->word.data == placeholder.start - 1 && *placeholder.end == *scan->word.data;
         if (!scan->misplaced.start)
@@ -251,7 +251,7 @@ char *script_check(const char *script, PlaceholderSyntax syntax, bool appended) 
     if (appended && (scan.misplaced.start || ends_between_commands(script, placeholder_for_item(syntax))))
         return xasprintf("the item cannot be appended to this script; write %s where it belongs",
                          placeholder_for_item(syntax));
-    return scan.misplaced.start ? describe_problem(&scan) : NULL;
+    return scan.misplaced.start ? describe_problem(&scan) : nullptr;
 }
 
 void script_split(Words *words, const char *script) {
@@ -284,7 +284,7 @@ static Place *find_places(const char *script) {
     while (*scan.at) {
         const char *from = scan.at;
         Place place = {scan.contexts.size,
-                       *from == '`' ? current(&scan) == IN_BACKTICKS : strchr(word_breaks, *from) != NULL};
+                       *from == '`' ? current(&scan) == IN_BACKTICKS : strchr(word_breaks, *from) != nullptr};
         scan_next(&scan);
         for (; from < scan.at; from++)
             places[from - script] = place;

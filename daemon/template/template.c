@@ -10,7 +10,7 @@
 #include "template/output.h"
 #include "template/script.h"
 
-static const size_t NUMBER_DIGITS_MAX = 19;
+constexpr size_t NUMBER_DIGITS_MAX = 19;
 
 /* The state for replacing placeholders with their values. */
 typedef struct Filler {
@@ -24,7 +24,7 @@ typedef struct Filler {
 
 /* Appends the placeholder's value. A placeholder that names no column gives one word for each column. */
 static void add_values(Words *words, const Filler *filler, Placeholder placeholder) {
-    AUTO_WORDS Words columns = {0};
+    AUTO_WORDS Words columns = {};
     int number = 0;
 
     if (placeholder.is_number)
@@ -45,7 +45,7 @@ static void fill(Buffer *out, const char *text, Filler *filler, char between_col
     const char *rest = text;
 
     FOR_EACH_PLACEHOLDER(placeholder, text, template_syntax(filler->template)) {
-        AUTO_WORDS Words values = {0};
+        AUTO_WORDS Words values = {};
         add_values(&values, filler, placeholder);
         buffer_add(out, rest, (size_t)(placeholder.start - rest));
         FOR_EACH_WORD(value, &values) {
@@ -75,12 +75,12 @@ static void fill_for_each(Buffer *out, const char *word, Filler *filler, const W
         if (!is_repeated)
             break;
     }
-    filler->item = NULL;
+    filler->item = nullptr;
 }
 
 static void fill_script(Buffer *out, const char *script, Filler *filler) {
-    AUTO_WORDS Words pieces = {0};
-    AUTO_WORDS Words items = {0};
+    AUTO_WORDS Words pieces = {};
+    AUTO_WORDS Words items = {};
 
     if (!filler->template.bundled) {
         fill(out, script, filler, ' ');
@@ -92,8 +92,7 @@ static void fill_script(Buffer *out, const char *script, Filler *filler) {
         fill_for_each(out, piece, filler, &items, ' ');
 }
 
-static void add_plainly(Filler *filler, Buffer *out, const char *value) {
-    (void)filler;
+static void add_plainly(Filler *, Buffer *out, const char *value) {
     buffer_add_text(out, value);
 }
 
@@ -101,8 +100,7 @@ void template_fill(Buffer *out, Template template, const char *text, const char 
     fill(out, text, &(Filler){template, item, add_plainly}, ' ');
 }
 
-static void add_as_typed(Filler *filler, Buffer *out, const char *value) {
-    (void)filler;
+static void add_as_typed(Filler *, Buffer *out, const char *value) {
     add_quoted(out, value);
 }
 
@@ -129,7 +127,7 @@ static size_t count_placeholders(Template template) {
 }
 
 static char *join_script(Template template) {
-    Buffer script = {0};
+    Buffer script = {};
 
     buffer_add_joined(&script, template.words, " ");
     if (template.mapped && count_placeholders(template) == 0) {
@@ -152,7 +150,7 @@ char *template_check(Template template) {
     if (words_are_empty(template.words))
         return xstrdup("the command is empty");
     if (!template.mapped)
-        return NULL;
+        return nullptr;
 
     if (template.replace && !template.replace[0])
         return xstrdup("the text that stands for the item is empty");
@@ -160,7 +158,7 @@ char *template_check(Template template) {
         placeholder_names_item(template.output, template_syntax(template)))
         return xstrdup("a job with several items cannot name its output file after one; use {#} or {id}");
 
-    char *problem = template.replace ? NULL : foreign_syntax_check(template);
+    char *problem = template.replace ? nullptr : foreign_syntax_check(template);
     if (!problem && template.colsep)
         problem = xstrdup(colsep_check(template.colsep));
     if (problem || !template.shell)
@@ -179,7 +177,7 @@ static int last_column_named(Template template, const char *text) {
 }
 
 static char *check_columns(Template template, const char *item) {
-    AUTO_WORDS Words columns = {0};
+    AUTO_WORDS Words columns = {};
     int count = columns_split(&columns, item, template.colsep);
     int last = output_has_placeholders(template) ? last_column_named(template, template.output) : 0;
 
@@ -191,18 +189,18 @@ static char *check_columns(Template template, const char *item) {
     }
     return last > count
                ? xasprintf("it has %d column%s, and the command names {%d}", count, plural(count), last)
-               : NULL;
+               : nullptr;
 }
 
 char *template_check_item(Template template, const char *item) {
-    char *problem = template.colsep ? check_columns(template, item) : NULL;
+    char *problem = template.colsep ? check_columns(template, item) : nullptr;
 
     return problem ? problem : output_check_item(template, item);
 }
 
 static void add_shell_arguments(Words *words, Template template, const char *item) {
     AUTO_FREE char *script = join_script(template);
-    AUTO_BUFFER Buffer filled = {0};
+    AUTO_BUFFER Buffer filled = {};
     Filler filler = {template, item, add_as_parameter};
 
     words_add(words, "/bin/sh");
@@ -224,7 +222,7 @@ static void add_shell_arguments(Words *words, Template template, const char *ite
 
 void template_expand(Words *words, Template template, const char *item) {
     Filler filler = {template, item, add_plainly};
-    AUTO_WORDS Words items = {0};
+    AUTO_WORDS Words items = {};
 
     if (template.shell) {
         add_shell_arguments(words, template, item);
@@ -242,12 +240,12 @@ void template_expand(Words *words, Template template, const char *item) {
     if (count_placeholders(template) > 0)
         return;
     FOR_EACH_WORD(each, &items)
-        add_values(words, &(Filler){template, each}, (Placeholder){0});
+        add_values(words, &(Filler){template, each}, (Placeholder){});
 }
 
 char *template_describe(Template template, const char *item) {
-    AUTO_WORDS Words words = {0};
-    Buffer line = {0};
+    AUTO_WORDS Words words = {};
+    Buffer line = {};
 
     if (template.shell) {
         AUTO_FREE char *script = join_script(template);

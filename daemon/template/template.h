@@ -21,11 +21,11 @@ typedef struct Template {
 } Template;
 
 static inline PlaceholderSyntax template_syntax(Template template) {
-    return (PlaceholderSyntax){template.colsep != NULL, !template.is_before_0_4, template.replace};
+    return (PlaceholderSyntax){template.colsep != nullptr, !template.is_before_0_4, template.replace};
 }
 
 /* More than the kernel passes to a program. */
-#define COMMAND_SIZE_MAX (8 * MIB)
+constexpr int64_t COMMAND_SIZE_MAX = 8 * MIB;
 
 /* Both return NULL, or why the command or the item cannot be used, for the caller to free. */
 char *template_check(Template template);

@@ -6,9 +6,9 @@
 //     {"path":"/srv/www/site.css.br","from":18211,"to":3094}
 "use strict";
 
-const fs = require("fs");
-const readline = require("readline");
-const zlib = require("zlib");
+const fs = require("node:fs");
+const readline = require("node:readline");
+const zlib = require("node:zlib");
 
 /**
  * @param {unknown} path

@@ -23,9 +23,9 @@ static void print_factors(FILE *out, unsigned long long number) {
 
 /* wpd writes the members of a job in one order: id, attempt, payload. */
 static void answer(FILE *out, const char *job) {
-    long long id = strtoll(strchr(job, ':') + 1, NULL, 10);
+    long long id = strtoll(strchr(job, ':') + 1, nullptr, 10);
     const char *payload = strstr(job, "\"payload\":") + strlen("\"payload\":");
-    char *end = NULL;
+    char *end = nullptr;
 
     errno = 0;
     unsigned long long number = strtoull(payload, &end, 10);
@@ -38,16 +38,16 @@ static void answer(FILE *out, const char *job) {
     fputs("]}\n", out);
 }
 
-int main(void) {
+int main() {
     FILE *jobs = fdopen(3, "r"), *answers = fdopen(4, "w");
-    char *job = NULL;
+    char *job = nullptr;
     size_t size = 0;
 
     if (!jobs || !answers) {
         fputs("This is a handler for wpd; see wpd-handler(7).\n", stderr);
         return EXIT_FAILURE;
     }
-    setvbuf(answers, NULL, _IOLBF, 0);
+    setvbuf(answers, nullptr, _IOLBF, 0);
     fputs("{\"ready\":true}\n", answers);
     while (getline(&job, &size, jobs) > 0)
         answer(answers, job);

@@ -6,9 +6,9 @@
 //     200
 "use strict";
 
-const fs = require("fs");
-const net = require("net");
-const readline = require("readline");
+const fs = require("node:fs");
+const net = require("node:net");
+const readline = require("node:readline");
 
 /** @typedef {{id: number, payload: {url: string, event: unknown}, context: {uid: string}}} Job */
 

@@ -4,9 +4,9 @@
 // when they complete, which spares Redis the storing of results. Nobody reads the events, so few are kept.
 "use strict";
 
-const { fork } = require("child_process");
-const { once } = require("events");
-const { setTimeout: sleep } = require("timers/promises");
+const { fork } = require("node:child_process");
+const { once } = require("node:events");
+const { setTimeout: sleep } = require("node:timers/promises");
 const { Queue, Worker } = require("bullmq");
 
 const [concurrency, count] = process.argv.slice(2, 4).map(Number);

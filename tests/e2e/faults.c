@@ -38,7 +38,7 @@ int __wrap_runner_report_receive(int socket, RunnerReport *report) {
     int r = __real_runner_report_receive(socket, report);
 
     if (r == 0 && report->stage != RUNNER_IDLE && is_set("exit-threads"))
-        pthread_exit(NULL);
+        pthread_exit(nullptr);
     return r;
 }
 
@@ -47,11 +47,11 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
     AUTO_CLOSE int control = clock == CLOCK_REALTIME    ? open_control("wall")
                              : clock == CLOCK_MONOTONIC ? open_control("monotonic")
                                                         : -1;
-    AUTO_BUFFER Buffer seconds = {0};
+    AUTO_BUFFER Buffer seconds = {};
     int r = __real_clock_gettime(clock, time);
 
     if (control >= 0 && read_some(control, &seconds, 32) > 0)
-        time->tv_sec += strtol(seconds.data, NULL, 10);
+        time->tv_sec += strtol(seconds.data, nullptr, 10);
     return r;
 }
 
@@ -63,12 +63,12 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 
 static bool is_database(int file) {
     AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file);
-    AUTO_FREE char *path = realpath(link, NULL);
+    AUTO_FREE char *path = realpath(link, nullptr);
 
     return path && streq(basename(path), "wpd.db");
 }
 
-static bool is_backup_thread(void) {
+static bool is_backup_thread() {
     char name[16] = "";
 
     pthread_getname_np(pthread_self(), name, sizeof name);

@@ -6,14 +6,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_BUFFER Buffer line = buffer_copy_of(data, size);
-    AUTO_BUFFER Buffer checked = {0};
+    AUTO_BUFFER Buffer checked = {};
     Assignment assignment = {.id = 17};
 
     buffer_replace(&line, 0, '\n', ' ');
-    free(ready_line_read(slice_of(&line), &(Features){0}));
+    free(ready_line_read(slice_of(&line), &(Features){}));
 
     Answer answer = answer_read(slice_of(&line));
-    Outline outline = {0};
+    Outline outline = {};
     outline_add(&outline, slice_of(&line));
     free(answer_describe_stray(&answer, assignment.id));
     answer_apply(&answer, &assignment);

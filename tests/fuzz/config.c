@@ -6,9 +6,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_BUFFER Buffer text = buffer_copy_of(data, size);
-    AUTO_WORDS Words changes = {0};
-    CLEANUP(settings_free) Settings settings = {0};
-    AUTO_FREE char *mistake = config_parse("wpd.conf", &text, &(Host){0}, &settings);
+    AUTO_WORDS Words changes = {};
+    CLEANUP(settings_free) Settings settings = {};
+    AUTO_FREE char *mistake = config_parse("wpd.conf", &text, &(Host){}, &settings);
 
     if (!mistake)
         config_compare(&settings, &settings, &changes);

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
 static inline Buffer buffer_copy_of(const uint8_t *data, size_t size) {
-    Buffer copy = {0};
+    Buffer copy = {};
 
     buffer_add(&copy, size > 0 ? (const char *)data : "", size);
     return copy;

@@ -5,10 +5,10 @@
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    CLEANUP(runner_report_free) RunnerReport report = {0};
-    CLEANUP(runner_report_free) RunnerReport again = {0};
-    AUTO_BUFFER Buffer first = {0};
-    AUTO_BUFFER Buffer second = {0};
+    CLEANUP(runner_report_free) RunnerReport report = {};
+    CLEANUP(runner_report_free) RunnerReport again = {};
+    AUTO_BUFFER Buffer first = {};
+    AUTO_BUFFER Buffer second = {};
     size_t walked = 0;
 
     if (runner_report_decode((Slice){(const char *)data, size}, &report) < 0)

@@ -12,7 +12,7 @@
 
 static void expand(Template template, const char *item) {
     AUTO_FREE char *problem = template_check_item(template, item);
-    AUTO_WORDS Words words = {0};
+    AUTO_WORDS Words words = {};
     int index = 0;
 
     if (problem)
@@ -29,8 +29,8 @@ static void expand(Template template, const char *item) {
 }
 
 static void read_back_as_cells(const char *text) {
-    AUTO_BUFFER Buffer row = {0};
-    AUTO_WORDS Words cells = {0};
+    AUTO_BUFFER Buffer row = {};
+    AUTO_WORDS Words cells = {};
 
     columns_add_cell(&row, text, ',');
     buffer_add_char(&row, ',');
@@ -42,7 +42,7 @@ static void read_back_as_cells(const char *text) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_WORDS Words input = {buffer_copy_of(data, size)};
-    AUTO_WORDS Words words = {0};
+    AUTO_WORDS Words words = {};
     const char *heads[3] = {"", "", ""};
     size_t count = 0;
 
@@ -57,8 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Template template = {&words,
                          heads[0][0] == 's',
                          true,
-                         heads[1][0] ? heads[1] : NULL,
-                         .replace = heads[0][0] && heads[0][1] ? heads[0] + 1 : NULL,
+                         heads[1][0] ? heads[1] : nullptr,
+                         .replace = heads[0][0] && heads[0][1] ? heads[0] + 1 : nullptr,
                          .output = words_first(&words)};
     AUTO_FREE char *problem = template_check(template);
     AUTO_FREE char *item = xasprintf("%s" CANARY, heads[2]);

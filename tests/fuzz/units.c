@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_BUFFER Buffer text = buffer_copy_of(data, size);
-    CLEANUP(server_free) Server server = {0};
+    CLEANUP(server_free) Server server = {};
     int64_t value = 0, again = 0;
 
     if (parse_duration(buffer_text(&text), &value) == 0)

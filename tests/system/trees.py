@@ -34,6 +34,19 @@ def install(tree, packages):
         mark.touch()
 
 
+def install_compiler(tree):
+    """Debian 12 and 13 have no GCC 16. This is conda-forge's, made to use the tree's own C library."""
+    wrapper = tree / "usr/local/bin/cc"
+    if wrapper.exists():
+        return
+    run("micromamba", "create", "-qy", "-p", tree / "opt/gcc", "-c", "conda-forge", "gcc_impl_linux-64=16")
+    shutil.rmtree(tree / "opt/gcc/x86_64-conda-linux-gnu/sysroot")
+    next(tree.glob("opt/gcc/lib/gcc/*/*/specs")).unlink()  # it would put conda's libraries in each program's search path
+    wrapper.write_text('#!/bin/sh\nexec /opt/gcc/bin/x86_64-conda-linux-gnu-gcc --sysroot=/ '
+                       '-idirafter /usr/include/x86_64-linux-gnu -B /usr/lib/x86_64-linux-gnu -L /lib/x86_64-linux-gnu "$@"\n')
+    wrapper.chmod(0o755)
+
+
 @functools.cache
 def tree(suite):
     path = WORK / suite
@@ -44,6 +57,7 @@ def tree(suite):
         run("unshare", "-m", "debootstrap", "--variant=minbase", f"--include={BASE}", suite, WORK / "unfinished", *mirror)
         (WORK / "unfinished").rename(path)
     install(path, TOOLS)
+    install_compiler(path)
     (path / "etc/systemd/system/multi-user.target.wants/redis-server.service").unlink(missing_ok=True)
     if not (path / "srv/wireplumber.deb").exists():
         chroot(path, "cd /tmp; apt-get download -qq wireplumber; mv wireplumber_*.deb /srv/wireplumber.deb")

@@ -198,7 +198,7 @@ typedef struct Tally {
 } Tally;
 
 static Tally tally_group(const Group *group, const JobArray *jobs) {
-    Tally tally = {0};
+    Tally tally = {};
 
     ARRAY_FOR_EACH(each, jobs) {
         const Job *job = *each;
@@ -250,13 +250,13 @@ static void check_group(const Scheduler *scheduler, const Group *group, const Jo
 
     assert_true(tally.members == group->members.size && tally.queued == group->queued.size &&
                 tally.running == group->attempts.size);
-    assert_ptr_equal(group->offer, next && next->location == IN_QUEUE && !is_full ? next : NULL);
+    assert_ptr_equal(group->offer, next && next->location == IN_QUEUE && !is_full ? next : nullptr);
     check_group_starts(group, tally.earliest, before, scheduler->now);
 }
 
 /* It lets in its best job exactly while it has room, and only a child passes it, while all its jobs wait. */
 static void check_map_limit(const MapLimit *limit, const JobArray *jobs, const Census *before, Usec now) {
-    const Job *best = NULL;
+    const Job *best = nullptr;
     int64_t running = 0, ahead = 0;
     bool all_wait = true;
 
@@ -268,7 +268,7 @@ static void check_map_limit(const MapLimit *limit, const JobArray *jobs, const C
         if (job->location == IN_QUEUE && (!best || job->priority > best->priority))
             best = job;
     }
-    assert_ptr_equal(limit->front, running < limit->max ? best : NULL);
+    assert_ptr_equal(limit->front, running < limit->max ? best : nullptr);
     LIST_FOR_EACH(Attempt, attempt, &limit->attempts, in_map_limit) {
         if (ahead++ >= limit->max && !idset_contains(&before->running, attempt->job->id))
             assert_true(attempt->parent && all_wait);
@@ -280,7 +280,7 @@ static void check_map_limit(const MapLimit *limit, const JobArray *jobs, const C
 /* A subqueue's head is one of the jobs that are on offer there, and has the highest priority of them. */
 static void check_queue(const Scheduler *scheduler, UserQueue *user_queue, const JobArray *jobs,
                         const Census *before) {
-    const Job *least = NULL;
+    const Job *least = nullptr;
 
     for (const TreeNode *node = tree_first(&user_queue->groups); node;
          node = tree_after(&user_queue->groups, node))
@@ -328,7 +328,7 @@ void census_free(Census *census) {
 void check_invariants(const World *world, Census *census) {
     const Scheduler *scheduler = &world->scheduler;
     CLEANUP(census_free) Census before = TAKE(*census);
-    JobArray jobs = {0};
+    JobArray jobs = {};
 
     list_jobs(scheduler->jobs.root, &jobs);
     check_no_job_is_lost(world);

@@ -36,7 +36,7 @@ static Gate *restore_gate(World *world, const Job *former) {
 static Job *restore_job(World *world, const Job *former) {
     Scheduler *scheduler = &world->scheduler;
     const Subqueue *subqueue = former->subqueue;
-    AUTO_WORDS Words needs = {0};
+    AUTO_WORDS Words needs = {};
 
     for (size_t i = 0; i < subqueue->needs.count; i++)
         words_printf(&needs, "%s=%" PRId64, subqueue->needs.items[i].resource->name,
@@ -44,9 +44,9 @@ static Job *restore_job(World *world, const Job *former) {
 
     Admission admission = {
         scheduler_subqueue(scheduler, job_pool(former)->name, job_user(former)->uid, &needs, subqueue->kind),
-        former->priority, .gate = former->location == IN_GATE ? restore_gate(world, former) : NULL};
-    admission.group =
-        user_queue_group(admission.subqueue->user_queue, job_group(former) ? job_group(former)->name : NULL);
+        former->priority, .gate = former->location == IN_GATE ? restore_gate(world, former) : nullptr};
+    admission.group = user_queue_group(admission.subqueue->user_queue,
+                                       job_group(former) ? job_group(former)->name : nullptr);
     if (former->batch && former->batch->halts && !job_is_halted(former))
         admission.batch = scheduler_batch(scheduler, former->batch->id, admission_pool(&admission));
     if (job_map_limit(former))
@@ -60,8 +60,8 @@ static Job *restore_job(World *world, const Job *former) {
 }
 
 static void adopt(Scheduler *scheduler, Job *job, const Attempt *former) {
-    AUTO_WORDS Words grants = {0};
-    AUTO_WORDS Words kept = {0};
+    AUTO_WORDS Words grants = {};
+    AUTO_WORDS Words kept = {};
 
     grants_to_words(&former->worker->grants, &grants);
 
@@ -79,7 +79,7 @@ static void adopt(Scheduler *scheduler, Job *job, const Attempt *former) {
 IdSet world_restart(World *world, const char *config) {
     AUTO_WORLD World last = {world->scheduler, world->settings};
     Scheduler *scheduler = &world->scheduler;
-    IdSet adopted = {0}, to_cancel = {0};
+    IdSet adopted = {}, to_cancel = {};
 
     world_configure_anew(world, config);
     scheduler->subqueues_looked_at = last.scheduler.subqueues_looked_at;
@@ -87,7 +87,7 @@ IdSet world_restart(World *world, const char *config) {
     restore_pools(scheduler, &last.scheduler);
     for (const Job *former = scheduler_job_from(&last.scheduler, 1); former;
          former = scheduler_job_from(&last.scheduler, former->id + 1)) {
-        const Attempt *attempt = former->location == ON_WORKER ? former->attempt : NULL;
+        const Attempt *attempt = former->location == ON_WORKER ? former->attempt : nullptr;
         bool is_adopted = attempt && attempt->stage != ATTEMPT_RESERVED && !attempt_is_redelivered(attempt);
         Job *job = restore_job(world, former);
         if (is_adopted) {

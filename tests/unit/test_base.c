@@ -39,7 +39,7 @@ TEST(a_tree_agrees_with_an_array) {
         const Number *probe = &numbers[rand_r(&seed) % 300], *next = probe + 1;
         while (next < numbers + 300 && !next->member)
             next++;
-        const TreeNode *expected = next < numbers + 300 ? &next->node : NULL;
+        const TreeNode *expected = next < numbers + 300 ? &next->node : nullptr;
         assert_ptr_equal(tree_after(&tree, &probe->node), expected);
         assert_ptr_equal(tree_from(&tree, &probe->node), probe->member ? &probe->node : expected);
     }
@@ -60,7 +60,7 @@ TEST(a_tree_filled_in_order_stays_shallow) {
 
 TEST(an_idset_holds_runs_as_ranges) {
     static const int64_t ids[] = {9, 3, 4, 3, 5, 12};
-    RangeArray ranges = {0};
+    RangeArray ranges = {};
 
     for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
         ranges_add(&ranges, (IdRange){ids[i], ids[i]});
@@ -123,7 +123,7 @@ TEST(words_are_quoted_for_a_shell) {
 }
 
 TEST(a_long_text_keeps_both_ends_in_whole_characters) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
 
     for (int i = 0; i < 100; i++)
         buffer_add_text(&text, "€");
@@ -136,7 +136,7 @@ TEST(any_bytes_survive_json) {
 
     for (size_t size = 0; size < sizeof data; size++) {
         json_auto_t *value = bytes_to_json(data, size);
-        AUTO_BUFFER Buffer back = {0};
+        AUTO_BUFFER Buffer back = {};
         assert_int_equal(json_is_string(value), size < 2);
         assert_true(bytes_from_json(value, &back));
         assert_int_equal(back.size, size);
@@ -144,7 +144,7 @@ TEST(any_bytes_survive_json) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tree_agrees_with_an_array),
         cmocka_unit_test(a_tree_filled_in_order_stays_shallow),
@@ -156,5 +156,5 @@ int main(void) {
         cmocka_unit_test(any_bytes_survive_json),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

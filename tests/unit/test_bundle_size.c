@@ -2,10 +2,8 @@
 #include "core/bundle_size.h"
 #include "testing.h"
 
-enum {
-    WORKERS = 4,
-    TRIALS = 2 * WORKERS,
-};
+constexpr int WORKERS = 4;
+constexpr int TRIALS = 2 * WORKERS;
 
 typedef struct Result {
     Usec took;
@@ -20,8 +18,8 @@ typedef struct SimulatedJob {
 /* The jobs are kept in the order of their cutting, so the first ones are those that run. */
 static Result simulate(int64_t left, Usec start, Usec each) {
     SimulatedJob jobs[TRIALS];
-    BundleSize size = {0};
-    Result result = {0};
+    BundleSize size = {};
+    Result result = {};
 
     for (size_t count = 0; left > 0 || count > 0;) {
         for (; left > 0 && count < TRIALS; left -= jobs[count++].items)
@@ -39,30 +37,27 @@ static Result simulate(int64_t left, Usec start, Usec each) {
     return result;
 }
 
-static void slow_items_stay_in_small_jobs(void **state) {
+static void slow_items_stay_in_small_jobs(void **) {
     Result result = simulate(100, 2 * MSEC, SECOND);
 
-    (void)state;
     assert_in_range(result.largest, 1, 2);
     assert_in_range(result.took, 25 * SECOND, 26 * SECOND);
 }
 
-static void quick_items_make_up_for_the_start(void **state) {
-    (void)state;
+static void quick_items_make_up_for_the_start(void **) {
     assert_in_range(simulate(400000, 2 * MSEC, 20).took, 2 * SECOND, 2200 * MSEC);
 }
 
-static void a_slow_start_is_not_taken_for_slow_items(void **state) {
-    (void)state;
+static void a_slow_start_is_not_taken_for_slow_items(void **) {
     assert_in_range(simulate(400000, 300 * MSEC, MSEC).took, 100 * SECOND, 115 * SECOND);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slow_items_stay_in_small_jobs),
         cmocka_unit_test(quick_items_make_up_for_the_start),
         cmocka_unit_test(a_slow_start_is_not_taken_for_slow_items),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

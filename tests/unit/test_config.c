@@ -9,15 +9,15 @@
 #define IN_POOL(body) "pools = {\n default = {\n" body "\n};\n};\n"
 
 static char *parse(const char *source, Settings *settings) {
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_BUFFER Buffer text = {};
 
     buffer_add_text(&text, source);
     return config_parse("wpd.conf", &text, &(Host){.controllers = 1 << CONTROLLER_CPU}, settings);
 }
 
 TEST(the_shipped_file_gives_the_defaults) {
-    AUTO_SETTINGS Settings settings = {0};
-    AUTO_BUFFER Buffer text = {0};
+    AUTO_SETTINGS Settings settings = {};
+    AUTO_BUFFER Buffer text = {};
 
     assert_int_equal(read_file_at(AT_FDCWD, "etc/wpd.conf", MIB, &text), 0);
     assert_null(parse(text.data, &settings));
@@ -30,7 +30,7 @@ TEST(the_shipped_file_gives_the_defaults) {
 }
 
 TEST(values_as_people_write_them_read_cleanly) {
-    AUTO_SETTINGS Settings settings = {0};
+    AUTO_SETTINGS Settings settings = {};
 
     assert_null(
         parse("resources = { gpu = { slots = [0, 1,]; }; };" IN_POOL(
@@ -53,7 +53,7 @@ TEST(a_file_as_people_save_it_reads_cleanly) {
     };
 
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        AUTO_SETTINGS Settings settings = {0};
+        AUTO_SETTINGS Settings settings = {};
         assert_null(parse(files[i], &settings));
         assert_int_equal(settings.stop_timeout, 30 * SECOND);
         assert_non_null(settings_find_pool(&settings, "default"));
@@ -122,13 +122,13 @@ static const char *const mistakes[][2] = {
 
 TEST(a_mistake_is_named_with_its_line_and_its_fix) {
     for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
-        AUTO_SETTINGS Settings settings = {0};
+        AUTO_SETTINGS Settings settings = {};
         AUTO_FREE char *mistake = parse(mistakes[i][0], &settings);
         assert_contains(mistake, mistakes[i][1]);
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shipped_file_gives_the_defaults),
         cmocka_unit_test(values_as_people_write_them_read_cleanly),
@@ -136,5 +136,5 @@ int main(void) {
         cmocka_unit_test(a_mistake_is_named_with_its_line_and_its_fix),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -20,7 +20,7 @@ static Usec left_after(const Run *run, Usec pause) {
     return estimate_time_left(&run->estimate, run->now + pause, run->total);
 }
 
-#define assert_about(actual, expected) assert_in_range(actual, (expected)*9 / 10, (expected)*11 / 10)
+#define assert_about(actual, expected) assert_in_range(actual, (expected) * 9 / 10, (expected) * 11 / 10)
 
 TEST(a_steady_pace_counts_down_between_endings) {
     Run run = {.total = 100};
@@ -59,7 +59,7 @@ TEST(a_new_pace_takes_over_within_a_minute) {
     assert_about(left_after(&run, 0), 100 * SECOND);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_steady_pace_counts_down_between_endings),
         cmocka_unit_test(quick_jobs_say_nothing_of_the_slow_ones_after_them),
@@ -67,5 +67,5 @@ int main(void) {
         cmocka_unit_test(a_new_pace_takes_over_within_a_minute),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -4,7 +4,7 @@
 #include "testing.h"
 
 static bool is_json(Slice text) {
-    AUTO_BUFFER Buffer out = {0};
+    AUTO_BUFFER Buffer out = {};
     AUTO_FREE char *problem = add_checked_json(&out, text);
 
     return !problem;
@@ -28,8 +28,8 @@ TEST(the_scanner_agrees_with_jansson_on_damaged_text) {
         json_auto_t *parsed = json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
         if (parsed || (json_error_code(&error) != json_error_numeric_overflow &&
                        json_error_code(&error) != json_error_null_byte_in_key))
-            assert_int_equal(is_json((Slice){text, size}), parsed != NULL);
-        accepted += parsed != NULL;
+            assert_int_equal(is_json((Slice){text, size}), parsed != nullptr);
+        accepted += parsed != nullptr;
     }
     assert_in_range(accepted, 10000, 190000);
 }
@@ -37,7 +37,7 @@ TEST(the_scanner_agrees_with_jansson_on_damaged_text) {
 static char *load_and_write(const char *text) {
     Loading loading = {.values_max = 100};
     json_auto_t *value = load_json(slice_of_text(text), &loading);
-    Buffer out = {0};
+    Buffer out = {};
 
     if (!value)
         return loading.problem;
@@ -101,12 +101,12 @@ TEST(a_value_hashes_alike_however_it_is_written) {
                 assert_int_equal(json_value_hash(values[i][0]) == json_value_hash(values[j][form]), i == j);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_hashes_alike_however_it_is_written),
         cmocka_unit_test(the_scanner_agrees_with_jansson_on_damaged_text),
         cmocka_unit_test(verbatim_values_come_back_as_they_went),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

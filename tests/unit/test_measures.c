@@ -15,7 +15,7 @@ TEST(retries_double_with_jitter_up_to_an_hour) {
 }
 
 TEST(percentiles_are_within_a_sixteenth_and_forget_the_past) {
-    Durations durations = {0};
+    Durations durations = {};
 
     assert_int_equal(durations_percentile(&durations, 50), -1);
     for (Usec duration = 1; duration <= 1000; duration++)
@@ -28,7 +28,7 @@ TEST(percentiles_are_within_a_sixteenth_and_forget_the_past) {
 }
 
 TEST(utilisation_and_throughput_are_of_the_last_minute) {
-    Meter meter = {0};
+    Meter meter = {};
 
     meter_advance(&meter, HOUR, 1, 4);
     for (Usec now = HOUR; now < HOUR + 2 * MINUTE; now += 100 * MSEC)
@@ -42,7 +42,7 @@ TEST(utilisation_and_throughput_are_of_the_last_minute) {
 }
 
 TEST(quick_jobs_say_nothing_of_the_time_that_slow_ones_leave) {
-    Meter meter = {0};
+    Meter meter = {};
 
     meter_advance(&meter, HOUR, 2, 2);
     for (int job = 1; job <= 20; job++)
@@ -59,7 +59,7 @@ TEST(quick_jobs_say_nothing_of_the_time_that_slow_ones_leave) {
  * time. */
 static int64_t advise(int64_t size, double share, double others, MachineLoad load) {
     double wanted = (double)size * share, uses = MIN(wanted, 8 - others);
-    Sizing sizing = {0};
+    Sizing sizing = {};
     Usec now = HOUR;
 
     load.cpus = 8;
@@ -78,7 +78,7 @@ static int64_t advise(int64_t size, double share, double others, MachineLoad loa
 }
 
 TEST(the_advice_fills_the_cpus_and_is_then_silent) {
-    const MachineLoad calm = {0};
+    const MachineLoad calm = {};
 
     assert_int_equal(advise(2, 1, 0, calm), 8);
     assert_int_equal(advise(64, 1, 0, calm), 8);
@@ -94,11 +94,11 @@ TEST(it_is_silent_when_something_else_may_be_the_limit) {
     assert_int_equal(advise(8, 0.1, 0, (MachineLoad){.memory_pressure = 0.6}), 0);
     assert_int_equal(advise(8, 0.1, 0, (MachineLoad){.cpu_pressure = 0.6}), 0);
     assert_int_equal(advise(8, 0.1, 0, (MachineLoad){.memory_available = 300 * MIB}), 0);
-    assert_int_equal(advise(2, 0.5, 7, (MachineLoad){0}), 0);
+    assert_int_equal(advise(2, 0.5, 7, (MachineLoad){}), 0);
     assert_int_equal(sizing_advise(&(Sizing){.size = 8}, 8, 1024, 0).size, 0);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(retries_double_with_jitter_up_to_an_hour),
         cmocka_unit_test(percentiles_are_within_a_sixteenth_and_forget_the_past),
@@ -108,5 +108,5 @@ int main(void) {
         cmocka_unit_test(it_is_silent_when_something_else_may_be_the_limit),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

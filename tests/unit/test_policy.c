@@ -74,7 +74,7 @@ TEST(a_claim_outlasts_a_full_pool) {
 
 TEST(a_child_passes_a_claim_that_waits_for_its_host) {
     AUTO_WORLD World world;
-    AUTO_IDSET IdSet jobs = {0};
+    AUTO_IDSET IdSet jobs = {};
     world_init(&world, GPUS "pools = { default = { max_workers = 4; }; };");
 
     Wait wait = {.jobs = &jobs, .waiter = world_submit_needing(&world, "default", "gpu")};
@@ -88,7 +88,7 @@ TEST(a_child_passes_a_claim_that_waits_for_its_host) {
 
 TEST(a_child_keeps_to_the_limit_of_another_pool) {
     AUTO_WORLD World world;
-    AUTO_IDSET IdSet jobs = {0};
+    AUTO_IDSET IdSet jobs = {};
     world_init(&world, "pools = { scarce = { max_workers = 1; }; };");
 
     Wait wait = {.jobs = &jobs, .waiter = world_submit(&world, "default")};
@@ -117,7 +117,7 @@ TEST(at_the_total_cap_a_pool_regains_its_minimum_before_a_backlog_ends) {
 
 TEST(a_child_fills_a_place_of_a_pool_in_which_no_one_waits) {
     AUTO_WORLD World world;
-    AUTO_IDSET IdSet jobs = {0};
+    AUTO_IDSET IdSet jobs = {};
     world_init(&world, "pools = { mutex = { max_workers = 1; }; };");
 
     Wait wait = {.jobs = &jobs, .waiter = world_submit(&world, "default")};
@@ -132,7 +132,7 @@ TEST(a_child_fills_a_place_of_a_pool_in_which_no_one_waits) {
 
 TEST(guests_do_not_starve_a_large_request) {
     AUTO_WORLD World world;
-    AUTO_IDSET IdSet jobs = {0};
+    AUTO_IDSET IdSet jobs = {};
     world_init(&world, GPUS "pools = { default = { max_workers = 4; }; };");
 
     Wait wait = {.jobs = &jobs, .waiter = world_submit(&world, "default")};
@@ -160,7 +160,7 @@ TEST(a_submitter_in_line_claims_its_resources) {
 }
 
 static JobId submit_as(World *world, uid_t user, int32_t priority) {
-    Admission admission = {world_subqueue(world, world_pool(world, "default"), user, NULL), priority};
+    Admission admission = {world_subqueue(world, world_pool(world, "default"), user, nullptr), priority};
     JobId id = scheduler_submit(&world->scheduler, &admission);
 
     subqueue_unref(&admission.subqueue);
@@ -181,7 +181,7 @@ TEST(a_free_worker_goes_to_who_holds_fewest_and_then_to_who_waited_longest) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_oldest_idle_worker_is_reaped_down_to_the_minimum),
         cmocka_unit_test(a_worker_leaks_one_kill_timeout_after_sigkill),
@@ -196,5 +196,5 @@ int main(void) {
         cmocka_unit_test(at_the_total_cap_a_pool_regains_its_minimum_before_a_backlog_ends),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -131,7 +131,7 @@ TEST(each_attempt_within_a_workers_capacity_has_its_own_deadline) {
     assert_int_equal(third->attempt->deadline.due, 120 * SECOND);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_window_grows_with_the_run_of_tiny_jobs_up_to_two_milliseconds),
         cmocka_unit_test(each_attempt_within_a_workers_capacity_has_its_own_deadline),
@@ -142,5 +142,5 @@ int main(void) {
         cmocka_unit_test(a_fixed_window_takes_no_more_than_a_share),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

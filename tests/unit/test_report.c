@@ -27,7 +27,7 @@ static const struct {
 static const Slice saved_1 = {(const char *)&protocol_1, 277};
 
 TEST(a_report_of_protocol_1_is_read) {
-    CLEANUP(runner_report_free) RunnerReport report = {0};
+    CLEANUP(runner_report_free) RunnerReport report = {};
     const Outcome *outcome = &report.outcome;
 
     assert_int_equal(runner_report_decode(saved_1, &report), 0);
@@ -65,8 +65,8 @@ TEST(a_report_of_protocol_1_is_read) {
 /* Protocol 2 has the same layout, and two more stages. */
 TEST(runners_write_the_newest_fixture) {
     int64_t words[sizeof protocol_1 / sizeof(int64_t)];
-    CLEANUP(runner_report_free) RunnerReport report = {0};
-    AUTO_BUFFER Buffer written = {0};
+    CLEANUP(runner_report_free) RunnerReport report = {};
+    AUTO_BUFFER Buffer written = {};
 
     memcpy(words, &protocol_1, sizeof words);
     words[0] = 2;
@@ -79,7 +79,7 @@ TEST(runners_write_the_newest_fixture) {
 }
 
 TEST(a_report_that_is_cut_short_or_newer_is_refused) {
-    RunnerReport report = {0};
+    RunnerReport report = {};
     typeof(protocol_1) newer = {{INT8_MAX, sizeof newer}};
 
     for (size_t size = 0; size < saved_1.size; size++)
@@ -88,12 +88,12 @@ TEST(a_report_that_is_cut_short_or_newer_is_refused) {
                      -EPROTONOSUPPORT);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_report_of_protocol_1_is_read),
         cmocka_unit_test(runners_write_the_newest_fixture),
         cmocka_unit_test(a_report_that_is_cut_short_or_newer_is_refused),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

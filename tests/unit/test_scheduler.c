@@ -53,7 +53,7 @@ TEST(after_remove_the_first_worker_to_finish_goes) {
 TEST(a_line_for_room_cannot_be_jumped) {
     AUTO_WORLD World world;
     world_init(&world, "pools = { default = { max_workers = 1; queue_size = 1; }; };");
-    Admission first = {world_subqueue(&world, world_pool(&world, "default"), 0, NULL)}, second = first;
+    Admission first = {world_subqueue(&world, world_pool(&world, "default"), 0, nullptr)}, second = first;
 
     assert_true(world_submit(&world, "default") && world_submit(&world, "default"));
     assert_null(scheduler_join_line(&world.scheduler, &first));
@@ -130,13 +130,12 @@ TEST(a_stop_drains_for_stop_timeout) {
     assert_int_equal(world_job(&world, 1)->attempt->stop_reason, STOP_SHUTDOWN);
 }
 
-static void ignore(Wait *wait) {
-    (void)wait;
+static void ignore(Wait *) {
 }
 
 TEST(a_wait_ends_with_the_last_of_its_jobs) {
     AUTO_WORLD World world;
-    AUTO_IDSET IdSet jobs = {0};
+    AUTO_IDSET IdSet jobs = {};
     Wait wait = {.jobs = &jobs, .over = ignore};
     world_init(&world, "pools = { default = { max_workers = 5; }; };");
 
@@ -152,7 +151,7 @@ TEST(a_wait_ends_with_the_last_of_its_jobs) {
     assert_int_equal(world.waits_ended, 1);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_start_in_order_and_workers_grow_to_the_maximum),
         cmocka_unit_test(the_newest_idle_worker_is_reused),
@@ -166,5 +165,5 @@ int main(void) {
         cmocka_unit_test(a_wait_ends_with_the_last_of_its_jobs),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,7 +11,7 @@ TEST(placeholders_outside_quotes_pass) {
     };
 
     for (size_t i = 0; i < COUNT_OF(scripts); i++)
-        assert_null(script_check(scripts[i], (PlaceholderSyntax){0}, false));
+        assert_null(script_check(scripts[i], (PlaceholderSyntax){}, false));
 }
 
 TEST(others_are_refused_with_the_right_form) {
@@ -31,7 +31,7 @@ TEST(others_are_refused_with_the_right_form) {
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO_FREE char *problem = script_check(cases[i][0], (PlaceholderSyntax){0}, false);
+        AUTO_FREE char *problem = script_check(cases[i][0], (PlaceholderSyntax){}, false);
         assert_contains(problem, cases[i][1]);
     }
 }
@@ -56,7 +56,7 @@ TEST(no_advice_makes_the_item_part_of_another_script) {
     };
 
     for (size_t i = 0; i < COUNT_OF(scripts); i++) {
-        AUTO_FREE char *problem = script_check(scripts[i], (PlaceholderSyntax){0}, false);
+        AUTO_FREE char *problem = script_check(scripts[i], (PlaceholderSyntax){}, false);
         assert_contains(problem, "keep it out of text that another program runs as code");
     }
 }
@@ -65,13 +65,13 @@ TEST(an_item_is_appended_only_where_it_is_an_argument) {
     static const char *const scripts[] = {"make; {}", "make | {}", "make # all {}", "echo 'open {}", " {}"};
 
     for (size_t i = 0; i < COUNT_OF(scripts); i++) {
-        AUTO_FREE char *problem = script_check(scripts[i], (PlaceholderSyntax){0}, true);
+        AUTO_FREE char *problem = script_check(scripts[i], (PlaceholderSyntax){}, true);
         assert_contains(problem, "cannot be appended");
     }
-    assert_null(script_check("echo \\; {}", (PlaceholderSyntax){0}, true));
+    assert_null(script_check("echo \\; {}", (PlaceholderSyntax){}, true));
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(placeholders_outside_quotes_pass),
         cmocka_unit_test(others_are_refused_with_the_right_form),
@@ -79,5 +79,5 @@ int main(void) {
         cmocka_unit_test(an_item_is_appended_only_where_it_is_an_argument),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

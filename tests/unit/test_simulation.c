@@ -7,12 +7,10 @@
 #include "restart.h"
 #include "testing.h"
 
-enum {
-    EPISODES = 500,
-    EVENTS = 2000,
-    UNFINISHED_MAX = 40,
-    CLIENTS = 8,
-};
+constexpr int EPISODES = 500;
+constexpr int EVENTS = 2000;
+constexpr int UNFINISHED_MAX = 40;
+constexpr int CLIENTS = 8;
 
 static const char *const configs[] = {
     "resources = { gpu = { slots = [\"a\", \"b\", \"c\"]; }; db = { slots = 2; }; };"
@@ -57,8 +55,8 @@ static const char *const configs[] = {
     "}; };",
 };
 static const char *const pool_names[] = {"default", "b", "c"};
-static const char *const needs[] = {NULL, NULL, NULL, "gpu", "gpu=2", "db"};
-static const char *const groups[] = {NULL, NULL, "g", "g", "h"};
+static const char *const needs[] = {nullptr, nullptr, nullptr, "gpu", "gpu=2", "db"};
+static const char *const groups[] = {nullptr, nullptr, "g", "g", "h"};
 
 typedef struct Client {
     IdSet jobs;
@@ -114,14 +112,14 @@ static Worker *any_worker(Simulation *simulation) {
     LIST_FOR_EACH(Worker, worker, workers, in_pool)
         if (skip-- == 0)
             return worker;
-    return NULL;
+    return nullptr;
 }
 
 static Attempt *any_attempt(Simulation *simulation) {
     const Worker *worker = any_worker(simulation);
 
     if (!worker || worker->phase != WORKER_READY || worker->attempts.size == 0)
-        return NULL;
+        return nullptr;
 
     const ListNode *node = worker->attempts.first;
     for (unsigned skip = roll(simulation, MIN(worker->attempts.size, worker->capacity)); skip > 0; skip--)
@@ -143,7 +141,7 @@ static bool is_waiting(const Simulation *simulation, const Attempt *attempt) {
 }
 
 static void note_refusal(char *deadlock) {
-    seen.deadlocks += deadlock != NULL;
+    seen.deadlocks += deadlock != nullptr;
     free(deadlock);
 }
 
@@ -183,7 +181,7 @@ static Dependency add_dependency(Simulation *simulation, Gate *gate) {
                              .needs_success = roll(simulation, 2)};
 
     if (dependency.on < 1 || !(dependency.needs_success || scheduler_find_job(scheduler, dependency.on)))
-        return (Dependency){0};
+        return (Dependency){};
     if (scheduler_find_job(scheduler, dependency.on)) {
         scheduler_add_edge(scheduler, gate, dependency.on, dependency.needs_success);
         return dependency;
@@ -219,7 +217,7 @@ static void feed_map(Simulation *simulation, Client *client) {
         ARRAY_ADD(&world->maps, (StoredMap){.input = INPUT_OPEN});
 
     BatchId id = FIRST_MAP + (BatchId)world->maps.count - 1;
-    *admission = (Admission){world_subqueue(world, pool, id % 2, NULL), .feeds = id};
+    *admission = (Admission){world_subqueue(world, pool, id % 2, nullptr), .feeds = id};
     admission->group = user_queue_group(admission->subqueue->user_queue, groups[id % 5]);
     admission_limit_map(admission, id, id % 3);
     if (!world_admit(world, admission))
@@ -235,7 +233,7 @@ static MapDependency depend_on_map(Simulation *simulation, Gate *gate) {
                                 .needs_success = roll(simulation, 2)};
 
     if (!gate || world->maps.count == 0 || roll(simulation, 2))
-        return (MapDependency){0};
+        return (MapDependency){};
     world_depend_on_map(world, gate, dependency.on, dependency.needs_success);
     world_check_labels(world);
     return dependency;
@@ -253,7 +251,7 @@ static void submit(Simulation *simulation) {
     Scheduler *scheduler = &simulation->world.scheduler;
     Client *client = &simulation->clients[roll(simulation, CLIENTS)];
     Admission *admission = &client->admission;
-    const Attempt *parent = roll(simulation, 2) ? any_attempt(simulation) : NULL;
+    const Attempt *parent = roll(simulation, 2) ? any_attempt(simulation) : nullptr;
     Pool *pool = any_pool(simulation);
 
     if (!pool->configured || scheduler->jobs.size >= UNFINISHED_MAX)
@@ -263,10 +261,11 @@ static void submit(Simulation *simulation) {
         feed_map(simulation, client);
         return;
     }
-    *admission = (Admission){
-        world_subqueue(&simulation->world, pool, roll(simulation, 2),
-                       pool->limits.kind == KIND_PAYLOAD ? NULL : needs[roll(simulation, COUNT_OF(needs))]),
-        (int32_t)roll(simulation, 3), call_from(client, parent), roll(simulation, 2)};
+    *admission = (Admission){world_subqueue(&simulation->world, pool, roll(simulation, 2),
+                                            pool->limits.kind == KIND_PAYLOAD
+                                                ? nullptr
+                                                : needs[roll(simulation, COUNT_OF(needs))]),
+                             (int32_t)roll(simulation, 3), call_from(client, parent), roll(simulation, 2)};
     admission->group =
         user_queue_group(admission->subqueue->user_queue, groups[roll(simulation, COUNT_OF(groups))]);
     if (roll(simulation, 4) == 0)
@@ -277,7 +276,7 @@ static void submit(Simulation *simulation) {
     if (roll(simulation, 5) == 0)
         admission->gate = gate_new(scheduler, scheduler->now + roll(simulation, 2) * MINUTE);
 
-    Dependency dependency = admission->gate ? add_dependency(simulation, admission->gate) : (Dependency){0};
+    Dependency dependency = admission->gate ? add_dependency(simulation, admission->gate) : (Dependency){};
     MapDependency on_map = depend_on_map(simulation, admission->gate);
 
     JobId id = on_map.job = scheduler_submit(scheduler, admission);
@@ -332,9 +331,9 @@ static void count_finish(const Attempt *attempt) {
     const Group *group = job_group(attempt->job);
     const MapLimit *limit = job_map_limit(attempt->job);
 
-    seen.children += attempt->parent != NULL;
+    seen.children += attempt->parent != nullptr;
     seen.prefetched += worker->attempts.size > worker->capacity;
-    seen.yields += worker->pool->yields_to != NULL;
+    seen.yields += worker->pool->yields_to != nullptr;
     seen.shared_handlers += worker->capacity > 1 && worker->attempts.size > 2;
     seen.guessed_wrong += attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING;
     seen.past_group_limit += group && (int64_t)group->attempts.size > worker->pool->limits.group_limit;
@@ -360,7 +359,7 @@ static bool finish(Simulation *simulation, Attempt *attempt) {
         }
     }
 
-    static const Batch retried = {.retries = 1}, tried_once = {0};
+    static const Batch retried = {.retries = 1}, tried_once = {};
     const Batch *batch =
         attempt->job->id % 2 || attempt->stop_reason == STOP_TIMEOUT ? &retried : &tried_once;
     JobState state = attempt->job->id % 5 == 0 ? JOB_FAILED : JOB_SUCCEEDED;
@@ -396,7 +395,7 @@ static void begin_short_commands(Simulation *simulation) {
         pool->short_runs = INT32_MAX;
         if (pool->configured && pool->limits.kind == KIND_COMMAND && pool->queue.size == 0 &&
             scheduler->jobs.size < UNFINISHED_MAX / 2) {
-            Admission admission = {world_subqueue(&simulation->world, pool, 0, NULL)};
+            Admission admission = {world_subqueue(&simulation->world, pool, 0, nullptr)};
             for (int i = 0; i < 5 && user_queue_room(admission.subqueue->user_queue) > 0; i++)
                 scheduler_submit(scheduler, &admission);
             admission_clear(scheduler, &admission);
@@ -519,7 +518,7 @@ static bool has_lost_its_handler(const Scheduler *scheduler, const Client *clien
                    : client->wait.hangs_on   ? client->wait.waiter
                                              : 0;
 
-    return waiter < 0 && !handler_likely_caller(scheduler, waiter, NULL);
+    return waiter < 0 && !handler_likely_caller(scheduler, waiter, nullptr);
 }
 
 static void settle_and_check(Simulation *simulation) {
@@ -536,7 +535,7 @@ static void settle_and_check(Simulation *simulation) {
 static void replace_daemon(Simulation *simulation) {
     World *world = &simulation->world;
     Client *clients = simulation->clients;
-    IdSet awaited[CLIENTS] = {0};
+    IdSet awaited[CLIENTS] = {};
 
     wind_up(simulation);
     scheduler_close(&world->scheduler);
@@ -588,7 +587,7 @@ static void let_time_pass(Simulation *simulation) {
 static void happen(Simulation *simulation) {
     World *world = &simulation->world;
     unsigned chance = roll(simulation, 100);
-    Job *job = NULL;
+    Job *job = nullptr;
 
     seen.restarts += scheduler_has_drained(&world->scheduler);
     if (scheduler_has_drained(&world->scheduler))
@@ -739,7 +738,7 @@ static unsigned current_seed;
 
 TEST(a_million_random_events) {
     const char *chosen = getenv("SEED");
-    unsigned first = chosen ? (unsigned)strtoul(chosen, NULL, 10) : 1;
+    unsigned first = chosen ? (unsigned)strtoul(chosen, nullptr, 10) : 1;
 
     for (current_seed = first; current_seed < first + EPISODES; current_seed++)
         run_episode(current_seed);
@@ -755,9 +754,9 @@ TEST(a_million_random_events) {
     assert_true(seen.unseen_cycles < EPISODES / 10); /* or they could hide other deadlocks */
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_million_random_events)};
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
 
     if (failed)
         printf("SEED=%u begins with the episode that failed.\n", current_seed);

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define TEST(name) static void name([[maybe_unused]] void **state)
 
 #define assert_contains(text, part)                                                                          \
     do {                                                                                                     \

@@ -5,15 +5,15 @@
 #include "testing.h"
 
 static Settings settings_of(const char *config) {
-    AUTO_BUFFER Buffer text = {0};
-    Settings settings = {0};
-    CLEANUP(account_free) Account me = {0};
+    AUTO_BUFFER Buffer text = {};
+    Settings settings = {};
+    CLEANUP(account_free) Account me = {};
 
-    account_find(NULL, &me);
+    account_find(nullptr, &me);
     for (const char *mark; (mark = strstr(config, "\"ME\"")); config = mark + strlen("\"ME\""))
         buffer_printf(&text, "%.*s\"%s\"", (int)(mark - config), config, me.name);
     buffer_add_text(&text, config);
-    assert_null(config_parse("wpd.conf", &text, &(Host){0}, &settings));
+    assert_null(config_parse("wpd.conf", &text, &(Host){}, &settings));
     return settings;
 }
 
@@ -43,7 +43,7 @@ void world_configure_anew(World *world, const char *config) {
 }
 
 void world_init(World *world, const char *config) {
-    *world = (World){0};
+    *world = (World){};
     world_configure_anew(world, config);
     world_settle(world);
 }
@@ -62,7 +62,7 @@ void world_free(World *world) {
     world_settle(world);
     assert_int_equal(scheduler->worker_count, 0);
     ARRAY_FOR_EACH(edge, &world->unanswered)
-        scheduler_label_checked(scheduler, *edge, (LabelState){0});
+        scheduler_label_checked(scheduler, *edge, (LabelState){});
     ARRAY_FREE(&world->unanswered);
     ARRAY_FOR_EACH(map, &world->maps)
         idset_free(&map->jobs);
@@ -287,7 +287,7 @@ Job *world_job(const World *world, JobId id) {
 }
 
 Subqueue *world_subqueue(World *world, Pool *pool, uid_t user, const char *need) {
-    AUTO_WORDS Words words = {0};
+    AUTO_WORDS Words words = {};
 
     if (need)
         words_add(&words, need);
@@ -304,7 +304,7 @@ JobId world_submit_needing(World *world, const char *pool, const char *need) {
 }
 
 JobId world_submit(World *world, const char *pool) {
-    return world_submit_needing(world, pool, NULL);
+    return world_submit_needing(world, pool, nullptr);
 }
 
 void world_finish(World *world, JobId id) {

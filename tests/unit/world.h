@@ -62,7 +62,7 @@ void world_configure_anew(World *world, const char *config);
 
 void world_forget_starts(World *world);
 
-#define FIRST_MAP 1000
+constexpr int FIRST_MAP = 1000;
 StoredMap *world_map(const World *world, BatchId id);
 void world_depend_on_map(World *world, Gate *gate, BatchId map, bool needs_success);
 
