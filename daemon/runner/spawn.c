@@ -185,16 +185,17 @@ IN_CHILD static int child_main(void *argument) {
 /* The child shares the runner's memory, as after vfork(), which saves copying page tables. Unlike with
  * vfork(), the runner is not suspended, so it can still kill a child that hangs on a dead mount before its
  * exec. The two also share errno, which the runner does not touch in the milliseconds that an exec takes. */
-static pid_t clone_sharing_memory(Spawn *spawn) {
-    static alignas(16) char stack[64 * KIB];
+alignas(16) static char child_stack[64 * KIB];
 
-    return clone(child_main, stack + sizeof stack, CLONE_VM | SIGCHLD, spawn);
+/* A child is created in its cgroup, because moving it afterwards makes the kernel wait for some
+ * milliseconds. */
+static struct clone_args into_cgroup(int cgroup) {
+    return (struct clone_args){
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)cgroup};
 }
 
-/* The C library has no way to give a child both a cgroup and a stack of its own, so this one gets a copy of
- * the memory. Moving it afterwards would make the kernel wait for some milliseconds. */
 static pid_t fork_into_cgroup(Spawn *spawn, int cgroup) {
-    struct clone_args how = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)cgroup};
+    struct clone_args how = into_cgroup(cgroup);
     pid_t pid = (pid_t)syscall(SYS_clone3, &how, sizeof how);
 
     if (pid == 0)
@@ -202,10 +203,52 @@ static pid_t fork_into_cgroup(Spawn *spawn, int cgroup) {
     return pid;
 }
 
+#ifdef __x86_64__
+/* The C library has no call that gives a child both a cgroup and a stack of its own, and C cannot return
+ * from a system call onto another stack. */
+static pid_t clone_into_cgroup(Spawn *spawn, int cgroup) {
+    struct clone_args how = into_cgroup(cgroup);
+    long result = SYS_clone3;
+
+    how.flags |= CLONE_VM;
+    how.stack = (uintptr_t)child_stack;
+    how.stack_size = sizeof child_stack;
+    __asm__ volatile("syscall\n"
+                     "test %%rax, %%rax\n"
+                     "jnz 1f\n"
+                     "mov %[spawn], %%rdi\n" /* the child: _exit(child_main(spawn)) */
+                     "call *%[main]\n"
+                     "mov %%eax, %%edi\n"
+                     "mov %[exit], %%eax\n"
+                     "syscall\n"
+                     "1:"
+                     : "+a"(result)
+                     : "D"(&how),
+                       "S"(sizeof how), [spawn] "b"(spawn), [main] "d"(child_main), [exit] "i"(SYS_exit)
+                     : "rcx", "r11", "cc", "memory");
+    if (result < 0)
+        errno = (int)-result;
+    return (pid_t)MAX(result, -1);
+}
+#else
+#define clone_into_cgroup fork_into_cgroup
+#endif
+
+static pid_t create_child(Spawn *spawn, int cgroup) {
+    /* A kill for memory takes every process that shares the victim's. So the child gets a copy of the
+     * runner's if its limit could be reached before its exec, which copies up to 6 MiB of arguments. */
+    constexpr int64_t SURE_TO_REACH_EXEC = 16 * MIB;
+
+    if (cgroup < 0)
+        return clone(child_main, child_stack + sizeof child_stack, CLONE_VM | SIGCHLD, spawn);
+    return spawn->request.kernel_limits.memory_max < SURE_TO_REACH_EXEC ? fork_into_cgroup(spawn, cgroup)
+                                                                        : clone_into_cgroup(spawn, cgroup);
+}
+
 pid_t spawn_start(Spawn *spawn, int cgroup) {
     *spawn->failure = (StartFailure){};
 
-    pid_t pid = cgroup < 0 ? clone_sharing_memory(spawn) : fork_into_cgroup(spawn, cgroup);
+    pid_t pid = create_child(spawn, cgroup);
     if (pid < 0)
         *spawn->failure = (StartFailure){STEP_CLONE, errno};
     return MAX(pid, 0);

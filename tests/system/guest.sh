@@ -9,6 +9,7 @@ stop_timeout = 0;
 pools = {
   default = { max_workers = 2; };
   small = { memory_max = "50M"; tasks_max = 10; max_workers = 1; };
+  tiny = { memory_max = "1M"; max_workers = 1; };
   roomy = { memory_max = "500M"; tasks_max = 1000; max_workers = 1; };
   kept = { memory_max = "50M"; tasks_max = 10; cpu_max = "50%"; min_workers = 3; max_workers = 3; };
   slow = { cpu_max = "20%"; job_timeout = "3s"; };
@@ -31,6 +32,8 @@ try() {
 cd /tmp
 runuser -u ann -- wpctl submit --label neighbour sleep 1000
 try hog -p small --shell 'dd if=/dev/zero of=/dev/null bs=200M count=1; exit 0'
+# shellcheck disable=SC2046 # a word for each number
+try long-command -p tiny true $(seq 150000)
 try litter -p small --shell 'head -c 35M /dev/zero >/dev/shm/litter'
 try after-litter -p small dd if=/dev/zero of=/dev/null bs=35M count=1
 try ten-tasks -p small --shell 'for i in 1 2 3 4 5 6 7 8 9; do sleep 1 & done; wait'

@@ -37,6 +37,7 @@ class Guest:
         self.assertEqual({label: {"state": job["state"], "reason": job["reason"]} for label, job in jobs.items()}, {
             "neighbour": {"state": "running", "reason": None},
             "hog": {"state": "failed", "reason": "killed at memory_max (50.0 MiB)"},
+            "long-command": {"state": "failed", "reason": "killed at memory_max (1.0 MiB)"},
             "litter": {"state": "succeeded", "reason": None},
             "after-litter": {"state": "succeeded", "reason": None},
             "ten-tasks": {"state": "succeeded", "reason": None},
