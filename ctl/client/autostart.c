@@ -101,7 +101,8 @@ void autostart_explain_exit(const Paths *paths, off_t from, int exit_code) {
 
 static bool command_says(const char *command, const char *answer) {
     char line[64] = "";
-    FILE *output = popen(command, "re"); /* NOLINT(cert-env33-c): the command is a constant */
+    /* NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): the command is a constant */
+    FILE *output = popen(command, "re");
 
     if (!output)
         return false;

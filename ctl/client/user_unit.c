@@ -9,7 +9,7 @@
 /* Cron, for one, does not set the variable by which systemctl finds the user's manager. */
 #define SYSTEMCTL "XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/run/user/$(id -u)} systemctl --user "
 
-/* NOLINTBEGIN(cert-env33-c): the commands are made of constants */
+/* NOLINTBEGIN(cert-env33-c,bugprone-command-processor): the commands are made of constants */
 
 bool user_unit_serves(const char *socket_path) {
     AUTO_FREE char *listen = xasprintf("Listen=%s (Stream)\n", socket_path);
@@ -32,4 +32,4 @@ bool user_unit_control(const char *verb) {
     return system(command) == 0;
 }
 
-/* NOLINTEND(cert-env33-c) */
+/* NOLINTEND(cert-env33-c,bugprone-command-processor) */

@@ -44,5 +44,5 @@ Usec estimate_time_left(const Estimate *estimate, Usec now, int64_t total) {
 
     double each = (double)(latest->time - first->time) / (double)(latest->ended - first->ended);
     double left = each * (double)(total - latest->ended) - (double)(now - latest->time);
-    return left > 0 && left < (double)(NEVER / 2) ? (Usec)left : NEVER;
+    return left > 0 && left < (double)NEVER / 2 ? (Usec)left : NEVER;
 }

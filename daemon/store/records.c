@@ -179,14 +179,16 @@ static JobId add_brief_record(Database *db, Page *page, Span *span) {
 
     *record = TAKE(span->shared);
     record->id = id;
-    do {
+    for (;; id++) {
         AUTO_FREE char *start =
             batch->kind == KIND_PAYLOAD ? span_large_item(db, id, COMMAND_DESCRIBED_MAX + 4) : nullptr;
         const char *item = start || !batch_has_items(batch) ? start : span_item(db, id);
         AUTO_FREE char *line =
             command_describe_briefly(batch, item, span->position_less_id + id, COMMAND_DESCRIBED_MAX);
         words_add(&record->commands, line);
-    } while (record->commands.bytes.size < PAGE_BYTES && id < span->ids.last && ++id);
+        if (record->commands.bytes.size >= PAGE_BYTES || id == span->ids.last)
+            break;
+    }
     list_append(page->records, &record->node);
     page->bytes += job_record_size(record);
     return id;

@@ -39,10 +39,12 @@ static void answer(FILE *out, const char *job) {
 }
 
 int main() {
-    FILE *jobs = fdopen(3, "r"), *answers = fdopen(4, "w");
+    static FILE *jobs, *answers; /* they stay open until the exit */
     char *job = nullptr;
     size_t size = 0;
 
+    jobs = fdopen(3, "r");
+    answers = fdopen(4, "w");
     if (!jobs || !answers) {
         fputs("This is a handler for wpd; see wpd-handler(7).\n", stderr);
         return EXIT_FAILURE;
