@@ -161,6 +161,23 @@ class Clients(Package):
         self.assertEqual(results, [f"{name} {n}" for name, future in futures.items() for n in range(len(future.result()))])
         self.assertCountEqual([job["payload"] for job in self.jobs()], results)
 
+    def test_a_restart_repeats_no_item_of_a_bundled_map_and_hides_no_difference_under_a_key(self):
+        def with_restart(*parts):
+            for part in parts:
+                yield from part
+                self.restart()
+
+        self.start()
+        self.client = wpd.Client(self.socket, reconnect=PATIENCE)
+        long = [letter * 100000 for letter in "abcdef"]  # three of them fill a call
+        script = ["sh", "-c", 'for item; do printf %.1s "$item"; done', "-"]
+        self.assertEqual(b"".join(self.client.map(with_restart(long[:3], long[3:]), script, items_per_job=3)), b"abcdef")
+
+        self.assertEqual(b"".join(self.client.map(long, script, key="k")), b"abcdef")
+        self.assertEqual(b"".join(self.client.map(with_restart(long[:3], long[3:] + ["g"]), script, key="k")), b"abcdefg")
+        with self.assertRaisesRegex(wpd.Error, "input is different"):
+            self.client.map(with_restart(long[:3], long[:3] + ["g"]), script, key="k")
+
     def test_a_call_that_was_carried_out_but_not_answered_makes_no_second_job(self):
         def relay():
             """Passes calls on, but hangs up in place of the first answer to each method."""

@@ -170,18 +170,20 @@ def _chunks(items: Iterable[str]) -> Iterator[tuple[list[str], bool]]:
     yield chunk, True
 
 
-async def _feed(link: Link, parameters: Options, batch: int, items: Iterable[Any]) -> None:
+async def _feed(link: Link, parameters: Options, opened: Reply, items: Iterable[Any]) -> None:
+    """After a restart the daemon says how many items it has, unless it was still comparing them under a key."""
     name = "items" if "argv" in parameters else "payloads"
-    position, is_open = 0, True
+    position, is_open, comparison = 0, True, opened.get("comparison")
 
     async def add() -> None:
-        nonlocal is_open
+        nonlocal is_open, comparison
         stored = position
         if not is_open:
-            stored = (await link.call("OpenBatch", encode({**parameters, "resume": batch})))["size"]
+            reply = await link.call("OpenBatch", encode({**parameters, "resume": opened["batch"], "comparison": comparison}))
+            stored = position if reply.get("comparison") else reply["item_count"]
         is_open = False
         rest = ",".join(chunk[max(stored - position, 0):])
-        await link.call("AddItems", f'{{"{name}":[{rest}],"last":{encode(is_last)}}}')
+        comparison = (await link.call("AddItems", f'{{"{name}":[{rest}],"last":{encode(is_last)}}}')).get("comparison")
         is_open = True
 
     for chunk, is_last in _chunks(map(encode, map(_to_bytes_field, items) if name == "items" else items)):
@@ -226,7 +228,7 @@ async def map_items(link: Link, items: Iterable[Any], argv: Command | None, retu
     with link.another() as follower, link.another() as reader:
         async with _cancelled_if_abandoned(link, options, batch=opened["batch"]):
             if not opened.get("closed"):
-                await _feed(link, parameters, opened["batch"], items)
+                await _feed(link, parameters, opened, items)
             results = await _follow(follower, opened["batch"])
         for position, outcome in enumerate(results):
             try:
