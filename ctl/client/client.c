@@ -239,13 +239,24 @@ json_t *client_receive_or_reconnect(Client *client) {
     return parameters;
 }
 
-json_t *client_call_across_restarts(Client *client, const char *method, json_t *parameters) {
+json_t *client_try_across_restarts(Client *client, const char *method, json_t *parameters, Failure *failure) {
+    json_auto_t *kept = parameters;
     json_t *reply = nullptr;
 
-    do
-        client_send(client, method, json_incref(parameters), false, nullptr);
-    while (!(reply = client_receive_or_reconnect(client)));
-    json_decref(parameters);
+    do {
+        failure_clear(failure);
+        client_send(client, method, json_incref(kept), false, nullptr);
+        reply = client_try_receive(client, failure);
+    } while (!reply && client->lost && client_reconnect(client, reconnect_timeout()));
+    return reply;
+}
+
+json_t *client_call_across_restarts(Client *client, const char *method, json_t *parameters) {
+    Failure failure = {};
+    json_t *reply = client_try_across_restarts(client, method, parameters, &failure);
+
+    if (!reply)
+        die(failure.exit_code, "%s", failure.message);
     return reply;
 }
 

@@ -52,9 +52,11 @@ json_t *client_receive(Client *client);
 json_t *client_call(Client *client, const char *method, json_t *parameters);
 
 /* For calls that are safe to repeat. If the daemon has restarted, the first function returns NULL so that
- * the caller can send the call again. The second sends it again itself. */
+ * the caller can send the call again. The others send it again themselves, and the last returns NULL after
+ * filling in `failure`. */
 json_t *client_receive_or_reconnect(Client *client);
 json_t *client_call_across_restarts(Client *client, const char *method, json_t *parameters);
+json_t *client_try_across_restarts(Client *client, const char *method, json_t *parameters, Failure *failure);
 
 /* Returns whether the daemon came back within the timeout. */
 bool client_reconnect(Client *client, Usec timeout);

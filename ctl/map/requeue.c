@@ -12,13 +12,8 @@ static json_t *selection(const Map *map, const char *state, const char *other_st
 
 /* Takes `parameters`. The calls are safe to repeat after a restart. */
 static bool call(Client *client, const char *method, json_t *parameters, Failure *failure) {
-    json_auto_t *kept = parameters, *reply = nullptr;
+    json_auto_t *reply = client_try_across_restarts(client, method, parameters, failure);
 
-    do {
-        failure_clear(failure);
-        client_send(client, method, json_incref(kept), false, nullptr);
-        reply = client_try_receive(client, failure);
-    } while (!reply && client->lost && client_reconnect(client, reconnect_timeout()));
     return reply;
 }
 

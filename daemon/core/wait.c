@@ -39,18 +39,20 @@ char *scheduler_begin_wait(Scheduler *scheduler, Wait *wait) {
 }
 
 /* The caller may free a wait that it has withdrawn, so no action may be left that names it. */
-static void forget_renewal(Scheduler *scheduler, const Wait *wait) {
+static void forget_actions(Scheduler *scheduler, const Wait *wait) {
     size_t kept = scheduler->actions_taken;
 
-    for (size_t i = kept; i < scheduler->actions.count; i++)
-        if (scheduler->actions.items[i].kind != ACTION_RENEW_WAIT || scheduler->actions.items[i].wait != wait)
-            scheduler->actions.items[kept++] = scheduler->actions.items[i];
+    for (size_t i = kept; i < scheduler->actions.count; i++) {
+        Action action = scheduler->actions.items[i];
+        if ((action.kind != ACTION_RENEW_WAIT && action.kind != ACTION_END_WAIT) || action.wait != wait)
+            scheduler->actions.items[kept++] = action;
+    }
     scheduler->actions.count = kept;
 }
 
 void scheduler_withdraw_wait(Scheduler *scheduler, Wait *wait) {
-    if (TAKE(wait->was_stuck))
-        forget_renewal(scheduler, wait);
+    if (wait->over || wait->renew)
+        forget_actions(scheduler, wait);
     if (wait->hangs_on)
         tree_remove(&scheduler->waits, &wait->by_job);
     wait->hangs_on = 0;
@@ -64,7 +66,6 @@ void waits_withdraw_stuck(Scheduler *scheduler) {
         LIST_FOR_EACH(Wait, wait, &scheduler_find_job(scheduler, id)->attempt->waits, in_parent)
             if (wait->renew && wait->reach.size > 0) {
                 scheduler_withdraw_wait(scheduler, wait);
-                wait->was_stuck = true;
                 scheduler_emit(scheduler, (Action){ACTION_RENEW_WAIT, .wait = wait});
             }
 }

@@ -17,7 +17,6 @@ typedef struct Wait {
     /* For the caller, at ACTION_RENEW_WAIT. It begins the wait again, and so learns why that is refused. If
      * this is NULL, the wait is checked only when it begins. */
     void (*renew)(struct Wait *wait);
-    bool was_stuck; /* so that action may be pending */
 
     TreeNode by_job;
     JobId hangs_on; /* 0 unless it is waiting */

@@ -161,7 +161,11 @@ static void on_looked_up(StoreRequest *request) {
     else if (duplicate->batch && submission->batch->mode != BATCH_MAPPED)
         end_as_duplicate(submission, duplicate);
     else if (!duplicate->batch && gate && gate->unknown)
-        submission_refuse(submission, ERROR_NO_SUCH_JOB, NO_SUCH_JOB_FORMAT, gate->unknown);
+        submission_refuse(submission, ERROR_NO_SUCH_JOB,
+                          "there is no job %" PRId64
+                          " to wait for; `wpctl list --all` shows those there are, and "
+                          "--after takes digits for an id, never for a label",
+                          gate->unknown);
     else if (!duplicate->batch && gate && gate->unknown_label)
         submission_refuse(submission, ERROR_NO_SUCH_JOB, "none of your jobs has the label %s",
                           gate->unknown_label);

@@ -27,14 +27,11 @@ static void catch_up(Database *db, StoreRequest *) {
     checkpoint_unless_postponed(&store_of_writer(db)->checkpoints, db);
 }
 
-static void on_caught_up(StoreRequest *request) {
-    free(request);
-}
-
 static void resume_upkeep(Store *store) {
     store->checkpoints.postponed = false;
     if (atomic_exchange(&store->writer.db.keeps_files, false))
-        store_write(store, NEW(StoreRequest), (StoreRequest){.committed = catch_up, .done = on_caught_up});
+        store_write(store, NEW(StoreRequest),
+                    (StoreRequest){.committed = catch_up, .done = store_request_free});
 }
 
 static void finish(StoreRequest *request) {

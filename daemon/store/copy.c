@@ -77,28 +77,11 @@ CopyKind store_copy_kind(const Store *store) {
     return store->copy.kind;
 }
 
-static void on_written(StoreRequest *request) {
-    free(request);
-}
-
-static void write_step(Store *store, StoreStep apply) {
-    store_write(store, NEW(StoreRequest),
-                (StoreRequest){.apply = apply, .done = on_written, .retries_forever = true});
-}
-
-static void note_paused(Database *db, StoreRequest *) {
-    db_run(db, "UPDATE daemon SET copy_is_new = 0");
-}
-
 void store_note_copy_paused(Store *store) {
-    write_step(store, note_paused);
-}
-
-static void accept_copy(Database *db, StoreRequest *) {
-    db_run(db, "UPDATE daemon SET copy = ?", sql_integer(COPY_NONE));
+    store_note(store, "UPDATE daemon SET copy_is_new = ?", false);
 }
 
 void store_accept_copy(Store *store) {
     store->copy.kind = COPY_NONE;
-    write_step(store, accept_copy);
+    store_note(store, "UPDATE daemon SET copy = ?", COPY_NONE);
 }

@@ -30,10 +30,6 @@ void store_uncount_crash(Store *store, JobId job) {
     store_count_crash(store, count, on_uncounted);
 }
 
-static void on_noted(StoreRequest *request) {
-    free(request);
-}
-
 static void note_started(Database *db, StoreRequest *) {
     db_run(db, "UPDATE daemon SET crashes = crashes + 1");
 }
@@ -48,10 +44,11 @@ static void note_stopped(Database *db, StoreRequest *) {
 }
 
 void store_note_daemon_started(Store *store) {
-    store_write(store, NEW(StoreRequest),
-                (StoreRequest){.apply = note_started, .committed = checkpoint_start, .done = on_noted});
+    store_write(
+        store, NEW(StoreRequest),
+        (StoreRequest){.apply = note_started, .committed = checkpoint_start, .done = store_request_free});
 }
 
 void store_note_daemon_stopped(Store *store) {
-    store_write(store, NEW(StoreRequest), (StoreRequest){.apply = note_stopped, .done = on_noted});
+    store_write(store, NEW(StoreRequest), (StoreRequest){.apply = note_stopped, .done = store_request_free});
 }

@@ -120,24 +120,6 @@ void store_find_duplicate(Store *store, FindDuplicate *find, StoreDone done) {
     store_write(store, &find->request, (StoreRequest){.apply = find_duplicate, .done = done});
 }
 
-typedef struct NoteDelivery {
-    StoreRequest request;
-    BatchId batch;
-} NoteDelivery;
-
-static void note_delivery(Database *db, StoreRequest *request) {
-    db_run(db, "UPDATE batches SET was_delivered = 1 WHERE id = ?",
-           sql_integer(container_of(request, NoteDelivery, request)->batch));
-}
-
-static void on_delivery_noted(StoreRequest *request) {
-    free(container_of(request, NoteDelivery, request));
-}
-
 void store_note_delivery(Store *store, BatchId batch) {
-    NoteDelivery *note = NEW(NoteDelivery);
-
-    note->batch = batch;
-    store_write(store, &note->request,
-                (StoreRequest){.apply = note_delivery, .done = on_delivery_noted, .retries_forever = true});
+    store_note(store, "UPDATE batches SET was_delivered = 1 WHERE id = ?", batch);
 }

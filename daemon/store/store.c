@@ -60,7 +60,7 @@ static void prepare_for_writing(Store *store, bool may_be_copy) {
 }
 
 static int open_connection(Store *store, StoreThread *thread, const char *path, int output_directory) {
-    bool may_be_copy = copy_is_suspected(path);
+    bool may_be_copy = thread == &store->writer && copy_is_suspected(path);
     Database *db = &thread->db;
 
     thread->store = store;
@@ -165,6 +165,30 @@ void store_write(Store *store, StoreRequest *request, StoreRequest with) {
     store->urgent |= !with.deferrable;
     with.sending = store->sendings;
     enqueue(&store->writer, request, with);
+}
+
+void store_request_free(StoreRequest *request) {
+    free(request);
+}
+
+typedef struct Note {
+    StoreRequest request; /* first, so that freeing it frees the note */
+    const char *sql;
+    int64_t value;
+} Note;
+
+static void apply_note(Database *db, StoreRequest *request) {
+    const Note *note = container_of(request, Note, request);
+
+    db_run(db, note->sql, sql_integer(note->value));
+}
+
+void store_note(Store *store, const char *sql, int64_t value) {
+    Note *note = NEW(Note);
+
+    *note = (Note){.sql = sql, .value = value};
+    store_write(store, &note->request,
+                (StoreRequest){.apply = apply_note, .done = store_request_free, .retries_forever = true});
 }
 
 void store_read(Store *store, StoreRequest *request, StoreRequest with) {

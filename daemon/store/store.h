@@ -74,6 +74,14 @@ void store_barrier(Store *store, StoreRequest *request, bool retries_forever, St
 
 /* For the rest of the store. */
 void store_write(Store *store, StoreRequest *request, StoreRequest with);
+
+/* A write of one statement that the caller is not told about. `sql` is a constant whose parameter is `value`.
+ */
+void store_note(Store *store, const char *sql, int64_t value);
+
+/* The `done` of a request that is allocated by itself. */
+void store_request_free(StoreRequest *request);
+
 void store_read(Store *store, StoreRequest *request, StoreRequest with);
 void store_read_now(Database *db, StoreRequest *request, StoreStep read); /* on the thread of `db` */
 Database *store_database(Store *store);                                   /* only before store_start() */

@@ -138,28 +138,11 @@ void store_start_job(Store *store, StartJob *start, StoreDone done) {
         (StoreRequest){.apply = start_job, .done = done, .retries_forever = true, .deferrable = true});
 }
 
-typedef struct UndoStart {
-    StoreRequest request;
-    JobId job;
-} UndoStart;
-
-static void undo_start(Database *db, StoreRequest *request) {
-    db_run(db,
-           "UPDATE jobs SET state = ?, started = NULL, attempts = attempts - 1 WHERE id = ? AND state = ?",
-           sql_integer(JOB_QUEUED), sql_integer(container_of(request, UndoStart, request)->job),
-           sql_integer(JOB_RUNNING));
-}
-
-static void on_start_undone(StoreRequest *request) {
-    free(container_of(request, UndoStart, request));
-}
-
 void store_undo_start(Store *store, JobId job) {
-    UndoStart *undo = NEW(UndoStart);
-
-    undo->job = job;
-    store_write(store, &undo->request,
-                (StoreRequest){.apply = undo_start, .done = on_start_undone, .retries_forever = true});
+    static_assert(JOB_QUEUED == 1 && JOB_RUNNING == 2);
+    store_note(
+        store,
+        "UPDATE jobs SET state = 1, started = NULL, attempts = attempts - 1 WHERE id = ? AND state = 2", job);
 }
 
 /* A request to cancel is never replaced by a request to halt. */
