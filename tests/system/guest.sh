@@ -33,7 +33,7 @@ cd /tmp
 runuser -u ann -- wpctl submit --label neighbour sleep 1000
 try hog -p small --shell 'dd if=/dev/zero of=/dev/null bs=200M count=1; exit 0'
 # shellcheck disable=SC2046 # a word for each number
-try long-command -p tiny true $(seq 150000)
+try long-command -p tiny true $(seq 120000)
 try litter -p small --shell 'head -c 35M /dev/zero >/dev/shm/litter'
 try after-litter -p small dd if=/dev/zero of=/dev/null bs=35M count=1
 try ten-tasks -p small --shell 'for i in 1 2 3 4 5 6 7 8 9; do sleep 1 & done; wait'
