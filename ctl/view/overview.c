@@ -33,6 +33,8 @@ void print_load(const json_t *pool) {
         buffer_printf(&line, "%" PRId64 " waiting, ", integer_of(pool, "waiting"));
     buffer_printf(&line, "%" PRId64 " worker%s (min %" PRId64 ", max %" PRId64, workers, plural(workers),
                   integer_of(pool, "min_workers"), integer_of(pool, "max_workers"));
+    if (integer_of(pool, "auto_max_workers"))
+        buffer_printf(&line, ", auto up to %" PRId64, integer_of(pool, "auto_max_workers"));
     if (integer_of(pool, "peak_workers") > workers)
         buffer_printf(&line, ", peak %" PRId64, integer_of(pool, "peak_workers"));
     if (integer_of(pool, "offset") != 0)
@@ -104,6 +106,9 @@ void print_measures(const json_t *pool) {
     if (line.size > 0 && seconds_of(pool, "time_left_seconds") > 0)
         buffer_printf(&line, "; about %s left",
                       format_duration((seconds_of(pool, "time_left_seconds") / SECOND + 1) * SECOND).text);
+    print_indented(STYLE_PLAIN, &line);
+    if (text_of(pool, "sizing"))
+        buffer_add_text(&line, text_of(pool, "sizing"));
     print_indented(STYLE_PLAIN, &line);
     if (text_of(pool, "advice"))
         buffer_add_text(&line, text_of(pool, "advice"));

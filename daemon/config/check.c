@@ -10,6 +10,8 @@
 #include "config/host.h"
 
 constexpr int NAMED_SLOTS_MAX = 1024;
+constexpr int64_t HOOK_WORKERS = 16;
+constexpr Usec HOOK_TIMEOUT = 10 * MINUTE;
 
 static Place place_of(const config_t *file, const char *section, const char *name, ConfigError *error) {
     const config_setting_t *all = config_setting_get_member(config_root_setting(file), section);
@@ -45,6 +47,22 @@ static bool check_bounds(Place place, PoolLimits *limits, int64_t total, int64_t
         limits->max_workers = MAX(MIN(available_cpus(), total), limits->min_workers);
     return check_order(place, "min_workers", limits->min_workers, "max_workers", limits->max_workers) &&
            check_order(place, "max_workers", limits->max_workers, "max_total_workers", total);
+}
+
+/* Its jobs skip every other pool's queue, so by default they cannot run for long. */
+static bool complete_hook_pool(Place place, PoolSettings *pool, int64_t total) {
+    PoolLimits *limits = &pool->limits;
+
+    if (!streq(pool->name, HOOK_POOL))
+        return true;
+    if (limits->max_workers == DERIVED)
+        limits->max_workers = MAX(MIN(HOOK_WORKERS, total), limits->min_workers);
+    if (limits->job_timeout == DERIVED)
+        limits->job_timeout = HOOK_TIMEOUT;
+    return words_are_empty(&pool->handler.words) ||
+           config_fail(place.error, place_line(place, "handler"),
+                       "pool " HOOK_POOL
+                       " runs the scripts of --on-end, so give the handler's pool another name");
 }
 
 static const char *limit_that_a_caller_escapes(const PoolSettings *pool) {
@@ -183,7 +201,8 @@ bool settings_complete_and_check(const config_t *file, const Host *host, Setting
     for (size_t i = 0; i < settings->pool_count; i++) {
         PoolSettings *pool = &settings->pools[i];
         Place place = place_of(file, "pools", pool->name, error);
-        if (!handler_complete_and_check(place, host, pool) ||
+        if (!complete_hook_pool(place, pool, settings->max_total_workers) ||
+            !handler_complete_and_check(place, host, pool) ||
             !check_bounds(place, &pool->limits, settings->max_total_workers, &reserved) ||
             !check_queue(place, pool) || !check_needs(place, settings, pool) ||
             !handler_check_slots(place, settings, pool) || !host_resolve_pool(place, host, pool))

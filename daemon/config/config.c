@@ -97,6 +97,10 @@ static bool read_section(const config_setting_t *group, const Section *section, 
     return true;
 }
 
+static bool add_pool_if_missing(Settings *settings, const char *name, ConfigError *error) {
+    return settings_find_pool(settings, name) || add_entry(&pool_section, settings, name, nullptr, error);
+}
+
 static bool parse(const Buffer *original, const Host *host, Settings *settings, ConfigError *error) {
     AUTO_BUFFER Buffer text = {};
     CLEANUP(config_destroy) config_t file;
@@ -115,8 +119,8 @@ static bool parse(const Buffer *original, const Host *host, Settings *settings, 
         return false;
     }
     return read_group(config_root_setting(&file), top_settings, settings, error) &&
-           (settings_find_pool(settings, DEFAULT_POOL) ||
-            add_entry(&pool_section, settings, DEFAULT_POOL, nullptr, error)) &&
+           add_pool_if_missing(settings, DEFAULT_POOL, error) &&
+           add_pool_if_missing(settings, HOOK_POOL, error) &&
            settings_complete_and_check(&file, host, settings, error);
 }
 

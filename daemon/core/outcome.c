@@ -36,6 +36,16 @@ static void measure(const Scheduler *scheduler, const Attempt *attempt, const At
     start_ahead_note_run(pool, ran);
 }
 
+static void count_failures(Pool *pool, JobId job, JobState state, bool is_put_off) {
+    if (state == JOB_SUCCEEDED && !is_put_off) {
+        pool->failures_in_a_row = 0;
+    } else if (is_put_off || state == JOB_FAILED || state == JOB_TIMED_OUT) {
+        pool->counters.attempts_failed++;
+        pool->failures_in_a_row++;
+        pool->last_failed = job;
+    }
+}
+
 static void retry_later(Scheduler *scheduler, Attempt *attempt, Usec delay) {
     Gate *gate = gate_new(scheduler, usec_after(scheduler->now, delay));
 
@@ -78,6 +88,7 @@ AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, Attempt
         pool_take_back_reserved(scheduler, attempt->worker->pool);
     }
     end.is_put_off = report.is_put_off && !stop_reason;
+    count_failures(attempt->worker->pool, attempt->job->id, state, end.is_put_off);
     if (end.is_put_off)
         end.retry_delay = report.retry_after;
     else if (report.batch && !report.refuses_retry && attempt_may_be_retried(attempt))

@@ -11,6 +11,7 @@
 typedef struct Counters {
     int64_t submitted, rejected, caller_ran, reaped, replaced, retried;
     int64_t ended[JOB_STATE_COUNT];
+    int64_t attempts_failed; /* or timed out, or were put off by their handlers */
 } Counters;
 
 typedef struct Bounds {
@@ -60,6 +61,8 @@ struct Pool {
     HandlerPool *handlers; /* see pool_attach() */
 
     Counters counters;
+    int64_t failures_in_a_row; /* attempts that have failed since the last one succeeded */
+    JobId last_failed;
     Meter meter;
     Sizing sizing;
 };
@@ -72,8 +75,14 @@ static inline Bounds pool_bounds(const Pool *pool) {
                     MAX(pool->limits.max_workers + pool->offset, 0)};
 }
 
+static inline bool pool_runs_hooks(const Pool *pool) {
+    return streq(pool->name, HOOK_POOL);
+}
+
+/* Whether users are shown the pool. */
 static inline bool pool_is_in_use(const Pool *pool) {
-    return pool->configured || pool->queue.size + pool->queue.waiting > 0 || pool->workers.size > 0;
+    return (pool->configured && (!pool_runs_hooks(pool) || pool->counters.submitted > 0 || pool->paused)) ||
+           pool->queue.size + pool->queue.waiting > 0 || pool->workers.size > 0;
 }
 
 /* The number of places that a blocked parent shares with a child. Each such pair counts once against

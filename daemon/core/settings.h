@@ -8,6 +8,7 @@
 #include "core/state.h"
 
 #define DEFAULT_POOL "default"
+#define HOOK_POOL "on-end" /* runs the scripts of --on-end, and takes no other jobs */
 constexpr int64_t UNLIMITED = INT64_MAX;
 
 /* A default that depends on the machine or on other settings. */

@@ -107,6 +107,6 @@ static Usec sample(LoadCounts *last, const Scheduler *scheduler) {
     return last->time + INTERVAL;
 }
 
-void load_sampler_update(LoadSampler *sampler, const Scheduler *scheduler) {
-    timer_set(&sampler->timer, sample(&sampler->last, scheduler));
+void load_sampler_update(LoadSampler *sampler) {
+    timer_set(&sampler->timer, sample(&sampler->last, sampler->scheduler));
 }

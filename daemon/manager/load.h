@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/scheduler.h"
+#include "manager/events.h"
+#include "manager/instance.h"
 #include "manager/timer.h"
 
 /* The kernel's counts at one time. */
@@ -13,9 +15,12 @@ typedef struct LoadCounts {
 } LoadCounts;
 
 typedef struct LoadSampler {
+    const Instance *instance;
+    Scheduler *scheduler;
+    const Events *events;
     Timer timer;
     LoadCounts last;
 } LoadSampler;
 
 /* It is called after every event, and takes a sample if one is due. */
-void load_sampler_update(LoadSampler *sampler, const Scheduler *scheduler);
+void load_sampler_update(LoadSampler *sampler);

@@ -143,6 +143,7 @@ static void connect_parts(Manager *m) {
     m->early_starts = (EarlyStarts){&m->executor};
     m->reloader = (Reloader){m->instance, m->config, &m->scheduler, m->store, &m->retention, &m->events};
     m->shutdown = (Shutdown){m->instance, &m->scheduler, m->store, &m->server, &m->executor, &m->pins};
+    m->load_sampler = (LoadSampler){m->instance, &m->scheduler, &m->events};
     m->notifier = (Notifier){&m->scheduler, m->store};
 }
 
@@ -212,7 +213,7 @@ static void settle(Manager *manager) {
     timer_set(&manager->timer, due);
     trimmer_note_event(&manager->trimmer, scheduler->now);
     notifier_update(&manager->notifier, manager->reloader.last_mistake);
-    load_sampler_update(&manager->load_sampler, scheduler);
+    load_sampler_update(&manager->load_sampler);
 }
 
 static int serve(Manager *manager) {
