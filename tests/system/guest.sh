@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs in a virtual machine with all of cgroup v2, and prints a line for each job that it tries.
 set -eu
+trap '[ $? -eq 0 ] || journalctl --no-pager -n 30' EXIT
 
 dpkg -i /srv/wpd.deb >/dev/null
 useradd -mG wpd ann
@@ -77,6 +78,7 @@ for signal in KILL STOP; do
     while [ -e "/proc/$pid" ]; do sleep 0.5; done
     systemctl start wpd
 done
+journalctl --sync
 journalctl -u wpd | grep -o 'Watchdog timeout'
 exec 9>&-
 runuser -u ann -- wpctl wait -p kept || :
