@@ -81,6 +81,7 @@ Job *scheduler_restore_job(Scheduler *scheduler, const Admission *admission, Job
 
     if (admission->batch)
         live_batch_add(scheduler, admission->batch, job);
+    scheduler->has_moved_jobs |= admission->is_moved;
     job->subqueue->references++;
     tree_insert(&scheduler->jobs, &job->by_id);
     if (gate_is_in_force(scheduler, admission->gate))
@@ -117,12 +118,16 @@ JobId scheduler_submit(Scheduler *scheduler, const Admission *admission) {
     return job->id;
 }
 
+JobId scheduler_submit_past_limit(Scheduler *scheduler, const Admission *admission) {
+    return add_job(scheduler, admission)->id;
+}
+
 JobId scheduler_submit_in_place_of_oldest(Scheduler *scheduler, const Admission *admission) {
     Job *oldest = user_queue_least_wanted(admission->subqueue->user_queue);
 
     if (!oldest || gate_depends_on(scheduler, admission->gate, oldest->id))
         return 0;
-    Gate *gate = gate_new(scheduler, NEVER);
+    Gate *gate = gate_new(scheduler, (GateTerms){NEVER});
     gate->awaits_drop = true;
     queue_remove(oldest);
     gate_add(scheduler, gate, oldest);
@@ -182,8 +187,8 @@ Usec admissions_review(Scheduler *scheduler, const Pool *pool) {
 
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
         Admission *first = user_queue_first_ready(user_queue);
-        if (first && first->gate && first->gate->due > scheduler->now)
-            next = MIN(next, first->gate->due);
+        if (first && first->gate && first->gate->terms.due > scheduler->now)
+            next = MIN(next, first->gate->terms.due);
         if (first && first->waiter && !first->wait.waiter && !gate_is_in_force(scheduler, first->gate)) {
             first->wait.waiter = first->waiter;
             free(nesting_begin(scheduler, &first->wait));

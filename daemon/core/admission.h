@@ -17,6 +17,7 @@ typedef struct Admission {
     void (*admit)(struct Admission *admission); /* for the caller, at ACTION_ADMIT */
 
     bool no_prefetch; /* as in Job */
+    bool is_moved;    /* an edit may have put the jobs in another subqueue than the rest of their batch */
     int crashes;
     BatchId feeds;    /* the map that gets the jobs, or 0 */
     Group *group;     /* the caller's reference, or NULL */
@@ -39,6 +40,9 @@ void admission_clear(Scheduler *scheduler, Admission *admission);
 
 /* Returns the new job's id, or 0 if there is no room. */
 JobId scheduler_submit(Scheduler *scheduler, const Admission *admission);
+
+/* The same for a job that cannot be refused. */
+JobId scheduler_submit_past_limit(Scheduler *scheduler, const Admission *admission);
 
 /* Adds the job in place of the submitter's oldest job of the lowest priority. Returns the replaced job's
  * id, or 0 if there is none or the new job depends on it. The replaced job is only set aside, until

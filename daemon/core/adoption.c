@@ -16,6 +16,8 @@ Attempt *scheduler_adopt_job(Scheduler *scheduler, Job *job, const AdoptedAttemp
     attempt->stage = ATTEMPT_RUNNING;
     attempt->started = worker->since = scheduler->now - adopted->ran;
     attempt->is_last = adopted->is_last;
+    attempt->is_paused = adopted->is_paused;
+    attempt->paused_at = scheduler->now;
     attempt->own_timeout = adopted->own_timeout;
     attempt->timeout = adopted->timeout;
     attempt->timeout_at = usec_after(attempt->started, adopted->timeout);

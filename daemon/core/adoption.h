@@ -8,7 +8,8 @@ typedef struct AdoptedAttempt {
     Usec ran;
     Usec own_timeout, timeout, stall_timeout;
     const Words *grants; /* from grants_to_words() */
-    bool is_last;        /* its batch has halted, so it is not tried again */
+    bool is_paused;
+    bool is_last; /* its batch has halted, so it is not tried again */
 } AdoptedAttempt;
 
 /* Puts a queued job on a new worker, which is ready at once. No action follows: the caller starts the

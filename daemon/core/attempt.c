@@ -119,8 +119,19 @@ Job *attempt_free(Scheduler *scheduler, Attempt *attempt) {
     return job;
 }
 
+void attempt_hold(Scheduler *scheduler, Attempt *attempt, GateTerms terms) {
+    terms.is_paused = attempt->is_paused;
+
+    Gate *gate = gate_new(scheduler, terms);
+    gate_add(scheduler, gate, attempt_free(scheduler, attempt));
+    gate_unref(scheduler, &gate);
+}
+
 void attempt_requeue(Scheduler *scheduler, Attempt *attempt) {
-    job_enqueue(scheduler, attempt_free(scheduler, attempt));
+    if (attempt->is_paused)
+        attempt_hold(scheduler, attempt, (GateTerms){});
+    else
+        job_enqueue(scheduler, attempt_free(scheduler, attempt));
 }
 
 void worker_take_back_reserved(Scheduler *scheduler, Worker *worker) {
@@ -177,8 +188,8 @@ void attempt_abandon(Scheduler *scheduler, Attempt *attempt, StopReason stop_rea
 void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own_timeout) {
     const PoolLimits *limits = &attempt->worker->pool->limits;
 
-    attempt->own_timeout = own_timeout;
-    attempt->timeout = MIN(own_timeout, limits->job_timeout);
+    attempt->own_timeout = attempt->edited_timeout ? attempt->edited_timeout : own_timeout;
+    attempt->timeout = MIN(attempt->own_timeout, limits->job_timeout);
     attempt->stall_timeout = limits->stall_timeout;
     attempt->worker->pool->rate_window.unlaunched--;
     rate_note_start(attempt->worker->pool, scheduler->now);
@@ -189,6 +200,10 @@ void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own
 void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec time) {
     if (attempt->stage != ATTEMPT_RUNNING || attempt->worker->broken)
         return;
+    if (attempt_is_frozen(attempt)) {
+        deadline_set(scheduler, &attempt->deadline, NEVER);
+        return;
+    }
 
     /* The worker looks for activity only once an interval, and may be a little late, so two intervals are
      * allowed on top of stall_timeout. Waiting for other jobs counts as activity. */
@@ -200,6 +215,37 @@ void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec t
         attempt_stop(scheduler, attempt, STOP_STALLED);
     else
         deadline_set(scheduler, &attempt->deadline, MIN(stalled_at, attempt->timeout_at));
+}
+
+/* The time that a job has had to show activity begins anew. */
+static void restart_clock(Scheduler *scheduler, Attempt *attempt) {
+    if (!attempt->own_timeout)
+        return;
+    attempt->timeout_at = usec_after(attempt->started, attempt->timeout);
+    attempt->waited_at = scheduler->now;
+    scheduler_attempt_was_active(scheduler, attempt, scheduler->now);
+    if (attempt->worker->kind == KIND_COMMAND)
+        scheduler_emit(scheduler, (Action){ACTION_UPDATE_JOB, .job = attempt->job->id});
+}
+
+void scheduler_pause_attempt(Scheduler *scheduler, Attempt *attempt, bool paused) {
+    if (attempt->is_paused == paused)
+        return;
+    if (attempt_is_frozen(attempt))
+        attempt->started += scheduler->now - MAX(attempt->paused_at, attempt->started);
+    attempt->is_paused = paused;
+    attempt->paused_at = scheduler->now;
+    if (attempt->worker->kind == KIND_COMMAND)
+        restart_clock(scheduler, attempt);
+}
+
+void scheduler_set_timeout(Scheduler *scheduler, Attempt *attempt, Usec own_timeout) {
+    attempt->edited_timeout = own_timeout;
+    if (!attempt->own_timeout || attempt->stop_reason)
+        return;
+    attempt->own_timeout = own_timeout;
+    attempt->timeout = MIN(own_timeout, attempt->worker->pool->limits.job_timeout);
+    restart_clock(scheduler, attempt);
 }
 
 void scheduler_attempt_lingers(Scheduler *scheduler, Attempt *attempt) {

@@ -30,7 +30,12 @@ struct Attempt {
     bool is_last;          /* it is not tried again, because its batch halted under an earlier daemon */
     bool stores_start;     /* a suspect payload, whose start is stored; see core/suspect.h */
 
-    Usec own_timeout; /* from --timeout; 0 until the attempt is launched */
+    Usec own_timeout;    /* from --timeout; 0 until the attempt is launched */
+    Usec edited_timeout; /* takes the place of that, unless it is 0 */
+
+    /* A paused command is frozen with its clocks. A payload runs on. Either is held if it is to run again. */
+    bool is_paused;
+    Usec paused_at;
 
     /* The limits as they were at its start, so that a reload does not change them. */
     Usec timeout, timeout_at, stall_timeout;
@@ -63,6 +68,14 @@ void scheduler_attempt_launched(Scheduler *scheduler, Attempt *attempt, Usec own
 void scheduler_attempt_was_active(Scheduler *scheduler, Attempt *attempt, Usec time);
 void scheduler_attempt_lingers(Scheduler *scheduler, Attempt *attempt);
 
+/* Events for a job that users see as running. The timeout counts from the attempt's start. */
+void scheduler_pause_attempt(Scheduler *scheduler, Attempt *attempt, bool paused);
+void scheduler_set_timeout(Scheduler *scheduler, Attempt *attempt, Usec own_timeout);
+
+static inline bool attempt_is_frozen(const Attempt *attempt) {
+    return attempt->is_paused && attempt->worker->kind == KIND_COMMAND;
+}
+
 /* For the rest of the core. */
 void attempt_create(Scheduler *scheduler, Job *job, Attempt *parent);
 Attempt *attempt_create_on(Scheduler *scheduler, Job *job, Worker *worker);
@@ -76,10 +89,11 @@ void attempt_stop(Scheduler *scheduler, Attempt *attempt, StopReason stop_reason
 /* Whether the job goes back to its queue, and the attempt does not count, if it gets no outcome. */
 bool attempt_is_redelivered(const Attempt *attempt);
 
-/* Both free the attempt. The first returns its job, which the caller has to put somewhere or end. Either
- * reviews its group. */
+/* These free the attempt. The first returns its job, which the caller has to put somewhere or end. The last
+ * has the job wait at a gate of its own. */
 Job *attempt_free(Scheduler *scheduler, Attempt *attempt);
 void attempt_requeue(Scheduler *scheduler, Attempt *attempt);
+void attempt_hold(Scheduler *scheduler, Attempt *attempt, GateTerms terms);
 
 /* Both put jobs that are reserved for starting workers back in the queue. */
 void worker_take_back_reserved(Scheduler *scheduler, Worker *worker);

@@ -14,13 +14,13 @@ LiveBatch *live_batch_find(const Scheduler *scheduler, BatchId id) {
     return batch && batch->id == id ? batch : nullptr;
 }
 
-LiveBatch *scheduler_batch(Scheduler *scheduler, BatchId id, Pool *pool) {
+LiveBatch *scheduler_batch(Scheduler *scheduler, BatchId id) {
     LiveBatch *batch = live_batch_find(scheduler, id);
 
     if (!batch) {
         batch = NEW(LiveBatch);
-        *batch = (LiveBatch){id, pool, .halts = true,
-                             .cancellation = {&batch->jobs, STATES_UNFINISHED, STOP_HALTED}};
+        *batch =
+            (LiveBatch){id, .halts = true, .cancellation = {&batch->jobs, STATES_UNFINISHED, STOP_HALTED}};
         tree_insert(&scheduler->batches, &batch->by_id);
     }
     batch->references++;
@@ -32,10 +32,13 @@ void admission_limit_map(Admission *admission, BatchId id, int64_t max) {
         return;
     if (!admission->batch) {
         admission->batch = NEW(LiveBatch);
-        *admission->batch = (LiveBatch){id, admission_pool(admission), .references = 1};
+        *admission->batch = (LiveBatch){id, .references = 1};
     }
+
+    UserQueue *user_queue = admission->subqueue->user_queue;
     if (!admission->batch->limit)
-        admission->batch->limit = user_queue_map_limit(admission->subqueue->user_queue, id, max);
+        admission->batch->limit = user_map_limit(user_queue->user, id, max);
+    map_limit_queue(admission->batch->limit, user_queue); /* core/deadlock.c looks for that */
 }
 
 void live_batch_unref(Scheduler *scheduler, LiveBatch **batch) {

@@ -13,7 +13,6 @@
 
 struct LiveBatch {
     BatchId id;
-    Pool *pool;
     int64_t references;
     MapLimit *limit; /* or NULL; all LiveBatches with this id share it */
 
@@ -26,7 +25,7 @@ struct LiveBatch {
 };
 
 /* Finds the batch that halts or makes it, and returns a reference. */
-LiveBatch *scheduler_batch(Scheduler *scheduler, BatchId id, Pool *pool);
+LiveBatch *scheduler_batch(Scheduler *scheduler, BatchId id);
 void live_batch_unref(Scheduler *scheduler, LiveBatch **batch);
 
 /* Makes the admission's jobs count towards their map's limit, unless `max` is 0. It is called last. */
@@ -40,9 +39,13 @@ static inline MapLimit *admission_map_limit(const Admission *admission) {
     return admission->batch ? admission->batch->limit : nullptr;
 }
 
+static inline MapQueue *job_map_queue(const Job *job) {
+    return job_map_limit(job) ? map_limit_queue(job_map_limit(job), job->subqueue->user_queue) : nullptr;
+}
+
 /* Whether it is queued, but not yet in its subqueue or its group. */
 static inline bool job_is_held(const Job *job) {
-    return job->location == IN_QUEUE && job_map_limit(job) && job_map_limit(job)->front != job;
+    return job->location == IN_QUEUE && job_map_limit(job) && job_map_queue(job)->front != job;
 }
 
 static inline bool job_is_halted(const Job *job) {

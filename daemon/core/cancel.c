@@ -63,8 +63,8 @@ bool scheduler_continue_cancellation(Scheduler *scheduler, Cancellation *cancell
 
 /* Takes running jobs out of the halt's set, so that they finish. The halt is recorded only for a command,
  * because a payload that a crash interrupts must still be delivered again. */
-static void spare_running_jobs(Scheduler *scheduler, LiveBatch *batch) {
-    FOR_EACH_ATTEMPT(attempt, batch->pool) {
+static void spare_running_jobs(Scheduler *scheduler, LiveBatch *batch, const Pool *pool) {
+    FOR_EACH_ATTEMPT(attempt, pool) {
         if (attempt->job->batch != batch)
             continue;
         idset_remove(&batch->jobs, attempt->job->id);
@@ -74,11 +74,12 @@ static void spare_running_jobs(Scheduler *scheduler, LiveBatch *batch) {
     }
 }
 
-void scheduler_halt_batch(Scheduler *scheduler, BatchId id, Pool *pool) {
-    LiveBatch *batch = scheduler_batch(scheduler, id, pool);
+void scheduler_halt_batch(Scheduler *scheduler, BatchId id) {
+    LiveBatch *batch = scheduler_batch(scheduler, id);
 
     take_back_reserved(scheduler, &batch->jobs);
-    spare_running_jobs(scheduler, batch);
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        spare_running_jobs(scheduler, batch, pool);
     tree_remove(&scheduler->batches, &batch->by_id);
     batch->halted = true;
     if (batch->jobs.size > 0)
@@ -88,7 +89,7 @@ void scheduler_halt_batch(Scheduler *scheduler, BatchId id, Pool *pool) {
 
 void halt_batch_of(Scheduler *scheduler, const Job *failed) {
     if (failed->batch && failed->batch->halts && live_batch_find(scheduler, failed->batch->id))
-        scheduler_halt_batch(scheduler, failed->batch->id, failed->batch->pool);
+        scheduler_halt_batch(scheduler, failed->batch->id);
 }
 
 static Cancellation *first_halt(const Scheduler *scheduler) {

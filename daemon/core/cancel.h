@@ -30,7 +30,7 @@ void scheduler_begin_cancellation(Scheduler *scheduler, Cancellation *cancellati
 bool scheduler_continue_cancellation(Scheduler *scheduler, Cancellation *cancellation, int jobs_max);
 
 /* For a failure that the scheduler has not seen, as at start-up. */
-void scheduler_halt_batch(Scheduler *scheduler, BatchId id, Pool *pool);
+void scheduler_halt_batch(Scheduler *scheduler, BatchId id);
 
 /* For the rest of the core. */
 bool job_is_being_cancelled(const Scheduler *scheduler, const Job *job);

@@ -79,7 +79,7 @@ static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
 static Job *choose_child(const Scheduler *scheduler, const Attempt *parent, Wait *wait) {
     Job *job = wait_next_queued(scheduler, wait, nullptr);
 
-    for (int looks = 1; job && looks < LOOKS_MAX && !wait_is_for_one_subqueue(wait) &&
+    for (int looks = 1; job && looks < LOOKS_MAX && !wait_is_for_one_subqueue(scheduler, wait) &&
                         !pool_has_place_for_child(scheduler, job_pool(job), parent);
          looks++)
         job = wait_next_queued(scheduler, wait, job);

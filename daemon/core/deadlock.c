@@ -169,7 +169,7 @@ static int64_t spare_workers(const Analysis *analysis, const Pool *pool) {
 static bool room_will_come(const Analysis *analysis, const Wait *wait) {
     const UserQueue *user_queue = wait->room_in->user_queue;
     const Pool *pool = user_queue->pool;
-    bool has_limits = pool->limits.group_limit != UNLIMITED || user_queue->map_limits.size > 0;
+    bool has_limits = pool->limits.group_limit != UNLIMITED || user_queue->map_queues.size > 0;
 
     if (!wait->only_for_room || user_queue->admissions.size > 1 ||
         pool->job_needs.count + pool->worker_needs.count > 0 || pool->blocked_parents >= pool_places(pool) ||
@@ -209,7 +209,7 @@ static bool is_held_up(const Analysis *analysis, Waiter *waiter, Wait *wait) {
          job = wait_next_job(analysis->scheduler, wait, job)) {
         if (cannot_start(analysis, waiter, job->subqueue, job->id))
             return true;
-        if (wait_is_for_one_subqueue(wait) || analysis->slots_held == 0)
+        if (wait_is_for_one_subqueue(analysis->scheduler, wait) || analysis->slots_held == 0)
             break;
     }
     return false;

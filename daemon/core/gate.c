@@ -23,13 +23,15 @@ int edge_compare(const TreeNode *a, const TreeNode *b) {
 int gate_compare(const TreeNode *a, const TreeNode *b) {
     const Gate *x = container_of(a, Gate, by_due), *y = container_of(b, Gate, by_due);
 
-    return x->due != y->due ? COMPARE(x->due, y->due) : COMPARE(x->number, y->number);
+    return x->terms.due != y->terms.due ? COMPARE(x->terms.due, y->terms.due) : COMPARE(x->number, y->number);
 }
 
-Gate *gate_new(Scheduler *scheduler, Usec due) {
+Gate *gate_new(Scheduler *scheduler, GateTerms terms) {
     Gate *gate = NEW(Gate);
 
-    *gate = (Gate){.references = 1, .number = ++scheduler->gates_made, .due = due};
+    *gate = (Gate){.references = 1, .number = ++scheduler->gates_made, .terms = terms};
+    if (terms.fixed_time)
+        list_append(&scheduler->fixed_gates, &gate->in_fixed_gates);
     return gate;
 }
 
@@ -63,6 +65,8 @@ void gate_unref(Scheduler *scheduler, Gate **gate) {
         edge_free(scheduler, edge);
     LIST_FOR_EACH(LabelEdge, edge, &unused->label_edges, in_gate)
         label_edge_free(scheduler, edge);
+    if (unused->terms.fixed_time)
+        list_remove(&scheduler->fixed_gates, &unused->in_fixed_gates);
     free(unused->unknown_label);
     idset_free(&unused->jobs);
     free(unused);
@@ -79,16 +83,31 @@ void scheduler_add_edge(Scheduler *scheduler, Gate *gate, JobId job, bool needs_
     list_append(&gate->edges, &edge->in_gate);
 }
 
+void gate_copy_job_edges(Scheduler *scheduler, Gate *copy, const Gate *gate) {
+    LIST_FOR_EACH(Edge, edge, &gate->edges, in_gate)
+        scheduler_add_edge(scheduler, copy, edge->job, edge->needs_success);
+}
+
 /* Keeps the gate in `due_gates` exactly while it has jobs and waits for nothing but its time. A gate whose
  * dependency has failed is due at once, so that its jobs are skipped. */
 void gate_review(Scheduler *scheduler, Gate *gate) {
     if (gate->timed)
         tree_remove(&scheduler->due_gates, &gate->by_due);
     if (gate->broken_by)
-        gate->due = 0;
-    gate->timed = gate->jobs.size > 0 && (gate->broken_by || !gate_awaits_jobs(gate));
+        gate->terms.due = 0;
+    gate->timed =
+        gate->jobs.size > 0 && (gate->broken_by || !(gate_awaits_jobs(gate) || gate->terms.is_paused));
     if (gate->timed)
         tree_insert(&scheduler->due_gates, &gate->by_due);
+}
+
+void scheduler_wall_clock_changed(Scheduler *scheduler, Usec wall_now) {
+    LIST_FOR_EACH(Gate, gate, &scheduler->fixed_gates, in_fixed_gates) {
+        if (TAKE(gate->timed))
+            tree_remove(&scheduler->due_gates, &gate->by_due);
+        gate->terms.due = usec_after(scheduler->now, MAX(gate->terms.fixed_time - wall_now, 0));
+        gate_review(scheduler, gate);
+    }
 }
 
 void gate_break(Scheduler *scheduler, Gate *gate, JobId cause) {
@@ -111,7 +130,8 @@ Gate *gate_next_due(const Scheduler *scheduler) {
 }
 
 bool gate_is_in_force(const Scheduler *scheduler, const Gate *gate) {
-    return gate && (gate->broken_by || gate_awaits_jobs(gate) || gate->due > scheduler->now);
+    return gate && (gate->broken_by || gate->terms.is_paused || gate_awaits_jobs(gate) ||
+                    gate->terms.due > scheduler->now);
 }
 
 JobId gate_first_awaited(const Gate *gate) {
@@ -120,12 +140,20 @@ JobId gate_first_awaited(const Gate *gate) {
     return edge ? edge->job : 0;
 }
 
+static void count_waiting(const Gate *gate, const Job *job, int change) {
+    Queue *queue = &job_pool(job)->queue;
+
+    job->subqueue->user_queue->waiting += change;
+    job->subqueue->user_queue->set_aside += change * gate->awaits_drop;
+    queue->waiting += change;
+    queue->retrying += change * (gate->terms.is_backoff && !gate->terms.is_paused);
+    queue->paused += change * gate->terms.is_paused;
+}
+
 void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
     job->location = IN_GATE;
     job->gate = gate_ref(gate);
-    job->subqueue->user_queue->waiting++;
-    job->subqueue->user_queue->set_aside += gate->awaits_drop;
-    job_pool(job)->queue.waiting++;
+    count_waiting(gate, job, 1);
     idset_add(&gate->jobs, job->id);
     if (gate->follows_label)
         group_remove_member(job);
@@ -139,9 +167,7 @@ void gate_add(Scheduler *scheduler, Gate *gate, Job *job) {
 void gate_remove(Scheduler *scheduler, Job *job) {
     Gate *gate = job->gate;
 
-    job->subqueue->user_queue->waiting--;
-    job->subqueue->user_queue->set_aside -= gate->awaits_drop;
-    job_pool(job)->queue.waiting--;
+    count_waiting(gate, job, -1);
     idset_remove(&gate->jobs, job->id);
     if (gate->follows_label)
         group_add_member(job);

@@ -1,5 +1,5 @@
-/* A gate keeps jobs out of their queue until a time has come, and until other jobs have ended. Users see such
- * jobs as `waiting`.
+/* A gate keeps jobs out of their queue until a time has come, until other jobs have ended, and while they
+ * are paused. Users see such jobs as `waiting`.
  *
  * The jobs of one submission share a gate, which has an edge from each job that they still depend on. So a
  * chain and a fan-in both cost the same for each job. */
@@ -9,11 +9,19 @@
 #include "core/queue.h"
 #include "core/record.h"
 
+/* What a gate waits for besides other jobs. */
+typedef struct GateTerms {
+    Usec due;
+    Usec fixed_time; /* `due` by the wall clock, if it is to follow that clock when it is set; or 0 */
+    bool is_paused;
+    bool is_backoff; /* its job has been tried, and waits to be tried again */
+} GateTerms;
+
 struct Gate {
     int64_t references;
     int64_t number; /* tells gates apart in the scheduler's trees */
     IdSet jobs;
-    Usec due;
+    GateTerms terms;
     List edges, label_edges;
     int64_t open_lookups; /* of dependencies that the scheduler does not know; each may add edges */
     JobId broken_by;      /* a dependency that had to succeed and did not, CAUSE_CUT_SHORT, or 0 */
@@ -25,9 +33,10 @@ struct Gate {
     bool follows_label;
     bool awaits_drop; /* its job is set aside for a newer one, and still shows as queued */
 
-    ListNode in_scheduler; /* while it has jobs */
-    TreeNode by_due;       /* while `timed` */
-    bool timed;            /* it has jobs, and waits for nothing but its time */
+    ListNode in_scheduler;   /* while it has jobs */
+    ListNode in_fixed_gates; /* if it has a fixed time */
+    TreeNode by_due;         /* while `timed` */
+    bool timed;              /* it has jobs, and waits for nothing but its time */
 };
 
 /* See core/label.h. */
@@ -42,7 +51,7 @@ typedef struct LabelEdge {
     JobId hangs_on; /* one of the unfinished jobs, or 0 */
 } LabelEdge;
 
-Gate *gate_new(Scheduler *scheduler, Usec due);
+Gate *gate_new(Scheduler *scheduler, GateTerms terms);
 Gate *gate_ref(Gate *gate);
 void gate_unref(Scheduler *scheduler, Gate **gate);
 
@@ -53,6 +62,9 @@ void scheduler_add_edge(Scheduler *scheduler, Gate *gate, JobId job, bool needs_
  * that had to succeed and did not, and one that does not exist; each may be 0. */
 void gate_begin_lookup(Gate *gate);
 void scheduler_end_lookup(Scheduler *scheduler, Gate *gate, JobId unsuccessful, JobId unknown);
+
+/* An event, for when the wall clock has been set or the machine has slept. */
+void scheduler_wall_clock_changed(Scheduler *scheduler, Usec wall_now);
 
 /* Whether a job would have to wait at the gate, which may be NULL. */
 bool gate_is_in_force(const Scheduler *scheduler, const Gate *gate);
@@ -70,6 +82,7 @@ int gate_compare(const TreeNode *a, const TreeNode *b);
 void gate_review(Scheduler *scheduler, Gate *gate); /* after it has lost an edge */
 void gate_break(Scheduler *scheduler, Gate *gate, JobId cause);
 void label_edge_free(Scheduler *scheduler, LabelEdge *edge);
+void gate_copy_job_edges(Scheduler *scheduler, Gate *copy, const Gate *gate);
 void gate_add(Scheduler *scheduler, Gate *gate, Job *job);
 void gate_remove(Scheduler *scheduler, Job *job);
 Gate *gate_next_due(const Scheduler *scheduler); /* or NULL */

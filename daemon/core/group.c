@@ -64,6 +64,16 @@ Job *group_new_job(Group *group, Job job) {
     return &member->job;
 }
 
+void group_move_job(Job *job) {
+    if (!job->is_member)
+        return;
+
+    Member *member = container_of(job, Member, job);
+    Group *former = member->group;
+    member->group = user_queue_group(job->subqueue->user_queue, former->name);
+    group_unref(&former);
+}
+
 void group_release_job(Job *job) {
     if (job->is_member)
         group_unref(&container_of(job, Member, job)->group);

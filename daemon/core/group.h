@@ -47,6 +47,7 @@ int group_compare_turns(const TreeNode *a, const TreeNode *b);
 
 /* Allocates a copy of the job, as a member of `group` unless that is NULL. */
 Job *group_new_job(Group *group, Job job);
+void group_move_job(Job *job);    /* to the group of the same name in the job's user queue */
 void group_release_job(Job *job); /* gives up its reference */
 void group_add_member(Job *job);
 void group_remove_member(Job *job); /* it keeps its reference */

@@ -53,8 +53,8 @@ void job_enqueue(Scheduler *scheduler, Job *job) {
 Usec jobs_release_due(Scheduler *scheduler) {
     for (;;) {
         const Gate *gate = gate_next_due(scheduler);
-        if (!gate || gate->due > scheduler->now || !scheduler_take_step(scheduler))
-            return gate ? MAX(gate->due, scheduler->now + 1) : NEVER;
+        if (!gate || gate->terms.due > scheduler->now || !scheduler_take_step(scheduler))
+            return gate ? MAX(gate->terms.due, scheduler->now + 1) : NEVER;
 
         Job *job = scheduler_find_job(scheduler, idset_from(&gate->jobs, 1));
         if (gate->broken_by) {

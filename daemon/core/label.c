@@ -36,6 +36,17 @@ LabelEdge *scheduler_add_label_edge(Scheduler *scheduler, Gate *gate, LabelDepen
     return edge;
 }
 
+/* A copy knows what its original knows until its own check is answered, so that no wait loses sight of those
+ * jobs meanwhile. */
+void gate_copy_label_edges(Scheduler *scheduler, Gate *copy, const Gate *gate) {
+    LIST_FOR_EACH(LabelEdge, edge, &gate->label_edges, in_gate) {
+        LabelEdge *added = scheduler_add_label_edge(scheduler, copy, edge->dependency);
+        added->state = (LabelState){true, .unfinished = idset_copy(&edge->state.unfinished),
+                                    .open_batches = idset_copy(&edge->state.open_batches)};
+        scheduler_emit(scheduler, (Action){ACTION_CHECK_LABEL, .label_edge = added});
+    }
+}
+
 /* The last job is tried first, since it is likely to end last. */
 static void move_on(Scheduler *scheduler, LabelEdge *edge) {
     IdSet *jobs = &edge->state.unfinished;

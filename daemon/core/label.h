@@ -18,5 +18,6 @@ void scheduler_batch_grew(Scheduler *scheduler, BatchId batch, IdRange jobs);
 void scheduler_input_ended(Scheduler *scheduler, BatchId batch);
 
 /* For the rest of the core. */
+void gate_copy_label_edges(Scheduler *scheduler, Gate *copy, const Gate *gate);
 int label_edge_compare(const TreeNode *a, const TreeNode *b);
 void labels_pass(Scheduler *scheduler, JobId ended, JobState state);

@@ -3,28 +3,34 @@
 
 #include "core/model.h"
 
-int map_limit_compare(const TreeNode *a, const TreeNode *b) {
+static int compare_limits(const TreeNode *a, const TreeNode *b) {
     return COMPARE(container_of(a, MapLimit, by_batch)->batch, container_of(b, MapLimit, by_batch)->batch);
 }
 
-MapLimit *user_queue_next_limit(const UserQueue *user_queue, const MapLimit *after) {
-    const Tree *limits = &user_queue->map_limits;
+MapLimit *user_map_limit(User *user, BatchId batch, int64_t max) {
+    user->map_limits.compare = compare_limits;
 
-    return container_of_or_null(after ? tree_after(limits, &after->by_batch) : tree_first(limits), MapLimit,
-                                by_batch);
-}
-
-MapLimit *user_queue_map_limit(UserQueue *user_queue, BatchId batch, int64_t max) {
-    MapLimit *limit = user_queue_next_limit(user_queue, &(MapLimit){.batch = batch - 1});
-
+    MapLimit *limit = container_of_or_null(tree_from(&user->map_limits, &(MapLimit){.batch = batch}.by_batch),
+                                           MapLimit, by_batch);
     if (!limit || limit->batch != batch) {
         limit = NEW(MapLimit);
-        *limit = (MapLimit){
-            .user_queue = user_queue, .batch = batch, .max = max, .held.compare = job_compare_in_queue};
-        tree_insert(&user_queue->map_limits, &limit->by_batch);
+        *limit = (MapLimit){.user = user, .batch = batch, .max = max};
+        tree_insert(&user->map_limits, &limit->by_batch);
     }
     limit->references++;
     return limit;
+}
+
+MapQueue *map_limit_queue(MapLimit *limit, UserQueue *user_queue) {
+    LIST_FOR_EACH(MapQueue, queue, &limit->queues, in_limit)
+        if (queue->user_queue == user_queue)
+            return queue;
+
+    MapQueue *queue = NEW(MapQueue);
+    *queue = (MapQueue){.user_queue = user_queue, .held.compare = job_compare_in_queue};
+    list_append(&limit->queues, &queue->in_limit);
+    list_append(&user_queue->map_queues, &queue->in_user_queue);
+    return queue;
 }
 
 void map_limit_unref(MapLimit **limit) {
@@ -32,7 +38,9 @@ void map_limit_unref(MapLimit **limit) {
 
     if (!unused || --unused->references > 0)
         return;
-    tree_remove(&unused->user_queue->map_limits, &unused->by_batch);
+    for (MapQueue *queue; (queue = LIST_POP(&unused->queues, MapQueue, in_limit)); free(queue))
+        list_remove(&queue->user_queue->map_queues, &queue->in_user_queue);
+    tree_remove(&unused->user->map_limits, &unused->by_batch);
     free(unused);
 }
 

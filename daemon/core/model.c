@@ -18,6 +18,7 @@ Pool *scheduler_restore_pool(Scheduler *scheduler, const char *name) {
         pool = NEW(Pool);
         pool->name = xstrdup(name);
         pool->limits.kill_timeout = DEFAULT_KILL_TIMEOUT; /* for jobs that are adopted */
+        pool->limits.job_timeout = NEVER;
         pool->limits.group_limit = UNLIMITED;
         pool_limit_to_commands(pool);
         list_append(&scheduler->pools, &pool->in_scheduler);

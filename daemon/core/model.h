@@ -19,14 +19,15 @@ typedef enum ActionKind {
     ACTION_WRITE_OFF_WORKER, /* `worker`, which has leaked */
     ACTION_START_JOB,        /* `attempt`; scheduler_attempt_launched(), and later scheduler_end_attempt() */
     ACTION_CHECK_JOB,        /* `attempt`; scheduler_attempt_was_active(), at once */
-    ACTION_ABANDON_JOB,      /* `attempt`, whose worker has leaked; scheduler_end_attempt(), at once */
-    ACTION_RECORD_STOP,      /* `job` is not to be tried again for `stop_reason`, even after a crash */
-    ACTION_HALT_BATCH,       /* `batch` takes no more jobs; the action holds a reference to it */
-    ACTION_END_JOB,          /* `job` of `pool` has ended unstarted, for `stop_reason` and `cause` */
-    ACTION_CHECK_LABEL,      /* `label_edge`; scheduler_label_checked() */
-    ACTION_END_WAIT,         /* `wait` is over */
-    ACTION_RENEW_WAIT,       /* `wait` has been withdrawn, as it can no longer end; scheduler_begin_wait() */
-    ACTION_ADMIT,            /* `admission` has room; scheduler_submit() and scheduler_leave_line() */
+    ACTION_UPDATE_JOB, /* `job` is a running command that has been paused, resumed or given another timeout */
+    ACTION_ABANDON_JOB, /* `attempt`, whose worker has leaked; scheduler_end_attempt(), at once */
+    ACTION_RECORD_STOP, /* `job` is not to be tried again for `stop_reason`, even after a crash */
+    ACTION_HALT_BATCH,  /* `batch` takes no more jobs; the action holds a reference to it */
+    ACTION_END_JOB,     /* `job` of `pool` has ended unstarted, for `stop_reason` and `cause` */
+    ACTION_CHECK_LABEL, /* `label_edge`; scheduler_label_checked() */
+    ACTION_END_WAIT,    /* `wait` is over */
+    ACTION_RENEW_WAIT,  /* `wait` has been withdrawn, as it can no longer end; scheduler_begin_wait() */
+    ACTION_ADMIT,       /* `admission` has room; scheduler_submit() and scheduler_leave_line() */
 } ActionKind;
 
 typedef struct Action {
@@ -62,9 +63,11 @@ struct Scheduler {
     unsigned random_state;                      /* for the jitter of retries */
 
     /* See core/gate.h. */
-    List gates, label_edges;
+    List gates, fixed_gates, label_edges;
     Tree edges, label_edges_by_job, due_gates;
     int64_t gates_made;
+
+    bool has_moved_jobs; /* so the jobs of a batch may be in different subqueues */
 
     /* See scheduler_take_step(). */
     int64_t steps;

@@ -76,8 +76,8 @@ Usec queue_oldest(const Queue *queue) {
             Usec here = oldest_of(&subqueue->jobs);
             oldest = MIN(oldest, here);
         }
-        FOR_EACH_MAP_LIMIT(limit, user_queue) {
-            Usec here = oldest_of(&limit->held);
+        LIST_FOR_EACH(MapQueue, map, &user_queue->map_queues, in_user_queue) {
+            Usec here = oldest_of(&map->held);
             oldest = MIN(oldest, here);
         }
     }
@@ -97,7 +97,7 @@ Job *user_queue_least_wanted(UserQueue *user_queue) {
     Job *least = first ? first->least_wanted : nullptr;
     LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
         least = less_wanted(least, &subqueue->jobs);
-    FOR_EACH_MAP_LIMIT(limit, user_queue)
-        least = less_wanted(least, &limit->held);
+    LIST_FOR_EACH(MapQueue, map, &user_queue->map_queues, in_user_queue)
+        least = less_wanted(least, &map->held);
     return least;
 }

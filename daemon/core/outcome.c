@@ -46,23 +46,16 @@ static void count_failures(Pool *pool, JobId job, JobState state, bool is_put_of
     }
 }
 
-static void retry_later(Scheduler *scheduler, Attempt *attempt, Usec delay) {
-    Gate *gate = gate_new(scheduler, usec_after(scheduler->now, delay));
-
-    gate_add(scheduler, gate, attempt_free(scheduler, attempt));
-    gate_unref(scheduler, &gate);
-}
-
 static void deliver_again(Scheduler *scheduler, Attempt *attempt, bool handler_died) {
     const Worker *worker = attempt->worker;
     bool was_delivered = attempt->own_timeout;
     size_t company = handler_died && worker->capacity > 1 ? worker->company_at_break : 0;
-    Job *job = attempt_free(scheduler, attempt);
+    Job *job = attempt->job;
 
     job->lost_deliveries += was_delivered && job->lost_deliveries < UINT8_MAX;
+    attempt_requeue(scheduler, attempt);
     if (company > 0)
         job_suspect_with(job, company);
-    job_enqueue(scheduler, job);
 }
 
 AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, AttemptReport report) {
@@ -97,7 +90,8 @@ AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, Attempt
     if (end.retry_delay != NEVER) {
         end.disposition = DISPOSITION_RETRY;
         attempt->worker->pool->counters.retried += !end.is_put_off;
-        retry_later(scheduler, attempt, end.retry_delay);
+        attempt_hold(scheduler, attempt,
+                     (GateTerms){usec_after(scheduler->now, end.retry_delay), .is_backoff = true});
         return end;
     }
     if (state_in(state, STATES_RETRIED))

@@ -21,7 +21,6 @@ static UserQueue *pool_user_queue(Pool *pool, User *user) {
                               .user = user,
                               .ready.subqueues.compare = compare_heads,
                               .groups.compare = group_compare_names,
-                              .map_limits.compare = map_limit_compare,
                               .by_age.compare = ranking_compare_ages,
                               .by_want.compare = ranking_compare_wants};
     list_append(&pool->queue.user_queues, &user_queue->in_queue);
@@ -172,14 +171,14 @@ static void let_in(Job *job) {
 /* Whoever loses the job that was next goes to the end of the order. An ordered group may offer a held job. */
 static void take_out(Job *job) {
     Subqueue *subqueue = job->subqueue;
-    MapLimit *limit = job_map_limit(job);
+    MapQueue *map = job_map_queue(job);
 
-    tree_remove(job_is_held(job) ? &limit->held
+    tree_remove(job_is_held(job) ? &map->held
                 : job_group(job) ? &job_group(job)->queued
                                  : &subqueue->jobs,
                 &job->in_subqueue);
-    if (limit && limit->front == job)
-        limit->front = nullptr;
+    if (map && map->front == job)
+        map->front = nullptr;
     if (job_group(job))
         group_unrank(job_group(job));
     if (job_group(job) && job_group(job)->offer == job) {
@@ -190,24 +189,28 @@ static void take_out(Job *job) {
     }
 }
 
-static void review_map_limit(MapLimit *limit) {
-    Job *front = limit->front, *next = container_of_or_null(tree_first(&limit->held), Job, in_subqueue);
-    bool is_reached = map_limit_is_reached(limit);
+static void review_map_queue(MapQueue *map, bool is_at_limit) {
+    Job *front = map->front, *next = container_of_or_null(tree_first(&map->held), Job, in_subqueue);
 
-    if (front && (is_reached || (next && job_compare_turns(next, front) < 0))) {
+    if (front && (is_at_limit || (next && job_compare_turns(next, front) < 0))) {
         take_out(front);
-        tree_insert(&limit->held, &front->in_subqueue);
+        tree_insert(&map->held, &front->in_subqueue);
     }
-    if (next && !limit->front && !is_reached) {
-        tree_remove(&limit->held, &next->in_subqueue);
-        limit->front = next;
+    if (next && !map->front && !is_at_limit) {
+        tree_remove(&map->held, &next->in_subqueue);
+        map->front = next;
         let_in(next);
     }
+    if (map->front != front)
+        group_review(job_group(front ? front : next));
 }
 
 void job_review_limits(const Job *job) {
-    if (job_map_limit(job))
-        review_map_limit(job_map_limit(job));
+    const MapLimit *limit = job_map_limit(job);
+
+    if (limit)
+        LIST_FOR_EACH(MapQueue, map, &limit->queues, in_limit)
+            review_map_queue(map, map_limit_is_reached(limit));
     group_review(job_group(job));
 }
 
@@ -221,7 +224,7 @@ void queue_add(Job *job) {
     job->location = IN_QUEUE;
     count_queued(job, 1);
     if (job_map_limit(job))
-        tree_insert(&job_map_limit(job)->held, &job->in_subqueue);
+        tree_insert(&job_map_queue(job)->held, &job->in_subqueue);
     else
         let_in(job);
     job_review_limits(job);

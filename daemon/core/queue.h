@@ -37,7 +37,7 @@ typedef struct UserQueue {
     int64_t turns;       /* how many places in the order of the groups have been given out */
     List unranked;       /* groups; see core/oldest.h */
     Tree by_age, by_want;
-    Tree map_limits; /* see core/map_limit.h */
+    List map_queues; /* see core/map_limit.h */
     List admissions; /* submitters that wait for room, first come first */
     int64_t waiting, queued, running;
     int64_t set_aside;  /* among the waiting jobs, those whose place a newer one has taken */
@@ -107,7 +107,8 @@ static inline Group *job_group(const Job *job) {
 typedef struct Queue {
     List user_queues;
     int64_t size;
-    int64_t waiting; /* jobs that are not in it yet */
+    int64_t waiting;          /* jobs that are not in it yet */
+    int64_t retrying, paused; /* among those */
 } Queue;
 
 static inline Pool *job_pool(const Job *job) {

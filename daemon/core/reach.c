@@ -34,7 +34,7 @@ static void add_subqueue(Wait *wait, Subqueue *subqueue) {
 
 const SubqueueArray *wait_subqueues(const Scheduler *scheduler, Wait *wait) {
     for (const Job *job = wait->subqueues.count == 0 ? wait_next_job(scheduler, wait, nullptr) : nullptr; job;
-         job = wait_is_for_one_subqueue(wait) ? nullptr : wait_next_job(scheduler, wait, job))
+         job = wait_is_for_one_subqueue(scheduler, wait) ? nullptr : wait_next_job(scheduler, wait, job))
         add_subqueue(wait, job->subqueue);
     return &wait->subqueues;
 }

@@ -8,6 +8,11 @@
 
 #include "core/model.h"
 
+/* Then checking one of its jobs is enough. */
+static inline bool wait_is_for_one_subqueue(const Scheduler *scheduler, const Wait *wait) {
+    return wait->one_subqueue && wait->reach.size == 0 && !scheduler->has_moved_jobs;
+}
+
 /* The next unfinished job in the reach, or NULL. One job stands for a run of them at the same gate. */
 Job *wait_next_job(const Scheduler *scheduler, const Wait *wait, const Job *after);
 

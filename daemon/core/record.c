@@ -30,6 +30,9 @@ void batch_unref(Batch **batch) {
     free(unused->key);
     free(unused->unique);
     free(unused->coalesce);
+    free(unused->on_end);
+    free(unused->limits_of);
+    words_free(&unused->variables);
     idset_free(&unused->after);
     idset_free(&unused->after_any);
     words_free(&unused->after_labels);
@@ -46,7 +49,23 @@ size_t batch_size(const Batch *batch) {
            strlen(batch->directory) + batch->needs.bytes.size + ARRAY_BYTES(&batch->owner.groups).size +
            batch->after_labels.bytes.size + batch->after_any_labels.bytes.size +
            (batch->output ? strlen(batch->output) : 0) + (batch->replace ? strlen(batch->replace) : 0) +
+           (batch->on_end ? strlen(batch->on_end) : 0) + batch->variables.bytes.size +
            (size_t)(batch->after.size + batch->after_any.size) * 2 * sizeof(IdRange);
+}
+
+void batch_apply_changes(Batch *batch, const OptionChanges *changes) {
+    if (changes->pool) {
+        free(batch->pool);
+        batch->pool = xstrdup(changes->pool);
+    }
+    if (changes->needs) {
+        words_free(&batch->needs);
+        words_add_all(&batch->needs, changes->needs);
+    }
+    if (changes->timeout)
+        batch->timeout = changes->timeout;
+    if (changes->retries != RETRIES_KEPT)
+        batch->retries = changes->retries;
 }
 
 void label_state_free(LabelState *state) {
@@ -73,6 +92,7 @@ Outcome outcome_copy(const Outcome *outcome) {
         copy.output[stream].bytes = copy_of(&outcome->output[stream].bytes);
     copy.results = copy_of(&outcome->results);
     copy.handler_log = copy_of(&outcome->handler_log);
+    copy.holds.bytes = copy_of(&outcome->holds.bytes);
     return copy;
 }
 
@@ -82,6 +102,7 @@ void outcome_free(Outcome *outcome) {
         buffer_free(&outcome->output[stream].bytes);
     buffer_free(&outcome->results);
     buffer_free(&outcome->handler_log);
+    words_free(&outcome->holds);
 }
 
 void outcome_lose_result(Outcome *outcome, const char *cause) {

@@ -59,7 +59,38 @@ typedef struct Batch {
     IdSet after, after_any;        /* they have no job in common */
     Words after_labels, after_any_labels; /* nor have these a label */
     int max_running;                      /* of a map's jobs; 0 for no limit */
+    char *on_end;                         /* a script, or NULL */
+
+    /* For the job that runs such a script: the pool whose kernel limits apply, and what it is told. */
+    char *limits_of;
+    Words variables;
+
+    /* Unless this is 0, it is the batch as its edited jobs see it; see store/edits.h. */
+    int64_t edit;
 } Batch;
+
+constexpr int RETRIES_KEPT = -2;
+
+/* What an edit changes of the options that jobs have from their batch. */
+typedef struct OptionChanges {
+    const char *pool;   /* or NULL to keep it */
+    const Words *needs; /* the same */
+    Usec timeout;       /* 0 to keep it */
+    int retries;        /* or RETRIES_KEPT */
+} OptionChanges;
+
+static inline bool option_changes_are_empty(const OptionChanges *changes) {
+    return !changes->pool && !changes->needs && !changes->timeout && changes->retries == RETRIES_KEPT;
+}
+
+/* Only for a batch that is not shared yet. */
+void batch_apply_changes(Batch *batch, const OptionChanges *changes);
+
+/* When a job may start, by the wall clock. */
+typedef struct Due {
+    Usec time;     /* 0 for at once */
+    bool is_fixed; /* it holds whatever the clock has done meanwhile, unlike a delay or a back-off */
+} Due;
 
 static inline bool batch_has_label_dependencies(const Batch *batch) {
     return !words_are_empty(&batch->after_labels) || !words_are_empty(&batch->after_any_labels);
@@ -132,6 +163,7 @@ typedef struct Outcome {
     Output output[STREAM_COUNT]; /* of a command; in a payload's JobRecord, stderr is its log */
     Buffer results;              /* a line of JSON for each payload that this outcome stands for */
     Buffer handler_log;          /* the last lines of a handler that died on the payload */
+    Words holds;                 /* the slots that it had, from grants_to_words() */
     int64_t output_lost;         /* bytes of output, or of a result, that were not kept */
 } Outcome;
 
@@ -187,12 +219,19 @@ typedef struct Selection {
     bool any_owner;
     uid_t owner;
     StateSet states;
-    const char *pool, *label; /* NULL for any */
-    BatchId batch;            /* 0 for any */
+    const char *pool, *label, *key, *group; /* NULL for any */
+    Usec since;                             /* only jobs that were submitted or have ended since then */
+    BatchId batch;                          /* 0 for any */
     JobId from;
+    bool only_paused;
     bool untried; /* only jobs that have had no attempt */
     LiveStates live;
 } Selection;
+
+/* Whether it could match the jobs that a map has yet to add. */
+static inline bool selection_covers_later_jobs(const Selection *selection) {
+    return selection->ids.size == 0 && state_in(JOB_QUEUED, selection->states) && !selection->only_paused;
+}
 
 /* The name of a stream's file in the output directory. */
 ShortText output_file_name(JobId job, int attempt, Stream stream);

@@ -47,6 +47,14 @@ int64_t needs_of(const Needs *needs, const Resource *resource) {
     return 0;
 }
 
+Needs needs_copy(const Needs *needs) {
+    Needs copy = {xcalloc(needs->count + 1, sizeof(Need)), needs->count};
+
+    for (size_t i = 0; i < needs->count; i++)
+        copy.items[i] = needs->items[i];
+    return copy;
+}
+
 bool needs_equal(const Needs *a, const Needs *b) {
     for (size_t i = 0; i < a->count; i++)
         if (needs_of(b, a->items[i].resource) != a->items[i].count)

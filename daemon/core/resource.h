@@ -49,6 +49,7 @@ typedef struct Grant {
 /* Adds up words that need_parse() accepts. A resource that is not known is made, with no slots. */
 Needs needs_from_words(Scheduler *scheduler, const Words *words);
 int64_t needs_of(const Needs *needs, const Resource *resource);
+Needs needs_copy(const Needs *needs);
 bool needs_equal(const Needs *a, const Needs *b);
 bool needs_are_free(const Needs *needs);
 void needs_free(Needs *needs);

@@ -101,7 +101,17 @@ bool scheduler_has_drained(const Scheduler *scheduler) {
     return true;
 }
 
+/* A frozen job could not use the time that a stop gives it. */
+static void stop_frozen_jobs(Scheduler *scheduler) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        FOR_EACH_ATTEMPT(attempt, pool)
+            if (attempt_is_frozen(attempt))
+                attempt_stop(scheduler, attempt, STOP_SHUTDOWN);
+}
+
 static Usec enforce_stop_deadline(Scheduler *scheduler) {
+    if (scheduler->stopping && !scheduler->leaves_commands)
+        stop_frozen_jobs(scheduler);
     if (scheduler->stop_deadline > scheduler->now)
         return scheduler->stop_deadline;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {

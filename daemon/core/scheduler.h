@@ -12,6 +12,7 @@
 #include "core/cancel.h"
 #include "core/concurrency.h"
 #include "core/configure.h"
+#include "core/edit.h"
 #include "core/job.h"
 #include "core/label.h"
 #include "core/model.h"

@@ -3,12 +3,14 @@
 
 #include <sys/types.h>
 
+#include "base/tree.h"
 #include "core/resource.h"
 
 struct User {
     ListNode in_scheduler;
     uid_t uid;
     Needs held;
+    Tree map_limits;    /* see core/map_limit.h */
     int64_t last_grant; /* the number of the start that last gave it a resource */
 };
 

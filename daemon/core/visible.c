@@ -12,6 +12,11 @@ JobState job_visible_state(const Job *job) {
     return job->location == ON_WORKER && job->attempt->stage != ATTEMPT_RESERVED ? JOB_RUNNING : JOB_QUEUED;
 }
 
+bool job_is_paused(const Job *job) {
+    return job->location == IN_GATE ? job->gate->terms.is_paused
+                                    : job->location == ON_WORKER && job->attempt->is_paused;
+}
+
 JobState record_visible_state(const Scheduler *scheduler, const JobRecord *record) {
     if (record->outcome.state != JOB_QUEUED)
         return record->outcome.state;

@@ -8,6 +8,7 @@
 #include "core/model.h"
 
 JobState job_visible_state(const Job *job);
+bool job_is_paused(const Job *job);
 JobState record_visible_state(const Scheduler *scheduler, const JobRecord *record);
 
 /* The attempt at a job that runs although the store has it as queued, or NULL. */

@@ -10,7 +10,7 @@ typedef ARRAY_OF(Subqueue *) SubqueueArray;
 
 typedef struct Wait {
     const IdSet *jobs;
-    bool one_subqueue; /* all of `jobs` are in one subqueue, so checking one is enough */
+    bool one_subqueue; /* all of `jobs` were submitted to one subqueue; see wait_is_for_one_subqueue() */
     JobId waiter;      /* the running job on whose behalf it waits, or 0; see worker_as_waiter() */
     void (*over)(struct Wait *wait); /* for the caller, at ACTION_END_WAIT; may be NULL */
 
@@ -39,10 +39,6 @@ typedef struct Wait {
 /* All that has to end before it is over. */
 static inline const IdSet *wait_reach(const Wait *wait) {
     return wait->reach.size > 0 ? &wait->reach : wait->jobs;
-}
-
-static inline bool wait_is_for_one_subqueue(const Wait *wait) {
-    return wait->one_subqueue && wait->reach.size == 0;
 }
 
 /* Events. ACTION_END_WAIT follows when none of the jobs is unfinished, which may be at once. A wait that

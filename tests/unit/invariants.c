@@ -254,21 +254,24 @@ static void check_group(const Scheduler *scheduler, const Group *group, const Jo
     check_group_starts(group, tally.earliest, before, scheduler->now);
 }
 
-/* It lets in its best job exactly while it has room, and only a child passes it, while all its jobs wait. */
+/* It lets in its best job of each pool exactly while it has room, and only a child passes it, while all its
+ * jobs wait. */
 static void check_map_limit(const MapLimit *limit, const JobArray *jobs, const Census *before, Usec now) {
-    const Job *best = nullptr;
     int64_t running = 0, ahead = 0;
     bool all_wait = true;
 
-    ARRAY_FOR_EACH(each, jobs) {
-        const Job *job = *each;
-        if (job_map_limit(job) != limit)
-            continue;
-        running += job->location == ON_WORKER;
-        if (job->location == IN_QUEUE && (!best || job->priority > best->priority))
-            best = job;
+    ARRAY_FOR_EACH(job, jobs)
+        running += job_map_limit(*job) == limit && (*job)->location == ON_WORKER;
+    LIST_FOR_EACH(MapQueue, map, &limit->queues, in_limit) {
+        const Job *best = nullptr;
+        ARRAY_FOR_EACH(each, jobs) {
+            const Job *job = *each;
+            if (job_map_limit(job) == limit && job->subqueue->user_queue == map->user_queue &&
+                job->location == IN_QUEUE && (!best || job->priority > best->priority))
+                best = job;
+        }
+        assert_ptr_equal(map->front, running < limit->max ? best : nullptr);
     }
-    assert_ptr_equal(limit->front, running < limit->max ? best : nullptr);
     LIST_FOR_EACH(Attempt, attempt, &limit->attempts, in_map_limit) {
         if (ahead++ >= limit->max && !idset_contains(&before->running, attempt->job->id))
             assert_true(attempt->parent && all_wait);
@@ -285,8 +288,6 @@ static void check_queue(const Scheduler *scheduler, UserQueue *user_queue, const
     for (const TreeNode *node = tree_first(&user_queue->groups); node;
          node = tree_after(&user_queue->groups, node))
         check_group(scheduler, container_of(node, Group, by_name), jobs, before);
-    FOR_EACH_MAP_LIMIT(limit, user_queue)
-        check_map_limit(limit, jobs, before, scheduler->now);
     ARRAY_FOR_EACH(each, jobs) {
         const Job *job = *each, *head = job->subqueue->head;
         if (job->subqueue->user_queue != user_queue || job->location != IN_QUEUE)
@@ -345,6 +346,10 @@ void check_invariants(const World *world, Census *census) {
             if (user_queue->groups.size > 0)
                 check_queue(scheduler, user_queue, &jobs, &before);
     }
+    LIST_FOR_EACH(User, user, &scheduler->users, in_scheduler)
+        for (const TreeNode *node = tree_first(&user->map_limits); node;
+             node = tree_after(&user->map_limits, node))
+            check_map_limit(container_of(node, MapLimit, by_batch), &jobs, &before, scheduler->now);
     census->workers_started = scheduler->workers_started;
     ARRAY_FREE(&jobs);
 }

@@ -22,7 +22,7 @@ static void restore_pools(Scheduler *scheduler, const Scheduler *last) {
 }
 
 static Gate *restore_gate(World *world, const Job *former) {
-    Gate *gate = gate_new(&world->scheduler, former->gate->due);
+    Gate *gate = gate_new(&world->scheduler, former->gate->terms);
 
     ARRAY_FOR_EACH(dependency, &world->dependencies)
         if (dependency->job == former->id && world_job(world, dependency->on))
@@ -45,10 +45,13 @@ static Job *restore_job(World *world, const Job *former) {
     Admission admission = {
         scheduler_subqueue(scheduler, job_pool(former)->name, job_user(former)->uid, &needs, subqueue->kind),
         former->priority, .gate = former->location == IN_GATE ? restore_gate(world, former) : nullptr};
+    if (former->location == ON_WORKER && former->attempt->is_paused &&
+        attempt_is_redelivered(former->attempt))
+        admission.gate = gate_new(scheduler, (GateTerms){.is_paused = true});
     admission.group = user_queue_group(admission.subqueue->user_queue,
                                        job_group(former) ? job_group(former)->name : nullptr);
     if (former->batch && former->batch->halts && !job_is_halted(former))
-        admission.batch = scheduler_batch(scheduler, former->batch->id, admission_pool(&admission));
+        admission.batch = scheduler_batch(scheduler, former->batch->id);
     if (job_map_limit(former))
         admission_limit_map(&admission, job_map_limit(former)->batch, job_map_limit(former)->max);
     if (subqueue->isolated)
@@ -67,11 +70,15 @@ static void adopt(Scheduler *scheduler, Job *job, const Attempt *former) {
 
     const Attempt *attempt = scheduler_adopt_job(
         scheduler, job,
-        &(AdoptedAttempt){scheduler->now - former->started, former->own_timeout, former->timeout,
-                          former->stall_timeout, &grants, former->is_last || job_is_halted(former->job)});
+        &(AdoptedAttempt){(former->is_paused ? MAX(former->paused_at, former->started) : scheduler->now) -
+                              former->started,
+                          former->own_timeout, former->timeout, former->stall_timeout, &grants,
+                          former->is_paused, former->is_last || job_is_halted(former->job)});
     grants_to_words(&attempt->worker->grants, &kept);
     assert_int_equal(kept.bytes.size, grants.bytes.size);
     assert_memory_equal(buffer_text(&kept.bytes), buffer_text(&grants.bytes), grants.bytes.size);
+    if (former->is_paused)
+        return;
     assert_int_equal(attempt->timeout_at, former->timeout_at);
     assert_true(attempt->deadline.due <= former->timeout_at);
 }

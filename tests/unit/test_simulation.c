@@ -160,7 +160,7 @@ static void hang_up(Simulation *simulation, Client *client) {
 }
 
 static LiveBatch *any_batch_of(Simulation *simulation, Pool *pool) {
-    return scheduler_batch(&simulation->world.scheduler, 2 * pool->name[0] + roll(simulation, 2), pool);
+    return scheduler_batch(&simulation->world.scheduler, 2 * pool->name[0] + roll(simulation, 2));
 }
 
 static void end_lookup(Simulation *simulation) {
@@ -274,7 +274,7 @@ static void submit(Simulation *simulation) {
     if (pool->limits.kind == KIND_PAYLOAD && roll(simulation, 5) == 0)
         admission_note_crashes(admission, CRASHES_TO_ISOLATE);
     if (roll(simulation, 5) == 0)
-        admission->gate = gate_new(scheduler, scheduler->now + roll(simulation, 2) * MINUTE);
+        admission->gate = gate_new(scheduler, (GateTerms){scheduler->now + roll(simulation, 2) * MINUTE});
 
     Dependency dependency = admission->gate ? add_dependency(simulation, admission->gate) : (Dependency){};
     MapDependency on_map = depend_on_map(simulation, admission->gate);
@@ -337,7 +337,7 @@ static void count_finish(const Attempt *attempt) {
     seen.shared_handlers += worker->capacity > 1 && worker->attempts.size > 2;
     seen.guessed_wrong += attempt->waits.size > 0 && attempt->stage == ATTEMPT_RUNNING;
     seen.past_group_limit += group && (int64_t)group->attempts.size > worker->pool->limits.group_limit;
-    seen.at_map_limit += map_limit_is_reached(limit) && limit->held.size > 0;
+    seen.at_map_limit += map_limit_is_reached(limit) && job_map_queue(attempt->job)->held.size > 0;
     seen.past_map_limit += limit && (int64_t)limit->attempts.size > limit->max;
     seen.at_rate += worker->pool->queue.size > 0 && rate_allows_at(worker->pool) > attempt->started;
 }

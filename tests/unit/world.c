@@ -214,6 +214,7 @@ static void carry_out(World *world, const Action *action) {
             idset_add_range(&world->barred, *range);
         live_batch_unref(&world->scheduler, &(LiveBatch *){action->batch});
         break;
+    case ACTION_UPDATE_JOB:
     case ACTION_RECORD_STOP:
     case ACTION_WRITE_OFF_WORKER:
         break;
