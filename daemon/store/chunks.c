@@ -26,7 +26,7 @@ void chunk_add(Chunk *chunk, const char *payload) {
 }
 
 static Chunk *read_chunk(Query *row, IdRange ids) {
-    Chunk *chunk = chunk_new(ids, batch_load(row->db, row_integer(row)));
+    Chunk *chunk = chunk_new(ids, row_batch(row));
 
     chunk->attempts = (int)row_integer(row);
     chunk->tries = (int)row_integer(row);
@@ -36,9 +36,9 @@ static Chunk *read_chunk(Query *row, IdRange ids) {
 }
 
 static void load_range(Database *db, LoadChunks *load, IdRange wanted, size_t *bytes) {
-    AUTO_QUERY Query row =
-        db_query(db, "SELECT id, size, batch, attempts, attempts - attempts_before FROM jobs WHERE id >= ?",
-                 sql_integer(wanted.first));
+    AUTO_QUERY Query row = db_query(
+        db, "SELECT id, size, batch, edit, attempts, attempts - attempts_before FROM jobs WHERE id >= ?",
+        sql_integer(wanted.first));
 
     for (IdRange ids = {}; *bytes < load->bytes_enough && ids.last < wanted.last && query_next(&row);) {
         ids = idrange_overlap(row_span(&row), wanted);

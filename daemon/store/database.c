@@ -75,6 +75,11 @@ void db_rollback(Database *db) {
         sqlite3_exec(db->connection, "ROLLBACK", nullptr, nullptr, nullptr);
     db->error = SQLITE_OK;
     free_and_clear(&db->message);
+
+    /* The number of an edit that was rolled back may be given to another. */
+    for (size_t i = 0; i < COUNT_OF(db->batches); i++)
+        if (db->batches[i] && db->batches[i]->edit)
+            batch_unref(&db->batches[i]);
 }
 
 static sqlite3_stmt *prepare(Database *db, const char *sql) {

@@ -28,10 +28,12 @@ typedef struct Database {
     atomic_bool keeps_files; /* a backup still needs the output files that would be removed */
     int error;               /* an extended result code */
     char *message;           /* its cause */
-    Statement statements[192];
+    Statement statements[256];
     /* The sequence number of the latest outcome; valid only in the writer's connection. */
     int64_t last_sequence;
     bool loads_environments;  /* whether batch_load() reads environments, which only the writer needs */
+    atomic_bool has_hooks;    /* some batch has had --on-end, so that endings have to be counted */
+    atomic_bool owes_hooks;   /* see hooks.h */
     Batch *batches[16];       /* a cache, indexed by the low bits of the id */
     ItemCursor items;         /* valid until the transaction ends */
     UsageArray usage_changes; /* of the request that is being applied */
@@ -80,6 +82,11 @@ static inline Value sql_text(const char *text) {
 
 static inline Value sql_slice(Slice bytes) {
     return (Value){VALUE_BLOB, .data = bytes.data, .size = bytes.size};
+}
+
+/* For a string that need not be UTF-8, or NULL. */
+static inline Value sql_bytes(const char *string) {
+    return string ? sql_slice(slice_of_text(string)) : sql_null();
 }
 
 static inline Value sql_buffer(const Buffer *buffer) {

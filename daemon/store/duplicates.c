@@ -17,10 +17,10 @@ static bool same_text(const char *a, const char *b) {
 /* The environment is left out, as it differs from one login to the next. */
 static bool is_same_work(const Batch *a, const Batch *b) {
     return streq(a->pool, b->pool) && (a->mode == BATCH_MAPPED) == (b->mode == BATCH_MAPPED) &&
-           a->shell == b->shell && a->bundled == b->bundled && streq(a->directory, b->directory) &&
+           a->shell == b->shell && a->bundled == b->bundled &&
+           (a->kind == KIND_PAYLOAD || streq(a->directory, b->directory)) &&
            same_text(a->colsep, b->colsep) && same_text(a->replace, b->replace) &&
-           a->words.bytes.size == b->words.bytes.size &&
-           memcmp(words_first(&a->words), words_first(&b->words), a->words.bytes.size) == 0;
+           words_equal(&a->words, &b->words);
 }
 
 static Duplicate describe_duplicate(Database *db, BatchId id, const Batch *batch, KeyedPayload payload) {

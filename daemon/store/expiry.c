@@ -1,14 +1,14 @@
 /* Scans the table `outcomes` on the reader thread, in short turns, and applies each pool's rule. */
 #include "store/expiry.h"
 
-#include "store/database.h"
+#include "store/edits.h"
 
 constexpr int ROWS_A_TURN = 2000;
 constexpr size_t RANGES_ENOUGH = 100000;
 
 /* An outcome gives one row for each span whose latest outcome it is. */
 #define SCAN(condition)                                                                                      \
-    "SELECT o.sequence, o.ended, j.id, j.size, j.state, b.payloads, b.pool FROM outcomes o"                  \
+    "SELECT o.sequence, o.ended, j.id, j.size, j.state, b.payloads, " JOB_POOL " FROM outcomes o"            \
     " LEFT JOIN jobs j ON j.id BETWEEN o.job - o.size + 1 AND o.job AND j.outcome = o.sequence"              \
     " LEFT JOIN batches b ON b.id = j.batch WHERE " condition
 

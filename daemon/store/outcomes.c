@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "store/hooks.h"
 #include "store/removal.h"
 #include "store/spans.h"
 #include "store/usage.h"
@@ -90,19 +91,19 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice results) 
     db_run(
         db,
         "INSERT INTO outcomes (job, size, previous, sequence, attempt, started, state, ended, exit_code, signal, reason,"
-        "  cpu_time, peak_memory, output_lost, stdout_size, stderr_size, stdout, stderr)"
-        " SELECT id, size, previous, ?, max(attempts, ?), ifnull(?, started), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+        "  cpu_time, peak_memory, output_lost, stdout_size, stderr_size, stdout, stderr, holds)"
+        " SELECT id, size, previous, ?, max(attempts, ?), ifnull(?, started), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
         " FROM jobs WHERE id = ?",
         sequence, attempt, started, state, sql_integer(outcome->ended),
         sql_optional(outcome->exit_code, NO_EXIT_CODE), sql_optional(outcome->signal, 0),
         sql_text(outcome->reason), sql_integer(outcome->cpu_time), sql_integer(outcome->peak_memory),
         sql_integer(outcome->output_lost), sql_integer(out.size), sql_integer(err.size), sql_slice(out.bytes),
-        sql_slice(err.bytes), sql_integer(id));
+        sql_slice(err.bytes), sql_buffer(&outcome->holds.bytes), sql_integer(id));
     count_outcome(db, outcome, id, out.size, err.size);
     if (end->retry_at)
         db_run(
             db,
-            "UPDATE jobs SET state = ?, attempts = ?, started = NULL, previous = ?, due = ?, attempts_before = attempts_before + ? WHERE id = ?",
+            "UPDATE jobs SET state = ?, attempts = ?, started = NULL, previous = ?, due = ?, due_is_fixed = 0, attempts_before = attempts_before + ? WHERE id = ?",
             sql_integer(JOB_QUEUED), attempt, sequence, sql_integer(end->retry_at),
             sql_integer(end->is_put_off), sql_integer(id));
     else
@@ -110,6 +111,8 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice results) 
             db,
             "UPDATE jobs SET state = ?, attempts = max(attempts, ?), started = ifnull(?, started), outcome = ? WHERE id = ?",
             state, attempt, started, sequence, sql_integer(id));
+    if (!end->retry_at)
+        hooks_count_span(db, id, 1);
 }
 
 /* Ends the unfinished jobs in the range, and removes all the range's lines from the front of `results`. */

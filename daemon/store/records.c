@@ -11,11 +11,11 @@ constexpr size_t PAGE_RECORDS = 128;
 constexpr int HISTORY_MAX = 20;
 
 #define OUTCOME_COLUMNS                                                                                      \
-    "o.ended, o.exit_code, o.signal, o.reason, o.cpu_time, o.peak_memory, o.output_lost, o.stdout_size, o.stderr_size"
+    "o.ended, o.exit_code, o.signal, o.reason, o.cpu_time, o.peak_memory, o.output_lost, o.stdout_size, o.stderr_size, o.holds"
 
 /* These columns follow the ones that give the jobs' ids, state, attempt and previous outcome. */
 #define SHARED_COLUMNS                                                                                       \
-    "j.batch, j.position - j.id, j.priority, j.crashes, j.submitted, o.sequence, o.job - o.size + 1, " OUTCOME_COLUMNS
+    "j.batch, j.edit, j.position - j.id, j.priority, j.crashes, j.submitted, o.sequence, o.job - o.size + 1, " OUTCOME_COLUMNS
 #define SPAN_COLUMNS "j.id, j.size, j.state, j.attempts, j.started, j.previous, " SHARED_COLUMNS
 #define PAST_COLUMNS "o.state, o.attempt, o.started, o.previous, " SHARED_COLUMNS
 
@@ -53,6 +53,7 @@ static void read_outcome(Query *row, Outcome *outcome) {
     outcome->output_lost = row_integer(row);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         outcome->output[stream].size = row_integer(row);
+    row_buffer(row, &outcome->holds.bytes);
 }
 
 static void read_output(Database *db, int64_t sequence, Outcome *outcome) {
@@ -72,7 +73,7 @@ static bool read_span(Query *row, const Page *page, Span *span) {
     shared->attempts = (int)row_integer(row);
     shared->started = row_integer(row);
     span->previous = row_integer(row);
-    shared->batch = batch_load(row->db, row_integer(row));
+    shared->batch = row_batch(row);
     span->position_less_id = row_integer(row);
     shared->priority = (int)row_integer(row);
     shared->crashes = (int)row_integer(row);
@@ -164,6 +165,8 @@ static void add_record(Database *db, Page *page, Span *span, IdRange ids, bool w
     batch_ref(record->batch);
     record->item = with_item && batch_has_items(record->batch) ? xstrdup(span_item(db, ids.first)) : nullptr;
     record->outcome.reason = xstrdup(record->outcome.reason);
+    record->outcome.holds = (Words){};
+    words_add_all(&record->outcome.holds, &span->shared.outcome.holds);
     give_output(span, ids, &record->outcome);
     if (record->batch->kind == KIND_PAYLOAD && idrange_size(ids) == 1)
         add_log(db, page, record);

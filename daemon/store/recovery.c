@@ -5,16 +5,17 @@
 
 #include "base/log.h"
 #include "store/batches.h"
-#include "store/database.h"
+#include "store/edits.h"
+#include "store/hooks.h"
 #include "store/spans.h"
 
 static void find_spans(Database *db, Recovery *recovery) {
     AUTO_QUERY Query row = db_query(
         db,
-        "SELECT j.id, j.size, j.state, j.priority, j.attempts, j.attempts - j.attempts_before, j.crashes, j.submitted, j.due, j.doomed, b.id, b.pool, b.uid, b.kind, b.payloads,"
-        " b.halts, b.max_running, b.group_name, b.needs, b.has_dependencies"
+        "SELECT j.id, j.size, j.state, j.priority, j.attempts, j.attempts - j.attempts_before, j.crashes, j.submitted, j.due, j.due_is_fixed, j.paused, j.edit, j.doomed, b.id, ifnull(e.pool, b.pool), b.uid, b.kind, b.payloads,"
+        " b.halts, b.max_running, b.group_name, ifnull(e.needs, b.needs), b.has_dependencies"
         " FROM jobs j INDEXED BY unfinished_jobs CROSS JOIN batches b ON b.id = j.batch"
-        " WHERE j.outcome IS NULL");
+        " LEFT JOIN edits e ON e.id = j.edit WHERE j.outcome IS NULL");
 
     while (query_next(&row)) {
         UnfinishedSpan span = {.ids = row_span(&row)};
@@ -24,7 +25,10 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.tries = (int)row_integer(&row);
         span.crashes = (int)row_integer(&row);
         span.submitted = row_integer(&row);
-        span.due = row_integer(&row);
+        span.due.time = row_integer(&row);
+        span.due.is_fixed = row_integer(&row);
+        span.is_paused = row_integer(&row);
+        span.edit = row_integer(&row);
         span.stop_request = (StopRequest)row_integer(&row);
         span.batch = row_integer(&row);
         span.pool = row_text(&row);
@@ -36,7 +40,7 @@ static void find_spans(Database *db, Recovery *recovery) {
         span.group = row_text(&row);
         row_buffer(&row, &span.needs.bytes);
         if (row_integer(&row) || span.state == JOB_RUNNING || span.crashes > 0)
-            span.whole = batch_load(db, span.batch);
+            span.whole = batch_load_edited(db, span.batch, span.edit);
         if (span.state == JOB_RUNNING && span.mode == BATCH_MAPPED) {
             span.item = span_item(db, span.ids.first);
             span.position =
@@ -86,6 +90,22 @@ static void find_usage(Database *db, Recovery *recovery) {
     }
 }
 
+static void find_failures(Database *db, Recovery *recovery) {
+    AUTO_QUERY Query row = db_query(
+        db,
+        "SELECT j.id, j.size, b.uid, " JOB_POOL ", o.ended FROM outcomes o INDEXED BY failures"
+        " CROSS JOIN jobs j ON j.id BETWEEN o.job - o.size + 1 AND o.job AND j.outcome = o.sequence"
+        " CROSS JOIN batches b ON b.id = j.batch WHERE o.state IN (4, 5) AND o.ended > ? ORDER BY o.ended",
+        sql_integer(recovery->failed_since));
+
+    while (query_next(&row)) {
+        IdRange jobs = row_span(&row);
+        uid_t owner = (uid_t)row_integer(&row);
+        const char *pool = row_text(&row);
+        recovery->found_failures(recovery, owner, pool, jobs, row_integer(&row));
+    }
+}
+
 static void collect_ids(Query row, IdSet *ids) {
     while (query_next(&row))
         idset_add(ids, row_integer(&row));
@@ -111,6 +131,8 @@ int store_recover(Store *store, Recovery *recovery) {
     find_usage(db, recovery);
     find_pools(db, recovery);
     find_starts(db, recovery);
+    find_failures(db, recovery);
+    hooks_recover(db);
     pins_recover(db, recovery);
     find_spans(db, recovery);
     db_forget_items(db);

@@ -12,7 +12,10 @@ typedef struct UnfinishedSpan {
     JobState state;
     int32_t priority;
     int attempts, tries, crashes;
-    Usec submitted, due;
+    Usec submitted;
+    Due due;
+    bool is_paused;
+    int64_t edit;
     StopRequest stop_request;
     BatchId batch;
     uid_t user;
@@ -39,7 +42,11 @@ typedef struct Recovery {
      * process is gone. */
     void (*found_pin)(struct Recovery *recovery, StoredPin pin, int pidfd);
 
-    Usec interrupted_since;
+    /* Jobs that have failed or timed out since `failed_since`, in the order of their ends. */
+    void (*found_failures)(struct Recovery *recovery, uid_t owner, const char *pool, IdRange jobs,
+                           Usec ended);
+
+    Usec interrupted_since, failed_since;
 
     int64_t crashes; /* of the daemon, since it last stopped cleanly */
     JobId last_job;

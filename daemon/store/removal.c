@@ -7,6 +7,8 @@
 #include "base/discard.h"
 #include "store/batches.h"
 #include "store/dependencies.h"
+#include "store/edits.h"
+#include "store/hooks.h"
 #include "store/labels.h"
 #include "store/logs.h"
 #include "store/spans.h"
@@ -21,7 +23,7 @@ constexpr int64_t LARGE_FILE = 8 * MIB;
 
 typedef struct Candidate {
     IdRange span, ids;
-    int64_t sequence;
+    int64_t sequence, edit;
     BatchId batch;
     JobState state;
     uid_t owner;
@@ -63,17 +65,18 @@ static bool batch_is_pinned(const Pinned *pinned, BatchId batch, int64_t sequenc
 }
 
 static bool find_candidate(const Step *step, IdRange wanted, Candidate *candidate) {
-    AUTO_QUERY Query row =
-        db_query(step->db,
-                 "SELECT j.id, j.size, j.outcome, j.batch, j.state, b.uid, b.payloads, b.kind, b.label"
-                 " FROM jobs j CROSS JOIN batches b ON b.id = j.batch WHERE j.id >= ?",
-                 sql_integer(wanted.first));
+    AUTO_QUERY Query row = db_query(
+        step->db,
+        "SELECT j.id, j.size, j.outcome, j.edit, j.batch, j.state, b.uid, b.payloads, b.kind, b.label"
+        " FROM jobs j CROSS JOIN batches b ON b.id = j.batch WHERE j.id >= ?",
+        sql_integer(wanted.first));
 
     if (!query_next(&row))
         return false;
     candidate->span = row_span(&row);
     candidate->ids = idrange_overlap(candidate->span, wanted);
     candidate->sequence = row_integer(&row);
+    candidate->edit = row_integer(&row);
     candidate->batch = row_integer(&row);
     candidate->state = (JobState)row_integer(&row);
     candidate->owner = (uid_t)row_integer(&row);
@@ -222,6 +225,7 @@ static void remove_candidate(Step *step, const Candidate *candidate) {
     if (count < idrange_size(candidate->span))
         spans_isolate(step->db, candidate->ids);
     db_run(step->db, "DELETE FROM jobs WHERE id = ?", sql_integer(candidate->ids.last));
+    edit_release(step->db, candidate->edit);
     for (int64_t sequence = candidate->sequence; sequence;)
         sequence = remove_outcome(step, candidate, sequence);
     if (candidate->has_items)
@@ -241,7 +245,7 @@ static bool remove_empty_batches(Step *step) {
                            sql_integer(after));
         if (!after)
             return false;
-        if (batch_is_pinned(&step->removal->pinned, after, INT64_MAX)) {
+        if (batch_is_pinned(&step->removal->pinned, after, INT64_MAX) || hook_is_owed(step->db, after)) {
             step->budget++;
             continue;
         }

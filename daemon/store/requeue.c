@@ -4,6 +4,7 @@
 #include "store/batches.h"
 #include "store/dependencies.h"
 #include "store/duplicates.h"
+#include "store/hooks.h"
 #include "store/labels.h"
 #include "store/spans.h"
 
@@ -32,25 +33,44 @@ static void want_skipped_jobs(Database *db, Requeue *requeue, BatchId batch) {
         idset_add_range(&requeue->wanted, row_span(&row));
 }
 
+static void preview_changes(Database *db, EndedSpan *span, const JobChanges *changes) {
+    Batch *edited = batch_load_copy(db, span->batch->id, span->batch->edit);
+
+    if (edited)
+        batch_apply_changes(edited, &changes->options);
+    batch_unref(&span->batch);
+    span->batch = edited;
+    span->due = changes->sets_due ? changes->due : span->due;
+    span->is_edited = true;
+}
+
 /* Returns the ids that it has looked at. */
 static IdRange find_next(Database *db, Requeue *requeue, IdRange wanted) {
     AUTO_QUERY Query row = db_query(
         db,
-        "SELECT id, size, state, batch, priority, iif(attempts = 0, due, 0), outcome FROM jobs WHERE id >= ?",
+        "SELECT id, size, state, batch, edit, priority, iif(attempts = 0, due, 0), due_is_fixed, outcome FROM jobs WHERE id >= ?",
         sql_integer(wanted.first));
     IdRange ids = query_next(&row) ? idrange_overlap(row_span(&row), wanted) : (IdRange){1, 0};
 
     if (ids.first > ids.last)
         return wanted;
+
+    /* A span is either changed whole, or not at all. */
+    const IdRange *changed = requeue->changes ? idset_range_from(requeue->to_change, ids.first) : nullptr;
+    if (changed)
+        ids.last = MIN(ids.last, changed->first <= ids.first ? changed->last : changed->first - 1);
     if (!state_in((JobState)row_integer(&row),
                   (requeue->states | STATE_BIT(JOB_SKIPPED)) & ~STATES_UNFINISHED))
         return ids;
 
     EndedSpan *span = NEW(EndedSpan);
-    *span = (EndedSpan){.ids = ids, .batch = batch_load(db, row_integer(&row))};
+    *span = (EndedSpan){.ids = ids, .batch = row_batch(&row)};
     span->priority = (int32_t)row_integer(&row);
-    span->due = row_integer(&row);
+    span->due.time = row_integer(&row);
+    span->due.is_fixed = row_integer(&row);
     span->sequence = row_integer(&row);
+    if (requeue->changes && span->batch && idset_contains(requeue->to_change, ids.first))
+        preview_changes(db, span, requeue->changes);
     list_append(&requeue->spans, &span->node);
     return ids;
 }
@@ -116,17 +136,36 @@ static bool is_as_found(Database *db, const EndedSpan *span) {
                       sql_integer(span->sequence)) == idrange_size(span->ids);
 }
 
+/* The name stays with the pool that the batch was submitted to. */
+static bool has_unfinished_namesake(Database *db, BatchId id) {
+    CLEANUP(batch_unref) Batch *batch = batch_load(db, id);
+
+    return batch && duplicate_unfinished_namesake(db, batch);
+}
+
+static void requeue_span(Database *db, const EndedSpan *span, const JobChanges *changes) {
+    hooks_count_span(db, span->ids.last, -1);
+    db_run(
+        db,
+        "UPDATE jobs SET state = ?, previous = outcome, outcome = NULL, started = NULL,"
+        " due = iif(attempts = 0, due, NULL), attempts_before = attempts, doomed = 0, paused = 0 WHERE id = ?",
+        sql_integer(JOB_QUEUED), sql_integer(span->ids.last));
+    if (span->is_edited)
+        edit_spans(db, span->ids, changes);
+}
+
 static void requeue_spans(Database *db, StoreRequest *request) {
+    Requeue *requeue = container_of(request, Requeue, request);
     BatchId checked = 0;
     JobId failed_dependency = 0;
     bool has_namesake = false;
 
-    LIST_FOR_EACH(EndedSpan, span, &container_of(request, Requeue, request)->spans, node) {
+    LIST_FOR_EACH(EndedSpan, span, &requeue->spans, node) {
         const Batch *batch = span->batch;
         if (checked != batch->id) {
             failed_dependency = batch_has_dependencies(batch) ? dependencies_first_broken(db, batch->id) : 0;
             failed_dependency = failed_dependency ? failed_dependency : labels_first_broken(db, batch);
-            has_namesake = batch->unique && duplicate_unfinished_namesake(db, batch);
+            has_namesake = batch->unique && has_unfinished_namesake(db, batch->id);
         }
         checked = batch->id;
         span->failed_dependency = failed_dependency;
@@ -134,11 +173,7 @@ static void requeue_spans(Database *db, StoreRequest *request) {
         spans_isolate(db, span->ids);
         span->requeued = !failed_dependency && !has_namesake && is_as_found(db, span);
         if (span->requeued)
-            db_run(db,
-                   "UPDATE jobs SET state = ?, previous = outcome, outcome = NULL, started = NULL,"
-                   " due = iif(attempts = 0, due, NULL),"
-                   " attempts_before = attempts, doomed = 0 WHERE id = ?",
-                   sql_integer(JOB_QUEUED), sql_integer(span->ids.last));
+            requeue_span(db, span, requeue->changes);
     }
 }
 

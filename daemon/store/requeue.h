@@ -2,15 +2,15 @@
  * the spans, the caller removes those that may not be retried, and store_requeue() queues the rest. */
 #pragma once
 
-#include "store/database.h"
-#include "store/store.h"
+#include "store/edits.h"
 
 typedef struct EndedSpan {
     ListNode node;
     IdRange ids;
     Batch *batch;
     int32_t priority;
-    Usec due;         /* when a job that never started was due, or 0 */
+    Due due;          /* only of a job that never started, unless it is edited */
+    bool is_edited;   /* `batch` and `due` are as the changes will leave them */
     int64_t sequence; /* of its outcome */
     bool requeued;
 
@@ -27,6 +27,8 @@ typedef struct Requeue {
     IdSet wanted;    /* jobs that were skipped because of a found job are added to this */
     StateSet states; /* besides skipped jobs, only those still in these states count */
     JobId from;
+    const JobChanges *changes; /* or NULL */
+    const IdSet *to_change;    /* not those that were only skipped */
 
     /* A job may be older than some jobs of the label that it depends on. So the batches with such jobs are
      * gathered during a pass over `wanted`, and their skipped jobs are wanted in the next. */

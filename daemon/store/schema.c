@@ -181,9 +181,29 @@ static const char *const migrations[] = {
      "CREATE INDEX unsuccessful_jobs ON jobs (batch) WHERE state > 3;"
 
      "ALTER TABLE batches ADD max_running INTEGER NOT NULL DEFAULT 0;"),
+
+    /* See edits.h. A column of `edits` that is NULL leaves that option as the batch has it. */
+    ("CREATE TABLE edits (id INTEGER PRIMARY KEY AUTOINCREMENT, pool TEXT, needs BLOB, timeout INTEGER, retries INTEGER);"
+     "ALTER TABLE jobs ADD edit INTEGER;"
+     "CREATE INDEX edited_jobs ON jobs (edit) WHERE edit IS NOT NULL;"
+     "ALTER TABLE jobs ADD paused INTEGER NOT NULL DEFAULT 0;"
+     "ALTER TABLE jobs ADD due_is_fixed INTEGER NOT NULL DEFAULT 0;"
+
+     /* See hooks.h. */
+     "CREATE TABLE hooks ("
+     "  batch INTEGER PRIMARY KEY, succeeded INTEGER NOT NULL, failed INTEGER NOT NULL, ended INTEGER NOT NULL,"
+     "  last_state INTEGER NOT NULL, is_over INTEGER NOT NULL, owed INTEGER NOT NULL);"
+     "CREATE INDEX owed_hooks ON hooks (batch) WHERE owed > 0;"
+     "ALTER TABLE batches ADD on_end BLOB;"
+     "ALTER TABLE batches ADD limits_of TEXT;"
+     "ALTER TABLE batches ADD variables BLOB NOT NULL DEFAULT x'';"
+
+     "ALTER TABLE outcomes ADD holds BLOB NOT NULL DEFAULT x'';"
+     "CREATE INDEX failures ON outcomes (ended) WHERE state IN (4, 5);"),
 };
 
-static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_SUCCEEDED == 3 && JOB_INTERRUPTED == 9,
+static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_SUCCEEDED == 3 && JOB_FAILED == 4 &&
+                  JOB_TIMED_OUT == 5 && JOB_INTERRUPTED == 9,
               "partial indexes name these by number");
 
 /* In a larger store, damage is found when it is read. */

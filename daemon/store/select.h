@@ -27,6 +27,19 @@ typedef struct SelectJobs {
 
 void store_select_jobs(Store *store, SelectJobs *select, StoreDone done);
 
+/* Finds the latest batch that has a job which matches, and makes it the selection's `batch`. The caller frees
+ * the matches. */
+typedef struct FindLastBatch {
+    Selection *selection;
+    bool is_found;
+    JobId only_job; /* of a batch that is not a map */
+
+    SelectJobs select;
+    BatchId passed;
+} FindLastBatch;
+
+void store_find_last_batch(Store *store, FindLastBatch *find, StoreDone done);
+
 /* The SAMPLE_SIZE jobs that ended last. */
 typedef struct SelectLatest {
     StoreRequest request;

@@ -6,19 +6,19 @@
 /* Splitting a span changes the first three columns, and copies the rest. */
 #define SPAN_COLUMNS                                                                                         \
     "id, size, position, batch, state, priority, attempts, submitted, started, outcome, due, previous,"      \
-    " attempts_before, doomed, crashes"
+    " attempts_before, doomed, crashes, edit, paused, due_is_fixed"
 
-constexpr int SPAN_COLUMN_COUNT = 15;
+constexpr int SPAN_COLUMN_COUNT = 18;
 
 void span_insert(Database *db, const NewSpan *span) {
     int64_t size = idrange_size(span->ids);
 
     db_run(
         db,
-        "INSERT INTO jobs (id, size, position, batch, state, priority, attempts, submitted, due) VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?)",
+        "INSERT INTO jobs (id, size, position, batch, state, priority, attempts, submitted, due, due_is_fixed) VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?)",
         sql_integer(span->ids.last), sql_integer(size), sql_integer(span->first_position + size - 1),
         sql_integer(span->batch), sql_integer(JOB_QUEUED), sql_integer(span->priority),
-        sql_integer(span->submitted), sql_optional(span->due, 0));
+        sql_integer(span->submitted), sql_optional(span->due.time, 0), sql_integer(span->due.is_fixed));
     if (span->words.size > 0)
         db_run(db, "INSERT INTO items (id, size, words) VALUES (?, ?, ?)", sql_integer(span->ids.last),
                sql_integer(size), sql_slice((Slice){span->words.data, span->words.size - 1}));
@@ -41,9 +41,10 @@ static void split_after(Database *db, JobId id) {
     for (size_t i = 4; i < COUNT_OF(values); i++)
         values[i] = sql_optional(row_optional(&row, INT64_MIN), INT64_MIN);
     query_end(&row);
-    query_run(db_query_values(
-        db, "INSERT INTO jobs (" SPAN_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        values, COUNT_OF(values)));
+    query_run(db_query_values(db,
+                              "INSERT INTO jobs (" SPAN_COLUMNS
+                              ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                              values, COUNT_OF(values)));
     db_run(db, "UPDATE jobs SET size = ? WHERE id = ?", sql_integer(behind), sql_integer(id + behind));
 }
 

@@ -11,7 +11,8 @@ typedef struct NewSpan {
     BatchId batch;
     int64_t first_position;
     int32_t priority;
-    Usec submitted, due;
+    Usec submitted;
+    Due due;
     Slice words;
 } NewSpan;
 

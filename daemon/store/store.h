@@ -84,4 +84,4 @@ void store_request_free(StoreRequest *request);
 
 void store_read(Store *store, StoreRequest *request, StoreRequest with);
 void store_read_now(Database *db, StoreRequest *request, StoreStep read); /* on the thread of `db` */
-Database *store_database(Store *store);                                   /* only before store_start() */
+Database *store_database(Store *store); /* after store_start(), only for its atomics */

@@ -2,6 +2,7 @@
 #include "store/writes.h"
 
 #include "store/batches.h"
+#include "store/hooks.h"
 #include "store/spans.h"
 #include "store/usage.h"
 
@@ -62,6 +63,10 @@ static void add_jobs(Database *db, StoreRequest *request) {
     if (add->batch->mode == BATCH_MAPPED)
         db_run(db, "UPDATE batches SET input = ?1 WHERE id = ?2 AND input != ?1", sql_integer(add->input),
                batch);
+    if (add->batch->on_end)
+        hooks_review(db, add->batch->id);
+    if (add->hook_of)
+        hooks_note_queued(db, add->hook_of);
 }
 
 void store_add_jobs(Store *store, AddJobs *add, StoreDone done) {
@@ -87,6 +92,7 @@ static void cut_batch_short(Database *db, StoreRequest *request) {
 
     db_run(db, "UPDATE batches SET input = ? WHERE id = ? AND input = ?", sql_integer(cut->input),
            sql_integer(cut->batch), sql_integer(INPUT_OPEN));
+    hooks_review(db, cut->batch);
 }
 
 void store_cut_batch_short(Store *store, CutBatchShort *cut, StoreDone done) {
@@ -96,12 +102,21 @@ void store_cut_batch_short(Store *store, CutBatchShort *cut, StoreDone done) {
 
 static void cancel_inputs(Database *db, StoreRequest *request) {
     const Selection *selection = container_of(request, CancelInputs, request)->selection;
+    AUTO_IDSET IdSet batches = {};
+    Query row =
+        db_query(db,
+                 "UPDATE batches SET input = ?1 WHERE input = 1 AND (?2 OR uid = ?3) AND ?4 IN (0, id)"
+                 " AND (?5 IS NULL OR pool = ?5) AND (?6 IS NULL OR label = ?6) AND (?7 IS NULL OR key = ?7)"
+                 " AND (?8 IS NULL OR group_name = ?8) RETURNING id",
+                 sql_integer(INPUT_CANCELLED), sql_integer(selection->any_owner),
+                 sql_integer(selection->owner), sql_integer(selection->batch), sql_text(selection->pool),
+                 sql_text(selection->label), sql_text(selection->key), sql_text(selection->group));
 
-    db_run(db,
-           "UPDATE batches SET input = ?1 WHERE input = 1 AND (?2 OR uid = ?3) AND ?4 IN (0, id)"
-           " AND (?5 IS NULL OR pool = ?5) AND (?6 IS NULL OR label = ?6)",
-           sql_integer(INPUT_CANCELLED), sql_integer(selection->any_owner), sql_integer(selection->owner),
-           sql_integer(selection->batch), sql_text(selection->pool), sql_text(selection->label));
+    while (query_next(&row))
+        idset_add(&batches, row_integer(&row));
+    query_end(&row);
+    FOR_EACH_ID(batch, &batches)
+        hooks_review(db, batch);
 }
 
 void store_cancel_inputs(Store *store, CancelInputs *cancel, StoreDone done) {
@@ -121,10 +136,10 @@ static void start_job(Database *db, StoreRequest *request) {
            sql_integer(JOB_RUNNING), sql_integer(start->started), id);
 
     AUTO_QUERY Query row = db_query(
-        db, "SELECT batch, attempts, attempts - attempts_before, position FROM jobs WHERE id = ?", id);
+        db, "SELECT batch, edit, attempts, attempts - attempts_before, position FROM jobs WHERE id = ?", id);
     if (!query_next(&row))
         return;
-    start->batch = batch_load(db, row_integer(&row));
+    start->batch = row_batch(&row);
     start->attempt = (int)row_integer(&row);
     start->tries = (int)row_integer(&row);
     start->position = row_integer(&row);

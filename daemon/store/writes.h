@@ -16,11 +16,13 @@ typedef struct AddJobs {
     int64_t count, first_position;
     const char *items; /* `count` words, if the batch has items */
     int32_t priority;
-    Usec submitted, due; /* `due` may be 0 */
-    uint64_t digest;     /* of all its items so far */
-    int64_t item_count;  /* how many those are, in a map */
+    Usec submitted;
+    Due due;
+    uint64_t digest;    /* of all its items so far */
+    int64_t item_count; /* how many those are, in a map */
     InputState input;
     JobId replaces;   /* a queued job that is dropped if these are added, or 0 */
+    BatchId hook_of;  /* the batch whose --on-end this job is, or 0 */
     bool is_accepted; /* its job may run already, so this write is never refused, and is in no hurry */
 
     Duplicate duplicate; /* set if a new batch has a duplicate by now; then nothing is added */
