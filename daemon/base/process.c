@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/idset.h"
 
 typedef struct ParentLink {
     pid_t parent, child;
@@ -127,6 +128,27 @@ static void signal_own(ProcessVisitor *visitor, int process, pid_t pid) {
         process_signal(process, signaller->signal);
     else
         kill(pid, signaller->signal);
+}
+
+typedef struct Stopper {
+    Signaller signaller;
+    IdSet stopped;
+} Stopper;
+
+static void stop_own(ProcessVisitor *visitor, int process, pid_t pid) {
+    idset_add(&container_of(visitor, Stopper, signaller.visitor)->stopped, pid);
+    signal_own(visitor, process, pid);
+}
+
+void process_stop_own_descendants(pid_t spared) {
+    constexpr int ROUNDS_MAX = 20;
+    Stopper stopper = {{{stop_own}, SIGSTOP, spared}};
+
+    for (int64_t round = 0, known = -1; round < ROUNDS_MAX && stopper.stopped.size > known; round++) {
+        known = stopper.stopped.size;
+        process_visit_descendants(getpid(), &stopper.signaller.visitor);
+    }
+    idset_free(&stopper.stopped);
 }
 
 void process_signal_own_descendants(int signal, pid_t spared) {

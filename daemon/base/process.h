@@ -56,3 +56,6 @@ void process_signal_descendants(pid_t root, int signal);
  * children, by pid. The caller must be the only thread that reaps children, because a child's pid can be
  * reused as soon as it is reaped. `spared` may be 0. */
 void process_signal_own_descendants(int signal, pid_t spared);
+
+/* The same with SIGSTOP. It is repeated until it finds no new process, since one may fork meanwhile. */
+void process_stop_own_descendants(pid_t spared);

@@ -156,12 +156,38 @@ ShortText format_timestamp(Usec time) {
     return out;
 }
 
+/* Returns the end of the offset from UTC, or NULL. */
+static const char *read_offset(const char *text, Usec *offset) {
+    struct tm parts = {};
+
+    *offset = 0;
+    if (*text == 'Z' || *text == 'z')
+        return text + 1;
+
+    const char *end = *text == '+' || *text == '-' ? strptime(text, "%z", &parts) : nullptr;
+    *offset = parts.tm_gmtoff * SECOND;
+    return end;
+}
+
+bool date_exists(const struct tm *date) {
+    struct tm normal = {.tm_year = date->tm_year, .tm_mon = date->tm_mon, .tm_mday = date->tm_mday};
+
+    timegm(&normal);
+    return normal.tm_mday == date->tm_mday;
+}
+
 int parse_timestamp(const char *text, Usec *result) {
     struct tm parts = {};
-    const char *fraction = strptime(text, "%Y-%m-%dT%H:%M:%S.", &parts);
+    const char *at = strptime(text, "%Y-%m-%d", &parts);
+    Usec fraction = 0, offset = 0;
 
-    if (!fraction || strspn(fraction, "0123456789") != 3)
+    at = at && *at && strchr("Tt ", *at) ? strptime(at + 1, "%H:%M:%S", &parts) : nullptr;
+    if (at && *at == '.')
+        for (Usec unit = SECOND / 10; *++at >= '0' && *at <= '9'; unit /= 10)
+            fraction += unit * (*at - '0');
+    at = at ? read_offset(at, &offset) : nullptr;
+    if (!at || *at || !date_exists(&parts))
         return -EINVAL;
-    *result = timegm(&parts) * SECOND + strtol(fraction, nullptr, 10) * MSEC;
+    *result = timegm(&parts) * SECOND + fraction - offset;
     return 0;
 }

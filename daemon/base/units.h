@@ -25,9 +25,12 @@ typedef struct ShortText {
 
 /* The parsers return 0, -EINVAL if the text is malformed, or -ERANGE if the value is out of range. */
 int parse_integer(const char *text, int64_t min, int64_t max, int64_t *result);
-int parse_duration(const char *text, Usec *result); /* "250ms", "1h 30m", "30 sec", "2.5", "never" */
-int parse_size(const char *text, int64_t *result);  /* "512M", "2 GB", "2GiB": all powers of 1024 */
-int parse_timestamp(const char *text, Usec *result);
+int parse_duration(const char *text, Usec *result);  /* "250ms", "1h 30m", "30 sec", "2.5", "never" */
+int parse_size(const char *text, int64_t *result);   /* "512M", "2 GB", "2GiB": all powers of 1024 */
+int parse_timestamp(const char *text, Usec *result); /* RFC 3339 */
+
+struct tm;
+bool date_exists(const struct tm *date); /* unlike 30 February, which strptime() takes */
 
 ShortText format_duration(Usec duration); /* its two largest units: "1h 30m" */
 ShortText format_size(int64_t bytes);

@@ -26,6 +26,11 @@ static inline bool words_are_empty(const Words *words) {
     return words->bytes.size == 0;
 }
 
+static inline bool words_equal(const Words *a, const Words *b) {
+    return a->bytes.size == b->bytes.size &&
+           (words_are_empty(a) || memcmp(a->bytes.data, b->bytes.data, a->bytes.size) == 0);
+}
+
 /* Returns the first word, or an empty string if there are no words. */
 static inline const char *words_first(const Words *words) {
     return buffer_text(&words->bytes);

@@ -85,7 +85,10 @@ static bool launch(CommandTask *self, const Assignment *assignment, StartFailure
                      .memo = assignment->memo,
                      .quota = assignment->quota_index};
 
-    words_printf(&variables, "WPD_JOB_ID=%" PRId64, assignment->id);
+    /* The script of an --on-end is told about the job that has ended, and not about its own. */
+    if (words_are_empty(&batch->variables))
+        words_printf(&variables, "WPD_JOB_ID=%" PRId64, assignment->id);
+    words_add_all(&variables, &batch->variables);
     words_printf(&variables, "WPD_ATTEMPT=%d", assignment->attempt);
     words_add_all(&variables, &assignment->variables);
     template_expand(&arguments, template, assignment->item);

@@ -233,7 +233,7 @@ static void send_signal(Task *task, Signal signal) {
         return;
     channel_stop_job(&self->channel, assignment);
     assignment->stuck_at =
-        usec_after(monotonic_now(), self->channel.features.cancel ? signal.kill_timeout / 2 : 0);
+        usec_after(monotonic_now(), self->channel.features.cancel ? signal.timeout / 2 : 0);
     self->stuck_at = MIN(self->stuck_at, assignment->stuck_at);
     self->stop = signal;
     if (signal.number == SIGKILL)

@@ -122,10 +122,15 @@ static StartRequest make_request(const Sandbox *sandbox, const Launch *launch, W
     return request;
 }
 
+static StartParts start_parts(const Sandbox *sandbox, const Launch *launch, const Words *words,
+                              RunnerRequestKind kind) {
+    return (StartParts){&sandbox->identity.groups, words,         &launch->memo,
+                        &launch->descriptors,      launch->quota, kind};
+}
+
 bool sandbox_launch_next(Sandbox *sandbox, const Launch *launch) {
     AUTO_WORDS Words words = {};
-    StartParts parts = {&sandbox->identity.groups, &words,        &launch->memo,
-                        &launch->descriptors,      launch->quota, REQUEST_START_NEXT};
+    StartParts parts = start_parts(sandbox, launch, &words, REQUEST_START_NEXT);
 
     return sandbox->runner.pid &&
            launch_once(sandbox, make_request(sandbox, launch, &words), &parts, false) == 0;
@@ -138,8 +143,7 @@ void sandbox_move_up(Sandbox *sandbox) {
 
 bool sandbox_launch(Sandbox *sandbox, const Launch *launch, StartFailure failure) {
     AUTO_WORDS Words words = {};
-    StartParts parts = {&sandbox->identity.groups, &words,        &launch->memo,
-                        &launch->descriptors,      launch->quota, REQUEST_START};
+    StartParts parts = start_parts(sandbox, launch, &words, REQUEST_START);
     StartRequest request = make_request(sandbox, launch, &words);
 
     runner_report_free(&sandbox->report);
@@ -167,10 +171,11 @@ void sandbox_adopt(Sandbox *sandbox, uint32_t quota) {
 }
 
 void sandbox_signal(const Sandbox *sandbox, Signal signal) {
-    RunnerRequest request = {signal.reach == REACH_GROUP ? REQUEST_SIGNAL_GROUP
-                             : signal.number == SIGKILL  ? REQUEST_KILL
-                                                         : REQUEST_TERMINATE,
-                             signal.number, signal.stop_reason, .kill_timeout = signal.kill_timeout};
+    RunnerRequest request = {signal.kind == SIGNAL_GROUP    ? REQUEST_SIGNAL_GROUP
+                             : signal.kind == SIGNAL_UPDATE ? REQUEST_UPDATE
+                             : signal.number == SIGKILL     ? REQUEST_KILL
+                                                            : REQUEST_TERMINATE,
+                             signal.number, signal.stop_reason, .timeout = signal.timeout};
 
     if (sandbox->runner.pid && runner_send(&sandbox->runner, request, nullptr) == 0)
         kill(sandbox->runner.pid, SIGCONT); /* in case the job has stopped it */

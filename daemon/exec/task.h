@@ -15,19 +15,21 @@
 typedef struct WorkerThread WorkerThread;
 typedef struct Task Task;
 
-typedef enum SignalReach {
-    REACH_GROUP, /* the process group, as a terminal would signal it */
-    REACH_ALL,
-} SignalReach;
+typedef enum SignalKind {
+    SIGNAL_GROUP,  /* to the process group, as a terminal would send it */
+    SIGNAL_STOP,   /* SIGTERM or SIGKILL, to all of the job's processes */
+    SIGNAL_UPDATE, /* for a command; see REQUEST_UPDATE */
+} SignalKind;
 
 typedef struct Signal {
     JobId job; /* with 0, it goes to whatever process the task is running */
     int number;
-    SignalReach reach;
+    SignalKind kind;
 
-    /* With REACH_ALL, so that the runner can complete the stop without the daemon. */
+    /* With SIGNAL_STOP these are there so that the runner can complete the stop without the daemon, and the
+     * timeout is the pool's kill_timeout. */
     StopReason stop_reason;
-    Usec kill_timeout;
+    Usec timeout;
 } Signal;
 
 constexpr int TASK_FDS_MAX = 4;

@@ -108,6 +108,10 @@ void cgroup_kill(Cgroup *cgroup) {
         write_setting_at(cgroup->directory, "cgroup.kill", "1");
 }
 
+bool cgroup_freeze(const Cgroup *cgroup, bool frozen) {
+    return cgroup->name && write_setting_at(cgroup->directory, "cgroup.freeze", "%d", frozen) == 0;
+}
+
 int cgroup_fork_limit_fd(const Cgroup *cgroup) {
     return cgroup->name ? cgroup->pids_events : -1;
 }

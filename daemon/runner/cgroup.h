@@ -25,6 +25,9 @@ bool cgroup_suits(const Cgroup *cgroup, JobLimits limits);
 /* Kills every process in the cgroup. */
 void cgroup_kill(Cgroup *cgroup);
 
+/* Returns whether there is a cgroup, and it took the setting. Its processes notice nothing. */
+bool cgroup_freeze(const Cgroup *cgroup, bool frozen);
+
 /* Returns the descriptor that signals POLLPRI when a fork may have been refused, or -1. */
 int cgroup_fork_limit_fd(const Cgroup *cgroup);
 bool cgroup_refused_a_task(Cgroup *cgroup);

@@ -220,11 +220,14 @@ static int handle_request(Runner *runner) {
         supervisor_signal_group(supervisor, request.signal);
         return 0;
     case REQUEST_TERMINATE:
-        supervisor->limits.kill_timeout = request.kill_timeout;
+        supervisor->limits.kill_timeout = request.timeout;
         supervisor_terminate(supervisor, (StopReason)request.stop_reason);
         return 0;
     case REQUEST_KILL:
         supervisor_kill(supervisor);
+        return 0;
+    case REQUEST_UPDATE:
+        supervisor_update(supervisor, request.signal == SIGSTOP, request.timeout);
         return 0;
     case REQUEST_ADOPT:
         return accept_adoption(runner, &request, &descriptors);

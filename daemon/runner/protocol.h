@@ -16,7 +16,8 @@
 
 /* Raise it for any change to RunnerRequest, to a report with its JobState and its memo, or to the table
  * of quotas. The daemon has to go on understanding the earlier versions. */
-constexpr int RUNNER_PROTOCOL = 2;
+constexpr int RUNNER_PROTOCOL = 3;
+constexpr int FIRST_PROTOCOL_WITH_UPDATE = 3;
 
 constexpr int RUNNER_SOCKET_FD = 3;
 
@@ -46,6 +47,10 @@ typedef enum RunnerRequestKind {
     /* Like REQUEST_START, but for when the current job has ended, whose outcome the runner has to keep. It
      * says that the outcome before that has been stored. See core/start_ahead.h. */
     REQUEST_START_NEXT,
+
+    /* Gives the job a new timeout. With the signal SIGSTOP it also freezes the job, and with SIGCONT it lets
+     * it run. */
+    REQUEST_UPDATE,
 } RunnerRequestKind;
 
 typedef struct RunnerRequest {
@@ -53,7 +58,7 @@ typedef struct RunnerRequest {
     int32_t signal;
     int32_t stop_reason; /* a StopReason, for REQUEST_TERMINATE */
     uint32_t quota;      /* the place of the job's owner in the table, for REQUEST_START and REQUEST_ADOPT */
-    Usec kill_timeout;   /* for REQUEST_TERMINATE */
+    Usec timeout;        /* kill_timeout for REQUEST_TERMINATE, and the job's for REQUEST_UPDATE */
 } RunnerRequest;
 
 static_assert(sizeof(RunnerRequest) == 24, "released runners read this layout");

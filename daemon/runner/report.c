@@ -121,6 +121,7 @@ static void fill_in(RunnerReport *report, const Header *header, const char *text
 
     *report =
         (RunnerReport){.stage = (RunnerStage)header->stage,
+                       .version = (int)header->version,
                        .pid = (pid_t)header->pid,
                        .error = (int)header->error,
                        .job = header->job,

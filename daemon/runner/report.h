@@ -21,13 +21,14 @@ typedef enum RunnerStage {
 
 typedef struct RunnerReport {
     RunnerStage stage;
-    pid_t pid; /* of the command; of the runner itself while it is idle */
-    int error; /* the errno for which an idle runner cannot serve, or 0 */
+    int version; /* of the runner that has sent it */
+    pid_t pid;   /* of the command; of the runner itself while it is idle */
+    int error;   /* the errno for which an idle runner cannot serve, or 0 */
     JobId job;
     int attempt;
 
-    Usec timeout, stall_timeout; /* as they were at its start */
-    Usec ran, quiet_for;         /* since it started, and since it last did something */
+    Usec timeout, stall_timeout; /* as they were at its start, or at the last update */
+    Usec ran, quiet_for; /* since it started, and since it last did something; frozen time is left out */
     int64_t filed[STREAM_COUNT]; /* bytes in its output files */
     int64_t reserved;            /* of its owner's quota */
 

@@ -37,6 +37,25 @@ static void signal_all(const Supervisor *self, int signal) {
     process_signal_own_descendants(signal, self->kill_interval < COPIER_GRACE ? self->copier.pid : 0);
 }
 
+/* The job's clocks go on from where they stood. */
+static void thaw(Supervisor *self) {
+    if (!self->frozen_at)
+        return;
+    self->active_at = monotonic_now();
+    self->started += self->active_at - TAKE(self->frozen_at);
+    self->activity.look_at = usec_after(self->active_at, self->limits.activity_interval);
+    if (!cgroup_freeze(&self->cgroup, false))
+        signal_all(self, SIGCONT);
+}
+
+static void freeze(Supervisor *self) {
+    if (self->frozen_at || self->stop_step != SENT_NOTHING || self->report.stage != RUNNER_RUNNING)
+        return;
+    self->frozen_at = monotonic_now();
+    if (!cgroup_freeze(&self->cgroup, true))
+        process_stop_own_descendants(self->copier.pid);
+}
+
 /* It closes copies, because a child that shares the runner's memory still reads the originals. The capture
  * closes its own pipes. */
 static void close_childs_descriptors(const Supervisor *self) {
@@ -63,6 +82,7 @@ static void describe_command(Supervisor *self, int wait_status) {
 static void finish(Supervisor *self) {
     Outcome *outcome = &self->report.outcome;
 
+    thaw(self);
     supervisor_report(self);
     cgroup_account(&self->cgroup, outcome);
     capture_finish(&self->capture);
@@ -182,6 +202,7 @@ void supervisor_terminate(Supervisor *self, StopReason stop_reason) {
         return;
     self->stop_step = SENT_SIGTERM;
     self->next_stop_step_at = usec_after(monotonic_now(), self->limits.kill_timeout);
+    thaw(self);
     note_stop(self, stop_reason);
     signal_all(self, SIGTERM);
     signal_all(self, SIGCONT); /* a stopped process cannot handle the signal */
@@ -198,6 +219,13 @@ void supervisor_kill(Supervisor *self) {
     signal_all(self, SIGKILL);
     self->kill_interval = MIN(MAX(2 * self->kill_interval, KILL_INTERVAL_MIN), KILL_INTERVAL_MAX);
     self->next_stop_step_at = monotonic_now() + self->kill_interval;
+}
+
+void supervisor_update(Supervisor *self, bool is_frozen, Usec timeout) {
+    if (!supervisor_is_busy(self) || self->stop_step != SENT_NOTHING)
+        return;
+    self->report.timeout = self->limits.timeout = timeout;
+    (is_frozen ? freeze : thaw)(self);
 }
 
 void supervisor_lose_daemon(Supervisor *self) {
@@ -239,13 +267,15 @@ void supervisor_reap(Supervisor *self) {
 }
 
 static Usec timeout_at(const Supervisor *self) {
-    return self->stop_step == SENT_NOTHING ? usec_after(self->started, self->limits.timeout) : NEVER;
+    return self->stop_step == SENT_NOTHING && !self->frozen_at
+               ? usec_after(self->started, self->limits.timeout)
+               : NEVER;
 }
 
 /* Only the daemon knows whether a job is waiting for other jobs, so stalls are left to it while it is there.
  */
 static Usec stalled_at(const Supervisor *self) {
-    return self->stop_step == SENT_NOTHING && !self->has_daemon
+    return self->stop_step == SENT_NOTHING && !self->has_daemon && !self->frozen_at
                ? usec_after(usec_after(self->active_at, self->limits.activity_interval),
                             self->limits.stall_timeout)
                : NEVER;
@@ -261,7 +291,8 @@ Usec supervisor_prepare(const Supervisor *self, struct pollfd fds[SUPERVISOR_FDS
     if (self->copier.pid && !self->has_processes && self->spawn_at == NEVER)
         fds[COPIER_SLOT].fd = self->copier.control;
 
-    Usec due = MIN(MIN(self->spawn_at, self->next_stop_step_at), MIN(timeout_at(self), stalled_at(self)));
+    Usec due = MIN(MIN(self->frozen_at ? NEVER : self->spawn_at, self->next_stop_step_at),
+                   MIN(timeout_at(self), stalled_at(self)));
     return MIN(due, MIN(capture_due, self->activity.look_at));
 }
 
@@ -283,7 +314,7 @@ static void watch_output_and_activity(Supervisor *self, const struct pollfd fds[
 static void keep_deadlines(Supervisor *self) {
     Usec now = monotonic_now();
 
-    if (now >= self->spawn_at)
+    if (now >= self->spawn_at && !self->frozen_at)
         try_to_spawn(self);
     if (now >= timeout_at(self))
         supervisor_terminate(self, STOP_TIMEOUT);
@@ -337,8 +368,9 @@ void supervisor_proceed(Supervisor *self, const struct pollfd fds[SUPERVISOR_FDS
 
 const RunnerReport *supervisor_report(Supervisor *self) {
     if (supervisor_is_busy(self)) {
-        self->report.ran = monotonic_now() - self->started;
-        self->report.quiet_for = self->started + self->report.ran - self->active_at;
+        Usec now = self->frozen_at ? self->frozen_at : monotonic_now();
+        self->report.ran = now - self->started;
+        self->report.quiet_for = MAX(now - self->active_at, 0);
     }
     return &self->report;
 }

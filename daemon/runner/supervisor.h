@@ -34,6 +34,7 @@ typedef struct Supervisor {
     Copier copier;
     int lifeline;
     Usec started, active_at;
+    Usec frozen_at; /* or 0 */
     Activity activity;
     Usec spawn_at, spawn_pause; /* while the system is short of processes or memory */
     pid_t command;              /* its main process, or 0 once that has been reaped */
@@ -53,6 +54,7 @@ void supervisor_start(Supervisor *self, Spawn *spawn, Quota *quota);
 void supervisor_signal_group(Supervisor *self, int signal);
 void supervisor_terminate(Supervisor *self, StopReason stop_reason);
 void supervisor_kill(Supervisor *self);
+void supervisor_update(Supervisor *self, bool is_frozen, Usec timeout);
 void supervisor_lose_daemon(Supervisor *self);
 
 /* Returns the time at which supervisor_proceed() is due even if no descriptor is ready. */
