@@ -54,6 +54,13 @@ FdList attachments_take_streams(const Attachments *attachments, JobId job) {
     return (FdList){};
 }
 
+bool attachments_await(const Attachments *attachments, JobId job) {
+    LIST_FOR_EACH(Detached, detached, &attachments->detached, node)
+        if (detached->job == job)
+            return true;
+    return false;
+}
+
 void attachments_cancel_all(Attachments *attachments, StopReason stop_reason) {
     LIST_FOR_EACH(Attachment, attachment, &attachments->all, node)
         cancel(attachments, attachment->job, stop_reason);

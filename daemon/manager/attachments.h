@@ -27,6 +27,9 @@ void attachments_clear(Attachments *attachments);
 
 FdList attachments_take_streams(const Attachments *attachments, JobId job);
 
+/* Whether it is the job of a `run` whose caller has not come back since a restart. */
+bool attachments_await(const Attachments *attachments, JobId job);
+
 /* Cancels every job of a `run`. */
 void attachments_cancel_all(Attachments *attachments, StopReason stop_reason);
 

@@ -7,6 +7,8 @@ static void account(Cleaner *cleaner) {
 
     cleaner->removed += removal->removed;
     cleaner->kept += removal->kept;
+    failures_forget(cleaner->context->failures, &removal->ids,
+                    (IdRange){removal->from, removal->next ? removal->next - 1 : ID_MAX});
     for (JobId id = removal->from;
          (id = idset_from(interrupted, id)) && (!removal->next || id < removal->next); id++)
         if (idset_contains(&removal->ids, id))

@@ -2,6 +2,7 @@
  * it shrinks the store. Both `wpctl clean` and retention use it. */
 #pragma once
 
+#include "manager/failures.h"
 #include "manager/pins.h"
 #include "store/removal.h"
 #include "store/shrink.h"
@@ -10,7 +11,10 @@
 typedef struct CleanerContext {
     Store *store;
     const Pins *pins;
-    IdSet *interrupted; /* the jobs that `status` mentions, which lose those that are deleted */
+
+    /* The jobs that `status` mentions, which lose those that are deleted. */
+    IdSet *interrupted;
+    Failures *failures;
 } CleanerContext;
 
 typedef struct Cleaner {

@@ -2,12 +2,28 @@
  * reads back its arguments and its environment. */
 #include "manager/commands.h"
 
+#include <signal.h>
+
 #include "base/clock.h"
 
 typedef struct Start {
     StartJob request;
     Execution *execution;
 } Start;
+
+/* The script of an --on-end does not escape the limits of the pool whose job it follows. */
+static JobLimits kernel_limits_for(const Scheduler *scheduler, const Batch *batch, const Pool *pool) {
+    const Pool *origin = batch->limits_of ? scheduler_find_pool(scheduler, batch->limits_of) : nullptr;
+    JobLimits limits = pool->limits.job;
+
+    if (!origin || !origin->configured)
+        return limits;
+
+    JobLimits other = origin->limits.job;
+    return (JobLimits){MIN(limits.memory_max, other.memory_max), MIN(limits.cpu_max, other.cpu_max),
+                       MIN(limits.tasks_max, other.tasks_max),
+                       limits.nice != UNLIMITED ? limits.nice : other.nice};
+}
 
 static void complete_command(Execution *execution) {
     Executor *executor = execution->executor;
@@ -19,7 +35,7 @@ static void complete_command(Execution *execution) {
     assignment->limits.stall_timeout = execution->attempt->stall_timeout;
     assignment->limits.kill_timeout = worker->pool->limits.kill_timeout;
     assignment->limits.log_max = worker->pool->limits.log_max;
-    assignment->kernel_limits = worker->pool->limits.job;
+    assignment->kernel_limits = kernel_limits_for(executor->scheduler, assignment->batch, worker->pool);
     assignment->announces = pool_starts_ahead(executor->scheduler, worker->pool);
     assignment->quota = storage->output;
     assignment->quota_index = storage->output_index;
@@ -44,12 +60,13 @@ static void on_start_stored(StoreRequest *request) {
     assignment->position = start->position;
     if (!execution_resume(execution))
         return;
-    if (assignment->batch && execution->attempt->stop_reason == STOP_NONE) {
+    if (assignment->batch && execution->attempt->stop_reason == STOP_NONE && !execution->attempt->is_paused) {
         execution_assign(execution, &assignments);
         worker_assign(execution->thread, &assignments);
     } else {
         execution->was_never_stored = !assignment->batch;
-        assignment->was_declined = assignment->is_ahead;
+        assignment->was_declined =
+            assignment->is_ahead || (assignment->batch && !execution->attempt->stop_reason);
         execution_finish(execution);
     }
 }
@@ -69,8 +86,20 @@ void command_adopt(Executor *executor, Attempt *attempt, const UnfinishedSpan *s
     assignment->pid = report->pid;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         assignment->filed[stream] = report->filed[stream];
+    execution->has_old_runner = report->version < FIRST_PROTOCOL_WITH_UPDATE;
     execution_assign(execution, &assignments);
     worker_assign(execution->thread, &assignments);
+    command_update(
+        attempt->job); /* the last daemon may have stored a change and not sent it, or the reverse */
+}
+
+void command_update(const Job *job) {
+    Assignment *assignment = job_assignment(job);
+
+    if (assignment && !execution_of(assignment)->has_old_runner)
+        worker_signal(execution_of(assignment)->thread,
+                      (Signal){job->id, attempt_is_frozen(job->attempt) ? SIGSTOP : SIGCONT, SIGNAL_UPDATE,
+                               .timeout = job->attempt->timeout});
 }
 
 bool commands_are_with_runners(const Scheduler *scheduler) {

@@ -13,3 +13,6 @@ void command_adopt(Executor *executor, Attempt *attempt, const UnfinishedSpan *s
 
 /* Whether every command that has a worker would go on if the daemon exited now. */
 bool commands_are_with_runners(const Scheduler *scheduler);
+
+/* Carries out ACTION_UPDATE_JOB. The job may be NULL. */
+void command_update(const Job *job);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "manager/pools.h"
 #include "store/copy.h"
+#include "store/hooks.h"
 
 const char *copy_explanation(const Store *store) {
     switch (store_copy_kind(store)) {
@@ -27,7 +28,7 @@ void copy_pause_pools(Scheduler *scheduler, Store *store) {
     if (!store_is_new_copy(store))
         return;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (pool_is_in_use(pool)) {
+        if (pool_is_in_use(pool) || (pool_runs_hooks(pool) && store_has_hooks(store))) {
             scheduler_set_paused(scheduler, pool, true);
             pools_save(store, pool);
         }

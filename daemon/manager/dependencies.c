@@ -77,12 +77,16 @@ static void link_labels(Scheduler *scheduler, Store *store, Gate *gate, const Ba
     }
 }
 
-Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due) {
-    Usec delay = due ? MAX(due - wall_now(), 0) : 0;
+GateTerms gate_terms_for(Due due) {
+    Usec delay = due.time ? due.time - wall_now() : 0;
+
+    return delay > 0 ? (GateTerms){usec_after(monotonic_now(), delay), due.is_fixed ? due.time : 0}
+                     : (GateTerms){};
+}
+
+Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, GateTerms terms) {
     bool depends = batch && batch_has_dependencies(batch);
-    Gate *gate = delay > 0 || depends
-                     ? gate_new(scheduler, delay > 0 ? usec_after(monotonic_now(), delay) : 0)
-                     : nullptr;
+    Gate *gate = terms.due || terms.is_paused || depends ? gate_new(scheduler, terms) : nullptr;
 
     if (depends) {
         link_jobs(scheduler, store, gate, batch, &batch->after);
@@ -93,13 +97,13 @@ Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due)
     return gate;
 }
 
-Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due) {
-    Admission admission = {batch_subqueue(scheduler, batch),
-                           .gate = gate_for_batch(scheduler, store, batch, due)};
+Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Due due) {
+    Admission admission = {batch_subqueue(scheduler, batch), .is_moved = batch->edit,
+                           .gate = gate_for_batch(scheduler, store, batch, gate_terms_for(due))};
 
     admission.group = user_queue_group(admission.subqueue->user_queue, batch->group);
     if (batch->halts)
-        admission.batch = scheduler_batch(scheduler, batch->id, admission_pool(&admission));
+        admission.batch = scheduler_batch(scheduler, batch->id);
     admission_limit_map(&admission, batch->id, batch->max_running);
     return admission;
 }

@@ -7,13 +7,15 @@
 #include "core/scheduler.h"
 #include "store/store.h"
 
-/* Returns a reference to the gate, or NULL if there is nothing to wait for. `batch` may be NULL if there is
- * only a delay. `due` is by the wall clock, or 0. The lookups are answered before any later write to the
- * store completes. */
-Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due);
+/* Turns a time by the wall clock into one by the scheduler's. */
+GateTerms gate_terms_for(Due due);
+
+/* Returns a reference to the gate, or NULL if there is nothing to wait for. `batch` may be NULL if there are
+ * only the terms. The lookups are answered before any later write to the store completes. */
+Gate *gate_for_batch(Scheduler *scheduler, Store *store, Batch *batch, GateTerms terms);
 
 /* The subqueue, the gate and the live batch for more jobs of a batch that is stored. */
-Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Usec due);
+Admission admission_for_batch(Scheduler *scheduler, Store *store, Batch *batch, Due due);
 
 /* Carries out ACTION_CHECK_LABEL. */
 void dependencies_check_label(Scheduler *scheduler, Store *store, LabelEdge *edge);

@@ -28,7 +28,7 @@ static void reserve_ids_after(EarlyStarts *early, JobId id) {
 
 static bool result_comes_at_once(const Scheduler *scheduler, const Pool *pool, const AddJobs *add) {
     return pool->pace.streak >= QUICK_JOBS_ENOUGH && 2 * pool->pace.each < (double)RESULT_AWAITED &&
-           pool->idle.size > 0 && !pool_block(scheduler, pool) && !add->due &&
+           pool->idle.size > 0 && !pool_block(scheduler, pool) && !add->due.time &&
            !batch_has_dependencies(add->batch);
 }
 

@@ -115,7 +115,7 @@ bool job_forward_signal(const Job *job, int signal) {
 
     if (!assignment || !execution_of(assignment)->kind->takes_signals)
         return false;
-    worker_signal(execution_of(assignment)->thread, (Signal){assignment->id, signal, REACH_GROUP});
+    worker_signal(execution_of(assignment)->thread, (Signal){assignment->id, signal, SIGNAL_GROUP});
     return true;
 }
 
@@ -165,6 +165,7 @@ static EndedJob describe_job(Execution *execution) {
     return (EndedJob){.job = job->id,
                       .batch = batch ? batch->id : 0,
                       .pool = job_pool(job),
+                      .owner = job_user(job)->uid,
                       .quota = users_get(execution->executor->users, job_user(job)->uid)->storage.output,
                       .reserved = atomic_exchange(&execution->assignment.output_reserved, 0),
                       .queued_at = job->queued_at,
@@ -189,6 +190,8 @@ static void end_attempt(Execution *execution, AttemptReport report, Outcome outc
     EndedJob job = describe_job(execution);
 
     take_back_from_worker(execution);
+    if (execution->assigned)
+        grants_to_words(&execution->attempt->worker->grants, &outcome.holds);
 
     AttemptEnd end = tell_scheduler(execution, report, &outcome);
     if (report.throttles)

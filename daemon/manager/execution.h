@@ -52,6 +52,7 @@ struct Execution {
     bool assigned;         /* `assignment` is filled in, and with the worker */
     bool lingers;          /* its command has ended, and has left processes behind */
     bool crash_is_counted; /* see store/crashes.h */
+    bool has_old_runner;   /* which cannot freeze it or change its timeout */
     Usec took;             /* by its worker's clock, or 0 */
     size_t payload_size;
     JobNotes notes;

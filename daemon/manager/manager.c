@@ -7,11 +7,13 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "manager/commands.h"
 #include "manager/copy.h"
 #include "manager/dependencies.h"
 #include "manager/failed_start.h"
 #include "manager/handlers.h"
 #include "manager/restore.h"
+#include "manager/wall_clock.h"
 
 static void record_stop(Manager *manager, JobId job, StopReason stop_reason) {
     IdSet jobs = {};
@@ -41,6 +43,9 @@ static void carry_out(Manager *manager, const Action *action) {
     case ACTION_CHECK_JOB:
         scheduler_attempt_was_active(&manager->scheduler, action->attempt,
                                      action->attempt->execution->assignment.active_at);
+        break;
+    case ACTION_UPDATE_JOB:
+        command_update(scheduler_find_job(&manager->scheduler, action->job));
         break;
     case ACTION_ABANDON_JOB:
         execution_abandon(action->attempt->execution);
@@ -135,11 +140,13 @@ static int open_loop(Manager *manager) {
 static void connect_parts(Manager *m) {
     m->users = (Users){m->instance, m->config};
     m->pins = (Pins){m->event, m->store};
-    m->cleaner_context = (CleanerContext){m->store, &m->pins, &m->outcomes.interrupted};
+    m->cleaner_context =
+        (CleanerContext){m->store, &m->pins, &m->outcomes.interrupted, &m->outcomes.failures};
     m->outcomes = (Outcomes){m->store, &m->scheduler, &m->observers, &m->events, &m->retention};
     m->executor = (Executor){&m->scheduler, m->store, &m->outcomes, &m->events, &m->users, &m->attachments};
     m->workers = (Workers){&m->scheduler, &m->executor, &m->events, &m->observers, &m->instance->context};
     m->submissions = (Submissions){m->instance, m->config, &m->scheduler, m->store, &m->users, &m->events};
+    m->hooks = (Hooks){&m->submissions};
     m->early_starts = (EarlyStarts){&m->executor};
     m->reloader = (Reloader){m->instance, m->config, &m->scheduler, m->store, &m->retention, &m->events};
     m->shutdown = (Shutdown){m->instance, &m->scheduler, m->store, &m->server, &m->executor, &m->pins};
@@ -167,6 +174,8 @@ static int add_sources(Manager *manager) {
     if (r >= 0)
         r = trimmer_init(&manager->trimmer, event);
     if (r >= 0)
+        r = wall_clock_watch(event, &manager->scheduler);
+    if (r >= 0)
         r = notes_init(&manager->executor.notes, event, &manager->outcomes, &manager->users);
     return r < 0 ? log_failure(r, "cannot set up the event loop: %s", strerrordesc_np(-r)) : 0;
 }
@@ -191,6 +200,7 @@ static void free_parts(Manager *manager) {
     scheduler_free(&manager->scheduler);
     free(manager->reloader.last_mistake);
     idset_free(&manager->outcomes.interrupted);
+    failures_clear(&manager->outcomes.failures);
     sd_event_unref(manager->event);
 }
 
@@ -200,6 +210,7 @@ static void settle(Manager *manager) {
     Usec due = NEVER;
 
     scheduler_set_disk_full(scheduler, store_disk_is_full(manager->store));
+    hooks_look(&manager->hooks);
     for (bool busy = true; busy;) {
         due = scheduler_tick(scheduler);
         busy = manager_act(manager) || deliver_payloads(&manager->executor);

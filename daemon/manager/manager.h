@@ -8,6 +8,7 @@
 #include "control/server.h"
 #include "core/scheduler.h"
 #include "manager/early_start.h"
+#include "manager/hooks.h"
 #include "manager/load.h"
 #include "manager/notify.h"
 #include "manager/open_inputs.h"
@@ -37,6 +38,7 @@ struct Manager {
     Workers workers;
     Executor executor;
     Outcomes outcomes;
+    Hooks hooks;
     Observers observers;
     Events events;
 

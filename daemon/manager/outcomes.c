@@ -67,6 +67,9 @@ void outcomes_add(Outcomes *outcomes, EndJobs end, EndedJob ended) {
     idset_add(&write->end.ids, job);
     if (end.outcome.state == JOB_INTERRUPTED && !end.retry_at)
         idset_add(&outcomes->interrupted, job);
+    if ((end.outcome.state == JOB_FAILED || end.outcome.state == JOB_TIMED_OUT) && !end.retry_at)
+        failures_add(&outcomes->failures, ended.owner, ended.pool, (IdRange){job, job},
+                     write->end.outcome.ended);
     store_end_jobs(outcomes->store, &write->end, on_stored);
     outcomes->latest = write;
 }
@@ -78,7 +81,9 @@ static OutcomeWrite *find_joinable(Outcomes *outcomes, const EndJobs *end, Ended
         if (!store_is_unsent(outcomes->store, &write->end.request) ||
             write->results_size > JOINED_RESULTS_MAX)
             close_to_joiners(write);
-        else if (write->batch == ended.batch && write->end.attempt == end->attempt &&
+        else if (write->batch == ended.batch && write->pool == ended.pool &&
+                 write->end.attempt == end->attempt &&
+                 words_equal(&write->end.outcome.holds, &end->outcome.holds) &&
                  write->began >= ended.queued_at)
             return write;
     }
@@ -94,7 +99,7 @@ void outcomes_add_result(Outcomes *outcomes, EndJobs end, EndedJob ended, Usec d
 
     if (write) {
         end_jobs_add_result(&write->end, ended.job, slice_of(result));
-        buffer_free(result);
+        outcome_free(&end.outcome);
         write->reserved += ended.reserved;
     } else {
         end.started = end.attempt > 0 ? wall_now() - duration : 0;

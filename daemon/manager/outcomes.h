@@ -7,6 +7,7 @@
 
 #include "base/quota.h"
 #include "manager/events.h"
+#include "manager/failures.h"
 #include "manager/observers.h"
 #include "manager/retention.h"
 #include "store/writes.h"
@@ -20,7 +21,8 @@ typedef struct Outcomes {
     const Events *events;
     Retention *retention;
 
-    IdSet interrupted;              /* jobs that were interrupted lately, for `status` */
+    IdSet interrupted; /* jobs that were interrupted lately, for `status` */
+    Failures failures;
     atomic_size_t unstored_results; /* in bytes, with notes; workers share it */
     OutcomeWrite *latest;           /* NULL once it is stored */
     List joinable;                  /* writes of results that can take more */
@@ -31,6 +33,7 @@ typedef struct EndedJob {
     JobId job;
     BatchId batch; /* 0 if it is not known */
     const Pool *pool;
+    uid_t owner;  /* if the job has run */
     Quota *quota; /* its owner's, if the job has run */
     int64_t
         reserved; /* the part of that which is reserved for its output, until the store has counted that */

@@ -89,7 +89,25 @@ static void on_loaded(StoreRequest *request) {
     cache->loading = false;
     cache->load.wanted.count = 0;
     for (Chunk *chunk; (chunk = LIST_POP(&cache->load.chunks, Chunk, node));)
-        payload_cache_add(cache, chunk);
+        if (cache->load_is_stale)
+            chunk_free(chunk);
+        else
+            payload_cache_add(cache, chunk);
+    cache->load_is_stale = false;
+}
+
+static void forget(PayloadCache *cache, IdRange jobs) {
+    for (Chunk *chunk; (chunk = chunk_from(cache, jobs.first)) && chunk->ids.first <= jobs.last;)
+        discard(cache, chunk);
+    if (cache->loading)
+        ARRAY_FOR_EACH(wanted, &cache->load.wanted)
+            cache->load_is_stale |= idrange_size(idrange_overlap(*wanted, jobs)) > 0;
+}
+
+void payload_caches_forget(const Scheduler *scheduler, IdRange jobs) {
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        if (pool->handlers)
+            forget(&pool->handlers->payload_cache, jobs);
 }
 
 static void want_from(PayloadCache *cache, const Job *job, int64_t count) {

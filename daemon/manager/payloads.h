@@ -19,12 +19,16 @@ typedef struct PayloadCache {
     size_t bytes;
     int64_t look_ahead_below; /* the count at which it is worth looking for more */
     bool loading;
+    bool load_is_stale; /* jobs have been edited since it was asked for */
     LoadChunks load;
 } PayloadCache;
 
 void payload_cache_init(PayloadCache *cache);
 void payload_cache_add(PayloadCache *cache, Chunk *chunk);
 void payload_cache_clear(PayloadCache *cache);
+
+/* Drops what the caches have of jobs that are being edited, since their options come with their payloads. */
+void payload_caches_forget(const Scheduler *scheduler, IdRange jobs);
 
 /* Sends each handler the payloads that the scheduler has given it, and refills the caches. It is called just
  * before the loop sleeps, so that a worker gets all its new jobs at once. Returns whether it has reported

@@ -19,12 +19,6 @@
 #include "store/crashes.h"
 #include "store/recovery.h"
 
-/* A batch that halts because the crash has failed one of its jobs. */
-typedef struct Halt {
-    BatchId batch;
-    Pool *pool;
-} Halt;
-
 typedef struct Restoration {
     Recovery recovery;
     Manager *manager;
@@ -32,13 +26,10 @@ typedef struct Restoration {
     int error;
     int64_t adopted;
     IdSet interrupted;
-    ARRAY_OF(Halt) halts; /* for when all jobs have been restored */
+    IdSet halts; /* batches that the crash has failed a job of, for when all jobs have been restored */
 
     /* Of the last span, and most likely of the next. */
-    BatchId batch;
-    Usec due;
-    bool has_begun, is_to_stop;
-    int crashes;
+    UnfinishedSpan last;
     Admission admission;
 } Restoration;
 
@@ -69,6 +60,7 @@ static EndJobs saved_attempt(const UnfinishedSpan *span, RunnerReport *report) {
                    .attempt = span->attempts,
                    .files = report->left_scratch_files ? FILES_HAVE_SCRATCH : FILES_SEALED};
 
+    words_add_all(&end.outcome.holds, &report->memo);
     if (report->stop_reason)
         explain_stop(&end.outcome,
                      &(AttemptEnd){.stop_reason = stop_reason_for(span->whole, report->stop_reason),
@@ -78,40 +70,51 @@ static EndJobs saved_attempt(const UnfinishedSpan *span, RunnerReport *report) {
     return end;
 }
 
-/* Queues a span again. A job that has been tried before has already passed its dependencies. */
-static void queue_span(Restoration *self, const UnfinishedSpan *span, Usec due) {
+static bool is_admitted_alike(const UnfinishedSpan *a, const UnfinishedSpan *b) {
+    return a->batch == b->batch && a->edit == b->edit && !a->stop_request == !b->stop_request &&
+           a->due.time == b->due.time && a->due.is_fixed == b->due.is_fixed && a->is_paused == b->is_paused &&
+           !a->tries == !b->tries && a->crashes == b->crashes;
+}
+
+/* A job that has been tried before has already passed its dependencies. */
+static Admission admission_for_span(Manager *manager, const UnfinishedSpan *span) {
+    Scheduler *scheduler = &manager->scheduler;
+    Admission admission = {scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->kind),
+                           .is_moved = span->edit};
+    GateTerms terms = gate_terms_for(span->due);
+
+    terms.is_paused = span->is_paused;
+    terms.is_backoff = span->tries > 0;
+    admission.gate =
+        gate_for_batch(scheduler, manager->store, span->tries > 0 ? nullptr : span->whole, terms);
+    admission.group = user_queue_group(admission.subqueue->user_queue, span->group);
+    admission.batch = span->halts && !span->stop_request ? scheduler_batch(scheduler, span->batch) : nullptr;
+    admission_note_crashes(&admission, span->crashes);
+    admission_limit_map(&admission, span->batch, span->max_running);
+    return admission;
+}
+
+static void queue_span(Restoration *self, UnfinishedSpan stored, Due due) {
+    const UnfinishedSpan *span = &stored;
     Scheduler *scheduler = &self->manager->scheduler;
     Admission *admission = &self->admission;
-    bool has_begun = span->tries > 0;
 
-    if (self->batch != span->batch || self->is_to_stop != (span->stop_request != NO_STOP_REQUEST) ||
-        self->due != due || self->has_begun != has_begun || self->crashes != span->crashes) {
-        Admission last = TAKE(*admission);
-        admission->subqueue = scheduler_subqueue(scheduler, span->pool, span->user, &span->needs, span->kind);
-        admission->group = user_queue_group(admission->subqueue->user_queue, span->group);
-        admission->batch = span->halts && !span->stop_request
-                               ? scheduler_batch(scheduler, span->batch, admission_pool(admission))
-                               : nullptr;
-        admission->gate =
-            gate_for_batch(scheduler, self->manager->store, has_begun ? nullptr : span->whole, due);
-        admission_note_crashes(admission, span->crashes);
-        admission_limit_map(admission, span->batch, span->max_running);
-        admission_clear(scheduler, &last);
-        self->batch = span->batch;
-        self->due = due;
-        self->has_begun = has_begun;
-        self->is_to_stop = span->stop_request != NO_STOP_REQUEST;
-        self->crashes = span->crashes;
+    stored.due = due;
+    if (!is_admitted_alike(&self->last, span)) {
+        Admission former = TAKE(*admission);
+        *admission = admission_for_span(self->manager, span);
+        admission_clear(scheduler, &former);
+        self->last = stored;
     }
     admission->priority = span->priority;
     admission->no_prefetch = span->mode == BATCH_ATTACHED && span->kind == KIND_COMMAND;
     if (span->mode == BATCH_ATTACHED) {
         if (!admission->gate && span->state != JOB_RUNNING)
-            admission->gate = gate_new(scheduler, 0);
+            admission->gate = gate_new(scheduler, (GateTerms){});
         attachments_await_caller(&self->manager->attachments, span->ids.first, admission->gate);
     }
 
-    Usec age = MAX(self->manager->started - MAX(span->submitted, due), 0);
+    Usec age = MAX(self->manager->started - MAX(span->submitted, due.time), 0);
     for (JobId id = span->ids.first; id <= span->ids.last; id++)
         scheduler_restore_job(scheduler, admission, id, age);
 }
@@ -131,11 +134,11 @@ static void end_attempt(Restoration *self, const UnfinishedSpan *span, Pool *poo
         delay == NEVER
             ? 0
             : usec_after(end.outcome.ended ? MIN(end.outcome.ended, wall_now()) : wall_now(), delay);
-    outcomes_add(&manager->outcomes, end, (EndedJob){id, span->batch, pool});
+    outcomes_add(&manager->outcomes, end, (EndedJob){id, span->batch, pool, span->user});
     if (end.retry_at)
-        queue_span(self, span, end.retry_at);
+        queue_span(self, *span, (Due){end.retry_at});
     else if (span->halts && !span->stop_request && state_in(state, STATES_RETRIED))
-        ARRAY_ADD(&self->halts, (Halt){span->batch, pool});
+        idset_add(&self->halts, span->batch);
 }
 
 /* Its last delivery becomes an attempt. If it has retries, it stays isolated for those. */
@@ -158,14 +161,15 @@ static void end_unstarted(Manager *manager, const UnfinishedSpan *span, const Po
 }
 
 /* A time that was stored while the clock was ahead must not make the job wait longer than it was meant to. */
-static Usec plausible_due(const Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
+static Due plausible_due(const Manager *manager, const UnfinishedSpan *span, const Pool *pool) {
     Usec longest_wait = span->tries > 0 && pool->configured ? retry_backoff_max(pool->limits.retry_delay)
                         : span->tries > 0                   ? NEVER
-                                                            : MAX(span->due - span->submitted, 0);
+                                                            : MAX(span->due.time - span->submitted, 0);
 
     if (span->kind == KIND_PAYLOAD && span->attempts > span->tries)
         longest_wait = MAX(longest_wait, RETRY_AFTER_MAX); /* its handler may have put it off */
-    return MIN(span->due, usec_after(manager->started, longest_wait));
+    return span->due.is_fixed ? span->due
+                              : (Due){MIN(span->due.time, usec_after(manager->started, longest_wait))};
 }
 
 static void restore_unstarted(Restoration *self, const UnfinishedSpan *span, Pool *pool) {
@@ -174,22 +178,28 @@ static void restore_unstarted(Restoration *self, const UnfinishedSpan *span, Poo
     else if (span->crashes >= CRASHES_TO_CONVICT)
         convict_payload(self, *span, pool);
     else
-        queue_span(self, span, plausible_due(self->manager, span, pool));
+        queue_span(self, *span, plausible_due(self->manager, span, pool));
 }
 
 static void adopt(Restoration *self, const UnfinishedSpan *span, Orphan *orphan) {
     Manager *manager = self->manager;
     const RunnerReport *report = &orphan->report;
+    UnfinishedSpan running = *span;
 
-    queue_span(self, span, 0);
+    running.is_paused = false; /* which would put it at a gate */
+    queue_span(self, running, (Due){});
     Job *job = scheduler_find_job(&manager->scheduler, span->ids.first);
-    Attempt *attempt = scheduler_adopt_job(&manager->scheduler, job,
-                                           &(AdoptedAttempt){.ran = report->ran,
-                                                             .own_timeout = span->whole->timeout,
-                                                             .timeout = report->timeout,
-                                                             .stall_timeout = report->stall_timeout,
-                                                             .grants = &report->memo,
-                                                             .is_last = span->stop_request});
+    Attempt *attempt = scheduler_adopt_job(
+        &manager->scheduler, job,
+        &(AdoptedAttempt){.ran = report->ran,
+                          .own_timeout = span->whole->timeout,
+                          .timeout = span->edit && report->version >= FIRST_PROTOCOL_WITH_UPDATE
+                                         ? MIN(span->whole->timeout, job_pool(job)->limits.job_timeout)
+                                         : report->timeout,
+                          .stall_timeout = report->stall_timeout,
+                          .grants = &report->memo,
+                          .is_paused = span->is_paused,
+                          .is_last = span->stop_request});
     self->error = workers_start_adopted(&manager->workers, attempt, orphan->runner);
     if (self->error < 0)
         return;
@@ -252,6 +262,13 @@ static void found_usage(Recovery *recovery, Usage usage) {
 
 static void found_pin(Recovery *recovery, StoredPin pin, int pidfd) {
     pins_inherit(&container_of(recovery, Restoration, recovery)->manager->pins, pin, pidfd);
+}
+
+static void found_failures(Recovery *recovery, uid_t owner, const char *pool, IdRange jobs, Usec ended) {
+    Manager *manager = container_of(recovery, Restoration, recovery)->manager;
+
+    failures_add(&manager->outcomes.failures, owner, scheduler_restore_pool(&manager->scheduler, pool), jobs,
+                 ended);
 }
 
 static bool has_handlers(const Scheduler *scheduler) {
@@ -319,8 +336,9 @@ static void clean_up_after_orphans(const Restoration *self) {
 int manager_restore(Manager *manager) {
     Orphans orphans;
     Restoration self = {
-        .recovery = {found_span, found_pool, found_start, found_usage, found_pin,
-                     .interrupted_since = wall_now() - INTERRUPTION_NOTICE},
+        .recovery = {found_span, found_pool, found_start, found_usage, found_pin, found_failures,
+                     .interrupted_since = wall_now() - INTERRUPTION_NOTICE,
+                     .failed_since = wall_now() - FAILURES_KEPT},
         .manager = manager,
         .orphans = &orphans,
     };
@@ -342,14 +360,14 @@ int manager_restore(Manager *manager) {
     manager->open_inputs.orphans = self.recovery.open_batches;
     clean_up_after_orphans(&self);
     admission_clear(&manager->scheduler, &self.admission);
-    ARRAY_FOR_EACH(halt, &self.halts)
-        scheduler_halt_batch(&manager->scheduler, halt->batch, halt->pool);
+    FOR_EACH_ID(batch, &self.halts)
+        scheduler_halt_batch(&manager->scheduler, batch);
     LIST_FOR_EACH(Pool, pool, &manager->scheduler.pools, in_scheduler)
         if (pool->handlers && self.recovery.crashes >= CRASHES_TO_SUSPECT)
             scheduler_suspect_next_payloads(&manager->scheduler, pool);
     store_note_daemon_started(manager->store);
     follow_file(manager);
-    ARRAY_FREE(&self.halts);
+    idset_free(&self.halts);
     idset_free(&self.recovery.interrupted);
     idset_free(&self.interrupted);
     return 0;

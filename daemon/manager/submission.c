@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "core/command.h"
 #include "manager/dependencies.h"
+#include "manager/vetting.h"
 
 static void set_state(Submission *submission, SubmissionState state) {
     submission->state = state;
@@ -40,23 +40,31 @@ void submission_abandon(Submission *submission) {
 /* The functions that are named require_ refuse the submission when they return false. */
 #define REFUSE(...) (submission_refuse(__VA_ARGS__), false)
 
+static bool require_no_refusal(Submission *submission, Refusal refusal) {
+    AUTO_FREE char *reason = refusal.reason;
+
+    return !reason || REFUSE(submission, refusal.error, "%s", reason);
+}
+
+static bool require_right_to_pool(Submission *submission, const char *pool) {
+    const Submissions *submissions = submission->submissions;
+
+    return require_no_refusal(submission, vet_right_to_pool(&submissions->config->settings,
+                                                            submissions->instance->paths.config, pool,
+                                                            submission->submitter));
+}
+
 /* A reload may change these answers while a submission waits, so they are asked again whenever it queues. */
 static bool require_right_to_submit(Submission *submission, const Pool *pool) {
-    const Instance *instance = submission->submissions->instance;
-    const PoolSettings *settings = settings_find_pool(&submission->submissions->config->settings, pool->name);
-    const Identity *submitter = submission->submitter;
+    uid_t daemon = submission->submissions->instance->user;
 
-    if (!settings)
-        return REFUSE(submission, ERROR_NO_SUCH_POOL, "pool %s is no longer in %s; put it back to use it",
-                      pool->name, instance->paths.config);
-    if (instance->user != 0 && submitter->uid != instance->user)
+    if (daemon != 0 && submission->submitter->uid != daemon)
         return REFUSE(submission, ERROR_NOT_ALLOWED,
                       "this daemon can run jobs only as the user that runs it");
-    if (submitter->uid != 0 && !pool_allows(settings, submitter))
-        return REFUSE(submission, ERROR_NOT_ALLOWED, "pool %s is only for %sthose in its `allow` list in %s",
-                      pool->name, pool->limits.kind == KIND_PAYLOAD ? "its handler's user and " : "",
-                      instance->paths.config);
-    return true;
+    return require_right_to_pool(submission, pool->name) &&
+           (!submission->batch->on_end ||
+            (require_right_to_pool(submission, HOOK_POOL) &&
+             (pool->limits.kind == KIND_COMMAND || require_right_to_pool(submission, DEFAULT_POOL))));
 }
 
 static bool require_storage(Submission *submission) {
@@ -82,50 +90,19 @@ static char *check_work(const Batch *batch, const Pool *pool) {
         return xasprintf("pool %s has a handler, and runs no commands; %s", pool->name,
                          mapped ? "leave the command out, and give it JSON Lines or --text"
                                 : "use --payload JSON");
-    if (batch->kind == KIND_PAYLOAD && !words_are_empty(&batch->needs))
-        return xasprintf(
-            "a handler holds its resources for life, so a payload takes no --need; set need for pool %s",
-            pool->name);
     return batch->kind == KIND_PAYLOAD ? nullptr : template_check(batch_template(batch));
-}
-
-static bool require_resource(Submission *submission, const char *word) {
-    const Settings *settings = &submission->submissions->config->settings;
-    int64_t count = 0;
-    AUTO_FREE char *name = need_parse(word, &count);
-    Suggestion suggestion = {.typed = name};
-
-    if (!name)
-        return REFUSE(submission, ERROR_BAD_COMMAND, "a need is NAME or NAME=N, with N from 1 up; not %s",
-                      word);
-    if (settings_find_resource(settings, name))
-        return true;
-    for (size_t i = 0; i < settings->resource_count; i++)
-        suggestion_offer(&suggestion, settings->resources[i].name);
-    if (suggestion.best)
-        return REFUSE(submission, ERROR_BAD_INPUT, "there is no resource %s; did you mean %s?", name,
-                      suggestion.best);
-    return REFUSE(submission, ERROR_BAD_INPUT, "there is no resource %s; they are set in %s", name,
-                  submission->submissions->instance->paths.config);
 }
 
 /* Gives the admission the subqueue for the batch's needs, if they can be met. */
 static bool require_subqueue(Submission *submission, const Batch *batch) {
-    FOR_EACH_WORD(word, &batch->needs)
-        if (!require_resource(submission, word))
-            return false;
-    subqueue_unref(&submission->admission.subqueue);
+    const Submissions *submissions = submission->submissions;
 
-    const Subqueue *subqueue = submission->admission.subqueue =
-        batch_subqueue(submission->submissions->scheduler, batch);
-    const Resource *lacking = subqueue_lacks(subqueue, SUPPLY_EXISTING);
-    if (lacking)
-        return REFUSE(submission, ERROR_BAD_INPUT,
-                      "the job needs %" PRId64 " slots of %s, which has only %" PRId64,
-                      subqueue_need(subqueue, lacking), lacking->name, lacking->size);
-    return subqueue->user_queue->subqueues.size <= SUBQUEUES_MAX ||
-           REFUSE(submission, ERROR_QUEUE_FULL,
-                  "your jobs in pool %s already have %d different sets of needs", batch->pool, SUBQUEUES_MAX);
+    if (!require_no_refusal(submission, vet_needs(&submissions->config->settings,
+                                                  submissions->instance->paths.config, &batch->needs)))
+        return false;
+    subqueue_unref(&submission->admission.subqueue);
+    submission->admission.subqueue = batch_subqueue(submissions->scheduler, batch);
+    return require_no_refusal(submission, vet_subqueue(submission->admission.subqueue));
 }
 
 static bool require_same_work(Submission *submission, const Duplicate *duplicate) {
@@ -241,11 +218,11 @@ void submission_begin(Submission *submission, Pool *pool, BatchId resumed) {
         return;
     submission->admission.group = user_queue_group(submission->admission.subqueue->user_queue, batch->group);
     if (batch->halts)
-        submission->admission.batch = scheduler_batch(submissions->scheduler, batch->id, pool);
+        submission->admission.batch = scheduler_batch(submissions->scheduler, batch->id);
     admission_limit_map(&submission->admission, batch->id, batch->max_running);
 
     const Gate *gate = submission->admission.gate =
-        gate_for_batch(submissions->scheduler, submissions->store, batch, add->due);
+        gate_for_batch(submissions->scheduler, submissions->store, batch, gate_terms_for(add->due));
     submission->find =
         (FindDuplicate){.batch = batch, .payload = {add->items, add->digest}, .resumed = resumed};
     if (batch_may_be_duplicate(batch))
@@ -317,7 +294,7 @@ static bool caller_may_run(const Submission *submission) {
 
     return !admission_pool(&submission->admission)->paused && !submission->submissions->scheduler->stopping &&
            words_are_empty(&batch->needs) && batch->timeout == NEVER && !submission->admission.gate &&
-           batch->retries <= 0 && !batch_may_be_duplicate(batch) && !batch->output;
+           batch->retries <= 0 && !batch_may_be_duplicate(batch) && !batch->output && !batch->on_end;
 }
 
 static void reject(Submission *submission, Pool *pool) {

@@ -84,6 +84,12 @@ struct Submission {
     ListNode in_turns;   /* in `name_holders`, or in the `namesakes` of `awaited` */
 };
 
+/* The pool whose limits and `allow` list apply to the batch's --on-end. A handler's pool lets nobody run
+ * commands. */
+static inline const char *hook_limits_pool(const Batch *batch) {
+    return batch->kind == KIND_COMMAND ? batch->pool : DEFAULT_POOL;
+}
+
 /* Gives it an empty batch. `submitter` has to last for as long as it queues jobs. */
 void submission_init(Submission *submission, Submissions *submissions, const SubmissionOwner *owner,
                      const Identity *submitter);

@@ -101,7 +101,7 @@ void workers_signal(const Workers *workers, const Action *action) {
     const Job *job = scheduler_find_job(workers->scheduler, action->job);
 
     if (!action->job || job_assignment(job))
-        worker_signal(worker->thread, (Signal){action->job, action->signal, REACH_ALL, action->stop_reason,
+        worker_signal(worker->thread, (Signal){action->job, action->signal, SIGNAL_STOP, action->stop_reason,
                                                worker->pool->limits.kill_timeout});
     else if (job && job->location == ON_WORKER && job->attempt->stage == ATTEMPT_ENDING &&
              worker->kind == KIND_PAYLOAD)
