@@ -14,6 +14,7 @@
 constexpr Usec STILLNESS_NOTED = 2 * MINUTE;
 constexpr Usec DEATH_NOTED = DAY;
 
+constexpr int FAILURES_FOR_AN_OUTAGE = 3;
 constexpr int NAMED_MAX = 5; /* jobs or workers of one kind */
 
 #define note(notes, ...) json_array_append_new(notes, json_sprintf(__VA_ARGS__))
@@ -22,7 +23,7 @@ constexpr int NAMED_MAX = 5; /* jobs or workers of one kind */
 static Usec attempt_stillness(const Scheduler *scheduler, const Attempt *attempt) {
     const Assignment *assignment = job_assignment(attempt->job);
 
-    if (!assignment || attempt->waits.size > 0)
+    if (!assignment || attempt->waits.size > 0 || attempt_is_frozen(attempt))
         return 0;
     Usec active_at = assignment->active_at;
     Usec still = scheduler->now - MAX(active_at, MAX(attempt->waited_at, attempt->started));
@@ -71,6 +72,26 @@ static void note_impossible_needs(json_t *notes, const Scheduler *scheduler, con
         }
 }
 
+/* No job ends as failed while it has retries left, so an outage would otherwise look like health. */
+static void note_outage(json_t *notes, const Scheduler *scheduler, const Pool *pool) {
+    const Job *last = scheduler_find_job(scheduler, pool->last_failed);
+
+    if (pool->failures_in_a_row >= FAILURES_FOR_AN_OUTAGE &&
+        (pool->queue.retrying > 0 || (last && !job_is_paused(last))))
+        note(notes,
+             "the last %" PRId64
+             " attempts in pool %s have all failed, and its jobs are being retried; see `wpctl show %" PRId64
+             "`",
+             pool->failures_in_a_row, pool->name, pool->last_failed);
+    else if (pool->queue.retrying > 0 &&
+             pool->counters.attempts_failed + pool->counters.ended[JOB_SUCCEEDED] == 0)
+        note(
+            notes,
+            "%" PRId64
+            " job%s of pool %s had failed before the daemon started, and will be retried; see `wpctl list --state waiting`",
+            pool->queue.retrying, plural(pool->queue.retrying), pool->name);
+}
+
 void attention_for_pool(json_t *notes, const Call *call, const Pool *pool) {
     const Manager *manager = call->manager;
     const Scheduler *scheduler = &manager->scheduler;
@@ -85,18 +106,40 @@ void attention_for_pool(json_t *notes, const Call *call, const Pool *pool) {
     if (pool->configured)
         note_handlers(notes, call, pool);
     note_impossible_needs(notes, scheduler, pool);
+    note_outage(notes, scheduler, pool);
     note_workers(notes, scheduler, pool);
 }
 
-static void note_interrupted(json_t *notes, const IdSet *jobs) {
-    AUTO_BUFFER Buffer ids = {};
+/* `count` is how many there are in all. */
+static char *name_some(const IdSet *jobs, int64_t count) {
+    Buffer ids = {};
     int shown = 0;
 
     for (JobId id = idset_from(jobs, 1); id && shown < NAMED_MAX; id = idset_from(jobs, id + 1))
         buffer_printf(&ids, "%s%" PRId64, shown++ ? ", " : "", id);
-    note(notes, "%" PRId64 " job%s interrupted (%s%s); see `wpctl list --all --state interrupted`",
-         jobs->size, jobs->size == 1 ? " was" : "s were", buffer_text(&ids),
-         jobs->size > shown ? ", ..." : "");
+    if (count > shown)
+        buffer_add_text(&ids, ", ...");
+    return buffer_release(&ids);
+}
+
+static void note_interrupted(json_t *notes, const IdSet *jobs) {
+    AUTO_FREE char *ids = name_some(jobs, jobs->size);
+
+    note(notes, "%" PRId64 " job%s interrupted (%s); see `wpctl list --all --state interrupted`", jobs->size,
+         jobs->size == 1 ? " was" : "s were", ids);
+}
+
+void attention_for_failures(json_t *notes, const Call *call, const Pool *pool) {
+    FailureSummary failed = failures_summarize(&call->manager->outcomes.failures, call->peer.identity.uid,
+                                               caller_is_admin(call), pool, NAMED_MAX);
+    AUTO_FREE char *ids = name_some(&failed.latest, failed.count);
+
+    if (failed.count > 0)
+        note(notes,
+             "%" PRId64
+             " job%s failed in the last day (%s); see `wpctl list%s --state failed,timed_out --since 1d`",
+             failed.count, plural(failed.count), ids, failed.has_others ? " --all" : "");
+    idset_free(&failed.latest);
 }
 
 static void note_storage(json_t *notes, const Call *call) {

@@ -1,6 +1,8 @@
 /* Runs a bulk method: first the search for its jobs, and then one step after another. */
 #include "methods/bulk.h"
 
+#include <inttypes.h>
+
 void bulk_free(Bulk *bulk) {
     search_free(&bulk->search);
     bulk->method->free(bulk);
@@ -28,7 +30,7 @@ void bulk_read(Bulk *bulk, Call *call, const BulkMethod *method) {
 bool bulk_accept(Bulk *bulk) {
     if (!bulk->search.selective)
         params_complain(bulk->call, "ids", "%s", bulk->method->usage);
-    if (params_accept(bulk->call))
+    if (search_accept(&bulk->search))
         return true;
     bulk_free(bulk);
     return false;
@@ -57,6 +59,14 @@ void bulk_commit_step(Bulk *bulk, bool more) {
     bulk->more = more;
     manager_act(bulk->call->manager); /* so that the step's writes come before the barrier */
     store_barrier(bulk->call->manager->store, &bulk->barrier, false, on_committed);
+}
+
+void bulk_fail(const Bulk *bulk, Refusal refusal, int64_t done, const char *doing) {
+    if (done == 0 && bulk->jobs->size == 1)
+        call_fail(bulk->call, refusal.error, "%s", refusal.reason);
+    else
+        call_fail(bulk->call, refusal.error, "%s; stopped there, after %s %" PRId64 " job%s", refusal.reason,
+                  doing, done, plural(done));
 }
 
 void bulk_step_written(Bulk *bulk, const StoreRequest *write, bool more) {

@@ -1,4 +1,4 @@
-/* Select and apply: the course that Cancel, Prioritize, Retry and Clean share.
+/* Select and apply: the course that Cancel, Edit, Retry and the other methods for many jobs share.
  *
  * The call's ids or selection are turned into a set of jobs, and the caller's right to them is checked. The
  * method is then applied in steps of a few thousand jobs. Each step waits for its commit, so that other jobs
@@ -50,6 +50,10 @@ void bulk_free(Bulk *bulk);
 /* Ends a step that has changed the scheduler. That change is in force whether or not it can be stored, so the
  * steps go on to the end. */
 void bulk_commit_step(Bulk *bulk, bool more);
+
+/* Takes the place of the reply if a step has met a job that it had to refuse. `done` is how many jobs have
+ * been changed by then, and the verb says how. */
+void bulk_fail(const Bulk *bulk, Refusal refusal, int64_t done, const char *doing);
 
 /* Ends a step that was this write to the store. The steps stop if it failed, or if the client has gone. */
 void bulk_step_written(Bulk *bulk, const StoreRequest *write, bool more);

@@ -85,8 +85,8 @@ void method_cancel(Call *call) {
         selection->states &= STATES_UNFINISHED;
     self->batches_closed = feeds_close(call->manager, selection);
     self->orphans.selection = selection;
-    if (call->manager->open_inputs.orphans.size > 0 && selection->ids.size == 0 &&
-        state_in(JOB_QUEUED, selection->states))
+    if (call->manager->open_inputs.orphans.size > 0 && selection_covers_later_jobs(selection) &&
+        !selection->since)
         store_cancel_inputs(call->manager->store, &self->orphans, on_orphans_closed);
     else
         bulk_start(&self->bulk);

@@ -45,7 +45,7 @@ void method_clean(Call *call) {
 
     bulk_read(&self->bulk, call, &clean);
     search->selective |= all;
-    search->selection.any_owner |= all && caller_is_trusted(call);
+    search->selection.any_owner |= all && caller_is_trusted(call) && !params_has(call, "owner");
     if (bulk_accept(&self->bulk))
         bulk_start(&self->bulk);
 }

@@ -16,6 +16,7 @@
 #include "template/output.h"
 
 constexpr size_t DEPENDENCIES_SHOWN_MAX = 100;
+constexpr Usec LAST_TIME_SHOWN = 253402300799 * SECOND; /* the end of the year 9999 */
 
 json_t *time_to_json(Usec time) {
     return time ? json_string_nocheck(format_timestamp(time).text) : json_null();
@@ -66,6 +67,24 @@ json_t *describe_grants(const List *grants) {
     return array;
 }
 
+/* From the words of grants_to_words(). */
+static json_t *describe_past_grants(const Words *words) {
+    json_t *array = words_are_empty(words) ? nullptr : json_array(), *slots = nullptr;
+
+    FOR_EACH_WORD(word, words) {
+        int64_t count = 0;
+        AUTO_FREE char *name = slots ? nullptr : need_parse(word, &count);
+        if (name)
+            json_array_append_new(array, json_pack("{so sI so}", "resource", string_to_json(name), "count",
+                                                   (json_int_t)count, "slots", slots = json_array()));
+        else if (*word)
+            json_array_append_new(slots, string_to_json(word));
+        else
+            slots = nullptr;
+    }
+    return array;
+}
+
 void put_progress(json_t *object, Assignment *assignment) {
     const JobNotes *notes = &execution_of(assignment)->notes;
 
@@ -77,7 +96,12 @@ void put_progress(json_t *object, Assignment *assignment) {
 static void put_live_state(json_t *object, const Scheduler *scheduler, const JobRecord *record) {
     const Job *job = scheduler_find_job(scheduler, record->id);
     Assignment *assignment = job_assignment(job);
+    Usec due = job && job_visible_state(job) == JOB_WAITING ? job->gate->terms.due : 0;
 
+    if (due > scheduler->now)
+        put(object, "due",
+            time_to_json(job->gate->terms.fixed_time
+                             ?: MIN(usec_after(wall_now(), due - scheduler->now), LAST_TIME_SHOWN)));
     if (job && job_visible_state(job) != JOB_RUNNING)
         put(object, "reason", describe_wait(scheduler, job, record));
     if (!job || !assignment || record_visible_state(scheduler, record) != JOB_RUNNING)
@@ -193,6 +217,7 @@ static void put_history(json_t *object, const JobRecord *record) {
             json_pack("{si ss so so}", "attempt", past->number, "state", job_state_name(past->outcome.state),
                       "started", time_to_json(past->started), "ended", time_to_json(past->outcome.ended));
         put_ending(attempt, &past->outcome);
+        put(attempt, "holds", describe_past_grants(&past->outcome.holds));
         json_array_append_new(history, attempt);
     }
     put(object, "history", history);
@@ -221,6 +246,8 @@ static void put_options(json_t *object, const Batch *batch) {
         put(object, "after_any_labels", words_to_json(&batch->after_any_labels));
     if (batch->max_running)
         put(object, "max_running", json_integer(batch->max_running));
+    if (batch->on_end)
+        put(object, "on_end", string_to_json(batch->on_end));
 }
 
 /* A job that has left the scheduler has its outcome on the way to the disk. */
@@ -232,6 +259,7 @@ static void put_private(json_t *object, const Scheduler *scheduler, const JobRec
     const Outcome *outcome = &record->outcome;
 
     put_ending(object, outcome);
+    put(object, "holds", describe_past_grants(&outcome->holds));
     put_history(object, record);
     put_options(object, record->batch);
     if (record->batch->mode == BATCH_MAPPED)
@@ -259,11 +287,16 @@ static void put_handler_log(json_t *object, const Call *call, const JobRecord *r
 
 static json_t *describe_basics(const Call *call, const JobRecord *record) {
     const Scheduler *scheduler = &call->manager->scheduler;
+    const Job *job = state_in(record->outcome.state, STATES_UNFINISHED)
+                         ? scheduler_find_job(scheduler, record->id)
+                         : nullptr;
     json_t *object = json_object();
 
     put(object, "id", json_integer(record->id));
     put(object, "pool", string_to_json(record->batch->pool));
     put(object, "state", json_string_nocheck(job_state_name(record_visible_state(scheduler, record))));
+    if (job && job_is_paused(job))
+        put(object, "paused", json_true());
     put(object, "exit_code", json_null());
     put(object, "reason", json_null());
     put(object, "priority", json_integer(record->priority));
@@ -298,13 +331,16 @@ json_t *describe_job(const Call *call, const JobRecord *record, bool with_output
 
 static json_t *describe_briefly(const Call *call, const JobRecord *record, const char *command) {
     json_t *object = describe_basics(call, record);
-    Assignment *assignment = job_assignment(scheduler_find_job(&call->manager->scheduler, record->id));
+    const Job *job = scheduler_find_job(&call->manager->scheduler, record->id);
+    Assignment *assignment = job_assignment(job);
 
     if (!caller_may_see(call, record->batch->owner.uid)) {
         put(object, "private", json_true());
         return object;
     }
     put_ending(object, &record->outcome);
+    if (job && record->outcome.state == JOB_QUEUED && job_visible_state(job) == JOB_WAITING)
+        put(object, "reason", describe_wait(&call->manager->scheduler, job, record));
     put(object, "label", json_string(record->batch->label));
     put(object, "margins", describe_margins(record->batch, command));
     if (record->batch->kind == KIND_PAYLOAD)
@@ -320,6 +356,7 @@ void describe_runs(json_t *jobs, const Call *call, const JobRecord *brief, State
     JobState last_state = JOB_RUNNING;
     json_t *commands = nullptr;
 
+    /* The store splits a span before it pauses some of its jobs or changes their time. */
     FOR_EACH_WORD(command, &brief->commands) {
         JobState state = record_visible_state(&call->manager->scheduler, &record);
         if (state_in(state, states) && (state != last_state || state == JOB_RUNNING)) {

@@ -402,14 +402,21 @@ void method_open_batch(Call *call) {
     submission_begin(submission, feed->submitter.pool, resumed);
 }
 
+static bool is_wanted(const char *wanted, const char *name) {
+    return !wanted || (name && streq(wanted, name));
+}
+
 static bool feed_matches(const Feed *feed, const Selection *selection) {
     const Batch *batch = feed->submitter.submission.batch;
 
-    return selection->ids.size == 0 && state_in(JOB_QUEUED, selection->states) &&
+    /* A map that has been idle for longer has no job that the selection means. */
+    return selection_covers_later_jobs(selection) &&
+           feed->submitter.submission.add.submitted >= selection->since &&
            (selection->any_owner || selection->owner == batch->owner.uid) &&
            (!selection->batch || selection->batch == batch->id) &&
            (!selection->pool || streq(selection->pool, batch->pool)) &&
-           (!selection->label || (feed->label && streq(selection->label, feed->label)));
+           is_wanted(selection->label, feed->label) && is_wanted(selection->key, batch->key) &&
+           is_wanted(selection->group, batch->group);
 }
 
 int64_t feeds_close(Manager *manager, const Selection *selection) {

@@ -120,9 +120,9 @@ static void add_held_up(Listing *self, const Group *group, int *left) {
         idset_add(&self->ids, job->id);
 }
 
-static void add_held(Listing *self, const MapLimit *limit, int *left) {
-    for (const TreeNode *node = tree_first(&limit->held); node && *left > 0;
-         node = tree_after(&limit->held, node), --*left)
+static void add_held(Listing *self, const MapQueue *map, int *left) {
+    for (const TreeNode *node = tree_first(&map->held); node && *left > 0;
+         node = tree_after(&map->held, node), --*left)
         idset_add(&self->ids, container_of(node, Job, in_subqueue)->id);
 }
 
@@ -142,8 +142,8 @@ static void add_running_and_next(Listing *self, const Pool *pool) {
     LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue) {
         LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
             add_next(self, subqueue);
-        FOR_EACH_MAP_LIMIT(limit, user_queue)
-            add_held(self, limit, &held_up);
+        LIST_FOR_EACH(MapQueue, map, &user_queue->map_queues, in_user_queue)
+            add_held(self, map, &held_up);
     }
 }
 
@@ -192,7 +192,7 @@ void method_list(Call *call) {
         search_widen(&self->search);
     self->search.selection.from = params_integer(call, "from", 1, ID_MAX, 0);
 
-    if (!params_accept(call)) {
+    if (!search_accept(&self->search)) {
         listing_free(self);
     } else if (self->search.selective) {
         search_protect(&self->search);

@@ -59,6 +59,10 @@ static const struct Method {
     {INTERFACE ".Cancel", method_cancel, false},
     {INTERFACE ".Retry", method_retry, false},
     {INTERFACE ".Prioritize", method_prioritize, false},
+    {INTERFACE ".Edit", method_edit, false},
+    {INTERFACE ".PauseJobs", method_pause_jobs, false},
+    {INTERFACE ".SignalJobs", method_signal_jobs, false},
+    {INTERFACE ".FindLast", method_find_last, false},
     {INTERFACE ".Clean", method_clean, false},
     {INTERFACE ".Backup", method_backup, false},
     {INTERFACE ".Events", method_events, true},
@@ -109,7 +113,7 @@ Pool *require_pool(Call *call, const char *name) {
     if (pool)
         return pool;
     LIST_FOR_EACH(Pool, known, &scheduler->pools, in_scheduler)
-        if (known->configured)
+        if (known->configured && !pool_runs_hooks(known))
             suggestion_offer(&suggestion, known->name);
     if (suggestion.best)
         call_fail(call, ERROR_NO_SUCH_POOL, "there is no pool %s; did you mean %s?", name, suggestion.best);
@@ -127,6 +131,24 @@ Pool *require_configured_pool(Call *call, const char *name) {
     call_fail(call, ERROR_NO_SUCH_POOL, "pool %s is no longer in %s; put it back to use it", pool->name,
               call->manager->instance->paths.config);
     return nullptr;
+}
+
+Pool *require_pool_for_jobs(Call *call, const char *name) {
+    Pool *pool = require_configured_pool(call, name);
+
+    if (!pool || !pool_runs_hooks(pool))
+        return pool;
+    call_fail(call, ERROR_NOT_ALLOWED,
+              "pool " HOOK_POOL " runs only the scripts of --on-end; name another pool");
+    return nullptr;
+}
+
+bool require_no_refusal(Call *call, Refusal refusal) {
+    AUTO_FREE char *reason = refusal.reason;
+
+    if (reason)
+        call_fail(call, refusal.error, "%s", reason);
+    return !reason;
 }
 
 JobId calling_job(const Call *call) {

@@ -3,6 +3,7 @@
 
 #include "control/params.h"
 #include "manager/manager.h"
+#include "manager/vetting.h"
 
 void methods_dispatch(Call *call);
 
@@ -15,6 +16,10 @@ void method_submit(Call *call);
 void method_run(Call *call);
 void method_attach(Call *call);
 void method_signal(Call *call);
+void method_signal_jobs(Call *call);
+void method_find_last(Call *call);
+void method_edit(Call *call);
+void method_pause_jobs(Call *call);
 void method_open_batch(Call *call);
 void method_add_items(Call *call);
 void method_follow(Call *call);
@@ -40,7 +45,9 @@ bool has_room_for_records(Call *call, List *records, Hook *try_again);
 /* Those that follow fail the call when they return NULL or false. */
 Pool *require_pool(Call *call, const char *name);
 Pool *require_configured_pool(Call *call, const char *name); /* NULL names the default pool */
-bool require_no_deadlock(Call *call, char *deadlock);        /* takes what the scheduler returned */
+Pool *require_pool_for_jobs(Call *call, const char *name);   /* the same, but not the pool of --on-end */
+bool require_no_refusal(Call *call, Refusal refusal);
+bool require_no_deadlock(Call *call, char *deadlock); /* takes what the scheduler returned */
 bool require_read(Call *call, const StoreRequest *request);
 bool require_written(Call *call, const StoreRequest *request);
 

@@ -71,6 +71,7 @@ void method_resize(Call *call) {
     }
 }
 
+/* A pause of all pools leaves out that of --on-end, so that users still hear of the jobs that end. */
 void method_set_paused(Call *call) {
     Scheduler *scheduler = &call->manager->scheduler;
     const char *only = params_text(call, "pool");
@@ -82,7 +83,8 @@ void method_set_paused(Call *call) {
         return;
     json_t *names = json_array(), *running = json_array();
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
-        if (only ? !streq(only, pool->name) : !pool_is_in_use(pool))
+        if (only ? !streq(only, pool->name)
+                 : !pool_is_in_use(pool) || (pool_runs_hooks(pool) && !pool->paused))
             continue;
         scheduler_set_paused(scheduler, pool, paused);
         pools_save(call->manager->store, pool);

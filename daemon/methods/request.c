@@ -7,15 +7,17 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/command.h"
+#include "methods/methods.h"
 #include "proto/value_hash.h"
 
 constexpr int DEPENDENCIES_MAX = 100000;
 constexpr int LABELS_MAX = 100;
 constexpr int NEEDS_MAX = 1000;
+constexpr int EDITED_NEEDS_MAX = 100;
 
-static Usec read_timeout(Call *call) {
+static Usec read_timeout(Call *call, Usec fallback) {
     const char *text = params_text(call, "timeout");
-    Usec timeout = NEVER;
+    Usec timeout = fallback;
 
     if (text && (parse_duration(text, &timeout) < 0 || timeout < MSEC))
         params_complain(call, "timeout",
@@ -23,14 +25,46 @@ static Usec read_timeout(Call *call) {
     return timeout;
 }
 
-static Usec read_due(Call *call) {
-    const char *text = params_text(call, "delay");
-    Usec delay = 0;
+static Due read_due(Call *call) {
+    const char *text = params_text(call, "delay"), *at = params_text(call, "at");
+    Usec delay = 0, time = 0;
 
+    if (text && at)
+        params_complain(call, "at", "give either a delay or a time to start at, not both");
     if (text && (parse_duration(text, &delay) < 0 || delay == NEVER))
         params_complain(call, "delay", "the delay must be a duration, such as 30s, 1h 30m or 2d; not %s",
                         text);
-    return delay > 0 ? usec_after(wall_now(), delay) : 0;
+    if (at && parse_timestamp(at, &time) < 0)
+        params_complain(call, "at", "at must be a time as in RFC 3339, such as 2027-01-02T10:00:00Z; not %s",
+                        at);
+    return at ? (Due){MAX(time, 0), true} : (Due){delay > 0 ? usec_after(wall_now(), delay) : 0};
+}
+
+void read_changes(Call *call, JobChanges *changes, Words *needs) {
+    OptionChanges *options = &changes->options;
+
+    options->pool = params_text(call, "to");
+    options->timeout = read_timeout(call, 0);
+    options->retries = (int)params_integer(call, "retries", 0, RETRIES_MAX, RETRIES_KEPT);
+    options->needs = params_has(call, "need") ? needs : nullptr;
+    if (params_words(call, "need", needs) > EDITED_NEEDS_MAX)
+        params_complain(call, "need", "an edit can name at most %d needs", EDITED_NEEDS_MAX);
+    changes->sets_due = params_has(call, "delay") || params_has(call, "at");
+    changes->due = read_due(call);
+}
+
+bool require_sound_changes(Call *call, JobChanges *changes) {
+    const Settings *settings = &call->manager->config->settings;
+    const char *config = call->manager->instance->paths.config;
+    OptionChanges *options = &changes->options;
+    const Pool *pool = options->pool ? require_pool_for_jobs(call, options->pool) : nullptr;
+
+    if (options->pool && !pool)
+        return false;
+    options->pool = pool ? pool->name : nullptr; /* which outlasts the call's parameters */
+    return (!pool || require_no_refusal(
+                         call, vet_right_to_pool(settings, config, pool->name, &call->peer.identity))) &&
+           (!options->needs || require_no_refusal(call, vet_needs(settings, config, options->needs)));
 }
 
 static char *read_name(Call *call, const char *parameter) {
@@ -81,6 +115,9 @@ static void read_command(Call *call, Batch *batch) {
     batch->output = params_bytes(call, "output", nullptr);
     batch->colsep = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "colsep")) : nullptr;
     batch->replace = batch->mode == BATCH_MAPPED ? xstrdup(params_text(call, "replace")) : nullptr;
+    batch->on_end = params_bytes(call, "on_end", nullptr);
+    if (batch->on_end && (!batch->on_end[0] || (int64_t)strlen(batch->on_end) > WORD_SIZE_MAX))
+        params_complain(call, "on_end", "the script of on_end has from 1 byte to 128 KiB");
     if (batch->output && !batch->output[0])
         params_complain(call, "output", "output is empty");
     if (batch->output && strlen(batch->output) >= PATH_MAX)
@@ -91,8 +128,9 @@ static void read_command(Call *call, Batch *batch) {
 
 /* Returns the payload of a single job. Beside a command, null is Varlink's way of leaving it out. */
 static const char *read_work(Call *call, Batch *batch) {
-    static const char *const for_commands[] = {"argv",  "shell",  "environment", "directory",
-                                               "umask", "output", "colsep",      "replace"};
+    /* The first three are also the surroundings of on_end. */
+    static const char *const for_commands[] = {"environment", "directory", "umask",  "argv",
+                                               "shell",       "output",    "colsep", "replace"};
     Slice payload = batch->mode == BATCH_MAPPED ? (Slice){} : params_verbatim(call, "payload");
 
     read_command(call, batch);
@@ -100,7 +138,7 @@ static const char *read_work(Call *call, Batch *batch) {
                                                                                             : KIND_COMMAND;
     if (batch->kind == KIND_PAYLOAD && batch->mode != BATCH_MAPPED && !payload.data)
         params_complain(call, "argv", "argv or payload is missing");
-    for (size_t i = 0; batch->kind == KIND_PAYLOAD && i < COUNT_OF(for_commands); i++)
+    for (size_t i = batch->on_end ? 3 : 0; batch->kind == KIND_PAYLOAD && i < COUNT_OF(for_commands); i++)
         if (params_has(call, for_commands[i]))
             params_complain(call, for_commands[i], "%s is only for commands, not for payloads",
                             for_commands[i]);
@@ -125,7 +163,7 @@ static void read_options(Call *call, Batch *batch) {
     if (batch->mode == BATCH_MAPPED)
         batch->max_running = (int)params_integer(call, "max_running", 1, INT32_MAX, 0);
     read_dependencies(call, batch);
-    batch->timeout = read_timeout(call);
+    batch->timeout = read_timeout(call, NEVER);
     if (params_words(call, "need", &batch->needs) > NEEDS_MAX)
         params_complain(call, "need", "a job can name at most %d needs", NEEDS_MAX);
     if (batch->mode == BATCH_ATTACHED && batch->retries > 0)

@@ -3,21 +3,24 @@
 #include <inttypes.h>
 
 #include "manager/dependencies.h"
+#include "manager/payloads.h"
 #include "methods/access.h"
 #include "methods/bulk.h"
+#include "methods/request.h"
 #include "store/requeue.h"
 
 constexpr int LEFT_OUT_NAMED_MAX = 10;
 
 typedef struct Retry {
     Bulk bulk;
+    JobChanges changes;
+    Words needs;
     Requeue requeue;
     int64_t retried, dependents;
     IdSet handled;    /* the jobs that have been retried or blocked */
     IdSet blocked;    /* a later pass may still retry them */
     json_t *left_out; /* the first few jobs that were not retried, and why */
-    Error error;
-    char *refusal; /* that ends the call after this step */
+    Refusal refusal;  /* that ends the call after this step */
 } Retry;
 
 static void free_retry(Bulk *bulk) {
@@ -30,29 +33,28 @@ static void free_retry(Bulk *bulk) {
     idset_free(&self->handled);
     idset_free(&self->blocked);
     json_decref(self->left_out);
-    free(self->refusal);
+    words_free(&self->needs);
+    free(self->refusal.reason);
     free(self);
 }
 
-/* Returns NULL, or why the batch's jobs could not be submitted now. */
-static const char *check_batch(const Call *call, const Batch *batch, const Subqueue *subqueue, Error *error) {
+/* Says why the span's jobs could not be submitted now. */
+static Refusal vet_span(const Call *call, const EndedSpan *span, const Subqueue *subqueue) {
+    const Batch *batch = span->batch;
     const PoolSettings *settings = settings_find_pool(&call->manager->config->settings, batch->pool);
     const Identity *caller = &call->peer.identity;
 
-    *error = settings ? ERROR_NOT_ALLOWED : ERROR_NO_SUCH_POOL;
     if (!settings)
-        return "its pool has left the configuration";
+        return (Refusal){ERROR_NO_SUCH_POOL, xstrdup("its pool has left the configuration")};
     if (!caller_may_see(call, batch->owner.uid))
-        return "it is another user's";
+        return (Refusal){ERROR_NOT_ALLOWED, xstrdup("it is another user's")};
     if (batch->owner.uid != 0 &&
         !pool_allows(settings, caller->uid == batch->owner.uid ? caller : &batch->owner))
-        return "its owner is no longer in its pool's `allow` list";
-    *error = ERROR_BAD_INPUT;
+        return (Refusal){ERROR_NOT_ALLOWED,
+                         xasprintf("its owner is not in the `allow` list of pool %s", batch->pool)};
     if (batch->mode == BATCH_ATTACHED)
-        return "it was started with `run`, and its caller has gone";
-    if (!subqueue_suits_pool(subqueue))
-        return "its pool has gained or lost a handler";
-    return subqueue_lacks(subqueue, SUPPLY_EXISTING) ? "it needs more than the configuration has" : nullptr;
+        return (Refusal){ERROR_BAD_INPUT, xstrdup("it was started with `run`, and its caller has gone")};
+    return vet_subqueue(subqueue);
 }
 
 static int64_t admitted_before(const Retry *self, const EndedSpan *span) {
@@ -97,20 +99,22 @@ static bool admit_span(Retry *self, EndedSpan *span) {
     CLEANUP(subqueue_unref) Subqueue *subqueue = batch_subqueue(&call->manager->scheduler, span->batch);
     const IdSet *meant =
         span->batch->mode == BATCH_ATTACHED ? &self->bulk.search.selection.ids : self->bulk.jobs;
-    const char *problem = check_batch(call, span->batch, subqueue, &self->error);
+    Refusal refusal = vet_span(call, span, subqueue);
+    AUTO_FREE char *problem = refusal.reason;
     int64_t room = pool_capacity(subqueue->user_queue->pool) > 0
                        ? user_queue_room(subqueue->user_queue) - admitted_before(self, span)
                        : ID_MAX;
 
     if (problem && idset_overlaps(meant, span->ids))
-        self->refusal = xasprintf("job %" PRId64 " cannot be retried: %s", span->ids.first, problem);
+        self->refusal = (Refusal){
+            refusal.error, xasprintf("job %" PRId64 " cannot be retried: %s", span->ids.first, problem)};
     else if (problem && idset_overlaps(self->bulk.jobs, span->ids))
         leave_out(self, span->ids, json_string(problem));
     if (problem)
         return false;
     if (room < idrange_size(span->ids)) {
-        self->error = ERROR_QUEUE_FULL;
-        self->refusal = xasprintf("the queue of pool %s is full", span->batch->pool);
+        self->refusal =
+            (Refusal){ERROR_QUEUE_FULL, xasprintf("the queue of pool %s is full", span->batch->pool)};
         span->ids.last = span->ids.first + room - 1;
     }
     return room > 0;
@@ -129,6 +133,7 @@ static void queue_again(Retry *self, const EndedSpan *span, Admission *admission
     }
     unname_left_out(self, span->ids);
     idset_add_range(&self->handled, span->ids);
+    payload_caches_forget(&manager->scheduler, span->ids);
     self->retried += idrange_size(span->ids);
     events_tell_jobs(&manager->events, "retried", pool, span->ids);
 }
@@ -171,13 +176,8 @@ static void reply(Bulk *bulk) {
     Call *call = self->bulk.call;
     int64_t unfinished = count_unfinished(self);
 
-    if (self->refusal && bulk->jobs->size == 1) {
-        call_fail(call, self->error, "%s", self->refusal);
-        return;
-    }
-    if (self->refusal) {
-        call_fail(call, self->error, "%s; stopped there, after retrying %" PRId64 " job%s", self->refusal,
-                  self->retried, plural(self->retried));
+    if (self->refusal.reason) {
+        bulk_fail(bulk, self->refusal, self->retried, "retrying");
         return;
     }
     if (unfinished > 0)
@@ -187,25 +187,34 @@ static void reply(Bulk *bulk) {
                                "left_out", self->left_out, "unfinished", (json_int_t)unfinished));
 }
 
+static bool is_admitted_alike(const EndedSpan *a, const EndedSpan *b) {
+    return a->batch->id == b->batch->id && a->batch->edit == b->batch->edit && a->is_edited == b->is_edited &&
+           a->due.time == b->due.time && a->due.is_fixed == b->due.is_fixed;
+}
+
 static void queue_all_again(Retry *self) {
     Manager *manager = self->bulk.call->manager;
     Admission admission = {};
-    BatchId batch = 0;
-    Usec due = 0;
+    const EndedSpan *last = nullptr;
+    AUTO_IDSET IdSet queued = {};
 
-    for (EndedSpan *span; (span = LIST_POP(&self->requeue.spans, EndedSpan, node)); ended_span_free(span)) {
+    LIST_FOR_EACH(EndedSpan, span, &self->requeue.spans, node) {
         if (!span->requeued) {
             leave_out(self, span->ids, why_not_requeued(span));
             continue;
         }
-        if (!admission.subqueue || batch != span->batch->id || due != span->due) {
+        if (!last || !is_admitted_alike(last, span)) {
             admission_clear(&manager->scheduler, &admission);
             admission = admission_for_batch(&manager->scheduler, manager->store, span->batch, span->due);
-            due = span->due;
-            batch = span->batch->id;
+            admission.is_moved |= span->is_edited;
         }
+        last = span;
+        idset_add_range(&queued, span->ids);
         queue_again(self, span, &admission);
     }
+    if (last)
+        failures_forget(&manager->outcomes.failures, &queued, idset_bounds(&queued));
+    ended_spans_free(&self->requeue.spans);
     observers_tell_all(&manager->observers);
     admission_clear(&manager->scheduler, &admission);
 }
@@ -217,7 +226,7 @@ static void on_requeued(StoreRequest *request) {
         queue_all_again(self);
     requeue_plan_next_pass(&self->requeue);
     self->requeue.from = self->requeue.next;
-    bulk_step_written(&self->bulk, request, self->requeue.from && !self->refusal);
+    bulk_step_written(&self->bulk, request, self->requeue.from && !self->refusal.reason);
 }
 
 static void on_found_ended(StoreRequest *request) {
@@ -228,7 +237,7 @@ static void on_found_ended(StoreRequest *request) {
         return;
     }
     LIST_FOR_EACH(EndedSpan, span, &self->requeue.spans, node)
-        if (self->refusal || !admit_span(self, span)) {
+        if (self->refusal.reason || !admit_span(self, span)) {
             list_remove(&self->requeue.spans, &span->node);
             ended_span_free(span);
         }
@@ -236,8 +245,14 @@ static void on_found_ended(StoreRequest *request) {
 }
 
 static void begin(Bulk *bulk) {
-    container_of(bulk, Retry, bulk)->requeue =
-        (Requeue){.wanted = idset_copy(bulk->jobs), .states = bulk->search.selection.states, .from = 1};
+    Retry *self = container_of(bulk, Retry, bulk);
+    bool changes = !option_changes_are_empty(&self->changes.options) || self->changes.sets_due;
+
+    self->requeue = (Requeue){.wanted = idset_copy(bulk->jobs),
+                              .states = bulk->search.selection.states,
+                              .from = 1,
+                              .changes = changes ? &self->changes : nullptr,
+                              .to_change = bulk->jobs};
 }
 
 static void step(Bulk *bulk) {
@@ -255,6 +270,11 @@ void method_retry(Call *call) {
     bulk_read(&self->bulk, call, &retry);
     if (selection->ids.size == 0 && !params_has(call, "states"))
         selection->states = STATES_UNSUCCESSFUL | STATE_BIT(JOB_WAITING);
-    if (bulk_accept(&self->bulk))
+    read_changes(call, &self->changes, &self->needs);
+    if (!bulk_accept(&self->bulk))
+        return;
+    if (require_sound_changes(call, &self->changes))
         bulk_start(&self->bulk);
+    else
+        bulk_free(&self->bulk);
 }

@@ -1,9 +1,6 @@
-/* The methods Run, Attach and Signal. Run submits a job that uses its caller's standard streams, and is
- * cancelled if the caller goes. Attach carries that on after a restart. Signal forwards a signal to a job. */
-#include <signal.h>
-
+/* The methods Run and Attach. Run submits a job that uses its caller's standard streams, and is
+ * cancelled if the caller goes. Attach carries that on after a restart. */
 #include "base/discard.h"
-#include "base/forwarded.h"
 #include "manager/commands.h"
 #include "methods/access.h"
 #include "methods/describe.h"
@@ -230,20 +227,4 @@ void method_attach(Call *call) {
         discard_fds(&self->attachment.streams); /* it has them already */
     if (begin_wait(self))
         await_outcome(self, json_pack("{sI}", "id", (json_int_t)id));
-}
-
-void method_signal(Call *call) {
-    JobId id = params_integer(call, "id", 1, ID_MAX, 0);
-    int signal = (int)params_integer(call, "signal", 1, SIGRTMAX, 0);
-
-    params_require(call, "id");
-    if (!signal_may_be_forwarded(signal))
-        params_complain(call, "signal",
-                        "signal must be the number of HUP, INT, QUIT, TERM, USR1, USR2, WINCH, TSTP or CONT");
-    if (!params_accept(call))
-        return;
-    const Job *job = scheduler_find_job(&call->manager->scheduler, id);
-    if (job && !require_own_job(call, id, job_user(job)->uid))
-        return;
-    call_reply(call, json_pack("{sb}", "delivered", job_forward_signal(job, signal)));
 }

@@ -8,6 +8,7 @@
 typedef struct Search {
     Call *call;
     Selection selection;
+    IdSet required; /* the ids that have to exist, unlike those of ranges */
     bool selective; /* the call gave ids, or some part of a selection */
 
     /* If not `ok`, the call has been failed. */
@@ -17,8 +18,12 @@ typedef struct Search {
     SelectJobs select; /* the result is its `matches` */
 } Search;
 
-/* params_accept() is left to the method. */
+/* The method then reads its own parameters, and calls search_accept(). */
 void search_read(Search *search, Call *call, void (*done)(Search *search, bool ok));
+
+/* Checks the parameters, and the caller's right to name an owner. If it returns false, the call has been
+ * failed. */
+bool search_accept(const Search *search);
 
 /* Takes in every user's jobs. */
 void search_widen(Search *search);
@@ -26,6 +31,9 @@ void search_widen(Search *search);
 /* Starts the search once all earlier writes are committed. If the store cannot be written, the search waits
  * if `retries_forever` is set, and otherwise uses what is already stored. */
 void search_start(Search *search, bool retries_forever);
+
+/* Gives the selection the states that only the scheduler knows. search_start() does that by itself. */
+void search_note_live_states(Search *search);
 
 /* Makes later searches mean just the jobs that the last one found. */
 void search_fix(Search *search);

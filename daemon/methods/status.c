@@ -49,6 +49,8 @@ static json_t *describe_worker(const Call *call, const Worker *worker, int64_t *
         put(object, "running", json_integer((json_int_t)worker->attempts.size));
     else if (worker->attempts.size > 1)
         put(object, "ahead", json_integer((json_int_t)worker->attempts.size - 1));
+    if (attempt && attempt_is_frozen(attempt))
+        put(object, "paused", json_true());
     if (attempt && attempt->waits.size > 0)
         put(object, "lends", json_true());
     if (worker->grants.size > 0)
@@ -76,6 +78,15 @@ static json_int_t count_blocked(const Pool *pool) {
     return (json_int_t)count;
 }
 
+static json_int_t count_frozen(const Pool *pool) {
+    json_int_t count = 0;
+
+    if (pool->limits.kind == KIND_COMMAND)
+        FOR_EACH_ATTEMPT(attempt, pool)
+            count += attempt_is_frozen(attempt);
+    return count;
+}
+
 static json_t *describe_pool(const Call *call, Pool *pool) {
     const Scheduler *scheduler = &call->manager->scheduler;
     json_t *object = json_object(), *workers = json_array();
@@ -101,6 +112,10 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
     put(object, "queue_size", capacity == UNLIMITED ? json_null() : json_integer(capacity));
     put(object, "queued", json_integer(pool_visible_queued(pool)));
     put(object, "waiting", json_integer(pool->queue.waiting));
+    put(object, "retrying", json_integer(pool->queue.retrying));
+    put(object, "paused_jobs", json_integer(pool->queue.paused + count_frozen(pool)));
+    put(object, "failures_in_a_row", json_integer(pool->failures_in_a_row));
+    put(object, "attempts_failed", json_integer(pool->counters.attempts_failed));
     put(object, "blocked", json_integer(count_blocked(pool)));
     put(object, "running", json_integer(pool_visible_running(pool)));
     put(object, "workers", workers);
@@ -135,6 +150,7 @@ void method_status(Call *call) {
         json_array_append_new(pools, describe_pool(call, pool));
         attention_for_pool(notes, call, pool);
     }
+    attention_for_failures(notes, call, only ? scheduler_find_pool(&manager->scheduler, only) : nullptr);
     put(status, "version", json_string(WPD_VERSION));
     put(status, "pid", json_integer(getpid()));
     put(status, "started", time_to_json(manager->started));

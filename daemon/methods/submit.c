@@ -85,7 +85,7 @@ bool submitter_read(Submitter *submitter, Call *call, BatchMode mode, void (*adv
     submission_init(&submitter->submission, &call->manager->submissions, &owner, &call->peer.identity);
     submitter->submission.batch->mode = mode;
     read_submission(call, &submitter->submission);
-    submitter->pool = params_accept(call) ? require_configured_pool(call, pool) : nullptr;
+    submitter->pool = params_accept(call) ? require_pool_for_jobs(call, pool) : nullptr;
     return submitter->pool;
 }
 
@@ -101,9 +101,8 @@ json_t *submitter_reply(const Submitter *submitter, const char *key, int64_t id)
         json_decref(TAKE(warning));
     if (!warning && pool_ready_workers(pool) == 0)
         warning = describe_start_failure(submitter->call, pool);
-    if (!warning && timeout != NEVER && timeout > pool->limits.job_timeout)
-        warning = json_sprintf("a timeout can only shorten the pool's, so the job has %s",
-                               format_duration(pool->limits.job_timeout).text);
+    if (!warning)
+        warning = describe_shorter_timeout(pool, timeout);
     put(reply, key, json_integer(id));
     put(reply, "warning", warning);
     return reply;

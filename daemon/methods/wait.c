@@ -158,7 +158,7 @@ static void on_found(Search *search, bool ok) {
     }
 
     /* Among all that a pool ever ran, some old batch is bound to have been cut short. */
-    if (whole_batches && (search->selection.label || search->selection.batch))
+    if (whole_batches && (search->selection.label || search->selection.batch || search->selection.key))
         self->input_cut_short = matches->input_cut_short;
 
     if (ok && !self->idle)
@@ -205,7 +205,7 @@ void method_wait(Call *call) {
         params_complain(call, "idle", "give either ids or idle, not both");
     if (!self->idle && !self->search.selective)
         params_complain(call, "ids", "say which jobs to wait for: ids, a selection or idle");
-    if (!params_accept(call)) {
+    if (!search_accept(&self->search)) {
         waiter_free(self);
         return;
     }

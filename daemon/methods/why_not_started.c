@@ -50,12 +50,14 @@ static json_t *describe_group(const Scheduler *scheduler, const Job *job) {
     if (obstacle->location == ON_WORKER)
         return json_sprintf("its group %s is at the group_limit of %" PRId64 ", with job %" PRId64 " running",
                             name, job_pool(job)->limits.group_limit, obstacle->id);
-    if (obstacle->gate->edges.size > 0 || obstacle->gate->due <= scheduler->now ||
-        obstacle->gate->due == NEVER)
+    if (obstacle->gate->terms.is_paused)
+        return json_sprintf("its group %s runs in order, and job %" PRId64 " is paused", name, obstacle->id);
+    if (obstacle->gate->edges.size > 0 || obstacle->gate->terms.due <= scheduler->now ||
+        obstacle->gate->terms.due == NEVER)
         return json_sprintf("its group %s runs in order, and job %" PRId64 " is still waiting", name,
                             obstacle->id);
     return json_sprintf("its group %s runs in order, and job %" PRId64 " is due in %s", name, obstacle->id,
-                        format_duration(obstacle->gate->due - scheduler->now).text);
+                        format_duration(obstacle->gate->terms.due - scheduler->now).text);
 }
 
 static json_t *describe_block(const Scheduler *scheduler, const Subqueue *subqueue, Block block) {
@@ -126,7 +128,9 @@ json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecor
 
     const Gate *gate = job->gate;
     const PastAttempt *last = LIST_LAST(&record->history, PastAttempt, node);
-    ShortText left = format_duration(MAX(gate->due - scheduler->now, 0));
+    ShortText left = format_duration(MAX(gate->terms.due - scheduler->now, 0));
+    if (gate->terms.is_paused)
+        return json_string("it is paused, and does not start until `wpctl resume` names it");
     if (gate->label_edges.size > 0)
         return describe_label(LIST_FIRST(&gate->label_edges, LabelEdge, in_gate));
     if (gate->edges.size > 1)
@@ -134,10 +138,19 @@ json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecor
                             gate->edges.size - 1);
     if (gate->edges.size > 0)
         return json_sprintf("it waits for job %" PRId64, gate_first_awaited(gate));
-    if (record->batch->mode == BATCH_ATTACHED && gate->due <= scheduler->now)
+    if (record->batch->mode == BATCH_ATTACHED && gate->terms.due <= scheduler->now)
         return json_string("it waits for its caller to reconnect");
-    if (last && gate->due > scheduler->now)
+    if (last && gate->terms.due > scheduler->now)
         return json_sprintf("it is tried again in %s, after attempt %d %s", left.text, last->number,
                             last->outcome.state == JOB_FAILED ? "failed" : "did not finish");
+    if (gate->terms.is_backoff)
+        return json_sprintf("it is tried again in %s", left.text);
     return json_sprintf("it is due in %s", left.text);
+}
+
+json_t *describe_shorter_timeout(const Pool *pool, Usec timeout) {
+    return timeout == NEVER || timeout <= pool->limits.job_timeout
+               ? nullptr
+               : json_sprintf("a timeout can only shorten the pool's, so the job has %s",
+                              format_duration(pool->limits.job_timeout).text);
 }

@@ -11,3 +11,6 @@ json_t *describe_standstill(const Scheduler *scheduler, const Pool *pool);
 
 /* Why this job, which is waiting or queued, is not running. */
 json_t *describe_wait(const Scheduler *scheduler, const Job *job, const JobRecord *record);
+
+/* A warning if the pool does not let a job run for as long as its own timeout, or NULL. */
+json_t *describe_shorter_timeout(const Pool *pool, Usec timeout);
