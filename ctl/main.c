@@ -6,10 +6,11 @@
 #include "commands/commands.h"
 
 static const Command *const commands[] = {
-    &command_submit, &command_run,    &command_map,     &command_wait,       &command_list,   &command_show,
-    &command_log,    &command_cancel, &command_retry,   &command_prioritize, &command_clean,  &command_status,
-    &command_top,    &command_events, &command_metrics, &command_add,        &command_remove, &command_pause,
-    &command_resume, &command_reload, &command_backup,  &command_daemon,     nullptr,
+    &command_submit,     &command_run,     &command_map,    &command_wait,   &command_list,
+    &command_show,       &command_log,     &command_cancel, &command_retry,  &command_edit,
+    &command_prioritize, &command_signal,  &command_clean,  &command_status, &command_top,
+    &command_events,     &command_metrics, &command_add,    &command_remove, &command_pause,
+    &command_resume,     &command_reload,  &command_backup, &command_daemon, nullptr,
 };
 
 /* What the commands are called in other tools. */
@@ -26,10 +27,11 @@ static const Synonym synonyms[] = {
     {"info", "show"},
     {"enqueue", "submit"},
     {"exec", "run"},
-    {"edit",
-     .advice = "prioritize changes a job's priority; for any other change, cancel it and submit it again"},
     {"move",
-     .advice = "prioritize moves a job in its queue; for another pool, cancel it and submit it with -p"},
+     .advice = "`wpctl edit JOBS --to POOL` moves jobs to another pool, and prioritize within their queue"},
+    {"hold", "pause"},
+    {"stash", "pause"},
+    {"release", "resume"},
     {"switch", "prioritize"},
     {0},
 };
@@ -41,7 +43,8 @@ static const Program wpctl = {
     .synonyms = synonyms,
     .common = TAKES_DAEMON | TAKES_HELP,
     .described = TAKES_JSON,
-    .remark = "JOBS is ids, or a selection among your jobs: --label L, --state S, -p POOL.",
+    .remark =
+        "JOBS is ids such as 17 or 5-9, or a selection among your jobs: --label L, --state S,\n--since DUR, --last, --key K, --group G, -p POOL.",
     .examples = "  wpctl submit make -j4\n"
                 "  ls *.log | wpctl map gzip\n"
                 "  wpctl log -f 17\n",

@@ -30,6 +30,7 @@ static const Option all_options[] = {
     {"need", 0, "NAME[=N]", AT(needs), TAKES_JOB, "take N slots of a resource; may be repeated"},
     {"retries", 0, "N", AT(retries), TAKES_JOB, "retry a failed job up to N times (not for run)"},
     {"delay", 0, "DUR", AT(delay), TAKES_JOB, "wait at least this long before starting"},
+    {"at", 0, "TIME", AT(at), TAKES_JOB, "start at 02:00, 'tomorrow 9:00' or '2027-03-01 9:00'"},
     {"after", 0, "JOBS", AT(after), TAKES_JOB, "start when these ids, or this label, have succeeded"},
     {"after-any", 0, "JOBS", AT(after_any), TAKES_JOB, "start when they have ended in any way"},
     {"group", 0, "G", AT(group), TAKES_JOB, "such as a customer; your groups take turns"},
@@ -37,6 +38,7 @@ static const Option all_options[] = {
     {"unique", 0, "NAME", AT(unique), TAKES_JOB, "like --key, but only while that job is unfinished"},
     {"coalesce", 0, "NAME", AT(coalesce), TAKES_JOB, "like --unique, but until it starts (not for map)"},
     {"output", 0, "FILE", AT(output), TAKES_JOB, "write the output to FILE; {id} is the job's id"},
+    {"on-end", 0, "SCRIPT", AT(on_end), TAKES_JOB, "run this with sh when the job or the map has ended"},
     {"payload", 0, "JSON", AT(payload), TAKES_PAYLOAD, "for a handler, in place of CMD; - reads stdin"},
     {"text", 0, nullptr, AT(text), TAKES_ITEMS, "for a handler, each line is a string and not JSON"},
     {"null", '0', nullptr, AT(null), TAKES_ITEMS, "items end in NUL, as from find -print0"},
@@ -53,13 +55,27 @@ static const Option all_options[] = {
     {"halt", 0, nullptr, AT(halt), TAKES_ITEMS, "start no more jobs after the first failure"},
     {"dry-run", 0, nullptr, AT(dry_run), TAKES_TEMPLATE, "only print the commands"},
     {"detach", 0, nullptr, AT(detach), TAKES_ITEMS, "exit once all jobs are stored"},
+    {"to", 0, "POOL", AT(to), TAKES_CHANGES, "move the jobs to this pool"},
+    {"timeout", 0, "DUR", AT(timeout), TAKES_CHANGES, "their timeout, from their start; or never"},
+    {"retries", 0, "N", AT(retries), TAKES_CHANGES, "how often each is retried if it fails"},
+    {"need", 0, "NAME[=N]", AT(needs), TAKES_CHANGES, "what they need instead; may be repeated"},
+    {"no-need", 0, nullptr, AT(no_need), TAKES_CHANGES, "take their needs away"},
+    {"delay", 0, "DUR", AT(delay), TAKES_CHANGES, "start them no earlier than this long from now"},
+    {"at", 0, "TIME", AT(at), TAKES_CHANGES, "or than 02:00, 'tomorrow 9:00' or '2027-03-01 9:00'"},
+    {"now", 0, nullptr, AT(now), TAKES_CHANGES, "end their delay or their back-off"},
     {"label", 0, "L", AT(label), TAKES_SELECTION, "select your jobs with this label"},
     {"state", 0, "S[,S]", AT(states), TAKES_SELECTION,
      "select by state, such as queued, failed or unsuccessful"},
+    {"since", 0, "DUR", AT(since), TAKES_SELECTION, "select jobs that were submitted or ended in this time"},
+    {"last", 0, nullptr, AT(last), TAKES_SELECTION, "select the latest submit or map that matches"},
+    {"key", 0, "K", AT(key), TAKES_SELECTION, "select by key"},
+    {"group", 0, "G", AT(group), TAKES_SELECTION, "select by group"},
+    {"owner", 0, "USER", AT(owner), TAKES_SELECTION, "for admins: select among this user's jobs"},
     {"all", 'a', nullptr, AT(all), TAKES_ALL, "select all jobs, and every user's if you may"},
     {"items", 0, nullptr, AT(items), TAKES_LISTING, "print only the jobs' items or payloads"},
     {"null", '0', nullptr, AT(null), TAKES_LISTING, "with --items, end each item in NUL"},
     {"attempt", 0, "N", AT(attempt), TAKES_FOLLOW, "print attempt N instead of the last one"},
+    {"tail", 'n', "N", AT(tail), TAKES_FOLLOW, "print only the last N lines of each stream"},
     {"idle", 0, nullptr, AT(idle), TAKES_IDLE,
      "wait until all your jobs have ended; exits 0 even if some failed"},
     {"follow", 'f', nullptr, AT(follow), TAKES_FOLLOW, "follow until the job ends, and exit with its status"},
@@ -92,7 +108,8 @@ static const struct Hint {
     {"-P --max-procs", TAKES_TEMPLATE, "to run at most N of the jobs at once, use -j N"},
     {"-j -P --jobs", TAKES_JOB,
      "the pool decides how many jobs run at once, and `wpctl map -j N` can take fewer"},
-    {"--at --begin", TAKES_JOB, "to start later, say how long from now, as in --delay 2h"},
+    {"--begin", TAKES_JOB, "to start later, use --at 02:00 or --delay 2h"},
+    {"--priority", TAKES_CHANGES, "use `wpctl prioritize N JOBS`"},
     {"--mem --memory", TAKES_JOB,
      "in wpd.conf, a pool's memory_max limits its jobs, and a resource that they --need can divide memory among them"},
     {"--retry", TAKES_JOB, "did you mean --retries?"},
@@ -150,7 +167,8 @@ bool command_takes_option(const char *name) {
 
 static bool must_be_text(const Option *option) {
     return option->offset != AT(socket) && option->offset != AT(payload) && option->offset != AT(output) &&
-           option->offset != AT(password_file) && option->offset != AT(ca_file);
+           option->offset != AT(on_end) && option->offset != AT(password_file) &&
+           option->offset != AT(ca_file);
 }
 
 static bool may_be_repeated(const Option *option) {

@@ -25,6 +25,7 @@ typedef enum OptionGroup {
     TAKES_HELP = 1 << 15,
     TAKES_STREAM = 1 << 16,
     TAKES_FEEDING = 1 << 17, /* the options of such a command end at the first word */
+    TAKES_CHANGES = 1 << 18,
 } OptionGroup;
 
 typedef struct Options {
@@ -38,11 +39,13 @@ typedef struct Options {
     const char *negative_number, *max_args;
     const char *replace;
     const char *max_running;
+    const char *at, *on_end, *to, *since, *owner, *tail;
     char *states, *needs;   /* repeatable; the values are joined by commas */
     Words after, after_any; /* repeatable */
     bool shell, csv, spread, tag;
     bool null, text, keep_order, detach, dry_run, halt, items;
     bool all, idle, follow, wait;
+    bool now, no_need, last;
 
     char **words; /* the arguments that are not options, ended by NULL */
     int word_count;

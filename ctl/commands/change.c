@@ -1,15 +1,12 @@
-/* `wpctl retry`, `prioritize` and `clean`. Each changes a selection of jobs with one call, and prints the
- * counts. */
+/* `wpctl retry`, `edit`, `prioritize`, `signal` and `clean`. Each changes a selection of jobs with one call,
+ * and prints the counts. */
 #include <inttypes.h>
+#include <signal.h>
+#include <strings.h>
 
 #include "client/client.h"
 #include "commands/commands.h"
 #include "view/jobs.h"
-
-static void print_count(const char *remark, const json_t *reply, const char *key) {
-    if (integer_of(reply, key) > 0)
-        printf("; %" PRId64 " %s", integer_of(reply, key), remark);
-}
 
 /* Takes the reference to `parameters`. Returns NULL if the reply has been printed as JSON. */
 static json_t *change(const Options *options, const char *method, json_t *parameters) {
@@ -34,8 +31,14 @@ static void print_left_out(const json_t *runs) {
     }
 }
 
+/* Takes the reference to `changes`. */
+static json_t *selection_with(const Options *options, json_t *changes) {
+    json_object_update_new(changes, selection_parameters(options, false));
+    return changes;
+}
+
 static int retry(const Options *options) {
-    json_auto_t *reply = change(options, "Retry", selection_parameters(options, false));
+    json_auto_t *reply = change(options, "Retry", selection_with(options, change_parameters(options)));
     int64_t count = integer_of(reply, "retried");
 
     if (!reply)
@@ -46,6 +49,60 @@ static int retry(const Options *options) {
     print_count("had not ended", reply, "unfinished");
     putchar('\n');
     print_left_out(json_object_get(reply, "left_out"));
+    return EXIT_SUCCESS;
+}
+
+static int edit(const Options *options) {
+    json_t *changes = change_parameters(options);
+    size_t change_count = json_object_size(changes);
+
+    if (change_count == 0)
+        usage_error("say what to change: --to, --timeout, --retries, --need, --delay, --at or --now");
+
+    json_auto_t *reply = change(options, "Edit", selection_with(options, changes));
+    int64_t count = integer_of(reply, "changed");
+    if (!reply)
+        return EXIT_SUCCESS;
+    printf("changed %" PRId64 " job%s", count, plural(count));
+    if (change_count > 1)
+        print_count("of them had started, and took only the timeout", reply, "running");
+    print_count("had already started", reply, "started");
+    print_count("had already ended", reply, "ended");
+    putchar('\n');
+    flush_output();
+    note_warning(reply);
+    note_map_goes_on(reply);
+    return EXIT_SUCCESS;
+}
+
+static int parse_signal(const char *text) {
+    const char *name = text + (*text == '-');
+    int64_t number = 0;
+
+    if (parse_integer(name, 1, SIGRTMAX, &number) == 0)
+        return (int)number;
+    name += strncasecmp(name, "SIG", strlen("SIG")) == 0 ? strlen("SIG") : 0;
+    for (int signal = 1; signal < SIGRTMIN; signal++)
+        if (sigabbrev_np(signal) && strcasecmp(name, sigabbrev_np(signal)) == 0)
+            return signal;
+    usage_error("%s is not a signal; write one such as USR1 or TERM, and then which jobs", text);
+}
+
+static int send_signal(const Options *options) {
+    Options rest = *options;
+
+    if (rest.word_count-- == 0)
+        usage_error("say what signal, and then which jobs");
+
+    int signal = parse_signal(*rest.words++);
+    json_auto_t *reply =
+        change(options, "SignalJobs", selection_with(&rest, json_pack("{si}", "signal", signal)));
+    int64_t count = integer_of(reply, "signalled");
+    if (!reply)
+        return EXIT_SUCCESS;
+    printf("signalled %" PRId64 " job%s", count, plural(count));
+    print_count("left out, as only a running command takes a signal", reply, "left_out");
+    putchar('\n');
     return EXIT_SUCCESS;
 }
 
@@ -94,11 +151,40 @@ const Command command_retry = {
     .summary = "queue ended jobs again",
     .description =
         "Queues ended jobs again under the same ids, along with the jobs that were skipped because of\n"
-        "them. A selection leaves out jobs that succeeded, unless --state asks for them.",
+        "them. A selection leaves out jobs that succeeded, unless --state asks for them. It can change\n"
+        "the selected jobs as edit does.",
     .examples = "  wpctl retry 17\n"
+                "  wpctl retry --state timed_out --since 12h --timeout 4h\n"
                 "  wpctl retry --label map-120 && wpctl wait --label map-120\n",
-    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION,
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_CHANGES,
     .run = retry,
+};
+
+const Command command_edit = {
+    .name = "edit",
+    .arguments = "JOBS",
+    .summary = "move jobs, or change their time or their limits",
+    .description =
+        "Changes jobs that have not started. A running job takes only --timeout. The jobs keep their\n"
+        "ids and their dependencies, and stay part of their map.",
+    .examples = "  wpctl edit 17 --timeout 3d\n"
+                "  wpctl edit --label sweep --to gpu --need gpu=2\n"
+                "  wpctl edit --state waiting --now\n",
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_CHANGES,
+    .run = edit,
+};
+
+const Command command_signal = {
+    .name = "signal",
+    .arguments = "SIG JOBS",
+    .summary = "send a signal to running commands",
+    .description =
+        "Sends the signal to the process group of each running command, as a terminal would. A job\n"
+        "that dies of it has failed, and may be retried; to end it for good, use cancel.",
+    .examples = "  wpctl signal USR1 17\n"
+                "  wpctl signal HUP --label servers\n",
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION,
+    .run = send_signal,
 };
 
 const Command command_prioritize = {

@@ -43,10 +43,11 @@ static ShortText format_exit(const json_t *job) {
 static void add_details(Table *table, const json_t *job) {
     AUTO_FREE char *priority = xasprintf("%" PRId64, integer_of(job, "priority"));
     AUTO_FREE char *progress = describe_progress(job);
+    AUTO_FREE char *reason = flag_of(job, "paused") || job_is(job, "cancelled") ? nullptr : brief_reason(job);
     const char *pool = text_of(job, "pool");
     Usec duration = job_duration(job);
 
-    table_add(table, job_style(job), text_of(job, "state"));
+    table_add(table, job_style(job), job_state_shown(job));
     table_add(table, STYLE_PLAIN, format_exit(job).text);
     table_add(table, integer_of(job, "uid") == geteuid() ? STYLE_FAINT : STYLE_PLAIN, text_of(job, "user"));
     table_add(table, streq(pool, "default") ? STYLE_FAINT : STYLE_PLAIN, pool);
@@ -55,6 +56,7 @@ static void add_details(Table *table, const json_t *job) {
     table_add(table, STYLE_PLAIN, format_day_and_time(time_of(job, "submitted")).text);
     table_add(table, STYLE_PLAIN, duration < 0 ? "" : format_duration(duration).text);
     table_add(table, STYLE_PLAIN, progress);
+    table_add(table, STYLE_PLAIN, reason);
 }
 
 static void add_rows(Table *table, const json_t *jobs) {
@@ -101,17 +103,12 @@ static json_t *list_parameters(const Options *options) {
 
 static int run(const Options *options) {
     Column columns[] = {
-        {"ID", .right_aligned = true},
-        {"STATE"},
-        {"EXIT", .expendable = 1},
-        {"USER", .expendable = 2},
-        {"POOL", .expendable = 3},
-        {"PRIO", true, .expendable = 6},
-        {"LABEL", .expendable = 4},
-        {"SUBMITTED", .expendable = 5},
-        {"TIME", true, .expendable = 2},
-        {"PROGRESS", .expendable = 1},
-        {"COMMAND"},
+        {"ID", .right_aligned = true},   {"STATE"},
+        {"EXIT", .expendable = 1},       {"USER", .expendable = 2},
+        {"POOL", .expendable = 3},       {"PRIO", true, .expendable = 6},
+        {"LABEL", .expendable = 4},      {"SUBMITTED", .expendable = 5},
+        {"TIME", true, .expendable = 2}, {"PROGRESS", .expendable = 1},
+        {"REASON", .expendable = 1},     {"COMMAND"},
     };
     Table table = {columns, COUNT_OF(columns)};
     AUTO_CLIENT Client client = {options};

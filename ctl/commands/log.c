@@ -140,11 +140,15 @@ static int run(const Options *options) {
                 .as_json = options->json,
                 .tags = options->tag},
                .one_id = selects_one_id(options)};
-    bool whole_maps = options->follow && options->label && !options->states;
+    bool whole_maps =
+        options->follow && (options->label || options->last || options->key) && !options->states;
 
     tag_check_usage(options);
     if (options->attempt && parse_integer(options->attempt, 1, INT32_MAX, &log.attempt) < 0)
         usage_error("attempts count from 1; not %s", options->attempt);
+    log.printer.has_tail = options->tail;
+    if (options->tail && parse_integer(options->tail, 0, INT64_MAX, &log.printer.tail) < 0)
+        usage_error("--tail takes a number of lines; not %s", options->tail);
     log.headings = !options->tag && !log.one_id && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
     client.ends_with_stdout = log.printer.client.ends_with_stdout;
     for (show_all(&log, &client); whole_maps && log.input_open; show_all(&log, &client))
@@ -170,7 +174,7 @@ const Command command_log = {
         "Prints each job's stdout on stdout and its stderr on stderr, byte for byte, in the order of\n"
         "their ids. For a payload, prints its result on stdout and its log on stderr.",
     .examples = "  wpctl log 17\n"
-                "  wpctl log -f 17\n"
+                "  wpctl log -f --tail 20 --last\n"
                 "  wpctl log --attempt 1 17\n"
                 "  wpctl log --label map-120 --state failed\n",
     .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_FOLLOW,

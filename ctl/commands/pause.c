@@ -1,4 +1,4 @@
-/* `wpctl pause` and `wpctl resume`. */
+/* `wpctl pause` and `wpctl resume`, of pools or of jobs. */
 #include <inttypes.h>
 
 #include "commands/commands.h"
@@ -29,12 +29,11 @@ static void await_quiet(Client *client, json_t *running) {
     json_decref(client_receive(client));
 }
 
-static int set_paused(const Options *options, bool paused) {
+static int set_pools_paused(const Options *options, bool paused) {
     AUTO_CLIENT Client client = {options, .unknown_if_lost = "whether the pool changed; see `wpctl status`"};
     const json_t *name = nullptr;
     size_t index = 0;
 
-    require_no_words(options);
     json_auto_t *reply =
         client_call(&client, "SetPaused", json_pack("{ss* sb}", "pool", options->pool, "paused", paused));
     json_t *running = json_object_get(reply, "running");
@@ -50,34 +49,69 @@ static int set_paused(const Options *options, bool paused) {
     return EXIT_SUCCESS;
 }
 
+static int set_jobs_paused(const Options *options, bool paused) {
+    AUTO_CLIENT Client client = {options,
+                                 .unknown_if_lost = "how far that got; see `wpctl list` when it is back"};
+
+    if (options->wait)
+        usage_error("--wait goes with a pause of pools; a paused job does not end");
+
+    json_t *parameters = selection_parameters(options, false);
+    json_object_set_new(parameters, "paused", json_boolean(paused));
+    json_auto_t *reply = client_call(&client, "PauseJobs", parameters);
+    int64_t count = integer_of(reply, "changed");
+    if (options->json) {
+        print_json(reply);
+        return EXIT_SUCCESS;
+    }
+    printf("%s %" PRId64 " job%s", paused ? "paused" : "resumed", count, plural(count));
+    print_count(paused ? "of them had started, and stopped running" : "of them had been frozen", reply,
+                "commands");
+    if (paused)
+        print_count("of them had reached a handler, which goes on with that attempt", reply, "payloads");
+    print_count(paused ? "had ended or been paused already" : "had not been paused", reply, "unchanged");
+    putchar('\n');
+    flush_output();
+    if (paused)
+        note_map_goes_on(reply);
+    return EXIT_SUCCESS;
+}
+
 static int run_pause(const Options *options) {
-    return set_paused(options, true);
+    return (names_jobs(options) ? set_jobs_paused : set_pools_paused)(options, true);
 }
 
 static int run_resume(const Options *options) {
-    return set_paused(options, false);
+    return (names_jobs(options) ? set_jobs_paused : set_pools_paused)(options, false);
 }
 
 const Command command_pause = {
     .name = "pause",
-    .arguments = "[--wait]",
-    .summary = "start no more jobs, but go on accepting them",
+    .arguments = "[JOBS]",
+    .summary = "hold or freeze jobs, or have pools start no more",
     .description =
-        "Pauses every pool, or the one named with -p. Running jobs continue. The pause lasts until\n"
-        "you run resume, even if the daemon restarts.",
-    .examples = "  wpctl pause -p gpu\n"
+        "With ids or a selection, holds jobs that have not started and freezes running commands. A frozen\n"
+        "command keeps its worker and its slots, and its timeout stands still.\n\n"
+        "Otherwise pauses every pool, or the one named with -p, and running jobs continue. Either pause\n"
+        "lasts until you run resume, even if the daemon restarts.",
+    .examples = "  wpctl pause 17\n"
+                "  wpctl pause --label sweep\n"
+                "  wpctl pause -p gpu\n"
                 "  wpctl pause --wait && reboot\n",
-    .takes = TAKES_JSON | TAKES_POOL | TAKES_WAIT,
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION | TAKES_WAIT,
     .run = run_pause,
 };
 
 const Command command_resume = {
     .name = "resume",
-    .arguments = "",
-    .summary = "let paused pools start jobs again",
-    .description = "Resumes every pool, or the one named with -p.",
-    .examples = "  wpctl resume\n"
+    .arguments = "[JOBS]",
+    .summary = "let paused jobs or pools go on",
+    .description =
+        "With ids or a selection, resumes those jobs. Otherwise resumes every pool, or the one named\n"
+        "with -p, and jobs that were paused by name stay paused.",
+    .examples = "  wpctl resume 17\n"
+                "  wpctl resume --state paused\n"
                 "  wpctl resume -p gpu\n",
-    .takes = TAKES_JSON | TAKES_POOL,
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION,
     .run = run_resume,
 };

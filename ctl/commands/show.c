@@ -1,5 +1,6 @@
 /* `wpctl show`: prints the details of a job. */
 #include <inttypes.h>
+#include <sysexits.h>
 #include <time.h>
 
 #include "base/text.h"
@@ -122,6 +123,7 @@ static void print_options(const json_t *job) {
     print_field("Unique", text_of(job, "unique"));
     print_field("Coalesce", text_of(job, "coalesce"));
     print_owned_field("Output file", quoted_bytes_of(job, "output"));
+    print_owned_field("On end", quoted_bytes_of(job, "on_end"));
 }
 
 static void print_json_field(const char *name, const json_t *value) {
@@ -146,8 +148,8 @@ static void print_job(const Options *options, const json_t *job) {
     Usec submitted = time_of(job, "submitted"), started = time_of(job, "started");
 
     printf("%*s: %" PRId64 "\n", NAME_WIDTH, "Job", integer_of(job, "id"));
-    printf("%*s: %s%s%s\n", NAME_WIDTH, "State", style_on(job_style(job)), text_of(job, "state"),
-           style_off(job_style(job)));
+    printf("%*s: %s%s%s%s\n", NAME_WIDTH, "State", style_on(job_style(job)), text_of(job, "state"),
+           flag_of(job, "paused") ? ", paused" : "", style_off(job_style(job)));
     print_reason("Reason", text_of(job, "reason"));
     print_owned_field("Progress", describe_progress(job));
     print_work(job);
@@ -159,8 +161,9 @@ static void print_job(const Options *options, const json_t *job) {
         print_owned_field("Worker",
                           xasprintf("%s, pid %" PRId64 ", for %s", text_of(job, "worker"),
                                     integer_of(job, "pid"), format_duration(job_duration(job)).text));
-    print_owned_field("Holds", describe_holdings(job));
+    print_owned_field(job_has_ended(job) ? "Held" : "Holds", describe_holdings(job));
     print_time("Submitted", submitted, nullptr, -1);
+    print_time("Due", time_of(job, "due"), nullptr, -1);
     print_time("Started", started, "after waiting", started - submitted);
     print_time("Ended", time_of(job, "ended"), "after running", job_duration(job));
     print_usage(options, job);
@@ -174,8 +177,6 @@ static int run(const Options *options) {
     AUTO_CLIENT Client client = {options};
     bool first = true;
 
-    if (options->word_count == 0)
-        usage_error("say which job");
     client_send(&client, "List", selection_parameters(options, false), true, nullptr);
     do {
         json_auto_t *page = client_receive(&client);
@@ -190,18 +191,21 @@ static int run(const Options *options) {
                 print_job(options, job);
         }
     } while (client.continues);
+    if (first)
+        die(EX_NOINPUT, "none of your jobs matches that selection");
     return EXIT_SUCCESS;
 }
 
 const Command command_show = {
     .name = "show",
-    .arguments = "ID...",
+    .arguments = "JOBS",
     .summary = "show the details of a job",
     .description =
         "Shows a job's command, times, CPU time and peak memory, and why it is waiting or did not\n"
         "succeed.",
     .examples = "  wpctl show 17\n"
+                "  wpctl show --last --state failed\n"
                 "  wpctl show --json 17 | jq -r .state\n",
-    .takes = TAKES_JSON,
+    .takes = TAKES_JSON | TAKES_POOL | TAKES_SELECTION,
     .run = run,
 };

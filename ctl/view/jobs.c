@@ -1,200 +1,18 @@
-/* Turns options into the parameters of calls, and job records into messages and exit codes. */
+/* Turns job records into messages and exit codes. */
 #include "view/jobs.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <sysexits.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/idset.h"
 #include "base/text.h"
-#include "cli/payload.h"
 #include "client/client.h"
 #include "proto/bytes.h"
 #include "proto/message.h"
-#include "template/columns.h"
 
 constexpr int EXIT_TIMED_OUT = 124;
 constexpr int EXIT_OTHER_ENDING = 125;
 constexpr int EXIT_SIGNAL_BASE = 128;
 constexpr int ITEM_SHOWN_MAX = 100;
-
-static json_t *strings_to_json(char *const *strings) {
-    json_t *array = json_array();
-
-    for (; *strings; strings++)
-        json_array_append_new(array, string_to_json(*strings));
-    return array;
-}
-
-/* NULL for NULL. */
-static json_t *split_at_commas(const char *list) {
-    AUTO_FREE char *copy = xstrdup(list);
-    json_t *array = list ? json_array() : nullptr;
-
-    for (char *rest = copy, *name; (name = strsep(&rest, ","));)
-        json_array_append_new(array, json_string(name));
-    return array;
-}
-
-/* Blanks separate ids too, so that --after "$(...)" works. */
-#define ID_SEPARATORS ", \n"
-
-static int64_t parse_job_id(const char *word, bool may_be_label) {
-    int64_t id = 0;
-    int r = parse_integer(word, 1, ID_MAX, &id);
-
-    if (r == -ERANGE)
-        die(EX_NOINPUT, "there is no job %s", word);
-    if (r < 0 && may_be_label)
-        usage_error("%s is not a job id; if it is a label, write --label %s", word, quoted(word));
-    if (r < 0)
-        usage_error("%s is not a job id", word);
-    return id;
-}
-
-static bool is_id_list(const char *word) {
-    return *word && !word[strspn(word, "0123456789" ID_SEPARATORS)];
-}
-
-static void add_job_ids(json_t *ids, const char *list, bool may_be_label) {
-    AUTO_FREE char *copy = xstrdup(list);
-
-    if (!list[strspn(list, ID_SEPARATORS)])
-        usage_error("a job id is empty");
-    /* A label may hold separators, so it is named whole. */
-    if (may_be_label && !is_id_list(list))
-        json_array_append_new(ids, json_integer(parse_job_id(list, true)));
-    else
-        for (char *rest = copy, *word; (word = strsep(&rest, ID_SEPARATORS));)
-            if (*word)
-                json_array_append_new(ids, json_integer(parse_job_id(word, false)));
-}
-
-/* Both take the arguments of --after or --after-any, and return NULL if none is of their kind. */
-static json_t *ids_among(const Words *arguments) {
-    json_auto_t *ids = json_array();
-
-    FOR_EACH_WORD(argument, arguments)
-        if (is_id_list(argument))
-            add_job_ids(ids, argument, false);
-    return json_array_size(ids) > 0 ? json_incref(ids) : nullptr;
-}
-
-static json_t *labels_among(const Words *arguments) {
-    json_auto_t *labels = json_array();
-
-    FOR_EACH_WORD(argument, arguments)
-        if (!is_id_list(argument))
-            json_array_append_new(labels, json_string(argument));
-    return json_array_size(labels) > 0 ? json_incref(labels) : nullptr;
-}
-
-/* In `--after 28 29 echo x`, the command would be 29. */
-static void refuse_ids_as_command(const Options *options) {
-    bool has_after = !words_are_empty(&options->after);
-    json_auto_t *ids = ids_among(has_after ? &options->after : &options->after_any);
-
-    if (!ids || options->word_count == 0 || !is_id_list(options->words[0]))
-        return;
-
-    AUTO_BUFFER Buffer list = {};
-    for (int i = 0; i < options->word_count && is_id_list(options->words[i]); i++)
-        add_job_ids(ids, options->words[i], false);
-    for (size_t i = 0; i < json_array_size(ids); i++)
-        buffer_printf(&list, "%s%" PRId64, i > 0 ? "," : "",
-                      (int64_t)json_integer_value(json_array_get(ids, i)));
-    if (has_after && !words_are_empty(&options->after_any))
-        usage_error("%s would be the command; join ids with commas", options->words[0]);
-    usage_error("%s would be the command; join ids with commas, as in --after%s %s", options->words[0],
-                has_after ? "" : "-any", list.data);
-}
-
-int parse_priority(const char *text) {
-    int64_t priority = 0;
-
-    if (text && parse_integer(text, -INT32_MAX, INT32_MAX, &priority) < 0)
-        usage_error("the priority must be a whole number of up to nine digits, not %s", text);
-    return (int)priority;
-}
-
-static json_t *parse_retries(const char *text) {
-    int64_t retries = 0;
-
-    if (text && parse_integer(text, 0, INT32_MAX, &retries) < 0)
-        usage_error("--retries takes a whole number from 0 up, not %s", text);
-    return text ? json_integer(retries) : nullptr;
-}
-
-static json_t *parse_max_running(const char *text) {
-    int64_t count = 0;
-
-    if (text && parse_integer(text, 1, INT32_MAX, &count) < 0)
-        usage_error("-j takes a whole number from 1 up, not %s; without it, the pool decides", text);
-    return text ? json_integer(count) : nullptr;
-}
-
-static json_t *command_parameters(const Options *options) {
-    AUTO_FREE char *directory = getcwd(nullptr, 0);
-    mode_t mask = umask(0);
-
-    umask(mask);
-    if (!directory)
-        die(EX_DATAERR, "cannot tell the working directory, which the job would run in: %s",
-            strerrordesc_np(errno));
-    return json_pack("{so sb so so si}", "argv", strings_to_json(options->words), "shell", options->shell,
-                     "directory", string_to_json(directory), "environment", strings_to_json(environ), "umask",
-                     (int)mask);
-}
-
-json_t *job_parameters(const Options *options, bool mapped) {
-    refuse_ids_as_command(options);
-    if (options->word_count > 0 && (options->payload || options->text))
-        usage_error("give either a command or %s, not both", mapped ? "--text" : "--payload");
-    if (options->word_count == 0 && (options->shell || (!mapped && !options->payload)))
-        usage_error("say what command to run%s", options->shell ? "" : ", or give a handler a --payload");
-
-    json_t *parameters = json_pack(
-        "{ss* ss* si ss* so* so* ss* so* so* ss* ss* so* ss* so* so*}", "pool", options->pool, "label",
-        options->label, "priority", parse_priority(options->priority), "timeout", options->timeout, "need",
-        split_at_commas(options->needs), "retries", parse_retries(options->retries), "delay", options->delay,
-        "after", ids_among(&options->after), "after_any", ids_among(&options->after_any), "key", options->key,
-        "unique", options->unique, "output", options->output ? string_to_json(options->output) : nullptr,
-        "colsep", colsep_with_csv_quotes(options->colsep), "halt", options->halt ? json_true() : nullptr,
-        "payload", options->payload ? read_payload(options->payload) : nullptr);
-    json_object_update_new(parameters, json_pack("{ss* ss* ss*}", "replace", options->replace, "group",
-                                                 options->group, "coalesce", options->coalesce));
-    json_object_update_new(parameters,
-                           json_pack("{so* so* so*}", "after_labels", labels_among(&options->after),
-                                     "after_any_labels", labels_among(&options->after_any), "max_running",
-                                     parse_max_running(options->max_running)));
-    if (options->word_count > 0)
-        json_object_update_new(parameters, command_parameters(options));
-    return parameters;
-}
-
-json_t *selection_parameters(const Options *options, bool optional) {
-    json_t *parameters = json_pack("{ss* ss* so*}", "label", options->label, "pool", options->pool, "states",
-                                   split_at_commas(options->states));
-
-    if (options->word_count > 0) {
-        json_t *ids = json_array();
-        for (int i = 0; i < options->word_count; i++)
-            add_job_ids(ids, options->words[i], command_takes_option("label"));
-        json_object_set_new(parameters, "ids", ids);
-    }
-    if (json_object_size(parameters) == 0 && !optional)
-        usage_error("say which jobs: ids, or --label, --state or -p");
-    return parameters;
-}
-
-bool selects_one_id(const Options *options) {
-    json_auto_t *selection = selection_parameters(options, true);
-
-    return json_array_size(json_object_get(selection, "ids")) == 1;
-}
 
 bool note_start_failure(const Options *options) {
     AUTO_CLIENT Client client = {options};
@@ -217,6 +35,16 @@ void note_warning(const json_t *reply) {
         note("job %" PRId64 " already exists, so no other was queued", integer_of(reply, "id"));
     if (text_of(reply, "warning"))
         note("%s", text_of(reply, "warning"));
+}
+
+void print_count(const char *remark, const json_t *reply, const char *key) {
+    if (integer_of(reply, key) > 0)
+        printf("; %" PRId64 " %s", integer_of(reply, key), remark);
+}
+
+void note_map_goes_on(const json_t *reply) {
+    if (flag_of(reply, "input_open"))
+        note("a map is still reading its input, and that does not apply to the jobs which it adds");
 }
 
 void note_input_cut_short() {
@@ -245,7 +73,15 @@ bool job_has_ended(const json_t *job) {
     return !job_is(job, "waiting") && !job_is(job, "queued") && !job_is(job, "running");
 }
 
+const char *job_state_shown(const json_t *job) {
+    bool runs_on = job_is(job, "running") && json_object_get(job, "payload");
+
+    return flag_of(job, "paused") && !runs_on ? "paused" : text_of(job, "state");
+}
+
 Style job_style(const json_t *job) {
+    if (flag_of(job, "paused"))
+        return STYLE_WARNING;
     if (!job_has_ended(job))
         return job_is(job, "running") ? STYLE_ACTIVE : STYLE_PLAIN;
     if (job_is(job, "succeeded"))
@@ -320,12 +156,24 @@ void note_job_ending(const json_t *job) {
     has_printed_lines |= has_lines;
 }
 
-void note_unusual_ending(const json_t *job) {
+static const char *unusual_reason(const json_t *job) {
     const char *reason = text_of(job, "reason");
 
-    if (reason && (json_object_get(job, "payload") ||
-                   (!starts_with(reason, "exited with ") && !starts_with(reason, "killed by "))))
-        note_ending_for(job, reason);
+    return reason && (json_object_get(job, "payload") ||
+                      (!starts_with(reason, "exited with ") && !starts_with(reason, "killed by ")))
+               ? reason
+               : nullptr;
+}
+
+void note_unusual_ending(const json_t *job) {
+    if (unusual_reason(job))
+        note_ending_for(job, unusual_reason(job));
+}
+
+char *brief_reason(const json_t *job) {
+    Slice line = unusual_reason(job) ? error_line(unusual_reason(job)) : (Slice){};
+
+    return line.data ? xasprintf("%.*s", (int)line.size, line.data) : nullptr;
 }
 
 void print_handler_log(FILE *out, const json_t *job, const char *prefix) {

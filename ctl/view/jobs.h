@@ -1,29 +1,22 @@
-/* Helpers that the commands share: building the parameters of calls, and interpreting the jobs in replies. */
+/* Interpreting the jobs in replies. */
 #pragma once
 
 #include <stdio.h>
 
 #include "base/words.h"
 #include "client/client.h"
+#include "view/parameters.h"
 #include "view/terminal.h"
-
-/* The parameters of a new job: its payload, or its words with the caller's directory, environment and
- * umask. A map with no words is one of payloads. */
-json_t *job_parameters(const Options *options, bool mapped);
-
-/* The parameters for JOBS. Unless they are `optional`, having none is an error. */
-json_t *selection_parameters(const Options *options, bool optional);
-
-/* Whether JOBS is a single id. */
-bool selects_one_id(const Options *options);
-
-int parse_priority(const char *text);
 
 /* If the pool's handler does not start, says why and returns true. */
 bool note_start_failure(const Options *options);
 
 void note_warning(const json_t *reply);
 void note_input_cut_short();
+void note_map_goes_on(const json_t *reply); /* of Edit or PauseJobs */
+
+/* Prints "; 3 had already ended" for that member of the reply, unless it is 0. */
+void print_count(const char *remark, const json_t *reply, const char *key);
 
 /* What a worker or a running job holds, as "gpu 0,1; database x2"; or NULL. */
 char *describe_holdings(const json_t *holder);
@@ -36,6 +29,7 @@ void job_add_items(Words *items, const json_t *job);
 
 bool job_is(const json_t *job, const char *state);
 bool job_has_ended(const json_t *job);
+const char *job_state_shown(const json_t *job); /* which may also be "paused" */
 Style job_style(const json_t *job);
 int job_exit_code(const json_t *job);
 
@@ -46,6 +40,10 @@ void note_job_ending(const json_t *job);
 /* Like note_job_ending(), but with the whole reason. Prints nothing if the reason is just an exit code or
  * a signal. */
 void note_unusual_ending(const json_t *job);
+
+/* The reason in one line, for the caller to free. It is NULL if there is none, or if it is just an exit code
+ * or a signal. */
+char *brief_reason(const json_t *job);
 
 /* Prints the last lines of a handler that died during the job, if the record has them. */
 void print_handler_log(FILE *out, const json_t *job, const char *prefix);

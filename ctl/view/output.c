@@ -6,6 +6,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "base/idset.h"
 #include "base/text.h"
 #include "proto/bytes.h"
 #include "view/jobs.h"
@@ -23,6 +24,7 @@ static const Channel channels[] = {
 
 constexpr int CHANNEL_COUNT = COUNT_OF(channels);
 constexpr int CHUNK_SIZE = 128 * KIB;
+constexpr int TAIL_STEP = 64 * KIB; /* the daemon sends at least this much at once */
 
 void require_written(const Printer *printer) {
     if (printer->write_error)
@@ -156,6 +158,45 @@ static json_t *fetch(Printer *printer, const OutputCursor *cursor, bool wait) {
     return client_call_across_restarts(&printer->client, "ReadOutput", parameters);
 }
 
+/* Reads part of one stream. The others' offsets are past any end, so that they send nothing. */
+static int64_t read_piece(Printer *printer, OutputCursor cursor, size_t stream, int64_t from, Buffer *bytes) {
+    for (size_t i = 0; i < CHANNEL_COUNT; i++)
+        cursor.offsets[i] = i == stream ? from : ID_MAX;
+
+    json_t *parameters = output_parameters(&cursor, false);
+    json_object_update_new(parameters, json_pack("{sb sb}", "brief", true, "descriptors", false));
+    json_auto_t *reply = client_call_across_restarts(&printer->client, "ReadOutput", parameters);
+    const json_t *piece = json_object_get(reply, channels[stream].name);
+    bytes_from_json(json_object_get(piece, "data"), bytes);
+    return integer_of(piece, "size");
+}
+
+/* Returns where the last lines of a stream begin. It reads backwards, so a long stream costs nothing. */
+static int64_t find_tail(Printer *printer, const OutputCursor *cursor, size_t stream) {
+    AUTO_BUFFER Buffer bytes = {};
+    int64_t size = read_piece(printer, *cursor, stream, ID_MAX, &bytes), lines = printer->tail;
+
+    if (lines == 0)
+        return size;
+    for (int64_t end = size - 1, from = 0; end > 0; end = from) { /* a final newline begins no line */
+        from = MAX(end - TAIL_STEP, 0);
+        buffer_resize(&bytes, 0);
+        read_piece(printer, *cursor, stream, from, &bytes);
+        for (int64_t at = MIN(end - from, (int64_t)bytes.size); at > 0; at--)
+            if (bytes.data[at - 1] == '\n' && --lines == 0)
+                return from + at;
+    }
+    return 0;
+}
+
+static OutputCursor cursor_at_start(Printer *printer, int64_t id, int64_t attempt) {
+    OutputCursor cursor = {id, attempt};
+
+    for (size_t i = 0; printer->has_tail && i < CHANNEL_COUNT; i++)
+        cursor.offsets[i] = find_tail(printer, &cursor, i);
+    return cursor;
+}
+
 /* Prints what the reply has past the offsets, and moves them on. */
 static void print_pieces(Printer *printer, OutputCursor *cursor, const json_t *reply) {
     const FdList *files = &printer->client.fds;
@@ -216,7 +257,7 @@ static void print_ending(Printer *printer, const json_t *job) {
 
 /* It stops at the size in the first reply, since the job may write faster than this prints. */
 void print_attempt(Printer *printer, int64_t id, int64_t attempt) {
-    OutputCursor cursor = {id, attempt};
+    OutputCursor cursor = cursor_at_start(printer, id, attempt);
     json_auto_t *first = fetch(printer, &cursor, false);
 
     print_pieces(printer, &cursor, first);
@@ -232,7 +273,7 @@ void print_attempt(Printer *printer, int64_t id, int64_t attempt) {
 void print_output(Printer *printer, const json_t *job) {
     int64_t id = integer_of(job, "id");
 
-    if (!came_whole(job)) {
+    if (!came_whole(job) || (printer->has_tail && job_has_output(job))) {
         print_attempt(printer, id, integer_of(job, json_object_get(job, "attempt") ? "attempt" : "attempts"));
         return;
     }
@@ -285,8 +326,9 @@ static json_t *follow_from(Printer *printer, OutputCursor *cursor) {
 
 json_t *follow_output(Printer *printer, int64_t id, int64_t attempt) {
     AUTO_CLIENT Client keeper = {printer->client.options, .waits_for_daemon = true};
+    OutputCursor cursor = cursor_at_start(printer, id, attempt ? attempt : attempt_to_follow(&keeper, id));
 
-    return follow_from(printer, &(OutputCursor){id, attempt ? attempt : attempt_to_follow(&keeper, id)});
+    return follow_from(printer, &cursor);
 }
 
 void print_rest(Printer *printer, OutputCursor *cursor, const json_t *job) {

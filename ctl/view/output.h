@@ -4,11 +4,13 @@
 #include "client/client.h"
 
 typedef struct Printer {
-    Client client;          /* for output that did not come with the job's record */
-    bool as_json;           /* print {"id": ..., "stdout": ...} lines in place of the bytes */
-    bool mid_line;          /* the last byte printed was not a newline */
-    bool incomplete;        /* some job's output had been cut */
-    int write_error;        /* once set, nothing more is printed */
+    Client client;   /* for output that did not come with the job's record */
+    bool as_json;    /* print {"id": ..., "stdout": ...} lines in place of the bytes */
+    bool mid_line;   /* the last byte printed was not a newline */
+    bool incomplete; /* some job's output had been cut */
+    int write_error; /* once set, nothing more is printed */
+    bool has_tail;
+    int64_t tail;           /* then print only that many of the last lines of each stream */
     bool tags;              /* start each line with the job's item */
     bool in_tagged_line[2]; /* on stdout and stderr */
 } Printer;

@@ -29,8 +29,13 @@ void print_load(const json_t *pool) {
                       format_duration(seconds_of(pool, "rate_wait_seconds")).text);
     buffer_printf(&line, "%" PRId64 " running, %" PRId64 " queued, ", integer_of(pool, "running"),
                   integer_of(pool, "queued"));
-    if (integer_of(pool, "waiting") > 0)
+    if (integer_of(pool, "retrying") > 0)
+        buffer_printf(&line, "%" PRId64 " waiting (%" PRId64 " for a retry), ", integer_of(pool, "waiting"),
+                      integer_of(pool, "retrying"));
+    else if (integer_of(pool, "waiting") > 0)
         buffer_printf(&line, "%" PRId64 " waiting, ", integer_of(pool, "waiting"));
+    if (integer_of(pool, "paused_jobs") > 0)
+        buffer_printf(&line, "%" PRId64 " of them paused, ", integer_of(pool, "paused_jobs"));
     buffer_printf(&line, "%" PRId64 " worker%s (min %" PRId64 ", max %" PRId64, workers, plural(workers),
                   integer_of(pool, "min_workers"), integer_of(pool, "max_workers"));
     if (integer_of(pool, "auto_max_workers"))
@@ -131,6 +136,8 @@ static char *remark_on(const json_t *worker, bool has_handler) {
         words_add(&parts, progress);
     if (holdings)
         words_add(&parts, holdings);
+    if (flag_of(worker, "paused"))
+        words_add(&parts, "paused");
     if (flag_of(worker, "lends"))
         words_add(&parts, "waiting");
     if (integer_of(worker, "running") > 1)
