@@ -22,7 +22,7 @@ LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread -Wl,--as-needed -o $@
 # Debian 12 and 13 have neither GCC 16 nor Node.js 26, so `deps` leaves those two to you.
 PACKAGES = make binutils libc6-dev libsystemd-dev libconfig-dev libsqlite3-dev libjansson-dev libcmocka-dev \
 	libhiredis-dev libssl-dev scdoc
-TEST_PACKAGES = python3 jq
+TEST_PACKAGES = python3 jq tmux
 REDIS_TEST_PACKAGES = redis-server iproute2 openssl
 LINT_PACKAGES = clang-format-22 clang-tidy-22 shellcheck lua-check mypy
 DEB_PACKAGES = build-essential debhelper dh-python python3
@@ -128,12 +128,12 @@ deps-system:
 deps-vm:
 	@.ci/install-packages $(VM_TEST_PACKAGES)
 
-promtool: build/prometheus/usr/bin/promtool ## unpack Debian's promtool, for the test of the metrics
+promtool: build/prometheus/usr/bin/prometheus ## unpack Debian's promtool and Prometheus, for the tests of monitoring
 
-# Not installed, as that would start a server.
-build/prometheus/usr/bin/promtool:
-	mkdir -p build/prometheus && cd build/prometheus && \
-		{ apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; } && dpkg -x ./*.deb .
+# Not installed, as that would start a server. Debian 12 has both in one package.
+build/prometheus/usr/bin/prometheus:
+	mkdir -p build/prometheus && cd build/prometheus && apt-get download -qq prometheus && \
+		{ apt-get download -qq promtool 2>/dev/null || :; } && for package in *.deb; do dpkg -x "$$package" . || exit; done
 
 test-valkey: all build/valkey ## run the tests of wpd-redis on conda-forge's Valkey; it needs micromamba
 	@REDIS_SERVER=$(abspath build/valkey/bin/valkey-server) WPD_BUILD=$(BUILD) $(PYTHON) -B tests/e2e/run.py test_redis
@@ -219,6 +219,7 @@ DOCDIR = $(PREFIX)/share/doc/wpd
 DATA = $(UNITS) $(foreach unit,wpd-metrics.service wpd-metrics.timer wpd-redis@.service,systemd/$(unit):$(UNITDIR)/$(unit)) \
 	$(foreach document,$(DOCUMENTS),$(document):$(DOCDIR)/$(document)) \
 	etc/wpd.rules.yml:$(PREFIX)/share/wpd/wpd.rules.yml \
+	etc/wpd.dashboard.json:$(PREFIX)/share/wpd/wpd.dashboard.json \
 	systemd/sysusers.conf:$(PREFIX)/lib/sysusers.d/wpd.conf \
 	systemd/logind.conf:$(PREFIX)/lib/systemd/logind.conf.d/50-wpd.conf \
 	$(BUILD)/man/wpctl.1:$(PREFIX)/share/man/man1/workpoolctl.1 \

@@ -3,15 +3,13 @@
 import fcntl
 import json
 import re
-import shutil
 import signal
 import struct
 import termios
 
 from handling import Handling, lines
 from harness import ROOT, pools, until
-
-PROMTOOL = shutil.which("promtool") or shutil.which("promtool", path=ROOT / "build/prometheus/usr/bin")
+from prometheus import PROMTOOL, needs_prometheus
 
 
 class Monitoring(Handling):
@@ -31,9 +29,8 @@ class Monitoring(Handling):
         until(lambda: self.pool()["oldest_seconds"] > pool["oldest_seconds"] > 0)
         self.assertRegex(self.wpctl("status").stdout.decode(), r"\d+% busy, .* jobs/.*; wait .*; run .*\n  oldest queued for .*; about .* left")
 
+    @needs_prometheus
     def test_metrics_and_the_alerts_pass_promtool(self):
-        if not PROMTOOL:
-            self.skipTest("it needs promtool; see `make promtool`")
         self.start_with_backlog()
         text = self.wpctl("metrics").stdout
         self.wpctl("check", "metrics", program=PROMTOOL, input=text)
