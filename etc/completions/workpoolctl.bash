@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 _workpoolctl() {
-    local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} command='' words='' i
+    local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} command='' arguments=0 words='' i
     local option=${COMP_WORDS[COMP_CWORD - 1]}
 
     # bash makes three words of --pool=gpu.
@@ -13,27 +13,35 @@ _workpoolctl() {
         case ${COMP_WORDS[i]} in
         -p | --pool | --socket | --label | --state | --priority | --timeout | --need | --payload | --restart | \
             --retries | --delay | --after | --after-any | --key | --unique | --coalesce | --group | --output | \
-            -j | --jobs | --colsep | -n | --max-args | -I | --replace | --attempt)
+            -j | --jobs | --colsep | -n | --max-args | -I | --replace | --attempt | \
+            --at | --on-end | --to | --since | --owner | --tail)
             [[ ${COMP_WORDS[++i]} != = ]] || ((i++))
             ;;
         -*) ;;
         *)
             # Past a job's first word, the words are the job's.
-            case $command in submit | run | map) return ;; '') command=${COMP_WORDS[i]} ;; esac
+            case $command in submit | run | map) return ;; '') command=${COMP_WORDS[i]} ;; *) ((++arguments)) ;; esac
             ;;
         esac
     done
 
     case $option:$word:$command in
-    -p:* | --pool:* | --restart:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* running, .*/\1/p') ;;
+    -p:* | --pool:* | --to:* | --restart:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* running, .*/\1/p') ;;
     --need:*) words=$("$program" status 2>/dev/null | sed -n 's/^\([^ ]*\): .* slots taken$/\1/p') ;;
-    --state:*) words='waiting queued running succeeded failed timed_out cancelled dropped skipped interrupted unsuccessful' ;;
+    --state:*) words='waiting queued running paused succeeded failed timed_out cancelled dropped skipped interrupted unsuccessful' ;;
     --socket:* | --label:* | --priority:* | --timeout:* | --retries:* | --delay:* | --key:* | --unique:*) ;;
     --coalesce:* | --group:* | --output:* | --colsep:* | -n:* | --max-args:* | -I:* | --replace:* | --attempt:*) ;;
+    --at:* | --on-end:* | --since:* | --tail:*) ;;
+    --owner:*) words=$(compgen -u) ;;
     *:-*) words=$("$program" ${command:+"$command"} --help 2>/dev/null | sed -n 's/^  [- ][^ ]* *\(--[a-z-]*\) .*/\1/p') ;;
     *:) words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p') ;;
-    --after*:* | *:wait | *:list | *:show | *:log | *:cancel | *:retry | *:prioritize | *:clean)
-        words=$("$program" list 2>/dev/null | awk 'NR > 1 { print $1 }')
+    --after*:* | *:wait | *:list | *:show | *:log | *:cancel | *:retry | *:prioritize | *:clean | \
+        *:edit | *:pause | *:resume | *:signal)
+        if [[ $command:$arguments == signal:0 ]]; then
+            words='HUP INT QUIT KILL USR1 USR2 ALRM TERM WINCH'
+        else
+            words=$("$program" list 2>/dev/null | awk 'NR > 1 { print $1 }')
+        fi
         ;;
     *:daemon) words='start stop restart' ;;
     *:submit | *:run | *:map) words=$(compgen -c -- "$word") ;;

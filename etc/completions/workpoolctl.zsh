@@ -9,7 +9,7 @@ local -A opt_args
 
 _arguments -C '--socket[the socket]:socket:_files' --user --system --json --help --version '1:command:->command' '*::word:->rest'
 if [[ $state == command ]]; then
-    found=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*  \([^ ].*\)/\1:\2/p')"})
+    found=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*[ .][ .]\([a-z].*\)/\1:\2/p')"})
     _describe command found
     return
 fi
@@ -24,15 +24,17 @@ case $words[1] in
 submit | run | map) specs+=('(-)*:::job:_normal') ;;
 backup) specs+=(':directory:_directories') ;;
 daemon) specs+=('1:action:(start stop restart)') ;;
-wait | list | show | log | cancel | retry | prioritize | clean) specs+=('*:job:->job') ;;
+signal) specs+=('1:signal:(HUP INT QUIT KILL USR1 USR2 ALRM TERM WINCH)' '*:job:->job') ;;
+wait | list | show | log | cancel | retry | prioritize | clean | edit | pause | resume) specs+=('*:job:->job') ;;
 esac
 state=
 _arguments -C $specs
 
 case $state in
---pool | --restart) compadd -- ${(f)"$($program status 2>/dev/null | sed -n 's/^\([^ ]*\): .* running, .*/\1/p')"} ;;
+--pool | --to | --restart) compadd -- ${(f)"$($program status 2>/dev/null | sed -n 's/^\([^ ]*\): .* running, .*/\1/p')"} ;;
 --need) compadd -- ${(f)"$($program status 2>/dev/null | sed -n 's/^\([^ ]*\): .* slots taken$/\1/p')"} ;;
---state) _values -s , state waiting queued running succeeded failed timed_out cancelled dropped skipped interrupted unsuccessful ;;
---socket | --output) _files ;;
+--state) _values -s , state waiting queued running paused succeeded failed timed_out cancelled dropped skipped interrupted unsuccessful ;;
+--socket | --output | --on-end) _files ;;
+--owner) _users ;;
 job | --after | --after-any) compadd -- ${(f)"$($program list 2>/dev/null | awk 'NR > 1 { print $1 }')"} ;;
 esac

@@ -21,6 +21,7 @@ class Install(DaemonTest):
         until(self.socket.exists)
         for name in "wpctl", "workpoolctl":
             self.assertEqual(self.wpctl("run", "echo", "hi", program=root / "usr/local/bin" / name).stdout, b"hi\n")
+        self.assertEqual(sorted(os.listdir(root / "usr/local/share/wpd")), ["wpd.dashboard.json", "wpd.rules.yml"])
         daemon.terminate()
         self.finish(daemon)
         config.write_text("# edited\n")
@@ -48,5 +49,9 @@ class Install(DaemonTest):
                   "_workpoolctl; echo ${COMPREPLY[*]}")
         for words, expected in [(["re"], "retry remove resume reload"), (["map", "--kee"], "--keep-order"), (["log", ""], "1"),
                                 (["submit", "-p", "g"], "gpu"), (["run", "--pool", "=", "g"], "gpu"),
-                                (["submit", "make", "--k"], ""), (["daemon", "st"], "start stop")]:
+                                (["submit", "make", "--k"], ""), (["daemon", "st"], "start stop"),
+                                (["edit", "--no"], "--no-need --now"), (["edit", "--to", "g"], "gpu"), (["edit", "--at", ""], ""),
+                                (["pause", "--since", "1h", ""], "1"), (["resume", "--state", "p"], "paused"),
+                                (["signal", "--owner", "root", "US"], "USR1 USR2"), (["signal", "HUP", ""], "1"),
+                                (["submit", "--on-end", "true", "--a"], "--at --after --after-any")]:
             self.assertEqual(self.wpctl("-c", script, "-", *words, program="bash").stdout.decode().strip(), expected)
