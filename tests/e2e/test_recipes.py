@@ -10,7 +10,8 @@ import threading
 import time
 
 from handling import ME, PACKAGE, handler, served
-from harness import ROOT, DaemonTest, until
+from harness import ROOT, DaemonTest, pools, until
+from recipes import recipe
 
 REAL_TIME = "REAL_TIME" in os.environ  # has the webhooks take their 40 seconds
 
@@ -48,10 +49,6 @@ class Api(http.server.ThreadingHTTPServer):
 
 
 class Recipes(DaemonTest):
-    def blocks(self, title):
-        [section] = [part for part in (ROOT / "docs/recipes.md").read_text().split("\n## ") if part.startswith(title)]
-        return re.findall(r"^```\w*\n(.*?)^```", section, re.S | re.M)
-
     def program(self, name, script):
         (self.dir / "bin").mkdir(exist_ok=True)
         (self.dir / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -61,7 +58,7 @@ class Recipes(DaemonTest):
         return self.wpctl("-ec", block, program="sh", env={**self.env, "PATH": f"{self.dir}/bin:{self.env['PATH']}"})
 
     def test_share_two_gpus(self):
-        config, commands = self.blocks("Share two GPUs")
+        config, commands = recipe("Share two GPUs")
         self.program("train", 'mkdir "gpu-$CUDA_VISIBLE_DEVICES" && echo "$CUDA_VISIBLE_DEVICES $*" && rmdir "gpu-$CUDA_VISIBLE_DEVICES"')
         self.start(config)
         self.assertEqual(self.follow(commands).stdout, b"sweep\n0,1 --rate 0.01 --batch 128\n")
@@ -69,7 +66,7 @@ class Recipes(DaemonTest):
                          r"^[01] --rate 0.1 --batch 32\n[01] --rate 0.1 --batch 64\n[01] --rate 0.01 --batch 32\n[01] --rate 0.01 --batch 64\n$")
 
     def test_convert_a_folder(self):
-        convert, retry = self.blocks("Convert a folder")
+        convert, retry = recipe("Convert a folder")
         self.program("flac", 'echo "$5" >>tried; [ -s "$5" ] && cp "$5" "$4"')
         (self.dir / "a b.wav").write_text("la")
         (self.dir / "bad.wav").touch()
@@ -81,7 +78,7 @@ class Recipes(DaemonTest):
         self.assertEqual(sorted((self.dir / "tried").read_text().splitlines()), ["./a b.wav", "./bad.wav", "./bad.wav"])
 
     def test_a_map_followed_by_a_reduce(self):
-        [script] = self.blocks("A map followed")
+        [script] = recipe("A map followed")
         for name, lines in ("a b.txt", 2), ("c.txt", 3):
             (self.dir / name).write_text("x\n" * lines)
         self.start()
@@ -90,25 +87,31 @@ class Recipes(DaemonTest):
 
     def test_coming_from_gnu_parallel(self):
         self.start()
-        for block in self.blocks("Coming from GNU parallel"):
+        for block in recipe("Coming from GNU parallel"):
             script = "".join(re.findall(r"^\$ (.*\n)", block, re.M))
             self.assertEqual(self.wpctl("-ec", script, program="bash").stdout.decode(), re.sub(r"^\$ .*\n", "", block, flags=re.M))
 
-    def test_a_nightly_job(self):
-        [script], gate = self.blocks("A nightly job"), self.gate()
-        self.program("make-backup", f"echo begun; {gate.script}")
-        self.program("prune-backups", "true")
-        self.start()
-        self.assertEqual(self.follow(script).stdout, b"2\n")
-        self.assertIn("job 1 already exists", self.follow(script).stderr)
-        until(lambda: self.states() == ["running", "waiting"])
-        gate.open()
-        self.wpctl("wait", 1, 2)
-        self.assertEqual(self.follow(script).stdout, b"4\n")
-        self.assertEqual((self.dir / "backup-1.log").read_text(), "begun\n")
+    def test_be_told_when_jobs_end(self):
+        one, many = recipe("Be told")
+        self.program("mail", '{ echo "$3: $2"; cat; } >>mailbox')
+        self.program("make-backup", "echo no space >&2; false")
+        self.program("flac", '[ -s "$2" ]')
+        (self.dir / "good.wav").write_text("la")
+        self.start(pools(default='retry_delay = "1ms";'))
+
+        def mail_after(block, scripts):
+            self.follow(block)
+            until(lambda: [job["state"] for job in self.jobs() if job["pool"] != "default"] == ["succeeded"] * scripts)
+            return (self.dir / "mailbox").read_text()
+
+        first = mail_after(one, 1)
+        self.assertEqual(first, "ann: job 1 failed\nno space\n")
+        self.assertEqual(mail_after(many, 2), first)
+        (self.dir / "bad.wav").touch()
+        self.assertEqual(mail_after(many, 3), first + "ann: music: 1 succeeded, 1 did not\nbad.wav\n")
 
     def test_a_web_application(self):
-        config, commands = self.blocks("Background jobs")
+        config, commands = recipe("Background jobs")
         (self.dir / "1841").write_text("abc")
         self.start(config.replace("/srv/app", f"{ROOT}/etc/examples").replace("www-data", ME))
         for _ in range(2):
@@ -118,7 +121,7 @@ class Recipes(DaemonTest):
 
     def send_webhooks(self, in_node):
         """Event n is for customer n % 40."""
-        config, program, application = self.blocks("Webhooks")
+        config, program, application = recipe("Webhooks")
         api = Api(5 if REAL_TIME else 0.1, hanging={3, 17, 44})
         self.addCleanup(api.server_close)
         self.addCleanup(api.shutdown)

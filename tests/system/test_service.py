@@ -1,11 +1,13 @@
 """The package and its units under a real systemd."""
 
 import json
+import shlex
 import unittest
 
 import trees
 from container import Container
 from harness import until
+from recipes import recipe
 
 CONFIG = "/etc/wpd/wpd.conf"
 PROCESSES = "ps -eo cgroup:200,args | grep '/wpd\\(-jobs\\)\\?[.]service' | grep -v grep || :"
@@ -76,6 +78,15 @@ class Service:
         until(lambda: "ann" not in self.sh("loginctl list-users"))
         self.sh("test -e /dev/shm/anns")
 
+    def save_the_nightly_recipe(self, directory, adapt=lambda unit: unit):
+        """Returns the command that enables it. A backup lasts until /var/tmp/enough exists."""
+        service, timer, enable = recipe("A nightly job")
+        backup = "#!/bin/sh\nuntil [ -e /var/tmp/enough ]; do sleep 0.02; done; id -un; pwd\n"
+        for path, text in (f"{directory}/backup.service", adapt(service)), (f"{directory}/backup.timer", timer):
+            self.sh(f"printf %s {shlex.quote(text)} | install -Dm 644 /dev/stdin {path}")
+        self.sh(f"printf %s {shlex.quote(backup)} | install /dev/stdin /usr/local/bin/make-backup")
+        return enable
+
     def test_units_pages_and_package_are_clean(self):
         self.install()
         self.assertEqual(self.sh("systemd-analyze verify wpd.service wpd-jobs.service wpd.socket wpd-metrics.timer wpd-redis@x.service"), "")
@@ -105,9 +116,16 @@ class Service:
     def test_fish_and_zsh_complete(self):
         self.install()
         self.assertRegex(self.sh("fish -c 'complete -C \"wpctl sub\"; complete -C \"wpctl map --kee\"'"), "submit\t.*\n--keep-order\t")
-        self.assertIn("--keep-order", self.sh(r"""zsh -fc 'zmodload zsh/zpty; zpty z zsh -fi
-            zpty -w z "autoload compinit; compinit -u"; zpty -w z "echo wpctl" ; zpty -w -n z "wpctl map --kee$(printf \\t)"
-            zpty -r z line "*p-order*"; echo $line'""").replace("\b", ""))
+        cases = {"ma": "map", "map --kee": "--keep-order", "edit --to def": "default", "edit --no-": "--no-need",
+                 "signal WI": "WINCH", "resume --state pa": "paused"}
+        for typed, word in cases.items():
+            self.assertEqual(self.sh(f"fish -c 'complete -C \"wpctl {typed}\"' | cut -f 1"), word)
+        # Each line is completed and then echoed, which shows it without the terminal's editing.
+        shown = self.sh(r"""zsh -fc 'zmodload zsh/zpty; zpty z zsh -fi; zpty -w z "autoload compinit; compinit -u; bindkey -e"
+            for typed; zpty -w z "wpctl $typed$(printf "\t\001")echo \$((6 * 7)) "
+            zpty -w z "echo \$((6 * 8))th"; zpty -r z line "*48th*"; print -r -- $line' zsh """ + shlex.join(cases))
+        for typed, word in cases.items():
+            self.assertIn(" ".join(["42 wpctl", *typed.split()[:-1], word]), shown)
 
     def test_two_users_and_socket_activation(self):
         self.install()
@@ -207,6 +225,22 @@ class Service:
         self.assertEqual(self.state(job), "succeeded")
         self.assertEqual(self.sh("wpctl resume >/dev/null; wpctl log -f --label later"), "root")
 
+    def test_a_nightly_timer_catches_up_and_never_overlaps(self):
+        def backups():
+            return [json.loads(line)["state"] for line in self.sh("wpctl list --json --label backup 2>/dev/null || :", "ann").splitlines()]
+
+        self.install()
+        self.sh(self.save_the_nightly_recipe("/etc/systemd/system"))
+        self.sh("touch -d '3 days ago' /var/lib/systemd/timers/stamp-backup.timer")  # when it last elapsed
+        self.container.shut_down()
+        self.container.boot()
+        until(lambda: backups() == ["running"])
+        self.sh("systemctl start backup.service")
+        self.assertEqual(backups(), ["running"])
+        self.assertEqual(self.sh("touch /var/tmp/enough; wpctl log -f --label backup", "ann"), "ann\n/home/ann")
+        self.sh("systemctl start backup.service")
+        until(lambda: backups() == ["succeeded"] * 2)
+
     def test_an_upgrade_spares_a_daemon_that_it_could_harm_and_removal_keeps_the_data(self):
         self.install()
         pid = self.unit("MainPID")
@@ -263,6 +297,11 @@ class Service:
         self.assertIn("interrupted", as_dev(f"wpctl daemon stop; wpctl daemon start; wpctl show {job}"))
         self.sh(own + "systemctl --user reload wpd; systemctl --user stop wpd.socket wpd.service", "dev")
         self.assertIn("enable-linger", self.sh(own + "systemd-run --user -qP wpctl --user run true", "dev"))
+
+        enable = self.save_the_nightly_recipe("~dev/.config/systemd/user", lambda unit: unit.replace("User=ann\n", "").replace("--system", "--user"))
+        self.sh("chown -R dev: ~dev/.config; touch /var/tmp/enough; loginctl enable-linger dev")
+        self.sh(own + enable.replace("systemctl", "systemctl --user") + "systemctl --user start backup.service", "dev")
+        self.assertEqual(as_dev("wpctl log -f --label backup"), "dev\n/home/dev")
 
     def test_a_fresh_clone_installs_a_working_service(self):
         self.boot(network=True)
