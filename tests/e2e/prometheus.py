@@ -45,7 +45,7 @@ class Prometheus:
         config.write_text(json.dumps({"scrape_configs": [
             {"job_name": "wpd", "scrape_interval": "500ms", "static_configs": [{"targets": [self.target]}]}]}))
         with open(log, "w") as out:
-            # By default it would look at its targets only after five seconds.
+            # It finds its target after five seconds. By default it could then wait five more before it scrapes.
             server = test.spawn(f"--config.file={config}", f"--storage.tsdb.path={test.dir}/tsdb", "--web.listen-address=127.0.0.1:0",
                                 "--scrape.discovery-reload-interval=50ms", program=SERVER, stderr=out)
 
