@@ -1,238 +1,459 @@
-/* `wpctl top`: a status screen with charts, which is redrawn until the user quits. */
+/* `wpctl top`: a live screen of pools and jobs, on which the user can choose a job and act on it. */
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/ioctl.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "cli/signals.h"
-#include "client/client.h"
+#include "client/pipeline.h"
 #include "commands/commands.h"
-#include "view/overview.h"
-#include "view/terminal.h"
+#include "view/dashboard.h"
+#include "view/job_list.h"
+#include "view/jobs.h"
+#include "view/keys.h"
+#include "view/log_tail.h"
+#include "view/screen.h"
 
-constexpr int ANSWER_AWAITED_MSEC = 500;
-constexpr int POINTS_MAX = 120;
-constexpr int CAPTION_WIDTH = 22;
-constexpr int LINES_PER_POOL = 8; /* not counting its workers */
-
-static const char enter_screen[] = "\033[?1049h\033[?25l\033[?7l",
-                  leave_screen[] = "\033[?7h\033[?25h\033[?1049l";
+constexpr size_t ROWS_FOR_DASHBOARD = 8; /* a smaller screen has only the jobs */
+constexpr size_t ROWS_FOR_BOTH_FOOTERS = 5;
+constexpr int64_t ALL_THE_WAY = INT32_MAX;
 
 typedef struct Top {
-    Client client;
-    json_t *status; /* NULL while the daemon is away */
-    json_t *charts; /* for each pool, the last figures of each series */
-    Usec sampled_at;
-    bool has_asked; /* a Status call has been sent and not yet answered */
+    Pipeline daemon;
+    Dashboard dashboard;
+    JobList jobs;
+    LogTail log;
+    Usec next_tick;
+    bool was_answered; /* since the last tick */
+
+    bool has_keyboard;
+    bool shows_choice; /* the last frame had the chosen job on it */
+    bool confirms_cancel;
+    size_t page;    /* the rows that the last frame had for the jobs or the log */
+    Buffer message; /* shown until the next key */
 } Top;
 
-static struct termios usual_modes;
+PRINTF_LIKE(2) static void tell(Top *top, const char *format, ...) {
+    va_list arguments;
 
-static void take_screen() {
-    struct termios modes;
+    buffer_free(&top->message);
+    va_start(arguments, format);
+    buffer_vprintf(&top->message, format, arguments);
+    va_end(arguments);
+}
 
-    if (tcgetattr(STDIN_FILENO, &usual_modes) == 0) {
-        modes = usual_modes;
-        modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
-        tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+static const char *chosen_pool(const Top *top) {
+    return top->daemon.client.options->pool;
+}
+
+static json_t *status_parameters(const Top *top) {
+    return json_pack("{ss*}", "pool", chosen_pool(top));
+}
+
+static void note_absence(Top *top) {
+    json_decref(TAKE(top->dashboard.status));
+    top->confirms_cancel = false;
+}
+
+static void choose_nothing(Top *top) {
+    top->jobs.chosen = 0;
+    top->confirms_cancel = false;
+    log_tail_close(&top->log);
+}
+
+/* Returns whether the answer is for the log that is open, and should go into it. */
+static bool accept_for_log(Top *top, const Answer *answer) {
+    if (answer->tag != top->log.id || answer->is_lost)
+        return false;
+    if (!answer->reply) {
+        tell(top, "%s", answer->error);
+        log_tail_close(&top->log);
     }
-    write_all(STDOUT_FILENO, enter_screen, strlen(enter_screen));
+    return answer->reply && top->log.scrolled == 0;
 }
 
-static void give_screen_back() {
-    write_all(STDOUT_FILENO, leave_screen, strlen(leave_screen));
-    tcsetattr(STDIN_FILENO, TCSANOW, &usual_modes);
+static void on_log_ends(void *context, const Answer *answer) {
+    Top *top = context;
+
+    if (accept_for_log(top, answer))
+        log_tail_update(&top->log, answer->reply);
 }
 
-static void add_point(json_t *chart, const char *series, double value) {
-    json_t *points = json_object_get(chart, series);
+static void on_log_sizes(void *context, const Answer *answer) {
+    Top *top = context;
+    json_t *parameters = accept_for_log(top, answer) ? log_tail_ask_ends(&top->log, answer->reply) : nullptr;
 
-    json_array_append_new(points, json_real(value));
-    if (json_array_size(points) > POINTS_MAX)
-        json_array_remove(points, 0);
+    if (parameters)
+        pipeline_send(&top->daemon, "ReadOutput", parameters, false, (PendingCall){on_log_ends, top->log.id});
 }
 
-static void note_pool(Top *top, const json_t *pool, Usec interval) {
-    const char *name = text_of(pool, "name");
-    int64_t attempts = integer_of(json_object_get(pool, "run_seconds"), "count");
-
-    if (!json_object_get(top->charts, name))
-        json_object_set_new(top->charts, name, json_pack("{s[] s[] s[]}", "ended/s", "running", "queued"));
-
-    json_t *chart = json_object_get(top->charts, name);
-    double ended = (double)MAX(attempts - integer_of(chart, "attempts"), 0);
-    add_point(chart, "ended/s",
-              json_object_get(chart, "attempts") ? ended * SECOND / (double)interval
-                                                 : json_number_value(json_object_get(pool, "throughput")));
-    add_point(chart, "running", (double)integer_of(pool, "running"));
-    add_point(chart, "queued", (double)integer_of(pool, "queued"));
-    json_object_set_new(chart, "attempts", json_integer(attempts));
+static void ask_for_log(Top *top) {
+    if (top->log.id && !log_tail_is_final(&top->log, job_list_chosen(&top->jobs)))
+        pipeline_send(&top->daemon, "ReadOutput", log_tail_ask_sizes(&top->log), false,
+                      (PendingCall){on_log_sizes, top->log.id});
 }
 
-/* A failure ends the program only at the first sample. Later, the daemon is shown as away. */
-static void sample(Top *top) {
-    Usec now = monotonic_now();
-    Failure failure = {};
-    const json_t *pool = nullptr;
-    size_t index = 0;
+static void on_sample(void *context, const Answer *answer) {
+    Top *top = context;
 
-    json_decref(TAKE(top->status));
-    if (!top->has_asked && (!top->client.lost || client_reconnect(&top->client, 0))) {
-        client_send(&top->client, "Status", json_pack("{ss*}", "pool", top->client.options->pool), false,
-                    nullptr);
-        top->has_asked = true;
+    job_list_gather(&top->jobs, answer->reply, chosen_pool(top));
+    if (!answer->reply && !answer->is_lost)
+        tell(top, "%s", answer->error);
+}
+
+static void on_chosen_job(void *context, const Answer *answer) {
+    Top *top = context;
+
+    job_list_gather(&top->jobs, answer->reply, nullptr);
+    if (!answer->reply && !answer->is_lost && answer->tag == top->jobs.chosen) {
+        tell(top, "%s", answer->error);
+        choose_nothing(top);
     }
-    if (!top->sampled_at)
-        top->status = client_receive(&top->client);
-    else if (top->has_asked && client_await(&top->client, -1, ANSWER_AWAITED_MSEC))
-        top->status = client_try_receive(&top->client, &failure);
-    top->has_asked &= !top->status && !failure.exit_code;
-    failure_clear(&failure);
-    json_array_foreach(json_object_get(top->status, "pools"), index, pool)
-        note_pool(top, pool, now - top->sampled_at);
-    top->sampled_at = now;
 }
 
-static bool speaks_utf8() {
-    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+/* The tag says whether the figures go into the charts. */
+static void on_status(void *context, const Answer *answer) {
+    Top *top = context;
 
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *locale = getenv(variables[i]);
-        if (locale && *locale)
-            return strcasestr(locale, "utf");
-    }
-    return false;
-}
-
-/* Each chart is scaled to its own highest value. */
-static void print_chart(const json_t *chart, const char *series) {
-    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    static const char *const letters[] = {"_", ".", ".", "-", "-", "=", "=", "#"};
-    const json_t *points = json_object_get(chart, series);
-    size_t count = json_array_size(points), width = terminal_width(STDOUT_FILENO);
-    size_t first = count - MIN(count, MAX(width, CAPTION_WIDTH) - CAPTION_WIDTH);
-    double highest = 0, latest = json_real_value(json_array_get(points, count - 1));
-
-    for (size_t i = first; i < count; i++)
-        highest = MAX(highest, json_real_value(json_array_get(points, i)));
-    printf("  %-8s%10.*f  %s", series, latest > 0 && latest < 10 && strchr(series, '/') ? 1 : 0, latest,
-           style_on(STYLE_ACTIVE));
-    for (size_t i = first; i < count; i++) {
-        double value = json_real_value(json_array_get(points, i));
-        fputs((speaks_utf8() ? blocks : letters)[value > 0 ? 1 + (size_t)(value / highest * 6.49) : 0],
-              stdout);
-    }
-    printf("%s\n", style_off(STYLE_ACTIVE));
-}
-
-static bool is_quiet(const json_t *pool) {
-    return json_array_size(json_object_get(pool, "workers")) + (size_t)integer_of(pool, "queued") == 0;
-}
-
-/* What needs attention comes early, where a short screen cannot cut it off. */
-static void print_frame(const Top *top, size_t rows) {
-    const json_t *pools = json_object_get(top->status, "pools"), *pool = nullptr;
-    size_t index = 0, active = 0;
-
-    if (!top->status) {
-        print_wrapped("The daemon does not answer. This goes on when it is back; q quits.", 0);
+    if (!answer->reply) {
+        json_decref(TAKE(top->jobs.gathered));
+        note_absence(top);
         return;
     }
-    print_daemon(top->status);
-    print_attention(top->status);
-    json_array_foreach(pools, index, pool)
-        active += !is_quiet(pool);
-    size_t share = (rows - MIN(rows, 2 + 2 * (json_array_size(pools) - active))) / MAX(active, 1);
-    json_array_foreach(pools, index, pool) {
-        const json_t *chart = json_object_get(top->charts, text_of(pool, "name"));
-        print_load(pool);
-        if (is_quiet(pool))
-            continue;
-        print_measures(pool);
-        print_chart(chart, "ended/s");
-        print_chart(chart, "running");
-        print_chart(chart, "queued");
-        print_workers(pool, share - MIN(share, LINES_PER_POOL));
-    }
-    print_resources(top->status);
+    json_decref(top->dashboard.status);
+    top->dashboard.status = json_incref(answer->reply);
+    if (answer->tag)
+        dashboard_chart(&top->dashboard);
+    job_list_replace(&top->jobs);
 }
 
-/* The frame is made in memory and written at once, so that it does not flicker. */
-static void draw(const Top *top) {
-    struct winsize size = {};
-    AUTO_BUFFER Buffer screen = {};
-    AUTO_FREE char *frame = nullptr;
-    size_t frame_size = 0;
-    FILE *terminal = stdout;
+/* List gets no pool, since any selection would bring every job that matches. The chosen job is asked for by
+ * its id, so that it stays when it has left the sample. Status comes last, and its answer completes the
+ * frame. */
+static void refresh(Top *top, bool charts) {
+    if (top->has_keyboard)
+        pipeline_send(&top->daemon, "List", json_pack("{sb}", "brief", true), true, (PendingCall){on_sample});
+    if (top->jobs.chosen)
+        pipeline_send(&top->daemon, "List",
+                      json_pack("{sb s[I]}", "brief", true, "ids", (json_int_t)top->jobs.chosen), true,
+                      (PendingCall){on_chosen_job, top->jobs.chosen});
+    ask_for_log(top);
+    pipeline_send(&top->daemon, "Status", status_parameters(top), false, (PendingCall){on_status, charts});
+}
 
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    size_t rows = size.ws_row > 0 ? size.ws_row : 24;
-    stdout = open_memstream(&frame, &frame_size);
-    print_frame(top, rows);
-    fclose(stdout);
-    stdout = terminal;
+static void tick(Top *top) {
+    if (top->daemon.pending.count == 0 && pipeline_connect(&top->daemon))
+        refresh(top, true);
+    else if (!top->was_answered)
+        note_absence(top);
+    top->was_answered = false;
+    top->next_tick = monotonic_now() + SECOND;
+}
 
-    Slice rest = {frame, frame_size};
-    for (size_t row = 1; row <= rows; row++) {
-        Slice line = slice_take_lines(&rest, 1);
-        if (row == rows && rest.size > 0)
-            line = slice_of_text("... more with -p POOL\n");
-        buffer_printf(&screen, "\033[%zuH\033[K%.*s", row, (int)MAX(line.size, 1) - 1, line.data);
+/* Says `done` if the call has changed the job, and `otherwise` if not. */
+static void report(Top *top, const Answer *answer, bool changed, const char *done, const char *otherwise) {
+    if (answer->reply)
+        tell(top, "job %" PRId64 " %s", answer->tag, changed ? done : otherwise);
+    else
+        tell(top, "%s", answer->error);
+}
+
+static void on_cancelled(void *top, const Answer *answer) {
+    report(top, answer, !integer_of(answer->reply, "ended"),
+           integer_of(answer->reply, "stopping") ? "is being stopped" : "is cancelled", "had already ended");
+}
+
+static void on_retried(void *top, const Answer *answer) {
+    const char *reason = text_of(json_array_get(json_object_get(answer->reply, "left_out"), 0), "reason");
+    AUTO_FREE char *refusal = xasprintf("is not retried%s%s", reason ? ": " : "", reason ? reason : "");
+
+    report(top, answer, integer_of(answer->reply, "retried"),
+           integer_of(answer->reply, "dependents") ? "is queued again, with jobs that depend on it"
+                                                   : "is queued again",
+           refusal);
+}
+
+static void on_paused(void *top, const Answer *answer) {
+    report(top, answer, integer_of(answer->reply, "changed"),
+           integer_of(answer->reply, "payloads") ? "is paused, but its handler goes on with this attempt"
+                                                 : "is paused",
+           "had ended or been paused already");
+}
+
+static void on_resumed(void *top, const Answer *answer) {
+    report(top, answer, integer_of(answer->reply, "changed"), "is resumed", "had not been paused");
+}
+
+/* Takes the reference to `parameters`. */
+static void act(Top *top, const char *method, json_t *parameters, OnAnswer *on_answer) {
+    json_object_set_new(parameters, "ids", json_pack("[I]", (json_int_t)top->jobs.chosen));
+    pipeline_send(&top->daemon, method, parameters, false, (PendingCall){on_answer, top->jobs.chosen});
+    refresh(top, false);
+}
+
+/* Returns the chosen job if the user can see that it is chosen. Otherwise it says why not. */
+static const json_t *require_choice(Top *top) {
+    const json_t *job = job_list_chosen(&top->jobs);
+
+    if (!top->dashboard.status)
+        tell(top, "nothing was done, as the daemon does not answer");
+    else if (!job || !top->shows_choice)
+        tell(top, "choose a job first, with the arrow keys");
+    else
+        return job;
+    return nullptr;
+}
+
+static void press_on_job(Top *top, int key) {
+    const json_t *job = require_choice(top);
+    bool is_paused = flag_of(job, "paused");
+
+    if (!job)
+        return;
+    if (key == 'c') {
+        top->confirms_cancel = true;
+    } else if (key == 'r') {
+        act(top, "Retry", json_object(), on_retried);
+    } else if (key == 'p') {
+        act(top, "PauseJobs", json_pack("{sb}", "paused", !is_paused), is_paused ? on_resumed : on_paused);
+    } else if (!top->log.id) {
+        top->log.id = top->jobs.chosen;
+        ask_for_log(top);
     }
-    write_all(STDOUT_FILENO, screen.data, screen.size);
+}
+
+static void move(Top *top, int64_t steps) {
+    if (top->log.id)
+        top->log.scrolled = MAX(top->log.scrolled - steps, 0);
+    else if (top->dashboard.status)
+        job_list_move(&top->jobs, steps);
 }
 
 /* Returns whether to go on. */
-static bool await_next_frame(const Top *top, int signals) {
-    struct pollfd events[] = {{signals, POLLIN, 0}, {isatty(STDIN_FILENO) ? STDIN_FILENO : -1, POLLIN, 0}};
-    char key = 0;
+static bool press(Top *top, int key) {
+    int64_t page = (int64_t)MAX(top->page, 2) - 1;
 
-    poll_until(events, COUNT_OF(events), top->sampled_at + SECOND);
-    int signal = signals_next(signals);
-    if (signal == SIGTSTP) {
-        give_screen_back();
-        raise(SIGSTOP);
-        take_screen();
+    buffer_free(&top->message);
+    if (key != KEY_HANGUP && TAKE(top->confirms_cancel)) {
+        if (key != 'y' && key != 'Y')
+            tell(top, "job %" PRId64 " is left alone", top->jobs.chosen);
+        else if (require_choice(top))
+            act(top, "Cancel", json_object(), on_cancelled);
+        return true;
     }
-    if (events[1].revents && (read(STDIN_FILENO, &key, 1) <= 0 || key == 'q' || key == 'Q'))
-        return false;
-    return !signal || signal == SIGWINCH || signal == SIGTSTP;
+    switch (key) {
+    case KEY_UP:
+    case 'k':
+        move(top, -1);
+        break;
+    case KEY_DOWN:
+    case 'j':
+        move(top, 1);
+        break;
+    case KEY_PAGE_UP:
+    case KEY_PAGE_DOWN:
+        move(top, key == KEY_PAGE_UP ? -page : page);
+        break;
+    case KEY_HOME:
+    case 'g':
+        move(top, -ALL_THE_WAY);
+        break;
+    case KEY_END:
+    case 'G':
+        move(top, ALL_THE_WAY);
+        break;
+    case KEY_ENTER:
+    case 'l':
+    case 'c':
+    case 'r':
+    case 'p':
+        press_on_job(top, key);
+        break;
+    case KEY_ESCAPE:
+        if (!top->log.id)
+            choose_nothing(top);
+        log_tail_close(&top->log);
+        break;
+    case 'q':
+    case 'Q':
+        if (!top->log.id || !top->dashboard.status)
+            return false;
+        log_tail_close(&top->log);
+        break;
+    default:
+        break;
+    }
+    return key != KEY_HANGUP;
 }
 
+static const char *command_of(const json_t *job) {
+    return json_string_value(json_array_get(json_object_get(job, "commands"), 0));
+}
+
+static void render_dashboard(const Top *top, size_t height, Buffer *frame) {
+    AUTO_BUFFER Buffer whole = {};
+
+    capture_begin();
+    dashboard_print(&top->dashboard, height);
+    capture_end(&whole);
+
+    Slice rest = slice_of(&whole);
+    bool is_cut = count_lines(rest) > height && height > 1;
+    Slice lines = slice_take_lines(&rest, (int64_t)height - is_cut);
+    buffer_add(frame, lines.data, lines.size);
+    if (is_cut)
+        buffer_add_text(frame, "... more with -p POOL\n");
+}
+
+/* The jobs may have half of the rows, and what the dashboard leaves. */
+static void render_jobs(Top *top, size_t height, Buffer *frame) {
+    if (height >= ROWS_FOR_DASHBOARD) {
+        render_dashboard(top, height - MIN(top->jobs.rows.count + 2, height / 2), frame);
+        buffer_add_char(frame, '\n');
+    }
+    top->page = height - count_lines(slice_of(frame));
+    job_list_render(&top->jobs, top->page, frame);
+}
+
+static void render_log(Top *top, const json_t *job, size_t height, Buffer *frame) {
+    AUTO_FREE char *reason = brief_reason(job);
+    AUTO_FREE char *title =
+        xasprintf("job %" PRId64 " %s%s%s%s: %s", top->log.id, job_state_shown(job), reason ? " (" : "",
+                  reason ? reason : "", reason ? ")" : "", command_of(job));
+
+    top->page = height - 1;
+    capture_begin();
+    print_line(STYLE_CHOSEN, title);
+    log_tail_print(&top->log, top->page);
+    capture_end(frame);
+}
+
+static const char *key_help(const Top *top) {
+    if (!top->dashboard.status)
+        return "q quit";
+    if (!top->log.id)
+        return "q quit  j/k choose  Enter log  c cancel  r retry  p pause/resume";
+    return top->log.scrolled > 0 ? "q back  j/k scroll  End follow again  c cancel  r retry  p pause/resume"
+                                 : "q back  j/k scroll  c cancel  r retry  p pause/resume";
+}
+
+/* In a single row, a question or a message takes the place of the keys. */
+static void print_footer(const Top *top, const json_t *job, size_t height) {
+    AUTO_FREE char *question = top->confirms_cancel ? xasprintf("Cancel job %" PRId64 "? (y/n)  %s",
+                                                                top->jobs.chosen, command_of(job))
+                                                    : nullptr;
+    bool speaks = question || top->message.size > 0;
+
+    if (speaks || height > 1)
+        print_line(question ? STYLE_WARNING : STYLE_BOLD, question ? question : buffer_text(&top->message));
+    if (!speaks || height > 1)
+        print_line(STYLE_FAINT, key_help(top));
+}
+
+static void draw(Top *top) {
+    const json_t *job = job_list_chosen(&top->jobs);
+    size_t rows = screen_rows(), footer = !top->has_keyboard ? 0 : rows < ROWS_FOR_BOTH_FOOTERS ? 1 : 2;
+    size_t height = rows - footer;
+    AUTO_BUFFER Buffer frame = {};
+
+    top->shows_choice = job && top->dashboard.status && height > 0;
+    top->confirms_cancel &= job != nullptr;
+    if (!top->has_keyboard || !top->dashboard.status)
+        render_dashboard(top, height, &frame);
+    else if (top->log.id && top->shows_choice)
+        render_log(top, job, height, &frame);
+    else
+        render_jobs(top, height, &frame);
+    for (size_t row = count_lines(slice_of(&frame)); row < height; row++)
+        buffer_add_char(&frame, '\n');
+    if (footer > 0) {
+        capture_begin();
+        print_footer(top, job, footer);
+        capture_end(&frame);
+    }
+    screen_show(slice_of(&frame));
+}
+
+/* Returns whether to go on. A signal that came during a suspension is seen before the screen is taken again.
+ */
+static bool handle_signals(int signals) {
+    for (int signal = 0; (signal = signals_next(signals));) {
+        if (signal == SIGTSTP) {
+            screen_give_back();
+            raise(SIGSTOP);
+        } else if (signal != SIGWINCH) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Returns whether to go on. A key is handled before any reply, so it means what the last frame showed. */
+static bool handle_events(Top *top, int signals) {
+    struct pollfd events[] = {{signals, POLLIN},
+                              {top->has_keyboard ? STDIN_FILENO : -1, POLLIN},
+                              {pipeline_fd(&top->daemon), POLLIN}};
+
+    poll_until(events, COUNT_OF(events), top->next_tick);
+    if (events[0].revents)
+        return handle_signals(signals);
+    if (events[1].revents && !press(top, read_key()))
+        return false;
+    if (events[2].revents) {
+        top->was_answered = true;
+        pipeline_receive(&top->daemon);
+    }
+    if (monotonic_now() >= top->next_tick)
+        tick(top);
+    return true;
+}
+
+static void watch(Top *top) {
+    AUTO_CLOSE int signals =
+        signals_catch((int[]){SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP, 0});
+
+    top->has_keyboard = isatty(STDIN_FILENO);
+    top->next_tick = monotonic_now() + SECOND;
+    refresh(top, false);
+    do {
+        screen_take();
+        draw(top);
+    } while (handle_events(top, signals));
+    screen_give_back();
+}
+
+/* A failure ends the program only at the first call. Later, the daemon is shown as away. */
 static int run(const Options *options) {
-    Top top = {{options}, .charts = json_object()};
+    Top top = {.daemon = {{options}, &top}, .dashboard.charts = json_object()};
 
     require_no_words(options);
-    sample(&top);
-    if (options->json) {
-        print_json(top.status);
-    } else if (!isatty(STDOUT_FILENO)) {
-        print_frame(&top, SIZE_MAX);
-    } else {
-        AUTO_CLOSE int signals =
-            signals_catch((int[]){SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGWINCH, SIGTSTP, 0});
-        take_screen();
-        for (draw(&top); await_next_frame(&top, signals); draw(&top))
-            if (monotonic_now() >= top.sampled_at + SECOND)
-                sample(&top);
-        give_screen_back();
-    }
-    client_close(&top.client);
-    json_decref(top.status);
-    json_decref(top.charts);
+    top.dashboard.status = client_call(&top.daemon.client, "Status", status_parameters(&top));
+    dashboard_chart(&top.dashboard);
+    if (options->json)
+        print_json(top.dashboard.status);
+    else if (!isatty(STDOUT_FILENO))
+        dashboard_print(&top.dashboard, SIZE_MAX);
+    else
+        watch(&top);
+    pipeline_close(&top.daemon);
+    json_decref(top.dashboard.status);
+    json_decref(top.dashboard.charts);
+    job_list_free(&top.jobs);
+    log_tail_close(&top.log);
+    buffer_free(&top.message);
     return EXIT_SUCCESS;
 }
 
 const Command command_top = {
     .name = "top",
     .arguments = "",
-    .summary = "watch the pools live",
+    .summary = "watch the pools live, and act on their jobs",
     .description =
-        "Shows each pool with charts of the last seconds, until you press q or Ctrl-C. If standard\n"
-        "output is not a terminal, prints the screen once.",
+        "Shows each pool with charts of the last seconds, and the jobs that are running, are next or have\n"
+        "just ended. Choose a job with the arrow keys. Enter follows its log, c cancels it, r retries it,\n"
+        "and p pauses or resumes it. q quits.\n\n"
+        "If standard input is not a terminal, shows only the pools. If standard output is not, prints\n"
+        "them once.",
     .examples = "  wpctl top\n"
                 "  wpctl top -p gpu\n",
     .takes = TAKES_JSON | TAKES_POOL,

@@ -46,9 +46,17 @@ void note(const char *format, ...) {
     va_end(arguments);
 }
 
+static void (*restore_terminal)();
+
+void before_dying(void (*restore)()) {
+    restore_terminal = restore;
+}
+
 void die(int exit_code, const char *format, ...) {
     va_list arguments;
 
+    if (restore_terminal)
+        restore_terminal();
     /* Do not wait for the lock: another thread may be stuck writing to a stalled terminal. */
     if (ftrylockfile(stdout) == 0)
         fflush_unlocked(stdout);
@@ -101,7 +109,7 @@ const char *style_on(Style style) {
     static const char *const sequences[] = {
         [STYLE_PLAIN] = "",        [STYLE_BOLD] = "\033[1m",    [STYLE_FAINT] = "\033[2m",
         [STYLE_GOOD] = "\033[32m", [STYLE_ACTIVE] = "\033[36m", [STYLE_WARNING] = "\033[33m",
-        [STYLE_BAD] = "\033[31m",
+        [STYLE_BAD] = "\033[31m",  [STYLE_CHOSEN] = "\033[7m",
     };
 
     return wants_colour() ? sequences[style] : "";
@@ -133,11 +141,11 @@ static size_t character_width(uint32_t code_point) {
 
 /* Returns how many bytes fit in `*width` columns, and leaves the columns that they take. */
 static size_t measure(const char *text, size_t *width) {
-    size_t size = strlen(text), at = 0, used = 0;
+    size_t at = 0, used = 0;
 
-    while (at < size) {
+    while (text[at]) {
         uint32_t code_point = (unsigned char)text[at];
-        size_t length = code_point < 0x80 ? 1 : utf8_decode(text + at, size - at, &code_point);
+        size_t length = code_point < 0x80 ? 1 : utf8_decode(text + at, strnlen(text + at, 4), &code_point);
         size_t columns = character_width(code_point);
         if (used + columns > *width)
             break;
@@ -153,6 +161,10 @@ size_t text_width(const char *text) {
 
     measure(text, &width);
     return width;
+}
+
+size_t text_fitting(const char *text, size_t width) {
+    return measure(text, &width);
 }
 
 void add_fitted(Buffer *out, const char *text, size_t width) {

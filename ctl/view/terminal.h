@@ -9,6 +9,9 @@
 void note(const char *format, ...) PRINTF_LIKE(1);
 [[noreturn]] void die(int exit_code, const char *format, ...) PRINTF_LIKE(2);
 
+/* Has die() call `restore` before it prints its message. */
+void before_dying(void (*restore)());
+
 /* Like note(), for a message that ends in text of several lines, such as a traceback. Lines after the
  * first are indented. */
 void note_lines(const char *message);
@@ -28,6 +31,7 @@ typedef enum Style {
     STYLE_ACTIVE,
     STYLE_WARNING,
     STYLE_BAD,
+    STYLE_CHOSEN,
 } Style;
 
 /* Escape sequences for standard output. They are empty unless it is a terminal and colour is wanted. */
@@ -39,6 +43,7 @@ size_t terminal_width(int fd);
 
 /* `text` must be printable; see base/text.h. */
 size_t text_width(const char *text);
+size_t text_fitting(const char *text, size_t width); /* how many of its bytes fit */
 void add_fitted(Buffer *out, const char *text, size_t width);
 
 /* The part of a text that matters most, given by the bytes before it and after it. All zeros is its start. */
