@@ -20,6 +20,8 @@ static void print_event(const json_t *event) {
     fputs(text_of(event, "event"), stdout);
     if (text_of(event, "worker"))
         printf("  %s", text_of(event, "worker"));
+    if (text_of(event, "reason"))
+        printf("  %s", text_of(event, "reason"));
     putchar('\n');
 }
 

@@ -10,6 +10,7 @@
 #include "config/host.h"
 
 constexpr int NAMED_SLOTS_MAX = 1024;
+constexpr int64_t AUTO_MAX_WORKERS = 256;
 constexpr int64_t HOOK_WORKERS = 16;
 constexpr Usec HOOK_TIMEOUT = 10 * MINUTE;
 
@@ -36,6 +37,14 @@ static bool check_order(Place place, const char *lesser, int64_t low, const char
                        low, greater, high);
 }
 
+static bool check_auto_bounds(Place place, PoolLimits *limits, int64_t total) {
+    if (limits->auto_max_workers == UNLIMITED)
+        limits->auto_max_workers = MAX(AUTO_MAX_WORKERS, limits->min_workers);
+    limits->auto_max_workers = MIN(limits->auto_max_workers, total);
+    return check_order(place, "min_workers", limits->min_workers, "auto_max_workers",
+                       limits->auto_max_workers);
+}
+
 static bool check_bounds(Place place, PoolLimits *limits, int64_t total, int64_t *reserved) {
     *reserved += limits->min_workers;
     if (*reserved > total)
@@ -43,6 +52,12 @@ static bool check_bounds(Place place, PoolLimits *limits, int64_t total, int64_t
                            "the pools' min_workers add up to more than max_total_workers (%" PRId64
                            "); lower them or raise that",
                            total);
+    if (limits->max_workers == WORKERS_AUTO)
+        return check_auto_bounds(place, limits, total);
+    if (limits->auto_max_workers != UNLIMITED)
+        return config_fail(
+            place.error, place_line(place, "auto_max_workers"),
+            "auto_max_workers is for a pool that finds its own size; remove it, or set max_workers = \"auto\"");
     if (limits->max_workers == DERIVED)
         limits->max_workers = MAX(MIN(available_cpus(), total), limits->min_workers);
     return check_order(place, "min_workers", limits->min_workers, "max_workers", limits->max_workers) &&

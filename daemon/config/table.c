@@ -33,7 +33,9 @@ const Setting top_settings[] = {
 
 static const Setting pool_settings[] = {
     {LIMIT(min_workers), .type = SETTING_COUNT, .max = WORKERS_MAX},
-    {LIMIT(max_workers), .type = SETTING_COUNT, .max = WORKERS_MAX, .initial = DERIVED},
+    {LIMIT(max_workers), .type = SETTING_AUTO, .max = WORKERS_MAX, .initial = DERIVED,
+     .automatic = WORKERS_AUTO},
+    {LIMIT(auto_max_workers), .type = SETTING_COUNT, .min = 1, .max = WORKERS_MAX, .initial = UNLIMITED},
     {LIMIT(queue), .type = SETTING_CHOICE, .choices = queue_kinds},
     {LIMIT(queue_size), .type = SETTING_COUNT, .max = INT32_MAX, .initial = 1000000},
     {LIMIT(on_full), .type = SETTING_CHOICE, .choices = full_policies},

@@ -8,7 +8,7 @@
  * type of the field. */
 typedef enum SettingType {
     SETTING_COUNT,    /* int64_t */
-    SETTING_AUTO,     /* int64_t, which is 0 for "auto" */
+    SETTING_AUTO,     /* int64_t, which is `automatic` for "auto" */
     SETTING_DURATION, /* Usec */
     SETTING_SIZE,     /* int64_t */
     SETTING_PERCENT,  /* int64_t */
@@ -24,7 +24,7 @@ typedef struct Setting {
     const char *name; /* NULL ends a table */
     SettingType type;
     size_t offset;
-    int64_t min, max, initial;
+    int64_t min, max, initial, automatic;
     const char *const *choices;
     const struct Section *section;
     bool for_handlers;     /* the setting is allowed only in a pool with a handler */

@@ -59,6 +59,7 @@ static bool read_auto(const Setting *setting, const config_setting_t *node, int6
 
     if (config_setting_type(node) == CONFIG_TYPE_INT)
         return read_count(setting, node, value, error);
+    *value = setting->automatic;
     return strcasecmp(text, "auto") == 0 ||
            refuse(setting, node, "\"auto\" or a whole number without quotes", error);
 }
@@ -243,7 +244,7 @@ char *value_format(const Setting *setting, const void *holder) {
                    ? xstrdup("(unset)")
                    : xasprintf("%" PRId64 "%s", *number, setting->type == SETTING_PERCENT ? "%" : "");
     case SETTING_AUTO:
-        return *number ? xasprintf("%" PRId64, *number) : xstrdup("auto");
+        return *number == setting->automatic ? xstrdup("auto") : xasprintf("%" PRId64, *number);
     case SETTING_DURATION:
         if (*number == DERIVED)
             return xstrdup("(unset)");

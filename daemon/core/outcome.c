@@ -24,22 +24,30 @@ static StopReason stop_reason_of(const Attempt *attempt, const AttemptReport *re
     return stop_reason_for(report->batch, stop_reason);
 }
 
-static void measure(const Scheduler *scheduler, const Attempt *attempt, const AttemptReport *report) {
+static bool is_failure(JobState state, bool is_put_off) {
+    return is_put_off || state == JOB_FAILED || state == JOB_TIMED_OUT;
+}
+
+static void measure(const Scheduler *scheduler, const Attempt *attempt, const AttemptReport *report,
+                    JobState state) {
     Pool *pool = attempt->worker->pool;
     Usec ran = report->took ? report->took : scheduler->now - attempt->started;
 
     meter_note_attempt(&pool->meter, scheduler->now, scheduler->now - ran - attempt->job->queued_at, ran);
+    if (state == JOB_SUCCEEDED || is_failure(state, report->is_put_off))
+        sizer_note_job(&pool->sizer, ran, is_failure(state, report->is_put_off), report->peak_memory,
+                       scheduler->now);
     /* A payload has no CPU time of its own. Its handler is sampled instead. */
     if (attempt_is_redelivered(attempt))
         return;
-    sizing_note_job(&pool->sizing, ran, report->cpu_time, report->peak_memory, scheduler->now);
+    sizing_note_job(&pool->sizer.sizing, ran, report->cpu_time, scheduler->now);
     start_ahead_note_run(pool, ran);
 }
 
 static void count_failures(Pool *pool, JobId job, JobState state, bool is_put_off) {
     if (state == JOB_SUCCEEDED && !is_put_off) {
         pool->failures_in_a_row = 0;
-    } else if (is_put_off || state == JOB_FAILED || state == JOB_TIMED_OUT) {
+    } else if (is_failure(state, is_put_off)) {
         pool->counters.attempts_failed++;
         pool->failures_in_a_row++;
         pool->last_failed = job;
@@ -75,7 +83,7 @@ AttemptEnd scheduler_end_attempt(Scheduler *scheduler, Attempt *attempt, Attempt
     }
     attempt->worker->has_served = true;
     if (attempt->own_timeout)
-        measure(scheduler, attempt, &report);
+        measure(scheduler, attempt, &report, state);
     if (report.throttles) {
         rate_throttle(attempt->worker->pool, scheduler->now + report.retry_after);
         pool_take_back_reserved(scheduler, attempt->worker->pool);

@@ -5,7 +5,7 @@
 #include "core/meter.h"
 #include "core/pace.h"
 #include "core/rate.h"
-#include "core/sizing.h"
+#include "core/sizer.h"
 #include "core/worker.h"
 
 typedef struct Counters {
@@ -64,13 +64,23 @@ struct Pool {
     int64_t failures_in_a_row; /* attempts that have failed since the last one succeeded */
     JobId last_failed;
     Meter meter;
-    Sizing sizing;
+    Sizer sizer; /* see core/autosize.h */
 };
 
-/* The file's bounds plus the offset. */
+static inline bool pool_is_auto(const Pool *pool) {
+    return pool->configured && pool->limits.max_workers == WORKERS_AUTO;
+}
+
+/* The file's bounds plus the offset. Until its sizer has begun, an "auto" pool keeps the workers that it has
+ * from before a reload or a restart. */
 static inline Bounds pool_bounds(const Pool *pool) {
     if (!pool->configured)
         return (Bounds){0, 0};
+    if (pool_is_auto(pool)) {
+        int64_t size = pool->sizer.size ? pool->sizer.size : MAX(pool->size, SIZE_AT_FIRST);
+        return (Bounds){pool->limits.min_workers,
+                        MIN(MAX(size, pool->limits.min_workers), pool->limits.auto_max_workers)};
+    }
     return (Bounds){MAX(pool->limits.min_workers + pool->offset, 0),
                     MAX(pool->limits.max_workers + pool->offset, 0)};
 }

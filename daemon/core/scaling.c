@@ -47,6 +47,8 @@ int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change) {
     int64_t reserved = MAX(pool->limits.min_workers + pool->offset + change, 0) - bounds.min +
                        scheduler_sum_of_minimums(scheduler);
 
+    if (pool_is_auto(pool))
+        return -ENOTSUP;
     if (bounds.max + change < 0)
         return -ERANGE;
     if (change > 0 && MAX(bounds.max + change, reserved) > scheduler->max_total_workers)

@@ -5,7 +5,7 @@
 #include "core/model.h"
 
 /* Changes the offset, and starts the workers that it adds. Returns -ERANGE below a maximum of 0, -ENOSPC past
- * max_total_workers, and -EDEADLK if a job's wait could then never end. */
+ * max_total_workers, -EDEADLK if a job's wait could then never end, and -ENOTSUP for an "auto" pool. */
 int scheduler_resize(Scheduler *scheduler, Pool *pool, int64_t change);
 
 /* At start-up. `from` is the file's bounds when the offset was set. */

@@ -15,6 +15,7 @@ constexpr int64_t UNLIMITED = INT64_MAX;
 constexpr int DERIVED = -1;
 
 constexpr int PREFETCH_AUTO = 0;
+constexpr int WORKERS_AUTO = -2;
 constexpr Usec DEFAULT_KILL_TIMEOUT = 10 * SECOND;
 constexpr int RETRIES_MAX = 10000;
 constexpr Usec RETRY_AFTER_MAX = 7 * DAY;
@@ -62,7 +63,7 @@ typedef struct Host {
 
 /* The settings of a pool that are plain values, and so can be copied. */
 typedef struct PoolLimits {
-    int64_t min_workers, max_workers;
+    int64_t min_workers, max_workers; /* the second may be WORKERS_AUTO */
     QueueKind queue;
     FullPolicy on_full;
     int64_t queue_size;
@@ -80,6 +81,8 @@ typedef struct PoolLimits {
     JobKind kind;
     int64_t max_jobs, prefetch, concurrency;
     Usec start_timeout;
+
+    int64_t auto_max_workers;
 } PoolLimits;
 
 typedef struct HandlerSettings {

@@ -1,4 +1,5 @@
-/* Advice on a pool's size, from what is measured while it has a backlog.
+/* The size that the CPUs call for, from what is measured while a pool has a backlog. A pool that finds its
+ * own size acts on it (core/sizer.h), and any other gets it as advice.
  *
  * A worker's job is on a CPU, waiting for one, or blocked on something else. The pool needs a worker for each
  * CPU that it can have, and one for each job that is blocked at the rate that those CPUs allow. */
@@ -8,12 +9,12 @@
 
 /* The machine over a moment. */
 typedef struct MachineLoad {
-    double cpus, busy; /* that the daemon may use, and how many of them were at work */
+    double cpus, busy; /* that jobs may use, within any quota, and how many of them were at work */
     double runnable;   /* threads that were on a CPU or waiting for one; -1 if it is not known */
 
     /* The share of the time in which something was held up for want of each. */
     double cpu_pressure, io_pressure, memory_pressure;
-    int64_t memory_available;
+    int64_t memory_available; /* within any limit of the jobs' cgroup */
 } MachineLoad;
 
 typedef struct Sizing {
@@ -21,17 +22,26 @@ typedef struct Sizing {
     double samples, jobs;
     MachineLoad sum;
     double cpu_time, run_time; /* of its jobs */
-    int64_t peak_memory, backlog;
+    int64_t backlog;
     Usec sampled_at;
 } Sizing;
 
 /* Call this only while every worker is busy and jobs are queued. */
 void sizing_note_load(Sizing *sizing, int64_t size, int64_t queued, MachineLoad load, Usec now);
-void sizing_note_job(Sizing *sizing, Usec ran, Usec cpu_time, int64_t peak_memory, Usec now);
+void sizing_note_job(Sizing *sizing, Usec ran, Usec cpu_time, Usec now);
+
+/* Is above the present size only if CPUs are idle and nothing else is short, and below it only if the pool's
+ * own jobs crowd the CPUs. It needs a sample. */
+int64_t sizing_estimate(const Sizing *sizing);
+
+/* Whether more workers could only take CPU time from one another, or from other programs. */
+bool sizing_fills_cpus(const Sizing *sizing);
+bool sizing_lacks_memory(const Sizing *sizing); /* the machine is stalling for it */
 
 typedef struct Advice {
     int64_t size;     /* the advised max_workers; 0 if the present one is right, or if unknown */
     double cpu_share; /* of a job's time */
 } Advice;
 
+/* The estimate, if it is well founded and far enough from `size` to be worth an edit. */
 Advice sizing_advise(const Sizing *sizing, int64_t size, int64_t size_max, Usec now);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/kernel_text.h"
 
 static const char *mount_point() {
     if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0)
@@ -84,6 +85,44 @@ char *cgroup_tree_find_named(const char *directory, Host *host) {
     else
         read_controllers(path, host);
     return host->no_cgroup ? nullptr : TAKE(path);
+}
+
+static void read_cpu_quota(const char *path, CgroupRoom *room) {
+    AUTO_FREE char *limit = read_text(path, "cpu.max");
+    char *period = nullptr;
+    double quota = (double)strtoll(limit, &period, 10); /* "max" reads as 0 */
+    double cpus = quota > 0 ? quota / (double)strtoll(period, nullptr, 10) : 0;
+
+    if (cpus > 0 && (room->cpus == 0 || cpus <= room->cpus)) {
+        AUTO_FREE char *stat = read_text(path, "cpu.stat");
+        room->cpus = cpus;
+        room->cpu_time = number_after(stat, "usage_usec ");
+    }
+}
+
+/* Past memory.high nothing is killed, but everything is slowed to a crawl. */
+static void read_memory_left(const char *path, const char *name, CgroupRoom *room) {
+    AUTO_FREE char *limit = read_text(path, name);
+    int64_t bytes = strtoll(limit, nullptr, 10);
+
+    if (bytes > 0) {
+        AUTO_FREE char *current = read_text(path, "memory.current");
+        AUTO_FREE char *stat = read_text(path, "memory.stat");
+        int64_t cache = number_after(stat, "\ninactive_file ") + number_after(stat, "\nactive_file ");
+        room->memory_left = MIN(room->memory_left, bytes - strtoll(current, nullptr, 10) + cache);
+    }
+}
+
+CgroupRoom cgroup_tree_read_room(const char *path) {
+    AUTO_FREE char *at = path ? xstrdup(path) : own_cgroup();
+    CgroupRoom room = {.memory_left = UNLIMITED};
+
+    for (; at && starts_with(at, "/sys/fs/cgroup"); *strrchr(at, '/') = '\0') {
+        read_cpu_quota(at, &room);
+        read_memory_left(at, "memory.max", &room);
+        read_memory_left(at, "memory.high", &room);
+    }
+    return room;
 }
 
 static int open_leaf(const char *tree, const char *leaf) {

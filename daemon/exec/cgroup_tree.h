@@ -20,6 +20,16 @@ char *cgroup_tree_find_named(const char *directory, Host *host);
  * delegate. */
 void cgroup_tree_guess(Host *host);
 
+/* The tightest limits of a cgroup and its ancestors, whoever has set them. */
+typedef struct CgroupRoom {
+    double cpus;         /* the quota, or 0 if there is none */
+    Usec cpu_time;       /* that the cgroup with that quota has used */
+    int64_t memory_left; /* counting the page cache as free; UNLIMITED if there is no limit */
+} CgroupRoom;
+
+/* Without a tree, jobs run in the daemon's own cgroup, which a `path` of NULL stands for. */
+CgroupRoom cgroup_tree_read_room(const char *path);
+
 /* Moves the calling process to a leaf, because controllers cannot be enabled in a cgroup that has processes.
  */
 int cgroup_tree_enter_leaf(const char *path, const char *leaf);

@@ -44,3 +44,7 @@ void events_tell_worker(const Events *events, const char *name, const Worker *wo
 void events_tell_pool(const Events *events, const char *name, const Pool *pool) {
     events_tell_jobs(events, name, pool, (IdRange){});
 }
+
+void events_tell_move(const Events *events, const Pool *pool) {
+    tell(events, (Event){"resized", pool, .move = pool->sizer.move});
+}

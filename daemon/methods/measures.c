@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "core/autosize.h"
 #include "methods/describe.h"
 #include "methods/methods.h"
 
@@ -25,25 +26,17 @@ static json_t *describe_durations(const Durations *durations) {
     return object;
 }
 
-/* More workers than there are slots for would only wait. */
-static int64_t useful_size(const Scheduler *scheduler, const Pool *pool) {
-    int64_t size = scheduler->max_total_workers - (scheduler->worker_count - pool->size);
+static void put_sizing(json_t *object, const Pool *pool) {
+    AUTO_FREE char *reason = move_explain(pool->sizer.move);
+    const char *limit = growth_limit_explain(pool->sizer.held_by);
 
-    LIST_FOR_EACH(UserQueue, user_queue, &pool->queue.user_queues, in_queue)
-        LIST_FOR_EACH(Subqueue, subqueue, &user_queue->subqueues, in_user_queue)
-            LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler) {
-                int64_t need = MAX(needs_of(&subqueue->needs, resource), pool_need(pool, resource));
-                size = need > 0 ? MIN(size, resource->size / need) : size;
-            }
-    LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)
-        size = pool_need(pool, resource) > 0 ? MIN(size, resource->size / pool_need(pool, resource)) : size;
-    return size;
+    put(object, "auto_max_workers", json_integer(pool->limits.auto_max_workers));
+    put(object, "sizing", json_sprintf("%s%s%s", reason, limit ? "; " : "", limit ? limit : ""));
 }
 
 static void put_advice(json_t *object, const Scheduler *scheduler, const Pool *pool) {
     int64_t size = pool_bounds(pool).max;
-    Advice advice =
-        sizing_advise(&pool->sizing, size, MAX(useful_size(scheduler, pool), size), scheduler->now);
+    Advice advice = autosize_advise(scheduler, pool);
     const char *also = advice.size < pool->limits.min_workers ? ", and min_workers no higher" : "";
 
     /* The advice was measured under a backlog, so it is given only while jobs are queued. */
@@ -75,5 +68,8 @@ void put_measures(json_t *object, const Scheduler *scheduler, Pool *pool) {
     put(object, "time_left_seconds", known_seconds(drains ? meter_time_left(meter, pool->queue.size) : -1));
     put(object, "wait_seconds", describe_durations(&meter->waits));
     put(object, "run_seconds", describe_durations(&meter->runs));
-    put_advice(object, scheduler, pool);
+    if (pool_is_auto(pool))
+        put_sizing(object, pool);
+    else
+        put_advice(object, scheduler, pool);
 }

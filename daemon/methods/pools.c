@@ -54,6 +54,10 @@ void method_resize(Call *call) {
                   "cannot remove %" PRId64 " worker%s: pool %s has at most %" PRId64
                   "; to take away a job, use `wpctl cancel ID`",
                   -change, plural(-change), name, old.max);
+    } else if (r == -ENOTSUP) {
+        call_fail(call, ERROR_BAD_SIZE,
+                  "pool %s finds its own size; to bound it, set min_workers or auto_max_workers in %s", name,
+                  call->manager->instance->paths.config);
     } else if (r == -EDEADLK) {
         call_fail(call, ERROR_WOULD_DEADLOCK,
                   "pool %s cannot change now, as a running job waits for one that could then never start",

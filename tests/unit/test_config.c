@@ -23,7 +23,8 @@ TEST(the_shipped_file_gives_the_defaults) {
     assert_null(parse(text.data, &settings));
     assert_int_equal(settings.max_total_workers, 1024);
     assert_int_equal(settings.stop_timeout, MINUTE);
-    assert_int_equal(settings.pool_count, 1);
+    assert_int_equal(settings.pool_count, 2);
+    assert_non_null(settings_find_pool(&settings, HOOK_POOL));
     assert_int_equal(settings.pools[0].limits.queue_size, 1000000);
     assert_int_equal(settings.pools[0].limits.kill_timeout, 10 * SECOND);
     assert_true(settings.pools[0].limits.max_workers >= 1);
@@ -40,6 +41,20 @@ TEST(values_as_people_write_them_read_cleanly) {
     assert_int_equal(settings.pools[0].limits.log_max, 2048 * MIB);
     assert_int_equal(settings.resources[0].slots.count, 2);
     assert_string_equal(settings.pools[0].need.bytes.data, "gpu");
+}
+
+TEST(auto_max_workers_lies_between_min_workers_and_the_total) {
+    AUTO_SETTINGS Settings settings = {};
+    AUTO_SETTINGS Settings few = {};
+
+    assert_null(parse(
+        "pools = { a = { max_workers = \"auto\"; }; b = { max_workers = \"Auto\"; min_workers = 300; }; };",
+        &settings));
+    assert_int_equal(settings_find_pool(&settings, "a")->limits.max_workers, WORKERS_AUTO);
+    assert_int_equal(settings_find_pool(&settings, "a")->limits.auto_max_workers, 256);
+    assert_int_equal(settings_find_pool(&settings, "b")->limits.auto_max_workers, 300);
+    assert_null(parse("max_total_workers = 20;" IN_POOL("max_workers = \"auto\";"), &few));
+    assert_int_equal(few.pools[0].limits.auto_max_workers, 20);
 }
 
 TEST(a_file_as_people_save_it_reads_cleanly) {
@@ -64,7 +79,13 @@ static const char *const mistakes[][2] = {
     {IN_POOL("max_workers = 4294967298;"), ":3: 4294967298 is too large"},
     {IN_POOL("max_workers = 010;"), ":3: write 010 without the leading zero"},
     {IN_POOL("max_workers = 0x10;"), ":3: 0x10 is not a plain number"},
-    {IN_POOL("max_workers = 4.0;"), ":3: max_workers takes a whole number"},
+    {IN_POOL("max_workers = 4.0;"), ":3: max_workers takes \"auto\" or a whole number"},
+    {IN_POOL("queue_size = 4.0;"), ":3: queue_size takes a whole number"},
+    {IN_POOL("max_workers = 4; auto_max_workers = 8;"),
+     ":3: auto_max_workers is for a pool that finds its own size"},
+    {IN_POOL("max_workers = \"auto\"; auto_max_workers = 0;"), "must be from 1"},
+    {IN_POOL("max_workers = \"auto\"; auto_max_workers = 2; min_workers = 3;"),
+     "min_workers (3) is more than auto_max_workers (2)"},
     {IN_POOL("max_workers = \"4\";"), "without quotes"},
     {IN_POOL("max_jobs = 5;"), ":3: max_jobs is only for a pool with a handler"},
     {IN_POOL("handler = [];"), ":3: handler is a program and its arguments"},
@@ -132,6 +153,7 @@ int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shipped_file_gives_the_defaults),
         cmocka_unit_test(values_as_people_write_them_read_cleanly),
+        cmocka_unit_test(auto_max_workers_lies_between_min_workers_and_the_total),
         cmocka_unit_test(a_file_as_people_save_it_reads_cleanly),
         cmocka_unit_test(a_mistake_is_named_with_its_line_and_its_fix),
     };

@@ -66,11 +66,10 @@ static int64_t advise(int64_t size, double share, double others, MachineLoad loa
     load.busy = uses + others;
     load.runnable = others + (double)size - uses * (1 - share) / share;
     load.cpu_pressure = wanted > uses ? 0.9 : load.cpu_pressure;
-    load.memory_available = load.memory_available ? load.memory_available : 100000 * MIB;
     for (int sample = 0; sample < 200; sample++, now += SECOND / 4) {
         sizing_note_load(&sizing, size, 10000, load, now);
         for (int64_t job = 0; job < size; job++)
-            sizing_note_job(&sizing, SECOND, (Usec)(uses / (double)size * SECOND), 100 * MIB, now);
+            sizing_note_job(&sizing, SECOND, (Usec)(uses / (double)size * SECOND), now);
     }
     assert_int_equal(sizing_advise(&sizing, size + 1, 1024, now).size, 0);
     assert_int_equal(sizing_advise(&sizing, size, 1024, now + HOUR).size, 0);
@@ -93,7 +92,6 @@ TEST(it_is_silent_when_something_else_may_be_the_limit) {
     assert_int_equal(advise(8, 0.1, 0, (MachineLoad){.io_pressure = 0.6}), 0);
     assert_int_equal(advise(8, 0.1, 0, (MachineLoad){.memory_pressure = 0.6}), 0);
     assert_int_equal(advise(8, 0.1, 0, (MachineLoad){.cpu_pressure = 0.6}), 0);
-    assert_int_equal(advise(8, 0.1, 0, (MachineLoad){.memory_available = 300 * MIB}), 0);
     assert_int_equal(advise(2, 0.5, 7, (MachineLoad){}), 0);
     assert_int_equal(sizing_advise(&(Sizing){.size = 8}, 8, 1024, 0).size, 0);
 }
