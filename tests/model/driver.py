@@ -13,13 +13,14 @@ import threading
 import time
 
 from harness import PATIENCE, DaemonTest, pools
-from history import NEVER, Call, History, Run, token_of
-from plan import COMMANDS, GUEST, OWNER, PAYLOADS, UPSETS, Step
+from history import NEVER, Call, History, Hook, Run, token_of
+from plan import ALL_PAUSED, COMMANDS, GUEST, OWNER, PAYLOADS, SPARES, STEERING, UPSETS, Step
 
 STOP_TIMEOUT = 1  # seconds; a job that waits for a paused pool holds up a stop for all of it
 GUEST_ACCOUNT, WPD_GROUP = "nobody", 7000
 GATHERING = 0.02  # seconds for the copies of a step to connect; a late one only makes the race milder
 MOST_CALLS = 256  # at once
+SPELLINGS = {"hold": ["pause"], "release": ["resume"], "signal": ["signal", "KILL"]}
 
 
 class Episode(DaemonTest):
@@ -44,7 +45,7 @@ class Episode(DaemonTest):
         except AssertionError as error:
             self.history.trouble.append(f"the daemon failed: {error}")
         finally:
-            self.history.runs = self.read_notes()
+            self.history.runs, self.history.hooks = self.read_notes()
             self.add_nested_calls()
             self.doCleanups()
         return self.history
@@ -68,11 +69,12 @@ class Episode(DaemonTest):
         return dict(guest, program=str(self.dir / "bin/wpctl")) if user == GUEST else {}
 
     def configure(self, settings):
-        both = (f'max_workers = {settings.max_workers}; queue_size = {settings.queue_size}; '
-                f'on_full = "{settings.on_full}"; group_limit = {settings.group_limit}; retry_delay = "10ms";')
+        spare = f'max_workers = {settings.max_workers}; group_limit = {settings.group_limit}; retry_delay = "10ms";'
+        both = spare + f'queue_size = {settings.queue_size}; on_full = "{settings.on_full}";'
         handler = f'handler = ["{self.script}"]; user = "{pwd.getpwuid(os.geteuid()).pw_name}"; allow = ["{GUEST_ACCOUNT}"];'
         handler += f"concurrency = {settings.concurrency};"
-        self.config.write_text(f"stop_timeout = {STOP_TIMEOUT};\n" + pools(**{COMMANDS: both, PAYLOADS: both + handler}))
+        self.config.write_text(f"stop_timeout = {STOP_TIMEOUT};\n" + pools(**{
+            COMMANDS: both, PAYLOADS: both + handler, SPARES[COMMANDS]: spare, SPARES[PAYLOADS]: spare + handler}))
 
     def now(self):
         with self.clock_lock:
@@ -91,6 +93,9 @@ class Episode(DaemonTest):
             elif step.verb == "pause":
                 self.perform(step)  # to its end, or it could come after the last resume
             elif (ids := self.pick(step)) or step.works or not step.picks:
+                if step.verb == "hold":
+                    self.perform(step, ids)  # likewise
+                    continue
                 with self.frozen(GATHERING) if step.copies > 1 else contextlib.nullcontext():
                     calls = [self.threads.submit(self.perform, step, ids) for _ in range(step.copies)]
                 self.pending += calls
@@ -100,6 +105,8 @@ class Episode(DaemonTest):
         """Lets everything end, and then looks at all that is left."""
         self.perform(Step("list"))
         self.perform(Step("resume"))
+        for user in self.users:
+            self.perform(Step("release", user, flags=(ALL_PAUSED,)))
         for call in self.pending:
             call.result()
         for user in self.users:
@@ -114,7 +121,7 @@ class Episode(DaemonTest):
         return maker and maker.verb != "run"
 
     def pick(self, step):
-        runs = [run for run in self.read_notes() if (maker := self.makers.get(run.token))
+        runs = [run for run in self.read_notes()[0] if (maker := self.makers.get(run.token))
                 and maker.user == step.user and maker.verb != "run"]
         ids = {run.id for run in runs} | self.printed[step.user]
         if step.picks_finished:
@@ -161,11 +168,15 @@ class Episode(DaemonTest):
 
     def command_line(self, step, ids):
         """The arguments of wpctl, and the lines of its input."""
-        words = [step.verb]
-        words += ["--json"] * (step.verb in ("submit", "list", "retry", "cancel", "clean")) + ["--all"] * (step.verb == "list")
+        words = [*SPELLINGS.get(step.verb, [step.verb])]
+        words += ["--json"] * (step.verb in ("submit", "list", "retry", "cancel", "clean", *STEERING)) + ["--all"] * (step.verb == "list")
         for option, value in {"-p": step.pool, "--label": step.label, "--retries": step.retries,
                               "--group": step.group, "--key": step.key, "--unique": step.unique}.items():
             words += [option, str(value)] if value else []
+        words += [word for change in step.changes for word in change]
+        if step.on_end:
+            told = "$WPD_STATE $WPD_SUCCEEDED $WPD_UNSUCCESSFUL $WPD_JOB_ID"
+            words += ["--on-end", f"echo hook {step.works[0].token} {told} >>{self.dir}/notes"]
         if not step.works:
             return [*words, *step.flags, *map(str, ids)], []
         for flag in step.flags:
@@ -176,16 +187,18 @@ class Episode(DaemonTest):
         return [*words, self.script if step.pool == COMMANDS else "--payload", *items], []
 
     def read_notes(self):
-        runs, offset = [], 0
+        runs, hooks, offset = [], [], 0
         for line in (self.dir / "notes").read_text().split("\n")[:-1]:
             match line.split():
-                case "start", job, attempt, token:
-                    runs.append(Run(int(job), int(attempt), token, offset))
+                case "start", job, attempt, token, pool:
+                    runs.append(Run(int(job), int(attempt), token, pool, offset))
+                case "hook", token, state, succeeded, unsuccessful, *job:
+                    hooks.append(Hook(token, int(*job) or None, state, int(succeeded), int(unsuccessful), offset))
                 case "finish", job, attempt, inner_code:
                     run = [run for run in runs if (run.id, run.attempt) == (int(job), int(attempt))][-1]
                     run.end, run.inner_code = offset, int(inner_code)
             offset += len(line) + 1
-        return runs
+        return runs, hooks
 
     def add_nested_calls(self):
         """A job's own `wpctl run` joins the history, to be judged like any other."""

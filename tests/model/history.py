@@ -34,8 +34,8 @@ class Call:
 
     @functools.cached_property
     def records(self):
-        """What it printed, if that was JSON."""
-        return [json.loads(line) for line in self.out.splitlines()]
+        """What it printed, if that was JSON. The jobs that run the scripts of --on-end are left out."""
+        return [record for record in map(json.loads, self.out.splitlines()) if record.get("pool") != "on-end"]
 
 
 @dataclass
@@ -44,9 +44,21 @@ class Run:
     id: int
     attempt: int
     token: str
+    pool: str
     begin: int
     end: float = NEVER
     inner_code: int | None = None  # of its own `wpctl run`
+
+
+@dataclass
+class Hook:
+    """One run of a script of --on-end, and what it was told."""
+    token: str  # of the first work of its submission
+    id: int | None
+    state: str
+    succeeded: int
+    unsuccessful: int
+    time: int
 
 
 @dataclass
@@ -54,12 +66,14 @@ class History:
     settings: Settings
     calls: list[Call] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
+    hooks: list[Hook] = field(default_factory=list)
     last_list: Call | None = None  # made when all had ended
     trouble: list[str] = field(default_factory=list)  # a hang, or a daemon that died
 
     def __str__(self):
-        lines = [(run.begin, f"    job {run.id} starts attempt {run.attempt} of {run.token}") for run in self.runs]
+        lines = [(run.begin, f"    job {run.id} starts attempt {run.attempt} of {run.token} in {run.pool}") for run in self.runs]
         lines += [(run.end, f"    job {run.id} finishes attempt {run.attempt}") for run in self.runs]
+        lines += [(hook.time, f"    {hook}") for hook in self.hooks]
         for number, call in enumerate(self.calls, 1):
             who = f"job {call.parent}" if call.parent else call.step.user
             lines.append((call.begin, f"#{number} {who}: {' '.join(call.words)}"))

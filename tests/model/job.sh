@@ -5,7 +5,7 @@
 here=${0%/*}
 
 begin() {
-	echo "start $id $attempt $1" >>"$here/notes"
+	echo "start $id $attempt $1 $WPD_POOL" >>"$here/notes"
 	IFS=- read -r _ out err failures nap later_nap inner <<-EOF
 		$1
 	EOF

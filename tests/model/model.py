@@ -8,12 +8,14 @@ import functools
 from dataclasses import dataclass, field
 
 from history import NEVER, Call, Run, token_of
-from plan import OWNER, PAYLOADS, Work
+from plan import DELAY, MOST_RETRIES, OWNER, PAYLOADS, Work
 
 UNFINISHED = "waiting", "queued", "running"
-BAD_INPUT, NO_SUCH_JOB, NO_DAEMON, UNKNOWN, NO_ROOM, DEADLOCK = 65, 66, 69, 70, 75, 76
-OTHER_ENDING = 125
+USAGE, BAD_INPUT, NO_SUCH_JOB, NO_DAEMON, UNKNOWN, NO_ROOM, DEADLOCK = 64, 65, 66, 69, 70, 75, 76
+OTHER_ENDING, KILLED = 125, 137
 CRASHES_THAT_END_A_PAYLOAD = 3
+COUNTERS = {"cancel": ["cancelled", "stopping", "batches_closed"], "retry": ["retried"], "clean": ["removed"],
+            "edit": ["changed"], "hold": ["changed"], "release": ["changed"], "signal": ["signalled"]}
 
 
 class Violation(Exception):
@@ -33,6 +35,7 @@ def require(condition, rule, culprit=None):
 class Outcome:
     state: str
     attempt: int | None = None  # that ran to its own end; None if wpd ended the job
+    killed: bool = False  # by `wpctl signal`
 
 
 @dataclass(eq=False)
@@ -64,7 +67,7 @@ class Job:
 
     def exit_code(self, outcome):
         if not outcome.attempt:
-            return OTHER_ENDING
+            return KILLED if outcome.killed else OTHER_ENDING
         code = self.work.code(outcome.attempt)
         return min(code, 1) if self.step.pool == PAYLOADS else code
 
@@ -125,9 +128,10 @@ class Model:
         return self.calls("stop", "restart", "kill", since=since, until=until)
 
     def cuts(self, job, until):
-        """The upsets that may have ended an attempt. A command outlives all but a stop."""
+        """The upsets that may have ended an attempt. A command outlives all but a stop, which waits for no frozen one."""
         return [call for call in self.restarts(job.born, until)
-                if call.abrupt and (call.step.verb == "stop" or job.step.pool == PAYLOADS)]
+                if call.abrupt and (call.step.verb == "stop" or job.step.pool == PAYLOADS)
+                or call.step.verb == "stop" and job.step.pool != PAYLOADS and self.acts("hold", job, until=call.end)]
 
     def settings(self, since, until):
         """All that may have been in force. Reloads never overlap one another."""
@@ -143,7 +147,7 @@ class Model:
         """The jobs that may have had a place in this user's queue in this pool."""
         def surely_out(job):
             started = job.runs and job.runs[-1].begin < since
-            comes_back = job.step.retries or self.acts("retry", job, until=until) or self.may_be_cut(job, until)
+            comes_back = self.most_retries(job, until) or self.acts("retry", job, until=until) or self.may_be_cut(job, until)
             return started and not comes_back or self.surely_ended(job, since, until)
 
         return [job for job in self.jobs if (job.step.user, job.step.pool) == (step.user, step.pool)
@@ -159,16 +163,43 @@ class Model:
             return call.step.user in (OWNER, job.step.user)
         if call.ids:
             return job.id in call.ids
-        return (call.step.user, call.step.label) == (job.step.user, job.step.label)
+        return call.step.user == job.step.user and all(
+            getattr(call.step, name) in (None, getattr(job.step, name)) for name in ("label", "group", "key"))
 
     def acts(self, verb, job, since=-1, until=NEVER):
-        """The cancels, retries or cleans that may have changed it. One that says it changed nothing is held to that."""
+        """The calls of this verb that may have changed it. One that says it changed nothing is held to that."""
         def reaches(call, job):
             return self.selects(call, job) or verb == "retry" and any(reaches(call, other) for other in self.dependencies(job))
 
-        counters = {"cancel": ["cancelled", "stopping", "batches_closed"], "retry": ["retried"], "clean": ["removed"]}[verb]
         return [call for call in self.calls(verb, since=max(since, job.born), until=until)
-                if reaches(call, job) and (call.code != 0 or any(call.records[0][name] for name in counters))]
+                if reaches(call, job) and (call.code != 0 or any(call.records[0][name] for name in COUNTERS[verb]))]
+
+    def edits(self, option, job, until):
+        """The edits and retries that may have given it this option."""
+        return [call for verb in ("edit", "retry") for call in self.acts(verb, job, until=until) if option in dict(call.step.changes)]
+
+    def surely_edited(self, option, job, since):
+        """Whether a call that named it had been told before that it has this option. A running job takes only a timeout."""
+        def took(counts):
+            if "retried" in counts:
+                return counts["retried"] > counts["dependents"]
+            return option == "--timeout" or not counts["running"]
+
+        return any(call.ids == [job.id] and call.code == 0 and call.end < since and took(call.records[0])
+                   for call in self.edits(option, job, since))
+
+    def most_retries(self, job, until):
+        return MOST_RETRIES if self.edits("--retries", job, until) else job.step.retries
+
+    def sure_holds(self, job, since, until):
+        """The pauses of this job that had been answered before, and that nothing can have ended."""
+        return [call for call in self.acts("hold", job) if call.ids == [job.id] and call.code == 0 and call.end < since
+                and not self.acts("release", job, call.begin, until) and not self.acts("retry", job, call.begin, until)]
+
+    def may_wait(self, job, until):
+        """Whether it may have been waiting, and so in a queue's count but not in its order."""
+        return (job.call.ids or self.most_retries(job, until) or DELAY in job.step.flags
+                or self.edits("--delay", job, until) or self.acts("hold", job, until=until))
 
     def may_lose_caller(self, job, until):
         """A job of `run` lasts only as long as its wpctl, and until the daemon is told to stop."""
@@ -182,14 +213,15 @@ class Model:
 
     def may_be_cut(self, job, until):
         """Whether an attempt may have been stopped short of its end."""
-        return self.acts("cancel", job, until=until) or self.cuts(job, until) or self.may_lose_caller(job, until)
+        return (self.acts("cancel", job, until=until) or self.acts("signal", job, until=until) or self.cuts(job, until)
+                or self.may_lose_caller(job, until))
 
     def may_be_gone(self, job, until):
         return any(self.outcomes(job, call.begin, call.end) for call in self.acts("clean", job, until=until))
 
     def keeps_turn(self, job, until):
         """Whether it was queued once, on arrival, so that its id is its place in the queue."""
-        return job.id and not (job.call.ids or job.call.parent or job.step.retries or job.step.group
+        return job.id and not (self.may_wait(job, until) or job.call.parent or job.step.group or self.acts("edit", job, until=until)
                                or self.acts("retry", job, until=until) or self.restarts(job.born, until))
 
     def displacers(self, job, until):
@@ -233,6 +265,8 @@ class Model:
                 yield ending
         if halted or self.acts("cancel", job, until=until) or self.may_lose_caller(job, until):
             yield Outcome("cancelled")
+        if job.step.pool != PAYLOADS and self.acts("signal", job, until=until):
+            yield Outcome("failed", killed=True)
         if job.call.parent and self.may_lose_caller(job, until):
             yield Outcome("failed")  # of the signal that its wpctl passed on
         if (len(self.calls("kill", since=job.born, until=until)) >= CRASHES_THAT_END_A_PAYLOAD if job.step.pool == PAYLOADS

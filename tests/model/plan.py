@@ -9,11 +9,15 @@ import random
 from dataclasses import dataclass, replace
 
 OWNER, GUEST = "owner", "guest"  # the daemon's own user, and under root a second one
-COMMANDS, PAYLOADS = "commands", "payloads"  # the two pools
+COMMANDS, PAYLOADS = "commands", "payloads"  # the two pools that jobs are submitted to
+SPARES = {COMMANDS: "spare-commands", PAYLOADS: "spare-payloads"}  # where they may be moved; these queues never fill
+MOST_RETRIES = 2
 LABELS = "red", "blue"
 VERBS = "submit", "map", "run", "wait", "log", "list", "retry", "cancel", "clean", "pause", "resume", "reload"
+STEERING = "edit", "hold", "release", "signal"  # hold and release are `pause` and `resume` of jobs
 UPSETS = "stop", "restart", "kill", "freeze"  # SIGTERM, SIGUSR2 or SIGKILL and then a new daemon; or SIGSTOP for a while
-OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels", "groups"
+OPTIONS = "key", "unique", "after", "retries", "failures", "nested", "halt", "labels", "groups", "delay", "on_end", "changes"
+ALL_PAUSED, DELAY = "--state=paused", "--delay=50ms"
 MOST_NAPS = 2  # seconds in a plan: many short episodes find more than a few long ones
 
 
@@ -46,7 +50,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Settings:
-    """Of both pools."""
+    """Of all pools."""
     max_workers: int
     queue_size: int
     on_full: str
@@ -72,6 +76,8 @@ class Step:
     group: str | None = None
     key: str | None = None
     unique: str | None = None
+    on_end: bool = False
+    changes: tuple[tuple[str, str], ...] = ()  # options of edit or retry, with their values
     settings: Settings | None = None
 
 
@@ -94,6 +100,8 @@ class Planner:
         self.clients = self.random.randint(2, 4)
         self.named = []
         verbs = self.some(VERBS[:3]) + self.some(VERBS[3:]) + (self.some(UPSETS) if self.chance(0.5) else [])
+        self.steering = self.some(STEERING) if self.chance(0.6) else []
+        verbs += self.steering
         self.weights = {verb: self.one(1, 2) if verb in UPSETS else self.one(2, 4, 8) for verb in verbs}
 
     def one(self, *choices):
@@ -126,11 +134,15 @@ class Planner:
         pool, count = self.one(*self.pools), self.random.randint(1, 7) if step.verb == "map" else 1
         step = replace(step, pool=pool, label=self.one(*LABELS), works=tuple(self.work(pool == COMMANDS) for _ in range(count)))
         if step.verb != "run" and self.uses("retries"):
-            step = replace(step, retries=self.one(1, 2))
+            step = replace(step, retries=self.one(1, MOST_RETRIES))
         if self.uses("groups"):
             step = replace(step, group=self.one("g", "g", "h"))
         if step.verb == "map":
             step = replace(step, flags=self.one((), ("-k",), ("-k",), ("-k",), ("-k", "--json")) + ("--halt",) * self.uses("halt"))
+        if self.uses("delay"):
+            step = replace(step, flags=step.flags + (DELAY,))
+        if step.verb != "run" and self.uses("on_end"):
+            step = replace(step, on_end=True)
         if step.verb == "submit" and (names := [name for name in ("key", "unique") if self.uses(name)]):
             # A name is put to the test by the same work again, and by other work under it.
             if not self.named or self.chance(0.6):
@@ -143,6 +155,20 @@ class Planner:
             step = replace(step, flags=step.flags + (self.one("--after", "--after-any"),), picks=self.picks(2))
         return step
 
+    def selection(self, step):
+        if not self.uses("labels"):
+            return replace(step, picks=self.picks(1))
+        if self.uses("groups"):
+            return replace(step, group=self.one("g", "h"))
+        if self.uses("key"):
+            return replace(step, key=self.one("x", "y"))
+        return replace(step, label=self.one(*LABELS), flags=self.one((), (), ("--since=1h",), ("--last",)))
+
+    def changes(self):
+        """An option has one value for a job, so that the order of two changes does not matter."""
+        return tuple(self.some([("--to", SPARES[self.one(*self.pools)]), ("--retries", str(MOST_RETRIES)), ("--timeout", "1h"),
+                                ("--delay", self.one("0", "30ms"))]))
+
     def step(self):
         verb, = self.random.choices(list(self.weights), list(self.weights.values()))
         step = Step(verb, self.one(*self.users))
@@ -150,19 +176,31 @@ class Planner:
             step = self.submission(step)
         elif verb in ("wait", "log"):
             step = replace(step, picks=self.picks(self.one(1, 3)), flags=("-f",) * (verb == "log" and self.chance(0.6)))
+        elif verb == "release" and self.chance(0.5):
+            step = replace(step, flags=(ALL_PAUSED,))
         elif verb == "clean" and self.chance(0.5):
             step = replace(step, flags=("--all",))
-        elif verb in ("retry", "cancel", "clean"):
-            step = replace(step, label=self.one(*LABELS)) if self.uses("labels") else replace(step, picks=self.picks(1))
-            step = replace(step, picks_finished=verb != "cancel" and self.chance(0.7))
+        elif verb in ("retry", "cancel", "clean", *STEERING):
+            step = replace(self.selection(step), picks_finished=verb in ("retry", "clean") and self.chance(0.7))
+            if verb == "edit" or verb == "retry" and self.uses("changes"):
+                step = replace(step, changes=self.changes())
         else:
             step = Step(verb, pool=self.one(None, *self.pools) if verb in ("pause", "resume") else None,
                         settings=self.settings() if verb == "reload" else None)
         return replace(step, client=self.random.randrange(self.clients), think=self.one(*self.thinks), linger=self.one(0, 0.03, 0.15))
 
+    def steered(self, step):
+        """A submission, and changes right after it. Random picks mostly come to jobs that have ended."""
+        target = dict(picks=(0,)) if step.verb == "submit" else dict(label=step.label)
+        flags = step.flags + (DELAY,) * (DELAY not in step.flags and self.chance(0.5) and not (step.key or step.unique))
+        return [replace(step, flags=flags, linger=0.03)] + [
+            Step(verb, step.user, step.client, linger=self.one(0, 0.03), changes=self.changes() if verb == "edit" else (), **target)
+            for verb in self.random.choices(self.steering, k=self.one(1, 2, 3))]
+
     def plan(self):
         steps, naps, length = [], 0, self.random.randint(8, 36)
         while len(steps) < length and naps < MOST_NAPS:
-            steps.append(self.step())
-            naps += sum(work.nap + (work.inner.nap if work.inner else 0) for work in steps[-1].works)
+            step = self.step()
+            steps += self.steered(step) if step.works and self.steering and self.chance(0.5) else [step]
+            naps += sum(work.nap + (work.inner.nap if work.inner else 0) for work in step.works)
         return Plan(self.settings(), tuple(steps))

@@ -4,9 +4,9 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from model import (BAD_INPUT, DEADLOCK, NO_DAEMON, NO_ROOM, NO_SUCH_JOB, UNFINISHED, UNKNOWN, Model, Violation, agrees,
-                   require)
-from plan import PAYLOADS, UPSETS
+from model import (BAD_INPUT, DEADLOCK, NO_DAEMON, NO_ROOM, NO_SUCH_JOB, UNFINISHED, UNKNOWN, USAGE, Model, Violation,
+                   agrees, require)
+from plan import MOST_RETRIES, PAYLOADS, SPARES, UPSETS
 
 MESSAGE = re.compile(rb"^wpctl: .*\n", re.MULTILINE)
 LINE = re.compile(rb'"?(\d{6}) (\d{4}) ')
@@ -55,6 +55,10 @@ class Rules(Model):
     def check(self):
         for job in self.by_id.values():
             self.check_starts(job)
+            self.check_holds(job)
+        for call in self.calls("submit", "map"):
+            if call.step.on_end:
+                self.check_hooks(call)
         for number, call in enumerate(self.history.calls, 1):
             try:
                 if call.step.verb not in UPSETS and not self.is_excused(call):
@@ -70,6 +74,17 @@ class Rules(Model):
         if call.code == NO_SUCH_JOB and named:
             require(any(self.may_be_gone(job, call.end) for job in named), "66 is for a job that was cleaned")
             require(not call.out, "nothing is deleted under a client that has begun to print")
+            return True
+        if call.code == NO_SUCH_JOB and "--last" in call.step.flags:
+            require(all(self.may_be_gone(job, call.end) for job in self.jobs
+                        if self.selects(call, job) and job.step.verb != "run" and job.stored < call.begin),
+                    "66 is for --last when nothing matches")
+            return True
+        if call.code == USAGE and (to := dict(call.step.changes).get("--to")):
+            require(any(to != SPARES[job.step.pool] for job in self.jobs if self.selects(call, job)), "64 is for a pool of the other kind")
+            return True
+        if call.code == BAD_INPUT and call.step.verb in ("retry", "edit", "hold", "release"):
+            require(any(job.step.verb == "run" and self.selects(call, job) for job in self.jobs), "65 is for a job of run")
             return True
         if call.code in (NO_DAEMON, UNKNOWN):
             require(self.restarts(call.begin, call.end), "69 and 70 are for a daemon that is away")
@@ -91,8 +106,10 @@ class Rules(Model):
     def check_starts(self, job):
         for run in job.runs:
             retries = self.acts("retry", job, until=run.begin)
-            require(run.attempt <= (1 + job.step.retries) * (1 + len(retries)), "a job has no more attempts than its retries", job)
-            require(not self.surely_paused(job.step.pool, job.born, run.begin), "a paused pool starts nothing", job)
+            require(run.attempt <= (1 + self.most_retries(job, run.begin)) * (1 + len(retries)),
+                    "a job has no more attempts than its retries", job)
+            require(not self.surely_paused(run.pool, job.born, run.begin), "a paused pool starts nothing", job)
+            self.check_option("--to", job, run.pool != job.step.pool, run.begin, run.begin)
             for other in self.dependencies(job):
                 states = {outcome.state for outcome in self.outcomes(other, job.born, run.begin)}
                 require("succeeded" in states if "--after" in job.step.flags else states, "a job waits for its dependencies", job)
@@ -108,10 +125,44 @@ class Rules(Model):
                 require(failed or retried or self.may_be_cut(job, later.begin), "only a failure or a retry repeats a job", job)
 
     def check_workers(self, job, run):
-        busy = [other for other in self.by_id.values() if other.step.pool == job.step.pool and not other.work.inner
-                and not other.call.parent and any(its.begin <= run.begin < its.end and its.inner_code is not None for its in other.runs)]
+        busy = [other for other in self.by_id.values() if not other.work.inner and not other.call.parent and any(
+            its.pool == run.pool and its.begin <= run.begin < its.end and its.inner_code is not None for its in other.runs)]
         require(len(busy) <= max(settings.max_workers * (settings.concurrency if job.step.pool == PAYLOADS else 1)
                                  for settings in self.settings(0, run.begin)), "max_workers and concurrency hold", job)
+
+    def check_option(self, option, job, has_it, since, until):
+        if has_it:
+            require(self.edits(option, job, until), f"only a change gives a job {option}", job)
+        else:
+            require(not self.surely_edited(option, job, since), f"a change of {option} holds", job)
+
+    def check_holds(self, job):
+        """An attempt that was under way at the pause may note its start after it."""
+        for run in job.runs:
+            for call in self.sure_holds(job, run.begin, run.begin):
+                under_way = call.records[0]["commands"] + call.records[0]["payloads"]
+                require(sum(call.end < other.begin <= run.begin for other in job.runs) <= under_way, "a paused job does not start", job)
+
+    def check_hooks(self, call):
+        """Only a retry by hand gives the jobs of a submission another end."""
+        jobs, is_map = [job for job in self.jobs if job.call is call], call.step.verb == "map"
+        if not (known := [job for job in jobs if job.id]):
+            return
+        hooks = [hook for hook in self.history.hooks if hook.token == jobs[0].work.token and (is_map or hook.id == jobs[0].id)]
+        retries = {retry for job in jobs for retry in self.acts("retry", job)}
+        sure = [retry for retry in retries if not is_map and retry.ids == [jobs[0].id] and retry.code == 0
+                and retry.records[0]["retried"] > retry.records[0]["dependents"]]
+        cut = any(stop.abrupt for stop in self.calls("stop", since=call.begin))
+        require(cut or len(hooks) > len(sure), "a script runs at each end", known[0])
+        require(len(hooks) <= 1 + len(retries) * len(jobs), "a script runs once for an end", known[0])
+        for hook in hooks:
+            states = [{outcome.state for outcome in self.outcomes(job, job.born, hook.time)} for job in jobs]
+            require(all(its for job, its in zip(jobs, states) if job.id), "a script waits for the end", hook)
+            require(len(known) <= hook.succeeded + hook.unsuccessful <= len(jobs)
+                    and sum(its == {"succeeded"} for its in states) <= hook.succeeded <= sum("succeeded" in its for its in states),
+                    "a script is told how many jobs succeeded", hook)
+            require((hook.state != "succeeded" or not hook.unsuccessful) and (is_map or hook.state in states[0]),
+                    "a script is told the state", hook)
 
     # Submitting
 
@@ -127,7 +178,7 @@ class Rules(Model):
         queue = [job for job in self.queue_of(call.step, call.begin, call.end)
                  if job.call is not call and job not in self.namesakes(call)]
         # Jobs that wait for a time or for others fill a queue, but cannot be dropped from it.
-        undroppable = any(job.call.ids or job.step.retries for job in queue)
+        undroppable = any(self.may_wait(job, call.end) for job in queue)
         # A job of `run` waits too, for its caller to come back.
         undroppable |= any(job.step.verb == "run" and self.restarts(job.born, call.end) for job in queue)
         # Nor is a job dropped for one that needs it to succeed.
@@ -155,7 +206,8 @@ class Rules(Model):
             return None
         require(all(job.id < answer["id"] for job in self.by_id.values() if job.stored < call.begin), "ids rise")
         for job in (job for job in namesakes if job.id and job.id < answer["id"]):
-            freed = self.may_be_gone(job, call.end) if call.step.key else self.outcomes(job, call.begin, call.end)
+            freed = self.may_be_gone(job, call.end) if call.step.key else (
+                self.outcomes(job, call.begin, call.end) or self.edits("--to", job, call.end))
             require(freed, "one job at a time has a key or a unique name", job)
         return None
 
@@ -269,13 +321,26 @@ class Rules(Model):
             else:
                 require(any(agrees(outcome, record) for outcome in self.outcomes(job, call.begin, call.end)),
                         f"a job is {record['state']} only with cause", job)
+            if record:
+                self.check_changes(call, job, record)
         self.check_drops(call, [self.by_id[id] for id, record in records.items() if record["state"] == "dropped"])
         # Only in a paused pool is it certain that a job that is listed as queued has not just been taken.
         held = [job for job in self.by_id.values() if job.id in records and records[job.id]["state"] in UNFINISHED
-                and not job.call.parent and self.surely_paused(job.step.pool, job.born, call.end)]
+                and records[job.id]["pool"] == job.step.pool and not job.call.parent and self.surely_paused(job.step.pool, job.born, call.end)]
         for job in held:
             queue = [other for other in held if (other.step.user, other.step.pool) == (job.step.user, job.step.pool)]
             require(len(queue) <= max(settings.queue_size for settings in self.settings(0, call.end)), "queue_size holds", job)
+
+    def check_changes(self, call, job, record):
+        self.check_option("--to", job, record["pool"] != job.step.pool, call.begin, call.end)
+        self.check_option("--timeout", job, record.get("timeout_seconds") == 3600, call.begin, call.end)
+        if job.step.retries != MOST_RETRIES:
+            self.check_option("--retries", job, record.get("retries") == MOST_RETRIES, call.begin, call.end)
+        if record.get("paused"):
+            require(self.acts("hold", job, until=call.end) and record["state"] in ("waiting", "running"),
+                    "a job is paused only with cause, and then waits or runs", job)
+        elif record["state"] in UNFINISHED and not record.get("ending"):
+            require(not self.sure_holds(job, call.begin, call.end), "a pause holds", job)
 
     def check_drops(self, call, dropped):
         """Pairs each dropped job with a newcomer of its own, and pairs others anew where that frees one."""
@@ -319,13 +384,30 @@ class Rules(Model):
             return require(any(len(self.queue_of(job.step, call.begin, call.end)) > settings.queue_size
                                for job in self.jobs if self.selects(call, job)
                                for settings in self.settings(call.begin, call.end)), "75 is for a full queue")
-        if call.code == BAD_INPUT:
-            return require(any(job.step.verb == "run" and self.selects(call, job) for job in self.jobs), "65 is for a job of run")
         self.check_success(call)
         if call.ids:
             job, counts = self.check_count(call, ended=["retried", "blocked"], unfinished=["unfinished"])
             require(counts["retried"] - counts["dependents"] + counts["unfinished"] <= 1, "a job is counted once", job)
         return None
+
+    def check_edit(self, call):
+        self.check_success(call)
+        if call.ids:
+            self.check_count(call, ended=["ended"], unfinished=["changed", "started"])
+
+    def check_hold(self, call):
+        self.check_success(call)
+        if call.ids and call.records[0]["changed"]:
+            self.check_count(call, ended=[], unfinished=["changed"])
+        elif call.ids:
+            job = self.by_id[call.ids[0]]
+            require(self.outcomes(job, call.begin, call.end) or self.acts("hold", job, until=call.end),
+                    "a pause passes over only a job that has ended or is paused", job)
+
+    def check_release(self, call):
+        self.check_success(call)
+        require(call.records[0]["changed"] <= sum(bool(self.selects(call, job) and self.acts("hold", job, until=call.end))
+                                                  for job in self.jobs), "only paused jobs are resumed")
 
     def check_clean(self, call):
         self.check_success(call)
