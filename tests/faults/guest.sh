@@ -7,6 +7,10 @@ wpd --dir /srv/store &
 until wpctl status >/dev/null 2>&1; do sleep 0.1; done
 
 if [ "${1:-}" = last ]; then
+    # These have lost the client that would have released them.
+    echo releasing >"$LEDGER"
+    wpctl edit --state waiting --now
+    wpctl resume --state paused
     wpctl wait --idle
     { echo JOBS; wpctl list --all --json; wpctl log --json --state succeeded; echo DONE; } >"$LEDGER"
 else

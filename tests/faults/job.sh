@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: job.sh KIND TOKEN. A job of the mixed load, which tells the ledger what it does.
 echo "start $WPD_JOB_ID $WPD_ATTEMPT $2" >>"$LEDGER"
+echo "place $WPD_JOB_ID $WPD_ATTEMPT $WPD_POOL ${TAPE:-none}" >>"$LEDGER"
 
 # Whatever an earlier attempt left alive would still hold this lock.
 if [ "$1" = parent ]; then
@@ -22,6 +23,7 @@ loud) seq 10000 ;;
 flaky) [ "$WPD_ATTEMPT" -gt 1 ] || exit 3 ;;
 attached | child) sleep 0.05 ;;
 long) sleep 0.6 && seq 10 ;;
+ticking) for tick in $(seq 20); do echo "$tick" && echo "tick $WPD_JOB_ID" >>"$LEDGER" && sleep 0.03; done ;;
 nested) "$(dirname "$0")/load.sh" nested >/dev/null || exit ;;
 esac
 echo "end $WPD_JOB_ID" >>"$LEDGER"

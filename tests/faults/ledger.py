@@ -4,9 +4,11 @@ import bisect
 import collections
 import itertools
 import json
+import math
 import os
 import pathlib
 import random
+import re
 import signal
 import subprocess
 
@@ -15,12 +17,14 @@ from harness import PATIENCE, DaemonTest, pools
 
 HERE = pathlib.Path(__file__).resolve().parent
 SEED = int(os.environ.get("SEED") or random.randrange(1 << 32))
-WORKERS = 4  # at most, as load.sh resizes the pool
-RESOURCES = 'resources = { device = { slots = ["a", "b"]; env = "SLOT"; }; };\n'
+WORKERS = 4 + 4  # of the pools default and spare; at most, as load.sh resizes the first
+RESOURCES = 'resources = { device = { slots = ["a", "b"]; env = "SLOT"; }; tape = { slots = ["t"]; env = "TAPE"; }; };\n'
 
 
 def config(here, ledger, locks, user=ME, more=""):
     return RESOURCES + pools(
+        **{"on-end": more},
+        spare=f'max_workers = 4; retry_delay = "1ms"; rate = "100/s"; {more}',
         default=f'max_workers = 3; retry_delay = "1ms"; group_limit = 1; {more}',
         many=handler([here / "concurrent.sh"], user) + f'max_workers = 2; concurrency = 2; group_limit = 1; {more}'
         f'environment = ["LEDGER={ledger}", "LOCKS={locks}"];',
@@ -48,7 +52,9 @@ class Loaded(DaemonTest):
 
 
 def kind_of(job):
-    return "payload" if "payload" in job else "item" if job["argv"][0] == "echo" else job["argv"][1]
+    if job["pool"] == "on-end":
+        return "hook"
+    return "payload" if "payload" in job else "item" if job["argv"][0] == "printf" else job["argv"][1]
 
 
 def output_of(job):
@@ -57,11 +63,11 @@ def output_of(job):
         case "payload":
             return json.dumps(job["payload"]) + "\n"
         case "item":
-            return job["argv"][1] + "\n"
-        case "attached":
+            return "".join(item + "\n" for item in job["argv"][2:])
+        case "attached" | "hook":
             return ""
         case kind:
-            return f"out {job['id']}\n" + "".join(f"{n + 1}\n" for n in range({"loud": 10000, "long": 10}.get(kind, 0)))
+            return f"out {job['id']}\n" + "".join(f"{n + 1}\n" for n in range({"loud": 10000, "long": 10, "ticking": 20}.get(kind, 0)))
 
 
 def exit_code_of(job):
@@ -88,6 +94,56 @@ def was_in_three_crashes(job):
     return job["state"] == "interrupted" and job["deliveries"] >= 3
 
 
+def unpaused(noted):
+    """The jobs that began or printed between the answer to a pause and the call to resume them."""
+    paused, resumed = dict(noted["paused"]), dict(noted["resuming"])
+    released = min((number for number, in noted["releasing"]), default=math.inf)
+    return [(id, number) for id, *_, number in noted["start"] + noted["tick"]
+            if id in paused and paused[id] < number < resumed.get(id, released)]
+
+
+def unedited(jobs, noted):
+    """The jobs that ran, or are listed, without a change that was acknowledged."""
+    places = {(id, attempt): place for id, attempt, *place in noted["place"]}
+    for id, in noted["edited"]:
+        if [jobs[id][name] for name in ("pool", "timeout_seconds", "retries")] != ["spare", 7200, 3]:
+            yield id
+    for kind, first, wanted in ("edited", 1, ["spare", "t"]), ("moved", 1, ["spare", "none"]), ("retried", 2, ["default", "none"]):
+        yield from (id for id, in noted[kind] if jobs[id]["pool"] != wanted[0]
+                    or any(places.get((id, attempt), wanted) != wanted for attempt in range(first, jobs[id]["attempts"] + 1)))
+
+
+def miscalled_hooks(jobs, noted):
+    """The scripts of --on-end that did not run once for each end, or were told of another end."""
+    def end_of(batch):
+        succeeded = sum(job["state"] == "succeeded" for job in batch)
+        return batch[0]["state"], succeeded, len(batch) - succeeded
+
+    batches, scripts, told = (collections.defaultdict(list) for _ in range(3))
+    for job in jobs.values():
+        if kind_of(job) == "hook":
+            scripts[re.search(r"hook (\S+)", job["argv"][-1])[1]].append(job)
+        elif job.get("on_end"):
+            batches[re.search(r"hook (\S+)", json.dumps(job["on_end"]))[1]].append(job)
+    for token, *end in noted["hook"]:
+        told[token].append(tuple(end))
+    whole = {token for token, in noted["map"]}
+    for token, batch in batches.items():
+        ends = [end_of(batch)]
+        if kind_of(batch[0]) == "flaky" and batch[0]["attempts"] > 1:
+            ends.append(("failed", 0, 1))
+        elif kind_of(batch[0]) in ("item", "payload") and token not in whole:
+            # A map that has lost its client may lack a part of its input, or still be open for it.
+            if not scripts[token]:
+                continue
+            ends = [(state, *ends[0][1:]) for state, *_ in told[token][:1]] or ends
+        cut = sum(script["state"] == "interrupted" for script in scripts[token])
+        if (len(scripts[token]) != len(ends) or len(told[token]) < len(ends) - cut
+                or collections.Counter(told[token]) - collections.Counter(ends)):
+            yield token, told[token], ends
+    yield from whole - set(batches)
+
+
 def cksum(text):
     return subprocess.check_output("cksum", input=text.rstrip("\n") + "\n", text=True).split()
 
@@ -102,7 +158,7 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
         output[piece["id"]] += piece.get("stdout", "") if "result" not in piece else json.dumps(piece["result"]) + "\n"
     for number, (kind, *words) in enumerate(map(str.split, ledger)):
         noted[kind].append([int(word) if word.isdigit() else word for word in words]
-                           + [number] * (kind in ("start", "end", "kill", "enter", "leave")))
+                           + [number] * (kind in ("start", "end", "kill", "enter", "leave", "tick", "paused", "resuming", "releasing")))
     states = collections.Counter(job["state"] for job in jobs.values())
     tokens = {id: job["payload"] if "payload" in job else job["argv"][-1] for id, job in jobs.items()}
     starts = collections.Counter((id, attempt) for id, attempt, *_ in noted["start"])
@@ -123,15 +179,17 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
                                                    or jobs[words[-1]]["state"] != "succeeded"))
     none("no slot is given twice", noted["shared"])
     none("a command starts once an attempt", (start for start, count in starts.items() if count > 1))
-    none("it runs again only with retries left", (id for id, attempt in starts if attempt > 1 + (jobs[id].get("retries") or 0)))
+    none("it runs again only with retries left",
+         (id for id, attempt in starts if attempt > 1 + (jobs[id].get("retries") or 0) + ([id] in noted["retrying"])))
     none("a job with retries left is tried again",
          (id for id, job in jobs.items() if job["state"] in ("failed", "interrupted") and job["attempts"] <= (job.get("retries") or 0)))
     none("an attempt's processes are gone before the next", noted["overlap"])
 
     ends = {id: number for id, number in noted["end"]}
+    after = {id: job.get("after") or [] for id, job in jobs.items()} | {id: [first] for id, first in noted["behind"]}
     none("a dependent starts after its dependency", (id for id, _, _, number in noted["start"]
-                                                     for first in jobs[id].get("after") or [] if ends.get(first, number) >= number))
-    none("it is skipped exactly if that did not succeed", (id for id, job in jobs.items() for first in job.get("after") or []
+                                                     for first in after[id] if ends.get(first, number) >= number))
+    none("it is skipped exactly if that did not succeed", (id for id, job in jobs.items() for first in after[id]
                                                            if (job["state"] == "skipped") == (jobs[first]["state"] == "succeeded")))
     none("a group's commands run in order", out_of_order(jobs, [(id, number) for id, _, _, number in noted["start"]], noted["end"]))
     none("a group's payloads run in order", out_of_order(jobs, noted["enter"], noted["leave"]))
@@ -148,15 +206,24 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
     none("an outcome that was reported stands", (id for id, code, *sum in noted["outcome"]
                                                  if (code not in (69, exit_code_of(jobs[id])) or
                                                      code == 0 and list(map(str, sum)) != cksum(output[id]))))
-    sizes = collections.Counter(job["label"] for job in jobs.values())
-    none("a map loses and repeats no line", noted["garbled"] + [token for token, in noted["map"] if sizes[token] != 20])
+    lines = collections.Counter(job["label"] for id, job in jobs.items() for _ in output[id].splitlines())
+    none("a map loses and repeats no line", noted["garbled"] + [token for token, in noted["map"] if lines[token] != 20])
+
+    none("a sound change is accepted", noted["denied"])
+    none("an edit holds", unedited(jobs, noted))
+    none("a paused job neither starts nor prints", unpaused(noted))
+    none("a script runs once for each end, and is told of it", miscalled_hooks(jobs, noted))
+    made = collections.Counter(tokens.values())
+    none("a name to coalesce by makes one job", (id for id, in noted["edited"] if made[tokens[id]] > 1))
 
     none("the load has every kind of work",
-         (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize", "ran", "slot", "leave") if not noted[kind]))
+         (kind for kind in ("ack", "start", "handle", "outcome", "map", "resize", "ran", "slot", "leave",
+                             "edited", "paused", "retried", "hook", "tick") if not noted[kind]))
     none("and groups and jobs that are put off", (pool for pool in ("default", "many") if not any(
         job["pool"] == pool and job.get("group") and job["attempts"] > 1 for job in jobs.values())))
     if power_cuts:
-        unbegun = [id for id, job in jobs.items() if job["state"] == "interrupted" and (id, job["attempts"]) not in starts]
+        unbegun = [id for id, job in jobs.items() if job["state"] == "interrupted" and kind_of(job) != "hook"
+                   and (id, job["attempts"]) not in starts]
         none("few jobs are interrupted before they begin", unbegun[power_cuts * WORKERS:])
         none("some power cut hit a job", [] if any(job["state"] == "interrupted" or job.get("history") for job in jobs.values()) else [0])
         upsets = f"{power_cuts} power cuts"
@@ -171,4 +238,5 @@ def audit(test, ledger, listing, pieces, power_cuts=0):
                                                  if not any(kind == wanted and count >= least for kind, count in outlived)))
         upsets = f"{len(kills)} kills and restarts, outlived by {sum(count > 0 for _, count in outlived)} commands"
     return f"{upsets}; {len(jobs)} jobs ({dict(states)}), {len(noted['ack'])} acknowledged, {len(noted['outcome'])} outcomes, " \
-           f"{len(noted['ran'])} runs and {len(noted['map'])} maps reported, {len(noted['unknown'])} unknown"
+           f"{len(noted['ran'])} runs and {len(noted['map'])} maps reported, {len(noted['unknown'])} unknown; " \
+           f"{len(noted['edited']) + len(noted['moved'])} edits, {len(noted['paused'])} pauses and {len(noted['hook'])} scripts"

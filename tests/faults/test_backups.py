@@ -47,7 +47,7 @@ class UnderLoad(ledger.Loaded, test_backup.Copying):
                 self.assertTrue(output[id] == ledger.output_of(job), id)
             elif job["state"] == "interrupted":
                 self.assertTrue(ledger.output_of(job).startswith(output[id]), id)
-        self.assert_columns(self.call("Status")["pools"], paused=[True] * 3)
+        self.assert_columns(self.call("Status")["pools"], paused=[True] * 5)
 
 
 class OnFullDisks(test_disk.SmallDisk, test_backup.Copying):

@@ -37,7 +37,7 @@ class PowerCuts(unittest.TestCase):
             self.scratch = pathlib.Path(scratch)
             guest.make_disk(self.tree, self.scratch / "disk")
             for _ in range(cuts):
-                lines = chance.randrange(10, 350)
+                lines = chance.randrange(10, 650)
                 book += self.run_until(lambda text: text.count("\n") >= lines)
             last = self.run_until(lambda text: text.endswith("DONE\n"), "last")
         records = [json.loads(line) for line in last[last.index("JOBS") + 1:-1]]
