@@ -24,7 +24,7 @@ RESOURCES = 'resources = { device = { slots = ["a", "b"]; env = "SLOT"; }; tape 
 def config(here, ledger, locks, user=ME, more=""):
     return RESOURCES + pools(
         **{"on-end": more},
-        spare=f'max_workers = 4; retry_delay = "1ms"; rate = "100/s"; {more}',
+        spare=f'max_workers = "auto"; auto_max_workers = 4; retry_delay = "1ms"; rate = "100/s"; {more}',
         default=f'max_workers = 3; retry_delay = "1ms"; group_limit = 1; {more}',
         many=handler([here / "concurrent.sh"], user) + f'max_workers = 2; concurrency = 2; group_limit = 1; {more}'
         f'environment = ["LEDGER={ledger}", "LOCKS={locks}"];',
