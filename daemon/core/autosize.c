@@ -15,7 +15,7 @@ static Demand demand_of(const Scheduler *scheduler, const Pool *pool) {
         return DEMAND_NONE;
     if (pool->queue.size + pool->prefetched == 0 || pool_block(scheduler, pool))
         return DEMAND_MET;
-    if (excess > 0 || pool_ready_workers(pool) < pool->size)
+    if (excess > 0 || pool_ready_workers(pool) < MIN(pool->size, pool_bounds(pool).max))
         return DEMAND_SETTLING;
     return excess == 0 ? DEMAND_BACKLOG : DEMAND_MET;
 }

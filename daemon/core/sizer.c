@@ -6,9 +6,17 @@
 constexpr double WORTHWHILE = 0.1;
 constexpr double PROPORTIONAL = 0.7;
 
+/* So few workers end too few jobs to measure quickly, and so few more do little harm. */
+constexpr int64_t SMALL_SIZE = 8;
+constexpr double EVEN_SPREAD_MAX = 0.05;
+
+/* Where the CPUs are the limit, their load shows a gain with less noise than the count of jobs does. */
+constexpr double CPU_LOAD_HIGH = 0.85;
+constexpr double CPU_GAIN_MIN = 0.035;
+
 /* In seconds. */
 constexpr double GLANCE_MIN = 0.08;
-constexpr double TRIAL_MIN = 0.3;
+constexpr double TRIAL_MIN = 0.2;
 constexpr double STEADY_MIN = 0.7;
 constexpr double BASE_MAX = 8;
 
@@ -17,6 +25,10 @@ constexpr double JOBS_ENOUGH = 400;
 constexpr double CHANGE_OF_LOAD = 0.2;
 constexpr double SAMPLES_FOR_CROWDING = 4;
 
+/* The share of the throughput that may be lost in trying too few workers. */
+constexpr double TRIALS_COST_MAX = 0.01;
+
+constexpr double ROUNDS_BEFORE_TURNING = 20;
 constexpr Usec PROBE_INTERVAL_MIN = SECOND;
 constexpr Usec PROBE_UP_INTERVAL_MAX = 16 * SECOND;
 constexpr Usec PROBE_DOWN_INTERVAL_MAX = MINUTE;
@@ -30,6 +42,9 @@ constexpr Usec SLOW_STEP = 5 * SECOND;
 /* Jobs may take their memory late. Until one has ended, a pool waits so many slow steps at this size. */
 constexpr int64_t UNPROVEN_SIZE_MAX = 6;
 constexpr int64_t UNPROVEN_STEPS = 12;
+
+/* A peak that is still rising is expected to go on for so many slow steps. */
+constexpr int64_t STEPS_FORESEEN = 120;
 
 static void restart_measuring(Sizer *sizer, Usec now) {
     throughput_restart(&sizer->throughput, now);
@@ -49,7 +64,8 @@ static void make_move(Sizer *sizer, MoveReason reason, int64_t size, double befo
 static void jump(Sizer *sizer, MoveReason reason, int64_t size, double before, double after, Usec now) {
     make_move(sizer, reason, size, before, after, now);
     sizer->base = (Measurement){};
-    sizer->up.is_bold = sizer->down.is_bold = false;
+    sizer->up.is_bold &= reason != MOVE_CPUS_CROWDED;
+    sizer->down.is_bold = false;
 }
 
 void sizer_begin(Sizer *sizer, Move move, Usec now) {
@@ -63,11 +79,15 @@ void sizer_begin(Sizer *sizer, Move move, Usec now) {
         .down = {move.to <= SIZE_AT_FIRST ? now + PROBE_DOWN_INTERVAL_MAX / 2 : now, PROBE_INTERVAL_MIN}};
 }
 
+/* After a gap in the backlog, the jobs may be others. */
 void sizer_note_demand(Sizer *sizer, Demand demand, int64_t places, Usec now) {
     if (sizer->demand < DEMAND_SETTLING && now - sizer->wanted_at > BACKLOG_GAP_MAX) {
         sizer->base = (Measurement){};
         sizer->trial_from = 0;
         sizer->held_by = LIMIT_NONE;
+        sizer->is_warm = false;
+        if (!sizer->failed_at)
+            sizer->up = (Probe){now, PROBE_INTERVAL_MIN, sizer->size < SMALL_SIZE};
         throughput_restart(&sizer->throughput, now);
     }
     if (MAX(demand, sizer->demand) >= DEMAND_SETTLING)
@@ -86,7 +106,7 @@ void sizer_note_job(Sizer *sizer, Usec ran, bool failed, int64_t peak_memory, Us
 }
 
 static void postpone(Probe *probe, Usec interval_max, Usec at_least, Usec now) {
-    probe->is_bold = false;
+    probe->is_bold = probe->is_promising = false;
     probe->due = now + MAX(probe->interval, at_least);
     probe->interval = MAX(MIN(2 * probe->interval, interval_max), probe->interval);
 }
@@ -135,31 +155,36 @@ static int64_t allowed_growth(Sizer *sizer, SizeLimits limits, int64_t wanted) {
     return sizer->held_by ? sizer->size : MIN(wanted, MIN(limits.max, limits.memory.ample));
 }
 
-/* A bold step is a little short of doubling, to overshoot less where a limit is a power of two. */
+/* A large step is a little short of doubling, to overshoot less where a limit is a power of two. A small pool
+ * of uneven jobs always takes one, as a small step would be lost in the noise. */
 static int64_t step_up(const Sizer *sizer) {
-    return sizer->size + (sizer->up.is_bold ? (7 * sizer->size + 7) / 8 : (sizer->size + 2) / 3);
+    bool is_noisy = 2 * sizer->size < 3 * SMALL_SIZE && measurement_spread(sizer->base) > 4 * EVEN_SPREAD_MAX;
+
+    return sizer->size + (sizer->up.is_bold || is_noisy ? (7 * sizer->size + 7) / 8 : (sizer->size + 2) / 3);
 }
 
 static int64_t step_down(const Sizer *sizer) {
-    return sizer->size - MAX(sizer->size / (sizer->down.is_bold ? 3 : 5), 1);
-}
-
-static void begin_trial(Sizer *sizer, MoveReason reason, int64_t size, double before, Usec now) {
-    make_move(sizer, reason, size, before, measurement_rate(sizer->base), now);
-    sizer->trial_from = sizer->move.from;
+    return sizer->size - MAX(sizer->size / (sizer->down.is_bold ? 2 : 5), 1);
 }
 
 /* Begins a trial if one is due and allowed, and otherwise a new measurement. */
-static void probe(Sizer *sizer, SizeLimits limits, MoveReason reason, double before, Usec now) {
+static void probe(Sizer *sizer, SizeLimits limits, bool has_just_gained, Usec now) {
     int64_t larger = allowed_growth(sizer, limits, step_up(sizer)),
             smaller = MAX(step_down(sizer), limits.min);
+    Usec up_due = larger > sizer->size ? sizer->up.due : NEVER;
+    Usec down_due = smaller < sizer->size ? sizer->down.due : NEVER;
+    int64_t size = up_due < down_due || (up_due == down_due && !sizer->down.is_bold) ? larger : smaller;
 
-    if (now >= sizer->up.due && larger > sizer->size)
-        begin_trial(sizer, reason, larger, before, now);
-    else if (now >= sizer->down.due && smaller < sizer->size)
-        begin_trial(sizer, MOVE_TRIAL, smaller, measurement_rate(sizer->base), now);
-    else
+    if (now < MIN(up_due, down_due)) {
         restart_measuring(sizer, now);
+        return;
+    }
+    sizer->base_cpu_load = sizing_cpu_load(&sizer->sizing);
+    if (has_just_gained)
+        make_move(sizer, MOVE_GAINED, size, sizer->move.before, sizer->move.after, now);
+    else
+        make_move(sizer, MOVE_TRIAL, size, measurement_rate(sizer->base), 0, now);
+    sizer->trial_from = sizer->move.from;
 }
 
 static double relative_difference(double a, double b) {
@@ -169,108 +194,159 @@ static double relative_difference(double a, double b) {
 /* The larger size of a trial against the smaller. */
 typedef struct Comparison {
     double step, gain, variance;
+    bool uses_more_cpu;
 } Comparison;
 
 static Comparison compare(const Sizer *sizer, Measurement measured) {
     double sign = sizer->size > sizer->trial_from ? 1 : -1;
+    double load = sizing_cpu_load(&sizer->sizing), base_load = sizer->base_cpu_load;
 
     return (Comparison){sign * relative_difference((double)sizer->size, (double)sizer->trial_from),
                         sign * relative_difference(measurement_rate(measured), measurement_rate(sizer->base)),
-                        measurement_variance(measured) + measurement_variance(sizer->base)};
+                        measurement_variance(measured) + measurement_variance(sizer->base),
+                        MAX(load, base_load) > CPU_LOAD_HIGH && MIN(load, base_load) > 0 &&
+                            sign * (load - base_load) > CPU_GAIN_MIN};
 }
 
-static void keep_trial(Sizer *sizer, SizeLimits limits, Measurement measured, Comparison result, Usec now) {
-    double before = measurement_rate(sizer->base);
-    bool has_grown = sizer->size > sizer->trial_from;
-
-    sizer->move = (Move){MOVE_KEPT, TAKE(sizer->trial_from), sizer->size, before, measurement_rate(measured)};
-    sizer->usual = thinned(measurement_add(sizer->usual, measured), BASE_MAX);
-    if (has_grown) {
-        bool is_proportional = result.gain > PROPORTIONAL * result.step;
-        sizer->base = measured;
-        sizer->up = (Probe){now, PROBE_INTERVAL_MIN, is_proportional};
-        sizer->down = (Probe){now + (is_proportional ? PROBE_DOWN_INTERVAL_MAX / 2 : 2 * PROBE_INTERVAL_MIN),
-                              2 * PROBE_INTERVAL_MIN};
-        if (sizer->size >= sizer->failed_at)
-            sizer->failed_at = 0;
-    } else {
-        /* The base stays, so that small losses cannot add up on the way down. */
-        sizer->down = (Probe){now, 2 * PROBE_INTERVAL_MIN, true};
-        sizer->up.due = MAX(sizer->up.due, now + 2 * PROBE_INTERVAL_MIN);
-    }
-    probe(sizer, limits, has_grown ? MOVE_GAINED : MOVE_TRIAL, before, now);
+static void keep_trial(Sizer *sizer, Measurement measured) {
+    sizer->move = (Move){MOVE_KEPT, TAKE(sizer->trial_from), sizer->size, measurement_rate(sizer->base),
+                         measurement_rate(measured)};
+    sizer->usual = thinned(measurement_add(sizer->usual, sizer->throughput.rounds), BASE_MAX);
 }
 
-/* A trial with too few workers costs throughput, so those take up only a small part of the time. */
+static void keep_growth(Sizer *sizer, SizeLimits limits, Measurement measured, bool is_bold, Usec now) {
+    Comparison result = compare(sizer, measured);
+    Usec later = now + (Usec)(ROUNDS_BEFORE_TURNING * sizer->job_time) + 2 * PROBE_INTERVAL_MIN;
+
+    /* A large step that gained little has passed the limit, so the next trial goes back towards that. */
+    bool has_overshot = !is_bold && 2 * sizer->size > 3 * sizer->trial_from && sizer->size > 2 * SMALL_SIZE &&
+                        result.gain < result.step / 2;
+
+    keep_trial(sizer, measured);
+    sizer->base = measured;
+    sizer->up = (Probe){has_overshot ? later : now, PROBE_INTERVAL_MIN, is_bold};
+    sizer->down = (Probe){has_overshot ? now : later, 2 * PROBE_INTERVAL_MIN};
+    if (sizer->size >= sizer->failed_at)
+        sizer->failed_at = 0;
+    probe(sizer, limits, !has_overshot && result.gain > 0, now);
+}
+
 static void undo_trial(Sizer *sizer, Measurement measured, Usec now) {
-    Usec took = (Usec)(measured.time * SECOND);
-
-    if (sizer->size > sizer->trial_from)
-        postpone_growth(sizer, took, now);
-    else
-        postpone(&sizer->down, PROBE_DOWN_INTERVAL_MAX, sizer->down.is_bold ? took : 20 * took, now);
     make_move(sizer, MOVE_RETURNED, sizer->trial_from, measurement_rate(sizer->base),
               measurement_rate(measured), now);
 }
 
-static void judge_trial(Sizer *sizer, SizeLimits limits, Measurement measured, Usec now) {
-    Comparison result = compare(sizer, measured);
-    double surplus = result.gain - WORTHWHILE * result.step;
-    bool is_clear = is_significant(MAX(surplus, -surplus), 2.5, result.variance);
-    bool is_precise = is_significant(result.step, 7, result.variance);
-    bool is_exhausted =
-        3 * measurement_variance(measured) < measurement_variance(sizer->base) ||
-        (measured.time > BASE_MAX / 2 && measured.jobs > 4 * (double)sizer->throughput.places &&
-         measured.time > sizer->base.time);
+/* Whether measuring for longer would tell no more. */
+static bool is_finished(const Sizer *sizer, Measurement measured, Comparison result) {
+    double variance = measurement_variance(measured);
 
-    if (measured.time < TRIAL_MIN || !(is_clear || is_precise || is_exhausted))
-        return;
-    if (sizer->size > sizer->trial_from
-            ? surplus > 0 && is_significant(result.gain, 1.5, result.variance)
-            : surplus < 0 && is_significant(result.step - result.gain, 2.5, result.variance))
-        keep_trial(sizer, limits, measured, result, now);
-    else
-        undo_trial(sizer, measured, now);
+    return is_significant(result.step, 7, result.variance) ||
+           (2 * variance < measurement_variance(sizer->base) && is_significant(result.step, 5, variance)) ||
+           (measured.time > MAX(BASE_MAX / 2, sizer->base.time) &&
+            measured.jobs >= 2 * (double)sizer->throughput.places);
 }
 
-/* The first round at a size is disturbed by the change. It is good only for seeing that a climb goes on. */
-static void warm_up(Sizer *sizer, SizeLimits limits, Measurement measured, Usec now) {
-    if (sizer->trial_from && sizer->trial_from < sizer->size && !sizer->failed_at) {
-        Comparison result = compare(sizer, measured);
-        if (result.gain > PROPORTIONAL * result.step && is_significant(result.gain, 2, result.variance)) {
-            keep_trial(sizer, limits, measured, result, now);
-            return;
-        }
+static void judge_growth(Sizer *sizer, SizeLimits limits, Measurement measured, Usec now) {
+    Comparison result = compare(sizer, measured);
+    double surplus = result.gain - WORTHWHILE * result.step;
+    bool is_proportional = result.gain > PROPORTIONAL * result.step;
+    bool is_promising = surplus > 0 && is_significant(result.gain, 1, result.variance);
+    bool may_be_proportional = measurement_rate(measured) > 0 &&
+                               !is_significant(PROPORTIONAL * result.step - result.gain, 2, result.variance);
+
+    if (is_significant(surplus, result.gain > result.step / 2 ? 2.5 : 3.5, result.variance)) {
+        keep_growth(sizer, limits, measured, is_proportional, now);
+    } else if (!is_finished(sizer, measured, result) && !is_significant(-surplus, 2.5, result.variance)) {
+        return;
+    } else if (sizer->up.is_bold && may_be_proportional) {
+        /* The base was too rough to tell. This measurement is a better one, so the next step will. */
+        keep_growth(sizer, limits, measured, sizer->size < 2 * SMALL_SIZE || is_proportional, now);
+    } else if ((is_promising && (sizer->up.is_promising || is_proportional)) ||
+               (result.uses_more_cpu && result.gain > 0)) {
+        keep_growth(sizer, limits, measured, false, now);
+    } else {
+        if (is_promising)
+            sizer->up = (Probe){now, sizer->up.interval, .is_promising = sizer->base.time >= STEADY_MIN};
+        else
+            postpone_growth(sizer, (Usec)(measured.time * SECOND), now);
+        undo_trial(sizer, measured, now);
     }
+}
+
+static void judge_shrinking(Sizer *sizer, SizeLimits limits, Measurement measured, Usec now) {
+    Comparison result = compare(sizer, measured);
+    double surplus = result.gain - WORTHWHILE * result.step;
+
+    if (!result.uses_more_cpu && !is_finished(sizer, measured, result) &&
+        !is_significant(MAX(surplus, -surplus), 2, result.variance))
+        return;
+    bool keeps_up = sizer->down.is_bold ? !is_significant(surplus, 1, result.variance) : surplus < 0;
+    if (keeps_up && !result.uses_more_cpu && is_significant(result.step - result.gain, 3, result.variance)) {
+        /* The base stays unless this is far better, so that small losses cannot add up on the way down. */
+        keep_trial(sizer, measured);
+        if (-result.gain > CHANGE_OF_LOAD)
+            sizer->base = measured;
+        sizer->down = (Probe){now, 2 * PROBE_INTERVAL_MIN, sizer->size >= 2 * SMALL_SIZE};
+        sizer->up.due = MAX(sizer->up.due, now + 2 * PROBE_INTERVAL_MIN);
+        probe(sizer, limits, false, now);
+    } else {
+        double lost = sizer->down.is_bold ? 0 : result.gain * measured.time;
+        postpone(&sizer->down, PROBE_DOWN_INTERVAL_MAX, (Usec)(lost / TRIALS_COST_MAX * SECOND), now);
+
+        /* If a small step made no clear difference, the pool may be far too large. */
+        sizer->down.is_bold = lost > 0 && !result.uses_more_cpu && sizer->size >= 3 * SMALL_SIZE &&
+                              !is_significant(surplus, 2, result.variance);
+        undo_trial(sizer, measured, now);
+    }
+}
+
+/* The first round at a size is disturbed by the change, and among uneven jobs it has too many of the short
+ * ones. It is good only for seeing that a climb goes on. */
+static bool climbs_on(const Sizer *sizer, Measurement measured) {
+    if (!sizer->trial_from || !sizer->up.is_bold || sizer->trial_from > sizer->size || sizer->failed_at ||
+        measurement_rate(measured) == 0)
+        return false;
+
+    Comparison result = compare(sizer, measured);
+    double excess = result.gain - PROPORTIONAL * result.step;
+    if (measurement_spread(measured) > EVEN_SPREAD_MAX)
+        return sizer->size < SMALL_SIZE;
+    return excess > 0 && is_significant(result.gain, 2, result.variance);
+}
+
+static void warm_up(Sizer *sizer, SizeLimits limits, Measurement measured, Usec now) {
+    /* A first round of uneven jobs is trusted no more than a single job. */
+    if (measurement_spread(measured) > EVEN_SPREAD_MAX)
+        measured = measurement_scale(measured, 1 / measured.jobs);
     sizer->is_warm = true;
-    if (!sizer->trial_from && sizer->up.is_bold) {
+    if (climbs_on(sizer, measured)) {
+        keep_growth(sizer, limits, measured, true, now);
+    } else if (!sizer->trial_from && sizer->up.is_bold && sizer->base.jobs == 0) {
         sizer->base = measured;
-        sizer->usual = measurement_add(sizer->usual, measured);
-        probe(sizer, limits, MOVE_TRIAL, measurement_rate(measured), now);
+        sizer->usual = measurement_add(sizer->usual, sizer->throughput.all);
+        probe(sizer, limits, false, now);
     } else {
         restart_measuring(sizer, now);
     }
 }
 
 static void hold(Sizer *sizer, SizeLimits limits, Measurement measured, Usec now) {
-    if (measured.time < STEADY_MIN)
+    double change = relative_difference(measurement_rate(measured), measurement_rate(sizer->base));
+    double distance = MAX(change, -change);
+
+    if (sizer->base.jobs > 0 && distance > CHANGE_OF_LOAD &&
+        is_significant(distance, 3.5, measurement_variance(measured) + measurement_variance(sizer->base))) {
+        /* This measurement is partly of the old load, so the trials wait for the next. */
+        sizer->base = (Measurement){};
+        sizer->down = (Probe){now, PROBE_INTERVAL_MIN, change < 0 && sizer->size >= 4 * SMALL_SIZE};
+        if (!sizer->failed_at)
+            sizer->up = (Probe){now, PROBE_INTERVAL_MIN, sizer->size < 2 * SMALL_SIZE};
+        restart_measuring(sizer, now);
         return;
-    if (sizer->base.jobs > 0) {
-        double change = relative_difference(measurement_rate(measured), measurement_rate(sizer->base));
-        change = MAX(change, -change);
-        if (change > CHANGE_OF_LOAD &&
-            is_significant(change, 3.5, measurement_variance(measured) + measurement_variance(sizer->base))) {
-            /* This measurement is partly of the old load, so the trials wait for the next. */
-            sizer->base = (Measurement){};
-            sizer->down = (Probe){now, PROBE_INTERVAL_MIN};
-            sizer->up = sizer->failed_at ? sizer->up : sizer->down;
-            restart_measuring(sizer, now);
-            return;
-        }
     }
     sizer->base = thinned(measurement_add(sizer->base, measured), BASE_MAX / 2);
     sizer->usual = thinned(measurement_add(sizer->usual, measured), BASE_MAX);
-    probe(sizer, limits, MOVE_TRIAL, measurement_rate(sizer->base), now);
+    probe(sizer, limits, false, now);
 }
 
 static bool jobs_are_measurable(const Sizer *sizer, Usec now) {
@@ -285,8 +361,8 @@ static void step_slowly(Sizer *sizer, SizeLimits limits, Usec now) {
     int64_t peak = footprint_peak(&sizer->footprint);
     int64_t wanted = MIN(sizing_estimate(&sizer->sizing), sizer->size + MAX(sizer->size / 4, 1));
     int64_t size = allowed_growth(sizer, limits, wanted);
-    bool is_rising = sizer->peak_at_step && peak - sizer->peak_at_step > peak / 10 &&
-                     limits.memory.ample < 16 * sizer->size;
+    int64_t rise = sizer->peak_at_step ? peak - sizer->peak_at_step : 0;
+    bool is_rising = rise > 0 && size * (peak + STEPS_FORESEEN * rise) / peak > limits.memory.ample;
     bool is_unproven = !sizer->last_end && size > UNPROVEN_SIZE_MAX && sizer->slow_steps < UNPROVEN_STEPS;
 
     sizer->slow_steps++;
@@ -303,22 +379,25 @@ static void step_slowly(Sizer *sizer, SizeLimits limits, Usec now) {
 
 static void follow_backlog(Sizer *sizer, SizeLimits limits, Usec now) {
     Measurement measured = sizer->throughput.rounds;
-    int64_t estimate = MAX(sizing_estimate(&sizer->sizing), limits.min);
+    bool is_measurable = jobs_are_measurable(sizer, now);
+
+    /* The estimate is rough, so where trials can do the rest, it only cuts short a long way down. */
+    int64_t estimate = MAX(sizing_estimate(&sizer->sizing) * (is_measurable ? 2 : 1), limits.min);
 
     if (measurement_fails_more(sizer->throughput.all, sizer->usual))
         back_off_from_failures(sizer, limits, now);
-    else if (estimate < sizer->size && sizer->sizing.samples >= SAMPLES_FOR_CROWDING)
+    else if (2 * estimate <= sizer->size && sizer->sizing.samples >= SAMPLES_FOR_CROWDING)
         jump(sizer, MOVE_CPUS_CROWDED, estimate, 0, 0, now);
-    else if (!jobs_are_measurable(sizer, now))
+    else if (!is_measurable)
         step_slowly(sizer, limits, now);
-    else if (measured.time < GLANCE_MIN)
+    else if (measured.time < (!sizer->is_warm ? GLANCE_MIN : sizer->trial_from ? TRIAL_MIN : STEADY_MIN))
         return;
     else if (!sizer->is_warm)
         warm_up(sizer, limits, measured, now);
-    else if (sizer->trial_from)
-        judge_trial(sizer, limits, measured, now);
-    else
+    else if (!sizer->trial_from)
         hold(sizer, limits, measured, now);
+    else
+        (sizer->size > sizer->trial_from ? judge_growth : judge_shrinking)(sizer, limits, measured, now);
 }
 
 bool sizer_decide(Sizer *sizer, SizeLimits limits, Usec now) {

@@ -25,7 +25,8 @@ typedef enum Demand {
 /* When to try a step in one direction. */
 typedef struct Probe {
     Usec due, interval;
-    bool is_bold; /* the last step that way went well, so the next is large */
+    bool is_bold;      /* the last step that way went well, so the next is large */
+    bool is_promising; /* the last step seemed to pay, but that may have been chance */
 } Probe;
 
 typedef struct Sizer {
@@ -46,7 +47,8 @@ typedef struct Sizer {
     Throughput throughput;
     bool is_warm;            /* the first round at this size is over */
     Measurement base, usual; /* what a trial is compared with, and the same for failures */
-    int64_t trial_from;      /* the size to go back to, or 0 outside a trial */
+    double base_cpu_load;
+    int64_t trial_from; /* the size to go back to, or 0 outside a trial */
     Probe up, down;
     int64_t failed_at; /* the size at which failures last rose, until it has done well there; or 0 */
 

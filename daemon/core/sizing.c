@@ -87,6 +87,11 @@ bool sizing_fills_cpus(const Sizing *sizing) {
            (cpus_used(sizing) > cpus / 2 || jobs_runnable(sizing) > cpus);
 }
 
+double sizing_cpu_load(const Sizing *sizing) {
+    return 2 * cpus_used(sizing) * sizing->samples > sizing->sum.busy ? sizing->sum.busy / sizing->sum.cpus
+                                                                      : 0;
+}
+
 bool sizing_lacks_memory(const Sizing *sizing) {
     return sizing->sum.memory_pressure > OTHER_PRESSURE_HIGH * sizing->samples;
 }

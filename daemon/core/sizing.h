@@ -36,6 +36,10 @@ int64_t sizing_estimate(const Sizing *sizing);
 
 /* Whether more workers could only take CPU time from one another, or from other programs. */
 bool sizing_fills_cpus(const Sizing *sizing);
+
+/* The share of the CPUs that was busy, or 0 if that was mostly the work of others. */
+double sizing_cpu_load(const Sizing *sizing);
+
 bool sizing_lacks_memory(const Sizing *sizing); /* the machine is stalling for it */
 
 typedef struct Advice {

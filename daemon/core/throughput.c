@@ -5,7 +5,7 @@
 constexpr double WANDER_IN_A_SECOND = 0.025;
 constexpr double WANDER = 0.015;
 
-/* A few jobs may be alike by chance, so one more is assumed, with this squared coefficient of variation. */
+/* A few jobs may be alike by chance, so one more is assumed, with this spread. */
 constexpr double ASSUMED_SPREAD = 0.25;
 constexpr double SPREAD_MAX = 4;
 
@@ -26,13 +26,15 @@ double measurement_rate(Measurement measured) {
     return measured.time > 0 ? (measured.jobs - measured.failed) / measured.time : 0;
 }
 
-double measurement_variance(Measurement measured) {
-    double spread =
-        measured.run_time > 0
-            ? measured.run_time_squares * measured.jobs / (measured.run_time * measured.run_time) - 1
-            : 0;
+double measurement_spread(Measurement measured) {
+    double square = measured.run_time * measured.run_time;
 
-    spread = (MIN(spread, SPREAD_MAX) * measured.jobs + ASSUMED_SPREAD) / (measured.jobs + 1);
+    return square > 0 ? MIN(measured.run_time_squares * measured.jobs / square - 1, SPREAD_MAX) : 0;
+}
+
+double measurement_variance(Measurement measured) {
+    double spread = (measurement_spread(measured) * measured.jobs + ASSUMED_SPREAD) / (measured.jobs + 1);
+
     return (spread + measured.failed / MAX(measured.jobs - measured.failed, 1)) / measured.jobs +
            WANDER_IN_A_SECOND * WANDER_IN_A_SECOND / measured.time + WANDER * WANDER;
 }
@@ -43,7 +45,7 @@ bool measurement_fails_more(Measurement measured, Measurement usual) {
 
     double rise = measured.failed / measured.jobs - usual.failed / usual.jobs;
     double share = (measured.failed + usual.failed) / (measured.jobs + usual.jobs);
-    return rise > FAILURE_RISE_MIN &&
+    return rise > FAILURE_RISE_MIN + usual.failed / usual.jobs / 4 &&
            is_significant(rise, 3.5, share * (1 - share) * (1 / measured.jobs + 1 / usual.jobs));
 }
 

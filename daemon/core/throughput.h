@@ -19,6 +19,9 @@ Measurement measurement_scale(Measurement measured, double factor);
 double measurement_rate(Measurement measured);
 double measurement_variance(Measurement measured);
 
+/* The variance of the jobs' times, over the square of their mean. */
+double measurement_spread(Measurement measured);
+
 /* Whether a larger share failed than usual, by more than chance explains. */
 bool measurement_fails_more(Measurement measured, Measurement usual);
 

@@ -1,6 +1,7 @@
 /* Takes the samples, at the shortest interval that any pool asks for. */
 #include "manager/load.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/kernel_text.h"
 #include "base/process.h"
@@ -9,6 +10,9 @@
 
 /* In a larger pool, this many stand for the rest, so that a sample takes the same short time. */
 constexpr int64_t WORKERS_SAMPLED = 8;
+
+/* A job can have thousands of processes, so looking at them may take only this share of the time. */
+constexpr int64_t TIME_TO_SAMPLING_RATIO = 20;
 
 typedef struct MemorySum {
     ProcessVisitor visitor;
@@ -30,7 +34,7 @@ static void sample_handler(const LoadSampler *sampler, Pool *pool, WorkerThread 
     ProcessUsage usage = process_usage(thread->handler);
     Usec now = sampler->scheduler->now;
 
-    if (usage.memory > 0 && thread->cpu_seen_at == sampler->last.time)
+    if (usage.memory > 0 && sampler->last.cpus > 0 && thread->cpu_seen_at == sampler->workers_seen_at)
         autosize_note_handler(sampler->scheduler, pool, now - thread->cpu_seen_at,
                               usage.cpu_time - thread->cpu_seen);
     thread->cpu_seen = usage.cpu_time;
@@ -61,15 +65,25 @@ static void sample_workers(const LoadSampler *sampler, Pool *pool) {
     autosize_note_memory(pool, held * count / MAX(sampled, 1), peak);
 }
 
+static void sample_pools(LoadSampler *sampler) {
+    Usec began = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    LIST_FOR_EACH(Pool, pool, &sampler->scheduler->pools, in_scheduler)
+        if (autosize_interval(pool) != NEVER)
+            sample_workers(sampler, pool);
+    sampler->workers_seen_at = sampler->scheduler->now;
+    sampler->workers_due =
+        sampler->scheduler->now + TIME_TO_SAMPLING_RATIO * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+}
+
 /* Returns whether a pool has changed its size. */
 static bool take_sample(LoadSampler *sampler) {
     Scheduler *scheduler = sampler->scheduler;
     MachineCounts counts = machine_read_counts(sampler->instance->cgroup_path, scheduler->now);
     bool has_moved = false;
 
-    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
-        if (autosize_interval(pool) != NEVER)
-            sample_workers(sampler, pool);
+    if (scheduler->now >= sampler->workers_due)
+        sample_pools(sampler);
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
         if (sampler->last.cpus > 0 && autosize_interval(pool) != NEVER &&
             autosize_decide(scheduler, pool, machine_load_between(&sampler->last, &counts))) {

@@ -15,6 +15,7 @@ typedef struct LoadSampler {
     Timer timer;
     MachineCounts last; /* all zeros while no pool wants samples */
     Usec interval;
+    Usec workers_seen_at, workers_due;
 } LoadSampler;
 
 /* It is called after every event, and takes a sample if one is due. */
