@@ -75,7 +75,7 @@ Each setting is shown with its default.
 	The default does not apply to the user who runs the daemon. A value that you set does.
 
 *pools*
-	One group of settings for each pool, for up to 1,000 pools. The pool _default_ always exists.
+	One group of settings for each pool, for up to 1,000 pools. The pools _default_ and _on-end_ always exist.
 
 	If you remove a pool from the file, it accepts no more jobs, and its running jobs finish. Its
 	queued jobs are kept until you put the pool back or cancel them. Its ended jobs do not expire
@@ -93,6 +93,12 @@ Each setting is shown with its default.
 	How many workers the pool can have. Each runs one job at a time, unless the pool has *concurrency*. If no worker is idle when a job arrives, a new one is started, up
 	to this limit. With 0, the pool queues jobs but runs none. *wpctl add* and *wpctl remove* change
 	both this and *min_workers*.
+
+	With *"auto"*, the pool finds its own size. See *AUTOMATIC SIZE*.
+
+*auto_max_workers* = 256, or *min_workers* if that is greater
+	The most workers that a pool with *max_workers = "auto"* can have. A value above
+	*max_total_workers* counts as that.
 
 *idle_timeout* = "60s"
 	A worker stops when it has been idle for this long. A new job goes to the worker that
@@ -181,6 +187,61 @@ Each setting is shown with its default.
 *allow* = everyone, or only the handler's *user* in a pool with a handler
 	The users and groups who may submit jobs. Write a group as *"@name"*. Root and the handler's user
 	may always submit. A name that does not exist is an error, so remove it here when you delete the account.
+
+# AUTOMATIC SIZE
+
+```
+pools = { fetch = { max_workers = "auto"; auto_max_workers = 64; }; };
+```
+
+This pool starts with two workers. While jobs are queued, it measures how many succeed in a second, tries
+a larger size, and keeps that if it does clearly more. With jobs of a second or less, it finds its size in
+about ten seconds. From then on it tries a step each way from time to time, so it follows a change of load and
+gives back workers that add nothing. Since it goes by results, it also finds a limit outside the machine,
+such as a database. It may try about three times as many workers as such a service has places, so set
+*auto_max_workers* if that would do harm.
+
+*wpctl status* shows the size in force as *max_workers*, and says why the pool has it. *wpctl events* reports
+each move. A running job is never stopped; a pool shrinks by not replacing the jobs that end.
+
+CPUs
+	The pool does not grow while its jobs keep the CPUs busy. A quota on the jobs' cgroup or one above it counts,
+	such as *CPUQuota=* on _wpd-jobs.service_.
+
+Memory
+	Every job is expected to reach the largest peak that was seen lately. The pool grows only while its jobs would
+	then fit in three quarters of the memory that they can have, on the machine and under the limits of
+	their cgroup. It cannot foresee jobs that take far more than those before them, so give
+	such jobs a pool of their own.
+
+Failures
+	If the share of attempts that fail rises, the pool undoes its last step or halves its size, and is slow to
+	try that size again. Timeouts and a handler's *retry_after* count as failures. If a smaller size does not
+	help, it climbs again.
+
+Long jobs
+	Jobs of more than 30 s are too long to measure. While CPUs are idle and there is memory, the pool then grows by a
+	quarter every 5 s. It stays at six workers or fewer for the first minute, unless a job ends.
+
+Idle pools
+	After 5 s without jobs, a pool of commands starts afresh. A pool with a handler keeps its size until
+	*idle_timeout* stops its workers.
+
+The size is never below *min_workers*, or below 1. With *concurrency*, it is the number of handlers. After a reload or a
+restart, the pool goes on from the workers that it has. *wpctl add* and *wpctl remove* do not apply to it.
+
+# THE POOL ON-END
+
+The pool _on-end_ runs the scripts of *--on-end*, and takes no other jobs. By default it has up to 16 workers and
+a *job_timeout* of *"10m"*. To change that, give it a group like any other pool, but no handler:
+
+```
+pools = { on-end = { max_workers = 4; job_timeout = "1m"; }; };
+```
+
+A script also gets the *memory_max*, *cpu_max*, *tasks_max* and *nice* of its job's pool. If both pools set a limit, the lower
+applies, and if both set *nice*, that of _on-end_ does. The script of a payload gets those of _default_, so its submitter must be allowed in
+that pool.
 
 # HANDLER SETTINGS
 
