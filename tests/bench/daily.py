@@ -1,61 +1,11 @@
-"""Sizing advice against a sweep; changes to a million stored jobs; long chains and wide fan-ins."""
+"""Changes to a million stored jobs; long chains and wide fan-ins."""
 
 import json
 import socket
 import subprocess
 import time
 
-from rig import MILLISECONDS, RATE, SECONDS, Rig, in_turn
-
-BURN = "i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done"
-SWEEP = 1, 2, 4, 8, 12, 16, 24, 32, 48, 64
-
-
-def pool_of(rig):
-    return rig.status()["pools"][0]
-
-
-def resize(rig, size):
-    change = size - pool_of(rig)["max_workers"]
-    if change:
-        rig.sh(f"wpctl {'add' if change > 0 else 'remove'} {abs(change)}")
-
-
-def settled_size(rig, size):
-    """Follows the advice, from this size, until there has been none for 10 seconds."""
-    while True:
-        resize(rig, size)
-        patience = time.monotonic() + 10
-        while not (advice := pool_of(rig).get("advised_max_workers")) and time.monotonic() < patience:
-            time.sleep(0.5)
-        if not advice:
-            return size
-        size = advice
-
-
-def rate_at(rig, size):
-    resize(rig, size)
-    time.sleep(1)  # for the jobs of the last size to end, and the new ones to fall out of step
-    before, began = pool_of(rig)["counters"]["succeeded"], time.perf_counter()
-    time.sleep(3)
-    return (pool_of(rig)["counters"]["succeeded"] - before) / (time.perf_counter() - began)
-
-
-def sizing(report):
-    with Rig() as rig:
-        nap = f"{9 * min(rig.sh(BURN) for _ in range(5)):.3f}"
-    for what, naps, start in ("CPU-bound", "0", 64), ("waiting 90%", nap, 1), ("a mix", f"0 {nap}", 1):
-        with Rig() as rig:
-            rig.start("max_workers = 1;")
-            rig.sh(f"yes {naps} | tr ' ' '\\n' | head -n 100000 | "
-                   f"wpctl map --detach sh -c '{BURN}; [ $0 = 0 ] || exec sleep $0'")
-            advised = settled_size(rig, start)
-            best = max(SWEEP, key=lambda size: rate_at(rig, size))
-            # Measured again, as the winner of a sweep has also been lucky.
-            ours, theirs = in_turn(lambda: rate_at(rig, advised), lambda: rate_at(rig, best), rounds=3)
-            report.compare(f"{what}, advised from {start} to {advised} workers", RATE, ours,
-                           f"the best size, {best}", theirs, at_least=round(1 / 1.15, 3))
-            rig.sh("wpctl cancel -p default")
+from rig import MILLISECONDS, SECONDS, Rig, in_turn
 
 
 def beside(rig, script):
@@ -100,4 +50,4 @@ def graphs(report):
         report.compare(f"a job in a {what} of 5,000", MILLISECONDS, long, "one of 200", short, at_most=1.25)
 
 
-GROUPS = [sizing, a_million_stored, graphs]
+GROUPS = [ a_million_stored, graphs]

@@ -5,6 +5,7 @@ import platform
 import sys
 
 import applications
+import auto
 import blocked
 import commands
 import daily
@@ -16,7 +17,7 @@ import streams
 import users
 from rig import Report
 
-GROUPS = [group for module in (applications, blocked, commands, daily, handlers, limits, many_items, scale, streams, users) for group in module.GROUPS]
+GROUPS = [group for module in (applications, auto, blocked, commands, daily, handlers, limits, many_items, scale, streams, users) for group in module.GROUPS]
 
 
 def main():
