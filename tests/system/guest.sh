@@ -14,6 +14,9 @@ pools = {
   roomy = { memory_max = "500M"; tasks_max = 1000; max_workers = 1; };
   kept = { memory_max = "50M"; tasks_max = 10; cpu_max = "50%"; min_workers = 3; max_workers = 3; };
   slow = { cpu_max = "20%"; job_timeout = "3s"; };
+  rationed = { max_workers = "auto"; };
+  machine = { max_workers = "auto"; };
+  service = { max_workers = "auto"; };
   warm = {
     handler = ["perl", "-e", "open J, '<&=3'; open A, '>&=4'; select A; $| = 1; print qq(\\n); while (<J>) { ($id, $size) = /id.:(\\d+).*:(\\d+)/; $x = 'x' x $size; print qq({\"id\":$id}\\n) }"];
     user = "ann"; memory_max = "50M"; max_workers = 1; prefetch = 4;
@@ -56,6 +59,44 @@ try past-the-services-tasks -p roomy perl -e 'while (defined(my $child = fork)) 
 
 pgrep -cfx 'perl -e fork while 1' || :
 systemctl show wpd --property MainPID
+
+# Each job ends up with a tenth of the memory: first of the machine's, and then of the service's.
+hoard() {
+    kills=$(grep oom_kill /proc/vmstat)
+    seq 40 | runuser -u ann -- wpctl map --detach -p "$1" --shell \
+        ": {}; sleep 1; dd if=/dev/zero bs=$2K count=1 2>/dev/null | sleep 3" >/dev/null
+    timeout 60 sh -c "until wpctl status -p $1 --json | grep -q 'no memory for more'; do sleep 1; done" &&
+        echo "held back by the $1"
+    runuser -u ann -- wpctl wait -p "$1" 2>/dev/null || :
+    [ "$kills" != "$(grep oom_kill /proc/vmstat)" ] || echo "no kill in the $1: $(wpctl status -p "$1" --json)"
+    runuser -u ann -- wpctl clean -p "$1" >/dev/null
+}
+systemctl set-property --runtime wpd-jobs MemoryMax=infinity TasksMax=infinity
+hoard machine "$(awk '/MemTotal/ { print int($2 / 10) }' /proc/meminfo)"
+systemctl set-property --runtime wpd-jobs MemoryMax=400M
+hoard service 40960
+
+# Half a CPU is not enough for more workers, although the machine has idle ones.
+systemctl set-property --runtime wpd-jobs CPUQuota=50%
+seq 20 | runuser -u ann -- wpctl map --detach -p rationed --shell ': {}; while :; do :; done' >/dev/null
+sleep 12
+echo "under a quota: $(wpctl status -p rationed --json)"
+runuser -u ann -- wpctl cancel -p rationed >/dev/null
+runuser -u ann -- wpctl wait -p rationed 2>/dev/null || :
+runuser -u ann -- wpctl clean -p rationed >/dev/null
+systemctl set-property --runtime wpd-jobs MemoryMax=200M TasksMax=100 CPUQuota=
+
+job=$(runuser -u ann -- wpctl submit --shell 'cut -d: -f3 /proc/self/cgroup >frozen; exec sleep 999')
+until [ -s frozen ]; do sleep 0.1; done
+for command in pause resume; do
+    was=$(cat "/sys/fs/cgroup$(cat frozen)/cgroup.freeze")
+    wpctl "$command" "$job" >/dev/null
+    timeout 20 sh -c "while grep -q $was '/sys/fs/cgroup$(cat frozen)/cgroup.freeze'; do sleep 0.1; done" || :
+    echo "after $command: $(cat "/sys/fs/cgroup$(cat frozen)/cgroup.freeze")"
+done
+runuser -u ann -- wpctl cancel "$job" >/dev/null
+runuser -u ann -- wpctl wait "$job" || :
+runuser -u ann -- wpctl clean "$job" >/dev/null
 
 # These jobs go past their limits only after the daemon has been replaced three times.
 keep() {
@@ -118,3 +159,8 @@ as_ann wpctl clean --state cancelled >/dev/null
 rm /mnt/filler
 as_ann wpctl resume >/dev/null
 echo "within quota: $(as_ann wpctl log -f 1) $(as_ann wpctl run echo again </dev/null)"
+
+job=$(as_ann wpctl submit --at "$(date -u -d '1 day' +%FT%TZ)" echo on time)
+echo "a day early: $(as_ann wpctl show "$job" --json)"
+date -s '25 hours' >/dev/null
+echo "a day later: $(as_ann timeout 20 wpctl log -f "$job")"

@@ -62,6 +62,21 @@ class Guest:
         self.assertIn("left after a stop: 0 success\nstill running: 1\nleft after a failed start: 0 success\n", out)
         self.assertRegex(out, r"the disk is full(.|\n)*\nover quota: 74\nwithin quota: 1 again\n")
 
+        def pool_after(words):
+            self.assertIn(words, out)
+            return json.loads(re.search(words + "(.*)", out)[1])["pools"][0]
+
+        for limit in "machine", "service":
+            pool = pool_after(f"no kill in the {limit}: ")
+            self.assertEqual(pool["counters"]["succeeded"], 40, pool)
+            self.assertIn(f"held back by the {limit}\n", out, pool)
+            self.assertIn(pool["peak_workers"], range(4, 10), pool)
+        pool = pool_after("under a quota: ")
+        self.assertEqual(pool["max_workers"], 2, pool)
+        self.assertIn("the CPUs that it may use are busy", pool["sizing"])
+        self.assertIn("\nafter pause: 1\nafter resume: 0\n", out)
+        self.assertRegex(out, r'a day early: .*"state": ?"waiting".*\na day later: on time\n')
+
 
 class GuestBookworm(Guest, unittest.TestCase):
     suite = "bookworm"
