@@ -143,15 +143,20 @@ static void back_off_from_failures(Sizer *sizer, SizeLimits limits, Usec now) {
          now);
 }
 
+static GrowthLimit bound_reached(const Sizer *sizer, SizeLimits limits) {
+    return sizer->size >= limits.max            ? limits.max_is
+           : sizer->size >= limits.memory.ample ? LIMIT_MEMORY
+                                                : LIMIT_NONE;
+}
+
 /* Returns the size, up to `wanted`, that the pool may grow to, and notes what holds it back. */
 static int64_t allowed_growth(Sizer *sizer, SizeLimits limits, int64_t wanted) {
     if (sizer->failed_at)
         wanted = MIN(wanted, MAX((sizer->size + sizer->failed_at) / 2, sizer->size + 1));
-    sizer->held_by = sizer->size >= limits.max ? limits.max_is
-                     : sizer->size >= limits.memory.ample || sizing_lacks_memory(&sizer->sizing)
-                         ? LIMIT_MEMORY
-                     : sizing_fills_cpus(&sizer->sizing) ? LIMIT_CPUS
-                                                         : LIMIT_NONE;
+    sizer->held_by = bound_reached(sizer, limits)          ? bound_reached(sizer, limits)
+                     : sizing_lacks_memory(&sizer->sizing) ? LIMIT_MEMORY
+                     : sizing_fills_cpus(&sizer->sizing)   ? LIMIT_CPUS
+                                                           : LIMIT_NONE;
     return sizer->held_by ? sizer->size : MIN(wanted, MIN(limits.max, limits.memory.ample));
 }
 
@@ -384,6 +389,8 @@ static void follow_backlog(Sizer *sizer, SizeLimits limits, Usec now) {
     /* The estimate is rough, so where trials can do the rest, it only cuts short a long way down. */
     int64_t estimate = MAX(sizing_estimate(&sizer->sizing) * (is_measurable ? 2 : 1), limits.min);
 
+    if (bound_reached(sizer, limits))
+        sizer->held_by = bound_reached(sizer, limits);
     if (measurement_fails_more(sizer->throughput.all, sizer->usual))
         back_off_from_failures(sizer, limits, now);
     else if (2 * estimate <= sizer->size && sizer->sizing.samples >= SAMPLES_FOR_CROWDING)

@@ -63,7 +63,7 @@ systemctl show wpd --property MainPID
 # Each job ends up with a tenth of the memory: first of the machine's, and then of the service's.
 hoard() {
     kills=$(grep oom_kill /proc/vmstat)
-    seq 40 | runuser -u ann -- wpctl map --detach -p "$1" --shell \
+    seq 48 | runuser -u ann -- wpctl map --detach -p "$1" --shell \
         ": {}; sleep 1; dd if=/dev/zero bs=$2K count=1 2>/dev/null | sleep 3" >/dev/null
     timeout 60 sh -c "until wpctl status -p $1 --json | grep -q 'no memory for more'; do sleep 1; done" &&
         echo "held back by the $1"

@@ -68,7 +68,7 @@ class Guest:
 
         for limit in "machine", "service":
             pool = pool_after(f"no kill in the {limit}: ")
-            self.assertEqual(pool["counters"]["succeeded"], 40, pool)
+            self.assertEqual(pool["counters"]["succeeded"], 48, pool)
             self.assertIn(f"held back by the {limit}\n", out, pool)
             self.assertIn(pool["peak_workers"], range(4, 10), pool)
         pool = pool_after("under a quota: ")
