@@ -64,11 +64,10 @@ static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
 
     if (!obstacle && !(group && group_is_ordered(group)))
         return awaited;
-    if (!obstacle)
-        return group->offer->subqueue == awaited->subqueue ||
-                       parents_leave_enough(scheduler, group->offer->subqueue)
-                   ? group->offer
-                   : awaited;
+    if (!obstacle) {
+        Job *first = group_next(group, nullptr);
+        return first->subqueue == awaited->subqueue || parents_leave_enough(scheduler, first->subqueue) ? first : awaited;
+    }
     if (group->attempts.size > 0)
         return all_may_be_waiting(group) ? awaited : nullptr;
     return gate_first_awaited(scheduler_find_job(scheduler, obstacle)->gate) ? awaited : nullptr;

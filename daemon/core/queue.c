@@ -134,6 +134,8 @@ static void withdraw_offer(Group *group) {
 void group_review(Group *group) {
     Job *next = group && !group_held_up_by(group) ? group_next(group, nullptr) : nullptr;
 
+    if (next && map_limit_is_reached(job_map_limit(next)))
+        next = nullptr; /* an ordered group would offer it even so */
     if (!group || next == group->offer)
         return;
     if (group->offer)
@@ -201,7 +203,7 @@ static void review_map_queue(MapQueue *map, bool is_at_limit) {
         map->front = next;
         let_in(next);
     }
-    if (map->front != front)
+    if (front || next)
         group_review(job_group(front ? front : next));
 }
 
