@@ -14,6 +14,25 @@ static void list_jobs(const TreeNode *node, JobArray *jobs) {
     }
 }
 
+/* A frozen job has no deadline, and the counts of waiting jobs agree with their gates. */
+static void check_pauses(const World *world, const JobArray *jobs) {
+    int64_t paused = 0, retrying = 0;
+
+    ARRAY_FOR_EACH(each, jobs) {
+        const Job *job = *each;
+        assert_int_equal(job_is_paused(job), idset_contains(&world->paused, job->id));
+        if (job->location == ON_WORKER && attempt_is_frozen(job->attempt) && job->attempt->stage == ATTEMPT_RUNNING)
+            assert_int_equal(job->attempt->deadline.due, NEVER);
+        paused += job->location == IN_GATE && job_is_paused(job);
+        retrying += job->location == IN_GATE && !job_is_paused(job) && job->gate->terms.is_backoff;
+    }
+    LIST_FOR_EACH(Pool, pool, &world->scheduler.pools, in_scheduler) {
+        paused -= pool->queue.paused;
+        retrying -= pool->queue.retrying;
+    }
+    assert_true(paused == 0 && retrying == 0);
+}
+
 static void check_no_job_is_lost(const World *world) {
     const Scheduler *scheduler = &world->scheduler;
     int64_t queued = 0, running = 0;
@@ -250,7 +269,7 @@ static void check_group(const Scheduler *scheduler, const Group *group, const Jo
 
     assert_true(tally.members == group->members.size && tally.queued == group->queued.size &&
                 tally.running == group->attempts.size);
-    assert_ptr_equal(group->offer, next && next->location == IN_QUEUE && !is_full ? next : nullptr);
+    assert_ptr_equal(group->offer, next && next->location == IN_QUEUE && !is_full && !map_limit_is_reached(job_map_limit(next)) ? next : nullptr);
     check_group_starts(group, tally.earliest, before, scheduler->now);
 }
 
@@ -333,6 +352,7 @@ void check_invariants(const World *world, Census *census) {
 
     list_jobs(scheduler->jobs.root, &jobs);
     check_no_job_is_lost(world);
+    check_pauses(world, &jobs);
     if (scheduler->leaves_commands)
         check_restart(scheduler, &before);
     LIST_FOR_EACH(Resource, resource, &scheduler->resources, in_scheduler)

@@ -86,6 +86,7 @@ static struct {
     int64_t shared_handlers, guessed_wrong, stuck, put_off, convicted, past_group_limit, at_rate,
         unseen_cycles, started_ahead;
     int64_t after_maps, at_map_limit, past_map_limit;
+    int64_t moves, moves_refused, edits_with_dependencies, frozen, held_after_attempt;
 } seen;
 
 static unsigned roll(Simulation *simulation, size_t sides) {
@@ -331,6 +332,7 @@ static void count_finish(const Attempt *attempt) {
     const Group *group = job_group(attempt->job);
     const MapLimit *limit = job_map_limit(attempt->job);
 
+    seen.held_after_attempt += attempt->is_paused;
     seen.children += attempt->parent != nullptr;
     seen.prefetched += worker->attempts.size > worker->capacity;
     seen.yields += worker->pool->yields_to != nullptr;
@@ -348,7 +350,7 @@ static bool finish(Simulation *simulation, Attempt *attempt) {
     World *world = &simulation->world;
 
     if (!attempt || attempt->stage < ATTEMPT_RUNNING ||
-        (is_waiting(simulation, attempt) && attempt->stage == ATTEMPT_RUNNING))
+        ((is_waiting(simulation, attempt) || attempt_is_frozen(attempt)) && attempt->stage == ATTEMPT_RUNNING))
         return false;
     count_finish(attempt);
     if (attempt->worker->capacity > 1 && attempt->job->id % 23 == 0) {
@@ -457,6 +459,57 @@ static void administer(Simulation *simulation) {
     } else {
         seen.reloads_refused++;
     }
+}
+
+static void note_pause(World *world, JobId job, PauseChange change) {
+    if (change == PAUSE_SET)
+        idset_add(&world->paused, job);
+    else if (change == PAUSE_CLEARED)
+        idset_remove(&world->paused, job);
+}
+
+/* It makes the checks that the method Edit makes. */
+static void edit_job(Simulation *simulation, Edit *edit, Job *job) {
+    Scheduler *scheduler = &simulation->world.scheduler;
+
+    if (job_visible_state(job) == JOB_RUNNING) {
+        if (edit->pause != PAUSE_KEPT)
+            scheduler_pause_attempt(scheduler, job->attempt, edit->pause == PAUSE_SET);
+        else
+            scheduler_set_timeout(scheduler, job->attempt, (1 + roll(simulation, 3)) * MINUTE);
+        seen.frozen += attempt_is_frozen(job->attempt);
+        note_pause(&simulation->world, job->id, edit->pause);
+        return;
+    }
+
+    const Subqueue *to = edit_subqueue_for(scheduler, edit, job);
+    bool moves = to != job->subqueue;
+    if (job_is_in_transition(job) ||
+        (moves && (!to->user_queue->pool->configured || !subqueue_suits_pool(to) || subqueue_lacks(to, SUPPLY_EXISTING) ||
+                   (to->kind == KIND_PAYLOAD && to->needs.count > 0) || user_queue_room(to->user_queue) <= 0)))
+        return;
+    seen.edits_with_dependencies += job->location == IN_GATE && gate_awaits_jobs(job->gate);
+
+    AUTO_FREE char *deadlock = scheduler_edit_job(scheduler, edit, job);
+    seen.moves += moves && !deadlock;
+    seen.moves_refused += deadlock != nullptr;
+    note_pause(&simulation->world, job->id, deadlock ? PAUSE_KEPT : edit->pause);
+}
+
+static void edit_jobs(Simulation *simulation) {
+    Scheduler *scheduler = &simulation->world.scheduler;
+    const char *need = needs[roll(simulation, COUNT_OF(needs))];
+    AUTO_WORDS Words new_needs = {};
+    Edit edit = {roll(simulation, 2) ? any_pool(simulation) : nullptr, roll(simulation, 3) ? nullptr : &new_needs,
+                 roll(simulation, 3) == 0, scheduler->now + roll(simulation, 2) * MINUTE};
+
+    if (need)
+        words_add(&new_needs, need);
+    if (roll(simulation, 2))
+        edit = (Edit){.pause = roll(simulation, 4) ? PAUSE_CLEARED : PAUSE_SET};
+    for (unsigned count = 1 + roll(simulation, edit.pause == PAUSE_CLEARED ? 20 : 4); count > 0 && any_job(simulation); count--)
+        edit_job(simulation, &edit, any_job(simulation));
+    edit_clear(scheduler, &edit);
 }
 
 /* Takes one step, so that other events fall between the steps. Returns whether there are more. */
@@ -602,6 +655,8 @@ static void happen(Simulation *simulation) {
         end_lookup(simulation);
     else if (roll(simulation, 5) == 0 && world->unanswered.count > 0)
         world_check_labels(world);
+    else if (roll(simulation, 25) == 0)
+        edit_jobs(simulation);
     else if (chance < 25)
         submit(simulation);
     else if (chance < 52)
@@ -664,11 +719,24 @@ static void cancel_unsuited(World *world) {
     }
 }
 
+static void resume_all(Simulation *simulation) {
+    World *world = &simulation->world;
+    Edit edit = {.pause = PAUSE_CLEARED};
+
+    do
+        world_settle(world);
+    while (world_check_labels(world));
+    for (Job *job = scheduler_job_from(&world->scheduler, 1); job; job = scheduler_job_from(&world->scheduler, job->id + 1))
+        edit_job(simulation, &edit, job);
+    edit_clear(&world->scheduler, &edit);
+}
+
 /* Time then stands still, so that no timeout can hide a deadlock. */
 static void drain(Simulation *simulation) {
     World *world = &simulation->world;
     int steps = 0;
 
+    resume_all(simulation);
     end_input(simulation);
     world->workers_hang_back = false;
     world_pass(world, MINUTE); /* the longest delay */
@@ -751,6 +819,8 @@ TEST(a_million_random_events) {
     assert_true(MIN(seen.stuck, MIN(seen.convicted, seen.past_group_limit)) > 20);
     assert_in_range(seen.started_ahead, 100, INT64_MAX);
     assert_true(MIN(seen.after_maps, seen.at_map_limit) > 100 && seen.past_map_limit > 5);
+    assert_true(MIN(MIN(seen.moves, seen.frozen), MIN(seen.edits_with_dependencies, seen.held_after_attempt)) > 100);
+    assert_true(seen.moves_refused > 5);
     assert_true(seen.unseen_cycles < EPISODES / 10); /* or they could hide other deadlocks */
 }
 

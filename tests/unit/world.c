@@ -73,6 +73,7 @@ void world_free(World *world) {
     world_forget_starts(world);
     idset_free(&world->started);
     idset_free(&world->barred);
+    idset_free(&world->paused);
     idset_free(&world->retried);
     idset_free(&world->unsuccessful);
     ARRAY_FREE(&world->dependencies);
@@ -172,6 +173,7 @@ static void start_job(World *world, Attempt *attempt) {
     assert_int_equal(attempt->job->subqueue->kind, attempt->worker->kind);
     assert_false(idset_contains(&world->ended_unstarted, world->last_started));
     assert_false(idset_contains(&world->barred, world->last_started));
+    assert_false(idset_contains(&world->paused, world->last_started));
     ARRAY_FOR_EACH(dependency, &world->dependencies)
         if (dependency->job == world->last_started)
             assert_false(world_job(world, dependency->on) ||

@@ -33,7 +33,7 @@ typedef struct World {
     bool workers_hang_back; /* they stay starting until the test says otherwise */
     IdSet started, ended_unstarted;
     IdSet barred; /* jobs that must not start any more, as they are being cancelled */
-    IdSet unsuccessful, retried;
+    IdSet paused, unsuccessful, retried;
     ARRAY_OF(Dependency) dependencies;        /* are checked whenever a job starts */
     ARRAY_OF(StoredMap) maps;                 /* the first has the id FIRST_MAP */
     ARRAY_OF(MapDependency) map_dependencies; /* are checked too */
