@@ -13,15 +13,19 @@ void hooks_insert(Database *db, const Batch *batch) {
     if (!batch->on_end)
         return;
     db->has_hooks = true;
-    db_run(db, "INSERT INTO hooks VALUES (?, 0, 0, 0, 0, 0, 0)", sql_integer(batch->id));
+    db_run(db, "INSERT INTO hooks VALUES (?, 0, 0, 0, 0, 0)", sql_integer(batch->id));
 }
 
 void hooks_review(Database *db, BatchId batch) {
     if (db->has_hooks &&
         db_run(db,
-               "UPDATE hooks SET is_over = NOT is_over, owed = owed + NOT is_over WHERE batch = ?1"
+               "UPDATE hooks SET is_over = NOT is_over WHERE batch = ?1"
                " AND is_over != (SELECT input != ?2 AND size = hooks.ended FROM batches WHERE id = ?1)",
-               sql_integer(batch), sql_integer(INPUT_OPEN)) > 0)
+               sql_integer(batch), sql_integer(INPUT_OPEN)) > 0 &&
+        db_run(db,
+               "INSERT INTO owed_hooks SELECT batch, ended, succeeded, failed, input, last_state"
+               " FROM hooks CROSS JOIN batches ON id = batch WHERE batch = ? AND is_over",
+               sql_integer(batch)) > 0)
         db->owes_hooks = true;
 }
 
@@ -48,13 +52,14 @@ void hooks_count_span(Database *db, JobId span, int sign) {
 }
 
 void hooks_note_queued(Database *db, BatchId batch) {
-    db_run(db, "UPDATE hooks SET owed = owed - 1 WHERE batch = ?", sql_integer(batch));
+    db_run(db, "DELETE FROM owed_hooks WHERE rowid = (SELECT min(rowid) FROM owed_hooks WHERE batch = ?)",
+           sql_integer(batch));
     if (hook_is_owed(db, batch))
         db->owes_hooks = true;
 }
 
 bool hook_is_owed(Database *db, BatchId batch) {
-    return db->has_hooks && db_integer(db, "SELECT owed FROM hooks WHERE batch = ?", sql_integer(batch)) > 0;
+    return db->has_hooks && db_integer(db, "SELECT 1 FROM owed_hooks WHERE batch = ?", sql_integer(batch));
 }
 
 bool store_has_hooks(Store *store) {
@@ -86,8 +91,9 @@ static EndedBatch read_ended_batch(Query *row) {
 
 static void find_owed(Database *db, StoreRequest *request) {
     FindOwedHooks *find = container_of(request, FindOwedHooks, request);
-    AUTO_QUERY Query row = db_query(db, "SELECT batch, first_job, ended, succeeded, failed, input, last_state"
-                                        " FROM hooks CROSS JOIN batches ON id = batch WHERE owed > 0");
+    AUTO_QUERY Query row =
+        db_query(db, "SELECT batch, first_job, ended, succeeded, failed, o.input, last_state"
+                     " FROM owed_hooks o CROSS JOIN batches ON id = batch ORDER BY o.rowid");
 
     ARRAY_FOR_EACH(stale, &find->found)
         batch_unref(&stale->batch);

@@ -1,9 +1,10 @@
 /* Finds out when the script of --on-end is due.
  *
  * A batch with such a script has a row of `hooks`, which counts its ended jobs in the commits of their
- * outcomes. So the counts hold even if the jobs are deleted. When the last job ends, the row says that a run
- * of the script is owed. That stands until the job which runs it has been stored, so a crash neither loses
- * the run nor repeats it. A retry by hand opens the batch again, and its next end is owed another run. */
+ * outcomes. So the counts hold even if the jobs are deleted. When the last job ends, they are copied to
+ * `owed_hooks`, where a retry cannot change them. That row stands until the job which runs the script has
+ * been stored, so a crash neither loses the run nor repeats it. A retry by hand opens the batch again, and
+ * its next end is owed another run. */
 #pragma once
 
 #include "store/database.h"

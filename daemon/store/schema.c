@@ -200,6 +200,17 @@ static const char *const migrations[] = {
 
      "ALTER TABLE outcomes ADD holds BLOB NOT NULL DEFAULT x'';"
      "CREATE INDEX failures ON outcomes (ended) WHERE state IN (4, 5);"),
+
+    ("DROP INDEX owed_hooks;"
+     "CREATE TABLE owed_hooks ("
+     "  batch INTEGER NOT NULL, ended INTEGER NOT NULL, succeeded INTEGER NOT NULL, failed INTEGER NOT NULL,"
+     "  input INTEGER NOT NULL, last_state INTEGER NOT NULL);"
+     "CREATE INDEX owed_hooks_by_batch ON owed_hooks (batch);"
+     "WITH RECURSIVE runs (batch, owed) AS ("
+     "  SELECT batch, owed FROM hooks WHERE owed > 0 UNION ALL SELECT batch, owed - 1 FROM runs WHERE owed > 1)"
+     " INSERT INTO owed_hooks SELECT batch, ended, succeeded, failed, input, last_state"
+     " FROM runs JOIN hooks USING (batch) JOIN batches ON id = batch;"
+     "ALTER TABLE hooks DROP owed;"),
 };
 
 static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_SUCCEEDED == 3 && JOB_FAILED == 4 &&

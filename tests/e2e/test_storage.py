@@ -70,7 +70,7 @@ class Counts(Handling):
                 ALTER TABLE batches DROP replace_text; ALTER TABLE batches DROP is_before_0_4;
                 ALTER TABLE batches DROP bundled; ALTER TABLE batches DROP item_count;
                 ALTER TABLE batches DROP max_running; DROP TABLE label_dependencies; DROP INDEX unsuccessful_jobs;
-                DROP TABLE edits; DROP TABLE hooks; DROP INDEX edited_jobs; DROP INDEX failures; ALTER TABLE outcomes DROP holds;
+                DROP TABLE edits; DROP TABLE hooks; DROP TABLE owed_hooks; DROP INDEX edited_jobs; DROP INDEX failures; ALTER TABLE outcomes DROP holds;
                 ALTER TABLE jobs DROP edit; ALTER TABLE jobs DROP paused; ALTER TABLE jobs DROP due_is_fixed;
                 ALTER TABLE batches DROP on_end; ALTER TABLE batches DROP limits_of; ALTER TABLE batches DROP variables;
                 PRAGMA user_version = 5;""")
