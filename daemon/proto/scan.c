@@ -6,8 +6,7 @@
 
 #include "base/text.h"
 
-#define AS_TEXT(number) #number
-#define EXPANDED_AS_TEXT(macro) AS_TEXT(macro)
+static_assert(JSON_DEPTH_MAX == 512, "a message in this file names the limit");
 
 static inline char peek(const Scanner *scanner) {
     return (char)(scanner->at < scanner->end ? *scanner->at : 0);
@@ -155,7 +154,7 @@ static bool skip_value(Scanner *scanner) {
         char first = peek(scanner);
         if (take(scanner, '{') || take(scanner, '[')) {
             if (depth == JSON_DEPTH_MAX)
-                return fail(scanner, "it is nested more than " EXPANDED_AS_TEXT(JSON_DEPTH_MAX) " deep");
+                return fail(scanner, "it is nested more than 512 deep");
             closing[depth] = first == '{' ? '}' : ']';
             if (!scan_char(scanner, closing[depth])) {
                 depth++;
