@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import datetime
 import pickle
 import re
 import socket
@@ -107,6 +108,14 @@ class Handlers(Package):
 
 
 class Clients(Package):
+    def test_a_start_time_and_a_script_for_the_end(self):
+        self.serve("task")
+        later = self.client.submit(payload=1, at=datetime.datetime(2100, 1, 1, tzinfo=datetime.timezone.utc),
+                                   on_end='echo "$A $WPD_STATE" >told', environment={"A": "a"}, directory=self.dir)
+        self.assertRegex(self.wpctl("show", later).stdout, rb"Due: +2(099|100)-")
+        self.client.cancel(later)
+        until(lambda: (self.dir / "told").exists() and (self.dir / "told").read_text() == "a cancelled\n")
+
     def test_commands_errors_and_interruptions(self):
         self.serve("task", "concurrency = 10;")
         client, commands = self.client, {"pool": "commands"}

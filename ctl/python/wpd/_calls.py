@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import datetime
 import os
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
@@ -37,22 +38,31 @@ def _umask() -> int:
         return next(int(line.split()[1], 8) for line in status if line.startswith(b"Umask:"))
 
 
+def _with_surroundings(parameters: Options) -> Options:
+    """A command, or the script of `on_end`, runs in its caller's directory and environment."""
+    environment = parameters.get("environment", os.environ)
+    return {"umask": _umask(), **parameters,
+            "directory": _to_bytes_field(os.path.abspath(parameters.get("directory", "."))),
+            "environment": [_to_bytes_field(f"{name}={value}") for name, value in environment.items()]}
+
+
 def _parameters(argv: Command | None, options: Options) -> Options:
-    """Options are passed on as they are, and the daemon checks them. A command gets its caller's surroundings."""
+    """Options are passed on as they are, and the daemon checks them."""
     parameters = {name: value for name, value in options.items() if value is not None}
     for name in parameters.keys() & {"timeout", "delay"}:
         parameters[name] = to_duration(parameters[name])
+    if isinstance(parameters.get("at"), datetime.datetime):
+        parameters["at"] = parameters["at"].astimezone(datetime.timezone.utc).isoformat()
+    if "on_end" in parameters:
+        parameters["on_end"] = _to_bytes_field(parameters["on_end"])
     if argv is None:
-        return parameters
+        return _with_surroundings(parameters) if "on_end" in parameters else parameters
     if isinstance(argv, (str, bytes)) and not options.get("shell"):
         raise TypeError("a command is a list of words, or a string with shell=True; give a payload as payload=...")
-    environment = parameters.get("environment", os.environ)
     if "output" in parameters:
         parameters["output"] = _to_bytes_field(parameters["output"])
-    return {"umask": _umask(), **parameters,
-            "argv": [_to_bytes_field(word) for word in ([argv] if isinstance(argv, (str, bytes)) else argv)],
-            "directory": _to_bytes_field(os.path.abspath(parameters.get("directory", "."))),
-            "environment": [_to_bytes_field(f"{name}={value}") for name, value in environment.items()]}
+    return {**_with_surroundings(parameters),
+            "argv": [_to_bytes_field(word) for word in ([argv] if isinstance(argv, (str, bytes)) else argv)]}
 
 
 def _one_job(argv: Command | None, payload: object, options: Options) -> str:
