@@ -35,7 +35,7 @@ static void print_overview(const Program *program, FILE *out) {
             program_invocation_short_name, program->summary);
     for (const Command *const *command = program->commands; *command; command++) {
         AUTO_FREE char *form = xasprintf("%s %s", (*command)->name, (*command)->arguments);
-        fprintf(out, "  %-22s%s\n", form, (*command)->summary);
+        fprintf(out, "  %-20s  %s\n", form, (*command)->summary);
     }
     fprintf(out, "\n%s\n\nOptions:\n", program->remark);
     options_describe(out, program->common | program->described);
