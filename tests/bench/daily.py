@@ -21,9 +21,10 @@ def beside(rig, script):
 
 def a_million_stored(report):
     with Rig() as rig:
-        rig.start('max_workers = 0; queue = "unbounded"; }; quick = { min_workers = 1;')
+        rig.start('max_workers = 0; queue = "unbounded"; }; other = { max_workers = 0; queue = "unbounded"; };'
+                  'quick = { min_workers = 1;')
         rig.sh("seq 1000000 | wpctl map --detach --label all /bin/true 2>&1")
-        for command in "cancel", "list", "retry", "cancel", "clean":
+        for command in "edit --to other", "edit --delay 1h", "pause", "resume", "cancel", "list", "retry", "cancel", "clean":
             seconds, status, job = beside(rig, f"wpctl {command} --label all")
             report.figure(f"{command} of 1,000,000 jobs", SECONDS, seconds)
             report.figure("  the slowest status meanwhile", MILLISECONDS, status, at_most=250)
