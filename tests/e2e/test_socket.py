@@ -92,6 +92,8 @@ class Protocol(DaemonTest):
         job = call("Submit", argv=gate.command, need=["gpu"], label="l", key="k", timeout="1h")["id"]
         self.running(job)
         call("Status"), call("List"), call("Signal", id=job, signal=18), call("Prioritize", ids=[job], priority=1)
+        call("Edit", ids=[job], timeout="2h"), call("PauseJobs", ids=[job], paused=False), call("SignalJobs", ids=[job], signal=18)
+        self.assertEqual(call("FindLast")["id"], job)
         self.assertEqual(call("Wait", more=True, on=other, label="l"), {"ids": [[job, job]]})
         call("SetPaused", paused=False), call("Resize", change=1), call("Reload"), call("Restart", pool="warm")
         gate.open()

@@ -129,10 +129,13 @@ class Rights(Shared):
                  ("ReadOutcome", dict(id=1, sequence=1), refused),
                  ("ReadOutput", dict(id=1, descriptors=True), refused), ("ReadOutput", dict(id=2, wait=True), refused),
                  ("Wait", dict(label="SECRET"), "io.wpd.Manager.NoSuchJob"), ("Wait", dict(ids=[1]), None), ("Status", {}, None),
+                 ("FindLast", {}, "io.wpd.Manager.NoSuchJob"),
                  ("Retry", dict(ids=[1]), refused), ("Clean", dict(ids=[1]), refused), ("Clean", dict(all=True), None),
                  ("Backup", dict(directory=str(self.dir / "backup")), refused), ("RestartDaemon", {}, refused),
                  ("Events", {}, None), ("List", dict(all=True, output=True), None), ("List", {}, None), ("List", dict(ids=[1, 2, 3], output=True), None)]
         for_admins = [("Resize", dict(change=1), refused), ("SetPaused", dict(paused=True), refused), ("Reload", {}, refused),
+                      ("PauseJobs", dict(ids=[3], paused=True), refused), ("Edit", dict(ids=[3], retries=1), refused),
+                      ("SignalJobs", dict(ids=[2], signal=15), refused),
                       ("Prioritize", dict(ids=[3], priority=1), refused), ("Cancel", dict(ids=[3]), refused), ("Cancel", dict(all=True), refused)]
         served = re.findall(r"^method (\w+)", (ROOT / "daemon/proto/io.wpd.Manager.varlink").read_text(), re.M)
         self.assertEqual({method for method, *_ in calls + for_admins} | {"Restart"}, set(served))  # see Handlers

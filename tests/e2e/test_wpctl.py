@@ -97,12 +97,12 @@ class Manners(DaemonTest):
         self.assertIn(str(self.socket), self.wpctl("status", code=69).stderr)
 
     def test_a_mistake_is_named_as_typed_and_no_unrelated_word_is_suggested(self):
-        for words, message in [("submit --at 2:00 x", "no option --at; .*--delay"), ("--at 2:00 submit x", "no option --at; .*--delay"),
+        for words, message in [("submit --at 25:00 x", "--at.*25:00"),
                                ("submit --mem 4G x", "no option --mem; .*memory_max"), ("map -a f x", "no option -a; .*<FILE"),
                                ("submit --fol x", "no option --fol; see"), ("list -k", "does not take -k;"),
                                ("list --json -xk", "no option -x; see"), ("log --follow=1", "--follow takes no value"),
                                ("submit --af 1 x", "did you mean --after or --after-any"), ("submit --cpu 1 x", "no option --cpu; see"),
-                               ("edit 1", "cancel it and submit"), ("move 1", "prioritize"), ("quit", "no command quit; see")]:
+                               ("edit 1", "--to"), ("move 1", "edit JOBS --to"), ("quit", "no command quit; see")]:
             self.assertRegex(self.wpctl(*words.split(), code=64).stderr, message)
 
     def test_options_end_at_the_jobs_first_word(self):

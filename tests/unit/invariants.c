@@ -21,7 +21,8 @@ static void check_pauses(const World *world, const JobArray *jobs) {
     ARRAY_FOR_EACH(each, jobs) {
         const Job *job = *each;
         assert_int_equal(job_is_paused(job), idset_contains(&world->paused, job->id));
-        if (job->location == ON_WORKER && attempt_is_frozen(job->attempt) && job->attempt->stage == ATTEMPT_RUNNING)
+        if (job->location == ON_WORKER && attempt_is_frozen(job->attempt) &&
+            job->attempt->stage == ATTEMPT_RUNNING)
             assert_int_equal(job->attempt->deadline.due, NEVER);
         paused += job->location == IN_GATE && job_is_paused(job);
         retrying += job->location == IN_GATE && !job_is_paused(job) && job->gate->terms.is_backoff;
@@ -269,7 +270,10 @@ static void check_group(const Scheduler *scheduler, const Group *group, const Jo
 
     assert_true(tally.members == group->members.size && tally.queued == group->queued.size &&
                 tally.running == group->attempts.size);
-    assert_ptr_equal(group->offer, next && next->location == IN_QUEUE && !is_full && !map_limit_is_reached(job_map_limit(next)) ? next : nullptr);
+    assert_ptr_equal(group->offer, next && next->location == IN_QUEUE && !is_full &&
+                                           !map_limit_is_reached(job_map_limit(next))
+                                       ? next
+                                       : nullptr);
     check_group_starts(group, tally.earliest, before, scheduler->now);
 }
 

@@ -62,7 +62,7 @@ TEST(a_report_of_protocol_1_is_read) {
     assert_int_equal(outcome->output[STREAM_ERR].bytes.size, 0);
 }
 
-/* Protocol 2 has the same layout, and two more stages. */
+/* Protocols 2 and 3 have the same layout, and two more stages. */
 TEST(runners_write_the_newest_fixture) {
     int64_t words[sizeof protocol_1 / sizeof(int64_t)];
     CLEANUP(runner_report_free) RunnerReport report = {};
@@ -74,6 +74,7 @@ TEST(runners_write_the_newest_fixture) {
     assert_int_equal(runner_report_decode((Slice){(const char *)words, saved_1.size}, &report), 0);
     assert_int_equal(report.stage, RUNNER_FOLLOWED);
     runner_report_encode(&report, &written);
+    words[0] = 3;
     assert_int_equal(written.size, saved_1.size);
     assert_memory_equal(written.data, words, saved_1.size);
 }

@@ -350,7 +350,8 @@ static bool finish(Simulation *simulation, Attempt *attempt) {
     World *world = &simulation->world;
 
     if (!attempt || attempt->stage < ATTEMPT_RUNNING ||
-        ((is_waiting(simulation, attempt) || attempt_is_frozen(attempt)) && attempt->stage == ATTEMPT_RUNNING))
+        ((is_waiting(simulation, attempt) || attempt_is_frozen(attempt)) &&
+         attempt->stage == ATTEMPT_RUNNING))
         return false;
     count_finish(attempt);
     if (attempt->worker->capacity > 1 && attempt->job->id % 23 == 0) {
@@ -485,8 +486,9 @@ static void edit_job(Simulation *simulation, Edit *edit, Job *job) {
     const Subqueue *to = edit_subqueue_for(scheduler, edit, job);
     bool moves = to != job->subqueue;
     if (job_is_in_transition(job) ||
-        (moves && (!to->user_queue->pool->configured || !subqueue_suits_pool(to) || subqueue_lacks(to, SUPPLY_EXISTING) ||
-                   (to->kind == KIND_PAYLOAD && to->needs.count > 0) || user_queue_room(to->user_queue) <= 0)))
+        (moves && (!to->user_queue->pool->configured || !subqueue_suits_pool(to) ||
+                   subqueue_lacks(to, SUPPLY_EXISTING) || (to->kind == KIND_PAYLOAD && to->needs.count > 0) ||
+                   user_queue_room(to->user_queue) <= 0)))
         return;
     seen.edits_with_dependencies += job->location == IN_GATE && gate_awaits_jobs(job->gate);
 
@@ -500,14 +502,16 @@ static void edit_jobs(Simulation *simulation) {
     Scheduler *scheduler = &simulation->world.scheduler;
     const char *need = needs[roll(simulation, COUNT_OF(needs))];
     AUTO_WORDS Words new_needs = {};
-    Edit edit = {roll(simulation, 2) ? any_pool(simulation) : nullptr, roll(simulation, 3) ? nullptr : &new_needs,
-                 roll(simulation, 3) == 0, scheduler->now + roll(simulation, 2) * MINUTE};
+    Edit edit = {roll(simulation, 2) ? any_pool(simulation) : nullptr,
+                 roll(simulation, 3) ? nullptr : &new_needs, roll(simulation, 3) == 0,
+                 scheduler->now + roll(simulation, 2) * MINUTE};
 
     if (need)
         words_add(&new_needs, need);
     if (roll(simulation, 2))
         edit = (Edit){.pause = roll(simulation, 4) ? PAUSE_CLEARED : PAUSE_SET};
-    for (unsigned count = 1 + roll(simulation, edit.pause == PAUSE_CLEARED ? 20 : 4); count > 0 && any_job(simulation); count--)
+    for (unsigned count = 1 + roll(simulation, edit.pause == PAUSE_CLEARED ? 20 : 4);
+         count > 0 && any_job(simulation); count--)
         edit_job(simulation, &edit, any_job(simulation));
     edit_clear(scheduler, &edit);
 }
@@ -663,7 +667,7 @@ static void happen(Simulation *simulation) {
         finish(simulation, any_attempt(simulation));
     else if (chance < 55)
         balk(simulation, any_attempt(simulation));
-    else if (chance < 62)
+    else if (chance < 67)
         begin_short_commands(simulation);
     else if (chance < 80)
         move_a_worker_on(simulation);
@@ -726,7 +730,8 @@ static void resume_all(Simulation *simulation) {
     do
         world_settle(world);
     while (world_check_labels(world));
-    for (Job *job = scheduler_job_from(&world->scheduler, 1); job; job = scheduler_job_from(&world->scheduler, job->id + 1))
+    for (Job *job = scheduler_job_from(&world->scheduler, 1); job;
+         job = scheduler_job_from(&world->scheduler, job->id + 1))
         edit_job(simulation, &edit, job);
     edit_clear(&world->scheduler, &edit);
 }
@@ -819,7 +824,8 @@ TEST(a_million_random_events) {
     assert_true(MIN(seen.stuck, MIN(seen.convicted, seen.past_group_limit)) > 20);
     assert_in_range(seen.started_ahead, 100, INT64_MAX);
     assert_true(MIN(seen.after_maps, seen.at_map_limit) > 100 && seen.past_map_limit > 5);
-    assert_true(MIN(MIN(seen.moves, seen.frozen), MIN(seen.edits_with_dependencies, seen.held_after_attempt)) > 100);
+    assert_true(
+        MIN(MIN(seen.moves, seen.frozen), MIN(seen.edits_with_dependencies, seen.held_after_attempt)) > 100);
     assert_true(seen.moves_refused > 5);
     assert_true(seen.unseen_cycles < EPISODES / 10); /* or they could hide other deadlocks */
 }
