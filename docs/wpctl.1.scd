@@ -27,7 +27,7 @@ the nice value, the ulimits and the CPU affinity of the command that started it.
 
 ## Job states
 
-An unfinished job is _waiting_ (for a delay or a dependency), _queued_ or _running_.
+An unfinished job is _waiting_ (for a delay or a dependency), _queued_ or _running_. It shows as _paused_ after *wpctl pause*.
 After many tiny commands in a row, a worker's next job can show as running up to 20 ms early, and goes back to
 the queue if the job before it takes longer. A job ends in one of these states:
 
@@ -51,13 +51,34 @@ _interrupted_
 
 ## Selecting jobs
 
-Where a command takes _JOBS_, give either ids or a selection. Write ids as *28 29* or
-*28,29*. A selection is any combination of *--label* _L_, *--state* _S_[,_S_] and
-*-p* _POOL_, and matches only your own jobs. The state _unsuccessful_ matches every job
-that ended without succeeding.
+```
+wpctl list --state unsuccessful --since 12h
+wpctl log -f --last
+wpctl cancel 28 31-40
+```
+
+Where a command takes _JOBS_, give either ids or a selection. Write ids as *28 29*, *28,29* or *28-40*. An id has to
+exist, but a range means those of its jobs that do. A selection is any combination of these options, and matches
+only your own jobs:
+
+*--label* _L_, *--key* _K_, *--group* _G_, *-p* _POOL_
+	The jobs that have this label, key or group, or are in this pool.
+
+*--state* _S_[,_S_]
+	The jobs in one of these states. The state _unsuccessful_ matches every job that ended without succeeding.
+
+*--since* _DURATION_
+	The jobs that were submitted or have ended within this time.
+
+*--last*
+	Only the jobs of the latest *submit* or *map* that has a match.
+
+*--owner* _USER_
+	Select among this user's jobs instead of your own. It is for root and members of *admin_group*. Only root
+	may select them by label, key or group.
 
 You can see that other users' jobs exist, and their states and times, but not what they run.
-Only root and members of *admin_group* may cancel other users' jobs or change pools.
+Only root and members of *admin_group* may cancel or change other users' jobs, or change pools.
 
 # RUNNING JOBS
 
@@ -119,6 +140,11 @@ Options end at the first word of _CMD_, or at *--*.
 *--delay* _DURATION_
 	Do not start the job until this much time has passed.
 
+*--at* _TIME_
+	Do not start the job before this time. *02:00* and *2pm* mean the next time that your clock shows it. You can put
+	*today*, *tomorrow* or a date first, as in *'2027-03-01 9:00'*, or give RFC 3339. If the time has passed, *wpctl*
+	says so and the job is due at once. The job keeps its time if the clock is set or the machine sleeps.
+
 *--after* _ID_[,_ID_], *--after* _LABEL_
 	Start the job when these dependencies have succeeded. If one of them does not succeed,
 	the job is _skipped_. The option may be repeated.
@@ -167,6 +193,31 @@ Options end at the first word of _CMD_, or at *--*.
 	A job's first attempt empties the file, and later attempts append to it. For *map*, see
 	*Output files*.
 
+*--on-end* _SCRIPT_
+	Run a script when the job, or the whole map, has ended. See *WHEN A JOB ENDS*.
+
+# WHEN A JOB ENDS
+
+```
+wpctl submit --on-end 'notify-send "job $WPD_JOB_ID: $WPD_STATE"' make backup
+```
+
+The script runs with *sh -c*, as you, in the directory and environment of the submission. It runs however the job ended,
+but not between automatic retries. A map's script runs once, when its input is complete and its last job has ended. If you
+*retry* a job or resume a map, the script runs again at the next end. It gets these variables:
+
+*WPD_JOB_ID*, *WPD_LABEL*
+	The job's id and label. For a map, the id is that of its first job.
+
+*WPD_STATE*
+	The state in which the job ended. For a map, it is _succeeded_, _failed_ or _cancelled_.
+
+*WPD_SUCCEEDED*, *WPD_UNSUCCESSFUL*
+	How many of the jobs succeeded, and how many did not.
+
+The script is a job of its own in the pool _on-end_ (*wpd.conf*(5)), so *list* and *log* show how it went. A crash
+of the daemon neither loses nor repeats it. That pool is paused only if you name it.
+
 # FOLLOWING JOBS
 
 *wait* _JOBS_
@@ -181,13 +232,13 @@ Options end at the first word of _CMD_, or at *--*.
 *list* [*--all*] [*--items* [*-0*]] [_JOBS_]
 	Print a row for each job. By default, *list* shows the running jobs, the next 20 to run
 	and the last 20 that ended. With _JOBS_ or *--all*, it shows every match. On a terminal,
-	a long command is cut so that its item shows.
+	a long command is cut so that its item shows. _REASON_ says why a job is waiting or did not succeed.
 
 	*--items* prints only the jobs' items or payloads, in the form that *map* reads. Payloads
 	are printed as JSON, so do not use *--text* when you pass them back to *map*.
 
-*show* _ID_...
-	Print a job's times, CPU time and peak memory, and why it is waiting or did not succeed.
+*show* _JOBS_
+	Print a job's times, CPU time, peak memory and the slots that it had, and why it is waiting or did not succeed.
 	If a handler reports the progress of a payload, *show*, *list* and *top* print that too.
 
 	Peak memory is normally that of the job's largest process. If the job ran in a cgroup and
@@ -196,10 +247,11 @@ Options end at the first word of _CMD_, or at *--*.
 	_Deliveries_ is how often a payload was given to a handler. It is shown only if it is
 	greater than the number of attempts. After the daemon has crashed, the count may be too low.
 
-*log* [*-f*] [*--attempt* _N_] [*--tag*] _JOBS_
+*log* [*-f*] [*-n* _N_] [*--attempt* _N_] [*--tag*] _JOBS_
 	Print the jobs' output unchanged, in the order of their ids. Their stdout goes to stdout,
 	and their stderr to stderr. You get the last attempt's output unless you give *--attempt*.
-	*--tag* works as for *map*. A job that has no item is tagged with its id.
+	*--tag* works as for *map*. A job that has no item is tagged with its id. *-n* or *--tail*
+	prints only the last _N_ lines of each stream.
 
 	For a payload, the result goes to stdout, and the job's log (*wpd-handler*(7)) to stderr. On a
 	terminal, control characters in that log are escaped. *run* and *map* print it in the same way.
@@ -233,6 +285,38 @@ daemon is away exits 69, except inside a job. There, every *wpctl* command waits
 	Only a job's owner and root may retry it, and the pool's *allow* is checked again. If the
 	queue fills up, *retry* stops, says how many jobs it queued, and exits 75.
 
+	*retry* takes the options of *edit*, as in *wpctl retry 17 --timeout 4h*.
+
+*edit* _JOBS_
+	Change jobs that have not started. This moves a map to another pool:
+
+```
+wpctl edit --label sweep --to gpu --need gpu=2
+```
+
+	*--to* _POOL_ moves the jobs. *--timeout*, *--retries*, *--need*, *--delay* and *--at* replace what they were
+	submitted with, and *--no-need* takes their needs away. *--now* ends a delay or a back-off, but does not skip
+	dependencies. A running job takes only *--timeout*, which counts from its start.
+
+	An edit is checked as a submission would be. If a job is refused, *edit* stops there and says how many it has
+	changed. The jobs keep their ids and dependencies, and stay part of their map, whose *-j* then counts them in
+	every pool. A *--unique* or *--coalesce* name stays with the pool to which the job was submitted.
+
+	*edit* and *pause* do not apply to the jobs that a running *map* has yet to add.
+
+*pause* _JOBS_, *resume* _JOBS_
+	Hold jobs that have not started, and freeze running commands, until you resume them. The pause lasts across
+	restarts. A frozen command keeps its worker and its slots, and its timeouts stand still. It can be cancelled. If the
+	daemon is stopped, it is interrupted at once.
+
+	A payload cannot be frozen, so it finishes its attempt. A paused job that is then due for an automatic retry is held.
+	*retry* ends the pause. Without _JOBS_, these commands pause and resume pools; see *MANAGING POOLS*.
+
+*signal* _SIG_ _JOBS_
+	Send a signal, such as *USR1* or *10*, to the process group of each running command. A job that dies of it has
+	failed, and may be retried. Use *pause* instead of *STOP*. With the system's daemon, users other than root can send
+	only *KILL* and the signals that *run* forwards.
+
 *prioritize* _N_ _JOBS_
 	Set the priority of jobs that have not started to _N_.
 
@@ -245,8 +329,8 @@ daemon is away exits 69, except inside a job. There, every *wpctl* command waits
 
 *status* [*-p* _POOL_]
 	Show each pool's minimum and maximum size, its queue, its workers, and its counters since
-	the daemon started. Also list anything that needs attention, such as jobs that were
-	interrupted in the last week. See *MONITORING*.
+	the daemon started. Also list anything that needs attention, such as the jobs that failed in the
+	last day, those interrupted in the last week, or a pool in which every attempt fails. See *MONITORING*.
 
 *add* [_N_], *remove* [_N_]
 	Raise or lower both *min_workers* and *max_workers* of a pool by _N_ (default 1). The
@@ -318,20 +402,32 @@ and run time cover the last five to ten minutes, and are accurate to within 10%.
 CPU time with the machine's idle time, pressure and free memory. After some seconds, if the
 size is off by half or more, *status* says that the pool is too small or too large and suggests a
 value. The advice is shown for as long as jobs are queued, and none is shown if the daemon is unsure.
-The daemon cannot see other bottlenecks, such as a database or a GPU.
+The advice cannot see other bottlenecks, such as a database or a GPU, but *max_workers = "auto"* can (*wpd.conf*(5)).
 
 If you have many large requests waiting for room, or large replies unread, your further requests and
 replies of over 1 MiB wait. Nothing is lost, and *status* says when this happens. The limits are in _socket.md_.
 
-*top*
-	Show *status* live, with charts. Press *q* to quit.
+*top* [*-p* _POOL_]
+	Show *status* live, with charts. Below it are the jobs that are running, are next, are waiting or
+	have just ended. Choose one with the arrow keys or *j* and *k*, or with Home, End, PgUp and PgDn.
+	The cursor stays on that job as the rows move.
+
+	*Enter* or *l* follows the job's log. It shows the last 64 KiB of each stream, with control
+	characters escaped. The same keys scroll it, and End follows it again.
+
+	*c* cancels the job after asking you, *r* retries it, and *p* pauses or resumes it. *Esc* closes
+	the log or clears the choice. *q* closes the log or quits.
+
+	If standard input is not a terminal, *top* shows only the pools. If standard output is not a
+	terminal, it prints them once.
 
 *events* [*-p* _POOL_]
 	Print a line for each change to a job, a worker or a pool. If you read too slowly, events
 	are dropped and you are told how many.
 
 *metrics*
-	Print metrics in Prometheus text format. _share/wpd/wpd.rules.yml_ has alert rules for them.
+	Print metrics in Prometheus text format. _share/wpd/wpd.rules.yml_ has alert rules for them,
+	and _share/wpd/wpd.dashboard.json_ is a dashboard for Grafana.
 
 	To export them through node_exporter, run *systemctl enable --now wpd-metrics.timer*. The
 	timer writes _/var/lib/prometheus/node-exporter/wpd.prom_. For another path, set *FILE* in
@@ -650,6 +746,8 @@ When *wpctl* itself fails, it exits with one of these:
 :  bad input
 |  66
 :  no such job or pool
+|  67
+:  no such user
 |  69
 :  no daemon
 |  70
@@ -682,11 +780,11 @@ wpctl list --label logs --state failed --items
 wpctl retry --label logs
 ```
 
-Queue a job to run in two hours, and cancel it before it starts:
+Queue a job for tonight, and then start it early:
 
 ```
-job=$(wpctl submit --delay 2h make clean)
-wpctl cancel "$job"
+job=$(wpctl submit --at 02:00 make clean)
+wpctl edit --now "$job"
 ```
 
 Let the running jobs finish before maintenance, and carry on afterwards:
