@@ -66,7 +66,9 @@ static Job *next_in_group(const Scheduler *scheduler, Job *awaited) {
         return awaited;
     if (!obstacle) {
         Job *first = group_next(group, nullptr);
-        return first->subqueue == awaited->subqueue || parents_leave_enough(scheduler, first->subqueue) ? first : awaited;
+        return first->subqueue == awaited->subqueue || parents_leave_enough(scheduler, first->subqueue)
+                   ? first
+                   : awaited;
     }
     if (group->attempts.size > 0)
         return all_may_be_waiting(group) ? awaited : nullptr;
