@@ -112,7 +112,7 @@ class Clients(Package):
         self.serve("task")
         later = self.client.submit(payload=1, at=datetime.datetime(2100, 1, 1, tzinfo=datetime.timezone.utc),
                                    on_end='echo "$A $WPD_STATE" >told', environment={"A": "a"}, directory=self.dir)
-        self.assertRegex(self.wpctl("show", later).stdout, rb"Due: +2(099|100)-")
+        self.assertRegex(self.wpctl("show", later).stdout, rb"Due: +\w+ 2(099|100)-")
         self.client.cancel(later)
         until(lambda: (self.dir / "told").exists() and (self.dir / "told").read_text() == "a cancelled\n")
 
