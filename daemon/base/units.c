@@ -183,7 +183,7 @@ int parse_timestamp(const char *text, Usec *result) {
 
     at = at && *at && strchr("Tt ", *at) ? strptime(at + 1, "%H:%M:%S", &parts) : nullptr;
     if (at && *at == '.')
-        for (Usec unit = SECOND / 10; *++at >= '0' && *at <= '9'; unit /= 10)
+        for (Usec unit = SECOND / 10; isdigit((unsigned char)*++at); unit /= 10)
             fraction += unit * (*at - '0');
     at = at ? read_offset(at, &offset) : nullptr;
     if (!at || *at || !date_exists(&parts))

@@ -45,7 +45,8 @@ void failures_add(Failures *failures, uid_t owner, const Pool *pool, IdRange job
         list_append(&failures->groups, &group->node);
     }
     idset_add_range(&group->jobs, jobs);
-    for (FailureGroup *oldest; has_expired(oldest = LIST_FIRST(&failures->groups, FailureGroup, node), time);)
+    for (FailureGroup *oldest;
+         (oldest = LIST_FIRST(&failures->groups, FailureGroup, node)) && has_expired(oldest, time);)
         group_free(failures, oldest);
 }
 

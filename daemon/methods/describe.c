@@ -98,7 +98,7 @@ static void put_live_state(json_t *object, const Scheduler *scheduler, const Job
     Assignment *assignment = job_assignment(job);
     Usec due = job && job_visible_state(job) == JOB_WAITING ? job->gate->terms.due : 0;
 
-    if (due > scheduler->now)
+    if (due && due > scheduler->now)
         put(object, "due",
             time_to_json(job->gate->terms.fixed_time
                              ?: MIN(usec_after(wall_now(), due - scheduler->now), LAST_TIME_SHOWN)));

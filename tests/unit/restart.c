@@ -95,7 +95,8 @@ IdSet world_restart(World *world, const char *config) {
     for (const Job *former = scheduler_job_from(&last.scheduler, 1); former;
          former = scheduler_job_from(&last.scheduler, former->id + 1)) {
         const Attempt *attempt = former->location == ON_WORKER ? former->attempt : nullptr;
-        bool is_adopted = attempt && attempt->stage != ATTEMPT_RESERVED && !attempt_is_redelivered(attempt);
+        bool is_adopted = former->location == ON_WORKER && attempt->stage != ATTEMPT_RESERVED &&
+                          !attempt_is_redelivered(attempt);
         Job *job = restore_job(world, former);
         if (is_adopted) {
             adopt(scheduler, job, attempt);
