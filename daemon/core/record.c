@@ -33,6 +33,7 @@ void batch_unref(Batch **batch) {
     free(unused->on_end);
     free(unused->limits_of);
     words_free(&unused->variables);
+    words_free(&unused->uids);
     idset_free(&unused->after);
     idset_free(&unused->after_any);
     words_free(&unused->after_labels);
@@ -50,7 +51,7 @@ size_t batch_size(const Batch *batch) {
            batch->after_labels.bytes.size + batch->after_any_labels.bytes.size +
            (batch->output ? strlen(batch->output) : 0) + (batch->replace ? strlen(batch->replace) : 0) +
            (batch->on_end ? strlen(batch->on_end) : 0) + batch->variables.bytes.size +
-           (size_t)(batch->after.size + batch->after_any.size) * 2 * sizeof(IdRange);
+           batch->uids.bytes.size + (size_t)(batch->after.size + batch->after_any.size) * 2 * sizeof(IdRange);
 }
 
 void batch_apply_changes(Batch *batch, const OptionChanges *changes) {

@@ -61,6 +61,10 @@ typedef struct Batch {
     int max_running;                      /* of a map's jobs; 0 for no limit */
     char *on_end;                         /* a script, or NULL */
 
+    /* For jobs that began their lives in another queue. Both only change what the jobs are told. */
+    Words uids; /* by position, each as a JSON string */
+    int attempts_elsewhere;
+
     /* For the job that runs such a script: the pool whose kernel limits apply, and what it is told. */
     char *limits_of;
     Words variables;
@@ -165,6 +169,7 @@ typedef struct Outcome {
     Buffer handler_log;          /* the last lines of a handler that died on the payload */
     Words holds;                 /* the slots that it had, from grants_to_words() */
     int64_t output_lost;         /* bytes of output, or of a result, that were not kept */
+    bool refuses_retry;          /* its handler said not to try it again */
 } Outcome;
 
 /* An outcome of all zeros is undecided, because state 0 is JOB_WAITING. */

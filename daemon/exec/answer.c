@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -18,15 +19,29 @@ static void describe_batch(BatchContext *context, const Batch *batch) {
 
     context->batch = batch->id;
     buffer_resize(&context->text, 0);
-    buffer_printf(&context->text, ",\"context\":{%s,\"uid\":\"%016" PRIx64 "-", text, batch->nonce);
+    buffer_printf(&context->text, ",\"context\":{%s,\"uid\":", text);
+    snprintf(context->uid_start, sizeof context->uid_start, "\"%016" PRIx64 "-", batch->nonce);
+}
+
+static void add_uid(Buffer *out, const Assignment *assignment, const BatchContext *context) {
+    int64_t position = 0;
+
+    FOR_EACH_WORD(uid, &assignment->batch->uids)
+        if (position++ == assignment->position) {
+            buffer_add_text(out, uid);
+            return;
+        }
+    buffer_add_text(out, context->uid_start);
+    buffer_add_number(out, assignment->id);
+    buffer_add_char(out, '"');
 }
 
 static void add_context(Buffer *out, const Assignment *assignment, BatchContext *context) {
     if (context->batch != assignment->batch->id)
         describe_batch(context, assignment->batch);
     buffer_add(out, context->text.data, context->text.size);
-    buffer_add_number(out, assignment->id);
-    buffer_add_text(out, "\",\"deliveries\":");
+    add_uid(out, assignment, context);
+    buffer_add_text(out, ",\"deliveries\":");
     buffer_add_number(out, assignment->deliveries);
     buffer_add_char(out, '}');
 }
@@ -35,7 +50,7 @@ void job_line_add(Buffer *out, const Assignment *assignment, BatchContext *conte
     buffer_add_text(out, "{\"id\":");
     buffer_add_number(out, assignment->id);
     buffer_add_text(out, ",\"attempt\":");
-    buffer_add_number(out, assignment->attempt);
+    buffer_add_number(out, assignment_attempt_told(assignment));
     buffer_add_text(out, ",\"payload\":");
     buffer_add_text(out, assignment->item);
     if (context)

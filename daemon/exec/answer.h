@@ -17,6 +17,7 @@ typedef struct Features {
 typedef struct BatchContext {
     BatchId batch;
     Buffer text;
+    char uid_start[20];
 } BatchContext;
 
 /* `context` is NULL unless the handler has asked for that feature. */

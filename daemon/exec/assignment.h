@@ -20,7 +20,7 @@ typedef struct Assignment {
     int deliveries; /* of a payload, with this one */
     Batch *batch;
     char *item;
-    int64_t position; /* of a command in its batch */
+    int64_t position; /* in its batch */
     Words variables;  /* environment variables that override the submitter's */
     JobLimits kernel_limits;
     RunnerLimits limits;
@@ -60,3 +60,8 @@ typedef struct Assignment {
     bool was_declined;
     bool has_unflushed_files; /* its runner was killed */
 } Assignment;
+
+/* The attempt's number as the job is told it. */
+static inline int64_t assignment_attempt_told(const Assignment *assignment) {
+    return (int64_t)assignment->attempt + assignment->batch->attempts_elsewhere;
+}

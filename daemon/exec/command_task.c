@@ -89,7 +89,7 @@ static bool launch(CommandTask *self, const Assignment *assignment, StartFailure
     if (words_are_empty(&batch->variables))
         words_printf(&variables, "WPD_JOB_ID=%" PRId64, assignment->id);
     words_add_all(&variables, &batch->variables);
-    words_printf(&variables, "WPD_ATTEMPT=%d", assignment->attempt);
+    words_printf(&variables, "WPD_ATTEMPT=%" PRId64, assignment_attempt_told(assignment));
     words_add_all(&variables, &assignment->variables);
     template_expand(&arguments, template, assignment->item);
     if (assignment->is_ahead)

@@ -193,6 +193,8 @@ static void end_attempt(Execution *execution, AttemptReport report, Outcome outc
     if (execution->assigned)
         grants_to_words(&execution->attempt->worker->grants, &outcome.holds);
 
+    outcome.refuses_retry = report.refuses_retry;
+
     AttemptEnd end = tell_scheduler(execution, report, &outcome);
     if (report.throttles)
         pools_save(execution->executor->store, job.pool);

@@ -60,6 +60,7 @@ static bool payload_cache_take(PayloadCache *cache, Assignment *assignment) {
     assignment->batch = batch_ref(chunk->batch);
     assignment->attempt = chunk->attempts + 1;
     assignment->tries = chunk->tries + 1;
+    assignment->position = chunk->position + (assignment->id - chunk->ids.first);
     chunk->bytes -= size;
     cache->bytes -= size;
     cache->count--;

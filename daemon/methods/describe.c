@@ -381,6 +381,8 @@ json_t *describe_outcome(const JobRecord *record, bool with_items) {
     put(object, "state", json_string_nocheck(job_state_name(outcome->state)));
     if (outcome->reason)
         put_ending(object, outcome);
+    if (outcome->refuses_retry)
+        put(object, "refuses_retry", json_true());
     if (outcome->output_lost > 0)
         put(object, "output_lost", json_integer(outcome->output_lost));
     if (record->batch->kind == KIND_PAYLOAD && (outcome->reason || with_items))

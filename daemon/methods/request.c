@@ -92,6 +92,22 @@ static void read_labels(Call *call, const char *parameter, Batch *batch, Words *
             words_add(labels, label);
 }
 
+static void read_past(Call *call, Batch *batch) {
+    constexpr size_t UIDS_MAX = 1024;
+    const json_t *uids = params_array(call, "uids"), *uid = nullptr;
+    size_t index = 0;
+
+    batch->attempts_elsewhere = (int)params_integer(call, "attempts_elsewhere", 0, INT32_MAX, 0);
+    json_array_foreach(uids, index, uid) {
+        if (!json_is_string(uid) || index == UIDS_MAX) {
+            params_complain(call, "uids", "uids has to be an array of at most %zu strings", UIDS_MAX);
+            return;
+        }
+        AUTO_FREE char *text = json_dumps(uid, JSON_ENCODE_ANY);
+        words_add(&batch->uids, text);
+    }
+}
+
 static void read_dependencies(Call *call, Batch *batch) {
     read_labels(call, "after_labels", batch, &batch->after_labels);
     read_labels(call, "after_any_labels", batch, &batch->after_any_labels);
@@ -160,8 +176,10 @@ static void read_options(Call *call, Batch *batch) {
             "give either --unique, which lasts until the job ends, or --coalesce, which lasts until it starts");
     batch->retries = (int)params_integer(call, "retries", 0, RETRIES_MAX, POOLS_RETRIES);
     batch->halts = batch->mode == BATCH_MAPPED && params_bool(call, "halt");
-    if (batch->mode == BATCH_MAPPED)
+    if (batch->mode == BATCH_MAPPED) {
         batch->max_running = (int)params_integer(call, "max_running", 1, INT32_MAX, 0);
+        read_past(call, batch);
+    }
     read_dependencies(call, batch);
     batch->timeout = read_timeout(call, NEVER);
     if (params_words(call, "need", &batch->needs) > NEEDS_MAX)

@@ -106,6 +106,7 @@ static json_t *describe_pool(const Call *call, Pool *pool) {
     put(object, "min_workers", json_integer(pool_bounds(pool).min));
     put(object, "max_workers", json_integer(pool_bounds(pool).max));
     put(object, "concurrency", json_integer(pool->limits.concurrency));
+    put(object, "retry_delay_seconds", seconds_to_json(pool->limits.retry_delay));
     if (rate_wait > 0)
         put(object, "rate_wait_seconds", seconds_to_json(rate_wait));
     put(object, "offset", json_integer(pool->offset));

@@ -45,8 +45,8 @@ void batch_insert(Database *db, Batch *batch) {
         "INSERT INTO batches (input, size, outcomes_after, id, pool, label, kind, uid, gid, groups, environment,"
         "  shell, umask, directory, words, timeout, needs, payloads, retries, halts, has_dependencies, colsep,"
         "  output, key, unique_name, bytes, digests_values, group_name, nonce, coalesce_name,"
-        "  replace_text, bundled, max_running, on_end, limits_of, variables)"
-        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "  replace_text, bundled, max_running, on_end, limits_of, variables, uids, attempts_elsewhere)"
+        " VALUES (0, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         sql_integer(db->last_sequence), sql_integer(batch->id), sql_text(batch->pool), sql_text(batch->label),
         sql_integer(batch->mode), sql_integer(batch->owner.uid), sql_integer(batch->owner.gid),
         sql_slice(ARRAY_BYTES(&batch->owner.groups)), sql_integer(environment), sql_integer(batch->shell),
@@ -57,7 +57,8 @@ void batch_insert(Database *db, Batch *batch) {
         sql_text(batch->key), sql_text(batch->unique), sql_integer(bytes), sql_integer(batch->digests_values),
         sql_text(batch->group), sql_integer((int64_t)batch->nonce), sql_text(batch->coalesce),
         sql_text(batch->replace), sql_integer(batch->bundled), sql_integer(batch->max_running),
-        sql_bytes(batch->on_end), sql_text(batch->limits_of), sql_buffer(&batch->variables.bytes));
+        sql_bytes(batch->on_end), sql_text(batch->limits_of), sql_buffer(&batch->variables.bytes),
+        sql_buffer(&batch->uids.bytes), sql_integer(batch->attempts_elsewhere));
     dependencies_insert(db, batch);
     labels_insert(db, batch);
     hooks_insert(db, batch);
@@ -96,6 +97,8 @@ static void read_columns(Query *row, Batch *batch) {
     batch->on_end = xstrdup(row_text(row));
     batch->limits_of = xstrdup(row_text(row));
     row_buffer(row, &batch->variables.bytes);
+    row_buffer(row, &batch->uids.bytes);
+    batch->attempts_elsewhere = (int)row_integer(row);
 }
 
 Batch *batch_load_copy(Database *db, BatchId id, int64_t edit) {
@@ -103,7 +106,8 @@ Batch *batch_load_copy(Database *db, BatchId id, int64_t edit) {
         db,
         "SELECT pool, label, kind, uid, gid, groups, shell, umask, directory, words, timeout, needs,"
         "  payloads, retries, halts, colsep, output, key, unique_name, digests_values, group_name, nonce, coalesce_name,"
-        "  replace_text, is_before_0_4, bundled, max_running, on_end, limits_of, variables, has_dependencies,"
+        "  replace_text, is_before_0_4, bundled, max_running, on_end, limits_of, variables, uids,"
+        "  attempts_elsewhere, has_dependencies,"
         "  CASE WHEN ?2 THEN (SELECT e.variables FROM environments e WHERE e.id = environment) END"
         " FROM batches WHERE id = ?1",
         sql_integer(id), sql_integer(db->loads_environments));

@@ -30,6 +30,7 @@ static Chunk *read_chunk(Query *row, IdRange ids) {
 
     chunk->attempts = (int)row_integer(row);
     chunk->tries = (int)row_integer(row);
+    chunk->position = row_integer(row) + ids.first;
     for (JobId id = ids.first; id <= ids.last; id++)
         chunk_add(chunk, span_item(row->db, id));
     return chunk;
@@ -37,7 +38,8 @@ static Chunk *read_chunk(Query *row, IdRange ids) {
 
 static void load_range(Database *db, LoadChunks *load, IdRange wanted, size_t *bytes) {
     AUTO_QUERY Query row = db_query(
-        db, "SELECT id, size, batch, edit, attempts, attempts - attempts_before FROM jobs WHERE id >= ?",
+        db,
+        "SELECT id, size, batch, edit, attempts, attempts - attempts_before, position - id FROM jobs WHERE id >= ?",
         sql_integer(wanted.first));
 
     for (IdRange ids = {}; *bytes < load->bytes_enough && ids.last < wanted.last && query_next(&row);) {

@@ -12,6 +12,7 @@ typedef struct Chunk {
     TreeNode by_id;
     IdRange ids;
     Batch *batch;
+    int64_t position;    /* of the first, in its batch */
     int attempts, tries; /* so far */
     char **payloads;     /* one for each id, or NULL once it has been taken */
     int64_t left;

@@ -91,14 +91,15 @@ static void end_span(Database *db, const EndJobs *end, JobId id, Slice results) 
     db_run(
         db,
         "INSERT INTO outcomes (job, size, previous, sequence, attempt, started, state, ended, exit_code, signal, reason,"
-        "  cpu_time, peak_memory, output_lost, stdout_size, stderr_size, stdout, stderr, holds)"
-        " SELECT id, size, previous, ?, max(attempts, ?), ifnull(?, started), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+        "  cpu_time, peak_memory, output_lost, stdout_size, stderr_size, stdout, stderr, holds, refuses_retry)"
+        " SELECT id, size, previous, ?, max(attempts, ?), ifnull(?, started), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
         " FROM jobs WHERE id = ?",
         sequence, attempt, started, state, sql_integer(outcome->ended),
         sql_optional(outcome->exit_code, NO_EXIT_CODE), sql_optional(outcome->signal, 0),
         sql_text(outcome->reason), sql_integer(outcome->cpu_time), sql_integer(outcome->peak_memory),
         sql_integer(outcome->output_lost), sql_integer(out.size), sql_integer(err.size), sql_slice(out.bytes),
-        sql_slice(err.bytes), sql_buffer(&outcome->holds.bytes), sql_integer(id));
+        sql_slice(err.bytes), sql_buffer(&outcome->holds.bytes), sql_integer(outcome->refuses_retry),
+        sql_integer(id));
     count_outcome(db, outcome, id, out.size, err.size);
     if (end->retry_at)
         db_run(

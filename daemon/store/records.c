@@ -11,7 +11,7 @@ constexpr size_t PAGE_RECORDS = 128;
 constexpr int HISTORY_MAX = 20;
 
 #define OUTCOME_COLUMNS                                                                                      \
-    "o.ended, o.exit_code, o.signal, o.reason, o.cpu_time, o.peak_memory, o.output_lost, o.stdout_size, o.stderr_size, o.holds"
+    "o.ended, o.exit_code, o.signal, o.reason, o.cpu_time, o.peak_memory, o.output_lost, o.stdout_size, o.stderr_size, o.holds, o.refuses_retry"
 
 /* These columns follow the ones that give the jobs' ids, state, attempt and previous outcome. */
 #define SHARED_COLUMNS                                                                                       \
@@ -54,6 +54,7 @@ static void read_outcome(Query *row, Outcome *outcome) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         outcome->output[stream].size = row_integer(row);
     row_buffer(row, &outcome->holds.bytes);
+    outcome->refuses_retry = row_integer(row);
 }
 
 static void read_output(Database *db, int64_t sequence, Outcome *outcome) {

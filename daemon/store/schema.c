@@ -211,6 +211,10 @@ static const char *const migrations[] = {
      " INSERT INTO owed_hooks SELECT batch, ended, succeeded, failed, input, last_state"
      " FROM runs JOIN hooks USING (batch) JOIN batches ON id = batch;"
      "ALTER TABLE hooks DROP owed;"),
+
+    ("ALTER TABLE batches ADD uids BLOB NOT NULL DEFAULT x'';"
+     "ALTER TABLE batches ADD attempts_elsewhere INTEGER NOT NULL DEFAULT 0;"
+     "ALTER TABLE outcomes ADD refuses_retry INTEGER NOT NULL DEFAULT 0;"),
 };
 
 static_assert(INPUT_OPEN == 1 && BATCH_MAPPED == 2 && JOB_SUCCEEDED == 3 && JOB_FAILED == 4 &&

@@ -73,6 +73,7 @@ class Counts(Handling):
                 DROP TABLE edits; DROP TABLE hooks; DROP TABLE owed_hooks; DROP INDEX edited_jobs; DROP INDEX failures; ALTER TABLE outcomes DROP holds;
                 ALTER TABLE jobs DROP edit; ALTER TABLE jobs DROP paused; ALTER TABLE jobs DROP due_is_fixed;
                 ALTER TABLE batches DROP on_end; ALTER TABLE batches DROP limits_of; ALTER TABLE batches DROP variables;
+                ALTER TABLE batches DROP uids; ALTER TABLE batches DROP attempts_elsewhere; ALTER TABLE outcomes DROP refuses_retry;
                 PRAGMA user_version = 5;""")
         self.start()
         self.stop()
