@@ -4,6 +4,7 @@
 
 #include "client/client.h"
 #include "commands/commands.h"
+#include "view/prometheus.h"
 #include "view/terminal.h"
 
 /* A metric with one sample for each pool. */
@@ -41,10 +42,6 @@ static const Metric metrics[] = {
     {"workers_replaced_total", "replaced", true, "Workers that leaked, or whose handlers failed."},
 };
 
-static void print_heading(const char *name, const char *type, const char *help) {
-    printf("# HELP wpd_%s %s\n# TYPE wpd_%s %s\n", name, help, name, type);
-}
-
 /* `label` may be NULL. A value that is not known is left out. */
 static void print_sample(const char *name, const json_t *pool, const char *label, const char *label_value,
                          const json_t *value) {
@@ -62,7 +59,7 @@ static void print_sample(const char *name, const json_t *pool, const char *label
 static void print_plain(const json_t *status, const Metric *metric) {
     const json_t *pool = nullptr;
 
-    print_heading(metric->name, strstr(metric->name, "_total") ? "counter" : "gauge", metric->help);
+    print_metric_heading(metric->name, strstr(metric->name, "_total") ? "counter" : "gauge", metric->help);
     FOR_EACH_POOL(pool, status)
         print_sample(
             metric->name, pool, nullptr, nullptr,
@@ -74,7 +71,7 @@ static void print_endings(const json_t *status) {
                                          "dropped",   "skipped", "interrupted"};
     const json_t *pool = nullptr;
 
-    print_heading("jobs_ended_total", "counter", "Jobs that have ended, by how.");
+    print_metric_heading("jobs_ended_total", "counter", "Jobs that have ended, by how.");
     FOR_EACH_POOL(pool, status)
         for (size_t state = 0; state < COUNT_OF(states); state++)
             print_sample("jobs_ended_total", pool, "state", states[state],
@@ -86,7 +83,7 @@ static void print_workers(const json_t *status) {
     const json_t *pool = nullptr, *worker = nullptr;
     size_t index = 0;
 
-    print_heading("workers", "gauge", "Workers, by their state.");
+    print_metric_heading("workers", "gauge", "Workers, by their state.");
     FOR_EACH_POOL(pool, status)
         for (size_t state = 0; state < COUNT_OF(states); state++) {
             json_auto_t *count = json_integer(0);
@@ -95,7 +92,7 @@ static void print_workers(const json_t *status) {
                                  json_integer_value(count) + streq(text_of(worker, "state"), states[state]));
             print_sample("workers", pool, "state", states[state], count);
         }
-    print_heading("handler_failing", "gauge", "Whether the pool's handler fails to start.");
+    print_metric_heading("handler_failing", "gauge", "Whether the pool's handler fails to start.");
     FOR_EACH_POOL(pool, status)
         print_sample("handler_failing", pool, nullptr, nullptr, json_boolean(text_of(pool, "start_failure")));
 }
@@ -107,7 +104,7 @@ static void print_summary(const json_t *status, const char *key, const char *hel
     AUTO_FREE char *count = xasprintf("%s_count", name);
     const json_t *pool = nullptr;
 
-    print_heading(name, "summary", help);
+    print_metric_heading(name, "summary", help);
     FOR_EACH_POOL(pool, status) {
         const json_t *durations = json_object_get(pool, key);
         for (size_t quantile = 0; quantile < COUNT_OF(quantiles); quantile++)
@@ -123,7 +120,7 @@ static void print_resources(const json_t *status, const char *key, const char *h
     const json_t *resource = nullptr;
     size_t index = 0;
 
-    print_heading(name, "gauge", help);
+    print_metric_heading(name, "gauge", help);
     json_array_foreach(json_object_get(status, "resources"), index, resource)
         printf("wpd_%s{resource=\"%s\"} %" PRId64 "\n", name, text_of(resource, "name"),
                integer_of(resource, key));
@@ -138,11 +135,12 @@ static int run(const Options *options) {
         print_json(status);
         return EXIT_SUCCESS;
     }
-    print_heading("up", "gauge", "Whether the daemon answered.");
+    print_metric_heading("up", "gauge", "Whether the daemon answered.");
     puts("wpd_up 1");
-    print_heading("start_time_seconds", "gauge", "When the daemon started, and its counters with it.");
+    print_metric_heading("start_time_seconds", "gauge", "When the daemon started, and its counters with it.");
     printf("wpd_start_time_seconds %" PRId64 "\n", time_of(status, "started") / SECOND);
-    print_heading("store_healthy", "gauge", "Whether the store is written without failure or long delay.");
+    print_metric_heading("store_healthy", "gauge",
+                         "Whether the store is written without failure or long delay.");
     printf("wpd_store_healthy %d\n", flag_of(status, "store_healthy"));
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         print_plain(status, &metrics[i]);
