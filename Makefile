@@ -185,8 +185,8 @@ lint: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES)) $(BUILD)/node_modules ## check 
 	@clang-format-22 --dry-run --Werror $(SOURCES) $(HEADERS)
 	.ci/check-layers $(BUILD)
 	shellcheck $(SCRIPTS)
-	set -e; for script in ctl/redis/feeder.lua ctl/redis/producer.lua; do cat ctl/redis/common.lua $$script | \
-		luacheck -q --std lua51 --filename $$script --read-globals redis cjson KEYS ARGV -- -; done
+	set -e; cd ctl/redis; for parts in 'entry.lua feeder.lua' producer.lua; do cat common.lua $$parts | \
+		luacheck -q --std lua51 --filename "common.lua $$parts" --read-globals redis cjson KEYS ARGV -- -; done
 	mypy --strict --cache-dir $(BUILD)/mypy ctl/python/wpd etc/examples/*.py
 	$(BUILD)/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --target esnext --module nodenext \
 		--typeRoots $(BUILD)/node_modules/@types --types node etc/examples/*.js

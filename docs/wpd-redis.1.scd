@@ -132,7 +132,7 @@ Do not put *{}* in a script, or anywhere that *env* or *ssh* would run it. Pass 
 This ACL gives a Redis user all the permissions that *wpd-redis* needs:
 
 ```
-ACL SETUSER wpd on >PASSWORD ~NAME ~NAME:* +@scripting +@stream +@hash +@keyspace +select +time +info
+ACL SETUSER wpd on >PASSWORD ~NAME ~NAME:* +@scripting +@stream +@hash +@sortedset +@keyspace +select +time +info
 ```
 
 With this ACL, *wpd-redis* cannot warn you about an unsafe *appendfsync*. That check needs *CONFIG GET*, which would also

@@ -26,6 +26,8 @@ typedef enum OptionGroup {
     TAKES_STREAM = 1 << 16,
     TAKES_FEEDING = 1 << 17, /* the options of such a command end at the first word */
     TAKES_CHANGES = 1 << 18,
+    TAKES_ENTRY = 1 << 19,
+    TAKES_RESULT_STATES = 1 << 20,
 } OptionGroup;
 
 typedef struct Options {
@@ -35,7 +37,8 @@ typedef struct Options {
     const char *pool, *label;
     const char *priority, *timeout, *payload, *restart;
     const char *retries, *delay, *group, *key, *unique, *coalesce, *output, *colsep, *attempt;
-    const char *url, *stream, *password_file, *ca_file, *name, *takeover, *keep, *keep_max;
+    const char *url, *stream, *password_file, *ca_file, *cert_file, *key_file, *name, *takeover, *keep,
+        *keep_max;
     const char *negative_number, *max_args;
     const char *replace;
     const char *max_running;

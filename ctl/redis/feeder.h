@@ -21,7 +21,8 @@ typedef struct Feeder {
     bool lost_daemon;
 
     List leases;
-    Request steps; /* not yet sent; for run_steps() in feeder.lua */
+    Request steps;    /* not yet sent; for run_steps() in feeder.lua */
+    Usec retry_delay; /* the pool's */
     FlowControl flow;
     int64_t finished;
 } Feeder;
@@ -35,10 +36,9 @@ json_t *feeder_list(Feeder *feeder, json_t *selection);
 /* Begins a call of feeder.lua about a machine. That is this machine, except in a takeover. */
 Request feeder_request(const Feeder *feeder, const char *operation, const char *machine);
 
-/* These buffer a step. `second` may be NULL. With a `holder`, the result counts only if that lease still
- * has the entry. */
+/* These buffer a step. `second` may be NULL. */
 void feeder_add_step(Feeder *feeder, const char *step, const char *first, const char *second);
-void feeder_add_result(Feeder *feeder, const char *id, const Request *fields, const char *holder);
+void feeder_add_result(Feeder *feeder, const char *step, const char *id, const Request *arguments);
 
 /* Sends the buffered steps to Redis in one call. */
 void feeder_flush_steps(Feeder *feeder);

@@ -1,14 +1,14 @@
--- The operations of `wpd-redis work` in Redis. common.lua is put in front of this file.
+-- The operations of `wpd-redis work` in Redis. common.lua and entry.lua are put in front of this file.
 --
 -- A *lease* is a group of entries that a machine took together. Its name is a consumer in the group, a field
 -- in the machine's hash NAME:takes:MACHINE, and the key of a batch in the machine's daemon.
 
-local machine, leases_key = ARGV[2], KEYS[5]
+local machine, leases_key = ARGV[2], KEYS[7]
 
 local LOSSES_TO_SUSPECT, LOSSES_MAX = 2, 5
-local PAYLOAD_SIZE_MAX, LEASE_SIZE_MAX = 16 * 2 ^ 20, 2 * 2 ^ 20
+local LEASE_SIZE_MAX, FINISHED_AT_ONCE = 2 * 2 ^ 20, 1024
 local READ_AT_ONCE, VALUES_COPIED_MAX, ALL = 32, 1000, 1000000
-local FORGET_AFTER = 24 * 3600 * 1000
+local FORGET_AFTER = 24 * HOUR
 
 local function machine_record()
     local text = redis.call('HGET', machines, machine)
@@ -19,49 +19,48 @@ local function pending_for(consumer, count)
     return redis.call('XPENDING', stream, GROUP, '-', '+', count, consumer)
 end
 
-local function fields_of(id)
-    local entry = redis.call('XRANGE', stream, id, id)[1]
-    return entry and entry[2]
+local function holds(lease, id)
+    return redis.call('XPENDING', stream, GROUP, id, id, 1, lease)[1]
 end
 
--- Returns the payload and whether it is marked as text, or else nil and what is wrong.
-local function read_entry(fields)
-    local payload, is_text = nil, 0
-    for i = 1, #fields, 2 do
-        if fields[i] == 'payload' and payload then
-            return nil, 'it has two fields named payload'
-        end
-        payload = fields[i] == 'payload' and fields[i + 1] or payload
-        is_text = fields[i] == 'text' and fields[i + 1] == '1' and 1 or is_text
+local function record_result(id, result)
+    local key = redis.call('EXISTS', records) == 1 and by_name(fields_in(stream, id)).key
+    local record = key and read_record('key:' .. key)
+    if record and record.entry == id then
+        record.result = result
+        write_record('key:' .. key, record)
     end
-    if not payload or #payload > PAYLOAD_SIZE_MAX then
-        return nil, payload and 'its payload has more than 16 MiB' or 'it has no field named payload'
-    end
-    return payload, is_text
 end
 
 -- An entry is acknowledged only once, whoever has it by now, so it gets one result.
-local function finish(id, ...)
+local function finish(id, fields, ran_on)
     if redis.call('XACK', stream, GROUP, id) == 0 then
         return false
     end
-    redis.call('XADD', results, '*', 'id', id, 'machine', machine, ...)
+    record_result(id, redis.call('XADD', results, '*', 'id', id, 'machine', ran_on or machine, unpack(fields)))
     redis.call('XDEL', stream, id)
     return true
 end
 
 local function dead_letter(id, reason)
-    local fields = fields_of(id) or {}
-    local payload = read_entry(fields)
-    if finish(id, 'state', 'failed', 'reason', reason, unpack(payload and {'payload', payload} or {})) then
+    local fields = fields_in(stream, id) or {}
+    local values, result = by_name(fields), {'state', 'failed', 'reason', reason}
+    add_field(result, 'payload', values.payload and FIELDS.payload.read(values.payload))
+    add_field(result, 'text', values.text)
+    if finish(id, add_options(result, values)) then
         local copied = math.min(#fields, VALUES_COPIED_MAX)
         redis.call('XADD', dead, '*', 'id', id, 'reason', reason, unpack(fields, 1, copied))
     end
 end
 
+local function put_off(id, due)
+    redis.call('XCLAIM', stream, GROUP, DELAYED, 0, id, 'JUSTID')
+    redis.call('ZADD', delayed, whole(due), id)
+end
+
 -- An entry's count of deliveries is kept at one more than the times that it was lost.
 local function put_back(id, lease, lost)
-    local pending = redis.call('XPENDING', stream, GROUP, id, id, 1, lease)[1]
+    local pending = holds(lease, id)
     local losses = pending and pending[4] - (lost and 0 or 1)
     if not pending then
         return
@@ -132,7 +131,8 @@ function operations.heartbeat(text, is_first, present_for, keep, keep_max)
     record.seen = now
     redis.call('HSET', machines, machine, cjson.encode(record))
     redis.call('XTRIM', results, 'MAXLEN', keep_max)
-    redis.call('XTRIM', results, 'MINID', string.format('%d', math.max(now - keep, 0)))
+    redis.call('XTRIM', results, 'MINID', whole(math.max(now - keep, 0)))
+    sweep_records(20)
 
     local all, leases = redis.call('HGETALL', leases_key), {}
     for i = 1, #all, 2 do
@@ -146,24 +146,82 @@ function operations.heartbeat(text, is_first, present_for, keep, keep_max)
     return {leases, overdue_machines(now, present_for)}
 end
 
-local function add_entry(lease, id, fields)
-    local payload, detail = read_entry(fields)
-    if not payload then
-        dead_letter(id, detail)
-    elseif lease.size > 0 and lease.size + #payload > LEASE_SIZE_MAX then
+-- Returns the record of the entry's key if an earlier entry has that key.
+local function claim_key(id, entry)
+    local record = read_record('key:' .. entry.key)
+    if not record then
+        write_record('key:' .. entry.key, {entry = id, digest = redis.sha1hex(entry.payload)})
+    end
+    return record and record.entry ~= id and record
+end
+
+local function copy_result(id, record)
+    local original, fields = by_name(fields_in(results, record.result)), {'duplicate_of', record.entry}
+    for name, value in pairs(original) do
+        add_field(fields, name, name ~= 'id' and name ~= 'machine' and value)
+    end
+    finish(id, fields, original.machine)
+end
+
+-- Deals with an entry that is not to run now, and returns whether it was one. A duplicate looks for its
+-- original's result from time to time, and so also finds out if that entry is deleted.
+local function set_aside(id, entry, now, is_new)
+    local age = math.max(now - string.match(id, '%d+'), 0)
+    local delay = is_new and entry.delay and entry.delay - age or 0
+    local original = entry.key and claim_key(id, entry)
+    if original and original.digest ~= redis.sha1hex(entry.payload) then
+        dead_letter(id, 'the entry ' .. original.entry .. ' has the same key and another payload')
+    elseif original and original.result then
+        copy_result(id, original)
+    elseif original then
+        put_off(id, now + math.max(delay, 500, math.min(age / 10, 60000)))
+    elseif delay > 0 then
+        put_off(id, now + delay)
+    else
+        return false
+    end
+    return true
+end
+
+-- A lease's entries become one batch, so they have to agree on the options that its jobs get.
+local function agrees(lease, id, entry)
+    local timeout, attempts = entry.timeout or 0, entry.retries and attempts_of(id) or -1
+    if #lease.ids == 0 then
+        lease.timeout, lease.attempts = timeout, attempts
+    end
+    return lease.timeout == timeout and lease.attempts == attempts
+end
+
+local function add_entry(lease, id, fields, is_new)
+    local entry, problem = read_entry(fields)
+    if not entry then
+        dead_letter(id, problem)
+    end
+    if not entry or ((entry.key or entry.delay) and set_aside(id, entry, lease.now, is_new)) then
+        -- The server does nothing else while a script runs, so a call passes over only so much.
+        lease.passed = lease.passed + 2048 + #(by_name(fields).payload or '')
+        lease.is_full = lease.is_full or lease.passed > LEASE_SIZE_MAX
+    elseif (lease.size > 0 and lease.size + #entry.payload > LEASE_SIZE_MAX) or not agrees(lease, id, entry) then
         lease.is_full = true
         put_back(id, lease.name, false)
     else
-        lease.size = lease.size + #payload
+        lease.size = lease.size + #entry.payload
         lease.ids[#lease.ids + 1] = id
-        lease.entries[#lease.entries + 1] = {id, payload, detail}
+        lease.entries[#lease.entries + 1] = {id, entry.payload, entry.is_text and 1 or 0, entry.retry_of}
+    end
+end
+
+local function return_due_entries(now, count)
+    for _, id in ipairs(redis.call('ZRANGEBYSCORE', delayed, '-inf', whole(now), 'LIMIT', 0, count)) do
+        redis.call('ZREM', delayed, id)
+        put_back(id, DELAYED, false)
     end
 end
 
 local function claim(lease, consumer, count)
     local found = pending_for(consumer, count)
     for _, pending in ipairs(found) do
-        local fields = not lease.is_full and fields_of(pending[1])
+        local fields = not lease.is_full and fields_in(stream, pending[1])
         if fields then
             redis.call('XCLAIM', stream, GROUP, lease.name, 0, pending[1], 'JUSTID')
             add_entry(lease, pending[1], fields)
@@ -177,32 +235,35 @@ end
 -- Reads new entries, only a few at first because they may be large. Returns whether the stream has no more.
 local function read_new(lease, room)
     local count = 1
-    while room > 0 and not lease.is_full do
+    while #lease.ids < room and not lease.is_full do
         local read = redis.call('XREADGROUP', 'GROUP', GROUP, lease.name, 'COUNT', count, 'STREAMS', stream, '>')
         for _, entry in ipairs(read and read[1][2] or {}) do
-            add_entry(lease, entry[1], entry[2])
+            add_entry(lease, entry[1], entry[2], true)
         end
         if not read or #read[1][2] < count then
             return true
         end
-        room = room - count
-        count = math.min(2 * count, READ_AT_ONCE, room)
+        count = math.min(2 * count, READ_AT_ONCE, room - #lease.ids)
     end
     return false
 end
 
--- Opens a lease. Returns its entries, whether it holds a suspect, and, if the stream is drained, the id after
--- which new entries will come. A suspect is taken alone, so that another crash can be blamed on it. Returns
--- nothing if the feeder has to send a heartbeat first.
+-- Opens a lease. Returns its entries; whether it holds a suspect; if the stream is drained, the id after which
+-- new entries will come; the entries' timeout or 0; and their attempts so far, or -1 if their retries are left to
+-- the pool. A suspect is taken alone, so that another crash can be blamed on it. Returns nothing if the feeder has
+-- to send a heartbeat first.
 function operations.take(name, room, takes_suspect)
     local record = machine_record()
     if record.instance ~= string.match(name, '%x+') or record.taken_over then
         return false -- before its next heartbeat, no one could take these entries over
     end
 
-    local lease = {name = name, size = 0, ids = {}, entries = {}}
+    local lease = {name = name, now = milliseconds(), size = 0, passed = 0, ids = {}, entries = {}}
+    room = tonumber(room)
+    return_due_entries(lease.now, room)
     local is_suspect = takes_suspect == '1' and claim(lease, SUSPECT, 1) > 0
-    local is_drained = not is_suspect and read_new(lease, room - claim(lease, RETURNED, room)) and not lease.is_full
+    local is_drained = not is_suspect and claim(lease, RETURNED, room) < room and read_new(lease, room) and
+        not lease.is_full
 
     if #lease.ids > 0 then
         redis.call('HSET', leases_key, name, table.concat(lease.ids, ' '))
@@ -210,15 +271,40 @@ function operations.take(name, room, takes_suspect)
         redis.call('XGROUP', 'DELCONSUMER', stream, GROUP, name)
     end
     local last = is_drained and redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
-    return {lease.entries, is_suspect and 1 or 0, is_drained and (last and last[1] or '0-0')}
+    return {lease.entries, is_suspect and 1 or 0, is_drained and (last and last[1] or '0-0'),
+            lease.timeout or 0, lease.attempts or -1}
 end
 
-local steps = {finish = finish, dead_letter = dead_letter}
+local steps = {dead_letter = dead_letter}
 
-function steps.finish_if_held(lease, id, ...)
-    if redis.call('XPENDING', stream, GROUP, id, id, 1, lease)[1] then
-        finish(id, ...)
+function steps.succeed(id, ...)
+    finish(id, {...})
+end
+
+-- The job may have been cancelled only because another machine has the entry now.
+function steps.cancel(id, lease, ...)
+    if holds(lease, id) then
+        finish(id, add_options({...}, by_name(fields_in(stream, id))))
     end
+end
+
+-- `retry_delay` is the pool's, or `never` if the job is not to be tried again. An attempt of an entry that has its
+-- own retries counts only while the lease has it, since a feeder may report an outcome twice.
+function steps.fail(id, lease, retry_delay, ...)
+    local values = by_name(fields_in(stream, id))
+    local retries = values.retries and read_retries(values.retries)
+    if retries and not holds(lease, id) then
+        return
+    end
+    local attempts, first_delay = retries and attempts_of(id) + 1, tonumber(retry_delay)
+    if not retries or attempts > retries or not first_delay then
+        finish(id, add_options({...}, values))
+        return
+    end
+    local delay = math.min(first_delay * 2 ^ math.min(attempts - 1, 40), math.max(HOUR, first_delay))
+    local chance = tonumber(string.sub(redis.sha1hex(id .. attempts), 1, 4), 16) / 2 ^ 16
+    write_record('attempts:' .. id, {entry = id, count = attempts})
+    put_off(id, milliseconds() + delay * (1 + chance / 4))
 end
 
 function steps.give_back(id, lease)
@@ -245,13 +331,38 @@ function steps.leave(instance)
     end
 end
 
+-- Does a run of `succeed` steps with one XACK and one XDEL, and returns where it ends. If some of the entries have a
+-- result already, those are the ones that are no longer in the stream.
+local function succeed_together(at)
+    local ids, starts = {}, {}
+    while ARGV[at] == 'succeed' and #ids < FINISHED_AT_ONCE do
+        ids[#ids + 1] = ARGV[at + 2]
+        starts[#ids] = at
+        at = at + 2 + ARGV[at + 1]
+    end
+    starts[#ids + 1] = at
+    local all_were_pending = redis.call('XACK', stream, GROUP, unpack(ids)) == #ids
+    for i, id in ipairs(ids) do
+        if all_were_pending or redis.call('XDEL', stream, id) == 1 then
+            redis.call('XADD', results, '*', 'id', id, 'machine', machine,
+                       unpack(ARGV, starts[i] + 3, starts[i + 1] - 1))
+        end
+    end
+    redis.call('XDEL', stream, unpack(ids))
+    return at
+end
+
 -- Runs the steps in ARGV. Each is a name, the number of its arguments, and the arguments.
 local function run_steps()
     local at = 3
     while at <= #ARGV do
-        local last = at + 1 + ARGV[at + 1]
-        steps[ARGV[at]](unpack(ARGV, at + 2, last))
-        at = last + 1
+        if ARGV[at] == 'succeed' and redis.call('EXISTS', records) == 0 then
+            at = succeed_together(at)
+        else
+            local last = at + 1 + ARGV[at + 1]
+            steps[ARGV[at]](unpack(ARGV, at + 2, last))
+            at = last + 1
+        end
     end
     return 0
 end
@@ -260,6 +371,8 @@ end
 -- wrong type or is forbidden.
 redis.call('XLEN', results)
 redis.call('XLEN', dead)
+redis.call('ZCARD', delayed)
+redis.call('HLEN', records)
 redis.call('HLEN', leases_key)
 
 -- A server that is out of memory lets a script continue once it has written something. Feeders must continue,

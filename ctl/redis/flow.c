@@ -18,8 +18,10 @@ static int64_t places_taken(const FlowControl *flow) {
 int64_t flow_room(const FlowControl *flow, Usec now) {
     int64_t room = flow->workers + flow->prefetch - places_taken(flow);
 
-    /* Each lease costs a few disk flushes, so wait until there is room for a quarter of the prefetch. */
-    return flow->workers == 0 || now < flow->paused_until || room < MAX(flow->prefetch / 4, 1)
+    /* Each lease costs a few disk flushes, so wait until there is room for a quarter of the prefetch. It also
+     * costs a connection, so a pool with thousands of places is not fed one entry at a time. */
+    return flow->workers == 0 || now < flow->paused_until ||
+                   room < MAX(MAX(flow->prefetch / 4, flow->workers / 128), 1)
                ? 0
                : MIN(room, LEASE_MAX);
 }

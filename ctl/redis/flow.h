@@ -5,7 +5,7 @@
 #include "base/units.h"
 
 typedef struct FlowControl {
-    int64_t workers; /* workers that are not busy with other clients' jobs */
+    int64_t workers; /* places for a job, less those that other clients' jobs have */
     int64_t held, prefetch;
     int64_t backing_off; /* held entries that were waiting for a retry at the last poll */
     Usec backoff, paused_until;

@@ -1,6 +1,7 @@
 /* Submits a lease's entries to the daemon as a batch, and turns their outcomes into steps for Redis. */
 #include "redis/lease.h"
 
+#include <inttypes.h>
 #include <sysexits.h>
 
 #include "base/array.h"
@@ -28,8 +29,8 @@ static void lease_close(Feeder *feeder, Lease *lease) {
     lease_free(feeder, lease);
 }
 
-/* `ids` is separated by spaces. */
-static Lease *lease_open(Feeder *feeder, const char *name, const char *ids, json_t *items) {
+/* `ids` is separated by spaces. It takes `options`, for OpenBatch, and `items`, for AddItems. */
+static Lease *lease_open(Feeder *feeder, const char *name, const char *ids, json_t *options, json_t *items) {
     AUTO_FREE char *copy = xstrdup(ids);
     ARRAY_OF(char *) array = {};
     Lease *lease = NEW(Lease);
@@ -43,6 +44,7 @@ static Lease *lease_open(Feeder *feeder, const char *name, const char *ids, json
     list_append(&feeder->leases, &lease->node);
 
     json_t *parameters = json_copy(feeder->parameters);
+    json_object_update_new(parameters, options);
     json_object_set_new(parameters, "key", json_string(name));
     feeder->lost_daemon |= !client_reconnect(&lease->client, 0);
     if (lease->client.connected)
@@ -52,10 +54,24 @@ static Lease *lease_open(Feeder *feeder, const char *name, const char *ids, json
     return lease;
 }
 
-void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bool is_suspect) {
+/* Entries with retries of their own are tried only once here, as their next attempt can be on any machine. */
+static json_t *batch_options(const Taken *taken, json_t *uids) {
+    json_t *options = json_pack("{sO*}", "uids", uids);
+
+    if (taken->timeout > 0)
+        json_object_set_new(options, "timeout", json_sprintf("%" PRId64 "ms", taken->timeout / MSEC));
+    if (taken->attempts >= 0)
+        json_object_update_new(options,
+                               json_pack("{si si}", "retries", 0, "attempts_elsewhere", taken->attempts));
+    return options;
+}
+
+void lease_begin(Feeder *feeder, const char *name, const Taken *taken) {
+    const redisReply *entries = taken->entries;
     AUTO_BUFFER Buffer ids = {};
     AUTO_BUFFER Buffer payloads = {};
     json_auto_t *arguments = !words_are_empty(&feeder->words) ? json_array() : nullptr;
+    json_auto_t *uids = arguments ? nullptr : json_array();
     bool some_are_dead = false;
 
     for (size_t i = 0; i < entries->elements; i++) {
@@ -70,6 +86,9 @@ void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bo
             buffer_printf(&ids, "%s%s", ids.size > 0 ? " " : "", entry[0]->str);
         if (!problem && arguments)
             json_array_append_new(arguments, bytes_to_json(payload.data, payload.size));
+        if (!problem && uids)
+            json_array_append_new(uids, json_sprintf("%s:%s", feeder->options->stream,
+                                                     entry[entries->element[i]->elements > 3 ? 3 : 0]->str));
     }
     /* Update the lease's ids in Redis before the batch exists, because they must match the batch's
      * positions. */
@@ -78,14 +97,15 @@ void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bo
         feeder_flush_steps(feeder);
     }
     if (ids.size > 0 && feeder->link.context)
-        lease_open(feeder, name, ids.data,
+        lease_open(feeder, name, ids.data, batch_options(taken, uids),
                    json_pack("{sb sO* so*}", "last", true, "items", arguments, "payloads",
                              arguments ? nullptr : verbatim_list_new(slice_of(&payloads))))
-            ->is_suspect = is_suspect;
+            ->is_suspect = taken->is_suspect;
 }
 
 void lease_resume(Feeder *feeder, const char *name, const char *ids, bool is_suspect) {
-    lease_open(feeder, name, ids, json_pack("{sb}", "cut_short", true))->is_suspect = is_suspect;
+    lease_open(feeder, name, ids, json_object(), json_pack("{sb}", "cut_short", true))->is_suspect =
+        is_suspect;
 }
 
 static char *remove_entry(Feeder *feeder, Lease *lease, int64_t position) {
@@ -117,8 +137,7 @@ static void accept_outcome(Feeder *feeder, Lease *lease, const json_t *outcome) 
         feeder_add_step(feeder, "give_back", id, lease->name);
         flow_note_given_back(&feeder->flow, monotonic_now());
     } else {
-        /* The job may have been cancelled only because another machine has the entry now. */
-        report_outcome(feeder, id, outcome, job_is(outcome, "cancelled") ? lease->name : nullptr);
+        report_outcome(feeder, id, outcome, lease->name);
     }
 }
 

@@ -25,8 +25,17 @@ typedef struct Lease {
     int64_t batch;
 } Lease;
 
-/* Opens a lease for new entries. `entries` is as feeder.lua returns them. */
-void lease_begin(Feeder *feeder, const char *name, const redisReply *entries, bool is_suspect);
+/* What take() in feeder.lua has handed out. */
+typedef struct Taken {
+    const redisReply
+        *entries; /* each has its id, its payload, whether that is text, and perhaps what it retries */
+    bool is_suspect;
+    Usec timeout; /* 0 for the pool's */
+    int attempts; /* so far; -1 if their retries are left to the pool */
+} Taken;
+
+/* Opens a lease for new entries. */
+void lease_begin(Feeder *feeder, const char *name, const Taken *taken);
 
 /* Reopens a lease that Redis lists for this machine but that is not in memory, as after a restart. */
 void lease_resume(Feeder *feeder, const char *name, const char *ids, bool is_suspect);

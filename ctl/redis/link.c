@@ -27,6 +27,7 @@ static const struct {
     {"NOPERM", EX_NOPERM, "; its user needs the keys NAME and NAME:*"},
     {"user executing the script", EX_NOPERM, ""},
     {"ACL failure", EX_NOPERM, ""},
+    {"certificate required", EX_NOPERM, "; give one with --cert-file and --key-file"},
     {"WRONGTYPE", EX_DATAERR, "; choose a --stream that no other key's name begins with"},
     {"too high to count", EX_DATAERR, ""},
     {"DB index", EX_USAGE, ""},
@@ -73,8 +74,15 @@ static Request request_of(const char *const *words) {
     return request;
 }
 
+Slice reply_field(const redisReply *fields, const char *name) {
+    for (size_t i = 0; i + 1 < fields->elements; i += 2)
+        if (slice_is(reply_text(fields->element[i]), name))
+            return reply_text(fields->element[i + 1]);
+    return (Slice){};
+}
+
 Request link_request(const Link *link, const char *operation, const char *further_key) {
-    static const char *const suffixes[] = {"", ":results", ":dead", ":machines"};
+    static const char *const suffixes[] = {"", ":results", ":dead", ":machines", ":delayed", ":records"};
     Request request = request_of((const char *[]){"EVALSHA", link->digest, nullptr});
 
     request_add_number(&request, (int64_t)COUNT_OF(suffixes) + (further_key != nullptr));

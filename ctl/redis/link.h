@@ -30,6 +30,9 @@ static inline Slice reply_text(const redisReply *reply) {
     return (Slice){reply->str, reply->len};
 }
 
+/* Looks in a list of names and values. The result's `data` is NULL if there is no such field. */
+Slice reply_field(const redisReply *fields, const char *name);
+
 typedef struct Link {
     const Server *server;
     const char *script;

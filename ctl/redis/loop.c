@@ -36,6 +36,14 @@ static void poll_again_in(Work *work, Usec interval) {
     work->next_poll = monotonic_now() + work->poll_interval;
 }
 
+/* A pool that finds its own size grows only while jobs are queued, so it gets more than it can start. */
+static int64_t places_of(const json_t *pool) {
+    int64_t workers = integer_of(pool, "max_workers");
+
+    return MAX(workers, MIN(2 * workers, integer_of(pool, "auto_max_workers"))) *
+           integer_of(pool, "concurrency");
+}
+
 static void poll_pool(Work *work) {
     Feeder *feeder = &work->feeder;
     FlowControl *flow = &feeder->flow;
@@ -49,7 +57,8 @@ static void poll_pool(Work *work) {
 
     flow->backing_off = count_backing_off(feeder, active, waiting);
     int64_t others = active - (flow->held - flow->backing_off);
-    flow->workers = is_open ? MAX(integer_of(pool, "max_workers") - MAX(others, 0), 0) : 0;
+    flow->workers = is_open ? MAX(places_of(pool) - MAX(others, 0), 0) : 0;
+    feeder->retry_delay = pool ? seconds_of(pool, "retry_delay_seconds") : feeder->retry_delay;
 
     /* The daemon does not report an attempt that will be retried, so poll often while the number of
      * waiting jobs changes. */
@@ -183,7 +192,9 @@ static void take_entries(Work *work, int64_t room) {
     work->is_drained = !reply || reply->type == REDIS_REPLY_NIL || reply->element[2]->str;
     if (!reply || reply->type == REDIS_REPLY_NIL)
         return;
-    lease_begin(feeder, name, reply->element[0], reply->element[1]->integer);
+    lease_begin(feeder, name,
+                &(Taken){reply->element[0], reply->element[1]->integer, reply->element[3]->integer * MSEC,
+                         (int)reply->element[4]->integer});
     if (feeder->flow.backing_off > 0)
         poll_again_in(work, 0); /* these may fail too */
     if (work->is_drained)

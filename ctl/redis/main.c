@@ -9,7 +9,9 @@ static const Program wpd_redis = {
     .name = "wpd-redis",
     .summary =
         "Shares one queue among the wpd daemons of many machines, through a stream in Redis or Valkey.",
-    .commands = (const Command *const[]){&command_work, &command_stream_map, &command_stream_status, nullptr},
+    .commands = (const Command *const[]){&command_work, &command_stream_map, &command_stream_show,
+                                         &command_stream_retry, &command_stream_status,
+                                         &command_stream_metrics, nullptr},
     .common = TAKES_STREAM | TAKES_HELP,
     .remark = "A URL is redis://[USER@]HOST[:PORT][/DB], the same with rediss://, or unix:///PATH.",
     .examples = "  wpd-redis work --url redis://queue --stream images -p thumbnails\n"

@@ -18,6 +18,9 @@ constexpr int64_t UNANSWERED_MAX = 250000;
 /* The most entries to add in one call, because a running script blocks the whole server. */
 constexpr size_t RANGE_SIZE_MAX = 2048;
 
+constexpr int RETRIES_MAX = 10000;
+constexpr size_t KEY_SIZE_MAX = 255;
+
 constexpr int ROOM_AWAITED_MSEC = 100;
 constexpr int LOCK_AWAITED_SECONDS = 5;
 
@@ -74,7 +77,7 @@ static Addition try_to_add(Producer *self, const Request *payloads) {
     if (self->is_closed)
         return MAP_IS_OVER;
     request_add_number(&request, map->submitted);
-    request_add_number(&request, self->form == ITEM_ARGUMENT);
+    request_add_text(&request, self->shared_fields);
     request_append(&request, payloads);
 
     AUTO_REPLY redisReply *first = producer_call(&self->link, &request);
@@ -204,6 +207,29 @@ static ItemForm form_for(const Options *options, const json_t *machines) {
     return machine || options->text ? ITEM_ARGUMENT : ITEM_JSON;
 }
 
+static json_t *duration_field(const char *name, const char *text, Usec least) {
+    Usec duration = 0;
+
+    if (text && (parse_duration(text, &duration) < 0 || duration < least || duration == NEVER))
+        usage_error("--%s takes a duration such as 30s or 2h, not %s", name, text);
+    return text ? json_sprintf("%" PRId64 "ms", (duration + MSEC - 1) / MSEC) : nullptr;
+}
+
+/* They are checked here, since a feeder could only fail each entry. */
+static json_t *option_fields(const Options *options) {
+    int64_t retries = 0;
+
+    if (options->retries && parse_integer(options->retries, 0, RETRIES_MAX, &retries) < 0)
+        usage_error("--retries takes a whole number from 0 to %d, not %s", RETRIES_MAX, options->retries);
+    if (options->key && (!*options->key || strlen(options->key) > KEY_SIZE_MAX ||
+                         !is_text(options->key, strlen(options->key))))
+        usage_error("--key takes a text of 1 to %zu bytes", KEY_SIZE_MAX);
+    return json_pack("{ss* so* so* so*}", "key", options->key, "delay",
+                     duration_field("delay", options->delay, 0), "timeout",
+                     duration_field("timeout", options->timeout, 1), "retries",
+                     options->retries ? json_sprintf("%" PRId64, retries) : nullptr);
+}
+
 static int run(const Options *options) {
     static Producer self = {.lock = PTHREAD_MUTEX_INITIALIZER,
                             .progressed = PTHREAD_COND_INITIALIZER,
@@ -213,6 +239,7 @@ static int run(const Options *options) {
         usage_error("each machine has its own command, so map takes none, but got %s", options->words[0]);
     if (options->halt && options->detach)
         usage_error("only a map that follows its jobs can --halt, so leave out --detach");
+    json_auto_t *fields = option_fields(options);
     self.server = redis_server(options);
     self.link = (Link){self.server, producer_script};
 
@@ -220,6 +247,9 @@ static int run(const Options *options) {
     if (json_object_size(json_object_get(summary, "machines")) == 0)
         note("no machine works on %s yet", options->stream);
     self.form = form_for(options, json_object_get(summary, "machines"));
+    if (self.form == ITEM_ARGUMENT)
+        json_object_set_new(fields, "text", json_string("1"));
+    self.shared_fields = json_dumps(fields, JSON_COMPACT);
     self.cursor = xstrdup(text_of(summary, "latest_result"));
     AUTO_FREE char *name = random_name();
     self.dedup_key = xasprintf("%s:map:%s", self.server->stream, name);
@@ -237,6 +267,6 @@ const Command command_stream_map = {
         "jobs. Exits 1 unless all the jobs succeeded.",
     .examples = "  wpd-redis map -k --url redis://queue --stream images <images.jsonl >sizes.jsonl\n"
                 "  ls /shared/*.log | wpd-redis map --url redis://queue --stream logs --text\n",
-    .takes = TAKES_JSON | TAKES_ITEMS,
+    .takes = TAKES_JSON | TAKES_ITEMS | TAKES_ENTRY,
     .run = run,
 };

@@ -19,8 +19,9 @@ typedef struct Producer {
     const Server *server;
     char *dedup_key; /* the Redis key that records the last range added */
     ItemForm form;
-    char *cursor; /* the last result that was read */
-    Link link;    /* used by the thread that adds entries */
+    char *shared_fields; /* of all its entries, as a JSON object */
+    char *cursor;        /* the last result that was read */
+    Link link;           /* used by the thread that adds entries */
 
     /* The lock is held while entries are added, so that no result is read before its entry is known. */
     pthread_mutex_t lock;

@@ -1,17 +1,27 @@
--- The operations of `wpd-redis map` and `status` in Redis. common.lua is put in front of this file.
+-- The operations of the other commands of `wpd-redis`. common.lua is put in front of this file.
 
-local dedup_key = KEYS[5] -- records the last range that this map added
+local dedup_key = KEYS[7] -- records the last range that this map added
 
 local BACKLOG_MAX, DEDUP_KEPT_SECONDS = 1000000, 24 * 3600
+local SEARCHED_AT_ONCE = 2 * 2 ^ 20
 
 local function id_after(first, offset)
     local time, sequence = string.match(first, '(%d+)-(%d+)')
-    return time .. '-' .. string.format('%d', sequence + offset)
+    return time .. '-' .. whole(sequence + offset)
+end
+
+-- A map's key and an item's position make the key of its entry.
+local function shared_fields(options, position)
+    local fields = {}
+    for name, value in pairs(options) do
+        add_field(fields, name, name == 'key' and value .. ':' .. whole(position + 1) or value)
+    end
+    return fields
 end
 
 -- Adds the payloads with consecutive ids, and returns the first id. Returns nothing while the backlog is too
 -- long, and 0 while the server is out of memory. `dedup_key` makes it safe to repeat the call.
-local function add(position, is_text)
+local function add(position, options)
     local former = redis.call('HMGET', dedup_key, 'position', 'first')
     if former[1] == position then
         return former[2]
@@ -19,8 +29,8 @@ local function add(position, is_text)
         return false
     end
 
-    local mark = is_text == '1' and {'text', 1} or {}
-    local first = redis.pcall('XADD', stream, '*', 'payload', ARGV[4], unpack(mark))
+    local fields = shared_fields(options, position)
+    local first = redis.pcall('XADD', stream, '*', 'payload', ARGV[4], unpack(fields))
     if first.err then
         return string.find(first.err, 'OOM') and 0 or first
     end
@@ -29,7 +39,8 @@ local function add(position, is_text)
         return redis.error_reply('ERR the stream has an entry with an id too high to count on from')
     end
     for i = 5, #ARGV do
-        redis.call('XADD', stream, id_after(first, i - 4), 'payload', ARGV[i], unpack(mark))
+        fields = options.key and shared_fields(options, position + i - 4) or fields
+        redis.call('XADD', stream, id_after(first, i - 4), 'payload', ARGV[i], unpack(fields))
     end
     redis.call('HSET', dedup_key, 'position', position, 'first', first)
     redis.call('EXPIRE', dedup_key, DEDUP_KEPT_SECONDS)
@@ -46,8 +57,10 @@ end
 function operations.cancel(first, count)
     local deleted = 0
     for offset = 0, count - 1 do
-        redis.call('XACK', stream, GROUP, id_after(first, offset))
-        deleted = deleted + redis.call('XDEL', stream, id_after(first, offset))
+        local id = id_after(first, offset)
+        redis.call('ZREM', delayed, id)
+        redis.call('XACK', stream, GROUP, id)
+        deleted = deleted + redis.call('XDEL', stream, id)
     end
     return deleted
 end
@@ -59,35 +72,119 @@ function operations.have_vanished(first, count, cursor)
     return #left + #unread == 0 and 1 or 0
 end
 
+local function is_placeholder(consumer)
+    return consumer == RETURNED or consumer == SUSPECT or consumer == DELAYED
+end
+
+-- A lease's name begins with the instance of its feeder.
+local function machine_of(lease)
+    for name, record in pairs(by_name(redis.call('HGETALL', machines))) do
+        if cjson.decode(record).instance == string.match(lease, '%x+') then
+            return name
+        end
+    end
+end
+
+-- Returns an unfinished entry in the form of a result, or nothing.
+function operations.describe_entry(id)
+    local values = by_name(fields_in(stream, id))
+    if not next(values) then
+        return false
+    end
+    local pending = redis.pcall('XPENDING', stream, GROUP, id, id, 1)[1]
+    local lease, due = pending and not is_placeholder(pending[2]) and pending[2], redis.call('ZSCORE', delayed, id)
+    local original = values.key and read_record('key:' .. values.key)
+    local fields = {'id', id, 'state', lease and 'taken' or due and 'delayed' or 'waiting'}
+    add_field(fields, 'machine', lease and machine_of(lease))
+    add_field(fields, 'due_in_seconds', due and whole(math.ceil(math.max(due - milliseconds(), 0) / 1000)))
+    add_field(fields, 'failed_attempts', values.retries and whole(attempts_of(id)))
+    add_field(fields, 'duplicate_of', original and original.entry ~= id and original.entry)
+    add_field(fields, 'delay', values.delay)
+    add_field(fields, 'payload', values.payload)
+    return add_options(fields, values)
+end
+
+-- Looks through some of the results after `cursor`, up to `last`. `wanted` is a JSON object whose names are ids of
+-- entries, or states. Returns the results that match, and the next cursor unless that was all.
+function operations.find_results(cursor, last, wanted)
+    local found, size = {}, 0
+    wanted = cjson.decode(wanted)
+    while size < SEARCHED_AT_ONCE do
+        local page = cursor ~= last and redis.call('XRANGE', results, '(' .. cursor, last, 'COUNT', 8) or {}
+        if #page == 0 then
+            return {found, false}
+        end
+        for _, result in ipairs(page) do
+            local values = by_name(result[2])
+            if wanted[values.id] or wanted[values.state] then
+                local record = read_record('retried:' .. result[1])
+                add_field(result[2], 'retried_as', record and record.retried)
+                found[#found + 1] = result
+            end
+            cursor, size = result[1], size + 1024
+            for _, value in pairs(values) do
+                size = size + #value
+            end
+        end
+    end
+    return {found, cursor}
+end
+
+local function retry(result)
+    local values = by_name(fields_in(results, result))
+    if not values.payload or read_record('retried:' .. result) then
+        return false
+    end
+    values.retry_of = values.retry_of or values.id
+    local fields = add_options({'payload', values.payload}, values)
+    add_field(fields, 'text', values.text)
+    local id = redis.call('XADD', stream, '*', unpack(fields))
+    local record = values.key and read_record('key:' .. values.key)
+    if record and record.entry == values.id then
+        write_record('key:' .. values.key, {entry = id, digest = record.digest})
+    end
+    write_record('retried:' .. result, {result = result, retried = id})
+    return id
+end
+
+-- Adds an entry for each of these results, unless it has been retried before. Returns the new ids.
+function operations.retry(...)
+    local ids = {}
+    for i, result in ipairs({...}) do
+        ids[i] = retry(result)
+    end
+    return ids
+end
+
 local function count_taken()
     local summary, taken = redis.pcall('XPENDING', stream, GROUP), 0
     for _, consumer in ipairs(summary[4] or {}) do
-        taken = taken + ((consumer[1] == RETURNED or consumer[1] == SUSPECT) and 0 or consumer[2])
+        taken = taken + (is_placeholder(consumer[1]) and 0 or consumer[2])
     end
     return taken
 end
 
 function operations.summarize()
-    local records = redis.call('HGETALL', machines)
     local oldest = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
     local latest = redis.call('XREVRANGE', results, '+', '-', 'COUNT', 1)[1]
     local summary = {
         now = milliseconds(),
         entries = redis.call('XLEN', stream),
         taken = count_taken(),
+        delayed = redis.call('ZCARD', delayed),
         results = redis.call('XLEN', results),
         dead = redis.call('XLEN', dead),
         oldest = oldest and oldest[1],
         latest_result = latest and latest[1] or '0-0',
         machines = {},
     }
-    for i = 1, #records, 2 do
-        summary.machines[records[i]] = cjson.decode(records[i + 1])
+    for name, record in pairs(by_name(redis.call('HGETALL', machines))) do
+        summary.machines[name] = cjson.decode(record)
     end
     return cjson.encode(summary)
 end
 
 if ARGV[1] == 'add' then
-    return add(ARGV[2], ARGV[3])
+    return add(ARGV[2], cjson.decode(ARGV[3]))
 end
 return operations[ARGV[1]](unpack(ARGV, 2))

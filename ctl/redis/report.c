@@ -32,7 +32,7 @@ void report_result(Feeder *feeder, const char *entry, int64_t job, Slice result)
     add_number(&fields, "job", job);
     add_field(&fields, "state", slice_of_text("succeeded"));
     add_field(&fields, "result", result);
-    feeder_add_result(feeder, entry, &fields, nullptr);
+    feeder_add_result(feeder, "succeed", entry, &fields);
 }
 
 /* Returns how many bytes it had to leave out. */
@@ -58,8 +58,24 @@ static int64_t add_stream(Feeder *feeder, Request *fields, const json_t *outcome
     return (int64_t)(size - sent);
 }
 
-void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, const char *holder) {
+/* Returns the step of feeder.lua for the outcome, and adds the arguments that come before the fields. */
+static const char *choose_step(const Feeder *feeder, Request *arguments, const json_t *outcome,
+                               const char *lease) {
+    if (job_is(outcome, "succeeded"))
+        return "succeed";
+    request_add_text(arguments, lease);
+    if (job_is(outcome, "cancelled"))
+        return "cancel";
+    if (flag_of(outcome, "refuses_retry"))
+        request_add_text(arguments, "never");
+    else
+        request_add_number(arguments, feeder->retry_delay / MSEC);
+    return "fail";
+}
+
+void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, const char *lease) {
     AUTO_REQUEST Request fields = {};
+    const char *step = choose_step(feeder, &fields, outcome, lease);
     Slice payload = verbatim_text(json_object_get(outcome, "payload"));
     int64_t left_out = add_stream(feeder, &fields, outcome, "stdout");
 
@@ -78,5 +94,5 @@ void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, co
     if (left_out + integer_of(outcome, "output_lost") > 0)
         add_number(&fields, "output_lost", left_out + integer_of(outcome, "output_lost"));
     if (!feeder->lost_daemon)
-        feeder_add_result(feeder, entry, &fields, holder);
+        feeder_add_result(feeder, step, entry, &fields);
 }

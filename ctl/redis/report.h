@@ -5,5 +5,4 @@
 
 void report_result(Feeder *feeder, const char *entry, int64_t job, Slice result);
 
-/* With a `holder`, the result counts only if the lease of that name still has the entry. */
-void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, const char *holder);
+void report_outcome(Feeder *feeder, const char *entry, const json_t *outcome, const char *lease);

@@ -21,14 +21,6 @@ typedef struct Reading {
     Usec checked_at;
 } Reading;
 
-/* The result's `data` is NULL if there is no such field. */
-static Slice field_of(const redisReply *fields, const char *name) {
-    for (size_t i = 0; i + 1 < fields->elements; i += 2)
-        if (slice_is(reply_text(fields->element[i]), name))
-            return reply_text(fields->element[i + 1]);
-    return (Slice){};
-}
-
 static void put_bytes(json_t *outcome, const char *key, Slice bytes) {
     if (bytes.data)
         json_object_set_new(outcome, key, bytes_to_json(bytes.data, bytes.size));
@@ -49,9 +41,9 @@ static json_t *outcome_at(int64_t position, Slice state) {
 
 static json_t *outcome_of(const redisReply *fields, int64_t position, ItemForm form) {
     static const char *const streams[][2] = {{"stdout", "stdout_size"}, {"stderr", "stderr_size"}};
-    json_t *outcome = outcome_at(position, field_of(fields, "state"));
-    Slice result = field_of(fields, "result"), reason = field_of(fields, "reason"),
-          payload = field_of(fields, "payload");
+    json_t *outcome = outcome_at(position, reply_field(fields, "state"));
+    Slice result = reply_field(fields, "result"), reason = reply_field(fields, "reason"),
+          payload = reply_field(fields, "payload");
     AUTO_BUFFER Buffer text = {};
     AUTO_FREE char *problem = result.data || (payload.data && form != ITEM_ARGUMENT)
                                   ? add_checked_json(&text, result.data ? result : payload)
@@ -68,13 +60,13 @@ static json_t *outcome_of(const redisReply *fields, int64_t position, ItemForm f
         json_object_set_new(outcome, "payload", verbatim_new(slice_of(&text)));
 
     AUTO_FREE char *told =
-        reason.data ? xasprintf("%s (on %s)", reason.data, field_of(fields, "machine").data) : nullptr;
+        reason.data ? xasprintf("%s (on %s)", reason.data, reply_field(fields, "machine").data) : nullptr;
     put_bytes(outcome, "reason", told ? slice_of_text(told) : reason);
-    put_bytes(outcome, "machine", field_of(fields, "machine"));
-    put_number(outcome, "exit_code", field_of(fields, "exit_code"));
-    put_number(outcome, "output_lost", field_of(fields, "output_lost"));
+    put_bytes(outcome, "machine", reply_field(fields, "machine"));
+    put_number(outcome, "exit_code", reply_field(fields, "exit_code"));
+    put_number(outcome, "output_lost", reply_field(fields, "output_lost"));
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
-        Slice bytes = field_of(fields, streams[i][0]);
+        Slice bytes = reply_field(fields, streams[i][0]);
         put_bytes(outcome, streams[i][0], bytes);
         if (bytes.data)
             json_object_set_new(outcome, streams[i][1], json_integer((json_int_t)bytes.size));
@@ -112,7 +104,7 @@ static void accept_results(Reading *self, const redisReply *results) {
 
     for (size_t i = 0; i < results->elements && !halts(&producer->map); i++) {
         const redisReply *fields = results->element[i]->element[1];
-        Slice id = field_of(fields, "id");
+        Slice id = reply_field(fields, "id");
         EntryRange entry = range_at(id.data ? id.data : "");
         int64_t position = mark_answered(self, &entry);
         json_auto_t *outcome = position >= 0 ? outcome_of(fields, position, producer->form) : nullptr;

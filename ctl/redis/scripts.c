@@ -3,6 +3,7 @@
 
 const char feeder_script[] = {
 #embed "common.lua" suffix(, )
+#embed "entry.lua" suffix(, )
 #embed "feeder.lua" suffix(, 0)
 };
 

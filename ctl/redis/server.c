@@ -108,8 +108,13 @@ const Server *server_of(const Options *options) {
         usage_error("%s", problem);
     if (!options->stream)
         usage_error("say which stream, with --stream NAME");
-    if (options->ca_file && !server.tls)
-        usage_error("--ca-file needs a URL that begins with rediss://");
+    if ((options->ca_file || options->cert_file) && !server.tls)
+        usage_error("%s needs a URL that begins with rediss://",
+                    options->ca_file ? "--ca-file" : "--cert-file");
+    if (options->key_file && !options->cert_file)
+        usage_error("--key-file needs a --cert-file");
+    server.cert_file = options->cert_file;
+    server.key_file = options->key_file ? options->key_file : options->cert_file;
     server.stream = options->stream;
     server.ca_file = options->ca_file;
     if (options->password_file || (credential && holds_password(credential)))

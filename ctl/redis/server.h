@@ -9,7 +9,7 @@ typedef struct Server {
     int64_t database;
     bool tls;
     char *user, *password;
-    const char *url, *ca_file, *stream;
+    const char *url, *ca_file, *cert_file, *key_file, *stream;
 } Server;
 
 /* Returns NULL, or what is wrong. The message never repeats the URL, which may hold a password. */

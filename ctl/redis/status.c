@@ -54,12 +54,14 @@ static json_t *describe(const json_t *summary, const char *stream) {
     const char *oldest = text_of(summary, "oldest");
     int64_t age = oldest ? MAX(integer_of(summary, "now") - strtoll(oldest, nullptr, 10), 0) : 0;
 
-    return json_pack("{ss sI sO sO sO so* so}", "stream", stream, "waiting",
-                     (json_int_t)MAX(integer_of(summary, "entries") - integer_of(summary, "taken"), 0),
-                     "taken", json_object_get(summary, "taken"), "results",
-                     json_object_get(summary, "results"), "dead", json_object_get(summary, "dead"),
-                     "oldest_seconds", oldest ? json_real((double)age / 1000) : nullptr, "machines",
-                     describe_machines(summary));
+    return json_pack(
+        "{ss sI sO sO sO sO so* so}", "stream", stream, "waiting",
+        (json_int_t)MAX(integer_of(summary, "entries") - integer_of(summary, "taken") -
+                            integer_of(summary, "delayed"),
+                        0),
+        "delayed", json_object_get(summary, "delayed"), "taken", json_object_get(summary, "taken"), "results",
+        json_object_get(summary, "results"), "dead", json_object_get(summary, "dead"), "oldest_seconds",
+        oldest ? json_real((double)age / 1000) : nullptr, "machines", describe_machines(summary));
 }
 
 static void print_machines(const json_t *machines) {
@@ -93,6 +95,8 @@ static void print_status(const json_t *status) {
     printf("%s: %" PRId64 " waiting, %" PRId64 " taken, %" PRId64 " result%s, %" PRId64 " dead\n", stream,
            integer_of(status, "waiting"), integer_of(status, "taken"), integer_of(status, "results"),
            plural(integer_of(status, "results")), integer_of(status, "dead"));
+    if (integer_of(status, "delayed") > 0)
+        printf("  %" PRId64 " more put off by a delay, a retry or a key\n", integer_of(status, "delayed"));
     if (json_object_get(status, "oldest_seconds"))
         printf("  the oldest came %s ago\n", format_duration(seconds_of(status, "oldest_seconds")).text);
     if (json_array_size(json_object_get(status, "machines")) > 0)
@@ -101,13 +105,18 @@ static void print_status(const json_t *status) {
         puts("  no machine works on it; start `wpd-redis work` on some");
 }
 
+json_t *describe_stream(const Options *options) {
+    AUTO_LINK Link link = {redis_server(options), producer_script};
+    json_auto_t *summary = summarize_stream(&link);
+
+    signal(SIGPIPE, SIG_DFL);
+    return describe(summary, options->stream);
+}
+
 static int run(const Options *options) {
     require_no_words(options);
 
-    AUTO_LINK Link link = {redis_server(options), producer_script};
-    json_auto_t *summary = summarize_stream(&link);
-    json_auto_t *status = describe(summary, options->stream);
-    signal(SIGPIPE, SIG_DFL);
+    json_auto_t *status = describe_stream(options);
     (options->json ? print_json : print_status)(status);
     return EXIT_SUCCESS;
 }

@@ -19,6 +19,11 @@ void tls_require(const Server *server) {
                                     : SSL_CTX_set_default_verify_paths(trust)))
         die(EX_NOINPUT, "cannot read the certificates in %s",
             server->ca_file ? server->ca_file : "the system");
+    if (server->cert_file && !SSL_CTX_use_certificate_chain_file(trust, server->cert_file))
+        die(EX_NOINPUT, "cannot read a PEM certificate in %s", server->cert_file);
+    if (server->cert_file && !(SSL_CTX_use_PrivateKey_file(trust, server->key_file, SSL_FILETYPE_PEM) &&
+                               SSL_CTX_check_private_key(trust)))
+        die(EX_NOINPUT, "cannot read that certificate's private key in %s; see --key-file", server->key_file);
     SSL_CTX_set_verify(trust, SSL_VERIFY_PEER, nullptr);
 }
 

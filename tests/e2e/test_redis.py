@@ -320,10 +320,15 @@ class Server(Streaming):
                                "-out", "cert", program="openssl"))
         port = 20000 + os.getpid() % 10000
         self.start_redis("--bind", "127.0.0.1", "--tls-port", port, "--tls-cert-file", "cert", "--tls-key-file", "key",
-                         "--tls-auth-clients", "no")
+                         "--tls-ca-cert-file", "cert", "--tls-auth-clients", "no")
         self.url = f"rediss://127.0.0.1:{port}"
         self.assertIn("verify failed", self.client("status", "--ca-file", "cert", code=69).stderr)
         self.url = f"rediss://localhost:{port}"
         self.assertIn("verify failed", self.client("status", code=69).stderr)
         self.machine("a", "--ca-file", "cert").start()
         self.assertEqual(self.client("map", "-k", "--ca-file", "cert", input=lines(*range(999))).stdout, lines(*range(999)))
+        self.redis("CONFIG", "SET", "tls-auth-clients", "yes")
+        refused = self.spawn_client("status", "--ca-file", "cert")
+        self.assertRegex(refused.communicate()[1], b"--cert-file|reset|Broken pipe")
+        self.assertIn("--key-file", self.client("status", "--ca-file", "cert", "--cert-file", "cert", code=66).stderr)
+        self.client("status", "--ca-file", "cert", "--cert-file", "cert", "--key-file", "key")

@@ -1,0 +1,153 @@
+"""An entry's delay, key, retries and timeout, and the commands that look at results."""
+
+import json
+import time
+
+from handling import handler
+from harness import until
+from streaming import Machine, Streaming
+
+FAIL = json.dumps({"do": "answer = {'error': f'attempt {job[\"attempt\"]}'}"})
+
+# It notes each job's uid and attempt, and fails until the file `mended` exists.
+WITH_CONTEXT = handler(["python3", "-IS", "-c", """
+import json, os
+answers = open(4, "w", buffering=1)
+answers.write('{"ready": true, "features": ["context"]}\\n')
+for line in open(3):
+    job = json.loads(line)
+    with open(job["payload"] + "/seen", "a") as seen:
+        print(job["context"]["uid"], job["attempt"], file=seen)
+    answer = {"result": 1} if os.path.exists(job["payload"] + "/mended") else {"error": "no"}
+    answers.write(json.dumps({"id": job["id"], **answer}) + "\\n")
+"""])
+
+
+class EntryOptions(Streaming):
+    def setUp(self):
+        super().setUp()
+        self.start_redis()
+
+    def add(self, payload, **fields):
+        return self.redis("XADD", "jobs", "*", "payload", payload, *(word for pair in fields.items() for word in pair)).decode()
+
+    def by_id(self, count):
+        return {result["id"]: result for result in self.results(count)}
+
+    def show(self, *words):
+        return [json.loads(line) for line in self.client("show", "--json", *words).stdout.splitlines()]
+
+    def test_a_delay_waits_in_redis_and_holds_nothing_up(self):
+        began = time.time()
+        distant = [self.add(0, delay="1h 30 min") for _ in range(3)]
+        self.client("map", "--detach", "--delay", "1d", input=b"0\n" * 3000)
+        soon, now = self.add(json.dumps({"do": "answer = {'result': time.time()}"}), delay="0.8"), self.add(2)
+        machine = self.machine("a").start()
+        results = self.by_id(2)
+        self.assertEqual(set(results), {soon, now})
+        self.assertGreater(float(results[soon]["result"]), began + 0.8)
+        self.assertEqual(machine.states(), ["succeeded"] * 2)
+        self.assert_fields(self.status(), waiting=0, delayed=3003, taken=0)
+        shown, = self.show(distant[0])
+        self.assertEqual(shown["state"], "delayed")
+        self.assertIn(int(shown["due_in_seconds"]), range(5300, 5401))
+
+    def test_entries_with_one_key_run_once_and_share_the_result(self):
+        gate = self.gate()
+        machines = [self.machine(name, "--", "sh", "-c", '"$@"; echo done', "sh", *gate.command, "{}").start() for name in "ab"]
+        first, second, other = self.add("x", key="k", delay="0.1"), self.add("x", key="k", delay="0.1"), self.add("y", key="k")
+        self.assertIn("another payload", self.by_id(1)[other]["reason"])
+        until(lambda: self.show(first)[0]["state"] == "taken")
+        self.assert_fields(self.show(second)[0], duplicate_of=first)
+        gate.open()
+        self.results(3)
+        late = self.add("x", key="k")
+        results = self.by_id(4)
+        for duplicate in second, late:
+            self.assertEqual(results[duplicate], {**results[first], "id": duplicate, "duplicate_of": first})
+        self.assertEqual([state for machine in machines for state in machine.states()], ["succeeded"])
+
+        self.redis("XTRIM", "jobs:results", "MAXLEN", 0)
+        until(lambda: not self.redis("EXISTS", "jobs:records"))
+        self.add("z", key="k")
+        self.assertEqual(self.results(1)[0]["state"], "succeeded")
+
+    def test_a_duplicate_runs_if_the_first_is_deleted(self):
+        first, second = self.add(1, key="k", delay="1h"), self.add(1, key="k")
+        self.machine("a").start()
+        until(lambda: self.status()["delayed"] == 2)
+        self.redis("XDEL", "jobs", first)
+        self.assert_fields(self.results(1)[0], id=second, result="1")
+
+    def test_a_map_with_a_key_runs_only_what_is_new(self):
+        machine = self.machine("a").start()
+        for items in b"1\n2\n", b"1\n2\n3\n":
+            self.assertEqual(self.client("map", "-k", "--key", "m", input=items).stdout, items)
+        self.assertEqual(len(machine.states()), 3)
+
+    def test_another_machine_takes_the_next_attempt_with_the_same_uid(self):
+        first = Machine(self, "a", 'max_workers = 1; retries = 9; retry_delay = "1s";' + WITH_CONTEXT, []).start()
+        entry = self.add(json.dumps(str(self.dir)), retries=1, key="k")
+        until(lambda: self.status()["delayed"] == 1)
+        first.kill()
+        Machine(self, "b", "max_workers = 1;" + WITH_CONTEXT, []).start()
+        self.assert_fields(self.results(1)[0], id=entry, state="failed", retries="1", key="k")
+
+        (self.dir / "mended").touch()
+        again = self.client("retry", "--state", "failed").stdout.decode().strip()
+        self.assertEqual(self.client("retry", "--state", "unsuccessful").stdout, b"")
+        self.assertIn(f"already been retried, as {again}", self.client("retry", entry, code=65).stderr)
+        self.assert_fields(self.by_id(2)[again], state="succeeded", machine="b")
+        self.assertEqual((self.dir / "seen").read_text(), "".join(f"jobs:{entry} {attempt}\n" for attempt in (1, 2, 1)))
+        duplicate = self.add(json.dumps(str(self.dir)), key="k")
+        self.assert_fields(self.by_id(3)[duplicate], state="succeeded", duplicate_of=again)
+
+    def test_each_entry_has_its_own_retries_and_timeout(self):
+        final = json.dumps({"do": "answer = {'error': f'attempt {job[\"attempt\"]}', 'retry': False}"})
+        ids = [self.add(FAIL), self.add(FAIL, retries=0), self.add(FAIL, retries=2), self.add(final, retries=5),
+               self.add(json.dumps({"do": "time.sleep(1000)"}), timeout="50ms", retries=0),
+               self.add(json.dumps({"do": "time.sleep(0.1); answer = {'error': 'slow'}"}), retries=0)]
+        self.machine("a", pool="max_workers = 6; retries = 1; retry_delay = 0;").start()
+        results = self.by_id(6)
+        self.assertEqual([results[id]["reason"] for id in ids[:4]], ["attempt 2", "attempt 1", "attempt 3", "attempt 1"])
+        self.assertEqual([results[id]["state"] for id in ids[4:]], ["timed_out", "failed"])
+        self.assertEqual([result["id"] for result in self.show("--state", "timed_out")], [ids[4]])
+        self.assertRegex(self.client("show", ids[2]).stdout, rb" +state: failed\n +reason: attempt 3\n")
+
+    def test_a_field_that_cannot_be_honoured_or_read_fails_its_entry(self):
+        cases = [("priority", 5), ("after", "1-1"), ("delay", "soon"), ("delay", "1h 30"), ("delay", ""), ("delay", "1.2.3s"),
+                 ("timeout", 0), ("retries", -1), ("retries", 10001), ("key", ""), ("key", "k" * 1001), ("retry_of", "x")]
+        ids = [self.add(1, **{name: value}) for name, value in cases]
+        own = self.add(1, trace="t")
+        self.machine("a").start()
+        results = self.by_id(len(cases) + 1)
+        for id, (name, _) in zip(ids, cases):
+            self.assertIn(name, results[id]["reason"])
+        self.assertEqual(results[own]["state"], "succeeded")
+        again = self.client("retry", ids[0]).stdout.decode().strip()
+        self.assertIn("priority", self.by_id(len(cases) + 2)[again]["reason"])
+
+        for words in ("map", "--delay", "soon"), ("map", "--timeout", "0"), ("map", "--priority", "1"), ("show",), ("retry", "17"):
+            self.client(*words, code=64)
+        self.assertIn("no entry 1-1", self.client("show", "1-1", code=66).stderr)
+        self.assertIn("has succeeded", self.client("retry", own, code=65).stderr)
+
+    def test_a_feeder_fills_the_concurrency(self):
+        for number in range(60):
+            self.add(number)
+        Machine(self, "a", "max_workers = 2; concurrency = 20;" + handler(["sh", "-c", """echo '{"ready": true}' >&4; cat <&3"""]),
+                []).start()
+        until(lambda: self.status()["taken"] == 40)
+
+    def test_a_pool_that_finds_its_own_size_grows(self):
+        machine = self.machine("a", "--", "sleep", "{}", pool='max_workers = "auto";').start()
+        self.client("map", "--detach", input=b"0.05\n" * 5000)
+        until(lambda: machine.call("Status")["pools"][0]["max_workers"] > 6)
+
+    def test_metrics_keep_a_name_as_text(self):
+        self.machine('a"\\').start()
+        self.add(1, delay="1h")
+        until(lambda: self.status()["delayed"] == 1)
+        metrics = self.client("metrics").stdout.decode()
+        self.assertIn('wpd_stream_delayed{stream="jobs"} 1\n', metrics)
+        self.assertIn('wpd_stream_machine_workers{stream="jobs",machine="a\\"\\\\"} 1\n', metrics)
