@@ -296,7 +296,7 @@ wpctl edit --label sweep --to gpu --need gpu=2
 
 	*--to* _POOL_ moves the jobs. *--timeout*, *--retries*, *--need*, *--delay* and *--at* replace what they were
 	submitted with, and *--no-need* takes their needs away. *--now* ends a delay or a back-off, but does not skip
-	dependencies. A running job takes only *--timeout*, which counts from its start.
+	dependencies or end a pause. A running job takes only *--timeout*, which counts from its start.
 
 	An edit is checked as a submission would be. If a job is refused, *edit* stops there and says how many it has
 	changed. The jobs keep their ids and dependencies, and stay part of their map, whose *-j* then counts them in
@@ -314,7 +314,7 @@ wpctl edit --label sweep --to gpu --need gpu=2
 
 *signal* _SIG_ _JOBS_
 	Send a signal, such as *USR1* or *10*, to the process group of each running command. A job that dies of it has
-	failed, and may be retried. Use *pause* instead of *STOP*. With the system's daemon, users other than root can send
+	failed, and may be retried. A frozen command gets it when it is resumed. Use *pause* instead of *STOP*. With the system's daemon, users other than root can send
 	only *KILL* and the signals that *run* forwards.
 
 *prioritize* _N_ _JOBS_

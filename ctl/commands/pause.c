@@ -44,6 +44,8 @@ static int set_pools_paused(const Options *options, bool paused) {
             printf("%s: %s\n", json_string_value(name), paused ? "paused" : "resumed");
     flush_output();
 
+    if (!paused && flag_of(reply, "has_paused_jobs"))
+        note("jobs that were paused by name stay paused; `wpctl resume --state paused` resumes yours");
     if (options->wait && json_array_size(running) > 0)
         await_quiet(&client, running);
     return EXIT_SUCCESS;
@@ -65,7 +67,7 @@ static int set_jobs_paused(const Options *options, bool paused) {
         return EXIT_SUCCESS;
     }
     printf("%s %" PRId64 " job%s", paused ? "paused" : "resumed", count, plural(count));
-    print_count(paused ? "of them had started, and stopped running" : "of them had been frozen", reply,
+    print_count(paused ? "of them had started, and will be frozen until resumed" : "of them had been frozen", reply,
                 "commands");
     if (paused)
         print_count("of them had reached a handler, which goes on with that attempt", reply, "payloads");

@@ -52,11 +52,17 @@ static ShortText format_exit(const json_t *job) {
     return out;
 }
 
+static char *reason_cell(const json_t *job) {
+    if (streq(job_state_shown(job), "paused"))
+        return xstrdup(job_is(job, "running") ? "frozen" : "held");
+    return job_is(job, "cancelled") ? nullptr : brief_reason(job);
+}
+
 /* The cells between the id and the command. */
 static void add_details(Table *table, const json_t *job) {
     AUTO_FREE char *priority = xasprintf("%" PRId64, integer_of(job, "priority"));
     AUTO_FREE char *progress = describe_progress(job);
-    AUTO_FREE char *reason = flag_of(job, "paused") || job_is(job, "cancelled") ? nullptr : brief_reason(job);
+    AUTO_FREE char *reason = reason_cell(job);
     const char *pool = text_of(job, "pool");
     Usec duration = job_duration(job);
 

@@ -35,7 +35,7 @@ void print_load(const json_t *pool) {
     else if (integer_of(pool, "waiting") > 0)
         buffer_printf(&line, "%" PRId64 " waiting, ", integer_of(pool, "waiting"));
     if (integer_of(pool, "paused_jobs") > 0)
-        buffer_printf(&line, "%" PRId64 " of them paused, ", integer_of(pool, "paused_jobs"));
+        buffer_printf(&line, "%" PRId64 " paused in all, ", integer_of(pool, "paused_jobs"));
     buffer_printf(&line, "%" PRId64 " worker%s (min %" PRId64 ", max %" PRId64, workers, plural(workers),
                   integer_of(pool, "min_workers"), integer_of(pool, "max_workers"));
     if (integer_of(pool, "auto_max_workers"))

@@ -86,6 +86,7 @@ void method_set_paused(Call *call) {
         (only && !require_pool(call, only)))
         return;
     json_t *names = json_array(), *running = json_array();
+    bool has_paused_jobs = false;
     LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler) {
         if (only ? !streq(only, pool->name)
                  : !pool_is_in_use(pool) || (pool_runs_hooks(pool) && !pool->paused))
@@ -95,10 +96,13 @@ void method_set_paused(Call *call) {
         events_tell_pool(&call->manager->events, paused ? "paused" : "resumed", pool);
         log_info("uid %u %s pool %s", call->peer.identity.uid, paused ? "paused" : "resumed", pool->name);
         json_array_append_new(names, json_string(pool->name));
-        FOR_EACH_ATTEMPT(attempt, pool)
+        has_paused_jobs |= pool->queue.paused > 0;
+        FOR_EACH_ATTEMPT(attempt, pool) {
             json_array_append_new(running, json_integer(attempt->job->id));
+            has_paused_jobs |= attempt_is_frozen(attempt);
+        }
     }
     if (!paused)
         copy_note_resume(call->manager->store, &call->manager->retention);
-    reply_when_recorded(call, json_pack("{so so}", "pools", names, "running", running));
+    reply_when_recorded(call, json_pack("{so so sb}", "pools", names, "running", running, "has_paused_jobs", has_paused_jobs));
 }

@@ -53,7 +53,7 @@ static Usec read_since(Call *call) {
     Usec span = NEVER;
 
     if (text && parse_duration(text, &span) < 0)
-        params_complain(call, "since", "since takes a duration, such as 30m, 12h or 2d; not %s", text);
+        params_complain(call, "since", "--since takes a duration, such as 30m, 12h or 2d; not %s", text);
     return MAX(wall_now() - span, 0);
 }
 

@@ -53,7 +53,7 @@ def beanstalk_worker(path, keeps):
             replies.readline()
 
 
-def redis_worker(path, keeps, at_once):
+def redis_worker(path, keeps, at_once, deletes):
     """One round trip for `at_once` jobs: it adds the results, acknowledges the jobs and reads the next."""
     link, replies = connect(path)
     read = resp(b"XREADGROUP", b"GROUP", b"g", b"w", b"COUNT", at_once.encode(), b"BLOCK", b"0", b"STREAMS", b"jobs", b">")
@@ -63,8 +63,10 @@ def redis_worker(path, keeps, at_once):
         entries = read_entries(replies)
         results = [work(0, text) for _, text in entries]
         adds = [add % (len(result), result) for result in results] if keeps else []
-        link.sendall(b"".join(adds) + resp(b"XACK", b"jobs", b"g", *[name for name, _ in entries]) + read)
-        for _ in range(2 * len(adds) + 1):
+        names = [name for name, _ in entries]
+        ends = [resp(b"XACK", b"jobs", b"g", *names)] + ([resp(b"XDEL", b"jobs", *names)] if deletes == "True" else [])
+        link.sendall(b"".join(adds + ends) + read)
+        for _ in range(2 * len(adds) + len(ends)):
             replies.readline()
 
 
@@ -152,10 +154,10 @@ class Beanstalk(Broker):
 
 
 class Redis(Broker):
-    def __init__(self, rig, at_once, keeps=True, workers=2, flushes="always"):
+    def __init__(self, rig, at_once, keeps=True, workers=2, flushes="always", deletes=False):
         self.last = b"0"
         super().__init__(rig, ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", "", "--appendonly", "yes",
-                               "--appendfsync", flushes, "--auto-aof-rewrite-percentage", "0"], keeps, [str(at_once)], workers)
+                               "--appendfsync", flushes, "--auto-aof-rewrite-percentage", "0"], keeps, [str(at_once), str(deletes)], workers)
 
     def prepare(self):
         self.link.sendall(resp(b"XGROUP", b"CREATE", b"jobs", b"g", b"0", b"MKSTREAM"))

@@ -29,14 +29,15 @@ def many_machines(report):
 
 
 def one_feeder(report):
-    def python(at_once, count):
-        with Rig() as rig, Redis(rig, at_once, workers=1) as redis:
+    def python(at_once, count, deletes=False):
+        with Rig() as rig, Redis(rig, at_once, workers=1, deletes=deletes) as redis:
             return redis.rate([b'{"n": 1}'] * count)
 
-    ours, single, batched = in_turn(lambda: rate_of(1, '{"n": 1}', 200000), lambda: python(1, 10000),
-                                    lambda: python(64, 100000), rounds=3)
+    ours, single, batched, deleting = in_turn(lambda: rate_of(1, '{"n": 1}', 200000), lambda: python(1, 10000),
+                                              lambda: python(64, 100000), lambda: python(64, 100000, True), rounds=3)
     report.compare("tiny jobs from a stream, one feeder", RATE, ours, "Python, one at a time", single, at_least=2)
     report.compare("", RATE, ours, "Python, 64 at a time", batched)
+    report.compare("", RATE, ours, "the same, deleting its entries", deleting, at_least=1)
 
 
 GROUPS = [many_machines, one_feeder]
