@@ -69,11 +69,17 @@ static int64_t next_size(const Bundler *bundler, int64_t items_left, int64_t wor
                              : bundle_size_unmeasured(items_left, workers);
 }
 
+/* Jobs that are all cut at once have to suit any size that the pool may find for itself. */
+static int64_t workers_for(const Bundler *bundler, const Pool *pool) {
+    return MAX(
+        pool_is_auto(pool) && !bundler->measures ? pool->limits.auto_max_workers : pool_bounds(pool).max, 1);
+}
+
 int64_t bundler_cut(Bundler *bundler, const Submission *submission, const char *items, int64_t count,
                     int64_t jobs_max) {
     const Scheduler *scheduler = submission->submissions->scheduler;
     const Batch *batch = submission->batch;
-    int64_t workers = MAX(pool_bounds(admission_pool(&submission->admission)).max, 1), jobs = 0;
+    int64_t workers = workers_for(bundler, admission_pool(&submission->admission)), jobs = 0;
     size_t room = fit_room(&batch->environment);
 
     if (batch->max_running)
