@@ -67,8 +67,8 @@ static int set_jobs_paused(const Options *options, bool paused) {
         return EXIT_SUCCESS;
     }
     printf("%s %" PRId64 " job%s", paused ? "paused" : "resumed", count, plural(count));
-    print_count(paused ? "of them had started, and will be frozen until resumed" : "of them had been frozen", reply,
-                "commands");
+    print_count(paused ? "of them had started, and will be frozen until resumed" : "of them had been frozen",
+                reply, "commands");
     if (paused)
         print_count("of them had reached a handler, which goes on with that attempt", reply, "payloads");
     print_count(paused ? "had ended or been paused already" : "had not been paused", reply, "unchanged");

@@ -8,12 +8,6 @@ local stream, results, dead, machines, delayed, records = unpack(KEYS)
 -- for a time, which is their score in `delayed`.
 local GROUP, RETURNED, SUSPECT, DELAYED = 'wpd', 'returned', 'suspect', 'delayed'
 
--- Options of wpd's that would need one scheduler for all the machines.
-local UNSUPPORTED = {
-    after = true, after_any = true, at = true, coalesce = true, group = true, label = true, need = true,
-    on_end = true, output = true, pool = true, priority = true, unique = true,
-}
-
 local function milliseconds()
     local time = redis.call('TIME')
     return time[1] * 1000 + math.floor(time[2] / 1000)
@@ -23,9 +17,20 @@ local function whole(number)
     return string.format('%d', number)
 end
 
+-- The server does nothing else while a script runs, so work that can wait stops once this many bytes have been read.
+local READ_SIZE_ENOUGH, bytes_read = 4 * 2 ^ 20, 0
+
+local function count_as_read(fields)
+    bytes_read = bytes_read + 256
+    for _, text in ipairs(fields) do
+        bytes_read = bytes_read + #text
+    end
+end
+
 -- Returns the names and the values in one list, or nil.
 local function fields_in(key, id)
     local entry = redis.call('XRANGE', key, id, id)[1]
+    count_as_read(entry and entry[2] or {})
     return entry and entry[2]
 end
 
@@ -46,17 +51,16 @@ end
 
 -- These go from an entry to its result if it does not succeed, and from there to its retry.
 local function add_options(fields, values)
-    for name, value in pairs(values) do
-        if UNSUPPORTED[name] or name == 'key' or name == 'retries' or name == 'timeout' or name == 'retry_of' then
-            add_field(fields, name, value)
-        end
+    for _, name in ipairs({'key', 'retries', 'timeout', 'retry_of'}) do
+        add_field(fields, name, values[name])
     end
     return fields
 end
 
 -- A *record* is something to remember about an entry or a result, neither of which can be changed:
 --
---   key:KEY        the `entry` that has the key, the `digest` of its payload, and in the end its `result`
+--   key:KEY        the `entry` that has the key, the `digest` of its payload, some of its `duplicates`, and in the end
+--                  its `result`
 --   attempts:ID    the `count` of an `entry`'s attempts that have failed
 --   retried:ID     the entry as which a `result` was `retried`
 --
@@ -72,7 +76,7 @@ end
 
 local function sweep_records(count)
     for name, text in pairs(by_name(redis.call('HRANDFIELD', records, count, 'WITHVALUES'))) do
-        if not decode_record(text) then
+        if bytes_read < READ_SIZE_ENOUGH and not decode_record(text) then
             redis.call('HDEL', records, name)
         end
     end

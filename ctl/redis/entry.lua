@@ -3,6 +3,12 @@
 local PAYLOAD_SIZE_MAX, KEY_SIZE_MAX, RETRIES_MAX = 16 * 2 ^ 20, 1000, 10000
 local HOUR = 3600 * 1000
 
+-- Options of wpd's that would need one scheduler for all the machines.
+local UNSUPPORTED = {
+    after = true, after_any = true, at = true, coalesce = true, group = true, label = true, need = true,
+    on_end = true, output = true, pool = true, priority = true, unique = true,
+}
+
 local UNITS = {
     [' ms msec millisecond milliseconds '] = 1,
     [' s sec secs second seconds '] = 1000,

@@ -6,8 +6,9 @@
 local machine, leases_key = ARGV[2], KEYS[7]
 
 local LOSSES_TO_SUSPECT, LOSSES_MAX = 2, 5
-local LEASE_SIZE_MAX, FINISHED_AT_ONCE = 2 * 2 ^ 20, 1024
+local LEASE_SIZE_MAX, FINISHED_AT_ONCE, DUPLICATES_NOTED_MAX = 2 * 2 ^ 20, 1024, 100
 local READ_AT_ONCE, VALUES_COPIED_MAX, ALL = 32, 1000, 1000000
+local PASSED_AT_ONCE = 1000
 local FORGET_AFTER = 24 * HOUR
 
 local function machine_record()
@@ -27,7 +28,10 @@ local function record_result(id, result)
     local key = redis.call('EXISTS', records) == 1 and by_name(fields_in(stream, id)).key
     local record = key and read_record('key:' .. key)
     if record and record.entry == id then
-        record.result = result
+        for _, duplicate in ipairs(record.duplicates or {}) do
+            redis.call('ZADD', delayed, 'XX', 0, duplicate)
+        end
+        record.result, record.duplicates = result, nil
         write_record('key:' .. key, record)
     end
 end
@@ -39,14 +43,16 @@ local function finish(id, fields, ran_on)
     end
     record_result(id, redis.call('XADD', results, '*', 'id', id, 'machine', ran_on or machine, unpack(fields)))
     redis.call('XDEL', stream, id)
+    redis.call('ZREM', delayed, id)
     return true
 end
 
-local function dead_letter(id, reason)
+local function dead_letter(id, reason, was_lost)
     local fields = fields_in(stream, id) or {}
     local values, result = by_name(fields), {'state', 'failed', 'reason', reason}
     add_field(result, 'payload', values.payload and FIELDS.payload.read(values.payload))
     add_field(result, 'text', values.text)
+    add_field(result, 'malformed', not was_lost and 1)
     if finish(id, add_options(result, values)) then
         local copied = math.min(#fields, VALUES_COPIED_MAX)
         redis.call('XADD', dead, '*', 'id', id, 'reason', reason, unpack(fields, 1, copied))
@@ -65,7 +71,7 @@ local function put_back(id, lease, lost)
     if not pending then
         return
     elseif losses >= LOSSES_MAX then
-        dead_letter(id, 'it was lost ' .. losses .. ' times, with the machine or the daemon that had it')
+        dead_letter(id, 'it was lost ' .. losses .. ' times, with the machine or the daemon that had it', true)
     else
         local consumer = losses >= LOSSES_TO_SUSPECT and SUSPECT or RETURNED
         redis.call('XCLAIM', stream, GROUP, consumer, 0, id, 'RETRYCOUNT', losses + 1, 'JUSTID')
@@ -163,18 +169,30 @@ local function copy_result(id, record)
     finish(id, fields, original.machine)
 end
 
--- Deals with an entry that is not to run now, and returns whether it was one. A duplicate looks for its
--- original's result from time to time, and so also finds out if that entry is deleted.
+-- The first duplicates are made due when the original ends. All of them also look from time to time, and so find out if
+-- it has been deleted.
+local function await_original(id, key, original, due)
+    original.duplicates = original.duplicates or {}
+    local noted = ' ' .. table.concat(original.duplicates, ' ') .. ' '
+    if #original.duplicates < DUPLICATES_NOTED_MAX and not string.find(noted, ' ' .. id .. ' ', 1, true) then
+        table.insert(original.duplicates, id)
+        write_record('key:' .. key, original)
+    end
+    put_off(id, due)
+end
+
+-- Deals with an entry that is not to run now, and returns whether it was one. If its id is in the future, its delay
+-- counts from when it is first read.
 local function set_aside(id, entry, now, is_new)
     local age = math.max(now - string.match(id, '%d+'), 0)
-    local delay = is_new and entry.delay and entry.delay - age or 0
+    local delay = (is_new or age > 0) and entry.delay and entry.delay - age or 0
     local original = entry.key and claim_key(id, entry)
     if original and original.digest ~= redis.sha1hex(entry.payload) then
         dead_letter(id, 'the entry ' .. original.entry .. ' has the same key and another payload')
     elseif original and original.result then
         copy_result(id, original)
     elseif original then
-        put_off(id, now + math.max(delay, 500, math.min(age / 10, 60000)))
+        await_original(id, entry.key, original, now + math.max(500, math.min(age / 10, 60000)))
     elseif delay > 0 then
         put_off(id, now + delay)
     else
@@ -198,9 +216,9 @@ local function add_entry(lease, id, fields, is_new)
         dead_letter(id, problem)
     end
     if not entry or ((entry.key or entry.delay) and set_aside(id, entry, lease.now, is_new)) then
-        -- The server does nothing else while a script runs, so a call passes over only so much.
-        lease.passed = lease.passed + 2048 + #(by_name(fields).payload or '')
-        lease.is_full = lease.is_full or lease.passed > LEASE_SIZE_MAX
+        count_as_read(fields)
+        lease.passed = lease.passed + 1
+        lease.is_full = lease.is_full or lease.passed > PASSED_AT_ONCE or bytes_read > READ_SIZE_ENOUGH
     elseif (lease.size > 0 and lease.size + #entry.payload > LEASE_SIZE_MAX) or not agrees(lease, id, entry) then
         lease.is_full = true
         put_back(id, lease.name, false)
@@ -262,8 +280,8 @@ function operations.take(name, room, takes_suspect)
     room = tonumber(room)
     return_due_entries(lease.now, room)
     local is_suspect = takes_suspect == '1' and claim(lease, SUSPECT, 1) > 0
-    local is_drained = not is_suspect and claim(lease, RETURNED, room) < room and read_new(lease, room) and
-        not lease.is_full
+    local may_have_more = is_suspect or claim(lease, RETURNED, room) >= room
+    local is_drained = not is_suspect and read_new(lease, room) and not may_have_more and not lease.is_full
 
     if #lease.ids > 0 then
         redis.call('HSET', leases_key, name, table.concat(lease.ids, ' '))

@@ -113,7 +113,10 @@ static void reconcile(Feeder *feeder, const redisReply *records) {
 
     for (size_t i = 0; i < records->elements; i++)
         json_object_set_new(unknown, records->element[i]->element[0]->str, json_integer((json_int_t)i));
-    LIST_FOR_EACH(Lease, lease, &feeder->leases, node) {
+    /* The newest come first, so that their queued jobs do not start in the place of those that are stopped.
+     */
+    for (const ListNode *node = feeder->leases.last; node; node = node->previous) {
+        Lease *lease = container_of(node, Lease, node);
         index = json_object_get(unknown, lease->name);
         lease_cancel_lost(feeder, lease,
                           index ? records->element[json_integer_value(index)]->element[2] : &(redisReply){});

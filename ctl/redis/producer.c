@@ -264,7 +264,7 @@ const Command command_stream_map = {
     .description =
         "Works like `wpctl map`, but runs the jobs on the machines that work on the stream. For a\n"
         "handler, each line is JSON. For a command, each line is the argument. Ctrl-C cancels the\n"
-        "jobs. Exits 1 unless all the jobs succeeded.",
+        "jobs, even those that run, and so does --halt. Exits 1 unless all the jobs succeeded.",
     .examples = "  wpd-redis map -k --url redis://queue --stream images <images.jsonl >sizes.jsonl\n"
                 "  ls /shared/*.log | wpd-redis map --url redis://queue --stream logs --text\n",
     .takes = TAKES_JSON | TAKES_ITEMS | TAKES_ENTRY,

@@ -3,7 +3,6 @@
 local dedup_key = KEYS[7] -- records the last range that this map added
 
 local BACKLOG_MAX, DEDUP_KEPT_SECONDS = 1000000, 24 * 3600
-local SEARCHED_AT_ONCE = 2 * 2 ^ 20
 
 local function id_after(first, offset)
     local time, sequence = string.match(first, '(%d+)-(%d+)')
@@ -107,9 +106,9 @@ end
 -- Looks through some of the results after `cursor`, up to `last`. `wanted` is a JSON object whose names are ids of
 -- entries, or states. Returns the results that match, and the next cursor unless that was all.
 function operations.find_results(cursor, last, wanted)
-    local found, size = {}, 0
+    local found = {}
     wanted = cjson.decode(wanted)
-    while size < SEARCHED_AT_ONCE do
+    while bytes_read < READ_SIZE_ENOUGH / 8 do
         local page = cursor ~= last and redis.call('XRANGE', results, '(' .. cursor, last, 'COUNT', 8) or {}
         if #page == 0 then
             return {found, false}
@@ -121,10 +120,8 @@ function operations.find_results(cursor, last, wanted)
                 add_field(result[2], 'retried_as', record and record.retried)
                 found[#found + 1] = result
             end
-            cursor, size = result[1], size + 1024
-            for _, value in pairs(values) do
-                size = size + #value
-            end
+            cursor = result[1]
+            count_as_read(result[2])
         end
     end
     return {found, cursor}

@@ -18,12 +18,14 @@ typedef struct Retry {
 static char *why_not(const redisReply *fields) {
     if (slice_is(reply_field(fields, "state"), "succeeded"))
         return xstrdup("it has succeeded");
+    if (reply_field(fields, "malformed").data)
+        return xstrdup("it is malformed; add a corrected entry");
     if (reply_field(fields, "duplicate_of").data)
         return xasprintf("it has only the result of %s; retry that",
                          reply_field(fields, "duplicate_of").data);
     if (reply_field(fields, "retried_as").data)
         return xasprintf("it has already been retried, as %s", reply_field(fields, "retried_as").data);
-    return reply_field(fields, "payload").data ? nullptr : xstrdup("it had no payload that could be used");
+    return reply_field(fields, "payload").data ? nullptr : xstrdup("its result has no payload");
 }
 
 static void leave_out(Retry *self, const char *id, const char *reason) {

@@ -52,6 +52,28 @@ class Faults(Streaming):
         self.assertEqual([result["machine"] for result in self.results(1)], ["a"])
         self.assertEqual(other.states(), [])
 
+    def test_keys_delays_and_retries_hold_through_kills(self):
+        self.start_redis()
+        pool = "max_workers = 2; retry_delay = 0;"
+        a, b = (self.machine(name, "--takeover", "1s", pool=pool).start() for name in "ab")
+        payload = json.dumps({"do": "answer = {'result': os.urandom(8).hex()} if job['attempt'] > 1 else {'error': 'first'}"})
+        keys = {}
+        for round, victim in enumerate((a.feeder, b.daemon, self.server)):
+            for number in range(200):
+                key = f"{round}-{number // 2}"
+                keys[self.redis("XADD", "jobs", "*", "payload", payload, "key", key, "retries", 1, "delay", f"{number % 5}ms")] = key
+            until(lambda: b"attempts:" + list(keys)[-100] in self.redis("HKEYS", "jobs:records") or
+                  not self.redis("XRANGE", "jobs", list(keys)[-100], list(keys)[-100]))
+            victim.kill()
+            victim.wait()
+            (a.start_feeder, b.start_daemon, self.start_redis)[round]()
+
+        results = self.results(600)
+        self.assertEqual(sorted(result["id"].encode() for result in results), sorted(keys))
+        self.assertEqual({result["state"] for result in results}, {"succeeded"})
+        self.assertEqual(len({(keys[result["id"].encode()], result["result"]) for result in results}), 300)
+        self.assert_fields(self.status(), waiting=0, delayed=0, taken=0, dead=0)
+
     def test_a_job_that_was_interrupted_runs_again(self):
         self.start_redis()
         gate = self.gate()

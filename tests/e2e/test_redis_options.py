@@ -124,8 +124,8 @@ class EntryOptions(Streaming):
         for id, (name, _) in zip(ids, cases):
             self.assertIn(name, results[id]["reason"])
         self.assertEqual(results[own]["state"], "succeeded")
-        again = self.client("retry", ids[0]).stdout.decode().strip()
-        self.assertIn("priority", self.by_id(len(cases) + 2)[again]["reason"])
+        self.assertIn("malformed", self.client("retry", ids[0], code=65).stderr)
+        self.assertEqual(self.client("retry", "--state", "failed").stdout, b"")
 
         for words in ("map", "--delay", "soon"), ("map", "--timeout", "0"), ("map", "--priority", "1"), ("show",), ("retry", "17"):
             self.client(*words, code=64)
