@@ -1,4 +1,4 @@
-"""Runs the end-to-end tests, or those whose names hold one of the arguments."""
+"""Runs the end-to-end tests, or those whose names hold one of the arguments. An argument -WORD leaves tests out."""
 
 import concurrent.futures
 import copy
@@ -33,7 +33,10 @@ def run_one(index):
 
 def main(at_once):
     tests = discover()
-    chosen = [i for i, test in enumerate(tests) if any(word in test.id() for word in sys.argv[1:] or [""])]
+    wanted = [word for word in sys.argv[1:] if word[0] != "-"] or [""]
+    unwanted = [word[1:] for word in sys.argv[1:] if word[0] == "-"]
+    chosen = [i for i, test in enumerate(tests)
+              if any(word in test.id() for word in wanted) and not any(word in test.id() for word in unwanted)]
     chosen.sort(key=lambda index: not is_slow(tests[index]))
     counts = {"passed": 0, "failed": 0, "skipped": 0}
     with concurrent.futures.ProcessPoolExecutor(at_once) as pool:
