@@ -66,6 +66,7 @@ only your own jobs:
 
 *--state* _S_[,_S_]
 	The jobs in one of these states. The state _unsuccessful_ matches every job that ended without succeeding.
+	_paused_ cannot be combined with other states.
 
 *--since* _DURATION_
 	The jobs that were submitted or have ended within this time.
@@ -338,7 +339,8 @@ wpctl edit --label sweep --to gpu --need gpu=2
 	*wpd.conf*(5).
 
 	*add* starts the new workers at once. *remove* stops idle workers first, and lets a busy
-	worker finish its job. It warns you if the pool is left with no workers.
+	worker finish its job. It warns you if the pool is left with no workers. Neither applies to a pool
+	with *max_workers = "auto"*.
 
 *pause* [*--wait*], *resume*
 	Pause or resume the pool given with *-p*, or else every pool. A paused pool accepts jobs

@@ -8,7 +8,8 @@ wpd-redis - share one queue among the wpd daemons of many machines
 
 *wpd-redis work* *--stream* _NAME_ [*-p* _POOL_] [*--* _CMD_...]++
 *wpd-redis map* *--stream* _NAME_++
-*wpd-redis status* *--stream* _NAME_
+*wpd-redis show*|*retry* *--stream* _NAME_ _ID_...|*--state* _S_++
+*wpd-redis status*|*metrics* *--stream* _NAME_
 
 # DESCRIPTION
 
@@ -25,7 +26,7 @@ Each entry is run at least once, and gets exactly one result.
 	replaces *{}* in the command instead, as in *wpctl map*.
 
 	Jobs run as the feeder's user, with its directory and environment. Their label is the stream's name.
-	Retries, timeouts and needs come from the pool's settings.
+	Needs come from the pool's settings, and so do retries and timeouts unless the entry has its own.
 
 	On SIGTERM, the feeder returns jobs that have never started to the stream, and waits for the running ones.
 	Jobs that are waiting for a retry stay in the local daemon. After a second signal or a crash, all its
@@ -44,9 +45,26 @@ Each entry is run at least once, and gets exactly one result.
 	Ctrl-C cancels the jobs, including those that are running. With *--halt*, the first failure does the same.
 	With *--detach*, *map* prints how many entries it added, and exits.
 
+	*--delay*, *--retries* and *--timeout* give each entry that field; see *OPTIONS OF AN ENTRY*. With *--key* _K_, the
+	entry of the third item gets the key _K_*:3*, so the map can be run again, with more items at its end, and repeats none that has a
+	result. Failures are results too; use *retry* for those.
+
+*show* [*--json*] _ID_..., *show --state* _S_[,_S_]
+	Print the results of these entries, or all results in these states. _unsuccessful_ matches every state but
+	_succeeded_. An entry that has no result yet is shown as _waiting_, _delayed_ or _taken_. It takes a few
+	seconds to look through a million results.
+
+*retry* [*--json*] _ID_..., *retry --state* _S_[,_S_]
+	For each of these results that did not succeed, add a new entry with the same payload and options, and print its id. The new
+	entry has no delay, and takes over the key. A result is retried only once, so the command is safe to repeat. If an
+	_ID_ cannot be retried, *retry* says why and exits 65.
+
 *status* [*--json*]
 	Show the backlog. For each machine, show its free workers, its entries and when it was last heard from.
 	A machine's state is _up_, _silent_ or _no_room_. The last means that its pool is paused or busy with local jobs.
+
+*metrics*
+	Print the figures of *status* in Prometheus text format.
 
 # OPTIONS
 
@@ -57,6 +75,10 @@ Each entry is run at least once, and gets exactly one result.
 
 *--ca-file* _FILE_
 	Trust the certificates in this file instead of the system's. The server's certificate must be valid for _HOST_.
+
+*--cert-file* _FILE_, *--key-file* _FILE_
+	Show the server this client certificate, in PEM. Redis asks for one by default. Leave out *--key-file* if the private
+	key is in the same file.
 
 *--password-file* _FILE_
 	Read the password from this file. The default is the systemd credential _password_, if there is one. You cannot
@@ -88,25 +110,60 @@ _NAME_*:results*
 	One result for each entry. Adding the result and deleting the entry are a single atomic step.
 
 	*id* is the entry's id. *machine* and *job* say where it ran. *state* is a job state from *wpctl*(1). A job that did
-	not succeed also has *reason* and *payload*.
+	not succeed also has *reason*, *payload* and the entry's options.
 
 	A handler's job has *result*. A command has *exit_code*, *stdout* and *stderr*. Up to 16 MiB of each stream is
 	kept, and *output_lost* counts the bytes beyond that.
 
 _NAME_*:dead*
 	Entries that are malformed, or were lost five times. Each record has the entry's *id*, a *reason*, and the entry's
-	first 500 fields. Such an entry also gets a failed result. This stream is never trimmed.
+	first 500 fields. Such an entry also gets a failed result. If that has the field *malformed*, it cannot be retried. This
+	stream is never trimmed.
 
 The consumer group _wpd_, and all other keys that begin with _NAME_*:*, are reserved for the feeders. Use the same kind of
 pool on all the machines of a stream: either handlers or commands.
 
+# OPTIONS OF AN ENTRY
+
+```
+XADD mail * payload '{"to": "ann"}' key welcome-17 delay 10m retries 5 timeout 30s
+```
+
+An entry that has to wait does so in Redis. It takes up no machine, holds up no other entry, and starts up to a second after it is due.
+
+*delay*
+	A duration, as in *wpd.conf*(5). It counts from the time in the entry's id, which is when it was added.
+
+*retries*
+	How often to retry the entry if it fails or times out, up to 10,000. Any machine can take the next attempt. The delay
+	begins at the *retry_delay* of the pool in which it failed, and doubles up to an hour. A handler's *"retry": false* is heeded.
+
+*timeout*
+	Stop each attempt after this long. If the pool's *job_timeout* is shorter, that one applies.
+
+*key*
+	A text of up to 1,000 bytes that makes it safe to add the entry twice. A later entry with the same key does not run.
+	It gets a copy of the first one's result, with the field *duplicate_of*. If its payload is not the same byte for byte, it is
+	malformed. A key lasts until its entry is cancelled or its result is deleted, so keep results for longer than an entry can wait
+	in the stream.
+
+An entry is malformed if one of these fields cannot be read. So is one with an option that a stream cannot honour:
+*after*, *after_any*, *at*, *coalesce*, *group*, *label*, *need*, *on_end*, *output*, *pool*, *priority* or *unique*. Other
+fields are yours to use, except for *retry_of*, which *retry* adds.
+
+A handler's _context.uid_ (*wpd-handler*(7)) is _NAME_*:*_ID_. It is the same on every machine, and after *retry*.
+
+Entries are fastest if they have the same *timeout*, since only those are handed to a pool together.
+
 # HOW MACHINES SHARE THE WORK
 
-A feeder takes one entry for each worker that is not busy with a local job. While entries are finishing within 100 ms,
+A feeder takes one entry for each worker that is not busy with a local job, or as many as the pool's *concurrency*. A pool with
+*max_workers = "auto"* gets twice that, so that it can grow. A pool's *rate* is for each machine, so divide the rate
+that you want among them. While entries are finishing within 100 ms,
 it prefetches more, up to 4,096. Entries that have not started after two seconds go back to the stream, and appear as
 _dropped_ in *wpctl list*. A feeder takes no entries while its pool is paused.
 
-Once an entry has been attempted, it stays on that machine, which tracks its attempts and its retry delay. An entry that
+Once an entry without *retries* has been attempted, it stays on that machine, which tracks its attempts and its retry delay. An entry that
 is waiting for a retry does not occupy a worker, for up to 1,000 such entries per machine. If another machine takes the
 entry over, its attempts are counted from the start again.
 

@@ -104,5 +104,6 @@ void method_set_paused(Call *call) {
     }
     if (!paused)
         copy_note_resume(call->manager->store, &call->manager->retention);
-    reply_when_recorded(call, json_pack("{so so sb}", "pools", names, "running", running, "has_paused_jobs", has_paused_jobs));
+    reply_when_recorded(call, json_pack("{so so sb}", "pools", names, "running", running, "has_paused_jobs",
+                                        has_paused_jobs));
 }
