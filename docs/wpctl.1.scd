@@ -308,7 +308,8 @@ wpctl edit --label sweep --to gpu --need gpu=2
 *pause* _JOBS_, *resume* _JOBS_
 	Hold jobs that have not started, and freeze running commands, until you resume them. The pause lasts across
 	restarts. A frozen command keeps its worker and its slots, and its timeouts stand still. It can be cancelled. If the
-	daemon is stopped, it is interrupted at once.
+	daemon is stopped, it is interrupted at once. In a pool with a *job_timeout*, only the daemon's user, root and members of
+	*admin_group* may freeze a command.
 
 	A payload cannot be frozen, so it finishes its attempt. A paused job that is then due for an automatic retry is held.
 	*retry* ends the pause. Without _JOBS_, these commands pause and resume pools; see *MANAGING POOLS*.

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "methods/access.h"
+
 void bulk_free(Bulk *bulk) {
     search_free(&bulk->search);
     bulk->method->free(bulk);
@@ -34,6 +36,15 @@ bool bulk_accept(Bulk *bulk) {
         return true;
     bulk_free(bulk);
     return false;
+}
+
+Job *bulk_job_from(const Bulk *bulk, JobId from) {
+    const Call *call = bulk->call;
+    Job *job = scheduler_job_among(&call->manager->scheduler, bulk->jobs, from);
+
+    while (job && job_user(job)->uid != call->peer.identity.uid && !caller_is_admin(call))
+        job = scheduler_job_among(&call->manager->scheduler, bulk->jobs, job->id + 1);
+    return job;
 }
 
 void bulk_start(Bulk *bulk) {

@@ -57,3 +57,7 @@ void bulk_fail(const Bulk *bulk, Refusal refusal, int64_t done, const char *doin
 
 /* Ends a step that was this write to the store. The steps stop if it failed, or if the client has gone. */
 void bulk_step_written(Bulk *bulk, const StoreRequest *write, bool more);
+
+/* Returns the next of its unfinished jobs that the caller may change. Another user's job may have ended when
+ * the caller's right was checked, and been retried since. */
+Job *bulk_job_from(const Bulk *bulk, JobId from);

@@ -20,6 +20,7 @@ static void begin(Bulk *bulk) {
     cancellation->jobs = bulk->jobs;
     cancellation->states = bulk->search.selection.states;
     cancellation->requester = scheduler_user(scheduler, bulk->call->peer.identity.uid);
+    cancellation->spares_others = !caller_is_admin(bulk->call); /* as in bulk_job_from() */
     scheduler_begin_cancellation(scheduler, cancellation);
 }
 

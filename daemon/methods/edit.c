@@ -4,6 +4,7 @@
 
 #include "manager/dependencies.h"
 #include "manager/payloads.h"
+#include "methods/access.h"
 #include "methods/bulk.h"
 #include "methods/request.h"
 #include "methods/why_not_started.h"
@@ -88,6 +89,19 @@ static void note_change(Editor *self, const Job *job, IdSet *changed) {
         self->warning = describe_shorter_timeout(job_pool(job), changes->options.timeout);
 }
 
+/* A frozen job's timeout stands still, so a pause would let any user keep a worker for longer than allowed.
+ */
+static Refusal vet_freeze(const Editor *self, const Job *job) {
+    const Pool *pool = job_pool(job);
+
+    if (!self->changes.sets_paused || !self->changes.paused || job->subqueue->kind == KIND_PAYLOAD ||
+        pool->limits.job_timeout == NEVER || caller_is_admin(self->bulk.call))
+        return (Refusal){};
+    return (Refusal){
+        ERROR_NOT_ALLOWED,
+        xasprintf("pool %s has a job_timeout, so only an admin may freeze its jobs", pool->name)};
+}
+
 static void change_running(Editor *self, Job *job) {
     Scheduler *scheduler = &self->bulk.call->manager->scheduler;
     const JobChanges *changes = &self->changes;
@@ -97,6 +111,8 @@ static void change_running(Editor *self, Job *job) {
         self->running_kept++;
         return;
     }
+    if (refuse(self, job->id, vet_freeze(self, job)))
+        return;
     if (attempt->execution && attempt->execution->has_old_runner &&
         refuse(self, job->id,
                (Refusal){ERROR_BAD_INPUT, xstrdup("it was started by wpd 0.4.0, which could not do that")}))
@@ -109,11 +125,15 @@ static void change_running(Editor *self, Job *job) {
     note_change(self, job, &self->running);
 }
 
-static Refusal vet_move(const Job *job, const Subqueue *to) {
+/* The pool has been checked against the caller's rights and not the owner's, and its handler would see the
+ * payload. */
+static Refusal vet_move(const Call *call, const Job *job, const Subqueue *to) {
     const Pool *pool = to->user_queue->pool;
 
     if (to == job->subqueue)
         return (Refusal){};
+    if (pool != job_pool(job) && !caller_may_see(call, job_user(job)->uid))
+        return (Refusal){ERROR_NOT_ALLOWED, xstrdup("only its owner and root may move it to another pool")};
     if (pool != job_pool(job) && user_queue_room(to->user_queue) <= 0 && subqueue_suits_pool(to))
         return (Refusal){ERROR_QUEUE_FULL, pool->limits.queue == QUEUE_HANDOFF
                                                ? xasprintf("pool %s keeps no queue", pool->name)
@@ -124,7 +144,7 @@ static Refusal vet_move(const Job *job, const Subqueue *to) {
 static void change_unstarted(Editor *self, Job *job) {
     Scheduler *scheduler = &self->bulk.call->manager->scheduler;
 
-    if (refuse(self, job->id, vet_move(job, edit_subqueue_for(scheduler, &self->edit, job))))
+    if (refuse(self, job->id, vet_move(self->bulk.call, job, edit_subqueue_for(scheduler, &self->edit, job))))
         return;
 
     AUTO_FREE char *deadlock = scheduler_edit_job(scheduler, &self->edit, job);
@@ -178,9 +198,8 @@ static void step(Bulk *bulk) {
                              .paused = self->changes.paused};
     Job *job = nullptr;
 
-    for (size_t left = step_size(manager);
-         !self->refusal.reason && (job = scheduler_job_among(&manager->scheduler, bulk->jobs, self->from)) &&
-         left > 0 && change_job(self, job);
+    for (size_t left = step_size(manager); !self->refusal.reason && (job = bulk_job_from(bulk, self->from)) &&
+                                           left > 0 && change_job(self, job);
          left--)
         self->from = job->id + 1;
     self->changed += self->unstarted.size;

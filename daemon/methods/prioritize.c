@@ -21,8 +21,7 @@ static void step(Bulk *bulk) {
     Job *job = nullptr;
 
     set->priority = self->priority;
-    for (int count = 0; (job = scheduler_job_among(&manager->scheduler, bulk->jobs, self->done_up_to + 1)) &&
-                        count < BULK_STEP_SIZE;
+    for (int count = 0; (job = bulk_job_from(bulk, self->done_up_to + 1)) && count < BULK_STEP_SIZE;
          count++) {
         self->done_up_to = job->id;
         if (job_visible_state(job) != JOB_RUNNING) {

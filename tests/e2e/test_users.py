@@ -161,6 +161,15 @@ class Rights(Shared):
         self.wpctl("log", 1, code=77, **self.being("bob"))
         self.assertIn(b"sleep 1000", self.wpctl("list").stdout)
 
+    def test_neither_a_move_nor_a_freeze_gets_around_a_pools_rules(self):
+        self.start(ADMINS + pools(default='max_workers = 1; job_timeout = "1h";', own='allow = ["boss"];'))
+        running, queued = (self.submit("sleep", 1000, **self.being("ann")) for _ in range(2))
+        self.running(running)
+        self.assertIn("only its owner and root", self.wpctl("edit", queued, "--to", "own", code=77, **self.being("boss")).stderr)
+        self.assertIn("job_timeout", self.wpctl("pause", running, code=77, **self.being("ann")).stderr)
+        self.wpctl("pause", queued, **self.being("ann"))
+        self.wpctl("pause", running, **self.being("boss"))
+
     def test_an_admin_changes_pools_and_cancels(self):
         self.start(ADMINS + pools(default="max_workers = 0;"))
         for _ in range(2):
