@@ -8,7 +8,8 @@ constexpr Usec RECONNECT_GRACE = 5 * SECOND;
 typedef struct Detached {
     ListNode node;
     JobId job;
-    Gate *gate; /* which it keeps closed; NULL if the job is running */
+    Gate *gate;      /* which it keeps closed; NULL if the job is running */
+    bool was_spared; /* its caller may have been frozen at the last look */
 } Detached;
 
 static void forget(Attachments *attachments, Detached *detached) {
@@ -26,14 +27,33 @@ static void cancel(const Attachments *attachments, JobId id, StopReason stop_rea
         scheduler_cancel(attachments->scheduler, job, stop_reason);
 }
 
+static bool owner_has_frozen_job(const Scheduler *scheduler, JobId id) {
+    const Job *job = scheduler_find_job(scheduler, id);
+
+    LIST_FOR_EACH(Pool, pool, &scheduler->pools, in_scheduler)
+        FOR_EACH_ATTEMPT(attempt, pool)
+            if (job && attempt_is_frozen(attempt) && job_user(attempt->job) == job_user(job))
+                return true;
+    return false;
+}
+
+/* A caller that is part of a frozen job cannot reconnect, so it gets its time once that job has been resumed.
+ */
 static void give_up_callers(Timer *timer) {
     Attachments *attachments = container_of(timer, Attachments, timer);
 
-    LIST_FOR_EACH(Detached, detached, &attachments->detached, node)
-        if (detached->gate) {
+    LIST_FOR_EACH(Detached, detached, &attachments->detached, node) {
+        if (!detached->gate)
+            continue;
+        bool may_be_frozen = owner_has_frozen_job(attachments->scheduler, detached->job);
+        if (may_be_frozen || detached->was_spared) {
+            detached->was_spared = may_be_frozen;
+            timer_set(timer, monotonic_now() + RECONNECT_GRACE);
+        } else {
             cancel(attachments, detached->job, STOP_CALLER_CUT_OFF);
             forget(attachments, detached);
         }
+    }
 }
 
 int attachments_init(Attachments *attachments, sd_event *event, Scheduler *scheduler) {

@@ -179,6 +179,8 @@ void supervisor_start(Supervisor *self, Spawn *spawn, Quota *quota) {
 }
 
 void supervisor_signal_group(Supervisor *self, int signal) {
+    if (self->frozen_at && signal == SIGCONT)
+        return; /* without a cgroup it would end the freeze, but not start the job's clocks */
     if (self->command && kill(-self->command, signal) < 0)
         kill(self->command, signal); /* the command has not created its process group yet */
 }

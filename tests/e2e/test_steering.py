@@ -176,6 +176,21 @@ class Pauses(Handling):
         self.wpctl("wait", job, other)
         self.assertEqual(self.printed(job), lines(range(1, self.printed(job).count(b"\n") + 1)))
 
+    def test_the_run_of_a_frozen_job_waits_for_it_after_a_restart(self):
+        self.start(pools(default="max_workers = 2;", other="max_workers = 1;"))
+        self.wpctl("pause", "-p", "other")
+        parent = self.submit("--shell", f"({TICKS}) & wpctl run -p other echo child; touch enough; wait")
+        until(lambda: self.states() == ["running", "queued"] and self.printed(parent))
+        self.wpctl("pause", parent)
+        self.wpctl("signal", "CONT", parent)
+        before = self.frozen(parent)
+        self.restart()
+        self.let_time_pass(5.2)  # the time that a caller has to reconnect
+        self.assertEqual(self.printed(parent), before)
+        self.wpctl("resume")
+        self.wpctl("resume", parent)
+        self.assertIn(b"child\n", self.output(parent))
+
     def test_a_timeout_counts_only_the_time_in_which_the_job_ran(self):
         self.start(pools(default="max_workers = 2;"))
         job = self.submit("--shell", "echo $$ >pid; wpctl pause $WPD_JOB_ID; sleep 1000")
