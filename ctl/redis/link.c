@@ -213,6 +213,8 @@ bool link_open(Link *link) {
     if (server->password)
         free(ask(link, (const char *[]){"AUTH", server->user ? server->user : "default", server->password,
                                         nullptr}));
+    else /* to be told if one is needed; a command as long as the script would only get a protocol error */
+        free(ask(link, (const char *[]){"TIME", nullptr}));
     if (server->database)
         free(ask(link, (const char *[]){"SELECT", database, nullptr}));
 

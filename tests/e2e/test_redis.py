@@ -267,6 +267,9 @@ class Server(Streaming):
         self.client("status", "--password-file", "password")
         self.client("status", env={**self.env, "CREDENTIALS_DIRECTORY": str(self.dir)})
         told = self.client("status", code=77).stderr + self.client("status", "--password-file", "wrong", code=77).stderr
+        machine = self.machine("a")
+        machine.start_daemon()
+        self.assertIn("--password-file", self.client("work", "--socket", machine.socket, code=77).stderr)
         self.url = "redis://me:s3cret@localhost"
         told += self.client("status", code=64).stderr
         self.assertRegex(told, "--password-file.*\n.*WRONGPASS.*\n.*--password-file")
