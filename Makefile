@@ -136,7 +136,7 @@ build/prometheus/usr/bin/prometheus:
 		{ apt-get download -qq promtool 2>/dev/null || :; } && for package in *.deb; do dpkg -x "$$package" . || exit; done
 
 test-valkey: all build/valkey ## run the tests of wpd-redis on conda-forge's Valkey; it needs micromamba
-	@REDIS_SERVER=$(abspath build/valkey/bin/valkey-server) WPD_BUILD=$(BUILD) $(PYTHON) -B tests/e2e/run.py test_redis
+	@REDIS_SERVER=$(abspath build/valkey/bin/valkey-server) WPD_BUILD=$(BUILD) $(PYTHON) -B tests/e2e/run.py test_redis $(ONLY)
 
 build/valkey:
 	micromamba create -q -y -p $(abspath $@) -c conda-forge valkey-server

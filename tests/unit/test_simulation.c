@@ -812,9 +812,13 @@ static unsigned current_seed;
 TEST(a_million_random_events) {
     const char *chosen = getenv("SEED");
     unsigned first = chosen ? (unsigned)strtoul(chosen, nullptr, 10) : 1;
+    const char *fewer = getenv("EPISODES");
+    unsigned episodes = fewer ? (unsigned)strtoul(fewer, nullptr, 10) : EPISODES;
 
-    for (current_seed = first; current_seed < first + EPISODES; current_seed++)
+    for (current_seed = first; current_seed < first + episodes; current_seed++)
         run_episode(current_seed);
+    if (episodes < EPISODES)
+        return; /* each episode has been checked, but a short run need not meet every hard case */
     assert_true(MIN(MIN(seen.children, seen.deadlocks), MIN(seen.leaks, seen.reloads_refused)) > 100);
     assert_true(MIN(MIN(seen.prefetched, seen.yields), MIN(seen.drops, seen.halts)) > 100);
     assert_true(MIN(seen.retries, MIN(seen.skips, seen.bulk_cancels)) > 100);
